@@ -1,0 +1,64 @@
+// The minimiser, dispatch 2 of 3: one workgroup chooses the next move, and makes the box's share of it.
+// `conjugate.rs` is its twin, and explains the method.
+
+@group(0) @binding(2) var<storage, read_write> control: Control;
+
+fn box_force(virial: vec3<f32>) -> vec3<f32> {
+    let stretch = 1.0 + control.strain;
+    var force = (virial - params.load * (stretch.x * stretch.y * stretch.z) / stretch) * params.free_axes;
+    if params.independent == 0u {
+        force = params.free_axes * (dot(force, vec3(1.0)) / max(dot(params.free_axes, vec3(1.0)), 1.0));
+    }
+    return force * (params.strain_per_length * FORCE_GAIN);
+}
+
+fn choose(trial_slope: f32, base_slope: f32, ff: f32, fg: f32, gg: f32) -> Update {
+    let retreats = control.line.retreats;
+    control.line.retreats = 0u;
+    let step = control.line.step;
+    if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {
+        return Update(1.0, 0.0, 1.0, 0.0, FIRST_STEP);
+    }
+    let drop = base_slope - trial_slope;
+    let minimum = select(1e30, base_slope / drop, drop > 0.0);
+    if minimum > FARTHEST_MINIMUM {
+        return Update(1.0, 0.0, 0.0, 1.0, step * min(minimum - 1.0, FARTHEST_MINIMUM));
+    }
+    if minimum < NEAREST_MINIMUM {
+        control.line.retreats = retreats + 1u;
+        return Update(0.0, -step, 0.0, 1.0, step * max(minimum, NEAREST_MINIMUM / 2.0));
+    }
+    let keep = max(((fg - gg) + minimum * (ff - 2.0 * fg + gg)) / drop, 0.0);
+    return Update(minimum, (minimum - 1.0) * step, 1.0, keep, minimum * step);
+}
+
+// The step, shortened so that step * speed is at most `longest`.
+fn limited(step: f32, speed: f32, longest: f32) -> f32 {
+    return select(step, longest / speed, step * speed > longest);
+}
+
+@compute @workgroup_size(GROUP)
+fn decide(@builtin(local_invocation_index) thread: u32) {
+    let totals = reduce_partials(thread);
+    if thread != 0u || job.index >= atomicLoad(&control.halt_at) {
+        return;
+    }
+    let force = box_force(totals[1].yzw);
+    var base = control.line.box_force;
+    var direction = control.line.box_direction;
+    let dots = totals[0] + vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base));
+    var update = choose(dots.x, dots.y, dots.z, dots.w, totals[1].x + dot(base, base));
+
+    base += update.blend * (force - base);
+    let rewound = update.rewind * direction;
+    direction = update.steer * base + update.keep * direction;
+    let peaks = totals[2];
+    let farthest = update.steer * (update.blend * peaks.x + abs(1.0 - update.blend) * peaks.y) + update.keep * peaks.z;
+    update.step = limited(update.step, farthest, LONGEST_MOVE);
+    update.step = limited(update.step, largest(abs(direction)) * params.strain_per_length, LONGEST_STRAIN);
+
+    control.strain += (rewound + update.step * direction) * params.strain_per_length;
+    control.line = Line(base, update.step, direction, control.line.retreats);
+    control.update = update;
+    control.steps_taken += 1u;
+}

@@ -1,0 +1,41 @@
+// Rebuild, stage 1: folds strain and displacement into each anchor, and counts the grain into its cell.
+
+@group(0) @binding(3) var<storage, read_write> anchors: array<Anchor>;
+@group(0) @binding(4) var<storage, read_write> displacements: array<Vector>;
+@group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;
+// Each grain's cell, and its place in it.
+@group(0) @binding(6) var<storage, read_write> places: array<vec2<u32>>;
+
+// Far more than any step moves a grain, and small enough for one wrap to bring it back into the box.
+const LONGEST_TRAVEL = 0.95;
+
+@compute @workgroup_size(GROUP)
+fn fold(@builtin(global_invocation_id) id: vec3<u32>) {
+    let index = id.x;
+    if index >= params.grains {
+        return;
+    }
+    let displacement = displacements[job.current + index] * params.scale;
+    displacements[job.current + index] = Vector();
+    var cell = vec3(0);
+    for (var axis = 0u; axis < DIM; axis++) {
+        // Compared as bits, because a NaN fails no float comparison reliably.
+        if (bitcast<u32>(displacement[axis]) & 0x7fffffffu) > bitcast<u32>(f32(LONGEST_TRAVEL)) {
+            atomicOr(&control.faults, UNSTABLE);
+        }
+        let along = params.axes[axis];
+        var position = anchors[index].position[axis];
+        let stretch = multiply_high(magnitude(position), along.strain);
+        position = add(position, negate_if(is_negative(position) != (along.shrinks != 0u), stretch));
+        position = add(position, from_length(displacement[axis]));
+        if along.periodic != 0u {
+            position = select(position, add(position, along.side), is_negative(position));
+            let beyond = subtract(position, along.side);
+            position = select(beyond, position, is_negative(beyond));
+        }
+        anchors[index].position[axis] = position;
+        cell[axis] = cell_along(axis, to_length(position));
+    }
+    let number = cell_number(clamp(cell, vec3(0), cell_counts() - 1));
+    places[index] = vec2(number, atomicAdd(&tallies[number], 1u));
+}

@@ -1,0 +1,56 @@
+// The sums of a `Reading`, in the order of `Reading::from_kernel`; `cpu/measure.rs` is its twin. No spring is advanced.
+
+@group(0) @binding(7) var<storage, read> rates: array<Vector>;
+@group(0) @binding(8) var<storage, read> springs: array<Vector>;
+
+fn measure_grain(index: u32) -> Totals {
+    let grain = grains[index];
+    let displacement = displacements[job.current + index];
+    let strain = narrow(control.strain);
+    var change = read_walls(index, grain.radius, displacement, strain).force_change;
+    var torque = Vector();
+    var virial = Vector();
+    // Contacts, force, and force times overlap.
+    var sums = vec3(0.0);
+    for (var place = 0u; place < grain.slot_count; place++) {
+        let slot_index = grain.first_slot + place * SLICE;
+        let pair = read_pair(slot_index, grain.radius, displacement, job.current, strain);
+        let force = pair.push * pair.distance;
+        change += pair.force_change;
+        sums += vec3(f32(pair.squeeze > 0.0), force, force * pair.squeeze * pair.distance);
+        virial += pair.push * pair.separation * pair.separation;
+        if FRICTION {
+            change += springs[slot_index];
+            torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
+        }
+    }
+    let net = (anchored[index] + change) * FORCE_GAIN;
+    let velocity = rates[(job.current + index) * RATES];
+    var speeds = dot(velocity, velocity);
+    if FRICTION {
+        let spin = rates[(job.current + index) * RATES + 1u];
+        speeds += INERTIA_FACTOR * dot(spin, spin);
+    }
+    return Totals(
+        vec4(sums, 0.5 * speeds / grain.inverse_mass),
+        vec4(dot(net, net), widen(virial)),
+        vec4(dot(net, net), dot(torque, torque), dot(displacement, displacement), 0.0),
+    );
+}
+
+@compute @workgroup_size(GROUP)
+fn measure(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    var own = Totals();
+    if id.x < params.grains {
+        own = measure_grain(id.x);
+    }
+    store_partial(thread, id.x / GROUP, own);
+}
+
+@compute @workgroup_size(GROUP)
+fn total(@builtin(local_invocation_index) thread: u32) {
+    let totals = reduce_partials(thread);
+    if thread == 0u {
+        control.totals = totals;
+    }
+}

@@ -1,0 +1,36 @@
+// The minimiser, dispatch 1 of 3: forces at the trial point, and their products with the line's vectors.
+
+// The forces at the trial point, then those at the base, then the direction.
+@group(0) @binding(7) var<storage, read_write> search: array<Vector>;
+
+fn probe_grain(index: u32) -> Totals {
+    let grain = grains[index];
+    let displacement = displacements[job.current + index];
+    let strain = narrow(control.strain);
+    let walls = read_walls(index, grain.radius, displacement, strain);
+    var change = walls.force_change;
+    var virial = walls.virial;
+    for (var place = 0u; place < grain.slot_count; place++) {
+        let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, job.current, strain);
+        change += pair.force_change;
+        virial += 0.5 * pair.push * pair.separation * pair.anchored;
+    }
+    let force = (anchored[index] + change) * FORCE_GAIN;
+    search[index] = force;
+    let base = search[params.grains + index];
+    let direction = search[2u * params.grains + index];
+    return Totals(
+        vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base)),
+        vec4(dot(base, base), widen(virial)),
+        vec4(largest(abs(widen(force))), largest(abs(widen(base))), largest(abs(widen(direction))), 0.0),
+    );
+}
+
+@compute @workgroup_size(GROUP)
+fn probe(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    var own = Totals();
+    if id.x < params.grains && job.index < atomicLoad(&control.halt_at) {
+        own = probe_grain(id.x);
+    }
+    store_partial(thread, id.x / GROUP, own);
+}

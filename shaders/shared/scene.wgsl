@@ -1,0 +1,65 @@
+// What the force stages see of a neighbour and of the walls.
+
+@group(0) @binding(2) var<storage, read_write> control: Control;
+@group(0) @binding(3) var<storage, read> grains: array<Grain>;
+@group(0) @binding(4) var<storage, read> slots: array<Slot>;
+// The net normal force on each grain; with walls, then its depths into those at 0 and into those at L.
+@group(0) @binding(5) var<storage, read> anchored: array<Vector>;
+@group(0) @binding(6) var<storage, read_write> displacements: array<Vector>;
+
+struct Pair {
+    neighbor: u32,
+    anchored: Vector,
+    separation: Vector,
+    distance: f32,
+    // Overlap over distance, or 0 out of contact.
+    squeeze: f32,
+    // Force over distance.
+    push: f32,
+    // The change of the normal force on the owner of the slot since the anchor.
+    force_change: Vector,
+}
+
+fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, strain: Vector) -> Pair {
+    let slot = slots[slot_index];
+    let before = unpack(slot.separation);
+    let shift = (displacements[start + slot.neighbor] - displacement) + strain * before;
+    let separation = before + shift;
+    let distance = length(separation);
+    // s/r - s/r0 = -(s/r0) (r^2 - r0^2) / (r (r + r0)), with s the sum of the radii.
+    let growth = dot(shift, before + separation) / (distance * (distance + length(before)));
+    let squeeze = closed_part(slot.squeeze, -(1.0 + slot.squeeze) * growth);
+    var other_radius = radius;
+    if LAW != HOOKE {
+        other_radius = grains[slot.neighbor].radius;
+    }
+    let push = pair_push(squeeze, radius, other_radius);
+    return Pair(slot.neighbor, before, separation, distance, squeeze.now, push.x, -(push.y * before + push.x * shift));
+}
+
+struct WallLoad {
+    force_change: Vector,
+    // Minus the slope of the energy against strain.
+    virial: Vector,
+    touching: bool,
+}
+
+fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Vector) -> WallLoad {
+    var load = WallLoad();
+    if WALLS {
+        for (var side = 0u; side < 2u; side++) {
+            let inward = select(-1.0, 1.0, side == 0u);
+            let depths = anchored[(side + 1u) * params.grains + index];
+            let distances = radius - depths;
+            let changes = -(inward * displacement + strain * distances);
+            for (var axis = 0u; axis < DIM; axis++) {
+                let depth = closed_part(depths[axis], changes[axis]);
+                let force = wall_force(depth, radius);
+                load.force_change[axis] += inward * force.y;
+                load.virial[axis] += force.x * distances[axis];
+                load.touching |= depth.now > 0.0;
+            }
+        }
+    }
+    return load;
+}

@@ -1,0 +1,134 @@
+// The layouts that all stages share. A test compares them with their Rust twins in `layout.rs`.
+
+// A signed 64-bit count of `params.quantum`: low word, high word.
+alias Fixed = vec2<u32>;
+
+struct Axis {
+    side: Fixed,
+    // The size of the strain to fold into the anchor, as a fraction of 2^64.
+    strain: Fixed,
+    shrinks: u32,
+    periodic: u32,
+    cells: u32,
+    cells_per_length: f32,
+}
+
+// Constant during a submission.
+struct Params {
+    axes: array<Axis, 3>,
+    strain_rate: vec3<f32>,
+    time_step: f32,
+    free_axes: vec3<f32>,
+    // Pressure times the anchor's volume.
+    load: f32,
+    grains: u32,
+    drag: f32,
+    normal_dashpot: f32,
+    tangential_dashpot: f32,
+    stop_free_grains: u32,
+    independent: u32,
+    strain_per_length: f32,
+    skin: f32,
+    largest_diameter: f32,
+    friction: f32,
+    tangential_constant: f32,
+    tangential_ratio: f32,
+    quantum: f32,
+    // The left shift that fills a Fixed with the longest listed separation.
+    lift: u32,
+    scale: f32,
+    // Covers the rounding of the cell search.
+    margin: f32,
+    // Where the sections of `tallies` start, after that of the cells.
+    neighbor_tallies: u32,
+    cursor_tallies: u32,
+    slice_tallies: u32,
+    held_stride: u32,
+}
+
+// Different for each dispatch.
+struct Job {
+    strain: vec3<f32>,
+    // The step's number in its batch; for the pair search, 0 to count and 1 to fill.
+    index: u32,
+    next_strain: vec3<f32>,
+    // Where the current state starts in the double buffers: 0 or `params.grains`.
+    current: u32,
+    // The tallies to scan.
+    start: u32,
+    length: u32,
+}
+
+// The minimiser's line and its next move; `conjugate.rs` explains the fields.
+struct Line {
+    box_force: vec3<f32>,
+    step: f32,
+    box_direction: vec3<f32>,
+    retreats: u32,
+}
+
+struct Update {
+    blend: f32,
+    rewind: f32,
+    steer: f32,
+    keep: f32,
+    step: f32,
+}
+
+// Eight sums and four maxima.
+alias Totals = array<vec4<f32>, 3>;
+
+// The one block that the host reads back after a batch.
+struct Control {
+    line: Line,
+    strain: vec3<f32>,
+    // Steps from this number on do nothing, because the list has gone stale.
+    halt_at: atomic<u32>,
+    totals: Totals,
+    update: Update,
+    steps_taken: u32,
+    faults: atomic<u32>,
+}
+
+struct Anchor {
+    position: array<Fixed, DIM>,
+    radius: Fixed,
+}
+
+// A grain's k-th slot is at first_slot + k * SLICE, so that neighbouring threads read neighbouring slots.
+struct Grain {
+    radius: f32,
+    inverse_mass: f32,
+    first_slot: u32,
+    slot_count: u32,
+}
+
+// A neighbour as it stood at the anchor.
+struct Slot {
+    separation: Packed,
+    // Overlap over distance: above zero in contact.
+    squeeze: f32,
+    neighbor: u32,
+}
+
+// A tangential force on its way from one list to the next.
+struct Held {
+    force: Packed,
+    neighbor: u32,
+}
+
+// The vectors of a grain in `rates`: its velocity, and with friction its spin times its radius.
+const RATES = 1u + u32(FRICTION);
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<uniform> job: Job;
+
+fn largest(v: vec3<f32>) -> f32 {
+    return max(v.x, max(v.y, v.z));
+}
+
+// Whether an unlisted pair could touch once a grain has moved this far. A shrinking box uses up skin too.
+fn is_stale(displacement: Vector, strain: vec3<f32>) -> bool {
+    let shrinkage = max(largest(-strain), 0.0);
+    return length(displacement) > 0.5 * (params.skin - shrinkage * (params.largest_diameter + params.skin));
+}

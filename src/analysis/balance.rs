@@ -1,0 +1,110 @@
+//! Pressure and force balance, recomputed in f64 from coordinates.
+
+use serde::Serialize;
+
+use crate::analysis::rattlers::Backbone;
+use crate::network::Network;
+use crate::space::Vector;
+
+/// The pressure of a packing, and how well its forces balance.
+///
+/// Means and sums run over pairs of grains; walls count only in the net force on a grain.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// All grains, rattlers included.
+    pub n: usize,
+    /// The grains of the backbone.
+    pub n_backbone: usize,
+    /// P, a scale of overlap: √(2U/(N K)), or (5U/(2 N K))^0.4 under Hertz's law.
+    pub pressure: f64,
+    /// p = Σ f r/(d V), a stress.
+    pub virial_pressure: f64,
+    /// φ of all grains.
+    pub packing_fraction: f64,
+    /// Contacts per grain on the backbone.
+    pub z_backbone: f64,
+    /// The largest net force on a grain, over the mean normal force. 0 if no force acts at all.
+    pub force_residual: f64,
+    /// The largest net torque on a grain over its radius, over the mean normal force.
+    pub torque_residual: f64,
+}
+
+impl Summary {
+    pub(crate) fn of(network: &Network, backbone: &Backbone) -> Self {
+        let packing = network.packing;
+        let (mut force_sum, mut work, mut virial) = (0.0, 0.0, 0.0);
+        for link in &network.links {
+            force_sum += link.force;
+            work += link.force * network.touch(link).overlap;
+            virial += link.force * link.distance;
+        }
+        let mean_force = force_sum / network.links.len().max(1) as f64;
+        let residual =
+            |loads: &[Vector]| match loads.iter().map(Vector::norm).max_by(|a, b| a.abs().total_cmp(&b.abs())) {
+                None | Some(0.0) => 0.0,
+                Some(largest) => largest / mean_force,
+            };
+        let (forces, torques) = network.net_loads();
+        Self {
+            n: packing.len(),
+            n_backbone: backbone.count(),
+            pressure: packing.model.law.pressure(work / packing.model.stiffness, packing.len().max(1)),
+            virial_pressure: virial / (packing.space.dim as f64 * packing.space.volume()),
+            packing_fraction: packing.packing_fraction(),
+            z_backbone: backbone.coordination(),
+            force_residual: residual(&forces),
+            torque_residual: residual(&torques),
+        }
+    }
+
+    /// Whether both residuals are within `tolerance`. Never true of a NaN.
+    pub(crate) fn is_balanced(&self, tolerance: f64) -> bool {
+        self.force_residual <= tolerance && self.torque_residual <= tolerance
+    }
+}
+
+/// A pressure to land on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Target {
+    /// The overlap scale P of [`Summary::pressure`].
+    Pressure(f64),
+    /// The stress p of [`Summary::virial_pressure`].
+    VirialPressure(f64),
+}
+
+impl Target {
+    pub(crate) fn value(self) -> f64 {
+        let (Self::Pressure(value) | Self::VirialPressure(value)) = self;
+        value
+    }
+
+    /// The targeted one of two pressures, over its target.
+    pub(crate) fn ratio(self, pressure: f64, virial_pressure: f64) -> f64 {
+        match self {
+            Self::Pressure(target) => pressure / target,
+            Self::VirialPressure(target) => virial_pressure / target,
+        }
+    }
+}
+
+/// The residual that counts as balanced unless rounding or the user says otherwise.
+pub(crate) fn standard_tolerance(frictional: bool) -> f64 {
+    if frictional { 1e-5 } else { 1e-8 }
+}
+
+/// The relative distance from the target pressure that counts as on it.
+pub(crate) fn pressure_band(frictional: bool) -> f64 {
+    if frictional { 1e-2 } else { 1e-3 }
+}
+
+/// The residual that rounding the coordinates to f64 leaves, for a box side and an overlap scale in the same unit.
+pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
+    1e-15 * longest_side / overlap_scale
+}
+
+/// The standard tolerance, raised where rounding comes near it.
+pub(crate) fn default_tolerance(frictional: bool, rounding_residual: f64) -> f64 {
+    standard_tolerance(frictional).max(3.0 * rounding_residual)
+}

@@ -1,0 +1,4 @@
+//! Everything computed from a finished packing. All of it is f64, and none of it knows the engines.
+
+pub(crate) mod balance;
+pub(crate) mod rattlers;

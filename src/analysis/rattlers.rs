@@ -1,0 +1,126 @@
+//! `cleanRats`: finds the backbone by peeling off grains with too few contacts.
+
+use crate::error::{Result, require, require_not_negative};
+use crate::neighbors::{Groups, map_pairs_within};
+use crate::network::Network;
+use crate::packing::Packing;
+
+/// The contacts that a grain touching a wall starts with.
+const WALL_CONTACTS: u32 = 2;
+
+/// Which grains [`clean_rats`] keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CleanOptions {
+    /// The fewest contacts that a kept grain has. `None` is 3 in 2D, 2 in 2D with friction, and 4 in 3D.
+    pub min_contacts: Option<u32>,
+    /// Surfaces closer than this length count as touching. The default, 0, counts overlaps only.
+    pub gap: f64,
+}
+
+/// The grains that are left when the rattlers are gone.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Backbone {
+    /// For each grain, whether it stays.
+    pub keep: Vec<bool>,
+    /// How many grains each pass removed. The last pass, which removes none, is not listed.
+    pub removed_per_pass: Vec<usize>,
+    /// The contacts between kept grains.
+    pub contacts: usize,
+    /// The threshold that was applied.
+    pub min_contacts: u32,
+}
+
+impl Backbone {
+    /// The number of kept grains.
+    pub fn count(&self) -> usize {
+        self.keep.len() - self.removed_per_pass.iter().sum::<usize>()
+    }
+
+    /// z = 2 Nc/Nb, or 0 when no grain is kept.
+    pub fn coordination(&self) -> f64 {
+        2.0 * self.contacts as f64 / self.count().max(1) as f64
+    }
+
+    /// The kept grains of `packing`, in their order and at their coordinates.
+    pub fn extract(&self, packing: &Packing) -> Result<Packing> {
+        let (own, given) = (self.keep.len(), packing.len());
+        require!(own == given, "this backbone belongs to a packing of {own} grains, not {given}");
+        let kept: Vec<u32> = (0..).zip(&self.keep).filter_map(|(index, &keep)| keep.then_some(index)).collect();
+        Ok(packing.select(&kept))
+    }
+
+    pub(crate) fn of(network: &Network, min_contacts: u32) -> Self {
+        peel(network.packing, network.links.iter().map(|link| link.key()), min_contacts)
+    }
+}
+
+/// Removes every grain with too few contacts among the remaining ones, again and again until none goes. O(N).
+///
+/// The packing's own boundaries apply; a grain that touches a wall starts with two contacts.
+///
+/// ```
+/// use grainpack::{CleanOptions, Law, Model, Packing, Space, clean_rats};
+/// let row = [[1.0, 1.0, 0.0], [1.9, 1.0, 0.0], [2.8, 1.0, 0.0]];
+/// let packing = Packing::new(Space::periodic(&[9.0, 9.0])?, &row, &[0.5; 3], Model::new(Law::Hooke, 1.0))?;
+/// let mut options = CleanOptions::default();
+/// options.min_contacts = Some(2);
+/// assert_eq!(clean_rats(&packing, &options)?.removed_per_pass, [2, 1]);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone> {
+    let Packing { space, positions, radii, .. } = packing;
+    let gap = options.gap;
+    require_not_negative("the gap", gap)?;
+    let diameter = packing.largest_diameter();
+    require!(gap <= diameter || packing.is_empty(), "the gap {gap} exceeds the largest diameter, {diameter}; lower it");
+    let pairs = map_pairs_within(space, positions, radii, gap, |pair| {
+        let overlap = radii[pair.first as usize] + radii[pair.second as usize] - pair.separation.norm();
+        (overlap > -gap).then_some((pair.first, pair.second))
+    });
+    Ok(peel(packing, pairs.iter().copied(), options.min_contacts.unwrap_or_else(|| customary_min_contacts(packing))))
+}
+
+/// GranE's thresholds, which ignore friction in 3D.
+pub(crate) fn customary_min_contacts(packing: &Packing) -> u32 {
+    if packing.space.dim == 3 { 4 } else { load_bearing_min_contacts(packing) }
+}
+
+/// The fewest contacts on which a grain can carry load.
+pub(crate) fn load_bearing_min_contacts(packing: &Packing) -> u32 {
+    if packing.model.friction.is_some() { 2 } else { packing.space.dim as u32 + 1 }
+}
+
+fn peel(packing: &Packing, pairs: impl Iterator<Item = (u32, u32)> + Clone, min_contacts: u32) -> Backbone {
+    let space = &packing.space;
+    let both_ways = pairs.clone().flat_map(|(first, second)| [(first as usize, second), (second as usize, first)]);
+    let neighbors = Groups::new(packing.len(), both_ways);
+    let at_wall = |grain: usize| {
+        let depths = |axis| space.wall_depths(axis, &packing.positions[grain], packing.radii[grain]);
+        space.wall_axes().flat_map(depths).any(|depth| depth > 0.0)
+    };
+    let mut counts: Vec<u32> = (0..packing.len())
+        .map(|grain| neighbors.get(grain).len() as u32 + WALL_CONTACTS * u32::from(at_wall(grain)))
+        .collect();
+    let mut leaving: Vec<u32> =
+        (0..).zip(&counts).filter(|(_, count)| **count < min_contacts).map(|(i, _)| i).collect();
+    let mut next = Vec::new();
+    let mut removed_per_pass = Vec::new();
+    // A pass visits only the neighbours of the grains that just left, so a long cascade stays O(N).
+    while !leaving.is_empty() {
+        removed_per_pass.push(leaving.len());
+        for &neighbor in leaving.iter().flat_map(|&grain| neighbors.get(grain as usize)) {
+            let count = &mut counts[neighbor as usize];
+            if *count == min_contacts {
+                next.push(neighbor);
+            }
+            *count -= 1;
+        }
+        std::mem::swap(&mut leaving, &mut next);
+        next.clear();
+    }
+    let keep: Vec<bool> = counts.iter().map(|&count| count >= min_contacts).collect();
+    let contacts = pairs.filter(|&(first, second)| keep[first as usize] && keep[second as usize]).count();
+    Backbone { keep, removed_per_pass, contacts, min_contacts }
+}

@@ -1,0 +1,44 @@
+//! Flags that several commands share.
+
+use clap::Args;
+use grainpack::{Backend, Protocol};
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineFlags {
+    /// auto, gpu or cpu; auto takes a hardware GPU from 20,000 grains on [default: auto]
+    #[arg(long)]
+    pub backend: Option<Backend>,
+    /// The GPU to use: its index in `grainpack devices`, or part of its name
+    #[arg(long)]
+    pub adapter: Option<String>,
+    /// CPU threads; the result does not depend on them [default: all cores]
+    #[arg(long)]
+    pub threads: Option<usize>,
+    /// quench or verlet [default: quench, or verlet with friction]
+    #[arg(long)]
+    pub protocol: Option<Protocol>,
+    /// The largest net force on a grain, over the mean contact force [default: 1e-8, or 1e-5 with friction]
+    #[arg(long, allow_hyphen_values = true)]
+    pub tol: Option<f64>,
+    /// Fail after this many steps [default: 2e7]
+    #[arg(long, value_name = "STEPS", value_parser = count::<u64>, allow_hyphen_values = true)]
+    pub max_steps: Option<u64>,
+}
+
+/// A whole number, also when written as `1e5`.
+pub fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let whole = text.replace('_', "").parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    whole.and_then(|number| T::try_from(number as u64).ok()).ok_or("give a whole number, such as 100000 or 1e5")
+}
+
+/// Copies each flag that was given over the setting of the same name.
+macro_rules! apply {
+    ($flags:expr => $settings:expr; $($name:ident),+) => {
+        $(if let Some(value) = $flags.$name {
+            $settings.$name = value.into();
+        })+
+    };
+}
+
+pub(super) use apply;

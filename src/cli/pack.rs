@@ -1,0 +1,126 @@
+//! `grainpack pack`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use grainpack::{Config, Law, Packed};
+
+use super::flags::{EngineFlags, apply, count};
+use super::progress::Monitor;
+use super::report::{Failure, Report};
+
+#[derive(Args)]
+pub struct Pack {
+    /// Number of grains [default: 100]
+    #[arg(short, long, value_parser = count::<usize>, allow_hyphen_values = true)]
+    n: Option<usize>,
+    /// 2 or 3 [default: 2]
+    #[arg(long)]
+    dim: Option<usize>,
+    /// Target of P, GranE's scale of overlap [default: 1e-4]
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    pressure: Option<f64>,
+    /// Target of the virial pressure, a stress, instead of P
+    #[arg(long, value_name = "p", conflicts_with = "pressure", allow_hyphen_values = true)]
+    virial_pressure: Option<f64>,
+    /// Fixes the sizes and the start [default: 1]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Contact stiffness [default: 100]
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    stiffness: Option<f64>,
+    /// Diameter of half the grains [default: 1]
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    diameter: Option<f64>,
+    /// The other half have diameter G·D [default: 1.4]
+    #[arg(long, value_name = "G", allow_hyphen_values = true)]
+    size_ratio: Option<f64>,
+    /// Mass of every grain [default: 1]
+    #[arg(long, value_name = "M", allow_hyphen_values = true)]
+    mass: Option<f64>,
+    /// Make masses proportional to volume, M being that of a grain of diameter 1
+    #[arg(long)]
+    mass_by_volume: bool,
+    /// hooke, hertz or harmonic [default: hooke]
+    #[arg(long)]
+    law: Option<Law>,
+    /// Quench straight to the target, instead of stepping down from P = 0.01 D
+    #[arg(long)]
+    no_descent: bool,
+    /// A RON or TOML file of settings, which flags override
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Folder for the result [default: junkyard]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace a file of the same name
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    friction: FrictionFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Friction and damping")]
+struct FrictionFlags {
+    /// Coulomb coefficient; 0.5 if given without a value [default: 0]
+    #[arg(long, value_name = "MU", num_args = 0..=1, default_missing_value = "0.5", allow_negative_numbers = true)]
+    friction: Option<f64>,
+    /// Tangential over normal stiffness [default: 1/3]
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    kt_ratio: Option<f64>,
+    /// Scale the tangential stiffness with each contact's normal stiffness (Hertz–Mindlin)
+    #[arg(long)]
+    mindlin: bool,
+    /// Extra normal dashpot, a rate [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    gamma_normal: Option<f64>,
+    /// Tangential dashpot, a rate [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    gamma_tangential: Option<f64>,
+    /// Also write GranE's _FricState file
+    #[arg(long)]
+    save_friction_state: bool,
+}
+
+impl Pack {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let started = Instant::now();
+        let config = self.into_config()?;
+        let packed = grainpack::pack(&config, monitor.watcher()).map_err(|error| Failure::of_run(error, started))?;
+        Ok(describe(&packed, started))
+    }
+
+    fn into_config(self) -> grainpack::Result<Config> {
+        let mut config = self.config.map_or_else(|| Ok(Config::default()), Config::from_file)?;
+        // A target on the command line replaces the file's, of either kind.
+        if self.pressure.is_some() || self.virial_pressure.is_some() {
+            (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);
+        }
+        apply!(self => config; n, dim, seed, stiffness, diameter, size_ratio, mass, law, out);
+        apply!(self.friction => config; friction, kt_ratio, gamma_normal, gamma_tangential);
+        apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps);
+        config.mass_by_volume |= self.mass_by_volume;
+        config.descent &= !self.no_descent;
+        config.force |= self.force;
+        config.mindlin |= self.friction.mindlin;
+        config.save_friction_state |= self.friction.save_friction_state;
+        Ok(config)
+    }
+}
+
+pub fn describe(packed: &Packed, started: Instant) -> Report {
+    Report::default()
+        .with("file", packed.file.as_ref().map(|file| file.to_string_lossy()))
+        .with("skipped", packed.skipped)
+        .with("converged", true)
+        .with("backend", packed.backend)
+        .with("steps", packed.steps)
+        .with("resumed_from_step", 0)
+        .with("seconds", started.elapsed().as_secs_f64())
+        .with_all(packed.summary)
+        .with("tolerance", packed.record.tolerance)
+}

@@ -1,0 +1,96 @@
+//! Shows a run's events on stderr, and turns signals into a request to stop.
+
+use std::io::{IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use grainpack::{Event, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+const BAR_LENGTH: u64 = 1000;
+const BAR_INTERVAL: Duration = Duration::from_millis(50);
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
+
+pub struct Monitor {
+    quiet: bool,
+    terminal: bool,
+    bar: Option<ProgressBar>,
+    last_shown: Instant,
+    phases_shown: Vec<&'static str>,
+    signal: Arc<AtomicUsize>,
+}
+
+/// Prints a line on stderr. A closed stderr must not end a long run.
+pub fn note(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+impl Monitor {
+    pub fn new(quiet: bool) -> Self {
+        let terminal = std::io::stderr().is_terminal();
+        Self {
+            quiet,
+            terminal,
+            bar: None,
+            last_shown: Instant::now(),
+            phases_shown: Vec::new(),
+            signal: Arc::default(),
+        }
+    }
+
+    /// From now on SIGINT and SIGTERM stop the run between two batches, instead of killing the process.
+    pub fn watcher(&mut self) -> impl FnMut(Event) -> ControlFlow<()> {
+        for signal in [SIGINT, SIGTERM] {
+            // Without a handler the signal still ends the process.
+            let _ = signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
+        }
+        move |event| {
+            self.show(event);
+            if self.signal.load(Ordering::Relaxed) == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        }
+    }
+
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Warning(warning) => self.line(&format!("warning: {warning}")),
+            Event::Notice(notice) if !self.quiet => self.line(&notice),
+            Event::Progress(progress) if !self.quiet => self.show_progress(&progress),
+            _ => {}
+        }
+    }
+
+    fn line(&self, line: &str) {
+        self.bar.as_ref().map_or_else(|| note(line), |bar| bar.suspend(|| note(line)));
+    }
+
+    fn show_progress(&mut self, progress: &Progress) {
+        let Progress { phase, steps, pressure_ratio, residual, tolerance, .. } = *progress;
+        if !self.phases_shown.contains(&phase) {
+            self.phases_shown.push(phase);
+        } else if self.last_shown.elapsed() < if self.terminal { BAR_INTERVAL } else { LINE_INTERVAL } {
+            return;
+        }
+        self.last_shown = Instant::now();
+        let status = format!("{phase:<8}  step {steps:<8}  P/Pt {pressure_ratio:<8.4}  residual {residual:.1e}");
+        if !self.terminal {
+            return note(&status);
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let style =
+                ProgressStyle::with_template("{elapsed:>4} [{bar:16}] {wide_msg}").expect("the template is valid");
+            ProgressBar::new(BAR_LENGTH).with_style(style.progress_chars("=> "))
+        });
+        // The bar counts the digits of balance reached, and falls back at a rearrangement.
+        bar.set_position(((residual.ln() / tolerance.ln()).clamp(0.0, 1.0) * BAR_LENGTH as f64) as u64);
+        bar.set_message(status);
+    }
+
+    /// Clears the bar, and returns the signal that arrived, or 0.
+    pub fn finish(self) -> u8 {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.signal.load(Ordering::Relaxed) as u8
+    }
+}

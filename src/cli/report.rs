@@ -1,0 +1,134 @@
+//! A command's result on stdout, as a table or as JSON, and its exit code.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use grainpack::Error;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::progress::note;
+
+const SYSTEM_FAILURE: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const NOT_CONVERGED: u8 = 3;
+const INTERRUPTED: u8 = 128;
+
+#[derive(Default)]
+pub struct Report {
+    values: Map<String, Value>,
+    /// For people, where a table of the values will not do.
+    text: Option<String>,
+}
+
+impl Report {
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.values.insert(key.to_owned(), serde_json::json!(value));
+        self
+    }
+
+    /// Adds every field of a struct.
+    pub fn with_all(mut self, fields: impl Serialize) -> Self {
+        if let Value::Object(fields) = serde_json::json!(fields) {
+            self.values.extend(fields);
+        }
+        self
+    }
+
+    pub fn worded(self, text: String) -> Self {
+        Self { text: Some(text), ..self }
+    }
+
+    fn print(self, json: bool) -> std::io::Result<()> {
+        let text = if json {
+            format!("{}\n", Value::Object(self.values))
+        } else {
+            self.text.unwrap_or_else(|| table(&self.values))
+        };
+        match std::io::stdout().write_all(text.as_bytes()) {
+            // The reader has seen all it wanted.
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+fn table(values: &Map<String, Value>) -> String {
+    let width = values.keys().map(String::len).max().unwrap_or(0);
+    values.iter().map(|(key, value)| format!("{key:width$}  {}\n", readable(value))).collect()
+}
+
+fn readable(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => format!("[{}]", items.iter().map(readable).collect::<Vec<_>>().join(", ")),
+        Value::Number(number) if number.is_f64() => match number.as_f64().unwrap_or_default() {
+            number if number == 0.0 || (0.01..1e6).contains(&number.abs()) => format!("{number:.6}"),
+            number => format!("{number:.6e}"),
+        },
+        other => other.to_string(),
+    }
+}
+
+pub struct Failure {
+    message: String,
+    code: u8,
+    /// What is known in spite of the failure.
+    report: Report,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::Input(_) => BAD_INPUT,
+            Error::NotConverged { .. } => NOT_CONVERGED,
+            Error::Cancelled { .. } => INTERRUPTED,
+            _ => SYSTEM_FAILURE,
+        };
+        Self { message: error.to_string(), code, report: Report::default() }
+    }
+}
+
+impl Failure {
+    /// For a command that runs an engine.
+    pub fn of_run(error: Error, started: Instant) -> Self {
+        let mut report = Report::default().with("converged", false).with("skipped", false);
+        if let Error::NotConverged { steps, .. } | Error::Cancelled { steps, .. } = error {
+            report = report.with("steps", steps).with("seconds", started.elapsed().as_secs_f64());
+        }
+        Self { report, ..error.into() }
+    }
+}
+
+pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> ExitCode {
+    let failure = match outcome.map(|report| report.print(json)) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(cause)) => {
+            note(&format!("error: cannot write to stdout: {cause}"));
+            return SYSTEM_FAILURE.into();
+        }
+        Err(failure) => failure,
+    };
+    note(&format!("error: {}", failure.message));
+    if json {
+        // The exit code already tells of a failure.
+        let _ = failure.report.with("error", failure.message).print(json);
+    }
+    (failure.code + if failure.code == INTERRUPTED { signal } else { 0 }).into()
+}
+
+/// Prints clap's help, version or complaint.
+pub fn usage(error: &clap::Error, json: bool) -> ExitCode {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    if json {
+        let message = error.to_string();
+        let complaint = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let _ = Report::default().with("error", complaint).print(json);
+    }
+    BAD_INPUT.into()
+}

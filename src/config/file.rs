@@ -1,0 +1,59 @@
+//! Configuration as RON or TOML text.
+
+use std::path::Path;
+
+use ron::extensions::Extensions;
+use serde::de::DeserializeOwned;
+
+use super::Config;
+use crate::error::{Result, bad_input};
+use crate::io::text::read_text;
+
+const LARGEST_FILE: u64 = 16 << 20;
+const DEEPEST_NESTING: usize = 32;
+
+impl Config {
+    /// Reads a `.ron` or `.toml` file. Keys that it lacks keep their defaults; an unknown key is an error.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        read_settings(path.as_ref())
+    }
+
+    pub(crate) fn from_ron(text: &str) -> Result<Self> {
+        parse_ron(text)
+    }
+
+    pub(crate) fn to_ron(&self) -> Result<String> {
+        (ron_options().to_string_pretty(self, ron::ser::PrettyConfig::new().new_line("\n")))
+            .map_err(|error| bad_input!("the configuration cannot be written as RON: {error}"))
+    }
+}
+
+fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let parse = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+        Some("ron") => parse_ron,
+        Some("toml") => parse_toml,
+        _ => return Err(bad_input!("a configuration's name must end in .ron or .toml, for its syntax").in_file(path)),
+    };
+    parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))
+}
+
+fn ron_options() -> ron::Options {
+    ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME).with_recursion_limit(DEEPEST_NESTING)
+}
+
+fn parse_ron<T: DeserializeOwned>(text: &str) -> Result<T> {
+    ron_options().from_str(text).map_err(|error| {
+        let hint = match error.code {
+            ron::Error::ExpectedIdentifier => "; in RON, keys and choices take no quotes, as in `law: hertz`",
+            ron::Error::ExpectedNamedStructLike(_) | ron::Error::ExpectedDifferentStructName { .. } => {
+                "; RON settings stand in one pair of parentheses, as in `(n: 1000, dim: 3)`"
+            }
+            _ => "",
+        };
+        bad_input!("line {}, column {}: {}{hint}", error.span.start.line, error.span.start.col, error.code)
+    })
+}
+
+fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| bad_input!("{}", error.to_string().trim_end()))
+}

@@ -1,0 +1,50 @@
+//! Reads values as people write them in a configuration file.
+
+use serde::Deserializer;
+use serde::de::{Error, Unexpected, Visitor};
+
+/// μ when friction is switched on without a value.
+const CUSTOMARY_FRICTION: f64 = 0.5;
+
+/// A whole number, also when written as `1e5`.
+pub(crate) fn count<'de, D: Deserializer<'de>, T: TryFrom<u64>>(deserializer: D) -> Result<T, D::Error> {
+    let number = deserializer.deserialize_any(Number { expected: "a whole number", when_true: None })?;
+    let whole = number >= 0.0 && number.fract() == 0.0;
+    (T::try_from(number as u64).ok().filter(|_| whole))
+        .ok_or_else(|| Error::invalid_value(Unexpected::Float(number), &"a whole number, 0 or above"))
+}
+
+pub(crate) fn friction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    deserializer.deserialize_any(Number { expected: "a number, true or false", when_true: Some(CUSTOMARY_FRICTION) })
+}
+
+struct Number {
+    expected: &'static str,
+    when_true: Option<f64>,
+}
+
+impl Visitor<'_> for Number {
+    type Value = f64;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(self.expected)
+    }
+
+    fn visit_bool<E: Error>(self, on: bool) -> Result<f64, E> {
+        self.when_true
+            .map(|value| if on { value } else { 0.0 })
+            .ok_or_else(|| E::invalid_type(Unexpected::Bool(on), &self))
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<f64, E> {
+        Ok(value as f64)
+    }
+
+    fn visit_u64<E: Error>(self, value: u64) -> Result<f64, E> {
+        Ok(value as f64)
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<f64, E> {
+        Ok(value)
+    }
+}

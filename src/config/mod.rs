@@ -1,0 +1,242 @@
+//! The settings of a packing run.
+
+mod check;
+mod file;
+pub(crate) mod lenient;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::balance::Target;
+use crate::contact::{Friction, Law, Model, Tangential};
+use crate::engine::Backend;
+use crate::protocol::Protocol;
+use crate::protocol::start::Recipe;
+use crate::units::Units;
+
+const DEFAULT_PRESSURE: f64 = 1e-4;
+const DEFAULT_MAX_STEPS: u64 = 20_000_000;
+
+/// Everything that [`pack`](crate::pack) can be told. The fields are also the keys of a configuration file.
+///
+/// ```
+/// let mut config = grainpack::Config::default();
+/// config.n = 1000;
+/// config.pressure = Some(1e-3);
+/// assert_eq!(config.file_name(), "2D_N1000_P0.001_Width32_Seed1.mat");
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// N, the number of grains: 100. Half of them, rounded down, have diameter D, and the rest G·D.
+    #[serde(deserialize_with = "lenient::count")]
+    pub n: usize,
+    /// The dimension: 2, or 3.
+    pub dim: usize,
+    /// The target of the overlap scale P. With neither this nor `virial_pressure`, it is 1e-4.
+    pub pressure: Option<f64>,
+    /// The target of the virial pressure p, instead of P.
+    pub virial_pressure: Option<f64>,
+    /// Fixes the sizes and the start, alike on every engine: 1.
+    pub seed: u64,
+    /// K: 100.
+    pub stiffness: f64,
+    /// D: 1.
+    pub diameter: f64,
+    /// G: 1.4.
+    pub size_ratio: f64,
+    /// M, the mass of every grain: 1.
+    pub mass: f64,
+    /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
+    pub mass_by_volume: bool,
+    /// The normal force law: Hooke's.
+    pub law: Law,
+    /// The Coulomb coefficient μ: 0, which is frictionless. In a file, `true` means 0.5.
+    #[serde(deserialize_with = "lenient::friction")]
+    pub friction: f64,
+    /// Kt/K: 1/3.
+    pub kt_ratio: f64,
+    /// Makes the tangential stiffness `kt_ratio` times each contact's own normal stiffness: off.
+    pub mindlin: bool,
+    /// γn, a rate: adds a force −γn (M/2) × the normal relative velocity at each contact. 0.
+    pub gamma_normal: f64,
+    /// γt: the same for the slip velocity at a frictional contact. 0.
+    pub gamma_tangential: f64,
+    /// Also writes GranE's `_FricState` file of a frictional packing: off.
+    pub save_friction_state: bool,
+    /// `None` is `Quench` without friction and `Verlet` with it.
+    pub protocol: Option<Protocol>,
+    /// Whether a quench steps the pressure down from P = 0.01 D, which is faster and ends slightly denser: on.
+    pub descent: bool,
+    /// The residual to reach. `None` is 1e-8, or 1e-5 with friction, raised where f64 coordinates cannot express that.
+    pub tol: Option<f64>,
+    /// The run fails when it has taken this many steps: 20,000,000.
+    #[serde(deserialize_with = "lenient::count")]
+    pub max_steps: u64,
+    /// The engine: chosen by rule.
+    pub backend: Backend,
+    /// A GPU, by its index in [`adapters`](crate::adapters) or by part of its name. `None` is the first.
+    pub adapter: Option<String>,
+    /// `None` is one for each core. The result does not depend on it.
+    pub threads: Option<usize>,
+    /// The folder for the result: `junkyard`.
+    pub out: PathBuf,
+    /// Makes the packing even if a file of its name exists, and replaces that file: off.
+    pub force: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            n: 100,
+            dim: 2,
+            pressure: None,
+            virial_pressure: None,
+            seed: 1,
+            stiffness: 100.0,
+            diameter: 1.0,
+            size_ratio: 1.4,
+            mass: 1.0,
+            mass_by_volume: false,
+            law: Law::Hooke,
+            friction: 0.0,
+            kt_ratio: 1.0 / 3.0,
+            mindlin: false,
+            gamma_normal: 0.0,
+            gamma_tangential: 0.0,
+            save_friction_state: false,
+            protocol: None,
+            descent: true,
+            tol: None,
+            max_steps: DEFAULT_MAX_STEPS,
+            backend: Backend::Auto,
+            adapter: None,
+            threads: None,
+            out: "junkyard".into(),
+            force: false,
+        }
+    }
+}
+
+impl Config {
+    /// GranE's name for the result, such as `2D_N100_P0.0001_Width10_Seed1.mat`.
+    pub fn file_name(&self) -> String {
+        let Self { n, dim, seed, .. } = self;
+        let width = (*n as f64).powf(1.0 / *dim as f64).round();
+        let law = match self.law {
+            Law::Hooke => "",
+            Law::Hertz => "_Hertz",
+            Law::Harmonic => "_Harmonic",
+        };
+        let friction = if self.is_frictional() { "_Friction" } else { "" };
+        format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", five_digits(self.target().value()))
+    }
+
+    pub(crate) fn is_frictional(&self) -> bool {
+        self.friction > 0.0
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        self.virial_pressure.map_or(Target::Pressure(self.pressure.unwrap_or(DEFAULT_PRESSURE)), Target::VirialPressure)
+    }
+
+    pub(crate) fn chosen_protocol(&self) -> Protocol {
+        self.protocol.unwrap_or(if self.is_frictional() { Protocol::Verlet } else { Protocol::Quench })
+    }
+
+    pub(crate) fn model(&self) -> Model {
+        let tangential = if self.mindlin {
+            Tangential::Mindlin(self.kt_ratio)
+        } else {
+            Tangential::Constant(self.kt_ratio * self.stiffness * self.law.spring_constant(self.diameter))
+        };
+        let friction = self.is_frictional().then_some(Friction { coefficient: self.friction, tangential });
+        Model { law: self.law, stiffness: self.stiffness, friction }
+    }
+
+    pub(crate) fn units(&self) -> Units {
+        let mass = self.mass * if self.mass_by_volume { self.diameter.powi(self.dim as i32) } else { 1.0 };
+        Units::new(self.model(), self.dim, self.diameter, mass)
+    }
+
+    pub(crate) fn recipe(&self) -> Recipe {
+        Recipe {
+            grains: self.n,
+            dim: self.dim,
+            size_ratio: self.size_ratio,
+            mass_by_volume: self.mass_by_volume,
+            model: self.units().reduced_model(),
+            seed: self.seed,
+        }
+    }
+
+    /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine.
+    pub(crate) fn portable(&self, backend: Backend) -> Self {
+        let Self { adapter, threads, out, force, .. } = Self::default();
+        let pressure = self.virial_pressure.is_none().then(|| self.target().value());
+        Self { pressure, protocol: Some(self.chosen_protocol()), backend, adapter, threads, out, force, ..self.clone() }
+    }
+
+    /// Only the settings that decide which packing results; the rest at their defaults.
+    fn identity(&self) -> Self {
+        let default = Self::default();
+        let mut identity = self.portable(Backend::Auto);
+        (identity.tol, identity.max_steps, identity.save_friction_state) = (None, default.max_steps, false);
+        if !self.is_frictional() {
+            (identity.kt_ratio, identity.mindlin, identity.gamma_tangential) = (default.kt_ratio, false, 0.0);
+        }
+        match self.chosen_protocol() {
+            Protocol::Quench => identity.gamma_normal = 0.0,
+            Protocol::Verlet => identity.descent = default.descent,
+        }
+        identity
+    }
+
+    /// How the packing that `stored` made differs from the one that `self` asks for.
+    pub(crate) fn differences_from(&self, stored: &Self) -> Vec<String> {
+        let [asked, stored] = [self, stored].map(|config| serde_json::json!(config.identity()));
+        let show = |value: &serde_json::Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+        (asked.as_object().into_iter().flatten())
+            .filter(|(key, value)| stored[key] != **value)
+            .map(|(key, value)| format!("{key} is {} there, not {}", show(&stored[key]), show(value)))
+            .collect()
+    }
+}
+
+/// C's `%.5g`.
+fn five_digits(value: f64) -> String {
+    let scientific = format!("{value:.4e}");
+    let Some((mantissa, Ok(exponent))) = scientific.split_once('e').map(|(head, tail)| (head, tail.parse::<i32>()))
+    else {
+        return scientific;
+    };
+    if (-4..5).contains(&exponent) {
+        // The shortest form of the rounded value has no trailing zeros.
+        scientific.parse().unwrap_or(value).to_string()
+    } else {
+        format!("{}e{exponent:+03}", mantissa.trim_end_matches('0').trim_end_matches('.'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pressures_are_named_as_printf_would() {
+        let printed = [
+            (1e-4, "0.0001"),
+            (1e-5, "1e-05"),
+            (2.15443469e-4, "0.00021544"),
+            (9.999996e-5, "0.0001"),
+            (2.5e-7, "2.5e-07"),
+            (100.0, "100"),
+            (99999.4, "99999"),
+            (123456.0, "1.2346e+05"),
+            (1e-100, "1e-100"),
+        ];
+        for (value, expected) in printed {
+            assert_eq!(super::five_digits(value), expected);
+        }
+    }
+}

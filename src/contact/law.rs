@@ -1,0 +1,87 @@
+//! The normal force laws, as pure f64 functions at K = 1.
+
+use serde::{Deserialize, Serialize};
+
+/// The normal force f at overlap δ, for radii R_i and R_j, with σ = R_i + R_j and R* = R_i R_j/σ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Law {
+    /// f = K δ.
+    #[default]
+    #[serde(alias = "Hooke")]
+    Hooke,
+    /// f = (4/3) K √R* δ^1.5, in 2D and 3D alike.
+    #[serde(alias = "Hertz")]
+    Hertz,
+    /// f = K δ/σ², the form of the jamming literature.
+    #[serde(alias = "Harmonic")]
+    Harmonic,
+}
+
+/// The geometry that a law sees.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Touch {
+    pub overlap: f64,
+    pub reach: f64,
+    pub reduced_radius: f64,
+}
+
+impl Touch {
+    pub fn pair(radius: f64, other_radius: f64, distance: f64) -> Self {
+        let reach = radius + other_radius;
+        Self { overlap: reach - distance, reach, reduced_radius: radius * other_radius / reach }
+    }
+
+    pub fn wall(radius: f64, depth: f64) -> Self {
+        Self { overlap: depth, reach: radius, reduced_radius: radius }
+    }
+}
+
+impl Law {
+    /// The power of δ in the force.
+    pub(crate) fn exponent(self) -> f64 {
+        if self == Self::Hertz { 1.5 } else { 1.0 }
+    }
+
+    /// f/δ.
+    fn secant(self, touch: Touch) -> f64 {
+        match self {
+            Self::Hooke => 1.0,
+            Self::Hertz => 4.0 / 3.0 * (touch.reduced_radius * touch.overlap.max(0.0)).sqrt(),
+            Self::Harmonic => touch.reach.powi(-2),
+        }
+    }
+
+    pub(crate) fn force(self, touch: Touch) -> f64 {
+        self.secant(touch) * touch.overlap.max(0.0)
+    }
+
+    /// k_n = df/dδ at a closed contact.
+    pub(crate) fn stiffness(self, touch: Touch) -> f64 {
+        self.exponent() * self.secant(touch)
+    }
+
+    /// The overlap scale P of `grains` grains whose contacts have Σ f δ/K = `work`.
+    pub(crate) fn pressure(self, work: f64, grains: usize) -> f64 {
+        (work / grains as f64).powf(1.0 / (self.exponent() + 1.0))
+    }
+
+    /// The spring constant that K = 1 stands for among grains of this diameter.
+    pub(crate) fn spring_constant(self, diameter: f64) -> f64 {
+        match self {
+            Self::Hooke => 1.0,
+            Self::Hertz => diameter,
+            Self::Harmonic => diameter.powi(-2),
+        }
+    }
+
+    /// The unit of P among grains of this diameter.
+    pub(crate) fn pressure_unit(self, diameter: f64) -> f64 {
+        match self {
+            Self::Hooke => diameter,
+            Self::Hertz => diameter.powf(1.2),
+            Self::Harmonic => 1.0,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The scalar half of the minimiser; `shaders/decide.wgsl` is its twin.
+//!
+//! Conjugate gradients at one force evaluation a step. The grains sit at a trial point on a line that starts at a
+//! base point. The slopes at the two give the line's minimum by the secant rule, and the forces there by the same
+//! interpolation. That minimum is the next base, so on a quadratic this is exact CG. Energies are never compared:
+//! they lack the digits.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::engine::{Descent, FORCE_GAIN};
+use crate::packing::Packing;
+use crate::space::{Space, Vector};
+
+/// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
+pub(super) const NEAREST_MINIMUM: f32 = 0.2;
+pub(super) const FARTHEST_MINIMUM: f32 = 4.0;
+/// Overshoots in a row after which the interpolated base is given up.
+pub(super) const MOST_RETREATS: u32 = 4;
+/// The first step, per unit force: stable for contacts of unit stiffness.
+pub(super) const FIRST_STEP: f32 = 0.2 / FORCE_GAIN;
+/// The most that one step moves a grain or strains the box, so that nothing jumps over a neighbour.
+pub(super) const LONGEST_MOVE: f32 = 0.1;
+pub(super) const LONGEST_STRAIN: f32 = 0.005;
+
+/// The current line, apart from its per-grain vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Line {
+    pub box_force: [f32; 3],
+    /// The trial point is this multiple of the direction from the base; 0 before the first step.
+    pub step: f32,
+    pub box_direction: [f32; 3],
+    pub retreats: u32,
+}
+
+/// Products over the grains of the force F at the trial point, the force G at the base and the direction d.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Products {
+    /// F·d, G·d, F·F, F·G, G·G.
+    pub dots: [f64; 5],
+    /// −∂U/∂strain along each axis.
+    pub virial: Vector,
+    /// The largest components of F, G and d.
+    pub peaks: [f64; 3],
+}
+
+/// What every grain does next: G += blend (F − G); x += rewind d; d = steer G + keep d; x += step d.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Update {
+    pub blend: f32,
+    pub rewind: f32,
+    pub steer: f32,
+    pub keep: f32,
+    pub step: f32,
+}
+
+/// The strain per unit of the box's own coordinate, chosen to make the box about as stiff as a grain.
+pub(super) fn strain_per_length(packing: &Packing) -> f64 {
+    (2.0 * packing.radii.iter().map(|radius| radius * radius).sum::<f64>()).sqrt().recip()
+}
+
+/// The box as the minimiser sees it.
+pub(super) struct Piston<'a> {
+    pub descent: &'a Descent,
+    pub anchor: &'a Space,
+    pub strain_per_length: f64,
+}
+
+impl Piston<'_> {
+    fn force(&self, virial: &Vector, strain: &Vector) -> Vector {
+        let free = Vector::from(self.descent.free_axes.map(f64::from));
+        let load = self.descent.pressure * self.anchor.strained(strain).volume();
+        let mut force = (virial - strain.map(|strain| load / (1.0 + strain))).component_mul(&free);
+        if !self.descent.independent {
+            force = free * (force.sum() / free.sum().max(1.0));
+        }
+        force * self.strain_per_length * f64::from(FORCE_GAIN)
+    }
+}
+
+impl Line {
+    /// Chooses the next move, and makes the box's share of it.
+    pub(super) fn advance(&mut self, grains: &Products, piston: &Piston, strain: &mut Vector) -> Update {
+        let force = piston.force(&grains.virial, strain);
+        let [mut base, mut direction] = [self.box_force, self.box_direction].map(super::state::widen);
+        let of_box =
+            [force.dot(&direction), base.dot(&direction), force.dot(&force), force.dot(&base), base.dot(&base)];
+        let mut update = self.choose(std::array::from_fn(|index| grains.dots[index] + of_box[index]));
+        let [blend, rewind, steer, keep] = [update.blend, update.rewind, update.steer, update.keep].map(f64::from);
+
+        base += (force - base) * blend;
+        *strain += direction * (rewind * piston.strain_per_length);
+        direction = base * steer + direction * keep;
+        let [force_peak, base_peak, direction_peak] = grains.peaks;
+        let farthest = steer * (blend * force_peak + (1.0 - blend).abs() * base_peak) + keep * direction_peak;
+        update.step = (update.step.min(LONGEST_MOVE / farthest as f32))
+            .min(LONGEST_STRAIN / (direction.amax() * piston.strain_per_length) as f32);
+        *strain += direction * (f64::from(update.step) * piston.strain_per_length);
+
+        [self.box_force, self.box_direction] = [&base, &direction].map(super::state::narrow);
+        self.step = update.step;
+        update
+    }
+
+    fn choose(&mut self, [trial_slope, base_slope, ff, fg, gg]: [f64; 5]) -> Update {
+        let retreats = std::mem::take(&mut self.retreats);
+        let step = self.step;
+        if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {
+            return Update { blend: 1.0, rewind: 0.0, steer: 1.0, keep: 0.0, step: FIRST_STEP };
+        }
+        let drop = base_slope - trial_slope;
+        let minimum = if drop > 0.0 { (base_slope / drop) as f32 } else { f32::MAX };
+        if minimum > FARTHEST_MINIMUM {
+            let step = step * (minimum - 1.0).min(FARTHEST_MINIMUM);
+            return Update { blend: 1.0, rewind: 0.0, steer: 0.0, keep: 1.0, step };
+        }
+        if minimum < NEAREST_MINIMUM {
+            self.retreats = retreats + 1;
+            let shorter = step * minimum.max(NEAREST_MINIMUM / 2.0);
+            return Update { blend: 0.0, rewind: -step, steer: 0.0, keep: 1.0, step: shorter };
+        }
+        // Hestenes and Stiefel's rule, which holds for any two points of the line.
+        let keep = (((fg - gg) + f64::from(minimum) * (ff - 2.0 * fg + gg)) / drop).max(0.0) as f32;
+        Update { blend: minimum, rewind: (minimum - 1.0) * step, steer: 1.0, keep, step: minimum * step }
+    }
+}

@@ -1,0 +1,186 @@
+//! The contact laws on sixteen pairs at once; `shaders/shared/contact.wgsl` is their twin.
+//!
+//! Normal forces come as the change since the anchor, written so that nothing large cancels.
+
+use super::lanes::{Lanes, Row};
+use super::list::{Chunk, Walls};
+use super::vectors::Vectors;
+use crate::contact::{Friction, Law};
+
+/// What every kernel needs to know about the current positions.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub law: Law,
+    pub displacements: &'a [Row],
+    pub strain: [f32; 3],
+}
+
+pub(super) struct Pairs<V, const D: usize> {
+    pub anchored: Vectors<V, D>,
+    /// The change of separation since the anchor.
+    pub shift: Vectors<V, D>,
+    pub separation: Vectors<V, D>,
+    pub distance_squared: V,
+    /// δ/r, or 0 out of contact.
+    pub squeeze: V,
+    /// f/r.
+    pub push: V,
+    pub push_change: V,
+}
+
+/// The first half of the work on a block's slots, done for all its rows before the second half starts on any.
+/// In one loop, the wait for the loads, the root and the quotient would leave the processor idle.
+pub(super) struct Stage<V, const D: usize>(Vec<(Vectors<V, D>, V)>);
+
+impl<V: Lanes, const D: usize> Stage<V, D> {
+    #[inline(always)]
+    pub fn new(chunk: &Chunk<D>) -> Self {
+        Self(vec![(Vectors::zero(), V::zero()); chunk.longest_list])
+    }
+
+    /// Returns the rows of the block, each with the shift and the growth that [`Pairs::new`] takes.
+    #[inline(always)]
+    pub fn rows(
+        &mut self,
+        scene: &Scene,
+        chunk: &Chunk<D>,
+        block: usize,
+        own_displacement: Vectors<V, D>,
+    ) -> impl Iterator<Item = (usize, &(Vectors<V, D>, V))> {
+        let rows = chunk.row_starts[block]..chunk.row_starts[block + 1];
+        let slots = &chunk.slots[rows.clone()];
+        for (slots, (shift, _)) in slots.iter().zip(&mut self.0) {
+            *shift = (Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement)
+                .add_product(Vectors::splat(scene.strain), Vectors::load(&slots.separation));
+        }
+        for (slots, (shift, growth)) in slots.iter().zip(&mut self.0) {
+            // σ/r − σ/r₀ = −(σ/r₀)(r² − r₀²)/(r² + r r₀).
+            let anchored = Vectors::load(&slots.separation);
+            let separation = anchored + *shift;
+            let distance_squared = separation.dot(separation);
+            *growth = shift.dot(anchored + separation)
+                / (distance_squared + (distance_squared * anchored.dot(anchored)).sqrt());
+        }
+        rows.zip(&self.0)
+    }
+}
+
+impl<V: Lanes, const D: usize> Pairs<V, D> {
+    #[inline(always)]
+    pub fn new(scene: &Scene, chunk: &Chunk<D>, row: usize, &(shift, growth): &(Vectors<V, D>, V)) -> Self {
+        let slots = &chunk.slots[row];
+        let anchored = Vectors::load(&slots.separation);
+        let separation = anchored + shift;
+        let distance_squared = separation.dot(separation);
+        let before = V::load(&slots.squeeze);
+        let (squeeze, before, change) = closed_part(before, (V::splat(-1.0) - before) * growth);
+        let (push, push_change) = match scene.law {
+            Law::Hooke => (squeeze, change),
+            Law::Harmonic => {
+                let weight = V::load(&chunk.weights[row]);
+                (weight * squeeze, weight * change)
+            }
+            Law::Hertz => hertz_push(V::load(&chunk.weights[row]), squeeze, before, change),
+        };
+        Self { anchored, shift, separation, distance_squared, squeeze, push, push_change }
+    }
+
+    /// Adds the change since the anchor of the normal force on the *neighbour*.
+    #[inline(always)]
+    pub fn add_reaction(&self, reaction: Vectors<V, D>) -> Vectors<V, D> {
+        reaction.add_scaled(self.push_change, self.anchored).add_scaled(self.push, self.shift)
+    }
+}
+
+/// The positive parts of `before + change` and of `before`, and their difference.
+#[inline(always)]
+fn closed_part<V: Lanes>(before: V, change: V) -> (V, V, V) {
+    let closed_before = V::zero().max(before);
+    let closed_change = (V::zero() - closed_before).max(change + V::zero().min(before));
+    (closed_before + closed_change, closed_before, closed_change)
+}
+
+/// f/r = weight × √(κ³/(1 + κ)) for the squeeze κ; its change comes from the difference of the squares.
+#[inline(always)]
+fn hertz_push<V: Lanes>(weight: V, now: V, before: V, change: V) -> (V, V) {
+    let (ratio, ratio_before) = (V::one() + now, V::one() + before);
+    let root = now * (now * ratio).sqrt();
+    let roots = root.mul_add(ratio_before, before * (before * ratio_before).sqrt() * ratio);
+    let scale = weight * (roots * ratio).guarded_recip();
+    let sum = now + before;
+    let squares = sum.mul_add(sum, now * before * (sum - V::one()));
+    (root * (roots * scale), change * (squares * ratio * scale))
+}
+
+/// What the walls do to a block.
+pub(super) struct WallLoad<V, const D: usize> {
+    pub force_change: Vectors<V, D>,
+    /// −∂U/∂strain.
+    pub virial: Vectors<V, D>,
+    /// Above zero for a grain that touches a wall.
+    pub depth: V,
+}
+
+impl<V: Lanes, const D: usize> WallLoad<V, D> {
+    #[inline(always)]
+    pub fn new(scene: &Scene, walls: &Walls<D>, displacement: Vectors<V, D>) -> Self {
+        let radius = V::load(&walls.radius);
+        let mut load = Self { force_change: Vectors::zero(), virial: Vectors::zero(), depth: V::zero() };
+        for (depths, inward) in walls.depths.iter().zip([1.0, -1.0]) {
+            for (axis, depth) in depths.iter().enumerate() {
+                load.add(scene, axis, V::splat(inward), radius, depth, displacement.0[axis]);
+            }
+        }
+        load
+    }
+
+    #[inline(always)]
+    fn add(&mut self, scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) {
+        let distance = radius - V::load(depth);
+        let retreat = V::splat(scene.strain[axis]).mul_add(distance, inward * displacement);
+        let (now, before, change) = closed_part(V::load(depth), V::zero() - retreat);
+        let (force, force_change) = match scene.law {
+            Law::Hooke => (now, change),
+            Law::Harmonic => (now / (radius * radius), change / (radius * radius)),
+            Law::Hertz => {
+                let (weight, root, root_before) = (V::splat(4.0 / 3.0) * radius.sqrt(), now.sqrt(), before.sqrt());
+                let slope = root.mul_add(root_before, now + before) * (root + root_before).guarded_recip();
+                (weight * now * root, weight * slope * change)
+            }
+        };
+        self.force_change.0[axis] = inward.mul_add(force_change, self.force_change.0[axis]);
+        self.virial.0[axis] = force.mul_add(distance, self.virial.0[axis]);
+        self.depth = self.depth + now;
+    }
+}
+
+/// Advances the tangential forces of contacts that slipped by `slip`, and lets them slide at the Coulomb limit.
+#[inline(always)]
+pub(super) fn advance_springs<V: Lanes, const D: usize>(
+    friction: &Friction,
+    law: Law,
+    pairs: &Pairs<V, D>,
+    (normal, distance): (Vectors<V, D>, V),
+    held: Vectors<V, D>,
+    slip: Vectors<V, D>,
+) -> Vectors<V, D> {
+    let (constant, ratio) = friction.tangential.terms();
+    let mut stiffness = V::splat(constant as f32);
+    if ratio > 0.0 {
+        stiffness = V::splat((ratio * law.exponent()) as f32) * pairs.push * pairs.squeeze.guarded_recip();
+    }
+    let turned = if D == 2 {
+        // A disc's tangent plane is a line, so one square root turns the spring.
+        let mut unit_spin = Vectors::zero();
+        unit_spin.0[0] = V::one();
+        let tangent = unit_spin.spin_cross(normal);
+        let size = held.dot(held).sqrt();
+        tangent * ((size + size).where_positive(held.dot(tangent)) - size)
+    } else {
+        let flattened = held.add_scaled(V::zero() - held.dot(normal), normal);
+        flattened * (held.dot(held) / V::splat(f32::MIN_POSITIVE).max(flattened.dot(flattened))).sqrt()
+    };
+    let stretched = turned.add_scaled(V::zero() - stiffness, slip);
+    let limit = V::splat(friction.coefficient as f32) * pairs.push * distance;
+    stretched * V::one().min(limit / V::splat(1e-30).max(stretched.dot(stretched).sqrt()))
+}

@@ -1,0 +1,237 @@
+//! Sixteen f32 lanes, in the instruction set found at run time.
+//!
+//! Every operation is exactly rounded and the width never changes, so all instruction sets with a fused multiply-add
+//! give the same bits. The portable SIMD crates offer no gather, which is half of the kernel.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::error::{Result, bad_input};
+
+pub(super) const WIDTH: usize = 16;
+
+/// One value for each grain of a block, on a cache line of its own.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Row(pub [f32; WIDTH]);
+
+/// The numbers of sixteen grains.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Indices(pub [u32; WIDTH]);
+
+impl Indices {
+    pub const IN_ORDER: Self = Self([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+}
+
+/// The f32s of a *point*: a vector whose components lie side by side, so that a neighbour can fetch it in one load.
+/// It is also the number of rows that a block of points fills.
+pub(super) const fn point_size(dim: usize) -> usize {
+    dim.next_power_of_two()
+}
+
+pub(super) trait Lanes:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    fn splat(value: f32) -> Self;
+    fn load(row: &Row) -> Self;
+    fn row(self) -> Row;
+    /// The components of the points at `indices`.
+    fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D];
+    /// The components of the first sixteen points.
+    fn load_points<const D: usize>(block: &[Row]) -> [Self; D];
+    fn store_points<const D: usize>(components: [Self; D], block: &mut [Row]);
+    /// self × factor + term.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    fn sqrt(self) -> Self;
+    /// `other` where either is NaN, as in `min`.
+    fn max(self, other: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+    /// `self` where `test` is above zero, and zero elsewhere.
+    fn where_positive(self, test: Self) -> Self;
+
+    #[inline(always)]
+    fn zero() -> Self {
+        Self::splat(0.0)
+    }
+
+    #[inline(always)]
+    fn one() -> Self {
+        Self::splat(1.0)
+    }
+
+    /// The reciprocal, but finite at zero, for quotients whose numerator vanishes there too.
+    #[inline(always)]
+    fn guarded_recip(self) -> Self {
+        Self::one() / Self::splat(1e-30).max(self)
+    }
+}
+
+/// Work that is compiled once for each instruction set. `run` and all it calls must be `#[inline(always)]` and free of
+/// closures, or they are compiled without the instructions.
+pub(super) trait Kernel {
+    type Output;
+    fn run<V: Lanes>(self) -> Self::Output;
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Simd(Level);
+
+#[derive(Clone, Copy, Debug)]
+enum Level {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    Portable,
+}
+
+impl Simd {
+    /// The fastest first.
+    pub fn available() -> Vec<Self> {
+        let mut levels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            if is_x86_feature_detected!("avx512f") {
+                levels.push(Self(Level::Avx512));
+            }
+            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+                levels.push(Self(Level::Avx2));
+            }
+        }
+        levels.push(Self(Level::Portable));
+        levels
+    }
+
+    /// The one that `GRAINPACK_SIMD` names, or else the fastest.
+    pub fn chosen() -> Result<Self> {
+        let available = Self::available();
+        let Ok(wanted) = std::env::var("GRAINPACK_SIMD") else { return Ok(available[0]) };
+        available.iter().copied().find(|simd| simd.name().eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
+            let names: Vec<&str> = available.iter().map(|simd| simd.name()).collect();
+            bad_input!("GRAINPACK_SIMD is {wanted:?}; unset it, or choose one of {}", names.join(", "))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            Level::Portable => "portable",
+        }
+    }
+
+    #[allow(unsafe_code)]
+    pub(super) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            // SAFETY: only `available` makes a `Simd`, and only after detecting the features of its level.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { super::x86::run_avx512(kernel) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { super::x86::run_avx2(kernel) },
+            Level::Portable => kernel.run::<Portable>(),
+        }
+    }
+}
+
+/// Plain arrays, which the compiler turns into NEON or SSE2.
+#[derive(Clone, Copy)]
+struct Portable([f32; WIDTH]);
+
+impl Portable {
+    #[inline(always)]
+    fn zip(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
+        Self(std::array::from_fn(|lane| operation(self.0[lane], other.0[lane])))
+    }
+}
+
+macro_rules! portable_operators {
+    ($($operator:ident $method:ident),+) => {$(
+        impl $operator for Portable {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, f32::$method)
+            }
+        }
+    )+};
+}
+
+portable_operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl Lanes for Portable {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self([value; WIDTH])
+    }
+
+    #[inline(always)]
+    fn load(row: &Row) -> Self {
+        Self(row.0)
+    }
+
+    #[inline(always)]
+    fn row(self) -> Row {
+        Row(self.0)
+    }
+
+    #[inline(always)]
+    fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D] {
+        let values: &[f32] = bytemuck::cast_slice(points);
+        let mut components = [Self::zero(); D];
+        for (lane, &index) in indices.0.iter().enumerate() {
+            let point = &values[index as usize * point_size(D)..][..D];
+            components.iter_mut().zip(point).for_each(|(component, &value)| component.0[lane] = value);
+        }
+        components
+    }
+
+    #[inline(always)]
+    fn load_points<const D: usize>(block: &[Row]) -> [Self; D] {
+        Self::gather(&block[..point_size(D)], &Indices::IN_ORDER)
+    }
+
+    #[inline(always)]
+    fn store_points<const D: usize>(components: [Self; D], block: &mut [Row]) {
+        let values: &mut [f32] = bytemuck::cast_slice_mut(&mut block[..point_size(D)]);
+        for (lane, point) in values.chunks_exact_mut(point_size(D)).enumerate() {
+            point.iter_mut().zip(&components).for_each(|(value, component)| *value = component.0[lane]);
+        }
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        // Without the instruction, a fused operation is a slow library call.
+        if cfg!(any(target_arch = "aarch64", target_feature = "fma")) {
+            Self(std::array::from_fn(|lane| self.0[lane].mul_add(factor.0[lane], term.0[lane])))
+        } else {
+            self * factor + term
+        }
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        self.zip(self, |value, _| value.sqrt())
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a > b { a } else { b })
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a < b { a } else { b })
+    }
+
+    #[inline(always)]
+    fn where_positive(self, test: Self) -> Self {
+        self.zip(test, |value, test| if test > 0.0 { value } else { 0.0 })
+    }
+}

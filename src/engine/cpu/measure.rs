@@ -1,0 +1,73 @@
+//! The sums of a `Reading` over one chunk; `shaders/measure.wgsl` is their twin. No spring is advanced.
+
+use super::contact::{Pairs, Scene, Stage, WallLoad};
+use super::lanes::{Kernel, Lanes, Row};
+use super::list::Chunk;
+use super::vectors::{Block, Vectors, lane_peak, lane_sum};
+use crate::engine::FORCE_GAIN;
+use crate::space::inertia_factor;
+
+pub(super) struct Measure<'a, const D: usize> {
+    pub scene: Scene<'a>,
+    pub chunk: &'a Chunk<D>,
+    pub springs: &'a [Block<D>],
+    pub inverse_masses: &'a [Row],
+    pub velocities: &'a [Row],
+    /// Empty without friction.
+    pub spins: &'a [Row],
+}
+
+impl<const D: usize> Kernel for Measure<'_, D> {
+    /// The arguments of `Reading::from_kernel`.
+    type Output = ([f64; 8], [f64; 3]);
+
+    #[inline(always)]
+    fn run<V: Lanes>(self) -> Self::Output {
+        let Self { scene, chunk, .. } = self;
+        let mut stage = Stage::new(chunk);
+        let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares] = [V::zero(); 5];
+        let mut peaks = [V::zero(); 3];
+        let mut virial = Vectors::<V, D>::zero();
+        for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
+            let index = chunk.first_block + block;
+            let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
+            let (mut reaction, mut torque) = (Vectors::zero(), Vectors::<V, D>::zero());
+            for (row, staged) in stage.rows(&scene, chunk, block, displacement) {
+                let pairs = Pairs::new(&scene, chunk, row, staged);
+                let distance = pairs.distance_squared.sqrt();
+                reaction = pairs.add_reaction(reaction);
+                contacts = contacts + V::one().where_positive(pairs.squeeze);
+                force_sum = pairs.push.mul_add(distance, force_sum);
+                work = (pairs.push * pairs.squeeze).mul_add(pairs.distance_squared, work);
+                virial = virial.add_product(pairs.separation * pairs.push, pairs.separation);
+                if let Some(spring) = self.springs.get(row) {
+                    reaction = reaction - Vectors::load(spring);
+                    torque = torque
+                        .add_scaled(V::splat(FORCE_GAIN) / distance, pairs.separation.cross(Vectors::load(spring)));
+                }
+            }
+            if let Some(walls) = chunk.walls.get(block) {
+                reaction = reaction - WallLoad::new(&scene, walls, displacement).force_change;
+            }
+            let force = (Vectors::load(anchor_force) - reaction) * V::splat(FORCE_GAIN);
+            squares = squares + force.dot(force);
+            peaks[0] = peaks[0].max(force.dot(force));
+            peaks[1] = peaks[1].max(torque.dot(torque));
+            peaks[2] = peaks[2].max(displacement.dot(displacement));
+            let velocity = Vectors::<V, D>::load_points(self.velocities, index);
+            let mut speeds = velocity.dot(velocity);
+            if !self.spins.is_empty() {
+                let spin = Vectors::<V, D>::load_points(self.spins, index);
+                speeds = V::splat(inertia_factor(D) as f32).mul_add(spin.dot(spin), speeds);
+            }
+            kinetic = kinetic + V::splat(0.5) * speeds * V::load(&self.inverse_masses[index]).guarded_recip();
+        }
+        let mut sums = [0.0; 8];
+        for (sum, lanes) in
+            sums.iter_mut().zip([contacts, force_sum, work, kinetic, squares].into_iter().chain(virial.0))
+        {
+            *sum = lane_sum(lanes);
+        }
+        (sums, [lane_peak(peaks[0]), lane_peak(peaks[1]), lane_peak(peaks[2])])
+    }
+}

@@ -1,0 +1,291 @@
+//! The CPU engine: SIMD kernels over blocks of sixteen grains, in chunks spread over the current rayon pool.
+
+mod contact;
+mod lanes;
+mod list;
+mod measure;
+mod minimise;
+mod vectors;
+mod verlet;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use rayon::prelude::*;
+
+pub(super) use self::lanes::Simd;
+
+use self::contact::Scene;
+use self::lanes::{Kernel, Row, point_size};
+use self::list::{CHUNK_BLOCKS, Chunk, Springs};
+use self::measure::Measure;
+use self::minimise::{Descend, Probe};
+use self::vectors::{Field, Points, field_from, field_values, point_values, points_from, zero_field};
+use self::verlet::{Drift, Step};
+use super::conjugate::{Line, Piston, Products, strain_per_length};
+use super::state::{field, narrow, swap_spin_axes, widen};
+use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, travel_limit, unstable};
+use crate::error::Result;
+use crate::packing::{Packing, require_room};
+use crate::space::Vector;
+
+/// Fewer chunks than this are not worth a hand-over to another thread.
+const CHUNKS_PER_TASK: usize = 2;
+
+pub(super) fn engine(simd: Simd, dim: usize) -> Box<dyn Engine> {
+    if dim == 2 { Box::new(Cpu::<2> { simd, run: None }) } else { Box::new(Cpu::<3> { simd, run: None }) }
+}
+
+struct Cpu<const D: usize> {
+    simd: Simd,
+    run: Option<Run<D>>,
+}
+
+impl<const D: usize> Cpu<D> {
+    fn loaded(&mut self) -> &mut Run<D> {
+        self.run.as_mut().expect("the stepper loads a state first")
+    }
+}
+
+impl<const D: usize> Engine for Cpu<D> {
+    fn load(&mut self, state: State, skin: f64) -> Result<()> {
+        self.run = None;
+        self.run = Some(Run::new(self.simd, state, skin));
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<State> {
+        Ok(self.loaded().snapshot())
+    }
+
+    fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
+        let run = self.loaded();
+        run.anchor = run.current_packing();
+        run.anchor.scale(anchoring.scale);
+        if !run.anchor.is_finite() {
+            return Err(unstable());
+        }
+        require_room(&run.anchor.space, run.largest_diameter)?;
+        run.rebuild(anchoring.skin);
+        Ok(())
+    }
+
+    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
+        let run = self.loaded();
+        let stale_after = match motion {
+            Motion::Verlet(dynamics) => run.integrate(dynamics, steps),
+            Motion::Minimise(descent) => run.minimise(descent, steps),
+        };
+        Ok(stale_after.map_or_else(|| Outcome::Done(run.measure()), Outcome::Stale))
+    }
+}
+
+struct Run<const D: usize> {
+    simd: Simd,
+    anchor: Packing,
+    masses: Vec<f64>,
+    inverse_masses: Vec<Row>,
+    largest_diameter: f64,
+    strain_per_length: f64,
+    skin: f64,
+    chunks: Vec<Chunk<D>>,
+    springs: Vec<Springs<D>>,
+    strain: Vector,
+    displacements: Points,
+    velocities: Points,
+    spins: Points,
+    base_forces: Field<D>,
+    directions: Field<D>,
+    line: Line,
+    /// The minimiser's forces at its trial point.
+    forces: Field<D>,
+    /// The other halves of the dynamics' double buffers: displacements, velocities and spins.
+    scratch: [Points; 3],
+}
+
+impl<const D: usize> Run<D> {
+    /// The rows that the points of one chunk fill.
+    const CHUNK_ROWS: usize = CHUNK_BLOCKS * point_size(D);
+
+    fn new(simd: Simd, state: State, skin: f64) -> Self {
+        let grains = state.packing.len();
+        let spinning = if state.packing.model.friction.is_some() { grains } else { 0 };
+        let inverse_masses = field_from::<1>(grains, state.masses.iter().map(|mass| [mass.recip() as f32; 3]));
+        let mut run = Self {
+            simd,
+            largest_diameter: state.packing.largest_diameter(),
+            strain_per_length: strain_per_length(&state.packing),
+            anchor: state.packing,
+            masses: state.masses,
+            inverse_masses: inverse_masses.into_flattened(),
+            skin,
+            chunks: Vec::new(),
+            springs: Vec::new(),
+            strain: Vector::zeros(),
+            displacements: points_from::<D>(grains, []),
+            velocities: points_from::<D>(grains, state.velocities),
+            spins: points_from::<D>(spinning, state.spins.into_iter().map(|spin| swap_spin_axes(D, spin))),
+            base_forces: field_from(grains, state.base_forces),
+            directions: field_from(grains, state.directions),
+            line: state.line,
+            forces: zero_field(grains),
+            scratch: [grains, grains, spinning].map(|count| points_from::<D>(count, [])),
+        };
+        run.rebuild(skin);
+        run
+    }
+
+    fn rebuild(&mut self, skin: f64) {
+        list::rebuild(&mut self.chunks, &mut self.springs, &self.anchor, skin);
+        self.anchor.springs = Vec::new();
+        self.skin = skin;
+        self.strain = Vector::zeros();
+        self.displacements.fill(Row::default());
+    }
+
+    fn current_packing(&self) -> Packing {
+        // The kernels saw the strain in f32.
+        let strain = widen(narrow(&self.strain));
+        let space = self.anchor.space.strained(&strain);
+        let positions = (self.anchor.positions.iter().zip(point_values::<D>(&self.displacements, self.anchor.len())))
+            .map(|(start, moved)| space.wrap(start + (start.component_mul(&strain) + widen(moved))))
+            .collect();
+        let springs = list::loaded_springs(&self.chunks, &self.springs);
+        Packing { space, model: self.anchor.model, positions, radii: self.anchor.radii.clone(), springs }
+    }
+
+    fn snapshot(&self) -> State {
+        let grains = self.anchor.len();
+        State {
+            packing: self.current_packing(),
+            masses: self.masses.clone(),
+            velocities: field(point_values::<D>(&self.velocities, grains)),
+            spins: field(point_values::<D>(&self.spins, grains).map(|spin| swap_spin_axes(D, spin))),
+            base_forces: field(field_values(&self.base_forces, grains)),
+            directions: field(field_values(&self.directions, grains)),
+            line: self.line,
+        }
+    }
+
+    fn is_stale(&self, travels_squared: Vec<f64>, strain: &Vector) -> bool {
+        travels_squared.into_iter().fold(0.0, f64::max).sqrt() > travel_limit(self.skin, self.largest_diameter, strain)
+    }
+
+    /// Returns the steps taken if the list went stale.
+    fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
+        let friction = self.anchor.model.friction;
+        let dissipative = friction.is_some() || dynamics.normal_dashpot > 0.0;
+        let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
+            .zip(self.scratch[0].chunks_mut(Self::CHUNK_ROWS))
+            .map(|((displacements, velocities), ahead)| Drift::<D> {
+                time_step: dynamics.time_step as f32,
+                displacements,
+                velocities,
+                ahead,
+            });
+        let mut travels = run_all(self.simd, drifts);
+        for taken in 0..steps {
+            let strain = self.strain + dynamics.strain_rate * dynamics.time_step;
+            if self.is_stale(travels, &strain) {
+                return Some(taken);
+            }
+            self.strain = strain;
+            let [ahead, spare_velocities, new_spins] = &mut self.scratch;
+            std::mem::swap(&mut self.displacements, ahead);
+            std::mem::swap(&mut self.spins, new_spins);
+            if dissipative {
+                std::mem::swap(&mut self.velocities, spare_velocities);
+            }
+            let scene =
+                Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&strain) };
+            let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
+            let kernels = (self.chunks.iter().zip(&mut self.springs))
+                .zip(self.velocities.chunks_mut(Self::CHUNK_ROWS).zip(ahead.chunks_mut(Self::CHUNK_ROWS)))
+                .map(|((chunk, springs), (new_velocities, ahead))| Step {
+                    scene,
+                    chunk,
+                    dynamics,
+                    friction: friction.as_ref(),
+                    inverse_masses: &self.inverse_masses,
+                    velocities: if dissipative { spare_velocities } else { &[] },
+                    spins: new_spins,
+                    springs,
+                    new_velocities,
+                    new_spins: spin_chunks.next().unwrap_or_default(),
+                    ahead,
+                });
+            travels = run_all(self.simd, kernels);
+        }
+        None
+    }
+
+    /// Returns the steps taken if the list went stale.
+    fn minimise(&mut self, descent: &Descent, steps: u32) -> Option<u32> {
+        if descent.restart {
+            self.line = Line::default();
+        }
+        for taken in 1..=steps {
+            let (law, strain) = (self.anchor.model.law, narrow(&self.strain));
+            let scene = Scene { law, displacements: &self.displacements, strain };
+            let forces = &mut self.forces;
+            let probes = self.chunks.iter().zip(forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
+                scene,
+                chunk,
+                base_forces: &self.base_forces,
+                directions: &self.directions,
+                forces,
+            });
+            let mut products = Products::default();
+            for part in run_all(self.simd, probes) {
+                accumulate(&mut products.dots, &part.dots, &mut products.peaks, &part.peaks);
+                products.virial += part.virial;
+            }
+            let piston = Piston { descent, anchor: &self.anchor.space, strain_per_length: self.strain_per_length };
+            let update = self.line.advance(&products, &piston, &mut self.strain);
+            let moves = (forces.chunks(CHUNK_BLOCKS).zip(self.base_forces.chunks_mut(CHUNK_BLOCKS)))
+                .zip(self.directions.chunks_mut(CHUNK_BLOCKS).zip(self.displacements.chunks_mut(Self::CHUNK_ROWS)))
+                .map(|((forces, base_forces), (directions, displacements))| Descend {
+                    update,
+                    forces,
+                    base_forces,
+                    directions,
+                    displacements,
+                });
+            let travels = run_all(self.simd, moves);
+            if self.is_stale(travels, &self.strain) {
+                return Some(taken);
+            }
+        }
+        None
+    }
+
+    fn measure(&self) -> Reading {
+        let scene =
+            Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&self.strain) };
+        let kernels = self.chunks.iter().zip(&self.springs).map(|(chunk, springs)| Measure {
+            scene,
+            chunk,
+            springs,
+            inverse_masses: &self.inverse_masses,
+            velocities: &self.velocities,
+            spins: &self.spins,
+        });
+        let (mut sums, mut peaks) = ([0.0; 8], [0.0; 3]);
+        for (part_sums, part_peaks) in run_all(self.simd, kernels) {
+            accumulate(&mut sums, &part_sums, &mut peaks, &part_peaks);
+        }
+        Reading::from_kernel(self.anchor.space.strained(&self.strain), self.anchor.len(), sums, peaks)
+    }
+}
+
+/// Runs a kernel on each chunk, and returns the results in the order of the chunks.
+fn run_all<K: Kernel<Output: Send> + Send>(simd: Simd, kernels: impl ExactSizeIterator<Item = K>) -> Vec<K::Output> {
+    if kernels.len() < 2 * CHUNKS_PER_TASK || rayon::current_num_threads() == 1 {
+        return kernels.map(|kernel| simd.run(kernel)).collect();
+    }
+    kernels.collect::<Vec<K>>().into_par_iter().with_min_len(CHUNKS_PER_TASK).map(|kernel| simd.run(kernel)).collect()
+}
+
+fn accumulate(sums: &mut [f64], terms: &[f64], peaks: &mut [f64], candidates: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    peaks.iter_mut().zip(candidates).for_each(|(peak, candidate)| *peak = peak.max(*candidate));
+}

@@ -1,0 +1,203 @@
+//! Vectors of sixteen grains at once, and the fields that store them.
+
+use std::ops::{Add, Mul, Sub};
+
+use super::lanes::{Indices, Lanes, Row, WIDTH, point_size};
+
+/// The vectors of sixteen consecutive grains, component by component.
+pub(super) type Block<const D: usize> = [Row; D];
+
+/// A vector for every grain.
+pub(super) type Field<const D: usize> = Vec<Block<D>>;
+
+pub(super) fn zero_field<const D: usize>(grains: usize) -> Field<D> {
+    vec![[Row::default(); D]; grains.div_ceil(WIDTH)]
+}
+
+/// The field of `values`, with zeros for the grains beyond them.
+pub(super) fn field_from<const D: usize>(grains: usize, values: impl IntoIterator<Item = [f32; 3]>) -> Field<D> {
+    let mut field = zero_field(grains);
+    for (grain, value) in values.into_iter().enumerate() {
+        write_lane(&mut field[grain / WIDTH], grain % WIDTH, value);
+    }
+    field
+}
+
+pub(super) fn field_values<const D: usize>(
+    field: &[Block<D>],
+    grains: usize,
+) -> impl Iterator<Item = [f32; 3]> + Clone {
+    (0..grains).map(|grain| read_lane(&field[grain / WIDTH], grain % WIDTH))
+}
+
+pub(super) fn read_lane<const D: usize>(block: &Block<D>, lane: usize) -> [f32; 3] {
+    std::array::from_fn(|axis| block.get(axis).map_or(0.0, |row| row.0[lane]))
+}
+
+pub(super) fn write_lane<const D: usize>(block: &mut Block<D>, lane: usize, value: [f32; 3]) {
+    block.iter_mut().zip(value).for_each(|(row, component)| row.0[lane] = component);
+}
+
+/// A point for every grain: the layout of whatever neighbours read.
+pub(super) type Points = Vec<Row>;
+
+/// The points of `values`, with zeros for the grains beyond them.
+pub(super) fn points_from<const D: usize>(grains: usize, values: impl IntoIterator<Item = [f32; 3]>) -> Points {
+    let mut points = vec![Row::default(); grains.div_ceil(WIDTH) * point_size(D)];
+    let stored = bytemuck::cast_slice_mut::<Row, f32>(&mut points).chunks_exact_mut(point_size(D));
+    stored.zip(values).for_each(|(point, value)| point[..D].copy_from_slice(&value[..D]));
+    points
+}
+
+pub(super) fn point_values<const D: usize>(points: &[Row], grains: usize) -> impl Iterator<Item = [f32; 3]> + Clone {
+    let stored = bytemuck::cast_slice::<Row, f32>(points).chunks_exact(point_size(D)).take(grains);
+    stored.map(|point| std::array::from_fn(|axis| if axis < D { point[axis] } else { 0.0 }))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Vectors<V, const D: usize>(pub [V; D]);
+
+/// Builds a [`Vectors`] from an expression in the axis. A closure would be compiled without the instruction set.
+macro_rules! by_axis {
+    ($axis:ident => $component:expr) => {{
+        let mut components = [V::zero(); D];
+        #[allow(clippy::needless_range_loop)]
+        for $axis in 0..D {
+            components[$axis] = $component;
+        }
+        Vectors(components)
+    }};
+}
+
+impl<V: Lanes, const D: usize> Vectors<V, D> {
+    #[inline(always)]
+    pub fn zero() -> Self {
+        Self([V::zero(); D])
+    }
+
+    #[inline(always)]
+    pub fn splat(vector: [f32; 3]) -> Self {
+        by_axis!(axis => V::splat(vector[axis]))
+    }
+
+    #[inline(always)]
+    pub fn load(block: &Block<D>) -> Self {
+        by_axis!(axis => V::load(&block[axis]))
+    }
+
+    #[inline(always)]
+    pub fn store(self, block: &mut Block<D>) {
+        for (row, component) in block.iter_mut().zip(self.0) {
+            *row = component.row();
+        }
+    }
+
+    #[inline(always)]
+    pub fn gather(points: &[Row], indices: &Indices) -> Self {
+        Self(V::gather(points, indices))
+    }
+
+    #[inline(always)]
+    pub fn load_points(points: &[Row], block: usize) -> Self {
+        Self(V::load_points(&points[block * point_size(D)..]))
+    }
+
+    #[inline(always)]
+    pub fn store_points(self, points: &mut [Row], block: usize) {
+        V::store_points(self.0, &mut points[block * point_size(D)..]);
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> V {
+        let mut sum = self.0[0] * other.0[0];
+        for axis in 1..D {
+            sum = self.0[axis].mul_add(other.0[axis], sum);
+        }
+        sum
+    }
+
+    /// self + factor × other.
+    #[inline(always)]
+    pub fn add_scaled(self, factor: V, other: Self) -> Self {
+        by_axis!(axis => factor.mul_add(other.0[axis], self.0[axis]))
+    }
+
+    /// self + a × b, component by component.
+    #[inline(always)]
+    pub fn add_product(self, a: Self, b: Self) -> Self {
+        by_axis!(axis => a.0[axis].mul_add(b.0[axis], self.0[axis]))
+    }
+
+    #[inline(always)]
+    pub fn where_positive(self, test: V) -> Self {
+        by_axis!(axis => self.0[axis].where_positive(test))
+    }
+
+    /// The larger of `peak` and the size of every component.
+    #[inline(always)]
+    pub fn raise_peak(self, mut peak: V) -> V {
+        for component in self.0 {
+            peak = peak.max(component).max(V::zero() - component);
+        }
+        peak
+    }
+
+    /// self × other. In 2D the product points along z, and is kept in the first component, as spins are.
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        let (a, b) = (self.0, other.0);
+        if D == 2 {
+            by_axis!(axis => if axis == 0 { a[0] * b[1] - a[1] * b[0] } else { V::zero() })
+        } else {
+            by_axis!(axis => a[(axis + 1) % D] * b[(axis + 2) % D] - a[(axis + 2) % D] * b[(axis + 1) % D])
+        }
+    }
+
+    /// self × vector, where self is a spin.
+    #[inline(always)]
+    pub fn spin_cross(self, vector: Self) -> Self {
+        if D == 2 {
+            by_axis!(axis => self.0[0] * if axis == 0 { V::zero() - vector.0[1] } else { vector.0[0] })
+        } else {
+            self.cross(vector)
+        }
+    }
+}
+
+impl<V: Lanes, const D: usize> Add for Vectors<V, D> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        by_axis!(axis => self.0[axis] + other.0[axis])
+    }
+}
+
+impl<V: Lanes, const D: usize> Sub for Vectors<V, D> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        by_axis!(axis => self.0[axis] - other.0[axis])
+    }
+}
+
+impl<V: Lanes, const D: usize> Mul<V> for Vectors<V, D> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: V) -> Self {
+        by_axis!(axis => self.0[axis] * factor)
+    }
+}
+
+/// The sum of the lanes, always in the same order.
+#[inline(always)]
+pub(super) fn lane_sum<V: Lanes>(lanes: V) -> f64 {
+    lanes.row().0.iter().map(|&lane| f64::from(lane)).sum()
+}
+
+#[inline(always)]
+pub(super) fn lane_peak<V: Lanes>(lanes: V) -> f64 {
+    f64::from(lanes.row().0.into_iter().fold(0.0, f32::max))
+}

@@ -1,0 +1,155 @@
+//! A step of the dynamics on one chunk; `shaders/verlet.wgsl` is its twin.
+
+use super::contact::{Pairs, Scene, Stage, WallLoad, advance_springs};
+use super::lanes::{Kernel, Lanes, Row, point_size};
+use super::list::Chunk;
+use super::vectors::{Block, Vectors, lane_peak};
+use crate::contact::Friction;
+use crate::engine::Dynamics;
+use crate::engine::state::narrow;
+use crate::space::inertia_factor;
+
+/// Finds where the next step will put the grains. Returns the square of their largest displacement.
+pub(super) struct Drift<'a, const D: usize> {
+    pub time_step: f32,
+    pub displacements: &'a [Row],
+    pub velocities: &'a [Row],
+    pub ahead: &'a mut [Row],
+}
+
+impl<const D: usize> Kernel for Drift<'_, D> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn run<V: Lanes>(self) -> f64 {
+        let mut travel = V::zero();
+        for block in 0..self.ahead.len() / point_size(D) {
+            let moved = Vectors::<V, D>::load_points(self.displacements, block)
+                .add_scaled(V::splat(self.time_step), Vectors::load_points(self.velocities, block));
+            travel = travel.max(moved.dot(moved));
+            moved.store_points(self.ahead, block);
+        }
+        lane_peak(travel)
+    }
+}
+
+/// Forces, the kick, and the [`Drift`] of the next step, whose result it returns.
+pub(super) struct Step<'a, const D: usize> {
+    pub scene: Scene<'a>,
+    pub chunk: &'a Chunk<D>,
+    pub dynamics: &'a Dynamics,
+    pub friction: Option<&'a Friction>,
+    pub inverse_masses: &'a [Row],
+    /// Of all grains, if contacts depend on them. Otherwise empty, and `new_velocities` is updated in place.
+    pub velocities: &'a [Row],
+    pub spins: &'a [Row],
+    pub springs: &'a mut [Block<D>],
+    pub new_velocities: &'a mut [Row],
+    pub new_spins: &'a mut [Row],
+    pub ahead: &'a mut [Row],
+}
+
+struct Load<V, const D: usize> {
+    force: Vectors<V, D>,
+    /// Over the radius.
+    torque: Vectors<V, D>,
+    /// Above zero for a grain that touches something.
+    touching: V,
+}
+
+impl<const D: usize> Kernel for Step<'_, D> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn run<V: Lanes>(mut self) -> f64 {
+        let time_step = V::splat(self.dynamics.time_step as f32);
+        let mut stage = Stage::new(self.chunk);
+        let drag = V::splat(-self.dynamics.drag as f32);
+        let mut travel = V::zero();
+        for block in 0..self.chunk.anchor_forces.len() {
+            let index = self.chunk.first_block + block;
+            let displacement = Vectors::load_points(self.scene.displacements, index);
+            let mut velocity = if self.velocities.is_empty() {
+                Vectors::load_points(self.new_velocities, block)
+            } else {
+                Vectors::load_points(self.velocities, index)
+            };
+            let mut spin =
+                if self.friction.is_some() { Vectors::load_points(self.spins, index) } else { Vectors::zero() };
+            let mut load = if self.velocities.is_empty() {
+                self.elastic_load(&mut stage, block, displacement)
+            } else {
+                self.dissipative_load(&mut stage, block, displacement, velocity, spin)
+            };
+            if let Some(walls) = self.chunk.walls.get(block) {
+                let walls = WallLoad::new(&self.scene, walls, displacement);
+                load.force = load.force + walls.force_change;
+                load.touching = load.touching + walls.depth;
+            }
+            let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
+            let kick = time_step * V::load(&self.inverse_masses[index]);
+            velocity = velocity.add_scaled(kick, load.force.add_scaled(drag, velocity)).where_positive(moving);
+            velocity.store_points(self.new_velocities, block);
+            if self.friction.is_some() {
+                let torque = load.torque * V::splat(inertia_factor(D).recip() as f32);
+                spin = spin.add_scaled(kick, torque.add_scaled(drag, spin)).where_positive(moving);
+                spin.store_points(self.new_spins, block);
+            }
+            let moved = displacement.add_scaled(time_step, velocity);
+            travel = travel.max(moved.dot(moved));
+            moved.store_points(self.ahead, block);
+        }
+        lane_peak(travel)
+    }
+}
+
+impl<const D: usize> Step<'_, D> {
+    #[inline(always)]
+    fn elastic_load<V: Lanes>(&self, stage: &mut Stage<V, D>, block: usize, displacement: Vectors<V, D>) -> Load<V, D> {
+        let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
+        for (row, staged) in stage.rows(&self.scene, self.chunk, block, displacement) {
+            let pairs = Pairs::new(&self.scene, self.chunk, row, staged);
+            reaction = pairs.add_reaction(reaction);
+            touching = touching + pairs.squeeze;
+        }
+        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }
+    }
+
+    #[inline(always)]
+    fn dissipative_load<V: Lanes>(
+        &mut self,
+        stage: &mut Stage<V, D>,
+        block: usize,
+        displacement: Vectors<V, D>,
+        velocity: Vectors<V, D>,
+        spin: Vectors<V, D>,
+    ) -> Load<V, D> {
+        let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
+        let closing_rate = Vectors::splat(narrow(&-strain_rate));
+        let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
+        for (row, staged) in stage.rows(&self.scene, self.chunk, block, displacement) {
+            let pairs = Pairs::new(&self.scene, self.chunk, row, staged);
+            let neighbors = &self.chunk.slots[row].neighbors;
+            let relative =
+                (velocity - Vectors::gather(self.velocities, neighbors)).add_product(closing_rate, pairs.anchored);
+            let distance = pairs.distance_squared.sqrt();
+            let normal = pairs.separation * (V::one() / distance);
+            let approach = relative.dot(normal);
+            let damping = (V::splat(normal_dashpot as f32) * approach).where_positive(pairs.squeeze);
+            reaction = pairs.add_reaction(reaction).add_scaled(damping, normal);
+            touching = touching + pairs.squeeze;
+            if let Some(friction) = self.friction {
+                let rolling = (spin + Vectors::gather(self.spins, neighbors)).spin_cross(normal);
+                let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
+                let held = Vectors::load(&self.springs[row]);
+                let step_slip = slip * V::splat(time_step as f32);
+                let spring = advance_springs(friction, self.scene.law, &pairs, (normal, distance), held, step_slip);
+                spring.store(&mut self.springs[row]);
+                let force = spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.squeeze), slip);
+                reaction = reaction - force;
+                torque = torque + normal.cross(force);
+            }
+        }
+        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque, touching }
+    }
+}

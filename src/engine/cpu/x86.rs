@@ -1,0 +1,225 @@
+//! [`Lanes`] in AVX-512 and AVX2.
+//!
+//! SAFETY, for every intrinsic in this file: the two types are private, so their methods run only inside `run_avx512`
+//! and `run_avx2`, whose callers vouch for the instructions. `docs/performance.md` has the gain over safe arrays.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+use std::ops::{Add, Div, Mul, Sub};
+
+use bytemuck::cast;
+
+use super::lanes::{Indices, Kernel, Lanes, Row, WIDTH, point_size};
+
+#[target_feature(enable = "avx512f")]
+pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<Avx512>()
+}
+
+#[target_feature(enable = "avx2,fma")]
+pub(super) fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<Avx2>()
+}
+
+#[derive(Clone, Copy)]
+struct Avx512([__m512; 1]);
+
+#[derive(Clone, Copy)]
+struct Avx2([__m256; 2]);
+
+/// Implements everything for a type whose registers have the listed indices.
+macro_rules! lanes {
+    ($type:ident, $parts:tt, $add:ident, $sub:ident, $mul:ident, $div:ident, $($rest:ident),+) => {
+        lanes!(@operator $type, $parts, Add, add, $add);
+        lanes!(@operator $type, $parts, Sub, sub, $sub);
+        lanes!(@operator $type, $parts, Mul, mul, $mul);
+        lanes!(@operator $type, $parts, Div, div, $div);
+        lanes!(@rest $type, $parts, $($rest),+);
+    };
+    (@operator $type:ident, [$($part:tt),+], $operator:ident, $method:ident, $intrinsic:ident) => {
+        impl $operator for $type {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                unsafe { Self([$($intrinsic(self.0[$part], other.0[$part])),+]) }
+            }
+        }
+    };
+    (
+        @rest $type:ident, [$($part:tt),+], $splat:ident, $mul_add:ident, $sqrt:ident, $max:ident, $min:ident,
+        $where_positive:ident, $join:ident
+    ) => {
+        impl Lanes for $type {
+            #[inline(always)]
+            fn splat(value: f32) -> Self {
+                unsafe { Self([$splat(value); _]) }
+            }
+
+            #[inline(always)]
+            fn load(row: &Row) -> Self {
+                Self(cast(*row))
+            }
+
+            #[inline(always)]
+            fn row(self) -> Row {
+                cast(self.0)
+            }
+
+            #[inline(always)]
+            fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D] {
+                let halves = unsafe { gather_halves::<D>(points, indices) };
+                let mut components = [Self::zero(); D];
+                for axis in 0..D {
+                    components[axis] = unsafe { Self($join(halves[0][axis], halves[1][axis])) };
+                }
+                components
+            }
+
+            #[inline(always)]
+            fn load_points<const D: usize>(block: &[Row]) -> [Self; D] {
+                Self::gather(&block[..point_size(D)], &Indices::IN_ORDER)
+            }
+
+            #[inline(always)]
+            fn store_points<const D: usize>(components: [Self; D], block: &mut [Row]) {
+                let mut halves = [[cast([0f32; 8]); 3]; 2];
+                for axis in 0..D {
+                    [halves[0][axis], halves[1][axis]] = cast::<_, [__m256; 2]>(components[axis].0);
+                }
+                let (low, high) = bytemuck::cast_slice_mut(&mut block[..point_size(D)]).split_at_mut(point_size(D));
+                unsafe {
+                    interleave::<D>(halves[0], low);
+                    interleave::<D>(halves[1], high);
+                }
+            }
+
+            #[inline(always)]
+            fn mul_add(self, factor: Self, term: Self) -> Self {
+                unsafe { Self([$($mul_add(self.0[$part], factor.0[$part], term.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                unsafe { Self([$($sqrt(self.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                unsafe { Self([$($max(self.0[$part], other.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                unsafe { Self([$($min(self.0[$part], other.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn where_positive(self, test: Self) -> Self {
+                unsafe { Self([$($where_positive(self.0[$part], test.0[$part])),+]) }
+            }
+        }
+    };
+}
+
+lanes! {
+    Avx512, [0], _mm512_add_ps, _mm512_sub_ps, _mm512_mul_ps, _mm512_div_ps, _mm512_set1_ps, _mm512_fmadd_ps,
+    _mm512_sqrt_ps, _mm512_max_ps, _mm512_min_ps, where_positive_512, join_512
+}
+
+lanes! {
+    Avx2, [0, 1], _mm256_add_ps, _mm256_sub_ps, _mm256_mul_ps, _mm256_div_ps, _mm256_set1_ps, _mm256_fmadd_ps,
+    _mm256_sqrt_ps, _mm256_max_ps, _mm256_min_ps, where_positive_256, join_256
+}
+
+#[inline(always)]
+unsafe fn where_positive_512(value: __m512, test: __m512) -> __m512 {
+    unsafe { _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_GT_OQ>(test, _mm512_setzero_ps()), value) }
+}
+
+#[inline(always)]
+unsafe fn where_positive_256(value: __m256, test: __m256) -> __m256 {
+    unsafe { _mm256_and_ps(_mm256_cmp_ps::<_CMP_GT_OQ>(test, _mm256_setzero_ps()), value) }
+}
+
+#[inline(always)]
+unsafe fn join_512(low: __m256, high: __m256) -> [__m512; 1] {
+    unsafe { [cast(_mm512_insertf64x4::<1>(_mm512_castpd256_pd512(cast(low)), cast(high)))] }
+}
+
+#[inline(always)]
+unsafe fn join_256(low: __m256, high: __m256) -> [__m256; 2] {
+    [low, high]
+}
+
+/// One load for each point, and shuffles. The gather instructions take one load for each component, and are slow on
+/// AMD's processors and on Intel's with the Downfall microcode.
+#[inline(always)]
+unsafe fn gather_halves<const D: usize>(points: &[Row], indices: &Indices) -> [[__m256; 3]; 2] {
+    let count = (points.len() / point_size(D) * WIDTH) as u32;
+    let [low, high]: [__m256i; 2] = cast(*indices);
+    unsafe {
+        let limit = _mm256_set1_epi32(count as i32);
+        let too_high = _mm256_cmpeq_epi32(_mm256_min_epu32(_mm256_max_epu32(low, high), limit), limit);
+        assert!(_mm256_testz_si256(too_high, too_high) == 1, "a neighbour lies outside the field");
+        // SAFETY: every index was just checked against the number of points.
+        // Hidden from the compiler, which would extract the indices from the registers above: slower than loading them.
+        let [low, high]: &[[u32; 8]; 2] = bytemuck::cast_ref(std::hint::black_box(indices));
+        [gather_eight::<D>(points.as_ptr(), low), gather_eight::<D>(points.as_ptr(), high)]
+    }
+}
+
+#[inline(always)]
+unsafe fn gather_eight<const D: usize>(points: *const Row, indices: &[u32; 8]) -> [__m256; 3] {
+    unsafe {
+        if D == 2 {
+            // Broadcasts and blends leave the shuffle ports free.
+            macro_rules! four {
+                ($($lane:literal)+) => {{
+                    let [a, b, c, d] = [$(_mm256_set1_pd(*points.cast::<f64>().add(indices[$lane] as usize))),+];
+                    cast(_mm256_blend_pd::<0b1100>(_mm256_blend_pd::<0b0010>(a, b), _mm256_blend_pd::<0b1000>(c, d)))
+                }};
+            }
+            let (first, second): (__m256, __m256) = (four!(0 1 4 5), four!(2 3 6 7));
+            [_mm256_shuffle_ps::<0x88>(first, second), _mm256_shuffle_ps::<0xdd>(first, second), _mm256_setzero_ps()]
+        } else {
+            macro_rules! two {
+                ($($lane:literal)+) => { _mm256_setr_m128($(*points.cast::<__m128>().add(indices[$lane] as usize)),+) };
+            }
+            let [x, y, z, _] = transpose([two!(0 4), two!(1 5), two!(2 6), two!(3 7)]);
+            [x, y, z]
+        }
+    }
+}
+
+/// Stores eight points in `point_size(D)` registers.
+#[inline(always)]
+unsafe fn interleave<const D: usize>([x, y, z]: [__m256; 3], out: &mut [__m256]) {
+    unsafe {
+        let quads = if D == 2 {
+            [_mm256_unpacklo_ps(x, y), _mm256_unpackhi_ps(x, y), z, z]
+        } else {
+            transpose([x, y, z, _mm256_setzero_ps()])
+        };
+        let pairs = point_size(D) / 2;
+        for pair in 0..pairs {
+            out[pair] = _mm256_permute2f128_ps::<0x20>(quads[2 * pair], quads[2 * pair + 1]);
+            out[pairs + pair] = _mm256_permute2f128_ps::<0x31>(quads[2 * pair], quads[2 * pair + 1]);
+        }
+    }
+}
+
+/// Transposes the 4 × 4 matrix in each half of the registers.
+#[inline(always)]
+unsafe fn transpose([a, b, c, d]: [__m256; 4]) -> [__m256; 4] {
+    unsafe {
+        let (low_ab, low_cd) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
+        let (high_ab, high_cd) = (_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d));
+        [
+            _mm256_shuffle_ps::<0x44>(low_ab, low_cd),
+            _mm256_shuffle_ps::<0xee>(low_ab, low_cd),
+            _mm256_shuffle_ps::<0x44>(high_ab, high_cd),
+            _mm256_shuffle_ps::<0xee>(high_ab, high_cd),
+        ]
+    }
+}

@@ -1,0 +1,174 @@
+//! The device's memory, by the names that the shaders use, and the dispatches on it.
+
+use std::collections::HashMap;
+
+use bytemuck::Pod;
+use wgpu::BufferUsages;
+
+use super::device::Device;
+use super::layout::{Control, GROUP, Grain, Job, Params, SCAN_RUN, SLICE, Strides};
+use super::shaders::{Stage, Variant};
+use crate::error::{Result, require};
+use crate::neighbors::most_cells;
+
+/// Slots per grain at the thickest skin, padding included, in 2D and 3D.
+const EXPECTED_SLOTS: [u64; 2] = [7, 16];
+
+fn largest_buffer(limits: &wgpu::Limits) -> u64 {
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
+}
+
+/// About how many grains the limits admit. The slots are the largest buffer, with or without friction.
+pub(super) fn most_grains(limits: &wgpu::Limits, dim: usize) -> usize {
+    let by_size = largest_buffer(limits) / (EXPECTED_SLOTS[dim - 2] * 4 * Strides::new(dim).slot as u64);
+    // An unsettled slot has 25 bits for its neighbour.
+    let by_count = (u64::from(limits.max_compute_workgroups_per_dimension) * u64::from(GROUP)).min(1 << 25);
+    by_size.min(by_count) as usize
+}
+
+/// About the bytes of device memory that a run takes.
+pub(super) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> u64 {
+    let strides = Strides::new(dim);
+    let per_slot = strides.slot + if friction { strides.vector + strides.held } else { 0 };
+    let per_grain = strides.anchor + 12 * strides.vector + 16 + per_slot * EXPECTED_SLOTS[dim - 2] as usize;
+    4 * (per_grain * grains) as u64
+}
+
+/// One run of a stage.
+pub(super) struct Dispatch {
+    pub stage: Stage,
+    pub threads: u32,
+    /// An index into the jobs of [`Buffers::run`].
+    pub job: usize,
+}
+
+pub(super) struct Buffers {
+    pub gpu: Device,
+    variant: Option<Variant>,
+    by_name: HashMap<&'static str, wgpu::Buffer>,
+    bound: HashMap<Stage, (wgpu::ComputePipeline, wgpu::BindGroup)>,
+}
+
+impl Buffers {
+    pub fn new(gpu: Device) -> Self {
+        Self { gpu, variant: None, by_name: HashMap::new(), bound: HashMap::new() }
+    }
+
+    pub fn get(&self, name: &str) -> &wgpu::Buffer {
+        &self.by_name[name]
+    }
+
+    /// Makes room for a packing. The buffers whose size follows the list grow later.
+    pub fn prepare(&mut self, variant: Variant, grains: usize) -> Result<()> {
+        if self.variant.replace(variant) != Some(variant) {
+            self.bound.clear();
+        }
+        let strides = Strides::new(variant.dim);
+        let vectors = grains * strides.vector;
+        let tallies = most_cells(grains) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
+        let words = [
+            ("params", size_of::<Params>() / 4),
+            ("control", size_of::<Control>() / 4),
+            ("anchors", grains * strides.anchor),
+            ("grains", grains * size_of::<Grain>() / 4),
+            ("anchored", vectors * if variant.walls { 3 } else { 1 }),
+            ("displacements", 2 * vectors),
+            ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
+            ("search", 3 * vectors),
+            ("partials", 12 * grains.div_ceil(GROUP as usize)),
+            ("tallies", tallies),
+            ("tile_sums", tallies.div_ceil((GROUP * SCAN_RUN) as usize)),
+            ("places", 2 * grains),
+            ("members", grains),
+            ("held_ranges", if variant.friction { 2 * grains } else { 0 }),
+            ("slots", 0),
+            ("springs", 0),
+            ("held", 0),
+        ];
+        words.into_iter().try_for_each(|(name, words)| self.reserve(name, words))
+    }
+
+    /// Makes a buffer at least this long. A buffer that grows loses its content.
+    pub fn reserve(&mut self, name: &'static str, words: usize) -> Result<()> {
+        // An empty buffer cannot be bound.
+        let needed = (4 * words as u64).max(64);
+        let old_size = self.by_name.get(name).map_or(0, wgpu::Buffer::size);
+        if old_size >= needed {
+            return Ok(());
+        }
+        let limit = largest_buffer(&self.gpu.limits);
+        require!(
+            needed <= limit,
+            "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}; use at most {:.0}% as many grains, \
+             or `--backend cpu`",
+            (100.0 * limit as f64 / needed as f64).floor()
+        );
+        let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };
+        let role = if matches!(name, "params" | "job") { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
+        self.bound.clear();
+        self.by_name.remove(name);
+        let usage = role | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false };
+        self.by_name.insert(name, self.gpu.device.create_buffer(&descriptor));
+        self.gpu.check()
+    }
+
+    /// Writes from the `first` value of type `T` on.
+    pub fn write<T: Pod>(&self, name: &str, first: usize, values: &[T]) {
+        self.gpu.write(self.get(name), first, values);
+    }
+
+    pub fn read<T: Pod>(&self, name: &str, values: std::ops::Range<usize>) -> Result<Vec<T>> {
+        self.gpu.read(&[(self.get(name), values.start * size_of::<T>()..values.end * size_of::<T>())])
+    }
+
+    pub fn clear(&self, name: &str) -> Result<()> {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        encoder.clear_buffer(self.get(name), 0, None);
+        self.gpu.submit(encoder)
+    }
+
+    /// Submits the dispatches without waiting for them.
+    pub fn run(&mut self, jobs: &[Job], dispatches: &[Dispatch]) -> Result<()> {
+        let stride = self.gpu.job_stride();
+        let mut table = vec![0u8; jobs.len() * stride];
+        for (row, job) in table.chunks_mut(stride).zip(jobs) {
+            row[..size_of::<Job>()].copy_from_slice(bytemuck::bytes_of(job));
+        }
+        self.reserve("job", table.len() / 4)?;
+        self.write("job", 0, &table);
+        dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
+        let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
+        for submission in dispatches.chunks((self.gpu.work_per_submission / threads).max(1) as usize) {
+            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for dispatch in submission {
+                let (pipeline, group) = &self.bound[&dispatch.stage];
+                pass.set_pipeline(pipeline);
+                pass.set_bind_group(0, group, &[(dispatch.job * stride) as u32]);
+                pass.dispatch_workgroups(dispatch.threads.div_ceil(GROUP), 1, 1);
+            }
+            drop(pass);
+            self.gpu.submit(encoder)?;
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, stage: Stage) -> Result<()> {
+        if self.bound.contains_key(&stage) {
+            return Ok(());
+        }
+        let device = self.gpu.device.clone();
+        let compiled = self.gpu.pipeline(self.variant.expect("buffers are prepared first"), stage)?;
+        let entries: Vec<wgpu::BindGroupEntry> = (compiled.bindings.iter())
+            .map(|(binding, name)| {
+                let size = wgpu::BufferSize::new(size_of::<Job>() as u64).filter(|_| name == "job");
+                let buffer = wgpu::BufferBinding { buffer: &self.by_name[name.as_str()], offset: 0, size };
+                wgpu::BindGroupEntry { binding: *binding, resource: wgpu::BindingResource::Buffer(buffer) }
+            })
+            .collect();
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &compiled.layout, entries: &entries };
+        self.bound.insert(stage, (compiled.pipeline.clone(), device.create_bind_group(&descriptor)));
+        Ok(())
+    }
+}

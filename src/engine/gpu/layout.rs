@@ -1,0 +1,106 @@
+//! The Rust twins of the structs in `shaders/shared/types.wgsl`, and the constants that the shaders are given.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::engine::conjugate::{Line, Update};
+
+/// Threads in a workgroup.
+pub(super) const GROUP: u32 = 256;
+/// Grains whose lists are interleaved.
+pub(super) const SLICE: u32 = 32;
+/// Tallies that one thread scans serially.
+pub(super) const SCAN_RUN: u32 = 16;
+/// Bits of [`Control::faults`].
+pub(super) const UNSTABLE: u32 = 1;
+pub(super) const LOOPS_CUT: u32 = 2;
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Axis {
+    pub side: i64,
+    pub strain: u64,
+    pub shrinks: u32,
+    pub periodic: u32,
+    pub cells: u32,
+    pub cells_per_length: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Params {
+    pub axes: [Axis; 3],
+    pub strain_rate: [f32; 3],
+    pub time_step: f32,
+    pub free_axes: [f32; 3],
+    pub load: f32,
+    pub grains: u32,
+    pub drag: f32,
+    pub normal_dashpot: f32,
+    pub tangential_dashpot: f32,
+    pub stop_free_grains: u32,
+    pub independent: u32,
+    pub strain_per_length: f32,
+    pub skin: f32,
+    pub largest_diameter: f32,
+    pub friction: f32,
+    pub tangential_constant: f32,
+    pub tangential_ratio: f32,
+    pub quantum: f32,
+    pub lift: u32,
+    pub scale: f32,
+    pub margin: f32,
+    pub neighbor_tallies: u32,
+    pub cursor_tallies: u32,
+    pub slice_tallies: u32,
+    pub held_stride: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Job {
+    pub strain: [f32; 3],
+    pub index: u32,
+    pub next_strain: [f32; 3],
+    pub current: u32,
+    pub start: u32,
+    pub length: u32,
+    pub padding: [u32; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Control {
+    pub line: Line,
+    pub strain: [f32; 3],
+    pub halt_at: u32,
+    pub totals: [f32; 12],
+    pub update: Update,
+    pub steps_taken: u32,
+    pub faults: u32,
+    pub padding: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Grain {
+    pub radius: f32,
+    pub inverse_mass: f32,
+    pub first_slot: u32,
+    pub slot_count: u32,
+}
+
+/// The array strides, in 4-byte words, of the types whose size depends on the dimension.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Strides {
+    pub vector: usize,
+    pub anchor: usize,
+    pub slot: usize,
+    /// The force comes first, then the neighbour.
+    pub held: usize,
+}
+
+impl Strides {
+    pub fn new(dim: usize) -> Self {
+        Self { vector: dim.next_power_of_two(), anchor: 2 * (dim + 1), slot: dim + 2, held: 4 }
+    }
+}

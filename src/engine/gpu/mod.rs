@@ -1,0 +1,273 @@
+//! The GPU engine: WGSL compute shaders through wgpu, with no f64 and no optional feature.
+
+mod adapter;
+mod buffers;
+mod device;
+mod layout;
+mod rebuild;
+mod shaders;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+pub use self::adapter::{Adapter, adapters};
+
+use self::buffers::{Buffers, Dispatch};
+use self::device::Device;
+use self::layout::{Control, Job, LOOPS_CUT, Params, SLICE, UNSTABLE};
+use self::shaders::{Stage, Variant};
+use super::conjugate::{Line, strain_per_length};
+use super::state::{narrow, widen};
+use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, unstable};
+use crate::contact::Model;
+use crate::error::{Error, Result, require};
+use crate::packing::require_room;
+use crate::space::{Space, Vector};
+
+/// An adapter that has been chosen but not opened.
+pub(super) struct Candidate(wgpu::Adapter);
+
+impl Candidate {
+    pub fn choose(wanted: Option<&str>) -> Result<Self> {
+        adapter::choose(wanted).map(Self)
+    }
+
+    pub fn name(&self) -> String {
+        self.0.get_info().name
+    }
+
+    pub fn is_hardware(&self) -> bool {
+        adapter::is_hardware(&self.0)
+    }
+
+    /// The bytes of the host's own memory that the device's buffers will take.
+    pub fn host_bytes(&self, grains: usize, dim: usize, friction: bool) -> u64 {
+        let discrete = self.0.get_info().device_type == wgpu::DeviceType::DiscreteGpu;
+        if discrete { 0 } else { buffers::expected_bytes(grains, dim, friction) }
+    }
+
+    pub fn holds(&self, grains: usize, dim: usize) -> bool {
+        grains <= buffers::most_grains(&self.0.limits(), dim)
+    }
+
+    pub fn open(&self, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
+        Ok(Box::new(self.open_with_limits(self.0.limits(), grains, dim)?))
+    }
+
+    fn open_with_limits(&self, limits: wgpu::Limits, grains: usize, dim: usize) -> Result<Gpu> {
+        let most = buffers::most_grains(&limits, dim);
+        require!(
+            grains <= most,
+            "the buffers of {} hold at most {most} grains in {dim}D, not {grains}; use fewer, or `--backend cpu`",
+            self.name()
+        );
+        Ok(Gpu { buffers: Buffers::new(Device::open(&self.0, limits)?), run: None })
+    }
+}
+
+struct Gpu {
+    buffers: Buffers,
+    run: Option<Run>,
+}
+
+impl Gpu {
+    fn loaded(&mut self) -> (&mut Run, &mut Buffers) {
+        (self.run.as_mut().expect("the stepper loads a state first"), &mut self.buffers)
+    }
+}
+
+impl Engine for Gpu {
+    fn load(&mut self, state: State, skin: f64) -> Result<()> {
+        self.run = Some(Run::load(&mut self.buffers, state, skin)?);
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<State> {
+        let (run, buffers) = self.loaded();
+        run.snapshot(buffers)
+    }
+
+    fn anchor(&mut self, &Anchoring { skin, scale, exact }: &Anchoring) -> Result<()> {
+        let (run, buffers) = self.loaded();
+        let strain = run.total_strain(scale);
+        let space = run.space.strained(&strain);
+        if !space.volume().is_finite() {
+            return Err(unstable());
+        }
+        require_room(&space, f64::from(run.params.largest_diameter))?;
+        let fits_fixed_point = strain.amax() < 0.5 && space.sides.max() / run.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
+        if exact || !fits_fixed_point {
+            let mut state = run.snapshot(buffers)?;
+            state.packing.scale(scale);
+            return if state.packing.is_finite() { self.load(state, skin) } else { Err(unstable()) };
+        }
+        if run.model.friction.is_some() {
+            run.stash(buffers)?;
+        }
+        run.rebuild(buffers, skin, scale, SLICE)
+    }
+
+    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
+        let (run, buffers) = self.loaded();
+        match motion {
+            Motion::Verlet(dynamics) => run.integrate(buffers, dynamics, steps),
+            Motion::Minimise(descent) => run.minimise(buffers, descent, steps),
+        }
+    }
+}
+
+/// The bits that the box fills at a load. The rest of 63 leave room for it to double, and for two images.
+const FIXED_POINT_BITS: i32 = 60;
+
+/// What the host knows of the state on the device.
+struct Run {
+    /// The anchor's box.
+    space: Space,
+    model: Model,
+    radii: Vec<f64>,
+    masses: Vec<f64>,
+    /// The length that a fixed-point 1 stands for: a power of two.
+    quantum: f64,
+    params: Params,
+    strain: Vector,
+    line: Line,
+    /// Where the current state starts in the double buffers.
+    current: u32,
+    slots: usize,
+}
+
+impl Run {
+    fn new(state: &State) -> Self {
+        let packing = &state.packing;
+        let farthest = packing.positions.iter().map(|&point| packing.space.wrap(point).amax()).fold(0.0, f64::max);
+        let extent = farthest.max(packing.space.sides.max()).max(packing.largest_diameter());
+        let quantum = 2f64.powi(extent.log2().ceil() as i32 - FIXED_POINT_BITS);
+        let friction = packing.model.friction;
+        let (constant, ratio) = friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
+        Self {
+            space: packing.space,
+            model: packing.model,
+            radii: packing.radii.clone(),
+            masses: state.masses.clone(),
+            quantum,
+            params: Params {
+                grains: packing.len() as u32,
+                strain_per_length: strain_per_length(packing) as f32,
+                largest_diameter: packing.largest_diameter() as f32,
+                friction: friction.map_or(0.0, |friction| friction.coefficient as f32),
+                tangential_constant: constant as f32,
+                tangential_ratio: ratio as f32,
+                quantum: quantum as f32,
+                ..Params::default()
+            },
+            strain: Vector::zeros(),
+            line: state.line,
+            current: 0,
+            slots: 0,
+        }
+    }
+
+    fn to_fixed(&self, length: f64) -> i64 {
+        (length / self.quantum).round() as i64
+    }
+
+    fn job(&self, index: u32) -> Job {
+        Job { index, current: self.current, ..Job::default() }
+    }
+
+    fn per_grain(&self, stage: Stage, job: usize) -> Dispatch {
+        Dispatch { stage, threads: self.params.grains, job }
+    }
+
+    fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
+        self.params = Params {
+            strain_rate: narrow(&dynamics.strain_rate),
+            time_step: dynamics.time_step as f32,
+            drag: dynamics.drag as f32,
+            normal_dashpot: dynamics.normal_dashpot as f32,
+            tangential_dashpot: dynamics.tangential_dashpot as f32,
+            stop_free_grains: u32::from(dynamics.stop_free_grains),
+            ..self.params
+        };
+        // The strain after each number of steps.
+        let strains: Vec<Vector> =
+            std::iter::successors(Some(self.strain), |strain| Some(strain + dynamics.strain_rate * dynamics.time_step))
+                .take(steps as usize + 3)
+                .collect();
+        let halves = [self.current, self.params.grains - self.current];
+        let jobs: Vec<Job> = (0..=steps as usize)
+            .map(|step| Job {
+                strain: narrow(&strains[step + 1]),
+                next_strain: narrow(&strains[step + 2]),
+                current: halves[step % 2],
+                ..self.job(step as u32)
+            })
+            .collect();
+        let mut dispatches = vec![self.per_grain(Stage::Drift, 0)];
+        dispatches.extend((0..steps as usize).map(|step| self.per_grain(Stage::Verlet, step)));
+        self.strain = strains[steps as usize];
+        let control = self.run_batch(buffers, &jobs, dispatches)?;
+        let taken = control.steps_taken;
+        self.strain = strains[taken as usize];
+        self.current = halves[taken as usize % 2];
+        Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.reading(&control)) })
+    }
+
+    fn minimise(&mut self, buffers: &mut Buffers, descent: &Descent, steps: u32) -> Result<Outcome> {
+        if descent.restart {
+            self.line = Line::default();
+        }
+        self.params.free_axes = descent.free_axes.map(f32::from);
+        self.params.load = (descent.pressure * self.space.volume()) as f32;
+        self.params.independent = u32::from(descent.independent);
+        let jobs: Vec<Job> = (0..=steps).map(|step| self.job(step)).collect();
+        let step = |job| {
+            let decide = Dispatch { stage: Stage::Decide, threads: 1, job };
+            [self.per_grain(Stage::Probe, job), decide, self.per_grain(Stage::Descend, job)]
+        };
+        let control = self.run_batch(buffers, &jobs, (0..steps as usize).flat_map(step).collect())?;
+        (self.strain, self.line) = (widen(control.strain), control.line);
+        let stale = control.halt_at <= steps;
+        Ok(if stale { Outcome::Stale(control.steps_taken) } else { Outcome::Done(self.reading(&control)) })
+    }
+
+    /// Runs the steps, measures under the last job, which is no step's, and reads the outcome in one round trip.
+    fn run_batch(&self, buffers: &mut Buffers, jobs: &[Job], mut dispatches: Vec<Dispatch>) -> Result<Control> {
+        let steps = jobs.len() - 1;
+        dispatches
+            .extend([self.per_grain(Stage::Measure, steps), Dispatch { stage: Stage::Total, threads: 1, job: steps }]);
+        let start = Control { line: self.line, strain: narrow(&self.strain), halt_at: u32::MAX, ..Control::default() };
+        buffers.write("params", 0, &[self.params]);
+        // The faults of the last rebuild have not been read yet, so they stay.
+        buffers.write("control", 0, &bytemuck::bytes_of(&start)[..std::mem::offset_of!(Control, faults)]);
+        buffers.run(jobs, &dispatches)?;
+        let control = buffers.read::<Control>("control", 0..1)?[0];
+        check_faults(control.faults)?;
+        let expected = control.halt_at.min(steps as u32);
+        if control.steps_taken != expected {
+            return Err(Error::Device(format!(
+                "the GPU took {} of {expected} steps, as after a driver reset; try again, or use `--backend cpu`",
+                control.steps_taken
+            )));
+        }
+        Ok(control)
+    }
+
+    fn reading(&self, control: &Control) -> Reading {
+        let total = |index: usize| f64::from(control.totals[index]);
+        let peaks = std::array::from_fn(|index| total(8 + index));
+        Reading::from_kernel(self.space.strained(&self.strain), self.radii.len(), std::array::from_fn(total), peaks)
+    }
+}
+
+fn check_faults(faults: u32) -> Result<()> {
+    if faults & UNSTABLE != 0 {
+        return Err(unstable());
+    }
+    if faults & LOOPS_CUT != 0 {
+        return Err(Error::Device(
+            "a grain has more neighbours than this driver lets a thread visit; use `--backend cpu`".into(),
+        ));
+    }
+    Ok(())
+}

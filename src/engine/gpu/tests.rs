@@ -1,0 +1,97 @@
+//! What only the GPU engine can get wrong: layouts, portability, limits and a lost device.
+
+use std::mem::offset_of;
+
+use naga::back::{hlsl, msl};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use super::layout::{Axis, Grain, Strides};
+use super::*;
+use crate::contact::Law;
+use crate::engine::conjugate::Update;
+use crate::engine::tests::{LAWS, at_rest, gas, plain};
+
+fn variants() -> impl Iterator<Item = Variant> {
+    (0..8).flat_map(|bits| {
+        LAWS.map(|law| Variant { dim: 2 + bits % 2, law, friction: bits & 2 != 0, walls: bits & 4 != 0 })
+    })
+}
+
+/// The size of a WGSL struct, and the offsets of its members.
+fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
+    let source = Stage::Settle.source(Variant { dim, law: Law::Hooke, friction: true, walls: true });
+    let module = naga::front::wgsl::parse_str(&source).unwrap();
+    let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
+    let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
+    (*span as usize, members.iter().map(|member| (member.name.clone().unwrap(), member.offset as usize)).collect())
+}
+
+#[test]
+fn rust_and_wgsl_layouts_agree() {
+    macro_rules! compare {
+        ($type:ident: $($field:ident)+) => {
+            let offsets = vec![$((stringify!($field).to_owned(), offset_of!($type, $field))),+];
+            assert_eq!(wgsl_layout(3, stringify!($type)), (size_of::<$type>(), offsets));
+        };
+    }
+    compare!(Axis: side strain shrinks periodic cells cells_per_length);
+    compare!(Params: axes strain_rate time_step free_axes load grains drag normal_dashpot tangential_dashpot
+        stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
+        tangential_ratio quantum lift scale margin neighbor_tallies cursor_tallies slice_tallies held_stride);
+    compare!(Job: strain index next_strain current start length);
+    compare!(Line: box_force step box_direction retreats);
+    compare!(Update: blend rewind steer keep step);
+    compare!(Control: line strain halt_at totals update steps_taken faults);
+    compare!(Grain: radius inverse_mass first_slot slot_count);
+    for dim in [2, 3] {
+        let strides = Strides::new(dim);
+        let two = |first: &str, second: &str, offset| vec![(first.to_owned(), 0), (second.to_owned(), offset)];
+        assert_eq!(wgsl_layout(dim, "Anchor"), (4 * strides.anchor, two("position", "radius", 8 * dim)));
+        assert_eq!(wgsl_layout(dim, "Held"), (4 * strides.held, two("force", "neighbor", 4 * dim)));
+        assert_eq!(wgsl_layout(dim, "Slot").0, 4 * strides.slot);
+    }
+}
+
+#[test]
+fn every_shader_needs_no_feature_and_translates_to_metal_and_hlsl() {
+    for (variant, stage) in variants().flat_map(|variant| Stage::ALL.iter().map(move |stage| (variant, stage))) {
+        let module = naga::front::wgsl::parse_str(&stage.source(variant)).unwrap();
+        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
+        let is_storage = |space| matches!(space, naga::AddressSpace::Storage { .. });
+        let storage = module.global_variables.iter().filter(|(_, variable)| is_storage(variable.space)).count();
+        assert!(storage as u32 <= wgpu::Limits::default().max_storage_buffers_per_shader_stage, "{stage:?}");
+        let options = msl::Options { lang_version: (2, 0), ..Default::default() };
+        let (_, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+        assert!(translated.entry_point_names.iter().all(|name| name.is_ok()), "{stage:?}");
+        let mut text = String::new();
+        let translated =
+            hlsl::Writer::new(&mut text, &Default::default(), &Default::default()).write(&module, &info, None).unwrap();
+        assert!(translated.entry_point_names.iter().all(|name| name.is_ok()), "{stage:?}");
+    }
+}
+
+fn with_buffers_of(bytes: u64, grains: usize) -> Result<Gpu> {
+    let limits = wgpu::Limits { max_storage_buffer_binding_size: bytes, ..Default::default() };
+    Candidate::choose(None).unwrap().open_with_limits(limits, grains, 2)
+}
+
+#[test]
+fn low_limits_are_refused_with_what_fits() {
+    let refusal = with_buffers_of(1 << 18, 10_000).err().unwrap().to_string();
+    let most: usize = refusal.split("at most ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let mut gpu = with_buffers_of(1 << 18, most).unwrap();
+    gpu.load(at_rest(gas(2, most, 0.3, 1.4, Law::Hooke)), 0.3).unwrap();
+    assert!(matches!(gpu.advance(&plain(1e-3), 10), Ok(Outcome::Done(_))));
+    // A list that outgrows the estimate is an error too, never a shorter list.
+    let crowded = gpu.load(at_rest(gas(2, most, 3.0, 1.4, Law::Hooke)), 0.3);
+    assert!(crowded.unwrap_err().to_string().contains("as many grains"));
+}
+
+#[test]
+fn a_lost_device_is_an_error() {
+    let mut gpu = with_buffers_of(1 << 24, 100).unwrap();
+    gpu.load(at_rest(gas(2, 100, 0.8, 1.4, Law::Hooke)), 0.3).unwrap();
+    gpu.buffers.gpu.device.destroy();
+    assert!(matches!(gpu.advance(&plain(0.01), 100), Err(Error::Device(_))));
+    assert!(matches!(gpu.snapshot(), Err(Error::Device(_))));
+}

@@ -1,0 +1,148 @@
+//! Moves a whole state to the device and back.
+
+use super::buffers::Buffers;
+use super::layout::{Grain, SLICE, Strides};
+use super::{Run, Stage, Variant};
+use crate::engine::State;
+use crate::engine::state::{field, narrow, swap_spin_axes, widen};
+use crate::error::Result;
+use crate::neighbors::Groups;
+use crate::network::Network;
+use crate::packing::{Packing, Spring};
+use crate::space::Vector;
+
+impl Run {
+    pub(super) fn load(buffers: &mut Buffers, state: State, skin: f64) -> Result<Self> {
+        let packing = &state.packing;
+        let grains = packing.len();
+        buffers.prepare(Variant::of(packing), grains)?;
+        let mut run = Self::new(&state);
+        let fixed = |length: f64| run.to_fixed(length);
+        let anchors: Vec<i64> = (packing.positions.iter().zip(&packing.radii))
+            .flat_map(|(&position, &radius)| {
+                let position = packing.space.wrap(position);
+                (0..packing.space.dim).map(move |axis| position[axis]).chain([radius]).map(fixed)
+            })
+            .collect();
+        buffers.write("anchors", 0, &anchors);
+        drop(anchors);
+        let records: Vec<Grain> = (packing.radii.iter().zip(&state.masses))
+            .map(|(&radius, mass)| Grain {
+                radius: radius as f32,
+                inverse_mass: mass.recip() as f32,
+                ..Grain::default()
+            })
+            .collect();
+        buffers.write("grains", 0, &records);
+        ["displacements", "rates", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
+        let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
+        let rates = (0..grains).flat_map(|grain| {
+            [at(&state.velocities, grain), swap_spin_axes(packing.space.dim, at(&state.spins, grain))]
+                .into_iter()
+                .take(run.rates_per_grain())
+        });
+        run.write_vectors(buffers, "rates", 0, rates);
+        run.write_vectors(buffers, "search", grains, state.base_forces.iter().copied());
+        run.write_vectors(buffers, "search", 2 * grains, state.directions.iter().copied());
+        if packing.model.friction.is_some() {
+            write_springs(buffers, packing)?;
+        }
+        run.rebuild(buffers, skin, 1.0, 1)?;
+        // The device has summed the net forces in f32; these are exact.
+        let forces = Network::of(packing)?.net_normal_forces();
+        run.write_vectors(buffers, "anchored", 0, forces.iter().map(narrow));
+        Ok(run)
+    }
+
+    pub(super) fn snapshot(&self, buffers: &mut Buffers) -> Result<State> {
+        let (grains, dim) = (self.radii.len(), self.space.dim);
+        let current = self.current as usize;
+        let strain = widen(narrow(&self.strain));
+        let space = self.space.strained(&strain);
+        let anchors: Vec<i64> = buffers.read("anchors", 0..grains * (dim + 1))?;
+        let displacements = self.read_vectors(buffers, "displacements", current, grains)?;
+        let positions = (anchors.chunks(dim + 1).zip(displacements))
+            .map(|(anchor, moved)| {
+                let start =
+                    Vector::from_fn(|axis, _| if axis < dim { anchor[axis] as f64 * self.quantum } else { 0.0 });
+                space.wrap(start + (start.component_mul(&strain) + widen(moved)))
+            })
+            .collect();
+        let springs = if self.model.friction.is_some() { self.read_springs(buffers)? } else { Vec::new() };
+        let per_grain = self.rates_per_grain();
+        let rates = self.read_vectors(buffers, "rates", current * per_grain, grains * per_grain)?;
+        let search = self.read_vectors(buffers, "search", grains, 2 * grains)?;
+        Ok(State {
+            packing: Packing { space, model: self.model, positions, radii: self.radii.clone(), springs },
+            masses: self.masses.clone(),
+            velocities: field(rates.chunks(per_grain).map(|rates| rates[0])),
+            spins: field(rates.chunks(per_grain).filter_map(|rates| Some(swap_spin_axes(dim, *rates.get(1)?)))),
+            base_forces: field(search[..grains].iter().copied()),
+            directions: field(search[grains..].iter().copied()),
+            line: self.line,
+        })
+    }
+
+    fn rates_per_grain(&self) -> usize {
+        1 + usize::from(self.model.friction.is_some())
+    }
+
+    fn write_vectors(&self, buffers: &Buffers, name: &str, first: usize, vectors: impl Iterator<Item = [f32; 3]>) {
+        let stride = Strides::new(self.space.dim).vector;
+        let words: Vec<f32> = vectors.flat_map(|[x, y, z]| [x, y, z, 0.0].into_iter().take(stride)).collect();
+        buffers.write(name, first * stride, &words);
+    }
+
+    fn read_vectors(&self, buffers: &Buffers, name: &str, first: usize, count: usize) -> Result<Vec<[f32; 3]>> {
+        let stride = Strides::new(self.space.dim).vector;
+        let words: Vec<f32> = buffers.read(name, first * stride..(first + count) * stride)?;
+        Ok(words.chunks(stride).map(|words| padded(&words[..self.space.dim])).collect())
+    }
+
+    /// Copies the loaded springs into the buffer `held`.
+    pub(super) fn stash(&self, buffers: &mut Buffers) -> Result<()> {
+        buffers.reserve("held", self.slots * Strides::new(self.space.dim).held)?;
+        buffers.run(&[self.job(0)], &[self.per_grain(Stage::Stash, 0)])
+    }
+
+    fn read_springs(&self, buffers: &mut Buffers) -> Result<Vec<Spring>> {
+        self.stash(buffers)?;
+        let ranges: Vec<[u32; 2]> = buffers.read("held_ranges", 0..self.radii.len())?;
+        let held: Vec<[u32; 4]> = buffers.read("held", 0..self.slots.max(1))?;
+        let dim = self.space.dim;
+        let mut springs = Vec::new();
+        for ([start, count], first) in ranges.into_iter().zip(0u32..) {
+            let entries = (0..count).map(|entry| &held[(start + entry * SLICE) as usize]);
+            springs.extend(entries.filter(|entry| first < entry[dim]).map(|entry| Spring {
+                first,
+                second: entry[dim],
+                force: widen(padded(bytemuck::cast_slice(&entry[..dim]))),
+            }));
+        }
+        Ok(springs)
+    }
+}
+
+fn padded(components: &[f32]) -> [f32; 3] {
+    std::array::from_fn(|axis| components.get(axis).copied().unwrap_or(0.0))
+}
+
+/// Fills `held` as a stash would, but with each grain's entries side by side.
+fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
+    let entry = |force: Vector, neighbor: u32| {
+        let [x, y, z] = narrow(&force).map(f32::to_bits);
+        if packing.space.dim == 2 { [x, y, neighbor, 0] } else { [x, y, z, neighbor] }
+    };
+    let both_ends = packing.springs.iter().flat_map(|&Spring { first, second, force }| {
+        [(first as usize, entry(force, second)), (second as usize, entry(-force, first))]
+    });
+    let held = Groups::new(packing.len(), both_ends);
+    let ranges: Vec<[u32; 2]> = (0..packing.len())
+        .map(|grain| held.range(grain))
+        .map(|range| [range.start as u32, range.len() as u32])
+        .collect();
+    buffers.reserve("held", held.items().as_flattened().len())?;
+    buffers.write("held", 0, held.items());
+    buffers.write("held_ranges", 0, &ranges);
+    Ok(())
+}

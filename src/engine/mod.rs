@@ -1,0 +1,170 @@
+//! The engines that move grains, and the one interface to them. Everything here is in reduced units.
+//!
+//! Both engines compute in f32 on displacements from an *anchor*: a state known to f64 precision, at which the
+//! neighbour list was built and the net forces were summed. `docs/architecture.md` derives the kernel.
+
+mod conjugate;
+mod cpu;
+mod gpu;
+mod order;
+mod select;
+mod state;
+mod stepper;
+#[cfg(test)]
+mod tests;
+
+pub use gpu::{Adapter, adapters};
+pub use select::Backend;
+pub(crate) use select::{EngineRequest, Opened};
+pub(crate) use state::State;
+pub(crate) use stepper::Stepper;
+
+use crate::error::{Error, Result};
+use crate::space::{Space, Vector};
+
+/// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
+/// would underflow f32.
+const FORCE_GAIN: f32 = 16_777_216.0;
+
+pub(crate) trait Engine: Send {
+    /// Takes a state as the anchor, and lists the pairs within `skin` of touching.
+    fn load(&mut self, state: State, skin: f64) -> Result<()>;
+
+    /// The current state. Taking it changes nothing.
+    fn snapshot(&mut self) -> Result<State>;
+
+    /// Makes the current state the anchor and rebuilds the list.
+    fn anchor(&mut self, anchoring: &Anchoring) -> Result<()>;
+
+    /// Takes up to `steps` steps, stopping when the list may miss a contact.
+    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Anchoring {
+    pub skin: f64,
+    /// Multiplies the box and all positions.
+    pub scale: f64,
+    /// Whether the anchor's net forces must be summed in f64. An f32 sum is wrong by 1e-7 of a contact force.
+    pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Motion {
+    Verlet(Dynamics),
+    Minimise(Descent),
+}
+
+/// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Dynamics {
+    pub time_step: f64,
+    /// b in the force −b v. Spins decay at the same rate as velocities.
+    pub drag: f64,
+    /// Force per relative velocity at a contact.
+    pub normal_dashpot: f64,
+    pub tangential_dashpot: f64,
+    /// Whether a grain that touches nothing stops at once.
+    pub stop_free_grains: bool,
+    /// The rate at which the box and all positions stretch along each axis.
+    pub strain_rate: Vector,
+}
+
+/// Conjugate gradients on U + pV.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Descent {
+    pub pressure: f64,
+    /// The sides that may change. With none, the box is frozen.
+    pub free_axes: [bool; 3],
+    /// Whether each free side moves on its own, or all in proportion.
+    pub independent: bool,
+    /// Whether to forget the search direction first, as is needed whenever the function changes.
+    pub restart: bool,
+}
+
+pub(crate) enum Outcome {
+    Done(Reading),
+    /// The list went stale after this many steps.
+    Stale(u32),
+}
+
+/// Sums over the current state, to f32 accuracy. Contact sums leave out the walls.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub space: Space,
+    pub grains: usize,
+    pub contacts: f64,
+    pub force_sum: f64,
+    /// Σ f δ.
+    pub work: f64,
+    /// Σ f r n_a² for each axis a.
+    pub virial: Vector,
+    pub kinetic_energy: f64,
+    /// Σ |net force|².
+    pub net_force_squares: f64,
+    pub largest_force: f64,
+    /// The largest net torque over radius.
+    pub largest_torque: f64,
+    /// The largest displacement since the anchor.
+    pub travel: f64,
+}
+
+impl Reading {
+    /// From sums over grains, which count each contact twice, and maxima of squares, in the order of the kernels.
+    fn from_kernel(space: Space, grains: usize, sums: [f64; 8], peaks: [f64; 3]) -> Self {
+        let [contacts, force_sum, work, kinetic_energy, net_force_squares, virial @ ..] = sums;
+        let gain = f64::from(FORCE_GAIN);
+        Self {
+            space,
+            grains,
+            contacts: contacts / 2.0,
+            force_sum: force_sum / 2.0,
+            work: work / 2.0,
+            virial: Vector::from(virial) / 2.0,
+            kinetic_energy,
+            net_force_squares: net_force_squares / (gain * gain),
+            largest_force: peaks[0].sqrt() / gain,
+            largest_torque: peaks[1].sqrt() / gain,
+            travel: peaks[2].sqrt(),
+        }
+    }
+
+    pub fn virial_pressure(&self) -> f64 {
+        self.virial.sum() / (self.space.dim as f64 * self.space.volume())
+    }
+
+    /// The larger of the force and torque residuals; infinite without contacts.
+    pub fn residual(&self) -> f64 {
+        self.over_mean_force(self.largest_force.max(self.largest_torque))
+    }
+
+    /// The root-mean-square net force over the mean contact force; infinite without contacts.
+    pub fn typical_residual(&self) -> f64 {
+        self.over_mean_force(self.typical_force())
+    }
+
+    fn typical_force(&self) -> f64 {
+        (self.net_force_squares / self.grains as f64).sqrt()
+    }
+
+    fn over_mean_force(&self, force: f64) -> f64 {
+        if self.force_sum > 0.0 { force * self.contacts / self.force_sum } else { f64::INFINITY }
+    }
+
+    /// Maxima may swallow a NaN, but sums keep it.
+    fn is_finite(&self) -> bool {
+        (self.net_force_squares + self.kinetic_energy + self.work + self.space.volume()).is_finite()
+    }
+}
+
+/// How far any grain may move from the anchor before an unlisted pair could touch. A shrinking box uses up skin too.
+fn travel_limit(skin: f64, largest_diameter: f64, strain: &Vector) -> f64 {
+    (skin + strain.min().min(0.0) * (largest_diameter + skin)) / 2.0
+}
+
+/// The stepper fills in the number of steps.
+fn unstable() -> Error {
+    let reason = "the motion became unstable: a force is not a number, or a grain crosses a quarter of a diameter in \
+                  one step; look for extreme overlaps or settings";
+    Error::NotConverged { steps: 0, reason: reason.into() }
+}

@@ -1,0 +1,97 @@
+//! Chooses the engine for a job, and refuses a job that cannot fit.
+
+use rayon::ThreadPool;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Stepper;
+use crate::engine::cpu::{self, Simd};
+use crate::engine::gpu::Candidate;
+use crate::error::{Error, Result, require};
+use crate::memory;
+
+/// `auto` leaves smaller jobs to the CPU engine, which is done with them before a GPU's launches would pay.
+const GPU_FROM_GRAINS: usize = 20_000;
+const MOST_THREADS: usize = 1024;
+
+/// Which engine moves the grains.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Backend {
+    /// A hardware GPU for 20,000 grains or more, if there is one that holds them; otherwise the CPU.
+    #[default]
+    #[serde(alias = "Auto")]
+    Auto,
+    /// The GPU engine, on a software adapter if need be. It never falls back to the CPU engine.
+    #[serde(alias = "Gpu", alias = "GPU")]
+    Gpu,
+    /// The SIMD, threaded CPU engine.
+    #[serde(alias = "Cpu", alias = "CPU")]
+    Cpu,
+}
+
+pub(crate) struct EngineRequest<'a> {
+    pub backend: Backend,
+    pub adapter: Option<&'a str>,
+    pub threads: Option<usize>,
+    pub grains: usize,
+    pub dim: usize,
+    pub friction: bool,
+}
+
+pub(crate) struct Opened {
+    pub stepper: Stepper,
+    /// For the CPU engine, and for the host's share of the work beside the GPU engine.
+    pub pool: ThreadPool,
+    /// Never `Auto`.
+    pub backend: Backend,
+    /// Which engine runs, on what, and why.
+    pub description: String,
+}
+
+impl EngineRequest<'_> {
+    fn require_memory(&self, device_bytes: u64) -> Result<()> {
+        let per_grain = if self.dim == 2 { 500 } else { 1000 } * if self.friction { 3 } else { 2 } / 2;
+        let needed = self.grains as f64 * f64::from(per_grain) + device_bytes as f64;
+        memory::require(needed, &format!("a run of {} grains", self.grains), |share| {
+            format!("use at most {:.0} grains", (share * self.grains as f64).floor())
+        })
+    }
+
+    pub fn open(&self) -> Result<Opened> {
+        self.require_memory(0)?;
+        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
+        let pool = (rayon::ThreadPoolBuilder::new().num_threads(threads).build())
+            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `--threads`")))?;
+        let why_cpu = match (self.backend, self.adapter) {
+            (Backend::Cpu, _) => String::new(),
+            (Backend::Gpu, _) | (_, Some(_)) => return self.open_gpu(&Candidate::choose(self.adapter)?, pool),
+            _ if self.grains < GPU_FROM_GRAINS => format!(" (auto: fewer than {GPU_FROM_GRAINS} grains)"),
+            _ => match Candidate::choose(None).ok().filter(Candidate::is_hardware) {
+                Some(gpu) if gpu.holds(self.grains, self.dim) => return self.open_gpu(&gpu, pool),
+                Some(gpu) => format!(" (auto: too many grains for {})", gpu.name()),
+                None => " (auto: no hardware GPU)".to_owned(),
+            },
+        };
+        let simd = Simd::chosen()?;
+        let plural = if threads == 1 { "" } else { "s" };
+        Ok(Opened {
+            stepper: Stepper::new(cpu::engine(simd, self.dim)),
+            pool,
+            backend: Backend::Cpu,
+            description: format!("CPU engine, {}, {threads} thread{plural}{why_cpu}", simd.name()),
+        })
+    }
+
+    fn open_gpu(&self, gpu: &Candidate, pool: ThreadPool) -> Result<Opened> {
+        self.require_memory(gpu.host_bytes(self.grains, self.dim, self.friction))?;
+        let software = if gpu.is_hardware() { "" } else { ", a software adapter" };
+        Ok(Opened {
+            stepper: Stepper::new(gpu.open(self.grains, self.dim)?),
+            pool,
+            backend: Backend::Gpu,
+            description: format!("GPU engine on {}{software}", gpu.name()),
+        })
+    }
+}

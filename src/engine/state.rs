@@ -1,0 +1,58 @@
+//! All that an engine needs to carry on from where another left off.
+
+use crate::engine::conjugate::Line;
+use crate::packing::{Packing, picked};
+use crate::space::Vector;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State {
+    pub packing: Packing,
+    pub masses: Vec<f64>,
+    /// Half a step ahead of the positions. Like every f32 field, empty when all are zero.
+    pub velocities: Vec<[f32; 3]>,
+    /// Angular velocity times radius.
+    pub spins: Vec<[f32; 3]>,
+    /// The minimiser's net forces at the start of its line, and the direction of the line.
+    pub base_forces: Vec<[f32; 3]>,
+    pub directions: Vec<[f32; 3]>,
+    pub line: Line,
+}
+
+impl State {
+    pub fn at_rest(packing: Packing, masses: Vec<f64>) -> Self {
+        let [velocities, spins, base_forces, directions] = Default::default();
+        Self { packing, masses, velocities, spins, base_forces, directions, line: Line::default() }
+    }
+
+    /// The same state with the grains in the given order.
+    pub(super) fn permuted(&self, order: &[u32]) -> Self {
+        let field = |values: &[[f32; 3]]| if values.is_empty() { Vec::new() } else { picked(values, order) };
+        Self {
+            packing: self.packing.select(order),
+            masses: picked(&self.masses, order),
+            velocities: field(&self.velocities),
+            spins: field(&self.spins),
+            base_forces: field(&self.base_forces),
+            directions: field(&self.directions),
+            line: self.line,
+        }
+    }
+}
+
+/// A field of [`State`] from its values, empty if all are zero.
+pub(super) fn field(values: impl Iterator<Item = [f32; 3]> + Clone) -> Vec<[f32; 3]> {
+    if values.clone().all(|value| value == [0.0; 3]) { Vec::new() } else { values.collect() }
+}
+
+pub(super) fn widen(vector: [f32; 3]) -> Vector {
+    vector.map(f64::from).into()
+}
+
+pub(super) fn narrow(vector: &Vector) -> [f32; 3] {
+    vector.cast::<f32>().into()
+}
+
+/// A 2D spin points along z, but the engines store it first. This converts either way.
+pub(super) fn swap_spin_axes(dim: usize, [x, y, z]: [f32; 3]) -> [f32; 3] {
+    if dim == 2 { [z, y, x] } else { [x, y, z] }
+}

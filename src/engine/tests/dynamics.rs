@@ -1,0 +1,98 @@
+//! Motion without friction.
+
+use std::f64::consts::PI;
+
+use super::*;
+use crate::engine::Descent;
+use crate::oracle;
+
+on_both_engines! {
+    verlet_conserves_energy_to_second_order,
+    a_hertz_impact_has_its_closed_form,
+    dashpot_and_drag_have_their_closed_forms,
+    batches_and_snapshots_change_nothing,
+}
+
+fn verlet_conserves_energy_to_second_order(open: Open) {
+    for (dim, law) in [(2, Law::Hooke), (3, Law::Hertz), (2, Law::Harmonic)] {
+        let mut stepper = open(dim);
+        let mut start = at_rest(gas(dim, 60, 0.4, 1.4, law));
+        start.packing.space.periodic[0] = law != Law::Hertz;
+        start.masses = start.packing.radii.iter().map(|radius| 4.0 * radius * radius).collect();
+        let mut largest_drift = |time_step: f64| {
+            stepper.load(start.clone()).unwrap();
+            // The velocities at a whole step are the mean of those half a step before and after.
+            let mut energy = || {
+                stepper.advance(plain(time_step), (2.0 / time_step) as u32 - 1).unwrap();
+                let before = vectors(&stepper.snapshot().unwrap().velocities, 60);
+                stepper.advance(plain(time_step), 1).unwrap();
+                let now = stepper.snapshot().unwrap();
+                let speeds = vectors(&now.velocities, 60).into_iter().zip(before).map(|(a, b)| (a + b).norm() / 2.0);
+                oracle::energy(&now.packing) + speeds.zip(&now.masses).map(|(v, mass)| mass * v * v / 2.0).sum::<f64>()
+            };
+            let first = energy();
+            (0..15).map(|_| (energy() / first - 1.0).abs()).fold(0.0, f64::max)
+        };
+        let (coarse, fine) = (largest_drift(0.125), largest_drift(0.03125));
+        assert!(fine < 5e-4 && coarse > 6.0 * fine, "{dim}D {law}: {coarse} and {fine}");
+    }
+}
+
+fn head_on(dim: usize, law: Law, speed: f64) -> State {
+    let mut state = at_rest(grains(&[9.0; 3][..dim], &[[4.0, 0.0, 0.0], [5.0, 0.0, 0.0]], &[0.5; 2], law));
+    state.velocities = vec![[speed as f32, 0.0, 0.0], [-speed as f32, 0.0, 0.0]];
+    state
+}
+
+/// Glass spheres of radius 10 mm meeting at ±10 m/s.
+fn a_hertz_impact_has_its_closed_form(open: Open) {
+    let (diameter, stiffness) = (0.02, 48e9 / (2.0 * (1.0 - 0.2 * 0.2)));
+    let time_unit = (2800.0 * grain_volume(3, 0.01) / (stiffness * diameter)).sqrt();
+    let mut stepper = loaded(open, head_on(3, Law::Hertz, 10.0 * time_unit / diameter));
+    let time_step = 2e-8;
+    let (mut overlap, mut force, mut duration) = (0.0f64, 0.0f64, 0.0);
+    while let Reading { contacts: 1.0, force_sum, work, .. } = stepper.advance(plain(time_step / time_unit), 1).unwrap()
+    {
+        (overlap, force, duration) = (overlap.max(work / force_sum), force.max(force_sum), duration + time_step);
+    }
+    assert_close(overlap * diameter, 274.11e-6, 1e-3);
+    assert_close(force * stiffness * diameter * diameter, 10.697e3, 1e-3);
+    assert_close(duration, 40.339e-6, 1e-3);
+}
+
+fn dashpot_and_drag_have_their_closed_forms(open: Open) {
+    let mut stepper = open(2);
+    let mut final_speed = |start: State, dynamics: Dynamics| {
+        stepper.load(start).unwrap();
+        stepper.advance(Motion::Verlet(Dynamics { time_step: 0.002, ..dynamics }), 1500).unwrap();
+        vectors(&stepper.snapshot().unwrap().velocities, 2)[1].x
+    };
+    // A damped oscillator of mass 1/2, over half its period.
+    let restitution = (-0.2 * PI / (2.0f64 - 0.2 * 0.2).sqrt()).exp();
+    let bounce = Dynamics { normal_dashpot: 0.2, ..Dynamics::default() };
+    assert_close(final_speed(head_on(2, Law::Hooke, 0.01), bounce), 0.01 * restitution, 2e-3);
+    let drag = Dynamics { drag: 0.1, ..Dynamics::default() };
+    assert_close(final_speed(head_on(2, Law::Hooke, -0.01), drag), 0.01 * (-0.1f64 * 3.0).exp(), 1e-4);
+    assert_eq!(final_speed(head_on(2, Law::Hooke, -0.01), Dynamics { stop_free_grains: true, ..drag }), 0.0);
+}
+
+fn batches_and_snapshots_change_nothing(open: Open) {
+    let strain_rate = Vector::new(-1e-4, -1e-4, 0.0);
+    let dynamics = Dynamics { time_step: 0.1, normal_dashpot: 0.01, strain_rate, ..Dynamics::default() };
+    let descent = Descent { pressure: 1e-4, free_axes: [true, true, false], ..Descent::default() };
+    for motion in [Motion::Verlet(dynamics), Motion::Minimise(descent)] {
+        assert_independent_of_batches(open, at_rest(gas(2, 200, 0.8, 1.4, Law::Hooke)), motion, 1200);
+    }
+}
+
+pub(super) fn assert_independent_of_batches(open: Open, start: State, motion: Motion, steps: u32) {
+    let [whole, sixteenths, watched] = [steps, steps / 16, 1].map(|batch| {
+        let mut stepper = loaded(open, start.clone());
+        for _ in 0..steps / batch {
+            stepper.advance(motion, batch).unwrap();
+            stepper.snapshot().unwrap();
+        }
+        stepper.snapshot().unwrap()
+    });
+    assert!(whole.packing != start.packing && whole == sixteenths && whole == watched, "{motion:?}");
+}

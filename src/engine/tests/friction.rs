@@ -1,0 +1,152 @@
+//! Tangential springs and spins.
+
+use std::f64::consts::FRAC_PI_2;
+
+use super::dynamics::assert_independent_of_batches;
+use super::*;
+use crate::contact::{Friction, Tangential};
+use crate::engine::state::narrow;
+use crate::network::Network;
+use crate::packing::Spring;
+
+on_both_engines! {
+    oblique_impacts_have_their_closed_forms,
+    springs_stretch_at_their_own_stiffness,
+    a_spring_turns_with_its_pair,
+    springs_survive_rebuilds_and_reordering,
+    a_spring_ends_with_its_contact,
+    springs_advance_once_a_step,
+}
+
+fn pair(dim: usize, radii: [f64; 2], overlap: f64, law: Law, friction: Friction) -> State {
+    let positions = [[20.0, 20.0, 0.0], [20.0 + radii[0] + radii[1] - overlap, 20.0, 0.0]];
+    let mut packing = grains(&[50.0; 3][..dim], &positions, &radii, law);
+    packing.model.friction = Some(friction);
+    at_rest(packing)
+}
+
+fn oblique_impacts_have_their_closed_forms(open: Open) {
+    // Dimension, μ, Kt/K, and then v_y before, v_y after, and the spin times the radius.
+    let cases = [
+        (3, 0.1, 1.0 / 3.0, 1.5, 1.4, 0.25),
+        (2, 0.1, 1.0 / 3.0, 1.5, 1.4, 0.2),
+        (3, 1e3, 2.0 / 7.0, 0.25, 3.0 / 28.0, 5.0 / 14.0),
+    ];
+    // K = 1e8 makes the reduced speeds 1e4 times smaller.
+    let speed_unit = 1e4;
+    for (dim, coefficient, stiffness, before, after, spin) in cases {
+        let mut state = pair(dim, [0.5; 2], 0.0, Law::Hooke, Friction::new(coefficient, stiffness));
+        state.velocities = [1.0, -1.0].map(|sign| narrow(&(Vector::new(0.5, before, 0.0) * sign / speed_unit))).into();
+        let mut stepper = loaded(open, state);
+        stepper.advance(plain(0.002), 1300).unwrap();
+        let end = stepper.snapshot().unwrap();
+        for (grain, sign) in [1.0, -1.0].into_iter().enumerate() {
+            let velocity = widen(end.velocities[grain]) * speed_unit * sign;
+            assert!((velocity - Vector::new(-0.5, after, 0.0)).amax() < 1e-3, "{dim}D μ = {coefficient}: {velocity}");
+            // Friction drags the near side of the first grain toward −y, and of the second toward +y: both turn clockwise.
+            let found = widen(end.spins[grain]) * speed_unit;
+            assert!((found - Vector::new(0.0, 0.0, -spin)).amax() < 5e-4, "{dim}D μ = {coefficient}: {found}");
+        }
+    }
+}
+
+/// Grains so heavy that they keep their velocities, for all the forces between them.
+fn immovable(state: State) -> State {
+    State { masses: vec![1e12; state.masses.len()], ..state }
+}
+
+fn spring_force(stepper: &mut Stepper) -> Vector {
+    stepper.snapshot().unwrap().packing.springs.first().map_or(Vector::zeros(), |spring| spring.force)
+}
+
+fn springs_stretch_at_their_own_stiffness(open: Open) {
+    let (radii, overlap, slip) = ([0.5, 1.5], 0.01, 1e-4);
+    let hertz_stiffness = 2.0 * (0.375f64 * overlap).sqrt();
+    for (dim, law, tangential, stiffness) in [
+        (2, Law::Hertz, Tangential::Constant(0.3), 0.3),
+        (3, Law::Hertz, Tangential::Mindlin(0.8), 0.8 * hertz_stiffness),
+        (2, Law::Harmonic, Tangential::Mindlin(0.8), 0.8 / 4.0),
+    ] {
+        let mut state = pair(dim, radii, overlap, law, Friction { coefficient: 0.5, tangential });
+        let normal_force = Network::of(&state.packing).unwrap().links[0].force;
+        state.spins = vec![[0.0, 0.0, slip as f32], [0.0; 3]];
+        let mut stepper = loaded(open, immovable(state));
+        let damped = Motion::Verlet(Dynamics { time_step: 0.1, tangential_dashpot: 2.0, ..Dynamics::default() });
+        stepper.advance(damped, 10).unwrap();
+        assert_close(spring_force(&mut stepper).y, -stiffness * slip, 1e-4);
+        // The impulse of the spring, which grew in ten steps, and of the dashpot.
+        let impulse = f64::from(stepper.snapshot().unwrap().velocities[1][1]) * 1e12;
+        assert_close(impulse, 0.55 * stiffness * slip + 2.0 * slip, 1e-4);
+        stepper.advance(plain(10.0), 100).unwrap();
+        assert_close(spring_force(&mut stepper).y, -0.5 * normal_force, 1e-4);
+    }
+}
+
+fn a_spring_turns_with_its_pair(open: Open) {
+    let steps = 200;
+    for (dim, radii) in [(2, [0.5; 2]), (3, [0.5; 2]), (2, [0.5, 5.0]), (3, [5.0, 0.5])] {
+        let held = Vector::new(0.0, 0.03, if dim == 3 { 0.04 } else { 0.0 });
+        let mut state = immovable(pair(dim, radii, 0.1, Law::Hooke, Friction::new(10.0, 0.01)));
+        state.packing.springs = vec![Spring { first: 0, second: 1, force: held }];
+        let mut stepper = open(dim);
+        let turn = FRAC_PI_2 / f64::from(steps);
+        for _ in 0..steps {
+            // The second grain moves along a chord of its orbit, and both spin as one rigid body would.
+            let arm = state.packing.positions[1] - state.packing.positions[0];
+            let chord = arm * (turn.cos() - 1.0) + Vector::z().cross(&arm) * turn.sin();
+            state.velocities = vec![[0.0; 3], narrow(&chord)];
+            let rolled = arm.norm() * turn.sin() / (radii[0] + radii[1]);
+            state.spins = radii.map(|radius| narrow(&(Vector::z() * radius * rolled))).into();
+            stepper.load(state).unwrap();
+            stepper.advance(plain(1.0), 1).unwrap();
+            state = stepper.snapshot().unwrap();
+        }
+        let found = spring_force(&mut stepper);
+        assert_close(found.norm(), held.norm(), 1e-4);
+        assert!(found.y.abs() < 1e-5 && (found - Vector::new(-held.y, 0.0, held.z)).norm() < 2e-4, "{dim}D: {found}");
+    }
+}
+
+fn sheared_gas(dim: usize, count: usize) -> State {
+    let mut state = at_rest(gas(dim, count, 0.7, 1.4, Law::Hooke));
+    state.packing.model.friction = Some(Friction::new(0.3, 1.0 / 3.0));
+    state.velocities = random_vectors(dim, count, 0.2);
+    state
+}
+
+fn springs_survive_rebuilds_and_reordering(open: Open) {
+    for dim in [2, 3] {
+        let mut stepper = loaded(open, sheared_gas(dim, 1200));
+        stepper.advance(plain(0.05), 20).unwrap();
+        let before = stepper.snapshot().unwrap();
+        assert_eq!(before.packing.springs.len(), Network::of(&before.packing).unwrap().links.len());
+        stepper.scale(1.0).unwrap();
+        assert!(stepper.snapshot().unwrap().packing.springs == before.packing.springs);
+        let reversed: Vec<u32> = (0..1200).rev().collect();
+        stepper.load(before.permuted(&reversed)).unwrap();
+        let after = stepper.snapshot().unwrap().permuted(&reversed);
+        assert!(after.packing.springs == before.packing.springs && after.spins == before.spins);
+        // Both ends hold their copy: the engine's net loads are those of the reference.
+        let (forces, torques) = Network::of(&after.packing).unwrap().net_loads();
+        let reading = read(&mut stepper);
+        assert_close(reading.net_force_squares, forces.iter().map(Vector::norm_squared).sum(), 1e-5);
+        assert_close(reading.largest_torque, torques.iter().map(Vector::norm).fold(0.0, f64::max), 1e-5);
+    }
+}
+
+fn a_spring_ends_with_its_contact(open: Open) {
+    let mut state = immovable(pair(2, [0.5; 2], 0.01, Law::Hooke, Friction::new(100.0, 1.0)));
+    state.packing.springs = vec![Spring { first: 0, second: 1, force: Vector::y() * 1e-3 }];
+    let mut stepper = loaded(open, state);
+    for (rate, contacts) in [(0.004, 0.0), (-0.004, 1.0)] {
+        let dynamics = Dynamics { time_step: 1.0, strain_rate: Vector::x() * rate, ..Dynamics::default() };
+        assert_eq!(stepper.advance(Motion::Verlet(dynamics), 5).unwrap().contacts, contacts);
+        assert!(spring_force(&mut stepper).norm() < 1e-8);
+    }
+}
+
+fn springs_advance_once_a_step(open: Open) {
+    for dim in [2, 3] {
+        assert_independent_of_batches(open, sheared_gas(dim, 40), plain(0.05), 4000);
+    }
+}

@@ -1,0 +1,16 @@
+//! MATLAB's level-5 `.mat` files: the container, and our variables in it.
+
+mod decode;
+mod encode;
+mod read;
+mod sidecar;
+mod value;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use sidecar::{Sidecar, write_sidecar};
+pub(crate) use write::write;
+
+const FORMAT_VERSION: f64 = 1.0;
+const POSITIONS: [&str; 3] = ["vecPosX", "vecPosY", "vecPosZ"];
+const SIDES: [&str; 3] = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"];

@@ -1,0 +1,71 @@
+//! GranE's `_FricState` file: every contact's forces, numbered before cleaning.
+
+use std::path::Path;
+
+use super::encode::save;
+use super::value::{Fields, Value};
+use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_forces};
+use crate::error::Result;
+use crate::network::{Link, Network};
+use crate::packing::Packing;
+use crate::space::{Vector, inertia_factor};
+
+/// The settings of the dynamics that the sidecar repeats.
+pub(crate) struct Sidecar {
+    pub mass: f64,
+    pub mass_by_volume: bool,
+    pub gamma_normal: f64,
+    pub gamma_tangential: f64,
+}
+
+pub(crate) fn write_sidecar(path: &Path, packing: &Packing, settings: &Sidecar) -> Result<()> {
+    let Packing { space, model, radii, .. } = packing;
+    let network = Network::of(packing)?;
+    let per_link = |value: &dyn Fn(&Link, Vector) -> f64| {
+        Value::column(network.loaded_links().map(|(link, force)| value(link, force)))
+    };
+    let mut state = Fields::default();
+    set_contact_pairs(&mut state, &network);
+    state.set("vecOverlap", per_link(&|link, _| network.touch(link).overlap));
+    state.set("vecFn", per_link(&|link, _| -link.force));
+    if space.dim == 2 {
+        state.set("vecFt", per_link(&along_tangent));
+        state.set("vecUnitTanX", per_link(&|link, _| link.normal.y));
+        state.set("vecUnitTanY", per_link(&|link, _| -link.normal.x));
+        state.set("matDispTan", spring_displacements(&network));
+    } else {
+        state.set("matFt", tangential_forces(&network));
+    }
+    state.set("K", model.stiffness);
+    state.set("Kt", nominal_tangential_stiffness(packing));
+    state.set("mu", model.friction.map_or(0.0, |friction| friction.coefficient));
+    state.set("gammaNormal", settings.gamma_normal);
+    state.set("gammaTang", settings.gamma_tangential);
+    state.set("M", settings.mass);
+    let inertia = |radius: &f64| {
+        let mass = settings.mass * if settings.mass_by_volume { (2.0 * radius).powi(space.dim as i32) } else { 1.0 };
+        inertia_factor(space.dim) * mass * radius * radius
+    };
+    state.set("vecRadius", Value::column(radii.iter().copied()));
+    state.set("vecInertia", Value::column(radii.iter().map(inertia)));
+    state.set("N", packing.len());
+    ["boxLx", "boxLy", "boxLz"].iter().zip(space.sides()).for_each(|(name, &side)| state.set(name, side));
+    state.set("strContactLaw", model.law.to_string());
+    save(path, &Fields(vec![("fricState".to_owned(), Value::Struct(state))]))
+}
+
+/// GranE's tangent is (n_y, −n_x).
+fn along_tangent(link: &Link, force: Vector) -> f64 {
+    force.x * link.normal.y - force.y * link.normal.x
+}
+
+/// u = −f_t/k_t at (i, j).
+fn spring_displacements(network: &Network) -> Value {
+    let mut entries: Vec<(u32, u32, f64)> = (network.loaded_links())
+        .map(|(link, force)| (link, along_tangent(link, force)))
+        .filter(|(_, force)| *force != 0.0)
+        .map(|(link, force)| (link.first, link.second, -force / network.tangential_stiffness(link)))
+        .collect();
+    entries.sort_by_key(|&(row, column, _)| (column, row));
+    Value::Sparse { size: network.packing.len(), entries }
+}

@@ -1,0 +1,105 @@
+//! A packing as `.mat` variables: GranE's, which describe the backbone, and then ours.
+
+use std::path::Path;
+
+use super::encode::save;
+use super::value::{Fields, Value};
+use super::{FORMAT_VERSION, POSITIONS, SIDES};
+use crate::analysis::balance::Target;
+use crate::contact::{Law, Tangential};
+use crate::error::Result;
+use crate::network::Network;
+use crate::packing::Packing;
+use crate::record::{Examined, Record};
+
+pub(crate) fn write(path: &Path, record: &Record) -> Result<()> {
+    save(path, &variables(record)?)
+}
+
+pub(super) fn variables(record: &Record) -> Result<Fields> {
+    let Examined { network, backbone, summary } = record.examine()?;
+    let Packing { space, model, .. } = record.packing;
+    let kept = backbone.extract(&record.packing)?;
+    let (pressure_target, virial_target) = match record.target {
+        Some(Target::Pressure(pressure)) => (pressure, 0.0),
+        Some(Target::VirialPressure(virial)) => (0.0, virial),
+        None => (0.0, 0.0),
+    };
+    let mut file = grain_fields(&kept);
+    SIDES.iter().zip(space.sides()).for_each(|(name, &side)| file.set(name, side));
+    file.set("K", model.stiffness);
+    file.set("P_target", pressure_target);
+    file.set("scalPressure", summary.pressure);
+    file.set("N", summary.n_backbone);
+    file.set("N_original", summary.n);
+    file.set("scalPackingFraction", kept.packing_fraction());
+    file.set("scalPackingFractionFull", summary.packing_fraction);
+    file.set("scalMeanCoordNum", summary.z_backbone);
+    file.set("boolFrictionOn", Value::Logicals(vec![model.friction.is_some()]));
+    file.set("scalMu", model.friction.map_or(0.0, |friction| friction.coefficient));
+    file.set("scalKt", nominal_tangential_stiffness(&record.packing));
+    if model.law == Law::Hertz {
+        let network = Network::of(&kept)?;
+        let links = || network.links.iter();
+        file.set("vecHertzNN", Value::indices(links().map(|link| link.first)));
+        file.set("vecHertzMM", Value::indices(links().map(|link| link.second)));
+        file.set("vecHertzKeff", Value::column(links().map(|link| network.normal_stiffness(link))));
+    }
+
+    file.set("scalFormatVersion", FORMAT_VERSION);
+    file.set("strContactLaw", model.law.to_string());
+    file.set("vecPeriodic", Value::Logicals(space.is_periodic().to_vec()));
+    file.set(
+        "scalMindlinRatio",
+        match model.friction.map(|friction| friction.tangential) {
+            Some(Tangential::Mindlin(ratio)) => ratio,
+            _ => 0.0,
+        },
+    );
+    file.set("scalMinContacts", backbone.min_contacts as usize);
+    file.set("scalVirialTarget", virial_target);
+    file.set("scalTolerance", record.tolerance.unwrap_or(0.0));
+    file.set("scalVirialPressure", summary.virial_pressure);
+    file.set("scalResidual", summary.force_residual);
+    file.set("scalTorqueResidual", summary.torque_residual);
+    file.set("strConfig", record.origin.config.clone());
+    file.set("strVersion", env!("CARGO_PKG_VERSION").to_owned());
+    file.set("strBackend", record.origin.backend.clone());
+    file.set("scalSteps", record.origin.steps as f64);
+
+    let mut full_state = grain_fields(&record.packing);
+    full_state.set("vecKeep", Value::Logicals(backbone.keep));
+    if model.friction.is_some() {
+        set_contact_pairs(&mut full_state, &network);
+        full_state.set("matFt", tangential_forces(&network));
+    }
+    // Last, so that a file cut short between two variables lacks it.
+    file.set("sFullState", Value::Struct(full_state));
+    Ok(file)
+}
+
+fn grain_fields(packing: &Packing) -> Fields {
+    let mut fields = Fields::default();
+    for (axis, name) in POSITIONS[..packing.space.dim].iter().enumerate() {
+        fields.set(name, Value::column(packing.positions.iter().map(|&position| packing.space.wrap(position)[axis])));
+    }
+    fields.set("vecDiameter", Value::column(packing.radii.iter().map(|radius| 2.0 * radius)));
+    fields
+}
+
+pub(super) fn set_contact_pairs(fields: &mut Fields, network: &Network) {
+    fields.set("vecContactNN", Value::indices(network.links.iter().map(|link| link.first)));
+    fields.set("vecContactMM", Value::indices(network.links.iter().map(|link| link.second)));
+}
+
+pub(super) fn tangential_forces(network: &Network) -> Value {
+    let dim = network.packing.space.dim;
+    Value::matrix(dim, (0..dim).flat_map(|axis| network.loaded_links().map(move |(_, force)| force[axis])))
+}
+
+/// Kt. Under Mindlin's law, where each contact has its own, the ratio times the spring constant of the smallest grain.
+pub(super) fn nominal_tangential_stiffness(packing: &Packing) -> f64 {
+    let model = packing.model;
+    let spring_constant = model.stiffness * model.law.spring_constant(packing.smallest_diameter());
+    model.friction.map_or(0.0, |friction| friction.tangential.stiffness(spring_constant))
+}

@@ -1,0 +1,48 @@
+//! Makes jammed packings of discs and spheres, on any GPU or on the CPU, and analyses them.
+//!
+//! [`pack`] takes a [`Config`] to a saved packing whose force balance and pressure have been checked in f64.
+//! The library never prints: progress and warnings arrive as [`Event`]s.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! let mut config = grainpack::Config::default();
+//! config.n = 400;
+//! config.pressure = Some(1e-3);
+//! let packed = grainpack::jam(&config, |_| ControlFlow::Continue(()))?;
+//! assert!((packed.summary.packing_fraction - 0.84).abs() < 0.01);
+//! # Ok::<(), grainpack::Error>(())
+//! ```
+#![deny(unsafe_code)]
+#![warn(missing_docs, clippy::print_stdout, clippy::print_stderr)]
+
+mod analysis;
+mod config;
+mod contact;
+mod engine;
+mod error;
+mod io;
+mod memory;
+mod names;
+mod neighbors;
+mod network;
+#[cfg(test)]
+mod oracle;
+mod pack;
+mod packing;
+mod protocol;
+mod record;
+mod space;
+mod units;
+
+pub use analysis::balance::{Summary, Target};
+pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
+pub use config::Config;
+pub use contact::{Friction, Law, Model, Tangential};
+pub use engine::{Adapter, Backend, adapters};
+pub use error::{Error, Result};
+pub use pack::{Packed, jam, pack};
+pub use packing::Packing;
+pub use protocol::{Event, Progress, Protocol};
+pub use record::Record;
+pub use space::Space;

@@ -1,0 +1,158 @@
+//! The contacts of a packing and the forces in them: the plain f64 reference that certifies the engines.
+
+use rayon::prelude::*;
+
+use crate::contact::Touch;
+use crate::error::{Error, Result, bad_input};
+use crate::neighbors::map_pairs_within;
+use crate::packing::{Packing, Spring};
+use crate::space::Vector;
+
+/// Two overlapping grains, `first < second`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    pub first: u32,
+    pub second: u32,
+    /// The unit vector from the first centre to the second.
+    pub normal: Vector,
+    pub distance: f64,
+    /// The size of the normal force.
+    pub force: f64,
+}
+
+impl Link {
+    pub fn key(&self) -> (u32, u32) {
+        (self.first, self.second)
+    }
+
+    pub fn ends(&self) -> [usize; 2] {
+        [self.first as usize, self.second as usize]
+    }
+}
+
+/// A grain pressed into a wall.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WallLink {
+    pub grain: usize,
+    pub axis: usize,
+    /// +1 at the wall at 0, which pushes along the axis; −1 at the other.
+    pub inward: f64,
+    pub touch: Touch,
+}
+
+pub(crate) struct Network<'a> {
+    pub packing: &'a Packing,
+    /// Sorted by pair.
+    pub links: Vec<Link>,
+    pub walls: Vec<WallLink>,
+}
+
+pub(crate) fn coincident_centres(first: u32, second: u32) -> Error {
+    bad_input!(
+        "grains {} and {} (counted from 1) have the same centre, so their force has no direction; remove or move one",
+        first + 1,
+        second + 1
+    )
+}
+
+impl<'a> Network<'a> {
+    pub fn of(packing: &'a Packing) -> Result<Self> {
+        let Packing { space, model, positions, radii, .. } = packing;
+        let mut links = map_pairs_within(space, positions, radii, 0.0, |pair| {
+            let distance = pair.separation.norm();
+            let touch = Touch::pair(radii[pair.first as usize], radii[pair.second as usize], distance);
+            (touch.overlap > 0.0).then(|| Link {
+                first: pair.first,
+                second: pair.second,
+                normal: pair.separation / distance,
+                distance,
+                force: model.stiffness * model.law.force(touch),
+            })
+        });
+        links.par_sort_unstable_by_key(Link::key);
+        if let Some(link) = links.iter().find(|link| link.distance == 0.0) {
+            return Err(coincident_centres(link.first, link.second));
+        }
+        let mut walls = Vec::new();
+        for axis in space.wall_axes() {
+            for (grain, (position, &radius)) in positions.iter().zip(radii).enumerate() {
+                for (depth, inward) in space.wall_depths(axis, position, radius).into_iter().zip([1.0, -1.0]) {
+                    if depth > 0.0 {
+                        walls.push(WallLink { grain, axis, inward, touch: Touch::wall(radius, depth) });
+                    }
+                }
+            }
+        }
+        Ok(Self { packing, links, walls })
+    }
+
+    pub fn touch(&self, link: &Link) -> Touch {
+        let [radius, other_radius] = link.ends().map(|grain| self.packing.radii[grain]);
+        Touch::pair(radius, other_radius, link.distance)
+    }
+
+    pub fn normal_stiffness(&self, link: &Link) -> f64 {
+        self.packing.model.stiffness * self.packing.model.law.stiffness(self.touch(link))
+    }
+
+    pub fn tangential_stiffness(&self, link: &Link) -> f64 {
+        self.packing.model.friction.map_or(0.0, |friction| friction.tangential.stiffness(self.normal_stiffness(link)))
+    }
+
+    /// Each link with the tangential force on its first grain.
+    pub fn loaded_links(&self) -> impl Iterator<Item = (&Link, Vector)> {
+        let mut springs = self.packing.springs.iter().peekable();
+        self.links.iter().map(move |link| {
+            while springs.next_if(|spring| spring.key() < link.key()).is_some() {}
+            (link, springs.next_if(|spring| spring.key() == link.key()).map_or(Vector::zeros(), |spring| spring.force))
+        })
+    }
+
+    /// The sum on each grain of the normal forces of its neighbours and of the walls.
+    pub fn net_normal_forces(&self) -> Vec<Vector> {
+        let model = &self.packing.model;
+        let mut net = vec![Vector::zeros(); self.packing.len()];
+        for link in &self.links {
+            net[link.first as usize] -= link.normal * link.force;
+            net[link.second as usize] += link.normal * link.force;
+        }
+        for wall in &self.walls {
+            net[wall.grain][wall.axis] += wall.inward * model.stiffness * model.law.force(wall.touch);
+        }
+        net
+    }
+
+    /// The net force on each grain, and the net torque over its radius; no torques without springs.
+    pub fn net_loads(&self) -> (Vec<Vector>, Vec<Vector>) {
+        let mut forces = self.net_normal_forces();
+        if self.packing.springs.is_empty() {
+            return (forces, Vec::new());
+        }
+        let mut torques = vec![Vector::zeros(); forces.len()];
+        for (link, tangential) in self.loaded_links() {
+            for (grain, sign) in link.ends().into_iter().zip([1.0, -1.0]) {
+                forces[grain] += tangential * sign;
+                torques[grain] += link.normal.cross(&tangential);
+            }
+        }
+        (forces, torques)
+    }
+
+    /// The springs as the friction law admits them in f64: on a contact, tangent to it and within the Coulomb bound.
+    /// An engine meets these conditions only to f32 rounding.
+    pub fn admissible_springs(&self) -> Vec<Spring> {
+        let Some(friction) = self.packing.model.friction else { return Vec::new() };
+        let admit = |(link, force): (&Link, Vector)| {
+            let tangent = force - link.normal * link.normal.dot(&force);
+            // Just inside the bound, so that it still holds after rounding.
+            let bound = friction.coefficient * link.force * (1.0 - 1e-12);
+            Spring { first: link.first, second: link.second, force: tangent.cap_magnitude(bound) }
+        };
+        self.loaded_links().map(admit).collect()
+    }
+
+    /// Whether some pair touches through two faces of the box at once.
+    pub fn has_double_contact(&self) -> bool {
+        self.links.windows(2).any(|links| links[0].key() == links[1].key())
+    }
+}

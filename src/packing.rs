@@ -1,0 +1,169 @@
+//! A static arrangement of grains, with all that is needed to recompute its forces.
+
+use crate::contact::Model;
+use crate::error::{Result, require};
+use crate::space::{AXIS_NAMES, Space, Vector, grain_volume};
+
+/// The most grains in a packing. Pairs are counted in 32 bits.
+pub(crate) const MOST_GRAINS: usize = 100_000_000;
+
+/// The tangential force that a frictional contact holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Spring {
+    pub first: u32,
+    pub second: u32,
+    /// The force on `first`; `second` feels the opposite.
+    pub force: Vector,
+}
+
+impl Spring {
+    /// The same spring with `first < second`.
+    pub fn ordered(self) -> Self {
+        if self.first < self.second {
+            self
+        } else {
+            Self { first: self.second, second: self.first, force: -self.force }
+        }
+    }
+
+    pub fn key(&self) -> (u32, u32) {
+        (self.first, self.second)
+    }
+}
+
+/// Grains in a box, with the model of their contacts and any tangential forces that these hold.
+///
+/// ```
+/// use grainpack::{Law, Model, Packing, Space};
+/// let space = Space::periodic(&[10.0, 10.0])?;
+/// let centres = [[1.0, 1.0, 0.0], [1.9, 1.0, 0.0]];
+/// let pair = Packing::new(space, &centres, &[0.5, 0.5], Model::new(Law::Hooke, 100.0))?;
+/// assert_eq!(pair.len(), 2);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Packing {
+    pub(crate) space: Space,
+    pub(crate) model: Model,
+    pub(crate) positions: Vec<Vector>,
+    pub(crate) radii: Vec<f64>,
+    /// Sorted by pair, `first < second`. A contact that is not listed holds no tangential force.
+    pub(crate) springs: Vec<Spring>,
+}
+
+impl Packing {
+    /// Checks and copies the grains. In 2D every z must be 0. Centres may lie outside a periodic box.
+    pub fn new(space: Space, positions: &[[f64; 3]], radii: &[f64], model: Model) -> Result<Self> {
+        let count = positions.len();
+        require!(count == radii.len(), "there are {count} centres but {} radii; give one of each", radii.len());
+        require!(count <= MOST_GRAINS, "there are {count} grains; the limit is {MOST_GRAINS}");
+        for (index, (position, radius)) in positions.iter().zip(radii).enumerate() {
+            let grain = index + 1;
+            let finite = position.iter().all(|coordinate| coordinate.is_finite());
+            require!(finite, "grain {grain} of {count} is at {position:?}; coordinates must be finite");
+            require!(space.dim == 3 || position[2] == 0.0, "grain {grain} has a z, but the box has two sides");
+            require!(radius.is_finite() && *radius > 0.0, "grain {grain} has radius {radius}; radii must be above 0");
+        }
+        let positions = positions.iter().map(|&position| position.into()).collect();
+        let packing = Self { space, model: model.checked()?, positions, radii: radii.to_vec(), springs: Vec::new() };
+        require_room(&space, packing.largest_diameter())?;
+        Ok(packing)
+    }
+
+    /// The number of grains.
+    pub fn len(&self) -> usize {
+        self.radii.len()
+    }
+
+    /// Whether there are no grains, as when every one was a rattler.
+    pub fn is_empty(&self) -> bool {
+        self.radii.is_empty()
+    }
+
+    /// The box.
+    pub fn space(&self) -> &Space {
+        &self.space
+    }
+
+    /// The contact model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The centres; z is 0 in 2D.
+    pub fn positions(&self) -> &[[f64; 3]] {
+        bytemuck::cast_slice(&self.positions)
+    }
+
+    /// The radii.
+    pub fn radii(&self) -> &[f64] {
+        &self.radii
+    }
+
+    /// φ: the summed volume of the grains over that of the box. Overlaps count twice.
+    pub fn packing_fraction(&self) -> f64 {
+        self.radii.iter().map(|&radius| grain_volume(self.space.dim, radius)).sum::<f64>() / self.space.volume()
+    }
+
+    pub(crate) fn largest_diameter(&self) -> f64 {
+        2.0 * self.radii.iter().copied().fold(0.0, f64::max)
+    }
+
+    pub(crate) fn smallest_diameter(&self) -> f64 {
+        2.0 * self.radii.iter().copied().reduce(f64::min).unwrap_or(0.0)
+    }
+
+    /// Checks and takes springs that come from outside, in any order.
+    pub(crate) fn set_springs(&mut self, mut springs: Vec<Spring>) -> Result<()> {
+        for (row, spring) in (1..).zip(&mut springs) {
+            *spring = spring.ordered();
+            let joins_two = spring.first < spring.second && (spring.second as usize) < self.len();
+            require!(joins_two, "tangential force {row} does not join two of the {} grains", self.len());
+            require!(spring.force.iter().all(|value| value.is_finite()), "tangential force {row} is not finite");
+        }
+        springs.sort_by_key(Spring::key);
+        self.springs = springs;
+        Ok(())
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.positions.iter().chain([&self.space.sides]).all(|vector| vector.iter().all(|value| value.is_finite()))
+    }
+
+    /// Multiplies the box and all positions.
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.space.sides *= factor;
+        self.positions.iter_mut().for_each(|position| *position = self.space.wrap(*position * factor));
+    }
+
+    /// The listed grains in the listed order, with the springs between them.
+    pub(crate) fn select(&self, grains: &[u32]) -> Self {
+        let mut renumbered = vec![None; self.len()];
+        for (&old, new) in grains.iter().zip(0u32..) {
+            renumbered[old as usize] = Some(new);
+        }
+        let carry = |spring: &Spring| {
+            let (first, second) = (renumbered[spring.first as usize]?, renumbered[spring.second as usize]?);
+            Some(Spring { first, second, force: spring.force }.ordered())
+        };
+        let mut springs: Vec<Spring> = self.springs.iter().filter_map(carry).collect();
+        springs.sort_unstable_by_key(Spring::key);
+        Self { positions: picked(&self.positions, grains), radii: picked(&self.radii, grains), springs, ..*self }
+    }
+}
+
+pub(crate) fn picked<T: Copy>(values: &[T], indices: &[u32]) -> Vec<T> {
+    indices.iter().map(|&index| values[index as usize]).collect()
+}
+
+/// Refuses a box in which a grain of this diameter would touch its own image.
+pub(crate) fn require_room(space: &Space, diameter: f64) -> Result<()> {
+    for (axis, &side) in space.sides().iter().enumerate() {
+        require!(
+            !space.periodic[axis] || side >= diameter,
+            "the box is {side} long in {}, too small for a grain of diameter {diameter}; check the box and the sizes",
+            AXIS_NAMES[axis]
+        );
+    }
+    Ok(())
+}

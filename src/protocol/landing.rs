@@ -1,0 +1,99 @@
+//! The relaxer: minimises U + pV down a ladder of pressures, lands on the target, and finishes in a frozen box.
+
+use super::{Action, Plan, virial_factor};
+use crate::analysis::balance::{Target, pressure_band};
+use crate::engine::{Descent, Reading};
+
+/// The overlap scale at which the descent starts, and the ratio between its rungs.
+const TOP_OF_DESCENT: f64 = 0.01;
+const RUNG: f64 = 1.5;
+/// Typical residuals at which the schedule moves on.
+const UNTANGLED: f64 = 1e-2;
+const RUNG_DONE: f64 = 1e-2;
+/// The f32 sum of the virial is too rough to steer the box beyond this.
+const FREEZE: f64 = 1e-5;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The box is held while the overlaps of the random start dissolve, or they would blow it up.
+    Untangle,
+    Press,
+    Frozen,
+}
+
+pub(crate) struct Landing {
+    pub descent: Descent,
+    phase: Phase,
+    /// The overlaps of the current rung over those of the target.
+    excess: f64,
+}
+
+impl Landing {
+    pub fn from_random(plan: &Plan, descent: bool) -> Self {
+        let excess = if descent { (TOP_OF_DESCENT / plan.overlap_scale()).max(1.0) } else { 1.0 };
+        Self::new(plan, Phase::Untangle, excess)
+    }
+
+    pub fn from_jammed(plan: &Plan) -> Self {
+        Self::new(plan, Phase::Press, 1.0)
+    }
+
+    fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {
+        let law = plan.model.law;
+        let pressure = match plan.target {
+            Target::Pressure(pressure) => virial_factor(law) * pressure.powf(law.exponent()),
+            Target::VirialPressure(virial) => virial,
+        } * excess.powf(law.exponent());
+        let mut landing = Self { descent: Descent { pressure, ..Descent::default() }, phase, excess };
+        landing.enter(plan, phase);
+        landing
+    }
+
+    pub fn phase(&self) -> &'static str {
+        match self.phase {
+            Phase::Untangle => "untangle",
+            Phase::Press if self.excess > 1.0 => "descend",
+            Phase::Press => "land",
+            Phase::Frozen => "frozen",
+        }
+    }
+
+    fn enter(&mut self, plan: &Plan, phase: Phase) {
+        self.phase = phase;
+        self.descent.free_axes = if phase == Phase::Press { plan.free_axes } else { [false; 3] };
+        self.descent.restart = true;
+    }
+
+    fn multiply_overlaps(&mut self, plan: &Plan, factor: f64) {
+        self.descent.pressure *= factor.powf(plan.model.law.exponent());
+        self.descent.restart = true;
+    }
+
+    pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
+        self.descent.restart = false;
+        let typical = reading.typical_residual();
+        let ratio = plan.overlap_ratio(reading) / self.excess;
+        let miss = (plan.ratio(reading) - 1.0).abs() / pressure_band(false);
+        if reading.residual() < 0.7 * plan.tolerance && miss < 0.9 {
+            return Action::Test;
+        }
+        match self.phase {
+            Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
+            Phase::Press if self.excess > 1.0 => {
+                if typical < RUNG_DONE {
+                    let drop = RUNG.min(self.excess);
+                    self.excess /= drop;
+                    self.multiply_overlaps(plan, (ratio * drop).recip());
+                }
+            }
+            // Until the forces balance to about the miss, the miss may be the box's own lag.
+            Phase::Press if miss > 0.5 && typical < (0.3 * (ratio - 1.0).abs()).min(0.03) => {
+                self.multiply_overlaps(plan, ratio.recip().clamp(0.5, 2.0));
+            }
+            Phase::Press if miss <= 0.5 && typical < FREEZE => self.enter(plan, Phase::Frozen),
+            Phase::Frozen if miss >= 0.9 => self.enter(plan, Phase::Press),
+            _ => {}
+        }
+        Action::Continue
+    }
+}

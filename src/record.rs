@@ -1,0 +1,54 @@
+//! A packing together with what its file says about it.
+
+use crate::analysis::balance::{Summary, Target};
+use crate::analysis::rattlers::{Backbone, customary_min_contacts};
+use crate::error::Result;
+use crate::network::Network;
+use crate::packing::Packing;
+
+/// A packing, and what is known about how it was made.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// All grains, rattlers included.
+    pub packing: Packing,
+    /// The pressure that grainpack landed on, if it did.
+    pub target: Option<Target>,
+    /// The residual limit that grainpack met, if it balanced this packing.
+    pub tolerance: Option<f64>,
+    /// The fewest contacts of a backbone grain. `None` leaves it to [`clean_rats`](crate::clean_rats).
+    pub min_contacts: Option<u32>,
+    pub(crate) origin: Origin,
+}
+
+/// Empty for the packings of other codes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Origin {
+    /// As RON.
+    pub config: String,
+    pub backend: String,
+    pub steps: u64,
+}
+
+impl From<Packing> for Record {
+    fn from(packing: Packing) -> Self {
+        Self { packing, target: None, tolerance: None, min_contacts: None, origin: Origin::default() }
+    }
+}
+
+/// What every report on a record starts from.
+pub(crate) struct Examined<'a> {
+    pub network: Network<'a>,
+    pub backbone: Backbone,
+    pub summary: Summary,
+}
+
+impl Record {
+    pub(crate) fn examine(&self) -> Result<Examined<'_>> {
+        let network = Network::of(&self.packing)?;
+        let backbone =
+            Backbone::of(&network, self.min_contacts.unwrap_or_else(|| customary_min_contacts(&self.packing)));
+        let summary = Summary::of(&network, &backbone);
+        Ok(Examined { network, backbone, summary })
+    }
+}

@@ -1,0 +1,105 @@
+//! The box: its sides, and whether each axis wraps or ends in walls.
+
+use std::f64::consts::PI;
+
+use crate::error::{Result, require, require_positive};
+
+/// Host vectors always have three components, so that 2D and 3D share all f64 code. In 2D, z is 0.
+pub(crate) type Vector = nalgebra::Vector3<f64>;
+
+pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
+
+/// A rectangular box in two or three dimensions, with a corner at the origin.
+///
+/// ```
+/// let channel = grainpack::Space::periodic(&[100.0, 7.0])?.with_walls(0)?;
+/// assert_eq!(channel.is_periodic(), [false, true]);
+/// assert_eq!(channel.volume(), 700.0);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Space {
+    pub(crate) dim: usize,
+    pub(crate) sides: Vector,
+    pub(crate) periodic: [bool; 3],
+}
+
+impl Space {
+    /// A box that wraps on every axis, from its two or three side lengths.
+    pub fn periodic(sides: &[f64]) -> Result<Self> {
+        let dim = sides.len();
+        require!(matches!(dim, 2 | 3), "a box has 2 or 3 sides, not {dim}");
+        for (side, name) in sides.iter().zip(AXIS_NAMES) {
+            require_positive(&format!("the box side along {name}"), *side)?;
+        }
+        let sides = Vector::from_fn(|axis, _| sides.get(axis).copied().unwrap_or(0.0));
+        Ok(Self { dim, sides, periodic: [true; 3] })
+    }
+
+    /// The same box with flat, frictionless walls at both ends of `axis` (0 is x).
+    pub fn with_walls(mut self, axis: usize) -> Result<Self> {
+        require!(axis < self.dim, "a {}D box has no axis {} to put walls on", self.dim, axis + 1);
+        self.periodic[axis] = false;
+        Ok(self)
+    }
+
+    /// The dimension: 2 or 3.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The length of each side.
+    pub fn sides(&self) -> &[f64] {
+        &self.sides.as_slice()[..self.dim]
+    }
+
+    /// For each axis, `true` if it wraps and `false` if it ends in walls.
+    pub fn is_periodic(&self) -> &[bool] {
+        &self.periodic[..self.dim]
+    }
+
+    /// The volume, which in 2D is the area.
+    pub fn volume(&self) -> f64 {
+        self.sides().iter().product()
+    }
+
+    pub(crate) fn wall_axes(&self) -> impl Iterator<Item = usize> {
+        (0..self.dim).filter(|&axis| !self.periodic[axis])
+    }
+
+    pub(crate) fn has_walls(&self) -> bool {
+        self.wall_axes().next().is_some()
+    }
+
+    /// Moves a point into [0, L) on every periodic axis.
+    pub(crate) fn wrap(&self, mut point: Vector) -> Vector {
+        for axis in 0..self.dim {
+            let side = self.sides[axis];
+            if self.periodic[axis] && !(0.0..side).contains(&point[axis]) {
+                // A tiny negative coordinate rounds to the side itself.
+                point[axis] = point[axis].rem_euclid(side) % side;
+            }
+        }
+        point
+    }
+
+    /// How far a grain reaches into the wall at 0 and the wall at L; negative for a gap.
+    pub(crate) fn wall_depths(&self, axis: usize, position: &Vector, radius: f64) -> [f64; 2] {
+        [radius - position[axis], radius - (self.sides[axis] - position[axis])]
+    }
+
+    /// The box with each side multiplied by 1 + strain.
+    pub(crate) fn strained(mut self, strain: &Vector) -> Self {
+        self.sides += self.sides.component_mul(strain);
+        self
+    }
+}
+
+pub(crate) fn grain_volume(dim: usize, radius: f64) -> f64 {
+    if dim == 2 { PI * radius.powi(2) } else { 4.0 / 3.0 * PI * radius.powi(3) }
+}
+
+/// The moment of inertia over m R², for a disc or a sphere.
+pub(crate) fn inertia_factor(dim: usize) -> f64 {
+    if dim == 2 { 0.5 } else { 0.4 }
+}

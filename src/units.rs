@@ -1,0 +1,67 @@
+//! Converts between the user's units and the reduced ones of a run, in which D = K = M = 1.
+
+use crate::analysis::balance::Target;
+use crate::contact::{Model, Tangential};
+use crate::packing::Packing;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Units {
+    model: Model,
+    dim: usize,
+    pub length: f64,
+    pub mass: f64,
+}
+
+impl Units {
+    pub fn new(model: Model, dim: usize, length: f64, mass: f64) -> Self {
+        Self { model, dim, length, mass }
+    }
+
+    pub fn spring_constant(&self) -> f64 {
+        self.model.stiffness * self.model.law.spring_constant(self.length)
+    }
+
+    pub fn force(&self) -> f64 {
+        self.spring_constant() * self.length
+    }
+
+    pub fn time(&self) -> f64 {
+        (self.mass / self.spring_constant()).sqrt()
+    }
+
+    pub fn pressure(&self) -> f64 {
+        self.model.law.pressure_unit(self.length)
+    }
+
+    pub fn stress(&self) -> f64 {
+        self.force() / self.length.powi(self.dim as i32 - 1)
+    }
+
+    pub fn reduced_target(&self, target: Target) -> Target {
+        match target {
+            Target::Pressure(pressure) => Target::Pressure(pressure / self.pressure()),
+            Target::VirialPressure(virial) => Target::VirialPressure(virial / self.stress()),
+        }
+    }
+
+    pub fn reduced_model(&self) -> Model {
+        let mut model = Model { stiffness: 1.0, ..self.model };
+        if let Some(Tangential::Constant(stiffness)) = model.friction.as_mut().map(|friction| &mut friction.tangential)
+        {
+            *stiffness /= self.spring_constant();
+        }
+        model
+    }
+
+    pub fn restore(&self, reduced: Packing) -> Packing {
+        rescaled(reduced, self.model, self.length, self.force())
+    }
+}
+
+fn rescaled(mut packing: Packing, model: Model, length: f64, force: f64) -> Packing {
+    packing.model = model;
+    packing.scale(length);
+    packing.radii.iter_mut().for_each(|radius| *radius *= length);
+    packing.springs.iter_mut().for_each(|spring| spring.force *= force);
+    packing
+}

@@ -1,0 +1,84 @@
+"""Recomputes a saved packing from its file alone, over all pairs, with no code of the product's."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from pytest import approx
+from scipy.io import loadmat
+
+AXES = "XYZ"
+SIDES = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"]
+
+
+def law_of(name, stiffness, overlap, radius_product, reach):
+    """Force and energy."""
+    depth = np.maximum(overlap, 0)
+    if name == "hertz":
+        scale = stiffness * np.sqrt(radius_product / reach)
+        return 4 / 3 * scale * depth**1.5, 8 / 15 * scale * depth**2.5
+    scale = stiffness / reach**2 if name == "harmonic" else stiffness
+    return scale * depth, scale * depth**2 / 2
+
+
+def recompute(path):
+    """Dense N x N arrays, in which [i, j] describes what j does to i."""
+    file = loadmat(path, simplify_cells=True)
+    full, wraps = file["sFullState"], file["vecPeriodic"].astype(bool)
+    dim, law, stiffness = len(wraps), file["strContactLaw"], file["K"]
+    box = np.array([file[side] for side in SIDES[:dim]])
+    x = np.stack([full["vecPos" + axis] for axis in AXES[:dim]], axis=1)
+    radius = full["vecDiameter"] / 2
+    toward = x[None] - x[:, None]
+    toward -= wraps * box * np.rint(toward / box)
+    distance = np.linalg.norm(toward, axis=2) + np.diag(np.full(len(x), 1e30))
+    normal = toward / distance[..., None]
+    reach = np.add.outer(radius, radius)
+    force, energy = law_of(law, stiffness, reach - distance, np.outer(radius, radius), reach)
+    tangential = np.zeros_like(normal)
+    if file["boolFrictionOn"]:
+        first, second = (full[name].astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
+        tangential[first, second], tangential[second, first] = full["matFt"], -full["matFt"]
+    net = (tangential - force[..., None] * normal).sum(axis=1)
+    at_wall = np.zeros(len(x), bool)
+    for axis in np.flatnonzero(~wraps):
+        for sign, gap in (1, x[:, axis]), (-1, box[axis] - x[:, axis]):
+            net[:, axis] += sign * law_of(law, stiffness, radius - gap, radius**2, radius)[0]
+            at_wall |= gap < radius
+    twist = np.einsum("ija,ijb->iab", normal, tangential)
+    torque = np.linalg.norm(twist - twist.transpose(0, 2, 1), axis=(1, 2)) / np.sqrt(2)
+    touching = force > 0
+    keep = np.ones(len(x), bool)
+    for _ in x:
+        keep &= touching[:, keep].sum(axis=1) + 2 * at_wall >= file["scalMinContacts"]
+    per_grain = energy.sum() / 2 / (len(x) * stiffness)
+    mean_force = force[touching].mean()
+    figures = {
+        "n": len(x),
+        "n_backbone": keep.sum(),
+        "pressure": (2.5 * per_grain) ** 0.4 if law == "hertz" else np.sqrt(2 * per_grain),
+        "virial_pressure": (force * distance).sum() / 2 / (dim * box.prod()),
+        "packing_fraction": (np.pi * radius**dim * (dim + 1) / 3).sum() / box.prod(),
+        "z_backbone": touching[keep][:, keep].sum() / keep.sum(),
+    }
+    residual = max(np.linalg.norm(net, axis=1).max(), torque.max()) / mean_force
+    return SimpleNamespace(**locals())
+
+
+def audit(report, tolerance=None):
+    """Checks the file of a `pack` or `relax` against the definition of convergence, and against the report."""
+    found = recompute(report["file"])
+    file, frictional = found.file, found.file["boolFrictionOn"]
+    assert found.residual <= 1.01 * (tolerance or (1e-5 if frictional else 1e-8))
+    for name, target in ("pressure", file["P_target"]), ("virial_pressure", file["scalVirialTarget"]):
+        assert not target or found.figures[name] == approx(target, rel=1e-2 if frictional else 1e-3, abs=0)
+    assert {name: report[name] for name in found.figures} == approx(found.figures, rel=1e-7, abs=0)
+    assert (np.linalg.norm(found.tangential, axis=2) <= file["scalMu"] * found.force + 1e-9 * found.mean_force).all()
+    assert abs((found.tangential * found.normal).sum(axis=2)).max() <= 1e-9 * found.mean_force
+    assert ((found.x >= 0) & (found.x < found.box)).all()
+    assert file["scalMinContacts"] == (2 if frictional else found.dim + 1)
+    assert (found.full["vecKeep"] == found.keep).all()
+    for name in ["vecDiameter", *("vecPos" + axis for axis in AXES[: found.dim])]:
+        assert (file[name] == found.full[name][found.keep]).all()
+    stored = ["N_original", "N", "scalPressure", "scalVirialPressure", "scalPackingFractionFull", "scalMeanCoordNum"]
+    assert [file[name] for name in stored] == approx(list(found.figures.values()), rel=1e-7, abs=0)
+    return found

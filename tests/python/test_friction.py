@@ -1,0 +1,77 @@
+"""Frictional packings are in static equilibrium, and GranE's sidecar describes them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from audit import audit
+from conftest import octave, run
+from pytest import approx
+from scipy.io import loadmat
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--friction 0.01",
+        "--friction 10 --dim 3",
+        "--friction 0.1 --law hertz --dim 3",
+        "--friction --law hertz --mindlin --kt-ratio 0.8",
+        "--friction 0.3 --law harmonic --gamma-normal 1 --gamma-tangential 1 --mass-by-volume",
+    ],
+)
+def test_forces_and_torques_balance(backend, flags):
+    report = run(f"pack -n 32 --pressure 0.01 --backend {backend} {flags}")
+    assert report["file"].endswith("_Friction.mat")
+    assert audit(report).tangential.any()
+
+
+def test_no_friction_is_frictionless_in_every_respect():
+    plain, zero = run("pack --out plain"), run("pack --friction 0 --out zero")
+    assert Path(plain["file"]).read_bytes() == Path(zero["file"]).read_bytes()
+
+
+@pytest.mark.parametrize("flag", ["--kt-ratio 1", "--gamma-normal 2", "--gamma-tangential 2", "--friction 0.4"])
+def test_each_setting_acts(flag):
+    common = "pack -n 50 --pressure 0.01 --force" + ("" if "friction" in flag else " --friction")
+    other = run(common, flag)
+    audit(other)
+    assert run("pack -n 50 --pressure 0.01 --force --friction")["packing_fraction"] != other["packing_fraction"]
+
+
+# Mixtures in 2D and equal spheres in 3D, against LAMMPS's gran/hooke/history at N = 512, Kt = K and p = 1e-4.
+@pytest.mark.parametrize(
+    ("flags", "mu", "fraction", "coordination"),
+    [("--dim 2", 0.1, 0.822, 3.70), ("--dim 2", 0.5, 0.799, 3.20), ("--dim 3 --size-ratio 1", 0.5, 0.572, 4.39)],
+)
+def test_friction_loosens_the_packing(flags, mu, fraction, coordination):
+    reports = [run(f"pack -n 256 --pressure 1e-3 --kt-ratio 1 --friction {mu} --seed {s}", flags) for s in (1, 2)]
+    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.03)
+    assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.25)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_sidecar_holds_the_same_forces(dim):
+    command = f"pack -n 60 --dim {dim} --pressure 0.02 --diameter 2 --mass 3 --friction 0.4 --gamma-normal 0.1"
+    found = audit(run(command))
+    report = run(command, "--save-friction-state")
+    assert report["skipped"]
+    path = report["file"].replace(".mat", "_FricState.mat")
+    state = loadmat(path, simplify_cells=True)["fricState"]
+    pairs = np.nonzero(np.triu(found.touching))
+    assert (state["vecContactNN"] == pairs[0] + 1).all() and (state["vecContactMM"] == pairs[1] + 1).all()
+    assert state["vecFn"] == approx(-found.force[pairs], abs=1e-10)
+    assert state["vecOverlap"] == approx((found.reach - found.distance)[pairs], abs=1e-12)
+    assert state["vecInertia"] == approx(3 * found.radius**2 * {2: 0.5, 3: 0.4}[dim])
+    assert [state[name] for name in ("Kt", "mu", "gammaNormal", "N", "boxLx")] == approx(
+        [100 / 3, 0.4, 0.1, 60, found.box[0]]
+    )
+    if dim == 2:
+        tangent = np.stack([state["vecUnitTanX"], state["vecUnitTanY"]], axis=1)
+        assert tangent == approx(found.normal[pairs][:, ::-1] * [1, -1])
+        assert state["vecFt"][:, None] * tangent == approx(found.tangential[pairs], abs=1e-10)
+        assert state["matDispTan"].toarray()[pairs] == approx(-state["vecFt"] / state["Kt"])
+        assert octave(f"load('{path}'); disp(issparse(fricState.matDispTan))").strip() == "1"
+    else:
+        assert (state["matFt"] == found.tangential[pairs]).all() and state["boxLz"] == found.box[2]
