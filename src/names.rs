@@ -1,10 +1,5 @@
 //! The names by which users choose a variant of a setting.
 
-use crate::contact::Law;
-use crate::engine::Backend;
-use crate::error::{Error, bad_input};
-use crate::protocol::Protocol;
-
 /// Implements `Display`, and `FromStr` in any letter case.
 macro_rules! named {
     ($type:ident, $what:literal, $($variant:ident = $name:literal),+) => {
@@ -15,18 +10,16 @@ macro_rules! named {
         }
 
         impl std::str::FromStr for $type {
-            type Err = Error;
+            type Err = $crate::error::Error;
 
-            fn from_str(text: &str) -> Result<Self, Error> {
+            fn from_str(text: &str) -> $crate::error::Result<Self> {
                 match text.trim().to_lowercase().as_str() {
                     $($name => Ok(Self::$variant),)+
-                    _ => Err(bad_input!("unknown {} {text:?}; choose one of {}", $what, [$($name),+].join(", "))),
+                    _ => Err($crate::error::bad_input!("unknown {} {text:?}; choose one of {}", $what, [$($name),+].join(", "))),
                 }
             }
         }
     };
 }
 
-named!(Law, "contact law", Hooke = "hooke", Hertz = "hertz", Harmonic = "harmonic");
-named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet");
-named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
+pub(crate) use named;

@@ -16,6 +16,7 @@ pub(crate) struct Link {
     /// The unit vector from the first centre to the second.
     pub normal: Vector,
     pub distance: f64,
+    pub overlap: f64,
     /// The size of the normal force.
     pub force: f64,
 }
@@ -66,6 +67,7 @@ impl<'a> Network<'a> {
                 second: pair.second,
                 normal: pair.separation / distance,
                 distance,
+                overlap: touch.overlap,
                 force: model.stiffness * model.law.force(touch),
             })
         });
@@ -86,9 +88,52 @@ impl<'a> Network<'a> {
         Ok(Self { packing, links, walls })
     }
 
-    pub fn touch(&self, link: &Link) -> Touch {
+    fn touch(&self, link: &Link) -> Touch {
         let [radius, other_radius] = link.ends().map(|grain| self.packing.radii[grain]);
         Touch::pair(radius, other_radius, link.distance)
+    }
+
+    /// The box sides that lie between the second grain and the image of it that the first one touches.
+    pub fn image(&self, link: &Link) -> [i64; 3] {
+        let Packing { space, positions, .. } = self.packing;
+        let [first, second] = link.ends().map(|grain| space.wrap(positions[grain]));
+        let shift = first + link.normal * link.distance - second;
+        std::array::from_fn(|axis| if axis < space.dim { (shift[axis] / space.sides[axis]).round() as i64 } else { 0 })
+    }
+
+    pub fn coordination(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.packing.len()];
+        self.links.iter().flat_map(Link::ends).for_each(|grain| counts[grain] += 1);
+        counts
+    }
+
+    /// The mean over the links, or 0 without any.
+    fn mean(&self, value: impl Fn(&Link) -> f64) -> f64 {
+        self.links.iter().fold(0.0, |sum, link| sum + value(link)) / self.links.len().max(1) as f64
+    }
+
+    pub fn mean_force(&self) -> f64 {
+        self.mean(|link| link.force)
+    }
+
+    pub fn mean_overlap(&self) -> f64 {
+        self.mean(|link| link.overlap)
+    }
+
+    /// Σ f δ.
+    pub fn work(&self) -> f64 {
+        self.mean(|link| link.force * link.overlap) * self.links.len() as f64
+    }
+
+    /// U, of the normal forces between grains.
+    pub fn elastic_energy(&self) -> f64 {
+        self.work() / (self.packing.model.law.exponent() + 1.0)
+    }
+
+    /// Σ f r/(d V).
+    pub fn virial_pressure(&self) -> f64 {
+        let space = &self.packing.space;
+        self.mean(|link| link.force * link.distance) * self.links.len() as f64 / (space.dim as f64 * space.volume())
     }
 
     pub fn normal_stiffness(&self, link: &Link) -> f64 {

@@ -3,34 +3,17 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::analysis::balance::{Summary, pressure_band, standard_tolerance};
-use crate::analysis::rattlers::load_bearing_min_contacts;
+use crate::analysis::verify::verify;
 use crate::config::Config;
-use crate::engine::{Backend, EngineRequest, Opened};
-use crate::error::{Error, Result, bad_input, require};
-use crate::io::{atomic, mat};
-use crate::network::Network;
-use crate::packing::Packing;
-use crate::protocol::{Event, Plan, Protocol, Run, Schedule, Watcher};
-use crate::record::{Origin, Record};
-
-/// A packing that has passed the f64 test of balance and pressure.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Packed {
-    /// The packing, with its target and tolerance.
-    pub record: Record,
-    /// Its figures, recomputed in f64.
-    pub summary: Summary,
-    /// Where it is saved, if it is.
-    pub file: Option<PathBuf>,
-    /// Whether it was found on disk instead of being made.
-    pub skipped: bool,
-    /// The engine that made it.
-    pub backend: Backend,
-    /// The steps that this call took, each of which computes the forces on all grains once.
-    pub steps: u64,
-}
+use crate::engine::{EngineRequest, Opened};
+use crate::error::{Error, Result, bad_input};
+use crate::files::load;
+use crate::io::{ReadOptions, atomic, mat};
+use crate::job::{Job, Packed, warn_if_raised};
+use crate::protocol::{Event, Observer, Plan, Protocol, Schedule, Watcher};
+use crate::recorder::Recorder;
+use crate::space::AXIS_NAMES;
+use crate::tile::tile;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
@@ -54,20 +37,15 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
     } else {
         let engine = open_engine(config)?;
         atomic::require_writable(&path)?;
-        let packed = run(config, tolerance, engine, &mut watcher)?;
-        mat::write(&path, &packed.record)?;
-        packed
+        let mut recorder = Recorder::new(config, &path);
+        let outcome = run(config, tolerance, engine, Some(&mut recorder), &mut watcher)
+            .and_then(|packed| mat::write(&path, &packed.record).map(|()| packed));
+        let closed = recorder.close();
+        outcome.and_then(|packed| closed.map(|()| packed))?
     };
-    let sidecar_path = with_suffix(&path, "_FricState");
-    // A sidecar that is already there would be out of date after a new run.
-    let sidecar_due = if sidecar_path.exists() { !packed.skipped } else { config.save_friction_state };
-    if config.is_frictional() && sidecar_due {
-        let Config { mass, mass_by_volume, gamma_normal, gamma_tangential, .. } = *config;
-        let settings = mat::Sidecar { mass, mass_by_volume, gamma_normal, gamma_tangential };
-        mat::write_sidecar(&sidecar_path, &packed.record.packing, &settings)?;
-    } else if config.save_friction_state && !config.is_frictional() {
-        let _ = watcher(Event::Warning("a frictionless packing has no friction state to save".into()));
-    }
+    let sidecar = save_sidecar(config, &path, &packed, &mut watcher)?;
+    let tiling = config.tile.as_deref().map(|counts| save_tiling(counts, &path, &packed, &mut watcher)).transpose()?;
+    packed.other_files.extend(sidecar.into_iter().chain(tiling));
     packed.file = Some(path);
     Ok(packed)
 }
@@ -83,12 +61,13 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
 /// ```
 pub fn jam(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
     let tolerance = config.check()?;
-    run(config, tolerance, open_engine(config)?, &mut watcher)
+    run(config, tolerance, open_engine(config)?, None, &mut watcher)
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+/// The path with another ending in place of its extension.
+pub(crate) fn beside(path: &Path, ending: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("{suffix}.mat"));
+    name.push(ending);
     path.with_file_name(name)
 }
 
@@ -98,57 +77,31 @@ fn open_engine(config: &Config) -> Result<Opened> {
     EngineRequest { backend, adapter, threads, grains, dim, friction }.open()
 }
 
-fn run(config: &Config, tolerance: f64, mut engine: Opened, watcher: &mut Watcher) -> Result<Packed> {
-    let raised = config.tol.is_none() && tolerance > standard_tolerance(config.is_frictional());
-    let warning = raised.then(|| {
-        Event::Warning(format!("f64 coordinates limit the balance here, so the tolerance is raised to {tolerance:.2e}"))
-    });
-    if [Event::Notice(engine.description)].into_iter().chain(warning).try_for_each(&mut *watcher).is_break() {
-        return Err(Error::Cancelled { steps: 0 });
+fn run(
+    config: &Config,
+    tolerance: f64,
+    engine: Opened,
+    observer: Option<&mut dyn Observer>,
+    watcher: &mut Watcher,
+) -> Result<Packed> {
+    if config.tol.is_none() {
+        warn_if_raised(tolerance, config.is_frictional(), watcher);
     }
-    let (units, protocol) = (config.units(), config.chosen_protocol());
+    let (units, protocol, target) = (config.units(), config.chosen_protocol(), config.target());
     let start = config.recipe().start(protocol);
     let plan = Plan {
-        model: units.reduced_model(),
-        target: units.reduced_target(config.target()),
-        tolerance,
-        free_axes: std::array::from_fn(|axis| axis < config.dim),
         normal_dashpot: config.gamma_normal * units.time() / 2.0,
         tangential_dashpot: config.gamma_tangential * units.time() / 2.0,
+        ..Plan::new(&start.packing, Some(units.reduced_target(target)), Some(tolerance))
     };
     let schedule = match protocol {
         Protocol::Quench => Schedule::quench(&plan, config.descent),
         Protocol::Verlet => Schedule::verlet(&plan, &start),
     };
-    let test = |reduced: Packing| {
-        let mut packing = units.restore(reduced);
-        if config.is_frictional() {
-            packing.springs = Network::of(&packing)?.admissible_springs();
-        }
-        let min_contacts = Some(load_bearing_min_contacts(&packing));
-        let record =
-            Record { target: Some(config.target()), tolerance: Some(tolerance), min_contacts, ..packing.into() };
-        Ok(certify(&record, tolerance)?.map(|summary| (record, summary)))
-    };
-    let run = Run { stepper: &mut engine.stepper, pool: &engine.pool, plan, schedule, max_steps: config.max_steps };
-    let (mut record, summary) = run.finish(start, test, watcher)?;
-    let (backend, steps) = (engine.backend, engine.stepper.steps());
-    record.origin = Origin { config: config.portable(backend).to_ron()?, backend: backend.to_string(), steps };
-    Ok(Packed { record, summary, file: None, skipped: false, backend, steps })
-}
-
-/// The frozen-box test, on the very numbers that are saved.
-fn certify(record: &Record, tolerance: f64) -> Result<Option<Summary>> {
-    let examined = record.examine()?;
-    require!(
-        !examined.network.has_double_contact(),
-        "the jammed box is too small for its grains: a pair touches on both sides; use more grains or another seed"
-    );
-    let summary = examined.summary;
-    let band = pressure_band(record.packing.model.friction.is_some());
-    let on_target =
-        |target: crate::Target| (target.ratio(summary.pressure, summary.virial_pressure) - 1.0).abs() <= band;
-    Ok((summary.is_balanced(tolerance) && record.target.is_none_or(on_target)).then_some(summary))
+    let job = Job { units, target: Some(target), plan, schedule, start, max_steps: config.max_steps };
+    let mut packed = job.run(engine, observer, watcher)?;
+    packed.record.origin.config = config.portable(packed.backend).to_ron()?;
+    Ok(packed)
 }
 
 /// The packing in the file, if it is the one asked for.
@@ -157,16 +110,50 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
         bad_input!("{} exists, but {reason}; use `--force` to replace it, or another `--out`", path.display())
     };
     let unreadable = |error: Error| match error {
-        Error::Input(cause) => refuse(format!("is no finished packing of grainpack's ({cause})")),
+        Error::Input(cause) => refuse(format!("cannot be read ({cause})")),
         other => other,
     };
-    let record = mat::read(path).map_err(unreadable)?;
-    let stored = Config::from_ron(&record.origin.config).map_err(unreadable)?;
+    let record = load(path, &ReadOptions::default()).map_err(unreadable)?.record;
+    let stored = Config::from_ron(&record.origin.config).map_err(|_| refuse("`pack` did not make it".into()))?;
     let differences = config.differences_from(&stored);
     if !differences.is_empty() {
         return Err(refuse(format!("with other parameters: {}", differences.join(", "))));
     }
-    let summary = (certify(&record, tolerance).map_err(unreadable)?)
-        .ok_or_else(|| refuse(format!("is not balanced to tol = {tolerance:.2e} at its target pressure")))?;
-    Ok(Packed { record, summary, file: None, skipped: true, backend: stored.backend, steps: 0 })
+    let verdict = verify(&record, Some(tolerance))?;
+    if !verdict.failures.is_empty() {
+        return Err(refuse(verdict.failures.join(" and ")));
+    }
+    let (summary, backend) = (verdict.summary, stored.backend);
+    Ok(Packed { record, summary, file: None, other_files: Vec::new(), skipped: true, backend, steps: 0 })
+}
+
+fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Option<PathBuf>> {
+    if !config.is_frictional() {
+        if config.save_friction_state {
+            let _ = watcher(Event::Warning("a frictionless packing has no friction state to save".into()));
+        }
+        return Ok(None);
+    }
+    let path = beside(result, "_FricState.mat");
+    // One that is already there would be out of date after a new run.
+    if if path.exists() { !packed.skipped } else { config.save_friction_state } {
+        let Config { mass, mass_by_volume, gamma_normal, gamma_tangential, .. } = *config;
+        let settings = mat::Sidecar { mass, mass_by_volume, gamma_normal, gamma_tangential };
+        mat::write_sidecar(&path, &packed.record.packing, &settings)?;
+    }
+    Ok(config.save_friction_state.then_some(path))
+}
+
+fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<PathBuf> {
+    let tiled = tile(&packed.record, counts)?;
+    if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > packed.record.tolerance) {
+        warn_if_raised(raised, tiled.packing.model.friction.is_some(), watcher);
+    }
+    let axes = counts.iter().zip(AXIS_NAMES).take(tiled.packing.space.dim);
+    let label: String = axes.map(|(count, name)| format!("{}{count}", name.to_ascii_uppercase())).collect();
+    let path = beside(result, &format!("_Tiled{label}.mat"));
+    if !load(&path, &ReadOptions::default()).is_ok_and(|found| found.record == tiled) {
+        mat::write(&path, &tiled)?;
+    }
+    Ok(path)
 }

@@ -7,6 +7,8 @@ use crate::space::{AXIS_NAMES, Space, Vector, grain_volume};
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;
 
+const DENSEST: f64 = 20.0;
+
 /// The tangential force that a frictional contact holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Spring {
@@ -67,7 +69,23 @@ impl Packing {
         let positions = positions.iter().map(|&position| position.into()).collect();
         let packing = Self { space, model: model.checked()?, positions, radii: radii.to_vec(), springs: Vec::new() };
         require_room(&space, packing.largest_diameter())?;
+        packing.require_plausible_density()?;
         Ok(packing)
+    }
+
+    /// Refuses grains so crowded that their pairs would fill the memory, as when sizes and centres differ in unit.
+    fn require_plausible_density(&self) -> Result<()> {
+        let wrapped = self.positions.iter().map(|&position| self.space.wrap(position));
+        let (low, high) = wrapped.fold((Vector::repeat(f64::MAX), Vector::repeat(f64::MIN)), |(low, high), point| {
+            (low.inf(&point), high.sup(&point))
+        });
+        let occupied: f64 = (0..self.space.dim).map(|axis| high[axis] - low[axis] + self.largest_diameter()).product();
+        let density = self.packing_fraction() * (self.space.volume() / occupied).max(1.0);
+        require!(
+            self.is_empty() || density <= DENSEST,
+            "the grains fill their space {density:.3e} times over; check the box, and that sizes and centres share a unit"
+        );
+        Ok(())
     }
 
     /// The number of grains.

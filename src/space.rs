@@ -38,7 +38,12 @@ impl Space {
 
     /// The same box with flat, frictionless walls at both ends of `axis` (0 is x).
     pub fn with_walls(mut self, axis: usize) -> Result<Self> {
-        require!(axis < self.dim, "a {}D box has no axis {} to put walls on", self.dim, axis + 1);
+        require!(
+            axis < self.dim,
+            "a {}D box has no axis {} to put walls on",
+            self.dim,
+            AXIS_NAMES.get(axis).unwrap_or(&'?')
+        );
         self.periodic[axis] = false;
         Ok(self)
     }
@@ -102,4 +107,17 @@ pub(crate) fn grain_volume(dim: usize, radius: f64) -> f64 {
 /// The moment of inertia over m R², for a disc or a sphere.
 pub(crate) fn inertia_factor(dim: usize) -> f64 {
     if dim == 2 { 0.5 } else { 0.4 }
+}
+
+/// Which of x, y and z a text such as `"x"`, `"x,z"`, `"xy"` or `"none"` names.
+///
+/// ```
+/// assert_eq!(grainpack::parse_axes("x,z")?, [true, false, true]);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+pub fn parse_axes(text: &str) -> Result<[bool; 3]> {
+    let text = text.to_lowercase();
+    let valid = text == "none" || text.chars().all(|letter| "xyz, ".contains(letter));
+    require!(valid, "{text:?} names no axes; give letters from x, y and z, or none");
+    Ok(AXIS_NAMES.map(|name| text.contains(name)))
 }

@@ -53,6 +53,10 @@ impl Units {
         model
     }
 
+    pub fn reduce(&self, packing: Packing) -> Packing {
+        rescaled(packing, self.reduced_model(), self.length.recip(), self.force().recip())
+    }
+
     pub fn restore(&self, reduced: Packing) -> Packing {
         rescaled(reduced, self.model, self.length, self.force())
     }

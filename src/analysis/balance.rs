@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::analysis::rattlers::Backbone;
+use crate::error::{Result, require};
 use crate::network::Network;
 use crate::space::Vector;
 
@@ -33,35 +34,28 @@ pub struct Summary {
 impl Summary {
     pub(crate) fn of(network: &Network, backbone: &Backbone) -> Self {
         let packing = network.packing;
-        let (mut force_sum, mut work, mut virial) = (0.0, 0.0, 0.0);
-        for link in &network.links {
-            force_sum += link.force;
-            work += link.force * network.touch(link).overlap;
-            virial += link.force * link.distance;
-        }
-        let mean_force = force_sum / network.links.len().max(1) as f64;
-        let residual =
-            |loads: &[Vector]| match loads.iter().map(Vector::norm).max_by(|a, b| a.abs().total_cmp(&b.abs())) {
-                None | Some(0.0) => 0.0,
-                Some(largest) => largest / mean_force,
-            };
+        let mean_force = network.mean_force();
+        let residual = |loads: &[Vector]| match largest_norm(loads) {
+            0.0 => 0.0,
+            largest => largest / mean_force,
+        };
         let (forces, torques) = network.net_loads();
         Self {
             n: packing.len(),
             n_backbone: backbone.count(),
-            pressure: packing.model.law.pressure(work / packing.model.stiffness, packing.len().max(1)),
-            virial_pressure: virial / (packing.space.dim as f64 * packing.space.volume()),
+            pressure: packing.model.law.pressure(network.work() / packing.model.stiffness, packing.len().max(1)),
+            virial_pressure: network.virial_pressure(),
             packing_fraction: packing.packing_fraction(),
             z_backbone: backbone.coordination(),
             force_residual: residual(&forces),
             torque_residual: residual(&torques),
         }
     }
+}
 
-    /// Whether both residuals are within `tolerance`. Never true of a NaN.
-    pub(crate) fn is_balanced(&self, tolerance: f64) -> bool {
-        self.force_residual <= tolerance && self.torque_residual <= tolerance
-    }
+/// NaN if any vector is.
+pub(crate) fn largest_norm(vectors: &[Vector]) -> f64 {
+    vectors.iter().map(|vector| vector.norm_squared().abs()).max_by(f64::total_cmp).unwrap_or(0.0).sqrt()
 }
 
 /// A pressure to land on.
@@ -89,6 +83,9 @@ impl Target {
     }
 }
 
+/// Where the default tolerance would exceed this, the coordinates hold too few digits of the overlaps.
+pub(crate) const LOOSEST_DEFAULT_TOLERANCE: f64 = 1e-3;
+
 /// The residual that counts as balanced unless rounding or the user says otherwise.
 pub(crate) fn standard_tolerance(frictional: bool) -> f64 {
     if frictional { 1e-5 } else { 1e-8 }
@@ -99,12 +96,21 @@ pub(crate) fn pressure_band(frictional: bool) -> f64 {
     if frictional { 1e-2 } else { 1e-3 }
 }
 
-/// The residual that rounding the coordinates to f64 leaves, for a box side and an overlap scale in the same unit.
+/// The most residual that rounding the coordinates to f64 leaves, for a box side and an overlap scale in one unit.
 pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
-    1e-15 * longest_side / overlap_scale
+    2e-15 * longest_side / overlap_scale
 }
 
 /// The standard tolerance, raised where rounding comes near it.
 pub(crate) fn default_tolerance(frictional: bool, rounding_residual: f64) -> f64 {
     standard_tolerance(frictional).max(3.0 * rounding_residual)
+}
+
+pub(crate) fn require_attainable(tolerance: f64, rounding_residual: f64) -> Result<()> {
+    require!(
+        tolerance >= rounding_residual,
+        "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of up to {rounding_residual:.1e} at \
+         this size and pressure; raise it, or leave it unset"
+    );
+    Ok(())
 }

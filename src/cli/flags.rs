@@ -42,3 +42,16 @@ macro_rules! apply {
 }
 
 pub(super) use apply;
+
+/// The copies of a tiling along each axis.
+#[derive(Clone)]
+pub struct Copies(pub Vec<usize>);
+
+impl std::str::FromStr for Copies {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let counts: Result<_, _> = text.split(['x', 'X', '×', ',']).map(|count| count.trim().parse()).collect();
+        counts.map(Self).map_err(|_| "give a count for each axis, such as 2x2")
+    }
+}

@@ -1,10 +1,13 @@
 //! Arguments, progress and exit codes. This is the only code that prints.
 
+mod analyze;
 mod devices;
 mod flags;
+mod input;
 mod pack;
 mod progress;
 mod report;
+mod transform;
 
 use std::process::ExitCode;
 
@@ -32,6 +35,24 @@ enum Command {
     /// Make a jammed packing, check it in f64 and save it
     #[command(after_help = "Example:\n  grainpack pack -n 10000 --pressure 1e-3 --seed 7 --out packings")]
     Pack(Box<pack::Pack>),
+    /// Balance a given state; the box is fixed unless a pressure is given
+    #[command(after_help = "Example:\n  grainpack relax rough.dump -o exact.mat --pressure 1e-3")]
+    Relax(transform::Relax),
+    /// Remove the rattlers
+    #[command(after_help = "Example:\n  grainpack clean channel.mat --walls x -o backbone.csv")]
+    Clean(transform::Clean),
+    /// Report coordination, rattlers, fabric and stress, and write contacts and distributions
+    #[command(after_help = "Example:\n  grainpack analyze grains.csv --box 20,20 --contacts contacts.csv --forces")]
+    Analyze(analyze::Analyze),
+    /// Recompute all forces in f64, and test their balance
+    #[command(after_help = "Example:\n  grainpack verify packing.mat")]
+    Verify(analyze::Verify),
+    /// Repeat a periodic packing to fill a larger box
+    #[command(after_help = "Example:\n  grainpack tile packing.mat 4x2 -o large.mat")]
+    Tile(transform::Tile),
+    /// Write a packing in another format
+    #[command(after_help = "Example:\n  grainpack convert packing.mat packing.vtk")]
+    Convert(transform::Convert),
     /// List the adapters that the GPU engine can use
     #[command(after_help = "Example:\n  grainpack devices")]
     Devices,
@@ -45,6 +66,12 @@ pub fn main() -> ExitCode {
     let mut monitor = Monitor::new(arguments.quiet);
     let outcome: Result<Report, Failure> = match arguments.command {
         Command::Pack(command) => command.run(&mut monitor),
+        Command::Relax(command) => command.run(&mut monitor),
+        Command::Clean(command) => command.run(),
+        Command::Analyze(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Tile(command) => command.run(),
+        Command::Convert(command) => command.run(),
         Command::Devices => Ok(devices::run()),
     };
     let signal = monitor.finish();

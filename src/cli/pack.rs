@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use grainpack::{Config, Law, Packed};
 
-use super::flags::{EngineFlags, apply, count};
+use super::flags::{Copies, EngineFlags, apply, count};
 use super::progress::Monitor;
 use super::report::{Failure, Report};
 
@@ -48,6 +48,9 @@ pub struct Pack {
     /// Quench straight to the target, instead of stepping down from P = 0.01 D
     #[arg(long)]
     no_descent: bool,
+    /// Also save the packing repeated along each axis
+    #[arg(long, value_name = "2x2")]
+    tile: Option<Copies>,
     /// A RON or TOML file of settings, which flags override
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -103,6 +106,7 @@ impl Pack {
         apply!(self => config; n, dim, seed, stiffness, diameter, size_ratio, mass, law, out);
         apply!(self.friction => config; friction, kt_ratio, gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps);
+        config.tile = self.tile.map(|copies| copies.0).or(config.tile);
         config.mass_by_volume |= self.mass_by_volume;
         config.descent &= !self.no_descent;
         config.force |= self.force;
@@ -115,6 +119,7 @@ impl Pack {
 pub fn describe(packed: &Packed, started: Instant) -> Report {
     Report::default()
         .with("file", packed.file.as_ref().map(|file| file.to_string_lossy()))
+        .with("other_files", packed.other_files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>())
         .with("skipped", packed.skipped)
         .with("converged", true)
         .with("backend", packed.backend)

@@ -28,6 +28,10 @@ pub fn note(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
+pub fn warn(warning: &str) {
+    note(&format!("warning: {warning}"));
+}
+
 impl Monitor {
     pub fn new(quiet: bool) -> Self {
         let terminal = std::io::stderr().is_terminal();

@@ -1,10 +1,11 @@
 //! A command's result on stdout, as a table or as JSON, and its exit code.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use grainpack::Error;
+use grainpack::{Error, Histogram};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -18,6 +19,8 @@ const INTERRUPTED: u8 = 128;
 #[derive(Default)]
 pub struct Report {
     values: Map<String, Value>,
+    /// Too long for a table.
+    for_scripts: Map<String, Value>,
     /// For people, where a table of the values will not do.
     text: Option<String>,
 }
@@ -26,6 +29,16 @@ impl Report {
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.values.insert(key.to_owned(), serde_json::json!(value));
         self
+    }
+
+    pub fn with_for_scripts(mut self, key: &str, value: impl Serialize) -> Self {
+        self.for_scripts.insert(key.to_owned(), serde_json::json!(value));
+        self
+    }
+
+    pub fn with_histogram(self, key: &str, histogram: &Histogram) -> Self {
+        let [centres, values] = histogram.names;
+        self.with_for_scripts(key, serde_json::json!({ centres: histogram.centres, values: histogram.values }))
     }
 
     /// Adds every field of a struct.
@@ -40,7 +53,8 @@ impl Report {
         Self { text: Some(text), ..self }
     }
 
-    fn print(self, json: bool) -> std::io::Result<()> {
+    fn print(mut self, json: bool) -> std::io::Result<()> {
+        self.values.extend(self.for_scripts.into_iter().filter(|_| json));
         let text = if json {
             format!("{}\n", Value::Object(self.values))
         } else {
@@ -76,7 +90,7 @@ pub struct Failure {
     message: String,
     code: u8,
     /// What is known in spite of the failure.
-    report: Report,
+    report: Box<Report>,
 }
 
 impl From<Error> for Failure {
@@ -87,7 +101,7 @@ impl From<Error> for Failure {
             Error::Cancelled { .. } => INTERRUPTED,
             _ => SYSTEM_FAILURE,
         };
-        Self { message: error.to_string(), code, report: Report::default() }
+        Self { message: error.to_string(), code, report: Box::default() }
     }
 }
 
@@ -98,7 +112,12 @@ impl Failure {
         if let Error::NotConverged { steps, .. } | Error::Cancelled { steps, .. } = error {
             report = report.with("steps", steps).with("seconds", started.elapsed().as_secs_f64());
         }
-        Self { report, ..error.into() }
+        Self { report: report.into(), ..error.into() }
+    }
+
+    pub fn of_verdict(file: &Path, failures: &[String], report: Report) -> Self {
+        let message = format!("{} is not converged: {}; `relax` can balance it", file.display(), failures.join("; "));
+        Self { message, code: NOT_CONVERGED, report: report.into() }
     }
 }
 
@@ -112,10 +131,8 @@ pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> ExitC
         Err(failure) => failure,
     };
     note(&format!("error: {}", failure.message));
-    if json {
-        // The exit code already tells of a failure.
-        let _ = failure.report.with("error", failure.message).print(json);
-    }
+    // The exit code already tells of a failure, if this fails too.
+    let _ = if json { failure.report.with("error", failure.message).print(json) } else { failure.report.print(json) };
     (failure.code + if failure.code == INTERRUPTED { signal } else { 0 }).into()
 }
 

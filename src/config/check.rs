@@ -1,16 +1,18 @@
 //! Refuses settings that cannot work, before anything runs.
 
 use super::Config;
-use crate::analysis::balance::{default_tolerance, rounding_residual};
+use crate::analysis::balance::{
+    LOOSEST_DEFAULT_TOLERANCE, Target, default_tolerance, require_attainable, rounding_residual,
+};
+use crate::contact::Law;
 use crate::error::{Result, require, require_not_negative, require_positive};
 use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Protocol, overlap_scale};
+use crate::protocol::{self, Protocol};
+use crate::tile::checked_counts;
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
-/// Below this, the coordinates hold too few digits of the overlaps.
-const LOOSEST_DEFAULT_TOLERANCE: f64 = 1e-3;
 const WIDEST_SIZE_RATIO: f64 = 100.0;
 /// Keeps every product of the units, such as K D³, within f64.
 const EXTREME_UNIT: f64 = 1e30;
@@ -20,12 +22,7 @@ impl Config {
     /// Returns the residual that the run must reach.
     pub(crate) fn check(&self) -> Result<f64> {
         self.check_ranges()?;
-        let overlap = overlap_scale(self.law, self.units().reduced_target(self.target()));
-        require!(
-            overlap <= DEEPEST_OVERLAP,
-            "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \
-             through each other; lower it (P is an overlap scale in units of length, and p is a stress)"
-        );
+        let overlap = overlap_scale(self.law, self.units().reduced_target(self.target()))?;
         let recipe = self.recipe();
         let fits = |recipe: &Recipe| recipe.jammed_side(overlap) > 2.0 * recipe.largest_diameter();
         require!(
@@ -35,20 +32,10 @@ impl Config {
             self.n,
             (self.n..).find(|&grains| fits(&Recipe { grains, ..self.recipe() })).unwrap_or_default()
         );
-        let rounding = rounding_residual(recipe.jammed_side(overlap), overlap);
-        let default = default_tolerance(self.is_frictional(), rounding);
-        require!(
-            default <= LOOSEST_DEFAULT_TOLERANCE,
-            "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot resolve in this \
-             box; raise it"
-        );
-        let Some(tolerance) = self.tol else { return Ok(default) };
-        require!(
-            tolerance >= rounding,
-            "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of about {rounding:.1e} at this \
-             size and pressure; raise it, or leave it unset"
-        );
-        Ok(tolerance)
+        if let Some(counts) = &self.tile {
+            checked_counts(counts, &[true; 3][..self.dim], self.n)?;
+        }
+        tolerance(self.tol, self.is_frictional(), recipe.jammed_side(overlap), overlap)
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -58,11 +45,7 @@ impl Config {
             self.pressure.is_none() || self.virial_pressure.is_none(),
             "both pressure and virial_pressure are set; give one"
         );
-        for (name, value) in [("pressure", self.pressure), ("virial_pressure", self.virial_pressure), ("tol", self.tol)]
-        {
-            value.map_or(Ok(()), |value| require_positive(name, value))?;
-        }
-        require!(self.tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force; give less than 1");
+        run_settings(Some(self.target()), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
         for (name, value, extreme) in [
             ("stiffness", self.stiffness, EXTREME_UNIT),
             ("diameter", self.diameter, EXTREME_UNIT),
@@ -82,12 +65,58 @@ impl Config {
             require_not_negative(name, value)?;
             require!(value <= most, "{name} is {value:e}; give at most {most:e}");
         }
-        require!(self.max_steps > 0, "max_steps is 0; give 1 or more");
+        let prefix = &self.contact_analysis.file_prefix;
         require!(
-            !(self.is_frictional() && self.protocol == Some(Protocol::Quench)),
-            "the quench protocol minimises an energy, but frictional forces depend on the path and have none; use \
-             `--protocol verlet`, or no friction"
+            !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
+            "file_prefix is {prefix:?}; give a short name without folders, and choose the folder with `out`"
         );
         Ok(())
     }
+}
+
+/// The settings that `pack` and `relax` share.
+pub(crate) fn run_settings(
+    target: Option<Target>,
+    tol: Option<f64>,
+    max_steps: u64,
+    protocol: Option<Protocol>,
+    frictional: bool,
+) -> Result<()> {
+    match target {
+        Some(Target::Pressure(pressure)) => require_positive("pressure", pressure)?,
+        Some(Target::VirialPressure(virial)) => require_positive("virial_pressure", virial)?,
+        None => {}
+    }
+    tol.map_or(Ok(()), |tol| require_positive("tol", tol))?;
+    require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force; give less than 1");
+    require!(max_steps > 0, "max_steps is 0; give 1 or more");
+    require!(
+        !(frictional && protocol == Some(Protocol::Quench)),
+        "the quench protocol minimises an energy, but frictional forces depend on the path and have none; use \
+         `--protocol verlet`, or no friction"
+    );
+    Ok(())
+}
+
+/// The overlap scale of a reduced target, if grains can bear it.
+pub(crate) fn overlap_scale(law: Law, target: Target) -> Result<f64> {
+    let overlap = protocol::overlap_scale(law, target);
+    require!(
+        overlap <= DEEPEST_OVERLAP,
+        "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \
+         through each other; lower it (P is an overlap scale in units of length, and p is a stress)"
+    );
+    Ok(overlap)
+}
+
+/// The residual to reach in a box with this longest side, at this overlap scale.
+pub(crate) fn tolerance(wanted: Option<f64>, frictional: bool, side: f64, overlap: f64) -> Result<f64> {
+    let rounding = rounding_residual(side, overlap);
+    let default = default_tolerance(frictional, rounding);
+    require!(
+        default <= LOOSEST_DEFAULT_TOLERANCE,
+        "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot resolve in this \
+         box; raise it"
+    );
+    wanted.map_or(Ok(default), |wanted| require_attainable(wanted, rounding).map(|()| wanted))
 }

@@ -1,22 +1,25 @@
 //! The settings of a packing run.
 
-mod check;
+pub(crate) mod check;
 mod file;
-pub(crate) mod lenient;
+mod lenient;
+mod output;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::output::{ContactAnalysis, Periodic};
+
 use crate::analysis::balance::Target;
-use crate::contact::{Friction, Law, Model, Tangential};
+use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
 use crate::engine::Backend;
 use crate::protocol::Protocol;
 use crate::protocol::start::Recipe;
 use crate::units::Units;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
-const DEFAULT_MAX_STEPS: u64 = 20_000_000;
+pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
 
 /// Everything that [`pack`](crate::pack) can be told. The fields are also the keys of a configuration file.
 ///
@@ -85,6 +88,14 @@ pub struct Config {
     pub out: PathBuf,
     /// Makes the packing even if a file of its name exists, and replaces that file: off.
     pub force: bool,
+    /// Also saves the packing repeated this many times along each axis, in a `_Tiled` file.
+    pub tile: Option<Vec<usize>>,
+    /// Contact files during the run, and quantities for the thermo log.
+    pub contact_analysis: ContactAnalysis,
+    /// The log `<name>_thermo.csv`. Choosing a quantity in `contact_analysis` makes its default interval 1000.
+    pub thermo: Periodic,
+    /// The frames of `<name>_trajectory.dump`, a LAMMPS dump with a column `coordination`.
+    pub trajectory: Periodic,
 }
 
 impl Default for Config {
@@ -95,14 +106,14 @@ impl Default for Config {
             pressure: None,
             virial_pressure: None,
             seed: 1,
-            stiffness: 100.0,
+            stiffness: DEFAULT_STIFFNESS,
             diameter: 1.0,
             size_ratio: 1.4,
             mass: 1.0,
             mass_by_volume: false,
             law: Law::Hooke,
             friction: 0.0,
-            kt_ratio: 1.0 / 3.0,
+            kt_ratio: DEFAULT_KT_RATIO,
             mindlin: false,
             gamma_normal: 0.0,
             gamma_tangential: 0.0,
@@ -116,6 +127,10 @@ impl Default for Config {
             threads: None,
             out: "junkyard".into(),
             force: false,
+            tile: None,
+            contact_analysis: ContactAnalysis::default(),
+            thermo: Periodic::default(),
+            trajectory: Periodic::default(),
         }
     }
 }
@@ -143,7 +158,7 @@ impl Config {
     }
 
     pub(crate) fn chosen_protocol(&self) -> Protocol {
-        self.protocol.unwrap_or(if self.is_frictional() { Protocol::Verlet } else { Protocol::Quench })
+        Protocol::chosen(self.protocol, self.is_frictional())
     }
 
     pub(crate) fn model(&self) -> Model {
@@ -172,18 +187,36 @@ impl Config {
         }
     }
 
-    /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine.
+    /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine or
+    /// about other files, so that the same packing is the same bytes.
     pub(crate) fn portable(&self, backend: Backend) -> Self {
-        let Self { adapter, threads, out, force, .. } = Self::default();
+        let Self {
+            adapter, threads, out, force, tile, contact_analysis, thermo, trajectory, save_friction_state, ..
+        } = Self::default();
         let pressure = self.virial_pressure.is_none().then(|| self.target().value());
-        Self { pressure, protocol: Some(self.chosen_protocol()), backend, adapter, threads, out, force, ..self.clone() }
+        let protocol = Some(self.chosen_protocol());
+        Self {
+            pressure,
+            protocol,
+            backend,
+            adapter,
+            threads,
+            out,
+            force,
+            tile,
+            contact_analysis,
+            thermo,
+            trajectory,
+            save_friction_state,
+            ..*self
+        }
     }
 
     /// Only the settings that decide which packing results; the rest at their defaults.
     fn identity(&self) -> Self {
         let default = Self::default();
         let mut identity = self.portable(Backend::Auto);
-        (identity.tol, identity.max_steps, identity.save_friction_state) = (None, default.max_steps, false);
+        (identity.tol, identity.max_steps) = (None, default.max_steps);
         if !self.is_frictional() {
             (identity.kt_ratio, identity.mindlin, identity.gamma_tangential) = (default.kt_ratio, false, 0.0);
         }

@@ -19,6 +19,8 @@ pub enum Law {
     Harmonic,
 }
 
+crate::names::named!(Law, "contact law", Hooke = "hooke", Hertz = "hertz", Harmonic = "harmonic");
+
 /// The geometry that a law sees.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Touch {

@@ -7,6 +7,9 @@ pub(crate) use law::Touch;
 
 use crate::error::{Result, require_not_negative, require_positive};
 
+pub(crate) const DEFAULT_STIFFNESS: f64 = 100.0;
+pub(crate) const DEFAULT_KT_RATIO: f64 = 1.0 / 3.0;
+
 /// The forces between grains: a normal law, its stiffness K, and optionally friction.
 ///
 /// ```

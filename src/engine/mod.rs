@@ -55,6 +55,13 @@ pub(crate) enum Motion {
     Minimise(Descent),
 }
 
+impl Motion {
+    /// The motion that carries on from this one.
+    pub fn continued(self) -> Self {
+        if let Self::Minimise(descent) = self { Self::Minimise(Descent { restart: false, ..descent }) } else { self }
+    }
+}
+
 /// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Dynamics {

@@ -30,6 +30,8 @@ pub enum Backend {
     Cpu,
 }
 
+crate::names::named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
+
 pub(crate) struct EngineRequest<'a> {
     pub backend: Backend,
     pub adapter: Option<&'a str>,

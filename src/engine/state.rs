@@ -2,7 +2,7 @@
 
 use crate::engine::conjugate::Line;
 use crate::packing::{Packing, picked};
-use crate::space::Vector;
+use crate::space::{Vector, inertia_factor};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {
@@ -22,6 +22,13 @@ impl State {
     pub fn at_rest(packing: Packing, masses: Vec<f64>) -> Self {
         let [velocities, spins, base_forces, directions] = Default::default();
         Self { packing, masses, velocities, spins, base_forces, directions, line: Line::default() }
+    }
+
+    pub fn kinetic_energy(&self) -> f64 {
+        let energy = |rates: &[[f32; 3]]| {
+            rates.iter().zip(&self.masses).fold(0.0, |sum, (&rate, mass)| sum + mass * widen(rate).norm_squared() / 2.0)
+        };
+        energy(&self.velocities) + inertia_factor(self.packing.space.dim) * energy(&self.spins)
     }
 
     /// The same state with the grains in the given order.

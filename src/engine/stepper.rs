@@ -79,9 +79,7 @@ impl Stepper {
             self.steps += u64::from(taken);
             self.age += taken;
             steps -= taken;
-            if let Motion::Minimise(descent) = &mut motion {
-                descent.restart = false;
-            }
+            motion = motion.continued();
             match outcome {
                 Outcome::Done(reading) if !reading.is_finite() => return Err(self.dated(unstable())),
                 Outcome::Done(reading) if steps == 0 => return Ok(reading),

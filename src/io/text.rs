@@ -1,4 +1,4 @@
-//! Reads text as editors and spreadsheets save it.
+//! Text as editors and spreadsheets save it, and the numbers in it.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,22 +15,26 @@ pub(crate) fn open(path: &Path) -> Result<File> {
     })
 }
 
-pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let too_large =
-        || bad_input!("{} is larger than the limit of {} MiB for its kind of file", path.display(), limit >> 20);
-    let file = open(path)?;
-    let length = file.metadata().map_err(Error::io("read", path))?.len();
-    if length > limit {
-        return Err(too_large());
+/// The rest of the file, unless it is longer than `limit` bytes.
+pub(super) fn read_limited(file: impl Read, path: &Path, limit: u64) -> Result<Vec<u8>> {
+    // A pipe states no length, and is found out by reading.
+    let stated = path.metadata().map_or(0, |metadata| metadata.len());
+    let mut bytes = Vec::new();
+    if stated <= limit {
+        bytes.reserve(stated as usize);
+        file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
     }
-    // A pipe states no length.
-    let mut bytes = Vec::with_capacity(length as usize);
-    file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    require!(
+        stated.max(bytes.len() as u64) <= limit,
+        "{} is larger than the limit of {} MiB; of a trajectory, save one frame alone",
+        path.display(),
+        limit >> 20
+    );
+    Ok(bytes)
 }
 
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
-    Ok(decode(read_bytes(path, limit)?))
+    Ok(decode(read_limited(open(path)?, path, limit)?))
 }
 
 /// UTF-8 or UTF-16 with or without a byte-order mark, or else Windows-1252, with every line ending as `\n`.
@@ -43,4 +47,81 @@ pub(crate) fn decode(bytes: Vec<u8>) -> String {
     };
     let text = encoding.decode(&bytes).0;
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+}
+
+/// Writes the shortest digits that read back as the same f64.
+#[derive(Clone, Copy)]
+pub(crate) struct Number(pub f64);
+
+impl std::fmt::Display for Number {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let plain = self.0 == 0.0 || (1e-4..1e16).contains(&self.0.abs());
+        if plain { write!(formatter, "{}", self.0) } else { write!(formatter, "{:e}", self.0) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Line<'a> {
+    /// Counted from 1.
+    pub place: usize,
+    pub text: &'a str,
+}
+
+pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
+    (1..).zip(text.lines()).map(|(place, text)| Line { place, text })
+}
+
+impl<'a> Line<'a> {
+    /// The words before any `#`.
+    pub fn words(&self) -> Vec<&'a str> {
+        self.text.split('#').next().unwrap_or_default().split_whitespace().collect()
+    }
+
+    pub fn number(&self, word: &str) -> Result<f64> {
+        word.parse().map_err(|_| bad_input!("line {}: {word:.40} is no number; mend it", self.place))
+    }
+
+    pub fn count(&self, word: &str) -> Result<usize> {
+        word.parse().map_err(|_| bad_input!("line {}: expected a count, not {word:.40}; mend it", self.place))
+    }
+}
+
+/// A file cut inside its last number still parses, and only the missing line ending shows it. People leave that out
+/// of what they type, but programs never do.
+pub(super) fn check_ending(text: &str, by_program: bool, warnings: &mut Vec<String>) -> Result<()> {
+    if !text.ends_with(char::is_whitespace) {
+        let doubt = "the last line has no ending, so the file may have been cut short; copy it again, or add one";
+        require!(!by_program, "{doubt}");
+        warnings.push(doubt.into());
+    }
+    Ok(())
+}
+
+/// Finds out how many digits the coordinates were printed with.
+#[derive(Default)]
+pub(super) struct Digits {
+    most: usize,
+    largest: f64,
+}
+
+impl Digits {
+    pub fn note(&mut self, word: &str, value: f64) {
+        let mantissa = word.bytes().take_while(|byte| !byte.is_ascii_alphabetic()).filter(u8::is_ascii_digit);
+        self.most = self.most.max(mantissa.skip_while(|&digit| digit == b'0').count());
+        self.largest = self.largest.max(value.abs());
+    }
+
+    pub fn position(&mut self, line: &Line, words: &[&str]) -> Result<[f64; 3]> {
+        let mut position = [0.0; 3];
+        for (coordinate, word) in position.iter_mut().zip(words) {
+            *coordinate = line.number(word)?;
+            self.note(word, *coordinate);
+        }
+        Ok(position)
+    }
+
+    /// The last place of the largest coordinate. Very short numbers were typed, and mean what they say.
+    pub fn resolution(&self) -> Option<f64> {
+        (4..16).contains(&self.most).then(|| 10f64.powf(self.largest.log10().floor() + 1.0 - self.most as f64))
+    }
 }

@@ -1,7 +1,6 @@
 //! The relaxer: minimises U + pV down a ladder of pressures, lands on the target, and finishes in a frozen box.
 
-use super::{Action, Plan, virial_factor};
-use crate::analysis::balance::{Target, pressure_band};
+use super::{Action, Plan};
 use crate::engine::{Descent, Reading};
 
 /// The overlap scale at which the descent starts, and the ratio between its rungs.
@@ -34,16 +33,12 @@ impl Landing {
         Self::new(plan, Phase::Untangle, excess)
     }
 
-    pub fn from_jammed(plan: &Plan) -> Self {
-        Self::new(plan, Phase::Press, 1.0)
+    pub fn from_given(plan: &Plan) -> Self {
+        Self::new(plan, if plan.target.is_some() { Phase::Press } else { Phase::Frozen }, 1.0)
     }
 
     fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {
-        let law = plan.model.law;
-        let pressure = match plan.target {
-            Target::Pressure(pressure) => virial_factor(law) * pressure.powf(law.exponent()),
-            Target::VirialPressure(virial) => virial,
-        } * excess.powf(law.exponent());
+        let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
         let mut landing = Self { descent: Descent { pressure, ..Descent::default() }, phase, excess };
         landing.enter(plan, phase);
         landing
@@ -73,10 +68,7 @@ impl Landing {
         self.descent.restart = false;
         let typical = reading.typical_residual();
         let ratio = plan.overlap_ratio(reading) / self.excess;
-        let miss = (plan.ratio(reading) - 1.0).abs() / pressure_band(false);
-        if reading.residual() < 0.7 * plan.tolerance && miss < 0.9 {
-            return Action::Test;
-        }
+        let miss = plan.miss(reading);
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
             Phase::Press if self.excess > 1.0 => {

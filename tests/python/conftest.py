@@ -5,10 +5,16 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GRAINPACK", ROOT / "target/debug/grainpack"))
+DATA = Path(os.environ.get("GRAINPACK_REFERENCE_DATA", "")).resolve()
+
+needs_data = pytest.mark.skipif(
+    "GRAINPACK_REFERENCE_DATA" not in os.environ, reason="ignored: GRAINPACK_REFERENCE_DATA is not set"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +34,17 @@ def octave(code):
     done = subprocess.run(["octave-cli", "--norc", "--quiet", "--eval", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def write_table(path, positions, radii, box):
+    sides = " ".join(f"L{axis}={float(side)!r}" for axis, side in zip("xyz", box, strict=False))
+    header = f"{sides} stiffness=1\n{' '.join('xyz'[: len(box)])} radius"
+    np.savetxt(path, np.column_stack([positions, np.broadcast_to(radii, len(positions))]), header=header)
+
+
+def lattice(dim, cells, spacing):
+    """The centres and the box of a triangular or face-centred cubic lattice."""
+    basis = [[0, 0], [0.5, 0.5]] if dim == 2 else [[0, 0, 0], [0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]]
+    cell = spacing * np.sqrt([1, 3] if dim == 2 else [2, 2, 2])
+    corners = np.indices([cells] * dim).reshape(dim, -1).T
+    return (corners[:, None] + np.array(basis)).reshape(-1, dim) * cell, cells * cell

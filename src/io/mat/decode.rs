@@ -8,6 +8,7 @@ use flate2::read::ZlibDecoder;
 
 use super::value::{Fields, HEADER_BYTES, Value, class, element};
 use crate::error::{Error, Result, bad_input, require};
+use crate::io::binary::Storage;
 
 /// The most bytes that the variables read from one file may decode to.
 const BUDGET: u64 = 4 << 30;
@@ -82,17 +83,10 @@ impl Decoder {
         Ok(())
     }
 
-    fn ordered<const N: usize>(&self, mut bytes: [u8; N]) -> [u8; N] {
-        if self.big_endian {
-            bytes.reverse();
-        }
-        bytes
-    }
-
     fn words<const N: usize>(&self, input: &mut dyn Read) -> Result<[u32; N]> {
         let mut words = [[0; 4]; N];
         input.read_exact(words.as_flattened_mut()).map_err(damaged)?;
-        Ok(words.map(|word| u32::from_le_bytes(self.ordered(word))))
+        Ok(words.map(if self.big_endian { u32::from_be_bytes } else { u32::from_le_bytes }))
     }
 
     /// The type and the bytes of a data element of at most `limit` bytes.
@@ -117,24 +111,7 @@ impl Decoder {
     }
 
     fn numbers(&self, kind: u32, bytes: &[u8]) -> Result<Vec<f64>> {
-        macro_rules! widened {
-            ($type:ty) => {
-                bytes.as_chunks().0.iter().map(|&chunk| <$type>::from_le_bytes(self.ordered(chunk)) as f64).collect()
-            };
-        }
-        Ok(match kind {
-            element::INT8 => widened!(i8),
-            element::UINT8 => widened!(u8),
-            element::INT16 => widened!(i16),
-            element::UINT16 | element::UTF16 => widened!(u16),
-            element::INT32 => widened!(i32),
-            element::UINT32 | element::UTF32 => widened!(u32),
-            element::INT64 => widened!(i64),
-            element::UINT64 => widened!(u64),
-            element::SINGLE => widened!(f32),
-            element::DOUBLE => widened!(f64),
-            _ => return Err(malformed(format!("numbers are stored in the unknown type {kind}"))),
-        })
+        Ok(storage(kind)?.decode(bytes, self.big_endian))
     }
 
     fn label_numbers(&self, input: &mut dyn Read) -> Result<Vec<usize>> {
@@ -182,7 +159,7 @@ impl Decoder {
             class::DOUBLE..=class::UINT64 => {
                 self.spend(count.saturating_mul(8))?;
                 let (kind, bytes) = self.element(input, 8 * count)?;
-                if bytes.len() as u64 != count * storage_size(kind) {
+                if bytes.len() as u64 != count * storage(kind)?.size() as u64 {
                     return Err(malformed(format!("{name} does not hold the {count} numbers that it claims")));
                 }
                 Value::Numbers { values: self.numbers(kind, &bytes)?, shape }
@@ -195,7 +172,7 @@ impl Decoder {
     fn text(&mut self, input: &mut dyn Read, count: u64) -> Result<String> {
         self.spend(count.saturating_mul(32))?;
         let (kind, bytes) = self.element(input, 4 * count)?;
-        if storage_size(kind) == 1 {
+        if storage(kind)?.size() == 1 {
             return Ok(String::from_utf8_lossy(&bytes).into_owned());
         }
         let character = |code: f64| char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
@@ -215,11 +192,18 @@ impl Decoder {
     }
 }
 
-fn storage_size(kind: u32) -> u64 {
-    match kind {
-        element::INT8 | element::UINT8 | element::UTF8 => 1,
-        element::INT16 | element::UINT16 | element::UTF16 => 2,
-        element::INT32 | element::UINT32 | element::UTF32 | element::SINGLE => 4,
-        _ => 8,
-    }
+fn storage(kind: u32) -> Result<Storage> {
+    Ok(match kind {
+        element::INT8 => Storage::I8,
+        element::UINT8 | element::UTF8 => Storage::U8,
+        element::INT16 => Storage::I16,
+        element::UINT16 | element::UTF16 => Storage::U16,
+        element::INT32 => Storage::I32,
+        element::UINT32 | element::UTF32 => Storage::U32,
+        element::INT64 => Storage::I64,
+        element::UINT64 => Storage::U64,
+        element::SINGLE => Storage::F32,
+        element::DOUBLE => Storage::F64,
+        _ => return Err(malformed(format!("numbers are stored in the unknown type {kind}"))),
+    })
 }

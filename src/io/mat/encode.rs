@@ -94,7 +94,7 @@ fn write_doubles(out: &mut dyn Write, values: &[f64]) -> io::Result<()> {
     if cfg!(target_endian = "little") {
         write_element(out, element::DOUBLE, bytemuck::cast_slice(values))
     } else {
-        write_element(out, element::DOUBLE, &values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>())
+        write_element(out, element::DOUBLE, &crate::io::binary::doubles(values.iter().copied()))
     }
 }
 

@@ -1,98 +1,188 @@
-//! A packing from `.mat` variables.
+//! A packing from `.mat` variables: ours, GranE's, or the older GranMA's.
 
-use std::io::BufReader;
-use std::path::Path;
+use std::io::{Read, Seek};
 
 use super::decode::decode;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
 use crate::analysis::balance::Target;
-use crate::contact::{Friction, Model, Tangential};
-use crate::error::{Result, bad_input, require};
-use crate::io::text::open;
-use crate::packing::{Packing, Spring};
-use crate::record::{Origin, Record};
-use crate::space::{Space, Vector};
+use crate::contact::{Law, Tangential};
+use crate::error::{Error, Result, bad_input, require};
+use crate::io::binary::index;
+use crate::io::draft::{Draft, single_resolution};
+use crate::packing::Spring;
+use crate::record::Origin;
+use crate::space::Vector;
 
-pub(crate) fn read(path: &Path) -> Result<Record> {
-    let variables = decode(BufReader::new(open(path)?), |name| !name.starts_with("mat"));
-    variables.and_then(|variables| own_record(&variables)).map_err(|error| error.in_file(path))
+/// The variables in which one generation of scripts keeps a packing.
+struct Naming {
+    positions: [&'static str; 3],
+    diameters: &'static str,
+    /// The first set that the file has counts.
+    sides: &'static [[&'static str; 3]],
 }
 
-fn own_record(file: &Fields) -> Result<Record> {
+const GRANE: Naming = Naming {
+    positions: POSITIONS,
+    diameters: "vecDiameter",
+    sides: &[SIDES, ["scalBoxWidth", "scalBoxHeight", "scalBoxDepth"]],
+};
+
+/// A tiled file may also hold its untiled source, so its names come first.
+const NAMINGS: [Naming; 3] = [
+    Naming {
+        positions: ["vecPosXFinal", "vecPosYFinal", "vecPosZFinal"],
+        diameters: "vecDiameterFinal",
+        sides: &[["scalBoxWidthTiled", "scalBoxHeightFinal", "scalBoxDepthFinal"]],
+    },
+    GRANE,
+    Naming { positions: ["x", "y", "z"], diameters: "Dn", sides: &[["Lx", "Ly", "Lz"]] },
+];
+
+pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
+    let is_small = |name: &str| ["scal", "bool", "str", "L", "K", "P_"].iter().any(|start| name.starts_with(start));
+    let is_grains =
+        |name: &str| NAMINGS.iter().any(|naming| naming.positions.contains(&name) || naming.diameters == name);
+    let file = decode(file, |name| is_small(name) || is_grains(name) || matches!(name, "sFullState" | "vecPeriodic"))?;
+    if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file) }
+}
+
+fn read_foreign(file: &Fields) -> Result<Draft> {
+    let naming = NAMINGS.iter().find(|naming| file.get(naming.positions[0]).is_some()).ok_or_else(|| {
+        let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();
+        bad_input!("this is no packing: it has neither vecPosX nor x, but only [{}]", names.join(", "))
+    })?;
+    let mut draft = read_geometry(file, file, naming)?;
+    draft.law = file.get("vecHertzKeff").map(|_| Law::Hertz);
+    draft.stiffness = file.optional("K")?;
+    if file.optional("boolFrictionOn")?.is_some_and(|on| on != 0.0) {
+        draft.friction = file.optional("scalMu")?;
+        draft.tangential = file.optional("scalKt")?.map(Tangential::Constant);
+    }
+    if draft.positions.as_flattened().iter().all(|&value| f64::from(value as f32) == value)
+        && draft.positions.iter().any(|position| (position[0] * 1024.0).fract() != 0.0)
+    {
+        draft.resolution = Some(single_resolution(&draft.positions));
+    }
+    Ok(draft)
+}
+
+fn read_own(file: &Fields) -> Result<Draft> {
     let version = file.scalar("scalFormatVersion")?;
     require!(version <= FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
     let Some(Value::Struct(state)) = file.get("sFullState") else { return Err(missing("sFullState")) };
+    let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
+    let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
     let periodic = file.vector("vecPeriodic")?;
-    let dim = periodic.len().min(3);
-    let mut space = Space::periodic(&SIDES[..dim].iter().map(|name| file.scalar(name)).collect::<Result<Vec<f64>>>()?)?;
-    (0..dim).for_each(|axis| space.periodic[axis] = periodic[axis] != 0.0);
-    let positive = |name: &str| Ok::<_, crate::Error>(Some(file.scalar(name)?).filter(|&value| value > 0.0));
-    let tangential =
-        positive("scalMindlinRatio")?.map_or(Tangential::Constant(file.scalar("scalKt")?), Tangential::Mindlin);
-    let friction = positive("scalMu")?.map(|coefficient| Friction { coefficient, tangential });
-    let model = Model { law: file.text("strContactLaw")?.parse()?, stiffness: file.scalar("K")?, friction };
-    let radii: Vec<f64> = state.vector("vecDiameter")?.iter().map(|diameter| diameter / 2.0).collect();
-    let mut positions = vec![[0.0; 3]; radii.len()];
-    for (axis, name) in POSITIONS[..dim].iter().enumerate() {
-        let coordinates = state.vector(name)?;
-        require!(coordinates.len() == radii.len(), "{name} and vecDiameter differ in length");
-        positions.iter_mut().zip(coordinates).for_each(|(position, &coordinate)| position[axis] = coordinate);
-    }
-    let mut packing = Packing::new(space, &positions, &radii, model)?;
-    if friction.is_some() {
-        packing.set_springs(springs(state, dim)?)?;
-    }
-    Ok(Record {
-        packing,
+    let mut draft = Draft {
+        walls: Some(std::array::from_fn(|axis| periodic.get(axis) == Some(&0.0))),
+        law: Some(file.text("strContactLaw").ok_or_else(|| missing("strContactLaw"))?.parse()?),
+        stiffness: Some(file.scalar("K")?),
+        friction: Some(if positive("boolFrictionOn")?.is_some() { file.scalar("scalMu")? } else { 0.0 }),
         target: positive("P_target")?
             .map(Target::Pressure)
             .or(positive("scalVirialTarget")?.map(Target::VirialPressure)),
         tolerance: positive("scalTolerance")?,
-        min_contacts: Some(file.scalar("scalMinContacts")? as u32),
+        min_contacts: file.optional("scalMinContacts")?.map(|count| count as u32),
         origin: Origin {
-            config: file.text("strConfig")?.to_owned(),
-            backend: file.text("strBackend")?.to_owned(),
-            steps: file.scalar("scalSteps")? as u64,
+            config: text("strConfig"),
+            backend: text("strBackend"),
+            steps: positive("scalSteps")?.unwrap_or(0.0) as u64,
         },
+        ..read_geometry(file, state, &GRANE)?
+    };
+    draft.arrays += " in sFullState";
+    if draft.friction != Some(0.0) {
+        let constant = Tangential::Constant(file.scalar("scalKt")?);
+        draft.tangential = Some(positive("scalMindlinRatio")?.map_or(constant, Tangential::Mindlin));
+        draft.springs = read_springs(state, draft.dim.unwrap_or(2))?;
+    }
+    Ok(draft)
+}
+
+fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming) -> Result<Draft> {
+    let has_z = matches!(grains.get(naming.positions[2]), Some(Value::Numbers { values, .. }) if !values.is_empty());
+    let names: Vec<&str> =
+        naming.positions[..2 + usize::from(has_z)].iter().copied().chain([naming.diameters]).collect();
+    let columns = names.iter().map(|name| grains.numbers(name)).collect::<Result<Vec<_>>>()?;
+    let count = columns[0].1.len();
+    if !columns.iter().all(|(shape, values)| is_vector(shape) && values.len() == count) {
+        let shapes: Vec<String> =
+            names.iter().zip(&columns).map(|(name, (shape, _))| format!("{name} is {}", written(shape))).collect();
+        return Err(bad_input!("{}, but each must be one row or one column, of the same length", shapes.join(", ")));
+    }
+    let coordinate = |grain: usize, axis: usize| if axis + 1 < columns.len() { columns[axis].1[grain] } else { 0.0 };
+    let side_names = naming.sides.iter().find(|names| file.get(names[0]).is_some()).unwrap_or(&naming.sides[0]);
+    // GranE's 2D scripts may leave a depth of 0 and a z of zeros behind.
+    let depth = file.optional(side_names[2])?.filter(|&depth| depth != 0.0);
+    Ok(Draft {
+        dim: if has_z { depth.map(|_| 3) } else { Some(2) },
+        sides: [file.optional(side_names[0])?, file.optional(side_names[1])?, depth],
+        side_names: Some(*side_names),
+        positions: (0..count).map(|grain| std::array::from_fn(|axis| coordinate(grain, axis))).collect(),
+        radii: columns[columns.len() - 1].1.iter().map(|diameter| diameter / 2.0).collect(),
+        arrays: names.join(", "),
+        ..Draft::default()
     })
 }
 
-fn springs(state: &Fields, dim: usize) -> Result<Vec<Spring>> {
-    let (firsts, seconds) = (state.vector("vecContactNN")?, state.vector("vecContactMM")?);
-    let Some(Value::Numbers { values: forces, .. }) = state.get("matFt") else { return Err(missing("matFt")) };
+fn read_springs(state: &Fields, dim: usize) -> Result<Vec<Spring>> {
+    let (firsts, seconds, forces) =
+        (state.vector("vecContactNN")?, state.vector("vecContactMM")?, state.numbers("matFt")?.1);
     let count = firsts.len();
     require!(
         seconds.len() == count && forces.len() == count * dim,
         "vecContactNN, vecContactMM and matFt differ in length"
     );
-    // Anything that is no index becomes one that is out of range.
-    let index = |number: f64| if number >= 1.0 && number.fract() == 0.0 { (number - 1.0) as u32 } else { u32::MAX };
-    let force = |row: usize| Vector::from_fn(|axis, _| if axis < dim { forces[axis * count + row] } else { 0.0 });
-    Ok((0..count)
-        .map(|row| Spring { first: index(firsts[row]), second: index(seconds[row]), force: force(row) })
-        .collect())
+    let spring = |row: usize| Spring {
+        first: index(firsts[row] - 1.0),
+        second: index(seconds[row] - 1.0),
+        force: Vector::from_fn(|axis, _| if axis < dim { forces[axis * count + row] } else { 0.0 }),
+    };
+    Ok((0..count).map(spring).collect())
 }
 
-fn missing(name: &str) -> crate::Error {
-    bad_input!("the variable {name} is missing or of the wrong type")
+fn missing(name: &str) -> Error {
+    bad_input!("the variable {name} is missing or of the wrong type; the file may have been cut short")
+}
+
+fn is_vector(shape: &[usize]) -> bool {
+    shape.iter().filter(|&&length| length > 1).count() <= 1
+}
+
+fn written(shape: &[usize]) -> String {
+    shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
 }
 
 impl Fields {
-    fn vector(&self, name: &str) -> Result<&[f64]> {
-        let Some(Value::Numbers { shape, values }) = self.get(name) else { return Err(missing(name)) };
-        require!(shape.iter().filter(|&&length| length > 1).count() <= 1, "{name} has the shape {shape:?}");
-        Ok(values)
-    }
-
-    fn scalar(&self, name: &str) -> Result<f64> {
-        match self.vector(name)? {
-            &[value] => Ok(value),
-            values => Err(bad_input!("{name} holds {} numbers, not one", values.len())),
+    fn numbers(&self, name: &str) -> Result<(&[usize], &[f64])> {
+        if let Some(Value::Numbers { shape, values }) = self.get(name) {
+            Ok((shape, values))
+        } else {
+            Err(missing(name))
         }
     }
 
-    fn text(&self, name: &str) -> Result<&str> {
-        if let Some(Value::Text(text)) = self.get(name) { Ok(text) } else { Err(missing(name)) }
+    fn vector(&self, name: &str) -> Result<&[f64]> {
+        let (shape, values) = self.numbers(name)?;
+        require!(is_vector(shape), "{name} is {}, but must be one row or one column", written(shape));
+        Ok(values)
+    }
+
+    /// A single number. An empty array counts as absent, as in MATLAB.
+    fn optional(&self, name: &str) -> Result<Option<f64>> {
+        match self.get(name).map_or(Ok(&[][..]), |_| self.vector(name))? {
+            [] => Ok(None),
+            &[value] => Ok(Some(value)),
+            values => Err(bad_input!("{name} holds {} numbers, but must be one", values.len())),
+        }
+    }
+
+    fn scalar(&self, name: &str) -> Result<f64> {
+        self.optional(name)?.ok_or_else(|| missing(name))
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        if let Some(Value::Text(text)) = self.get(name) { Some(text) } else { None }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) fn write_sidecar(path: &Path, packing: &Packing, settings: &Sidecar) 
     };
     let mut state = Fields::default();
     set_contact_pairs(&mut state, &network);
-    state.set("vecOverlap", per_link(&|link, _| network.touch(link).overlap));
+    state.set("vecOverlap", per_link(&|link, _| link.overlap));
     state.set("vecFn", per_link(&|link, _| -link.force));
     if space.dim == 2 {
         state.set("vecFt", per_link(&along_tangent));

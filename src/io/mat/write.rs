@@ -25,7 +25,10 @@ pub(super) fn variables(record: &Record) -> Result<Fields> {
         Some(Target::VirialPressure(virial)) => (0.0, virial),
         None => (0.0, 0.0),
     };
-    let mut file = grain_fields(&kept);
+    // The version comes first and the full state last, so that a file cut between two variables is found out.
+    let mut file = Fields::default();
+    file.set("scalFormatVersion", FORMAT_VERSION);
+    file.0.extend(grain_fields(&kept).0);
     SIDES.iter().zip(space.sides()).for_each(|(name, &side)| file.set(name, side));
     file.set("K", model.stiffness);
     file.set("P_target", pressure_target);
@@ -46,7 +49,6 @@ pub(super) fn variables(record: &Record) -> Result<Fields> {
         file.set("vecHertzKeff", Value::column(links().map(|link| network.normal_stiffness(link))));
     }
 
-    file.set("scalFormatVersion", FORMAT_VERSION);
     file.set("strContactLaw", model.law.to_string());
     file.set("vecPeriodic", Value::Logicals(space.is_periodic().to_vec()));
     file.set(
@@ -73,7 +75,6 @@ pub(super) fn variables(record: &Record) -> Result<Fields> {
         set_contact_pairs(&mut full_state, &network);
         full_state.set("matFt", tangential_forces(&network));
     }
-    // Last, so that a file cut short between two variables lacks it.
     file.set("sFullState", Value::Struct(full_state));
     Ok(file)
 }

@@ -1,19 +1,25 @@
-//! Frictional compression: a servo shrinks the box as fast as the target pressure allows, until the grains lock.
+//! Damped dynamics under a servo that shrinks the box as fast as the target pressure allows, until the grains lock.
+//! It is the route of frictional packings, and of `relax --protocol verlet`.
 
 use super::{Action, BATCH, Plan};
-use crate::analysis::balance::pressure_band;
 use crate::contact::Touch;
 use crate::engine::{Dynamics, Reading};
 use crate::space::Vector;
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;
+/// Compression is over when its strain per batch falls to this share of the overlap scale.
+const SLOWEST: f64 = 0.1;
 /// The strain per batch, per unit of overlap missing. A jammed packing is on target after a strain of about one unit.
 const GAIN: f64 = 0.3;
 /// The last rearrangements creep at a speed that is inverse to the drag, so they get this share of it.
 const LIGHT_DRAG: f64 = 0.2;
 /// In the frozen box, light drag serves the slow modes and full drag the ringing ones, for this many batches in turn.
 const BATCHES_PER_DRAG: u32 = 10;
+/// A given state may have deep overlaps that fling grains about, so it starts at this share of the time step, until no
+/// net force is above the calm one.
+const FIRST_TIME_STEP: f64 = 0.125;
+const CALM_FORCE: f64 = 0.1;
 /// The typical residual at which the box is frozen.
 const FREEZE: f64 = 1e-4;
 
@@ -24,23 +30,38 @@ enum Phase {
     Frozen,
 }
 
-pub(crate) struct Frictional {
+pub(crate) struct Servo {
     pub dynamics: Dynamics,
     phase: Phase,
     full_drag: f64,
+    full_time_step: f64,
     /// The steady share of the strain per batch, which carries the box through the unjammed states.
     pace: f64,
     frozen_batches: u32,
 }
 
-impl Frictional {
-    pub fn new(plan: &Plan, mut dynamics: Dynamics) -> Self {
+impl Servo {
+    pub fn from_given(plan: &Plan, dynamics: Dynamics) -> Self {
+        let phase = if plan.target.is_some() { Phase::Compress } else { Phase::Frozen };
+        let mut servo = Self { phase, pace: SLOWEST * plan.overlap_scale(), ..Self::from_gas(plan, dynamics) };
+        servo.dynamics.time_step *= FIRST_TIME_STEP;
+        servo
+    }
+
+    pub fn from_gas(plan: &Plan, mut dynamics: Dynamics) -> Self {
         // Hertz contacts are soft at low pressure, and damping that suits unit stiffness would all but stop them.
         let touch = Touch { overlap: plan.overlap_scale(), ..Touch::pair(0.5, 0.5, 1.0) };
         let softness = plan.model.law.stiffness(touch).min(1.0).sqrt();
         dynamics.drag *= softness;
         dynamics.normal_dashpot = plan.normal_dashpot + (dynamics.normal_dashpot - plan.normal_dashpot) * softness;
-        Self { dynamics, phase: Phase::Compress, full_drag: dynamics.drag, pace: 0.1 * FASTEST, frozen_batches: 0 }
+        Self {
+            dynamics,
+            phase: Phase::Compress,
+            full_drag: dynamics.drag,
+            full_time_step: dynamics.time_step,
+            pace: 0.1 * FASTEST,
+            frozen_batches: 0,
+        }
     }
 
     pub fn phase(&self) -> &'static str {
@@ -53,13 +74,16 @@ impl Frictional {
 
     pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
         let (ratio, overlap) = (plan.overlap_ratio(reading), plan.overlap_scale());
-        let miss = (plan.ratio(reading) - 1.0).abs() / pressure_band(true);
+        let miss = plan.miss(reading);
         self.phase = match self.phase {
-            Phase::Compress if self.pace < 0.1 * overlap && ratio > 0.5 => Phase::Settle,
+            Phase::Compress if self.pace < SLOWEST * overlap && ratio > 0.5 => Phase::Settle,
             Phase::Settle if miss < 0.3 && reading.typical_residual() < FREEZE => Phase::Frozen,
             Phase::Frozen if miss > 0.8 => Phase::Settle,
             same => same,
         };
+        if reading.largest_force < CALM_FORCE {
+            self.dynamics.time_step = self.full_time_step;
+        }
         let correction = GAIN * overlap * (ratio - 1.0);
         let (strain, light) = match self.phase {
             Phase::Compress => {
@@ -75,6 +99,6 @@ impl Frictional {
         let rate = strain.clamp(-FASTEST, FASTEST) / (f64::from(BATCH) * self.dynamics.time_step);
         self.dynamics.strain_rate = Vector::from(plan.free_axes.map(f64::from)) * rate;
         self.dynamics.drag = self.full_drag * if light { LIGHT_DRAG } else { 1.0 };
-        if reading.residual() < 0.7 * plan.tolerance && miss < 0.9 { Action::Test } else { Action::Continue }
+        Action::Continue
     }
 }

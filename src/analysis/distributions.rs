@@ -1,0 +1,79 @@
+//! The distribution of forces, and the pair correlation function.
+
+use crate::error::{Result, require, require_positive};
+use crate::neighbors::{map_pairs_within, mean_diameter};
+use crate::network::Network;
+use crate::packing::Packing;
+use crate::space::grain_volume;
+
+const MOST_BINS: usize = 1_000_000;
+/// The default reach of g(r), in mean diameters.
+const USUAL_REACH: f64 = 4.0;
+
+/// A function sampled on bins of equal width that start at 0.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Histogram {
+    /// What the centres and the values are.
+    pub names: [&'static str; 2],
+    /// The middle of each bin.
+    pub centres: Vec<f64>,
+    /// The function's mean over each bin.
+    pub values: Vec<f64>,
+}
+
+impl Histogram {
+    /// The summed weights of the samples in each bin. `end` itself belongs to the last.
+    pub(crate) fn of(
+        names: [&'static str; 2],
+        end: f64,
+        bins: usize,
+        samples: impl Iterator<Item = (f64, f64)>,
+    ) -> Self {
+        let width = end / bins as f64;
+        let mut values = vec![0.0; bins];
+        samples.for_each(|(sample, weight)| values[((sample / width) as usize).min(bins - 1)] += weight);
+        Self { names, centres: (0..bins).map(|bin| (bin as f64 + 0.5) * width).collect(), values }
+    }
+}
+
+pub(crate) fn require_bins(bins: usize) -> Result<()> {
+    require!((1..=MOST_BINS).contains(&bins), "there are {bins} bins; give 1 to {MOST_BINS}");
+    Ok(())
+}
+
+/// The probability density of the normal force over its mean, from 0 to the largest force.
+pub fn force_distribution(packing: &Packing, bins: usize) -> Result<Histogram> {
+    require_bins(bins)?;
+    let network = Network::of(packing)?;
+    require!(!network.links.is_empty(), "no grains touch, so there are no forces to count");
+    let mean = network.mean_force();
+    let forces = network.links.iter().map(|link| link.force / mean);
+    let end = forces.clone().fold(0.0, f64::max);
+    let weight = bins as f64 / end / network.links.len() as f64;
+    Ok(Histogram::of(["f_over_mean", "density"], end, bins, forces.map(|force| (force, weight))))
+}
+
+/// g(r) of the centres of all grains, up to `reach`: by default four mean diameters, or half the box if that is less.
+///
+/// Near walls, each pair is weighted by how many places in the box could hold it, so that a gas still gives 1.
+pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> Result<Histogram> {
+    require_bins(bins)?;
+    let Packing { space, positions, radii, .. } = packing;
+    require!(packing.len() >= 2, "g(r) needs two grains or more");
+    let half_box = space.sides().iter().copied().fold(f64::INFINITY, f64::min) / 2.0;
+    let reach = reach.unwrap_or((USUAL_REACH * mean_diameter(radii)).min(half_box));
+    require_positive("the reach of g(r)", reach)?;
+    require!(reach <= half_box, "g(r) can reach half the shortest side, {half_box}, but not {reach}; lower it");
+    let pair_density = (packing.len() * (packing.len() - 1)) as f64 / 2.0 / space.volume();
+    let bytes = 16.0 * pair_density * grain_volume(space.dim, reach);
+    crate::memory::require(bytes, &format!("g(r) up to {reach}"), |_| "lower the reach".into())?;
+    let samples = map_pairs_within(space, positions, &vec![0.0; radii.len()], reach, |pair| {
+        let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.sides[axis]).product();
+        Some((pair.separation.norm(), room.recip()))
+    });
+    let mut histogram = Histogram::of(["r", "g"], reach, bins, samples.into_iter());
+    let within = |bin: usize| grain_volume(space.dim, reach * bin as f64 / bins as f64);
+    (0..).zip(&mut histogram.values).for_each(|(bin, value)| *value /= pair_density * (within(bin + 1) - within(bin)));
+    Ok(histogram)
+}

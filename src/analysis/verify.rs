@@ -1,0 +1,82 @@
+//! The test that a packing must pass to count as converged.
+
+use crate::analysis::balance::{
+    LOOSEST_DEFAULT_TOLERANCE, Summary, default_tolerance, pressure_band, rounding_residual,
+};
+use crate::error::{Result, require_positive};
+use crate::network::Network;
+use crate::record::{Examined, Record};
+
+/// The outcome of [`verify`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The figures that were judged.
+    pub summary: Summary,
+    /// The residual limit that was applied.
+    pub tolerance: f64,
+    /// Each condition that does not hold, in words. Empty if the packing is converged.
+    pub failures: Vec<String>,
+}
+
+/// Recomputes all forces in f64, and tests their balance, the Coulomb bound, and the record's pressure target.
+///
+/// Without a `tolerance`, the record's own applies; without that, 1e-8, or 1e-5 with friction, raised where f64
+/// coordinates cannot express so much.
+///
+/// ```
+/// let packed = grainpack::jam(&grainpack::Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
+/// assert!(grainpack::verify(&packed.record, None)?.failures.is_empty());
+/// assert!(!grainpack::verify(&packed.record, Some(1e-15))?.failures.is_empty());
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+pub fn verify(record: &Record, tolerance: Option<f64>) -> Result<Verdict> {
+    tolerance.map_or(Ok(()), |tolerance| require_positive("tol", tolerance))?;
+    Ok(Verdict::of(record, &record.examine()?, tolerance))
+}
+
+/// The default tolerance for these contacts.
+pub(crate) fn attainable_tolerance(network: &Network) -> f64 {
+    let packing = network.packing;
+    // The overlap scale P is about twice the mean overlap.
+    let rounding = rounding_residual(packing.space.sides.max(), 2.0 * network.mean_overlap());
+    default_tolerance(packing.model.friction.is_some(), rounding).min(LOOSEST_DEFAULT_TOLERANCE)
+}
+
+impl Verdict {
+    pub(crate) fn of(record: &Record, Examined { network, summary, .. }: &Examined, tolerance: Option<f64>) -> Self {
+        let tolerance = tolerance.or(record.tolerance).unwrap_or_else(|| attainable_tolerance(network));
+        let mut failures = Vec::new();
+        let mut demand = |holds: bool, failure: String| failures.extend((!holds).then_some(failure));
+        demand(!network.links.is_empty(), "no grains touch".into());
+        for (kind, residual) in [("force", summary.force_residual), ("torque", summary.torque_residual)] {
+            demand(residual <= tolerance, format!("the {kind} residual is {residual:.2e}, above {tolerance:.2e}"));
+        }
+        let Record { packing, target, .. } = record;
+        if let Some(target) = target {
+            let ratio = target.ratio(summary.pressure, summary.virial_pressure);
+            let band = pressure_band(packing.model.friction.is_some());
+            demand((ratio - 1.0).abs() <= band, format!("the pressure is {ratio:.5} times its target"));
+        }
+        if let Some(friction) = packing.model.friction {
+            // Converting or tiling a file rounds its normal forces afresh.
+            let slack = 1e-3 * tolerance * network.mean_force();
+            let count = |holds: &dyn Fn(&crate::network::Link, &crate::space::Vector) -> bool| {
+                network.loaded_links().filter(|(link, force)| holds(link, force)).count()
+            };
+            let beyond = count(&|link, force| force.norm() > friction.coefficient * link.force + slack);
+            demand(beyond == 0, format!("{beyond} tangential forces exceed the Coulomb bound"));
+            let askew = count(&|link, force| force.dot(&link.normal).abs() > slack);
+            demand(askew == 0, format!("{askew} tangential forces are not tangent"));
+            let loaded = packing.springs.iter().filter(|spring| spring.force.norm() > slack).count();
+            let stray = loaded - count(&|_, force| force.norm() > slack);
+            demand(stray == 0, format!("{stray} tangential forces sit on no contact"));
+            if packing.springs.is_empty() && !failures.is_empty() {
+                failures.push(
+                    "the file holds no tangential forces, without which a frictional packing cannot balance".into(),
+                );
+            }
+        }
+        Self { summary: *summary, tolerance, failures }
+    }
+}

@@ -1,0 +1,138 @@
+//! The commands that make one packing from another: `relax`, `clean`, `tile` and `convert`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use grainpack::{CleanOptions, Record, RelaxOptions, Target};
+
+use super::flags::{Copies, EngineFlags, apply};
+use super::input::{Input, save};
+use super::progress::{Monitor, warn};
+use super::report::{Failure, Report};
+
+#[derive(Args)]
+pub struct Relax {
+    /// The file to write, in the format of its extension
+    #[arg(short, long)]
+    out: PathBuf,
+    /// Scale the box to this P [default: keep the box]
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    pressure: Option<f64>,
+    /// Scale the box to this virial pressure
+    #[arg(long, value_name = "p", conflicts_with = "pressure", allow_hyphen_values = true)]
+    virial_pressure: Option<f64>,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Relax {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let started = Instant::now();
+        let record = self.input.load()?;
+        grainpack::prepare_save(&self.out)?;
+        let mut options = RelaxOptions::default();
+        options.target = self.pressure.map(Target::Pressure).or(self.virial_pressure.map(Target::VirialPressure));
+        apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps);
+        let outcome = grainpack::relax(&record.packing, &options, monitor.watcher());
+        let mut packed = outcome.map_err(|error| Failure::of_run(error, started))?;
+        save(&self.out, &packed.record)?;
+        packed.file = Some(self.out);
+        Ok(super::pack::describe(&packed, started))
+    }
+}
+
+#[derive(Args)]
+pub struct Clean {
+    /// Write the backbone to this file, in the format of its extension
+    #[arg(short, long)]
+    out: Option<PathBuf>,
+    /// The fewest contacts of a kept grain [default: the file's own rule, else 3 in 2D, 2 in 2D with friction, 4 in 3D]
+    #[arg(long, value_name = "Z")]
+    min_contacts: Option<u32>,
+    /// Count surfaces closer than this as touching
+    #[arg(long, value_name = "G", default_value_t = 0.0, allow_hyphen_values = true)]
+    gap: f64,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Clean {
+    pub fn run(self) -> Result<Report, Failure> {
+        let record = self.input.load()?;
+        let packing = &record.packing;
+        let mut options = CleanOptions::default();
+        (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
+        if options.min_contacts.is_none() && packing.space().dim() == 3 && packing.model().friction.is_some() {
+            warn(
+                "frictional spheres carry load on two or three contacts, but these go too; `--min-contacts 2` keeps them",
+            );
+        }
+        let backbone = grainpack::clean_rats(packing, &options)?;
+        if backbone.count() == 0 {
+            warn("no grain is left: the packing is not jammed, or its box, boundaries or sizes are wrong");
+        }
+        if let Some(path) = &self.out {
+            let mut cleaned = Record::from(backbone.extract(packing)?);
+            // Grains that were kept for their near contacts must not fall to the file's own rule.
+            cleaned.min_contacts = Some(if self.gap > 0.0 { 0 } else { backbone.min_contacts });
+            cleaned.tolerance = record.tolerance.filter(|_| options.min_contacts == record.min_contacts);
+            save(path, &cleaned)?;
+        }
+        Ok(Report::default()
+            .with("file", self.out.as_deref().map(Path::to_string_lossy))
+            .with("n", packing.len())
+            .with("n_backbone", backbone.count())
+            .with("z_backbone", backbone.coordination())
+            .with("min_contacts", backbone.min_contacts)
+            .with("removed_per_pass", backbone.removed_per_pass)
+            .with_for_scripts("keep", backbone.keep))
+    }
+}
+
+#[derive(Args)]
+pub struct Tile {
+    /// The file to write, in the format of its extension
+    #[arg(short, long)]
+    out: PathBuf,
+    #[command(flatten)]
+    input: Input,
+    /// The copies along each axis, such as 2x2 or 4x1x2
+    #[arg(help_heading = None)]
+    copies: Copies,
+}
+
+impl Tile {
+    pub fn run(self) -> Result<Report, Failure> {
+        let record = self.input.load()?;
+        let tiled = grainpack::tile(&record, &self.copies.0)?;
+        if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > record.tolerance) {
+            warn(&format!(
+                "f64 coordinates limit the balance of the larger box, so the tolerance is raised to {raised:.2e}"
+            ));
+        }
+        written(&self.out, &tiled)
+    }
+}
+
+#[derive(Args)]
+pub struct Convert {
+    #[command(flatten)]
+    input: Input,
+    /// The file to write: .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk
+    #[arg(help_heading = None)]
+    out: PathBuf,
+}
+
+impl Convert {
+    pub fn run(self) -> Result<Report, Failure> {
+        written(&self.out, &self.input.load()?)
+    }
+}
+
+fn written(path: &Path, record: &Record) -> Result<Report, Failure> {
+    save(path, record)?;
+    Ok(Report::default().with("file", path.to_string_lossy()).with("n", record.packing.len()))
+}

@@ -1,0 +1,128 @@
+//! Tells the formats apart: on reading by content, on writing by extension.
+
+use std::io::{BufRead, BufReader, Cursor};
+use std::path::Path;
+
+use super::draft::{Draft, ReadOptions};
+use super::{atomic, gsd, lammps, mat, npz, table, text, vtk, xyz};
+use crate::contact::{DEFAULT_STIFFNESS, Law, Model};
+use crate::error::{Error, Result, bad_input, require};
+use crate::network::Network;
+use crate::record::Record;
+
+/// For the formats that are read whole.
+const LARGEST_FILE: u64 = 4 << 30;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Mat,
+    Table(char),
+    LammpsData,
+    LammpsDump,
+    Xyz,
+    Npz,
+    Gsd,
+    Vtk,
+}
+
+fn by_extension(path: &Path) -> Option<Format> {
+    Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
+        "mat" => Format::Mat,
+        "csv" => Format::Table(','),
+        "tsv" => Format::Table('\t'),
+        "txt" | "dat" => Format::Table(' '),
+        "data" | "lmp" => Format::LammpsData,
+        "dump" | "lammpstrj" => Format::LammpsDump,
+        "xyz" | "extxyz" => Format::Xyz,
+        "npz" => Format::Npz,
+        "gsd" => Format::Gsd,
+        "vtk" => Format::Vtk,
+        _ => return None,
+    })
+}
+
+pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
+    let mut file = BufReader::new(text::open(path)?);
+    let is_mat = file.fill_buf().map_err(Error::io("read", path))?.starts_with(b"MATLAB ");
+    // A .mat file may hold gigabytes of modes, which are skipped unread. A pipe cannot skip.
+    let draft = if is_mat && path.is_file() {
+        mat::read(file)
+    } else {
+        parse(text::read_limited(file, path, LARGEST_FILE)?, by_extension(path), options)
+    };
+    draft.map_err(|error| error.in_file(path))
+}
+
+fn parse(bytes: Vec<u8>, named: Option<Format>, options: &ReadOptions) -> Result<Draft> {
+    require!(!bytes.is_empty(), "the file is empty");
+    require!(!bytes.starts_with(b"\x1f\x8b"), "the file is compressed; unpack it with gunzip");
+    require!(!bytes.starts_with(b"# vtk"), "VTK is only written, for viewing; read the file that this was made from");
+    if bytes.starts_with(gsd::MAGIC) || named == Some(Format::Gsd) {
+        return gsd::read(&bytes, options);
+    } else if bytes.starts_with(b"PK\x03\x04") || named == Some(Format::Npz) {
+        return npz::read(&bytes);
+    } else if bytes.starts_with(b"MATLAB ") || named == Some(Format::Mat) {
+        return mat::read(Cursor::new(bytes));
+    }
+    let text = text::decode(bytes);
+    require!(!text.contains('\0'), "the file is neither text nor .mat, NPZ or GSD; convert it to one of these");
+    let by_content = [
+        (Format::LammpsDump, lammps::dump::recognises as fn(&str) -> bool),
+        (Format::LammpsData, lammps::data::recognises),
+        (Format::Xyz, xyz::recognises),
+    ];
+    match by_content.into_iter().find(|(_, recognises)| recognises(&text)).map(|(format, _)| format).or(named) {
+        Some(Format::LammpsDump) => lammps::dump::read(&text, options),
+        Some(Format::LammpsData) => lammps::data::read(&text),
+        Some(Format::Xyz) => xyz::read(&text, options),
+        _ => table::read(&text, options),
+    }
+}
+
+fn output_format(path: &Path) -> Result<Format> {
+    by_extension(path).ok_or_else(|| {
+        bad_input!("the extension names no format; use .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk")
+            .in_file(path)
+    })
+}
+
+/// For a check before a long run.
+pub(crate) fn require_known_format(path: &Path) -> Result<()> {
+    output_format(path).map(drop)
+}
+
+/// Returns a warning for each thing that the format cannot hold.
+pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
+    let (format, packing) = (output_format(path)?, &record.packing);
+    match format {
+        Format::Mat => mat::write(path, record),
+        Format::Table(separator) => atomic::write(path, |out| table::write(out, packing, separator)),
+        Format::LammpsData => atomic::write(path, |out| lammps::data::write(out, packing)),
+        Format::LammpsDump => {
+            let network = Network::of(packing)?;
+            atomic::write(path, |out| lammps::dump::write(out, &network, record.origin.steps))
+        }
+        Format::Xyz => atomic::write(path, |out| xyz::write(out, packing)),
+        Format::Npz => atomic::write(path, |out| npz::write(out, packing)),
+        Format::Gsd => atomic::write(path, |out| gsd::write(out, packing)),
+        Format::Vtk => {
+            let network = Network::of(packing)?;
+            atomic::write(path, |out| vtk::write(out, &network))
+        }
+    }?;
+    let losses = [
+        (
+            !packing.springs.is_empty() && !matches!(format, Format::Mat | Format::Npz | Format::Vtk),
+            "cannot hold the tangential springs, so its forces will not balance; .mat and .npz keep them",
+        ),
+        (
+            format == Format::Gsd,
+            "gives other programs f32 coordinates, too coarse for small overlaps; the f64 ones are in its log",
+        ),
+        (
+            format == Format::LammpsDump && packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS),
+            "cannot hold the contact model; give `--law`, `--stiffness` and `--friction` when you read it",
+        ),
+    ];
+    Ok(losses.iter().filter(|(lost, _)| *lost).map(|(_, loss)| format!("{} {loss}", path.display())).collect())
+}

@@ -1,0 +1,135 @@
+//! CSV and plain tables: a row for each grain, under a header that names the columns.
+
+mod header;
+mod rows;
+
+use std::io::Write;
+
+use self::header::Header;
+use self::rows::{Cells, Separator};
+use super::draft::{Draft, ReadOptions};
+use super::notes;
+use super::text::{Digits, Number};
+use crate::error::{Result, bad_input, require};
+use crate::packing::Packing;
+use crate::space::AXIS_NAMES;
+
+/// The most lines of titles and comments above the header.
+const LONGEST_PREAMBLE: usize = 1000;
+
+pub(super) fn write(out: &mut impl Write, packing: &Packing, separator: char) -> std::io::Result<()> {
+    let dim = packing.space.dim;
+    let sides = packing.space.sides().iter().zip(AXIS_NAMES).map(|(&side, name)| format!("L{name}={} ", Number(side)));
+    writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(packing))?;
+    // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
+    write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
+    AXIS_NAMES[..dim].iter().try_for_each(|name| write!(out, "{name}{separator}"))?;
+    writeln!(out, "radius")?;
+    for (position, &radius) in packing.positions().iter().zip(&packing.radii) {
+        position[..dim].iter().try_for_each(|&coordinate| write!(out, "{}{separator}", Number(coordinate)))?;
+        writeln!(out, "{}", Number(radius))?;
+    }
+    Ok(())
+}
+
+pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft::default();
+    let mut body = text;
+    for (line, content) in (1..=LONGEST_PREAMBLE).zip(text.split_inclusive('\n')) {
+        let rest = &body[content.len()..];
+        let at_line = |error| bad_input!("line {line}: {error}");
+        if let Some(names) = &options.columns {
+            let header = Header::new(names).map_err(|error| bad_input!("`--columns`: {error}"))?;
+            let starts_data = |separator: &Separator| header.fits(&separator.split(content));
+            if let Some(separator) = Separator::ALL.into_iter().find(starts_data) {
+                return read_grains(draft, &header, separator, body, line);
+            }
+        } else if let Some((separator, names)) = header::find(content) {
+            return read_grains(draft, &Header::new(&names).map_err(at_line)?, separator, rest, line + 1);
+        }
+        notes::apply(content, &mut draft).map_err(at_line)?;
+        body = rest;
+    }
+    Err(match &options.columns {
+        Some(names) => bad_input!("no row has the {} columns that `--columns` names; name every column", names.len()),
+        None => bad_input!(
+            "no header names the columns x and y, so radii cannot be told from diameters; add one, or give \
+             `--columns x,y,radius` or `--columns x,y,z,diameter` or the like"
+        ),
+    })
+}
+
+fn read_grains(
+    mut draft: Draft,
+    header: &Header,
+    separator: Separator,
+    body: &str,
+    first_line: usize,
+) -> Result<Draft> {
+    let mut numbers = Numbers::default();
+    let mut digits = Digits::default();
+    separator.for_each_row(body, first_line, |line, cells| {
+        if cells.is_empty() || cells[0].starts_with('#') && !header.fits(cells) || header.is_repeated_by(cells) {
+            return Ok(());
+        }
+        // With blanks between the cells, a missing one would shift the rest.
+        require!(
+            cells.len() == header.width() || (cells.len() < header.width() && separator != Separator::Blanks),
+            "line {line} has {} cells under {} column names; mend the row (a decimal comma needs quotes or semicolons)",
+            cells.len(),
+            header.width()
+        );
+        let mut number = |column: usize| numbers.read(cells, column, header.name(column), line);
+        let mut position = [0.0; 3];
+        for (axis, column) in header.coordinates() {
+            position[axis] = number(column)?;
+            digits.note(cells[column], position[axis]);
+        }
+        let radius = header.size.1.radius(number(header.size.0)?);
+        if let Some((column, size)) = header.other_size {
+            let agrees = (size.radius(number(column)?) - radius).abs() <= 1e-3 * radius.abs();
+            require!(agrees, "line {line}: the diameter is not twice the radius; remove the wrong column");
+        }
+        for (axis, column) in
+            header.sides().filter(|&(_, column)| cells.get(column).is_some_and(|cell| !cell.is_empty()))
+        {
+            let side = number(column)?;
+            require!(*draft.sides[axis].get_or_insert(side) == side, "line {line}: the box changes; keep one packing");
+        }
+        draft.positions.push(position);
+        draft.radii.push(radius);
+        draft.lines.push(line);
+        Ok(())
+    })?;
+    if header.coordinates().count() == 2 {
+        require!(draft.dim != Some(3), "the comment says dim=3, but no column is named z");
+        draft.dim = Some(2);
+    }
+    draft.resolution = digits.resolution();
+    Ok(draft)
+}
+
+/// Reads cells with either decimal mark, but only one of them in a file: 1,234 beside 1.5 could be two things.
+#[derive(Default)]
+struct Numbers {
+    /// The mark, and the line that showed it first.
+    mark: Option<(char, usize)>,
+}
+
+impl Numbers {
+    fn read(&mut self, cells: Cells, column: usize, name: &str, line: usize) -> Result<f64> {
+        let cell = cells.get(column).copied().unwrap_or_default();
+        require!(!cell.is_empty(), "line {line} has no value for {name}; fill it in or remove the row");
+        let (value, mark) = rows::number(cell)
+            .ok_or_else(|| bad_input!("line {line}: {name} is {cell:?}, which is no number; mend or remove the row"))?;
+        if let Some(mark) = mark {
+            let (usual, usual_line) = *self.mark.get_or_insert((mark, line));
+            require!(
+                mark == usual,
+                "line {line} has {cell:?}, but line {usual_line} has {usual:?} as its decimal mark; use one mark, and no \
+                 separators of thousands"
+            );
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,45 @@
+//! Legacy VTK polydata for ParaView: a vertex for each grain, and a line for each contact.
+
+use std::io::Write;
+
+use super::text::Number;
+use crate::network::Network;
+use crate::space::Vector;
+
+pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<()> {
+    let packing = network.packing;
+    let (grains, contacts) = (packing.len(), network.links.len());
+    let mut points: Vec<Vector> = packing.positions.iter().map(|&position| packing.space.wrap(position)).collect();
+    let mut lines = Vec::with_capacity(contacts);
+    for link in &network.links {
+        let [first, mut second] = link.ends();
+        // A contact through a periodic face ends at an image point of radius 0, not across the whole box.
+        if network.image(link) != [0; 3] {
+            second = points.len();
+            points.push(points[first] + link.normal * link.distance);
+        }
+        lines.push([first, second]);
+    }
+    writeln!(out, "# vtk DataFile Version 3.0\ngrainpack\nASCII\nDATASET POLYDATA\nPOINTS {} double", points.len())?;
+    points.iter().try_for_each(|point| writeln!(out, "{} {} {}", Number(point.x), Number(point.y), Number(point.z)))?;
+    writeln!(out, "VERTICES {grains} {}", 2 * grains)?;
+    (0..grains).try_for_each(|grain| writeln!(out, "1 {grain}"))?;
+    writeln!(out, "LINES {contacts} {}", 3 * contacts)?;
+    lines.iter().try_for_each(|[first, second]| writeln!(out, "2 {first} {second}"))?;
+
+    let zeros = |count| std::iter::repeat_n(0.0, count);
+    writeln!(out, "POINT_DATA {}\nFIELD grains 2", points.len())?;
+    let images = points.len() - grains;
+    write_array(out, "radius", packing.radii.iter().copied().chain(zeros(images)))?;
+    write_array(out, "coordination", network.coordination().into_iter().map(f64::from).chain(zeros(images)))?;
+    writeln!(out, "CELL_DATA {}\nFIELD contacts 3", grains + contacts)?;
+    write_array(out, "overlap", zeros(grains).chain(network.links.iter().map(|link| link.overlap)))?;
+    write_array(out, "normal_force", zeros(grains).chain(network.links.iter().map(|link| link.force)))?;
+    write_array(out, "tangential_force", zeros(grains).chain(network.loaded_links().map(|(_, force)| force.norm())))
+}
+
+fn write_array(out: &mut impl Write, name: &str, values: impl Iterator<Item = f64>) -> std::io::Result<()> {
+    let values: Vec<f64> = values.collect();
+    writeln!(out, "{name} 1 {} double", values.len())?;
+    values.into_iter().try_for_each(|value| writeln!(out, "{}", Number(value)))
+}

@@ -1,0 +1,149 @@
+//! What a run writes as it goes: contact files, the thermo log and the trajectory. It only ever reads the state.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::analysis::contacts::{self, Analysis};
+use crate::analysis::rattlers::load_bearing_min_contacts;
+use crate::config::{Config, ContactAnalysis};
+use crate::engine::State;
+use crate::error::{Error, Result};
+use crate::io::contact_table::save_contacts;
+use crate::io::lammps::dump;
+use crate::io::text::Number;
+use crate::protocol::Observer;
+use crate::record::{Examined, Record};
+use crate::units::Units;
+
+/// The thermo interval when quantities are chosen for the log, but no interval is.
+const USUAL_THERMO_INTERVAL: u64 = 1000;
+
+pub(crate) struct Recorder {
+    units: Units,
+    analysis: ContactAnalysis,
+    contact_folder: PathBuf,
+    thermo: Log,
+    trajectory: Log,
+}
+
+/// A file that grows under the name `<path>.part`, and takes its own when the run ends.
+struct Log {
+    interval: u64,
+    path: PathBuf,
+    file: Option<BufWriter<File>>,
+}
+
+impl Log {
+    fn partial_path(&self) -> PathBuf {
+        self.path.with_added_extension("part")
+    }
+
+    fn append(&mut self, entry: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {
+        let path = self.partial_path();
+        let file = match &mut self.file {
+            Some(file) => file,
+            unopened => unopened.insert(BufWriter::new(File::create(&path).map_err(Error::io("write", &path))?)),
+        };
+        entry(file).and_then(|()| file.flush()).map_err(Error::io("write", &path))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let opened = self.file.take().is_some();
+        if opened {
+            std::fs::rename(self.partial_path(), &self.path).map_err(Error::io("write", &self.path))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Recorder {
+    /// For the run whose result goes to `result`.
+    pub fn new(config: &Config, result: &Path) -> Self {
+        let analysis = config.contact_analysis.clone();
+        let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
+        let thermo_interval =
+            if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
+        let log = |interval, suffix| Log { interval, path: crate::pack::beside(result, suffix), file: None };
+        Self {
+            units: config.units(),
+            analysis,
+            contact_folder: config.out.join("contact"),
+            thermo: log(thermo_interval, "_thermo.csv"),
+            trajectory: log(config.trajectory.interval, "_trajectory.dump"),
+        }
+    }
+
+    /// The logs of a failed run are kept too: they show why it failed.
+    pub fn close(mut self) -> Result<()> {
+        self.thermo.close().and(self.trajectory.close())
+    }
+
+    fn thermo_columns(&self, examined: &Examined, kinetic_energy: f64) -> Vec<(&'static str, f64)> {
+        let summary = examined.summary;
+        let mut columns = vec![
+            ("pressure", summary.pressure),
+            ("virial_pressure", summary.virial_pressure),
+            ("packing_fraction", summary.packing_fraction),
+            ("elastic_energy", examined.network.elastic_energy()),
+            ("kinetic_energy", kinetic_energy),
+            ("force_residual", summary.force_residual),
+            ("torque_residual", summary.torque_residual),
+        ];
+        let Analysis { coord_avg, coord_min, coord_max, n_rattlers, rattler_fraction, fabric, contacts, .. } =
+            Analysis::of(examined);
+        if self.analysis.coordination || self.analysis.rattlers {
+            columns.extend([
+                ("coord_avg", coord_avg),
+                ("coord_min", coord_min.into()),
+                ("coord_max", coord_max.into()),
+            ]);
+        }
+        if self.analysis.rattlers {
+            columns.extend([("n_rattlers", n_rattlers as f64), ("rattler_fraction", rattler_fraction)]);
+        }
+        if self.analysis.fabric_tensor {
+            let [[xx, xy, xz], [_, yy, yz], [_, _, zz]] = fabric;
+            columns.extend([("fabric_xx", xx), ("fabric_yy", yy), ("fabric_zz", zz)]);
+            columns.extend([("fabric_xy", xy), ("fabric_xz", xz), ("fabric_yz", yz), ("contacts", contacts as f64)]);
+        }
+        columns
+    }
+}
+
+impl Observer for Recorder {
+    fn next_due(&self, from: u64) -> Option<u64> {
+        let intervals = [self.analysis.interval, self.thermo.interval, self.trajectory.interval];
+        intervals.into_iter().filter_map(|interval| from.checked_next_multiple_of(interval)).min()
+    }
+
+    fn observe(&mut self, step: u64, state: State) -> Result<()> {
+        let is_due = |interval: u64| interval > 0 && step.is_multiple_of(interval);
+        let kinetic_energy = state.kinetic_energy() * self.units.force() * self.units.length;
+        let packing = self.units.restore(state.packing);
+        let record = Record { min_contacts: Some(load_bearing_min_contacts(&packing)), ..packing.into() };
+        let examined = record.examine()?;
+        if is_due(self.analysis.interval) {
+            let path = self.contact_folder.join(format!("{}_{step:06}_rank0.csv", self.analysis.file_prefix));
+            save_contacts(path, &contacts::list(&examined.network), false)?;
+        }
+        if is_due(self.thermo.interval) {
+            let (columns, is_first) = (self.thermo_columns(&examined, kinetic_energy), self.thermo.file.is_none());
+            self.thermo.append(|out| {
+                if is_first {
+                    writeln!(out, "step{}", columns.iter().map(|(name, _)| format!(",{name}")).collect::<String>())?;
+                }
+                writeln!(
+                    out,
+                    "{step}{}",
+                    columns.iter().map(|&(_, value)| format!(",{}", Number(value))).collect::<String>()
+                )
+            })?;
+        }
+        if is_due(self.trajectory.interval) {
+            self.trajectory.append(|out| dump::write(out, &examined.network, step))?;
+        }
+        Ok(())
+    }
+}
