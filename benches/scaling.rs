@@ -1,11 +1,14 @@
 //! The cost per grain of `analyze` and `clean` at 1e6 grains over that at 1e5: `cargo bench --bench scaling`.
+//!
+//! The target is on the commands. The library's calls are shown too: repeated in memory, their small case stays in the
+//! last-level cache and their large one does not.
 
 use std::hint::black_box;
 use std::ops::ControlFlow;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use grainpack::{CleanOptions, Config, Law, Model, Packing, Record, Space, analyze, clean_rats, jam, tile};
+use grainpack::{CleanOptions, Config, Law, Model, Packing, Record, Space, analyze, clean_rats, jam, save, tile};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -38,28 +41,35 @@ fn main() -> grainpack::Result<ExitCode> {
         ("jammed", [jammed(&source, [10, 10])?, jammed(&source, [40, 25])?]),
         ("cascade", [cascade(100_000)?, cascade(1_000_000)?]),
     ];
+    let folder = tempfile::tempdir().expect("a scratch folder");
+    let files = ["small.npz", "large.npz"].map(|name| folder.path().join(name));
     let mut met = true;
     for (case, records) in &cases {
-        let passes = clean_rats(&records[1].packing, &CleanOptions::default())?.removed_per_pass.len();
+        files.iter().zip(records).try_for_each(|(file, record)| save(file, record).map(drop))?;
+        let clean = |size: usize| black_box(clean_rats(&records[size].packing, &CleanOptions::default()));
+        println!("{case}, {} passes of cleaning", clean(1)?.removed_per_pass.len());
         for job in ["analyze", "clean"] {
-            let nanoseconds_per_grain = |record: &Record| {
-                let started = Instant::now();
-                let done = match job {
-                    "analyze" => black_box(analyze(record)).is_ok(),
-                    _ => black_box(clean_rats(&record.packing, &CleanOptions::default())).is_ok(),
-                };
-                assert!(done);
-                started.elapsed().as_secs_f64() * 1e9 / record.packing.len() as f64
-            };
-            let mut pairs: Vec<[f64; 2]> = (0..PAIRS).map(|_| records.each_ref().map(nanoseconds_per_grain)).collect();
-            pairs.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
-            let [small, large] = pairs[PAIRS / 2];
-            println!(
-                "{job:8}{case:8} {passes:6} passes  {small:4.0} ns at 1e5  {large:4.0} ns at 1e6  ratio {:.2}",
-                large / small
-            );
-            met &= large / small <= TARGET;
+            let command =
+                |size: usize| Command::new(env!("CARGO_BIN_EXE_grainpack")).arg(job).arg(&files[size]).output();
+            met &= ratio(&format!("grainpack {job}"), |size| command(size).is_ok_and(|done| done.status.success()))
+                <= TARGET;
         }
+        ratio("analyze()", |size| black_box(analyze(&records[size])).is_ok());
+        ratio("clean_rats()", |size| clean(size).is_ok());
     }
     Ok(if met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints and returns the median over alternating pairs. `job` takes 0 for the small case and 1 for the large.
+fn ratio(name: &str, job: impl Fn(usize) -> bool) -> f64 {
+    let nanoseconds_per_grain = |size: usize| {
+        let started = Instant::now();
+        assert!(job(size), "{name} failed");
+        started.elapsed().as_secs_f64() * 1e9 / [1e5, 1e6][size]
+    };
+    let mut pairs: Vec<[f64; 2]> = (0..PAIRS).map(|_| [0, 1].map(nanoseconds_per_grain)).collect();
+    pairs.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
+    let [small, large] = pairs[PAIRS / 2];
+    println!("  {name:18} {small:5.0} ns at 1e5 {large:5.0} ns at 1e6   ratio {:.2}", large / small);
+    large / small
 }

@@ -1,11 +1,47 @@
 //! The names by which users choose a variant of a setting.
 
-/// Implements `Display`, and `FromStr` in any letter case.
+use serde::de::{DeserializeSeed, Deserializer, EnumAccess, VariantAccess, Visitor};
+
+/// Reads the name of a variant as it is written.
+pub(crate) struct VariantName;
+
+impl<'de> Visitor<'de> for VariantName {
+    type Value = String;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a name")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<String, E> {
+        Ok(name.to_owned())
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, access: A) -> Result<String, A::Error> {
+        access.variant_seed(self).and_then(|(name, variant)| variant.unit_variant().map(|()| name))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for VariantName {
+    type Value = String;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<String, D::Error> {
+        deserializer.deserialize_identifier(self)
+    }
+}
+
+/// Implements `Display`, and `FromStr` and `Deserialize` in any letter case.
 macro_rules! named {
     ($type:ident, $what:literal, $($variant:ident = $name:literal),+) => {
         impl std::fmt::Display for $type {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 formatter.pad(match self { $(Self::$variant => $name),+ })
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+                let name = deserializer.deserialize_enum(stringify!($type), &[$($name),+], $crate::names::VariantName)?;
+                name.parse().map_err(serde::de::Error::custom)
             }
         }
 

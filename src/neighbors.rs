@@ -100,8 +100,8 @@ impl<T: Copy + Default> Groups<T> {
         &self.items[self.range(key)]
     }
 
-    pub fn items(&self) -> &[T] {
-        &self.items
+    pub fn into_items(self) -> Vec<T> {
+        self.items
     }
 }
 
@@ -165,12 +165,11 @@ impl<'a> Grid<'a> {
         let cells: Vec<u32> = positions.par_iter().map(|&point| layout.cell_of(&space.wrap(point)) as u32).collect();
         let Groups { starts, items } =
             Groups::new(counts.iter().product(), cells.iter().zip(0u32..).map(|(&cell, index)| (cell as usize, index)));
-        let member = |&index: &u32| Member {
-            position: space.wrap(positions[index as usize]),
-            radius: radii[index as usize],
-            index,
-        };
-        Self { layout, gap, cell_starts: starts, members: items.par_iter().map(member).collect() }
+        let fetch = |&index: &u32| Member { position: positions[index as usize], radius: radii[index as usize], index };
+        // Fetching alone keeps many cache misses in flight at once.
+        let mut members: Vec<Member> = items.par_iter().map(fetch).collect();
+        members.par_iter_mut().for_each(|member| member.position = space.wrap(member.position));
+        Self { layout, gap, cell_starts: starts, members }
     }
 
     fn visit_smaller_neighbors(&self, own: &Member, mut visit: impl FnMut(Pair)) {

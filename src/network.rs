@@ -4,9 +4,12 @@ use rayon::prelude::*;
 
 use crate::contact::Touch;
 use crate::error::{Error, Result, bad_input};
-use crate::neighbors::map_pairs_within;
+use crate::neighbors::{Groups, map_pairs_within};
 use crate::packing::{Packing, Spring};
 use crate::space::Vector;
+
+/// Links whose grains are fetched together.
+const FETCH: usize = 512;
 
 /// Two overlapping grains, `first < second`.
 #[derive(Clone, Copy, Debug)]
@@ -56,22 +59,45 @@ pub(crate) fn coincident_centres(first: u32, second: u32) -> Error {
     )
 }
 
+/// Only a slim key is searched for and sorted, and each link is then written once, in its place: at a million grains,
+/// moving whole links about costs more than finding them.
+fn find_links(packing: &Packing) -> Vec<Link> {
+    let Packing { space, model, positions, radii, .. } = packing;
+    // The rough separation tells the periodic images apart.
+    let found = map_pairs_within(space, positions, radii, 0.0, |pair| {
+        let thirds = pair.separation.zip_map(&space.sides, |along, side| (3.0 * along / side) as i8);
+        Some((pair.first, pair.second, <[i8; 3]>::from(thirds)))
+    });
+    let mut keys = Groups::new(packing.len(), found.iter().map(|&key| (key.0 as usize, key))).into_items();
+    drop(found);
+    keys.par_chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
+    let link = |(&(first, second, thirds), &(position, radius)): (&(u32, u32, [i8; 3]), &(Vector, f64))| {
+        let mut separation = space.wrap(position) - space.wrap(positions[first as usize]);
+        for axis in (0..space.dim).filter(|&axis| space.periodic[axis]) {
+            let sides_short = f64::from(thirds[axis]) / 3.0 - separation[axis] / space.sides[axis];
+            separation[axis] += space.sides[axis] * f64::from((sides_short + 0.5f64.copysign(sides_short)) as i8);
+        }
+        let distance = separation.norm();
+        let touch = Touch::pair(radii[first as usize], radius, distance);
+        let force = model.stiffness * model.law.force(touch);
+        Link { first, second, normal: separation / distance, distance, overlap: touch.overlap, force }
+    };
+    let unset = Link { first: 0, second: 0, normal: Vector::zeros(), distance: 0.0, overlap: 0.0, force: 0.0 };
+    let mut links: Vec<Link> = rayon::iter::repeat_n(unset, keys.len()).collect();
+    links.par_chunks_mut(FETCH).zip(keys.par_chunks(FETCH)).for_each(|(links, keys)| {
+        // A loop that only fetches keeps many cache misses in flight at once.
+        let seconds: Vec<(Vector, f64)> =
+            keys.iter().map(|key| (positions[key.1 as usize], radii[key.1 as usize])).collect();
+        links.iter_mut().zip(keys.iter().zip(&seconds).map(link)).for_each(|(place, link)| *place = link);
+    });
+    links.retain(|link| link.overlap > 0.0);
+    links
+}
+
 impl<'a> Network<'a> {
     pub fn of(packing: &'a Packing) -> Result<Self> {
-        let Packing { space, model, positions, radii, .. } = packing;
-        let mut links = map_pairs_within(space, positions, radii, 0.0, |pair| {
-            let distance = pair.separation.norm();
-            let touch = Touch::pair(radii[pair.first as usize], radii[pair.second as usize], distance);
-            (touch.overlap > 0.0).then(|| Link {
-                first: pair.first,
-                second: pair.second,
-                normal: pair.separation / distance,
-                distance,
-                overlap: touch.overlap,
-                force: model.stiffness * model.law.force(touch),
-            })
-        });
-        links.par_sort_unstable_by_key(Link::key);
+        let Packing { space, positions, radii, .. } = packing;
+        let links = find_links(packing);
         if let Some(link) = links.iter().find(|link| link.distance == 0.0) {
             return Err(coincident_centres(link.first, link.second));
         }
@@ -108,7 +134,7 @@ impl<'a> Network<'a> {
     }
 
     /// The mean over the links, or 0 without any.
-    fn mean(&self, value: impl Fn(&Link) -> f64) -> f64 {
+    pub fn mean(&self, value: impl Fn(&Link) -> f64) -> f64 {
         self.links.iter().fold(0.0, |sum, link| sum + value(link)) / self.links.len().max(1) as f64
     }
 
@@ -120,20 +146,10 @@ impl<'a> Network<'a> {
         self.mean(|link| link.overlap)
     }
 
-    /// Σ f δ.
-    pub fn work(&self) -> f64 {
-        self.mean(|link| link.force * link.overlap) * self.links.len() as f64
-    }
-
     /// U, of the normal forces between grains.
     pub fn elastic_energy(&self) -> f64 {
-        self.work() / (self.packing.model.law.exponent() + 1.0)
-    }
-
-    /// Σ f r/(d V).
-    pub fn virial_pressure(&self) -> f64 {
-        let space = &self.packing.space;
-        self.mean(|link| link.force * link.distance) * self.links.len() as f64 / (space.dim as f64 * space.volume())
+        self.links.iter().fold(0.0, |work, link| work + link.force * link.overlap)
+            / (self.packing.model.law.exponent() + 1.0)
     }
 
     pub fn normal_stiffness(&self, link: &Link) -> f64 {

@@ -8,12 +8,14 @@ use crate::config::Config;
 use crate::engine::{EngineRequest, Opened};
 use crate::error::{Error, Result, bad_input};
 use crate::files::load;
-use crate::io::{ReadOptions, atomic, mat};
+use crate::io::{ReadOptions, atomic, beside, mat, text};
 use crate::job::{Job, Packed, warn_if_raised};
 use crate::protocol::{Event, Observer, Plan, Protocol, Schedule, Watcher};
+use crate::record::Record;
 use crate::recorder::Recorder;
 use crate::space::AXIS_NAMES;
 use crate::tile::tile;
+use crate::vibration::{VibrationOptions, Vibrations};
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
@@ -45,7 +47,11 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
     };
     let sidecar = save_sidecar(config, &path, &packed, &mut watcher)?;
     let tiling = config.tile.as_deref().map(|counts| save_tiling(counts, &path, &packed, &mut watcher)).transpose()?;
-    packed.other_files.extend(sidecar.into_iter().chain(tiling));
+    if config.eig {
+        save_modes(config, &path, &packed.record, &mut watcher)?;
+        tiling.iter().try_for_each(|(path, tiled)| save_modes(config, path, tiled, &mut watcher))?;
+    }
+    packed.other_files.extend(sidecar.into_iter().chain(tiling.map(|(path, _)| path)));
     packed.file = Some(path);
     Ok(packed)
 }
@@ -62,13 +68,6 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
 pub fn jam(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
     let tolerance = config.check()?;
     run(config, tolerance, open_engine(config)?, None, &mut watcher)
-}
-
-/// The path with another ending in place of its extension.
-pub(crate) fn beside(path: &Path, ending: &str) -> PathBuf {
-    let mut name = path.file_stem().unwrap_or_default().to_owned();
-    name.push(ending);
-    path.with_file_name(name)
 }
 
 fn open_engine(config: &Config) -> Result<Opened> {
@@ -114,7 +113,7 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
         other => other,
     };
     let record = load(path, &ReadOptions::default()).map_err(unreadable)?.record;
-    let stored = Config::from_ron(&record.origin.config).map_err(|_| refuse("`pack` did not make it".into()))?;
+    let stored = Config::of_record(&record).ok_or_else(|| refuse("`pack` did not make it".into()))?;
     let differences = config.differences_from(&stored);
     if !differences.is_empty() {
         return Err(refuse(format!("with other parameters: {}", differences.join(", "))));
@@ -144,7 +143,7 @@ fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut W
     Ok(config.save_friction_state.then_some(path))
 }
 
-fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<PathBuf> {
+fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<(PathBuf, Record)> {
     let tiled = tile(&packed.record, counts)?;
     if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > packed.record.tolerance) {
         warn_if_raised(raised, tiled.packing.model.friction.is_some(), watcher);
@@ -155,5 +154,21 @@ fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut W
     if !load(&path, &ReadOptions::default()).is_ok_and(|found| found.record == tiled) {
         mat::write(&path, &tiled)?;
     }
-    Ok(path)
+    Ok((path, tiled))
+}
+
+/// Adds the modes to a saved packing that lacks them. If that fails or is interrupted, the packing is still there.
+fn save_modes(config: &Config, path: &Path, record: &Record, watcher: &mut Watcher) -> Result<()> {
+    let Config { mass, mass_by_volume, unstressed, .. } = *config;
+    if mat::stored_prestress(std::io::BufReader::new(text::open(path)?))? == Some(!unstressed) {
+        return Ok(());
+    }
+    let vibrations =
+        Vibrations::new(record, &VibrationOptions { mass, mass_by_volume, unstressed, ..Default::default() })?;
+    let solver = crate::linear::dense::Solver::BUILT_IN.name();
+    let notice = Event::Notice(format!("solving for {} modes with {solver}", vibrations.masses().len()));
+    if vibrations.warnings().iter().cloned().map(Event::Warning).chain([notice]).try_for_each(watcher).is_break() {
+        return Err(Error::Cancelled { steps: record.origin.steps });
+    }
+    mat::write_with_modes(path, record, vibrations.hessian_eigenpairs()?, !unstressed)
 }

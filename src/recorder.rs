@@ -65,7 +65,7 @@ impl Recorder {
         let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
         let thermo_interval =
             if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
-        let log = |interval, suffix| Log { interval, path: crate::pack::beside(result, suffix), file: None };
+        let log = |interval, suffix| Log { interval, path: crate::io::beside(result, suffix), file: None };
         Self {
             units: config.units(),
             analysis,

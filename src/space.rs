@@ -77,6 +77,7 @@ impl Space {
     }
 
     /// Moves a point into [0, L) on every periodic axis.
+    #[inline]
     pub(crate) fn wrap(&self, mut point: Vector) -> Vector {
         for axis in 0..self.dim {
             let side = self.sides[axis];
@@ -93,6 +94,10 @@ impl Space {
         [radius - position[axis], radius - (self.sides[axis] - position[axis])]
     }
 
+    pub(crate) fn touches_wall(&self, position: &Vector, radius: f64) -> bool {
+        self.wall_axes().flat_map(|axis| self.wall_depths(axis, position, radius)).any(|depth| depth > 0.0)
+    }
+
     /// The box with each side multiplied by 1 + strain.
     pub(crate) fn strained(mut self, strain: &Vector) -> Self {
         self.sides += self.sides.component_mul(strain);
@@ -102,6 +107,11 @@ impl Space {
 
 pub(crate) fn grain_volume(dim: usize, radius: f64) -> f64 {
     if dim == 2 { PI * radius.powi(2) } else { 4.0 / 3.0 * PI * radius.powi(3) }
+}
+
+/// `mass` itself, or if `by_volume`, scaled from a grain of diameter 1.
+pub(crate) fn grain_mass(dim: usize, radius: f64, mass: f64, by_volume: bool) -> f64 {
+    if by_volume { mass * (2.0 * radius).powi(dim as i32) } else { mass }
 }
 
 /// The moment of inertia over m R², for a disc or a sphere.

@@ -34,7 +34,11 @@ pub struct Summary {
 impl Summary {
     pub(crate) fn of(network: &Network, backbone: &Backbone) -> Self {
         let packing = network.packing;
-        let mean_force = network.mean_force();
+        // One pass, since at a million grains the links no longer fit in a cache.
+        let [force_sum, work, virial] = network.links.iter().fold([0.0; 3], |[force_sum, work, virial], link| {
+            [force_sum + link.force, work + link.force * link.overlap, virial + link.force * link.distance]
+        });
+        let mean_force = force_sum / network.links.len().max(1) as f64;
         let residual = |loads: &[Vector]| match largest_norm(loads) {
             0.0 => 0.0,
             largest => largest / mean_force,
@@ -43,8 +47,8 @@ impl Summary {
         Self {
             n: packing.len(),
             n_backbone: backbone.count(),
-            pressure: packing.model.law.pressure(network.work() / packing.model.stiffness, packing.len().max(1)),
-            virial_pressure: network.virial_pressure(),
+            pressure: packing.model.law.pressure(work / packing.model.stiffness, packing.len().max(1)),
+            virial_pressure: virial / (packing.space.dim as f64 * packing.space.volume()),
             packing_fraction: packing.packing_fraction(),
             z_backbone: backbone.coordination(),
             force_residual: residual(&forces),

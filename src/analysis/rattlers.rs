@@ -52,7 +52,8 @@ impl Backbone {
     }
 
     pub(crate) fn of(network: &Network, min_contacts: u32) -> Self {
-        peel(network.packing, network.links.iter().map(|link| link.key()), min_contacts)
+        let pairs: Vec<(u32, u32)> = network.links.iter().map(|link| link.key()).collect();
+        peel(network.packing, &pairs, min_contacts)
     }
 }
 
@@ -79,7 +80,7 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
         let overlap = radii[pair.first as usize] + radii[pair.second as usize] - pair.separation.norm();
         (overlap > -gap).then_some((pair.first, pair.second))
     });
-    Ok(peel(packing, pairs.iter().copied(), options.min_contacts.unwrap_or_else(|| customary_min_contacts(packing))))
+    Ok(peel(packing, &pairs, options.min_contacts.unwrap_or_else(|| customary_min_contacts(packing))))
 }
 
 /// GranE's thresholds, which ignore friction in 3D.
@@ -92,14 +93,12 @@ pub(crate) fn load_bearing_min_contacts(packing: &Packing) -> u32 {
     if packing.model.friction.is_some() { 2 } else { packing.space.dim as u32 + 1 }
 }
 
-fn peel(packing: &Packing, pairs: impl Iterator<Item = (u32, u32)> + Clone, min_contacts: u32) -> Backbone {
+fn peel(packing: &Packing, pairs: &[(u32, u32)], min_contacts: u32) -> Backbone {
+    let pairs = pairs.iter().copied();
     let space = &packing.space;
     let both_ways = pairs.clone().flat_map(|(first, second)| [(first as usize, second), (second as usize, first)]);
     let neighbors = Groups::new(packing.len(), both_ways);
-    let at_wall = |grain: usize| {
-        let depths = |axis| space.wall_depths(axis, &packing.positions[grain], packing.radii[grain]);
-        space.wall_axes().flat_map(depths).any(|depth| depth > 0.0)
-    };
+    let at_wall = |grain: usize| space.touches_wall(&packing.positions[grain], packing.radii[grain]);
     let mut counts: Vec<u32> = (0..packing.len())
         .map(|grain| neighbors.get(grain).len() as u32 + WALL_CONTACTS * u32::from(at_wall(grain)))
         .collect();

@@ -8,6 +8,7 @@ mod pack;
 mod progress;
 mod report;
 mod transform;
+mod vibration;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,12 @@ enum Command {
     /// Recompute all forces in f64, and test their balance
     #[command(after_help = "Example:\n  grainpack verify packing.mat")]
     Verify(analyze::Verify),
+    /// Find the vibrational modes of the backbone, or their density
+    #[command(after_help = "Example:\n  grainpack modes packing.mat --lowest 50 --dos -o modes.mat")]
+    Modes(vibration::Modes),
+    /// Find the elastic tensor, the bulk and shear moduli and the speeds of sound
+    #[command(after_help = "Example:\n  grainpack moduli packing.mat")]
+    Moduli(vibration::Moduli),
     /// Repeat a periodic packing to fill a larger box
     #[command(after_help = "Example:\n  grainpack tile packing.mat 4x2 -o large.mat")]
     Tile(transform::Tile),
@@ -70,6 +77,8 @@ pub fn main() -> ExitCode {
         Command::Clean(command) => command.run(),
         Command::Analyze(command) => command.run(),
         Command::Verify(command) => command.run(),
+        Command::Modes(command) => command.run(),
+        Command::Moduli(command) => command.run(),
         Command::Tile(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Devices => Ok(devices::run()),

@@ -51,6 +51,12 @@ pub struct Pack {
     /// Also save the packing repeated along each axis
     #[arg(long, value_name = "2x2")]
     tile: Option<Copies>,
+    /// Also save the eigenvalues and eigenvectors of the Hessian
+    #[arg(long)]
+    eig: bool,
+    /// Leave the prestress out of that Hessian, as GranE does
+    #[arg(long)]
+    unstressed: bool,
     /// A RON or TOML file of settings, which flags override
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -109,6 +115,8 @@ impl Pack {
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
         config.mass_by_volume |= self.mass_by_volume;
         config.descent &= !self.no_descent;
+        config.eig |= self.eig;
+        config.unstressed |= self.unstressed;
         config.force |= self.force;
         config.mindlin |= self.friction.mindlin;
         config.save_friction_state |= self.friction.save_friction_state;

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use grainpack::{Event, Progress};
@@ -47,8 +47,11 @@ impl Monitor {
 
     /// From now on SIGINT and SIGTERM stop the run between two batches, instead of killing the process.
     pub fn watcher(&mut self) -> impl FnMut(Event) -> ControlFlow<()> {
+        let signalled = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
-            // Without a handler the signal still ends the process.
+            // A second signal ends the process at once, as in a long eigensolve; and so does the first if this fails.
+            let _ = signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, signalled.clone());
+            let _ = signal_hook::flag::register(signal, signalled.clone());
             let _ = signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
         }
         move |event| {

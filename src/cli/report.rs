@@ -19,8 +19,8 @@ const INTERRUPTED: u8 = 128;
 #[derive(Default)]
 pub struct Report {
     values: Map<String, Value>,
-    /// Too long for a table.
-    for_scripts: Map<String, Value>,
+    /// Too long for a table, and kept as JSON text, which is far smaller than a tree of a million values.
+    for_scripts: Vec<(String, String)>,
     /// For people, where a table of the values will not do.
     text: Option<String>,
 }
@@ -32,7 +32,7 @@ impl Report {
     }
 
     pub fn with_for_scripts(mut self, key: &str, value: impl Serialize) -> Self {
-        self.for_scripts.insert(key.to_owned(), serde_json::json!(value));
+        self.for_scripts.push((key.to_owned(), serde_json::to_string(&value).unwrap_or_default()));
         self
     }
 
@@ -53,10 +53,13 @@ impl Report {
         Self { text: Some(text), ..self }
     }
 
-    fn print(mut self, json: bool) -> std::io::Result<()> {
-        self.values.extend(self.for_scripts.into_iter().filter(|_| json));
+    fn print(self, json: bool) -> std::io::Result<()> {
         let text = if json {
-            format!("{}\n", Value::Object(self.values))
+            let entries = self.values.into_iter().map(|(key, value)| (key, value.to_string())).chain(self.for_scripts);
+            format!(
+                "{{{}}}\n",
+                entries.map(|(key, value)| format!("{}:{value}", Value::from(key))).collect::<Vec<_>>().join(",")
+            )
         } else {
             self.text.unwrap_or_else(|| table(&self.values))
         };
@@ -78,6 +81,7 @@ fn readable(value: &Value) -> String {
         Value::Null => "-".to_owned(),
         Value::String(text) => text.clone(),
         Value::Array(items) => format!("[{}]", items.iter().map(readable).collect::<Vec<_>>().join(", ")),
+        Value::Object(fields) => fields.iter().map(|(key, value)| format!("\n  {key}  {}", readable(value))).collect(),
         Value::Number(number) if number.is_f64() => match number.as_f64().unwrap_or_default() {
             number if number == 0.0 || (0.01..1e6).contains(&number.abs()) => format!("{number:.6}"),
             number => format!("{number:.6e}"),

@@ -10,6 +10,7 @@ use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
 use crate::protocol::{self, Protocol};
 use crate::tile::checked_counts;
+use crate::vibration::{freedoms_per_grain, require_dense_fits};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
@@ -32,8 +33,12 @@ impl Config {
             self.n,
             (self.n..).find(|&grains| fits(&Recipe { grains, ..self.recipe() })).unwrap_or_default()
         );
-        if let Some(counts) = &self.tile {
-            checked_counts(counts, &[true; 3][..self.dim], self.n)?;
+        let tiling =
+            self.tile.as_ref().map(|counts| checked_counts(counts, &[true; 3][..self.dim], self.n)).transpose()?;
+        if self.eig {
+            let grains = self.n * tiling.map_or(1, |counts| counts.iter().product());
+            let size = grains * freedoms_per_grain(self.dim, self.is_frictional());
+            require_dense_fits(size, 4.0, 8.0 * (size as f64).powi(2))?;
         }
         tolerance(self.tol, self.is_frictional(), recipe.jammed_side(overlap), overlap)
     }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::Config;
 use crate::error::{Result, bad_input};
 use crate::io::text::read_text;
+use crate::record::Record;
 
 const LARGEST_FILE: u64 = 16 << 20;
 const DEEPEST_NESTING: usize = 32;
@@ -18,8 +19,9 @@ impl Config {
         read_settings(path.as_ref())
     }
 
-    pub(crate) fn from_ron(text: &str) -> Result<Self> {
-        parse_ron(text)
+    /// The settings that made a record, if [`pack`](crate::pack) did.
+    pub fn of_record(record: &Record) -> Option<Self> {
+        parse_ron(&record.origin.config).ok()
     }
 
     pub(crate) fn to_ron(&self) -> Result<String> {
@@ -29,9 +31,9 @@ impl Config {
 }
 
 fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let parse = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
-        Some("ron") => parse_ron,
-        Some("toml") => parse_toml,
+    let parse = match crate::io::extension(path).as_str() {
+        "ron" => parse_ron,
+        "toml" => parse_toml,
         _ => return Err(bad_input!("a configuration's name must end in .ron or .toml, for its syntax").in_file(path)),
     };
     parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))

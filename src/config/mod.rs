@@ -90,6 +90,10 @@ pub struct Config {
     pub force: bool,
     /// Also saves the packing repeated this many times along each axis, in a `_Tiled` file.
     pub tile: Option<Vec<usize>>,
+    /// Also saves the eigenvalues and eigenvectors of H, in the packing's file and in its tiling's: off.
+    pub eig: bool,
+    /// Leaves the prestress out of that H, as GranE does: off.
+    pub unstressed: bool,
     /// Contact files during the run, and quantities for the thermo log.
     pub contact_analysis: ContactAnalysis,
     /// The log `<name>_thermo.csv`. Choosing a quantity in `contact_analysis` makes its default interval 1000.
@@ -128,6 +132,8 @@ impl Default for Config {
             out: "junkyard".into(),
             force: false,
             tile: None,
+            eig: false,
+            unstressed: false,
             contact_analysis: ContactAnalysis::default(),
             thermo: Periodic::default(),
             trajectory: Periodic::default(),
@@ -172,7 +178,7 @@ impl Config {
     }
 
     pub(crate) fn units(&self) -> Units {
-        let mass = self.mass * if self.mass_by_volume { self.diameter.powi(self.dim as i32) } else { 1.0 };
+        let mass = crate::space::grain_mass(self.dim, self.diameter / 2.0, self.mass, self.mass_by_volume);
         Units::new(self.model(), self.dim, self.diameter, mass)
     }
 
@@ -208,6 +214,8 @@ impl Config {
             thermo,
             trajectory,
             save_friction_state,
+            eig: false,
+            unstressed: false,
             ..*self
         }
     }

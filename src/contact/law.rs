@@ -1,21 +1,18 @@
 //! The normal force laws, as pure f64 functions at K = 1.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The normal force f at overlap δ, for radii R_i and R_j, with σ = R_i + R_j and R* = R_i R_j/σ.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Law {
     /// f = K δ.
     #[default]
-    #[serde(alias = "Hooke")]
     Hooke,
     /// f = (4/3) K √R* δ^1.5, in 2D and 3D alike.
-    #[serde(alias = "Hertz")]
     Hertz,
     /// f = K δ/σ², the form of the jamming literature.
-    #[serde(alias = "Harmonic")]
     Harmonic,
 }
 

@@ -1,7 +1,7 @@
 //! Chooses the engine for a job, and refuses a job that cannot fit.
 
 use rayon::ThreadPool;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::engine::Stepper;
 use crate::engine::cpu::{self, Simd};
@@ -14,19 +14,16 @@ const GPU_FROM_GRAINS: usize = 20_000;
 const MOST_THREADS: usize = 1024;
 
 /// Which engine moves the grains.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
     /// A hardware GPU for 20,000 grains or more, if there is one that holds them; otherwise the CPU.
     #[default]
-    #[serde(alias = "Auto")]
     Auto,
     /// The GPU engine, on a software adapter if need be. It never falls back to the CPU engine.
-    #[serde(alias = "Gpu", alias = "GPU")]
     Gpu,
     /// The SIMD, threaded CPU engine.
-    #[serde(alias = "Cpu", alias = "CPU")]
     Cpu,
 }
 

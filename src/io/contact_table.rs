@@ -30,9 +30,14 @@ pub fn save_contacts(path: impl AsRef<Path>, contacts: &[Contact], with_forces: 
 impl Histogram {
     /// Saves the centres and values of the bins as CSV, under a header of [`names`](Self::names).
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        atomic::write(path.as_ref(), |out| {
-            writeln!(out, "{}", self.names.join(","))?;
-            self.centres.iter().zip(&self.values).try_for_each(|(&x, &y)| writeln!(out, "{},{}", Number(x), Number(y)))
-        })
+        save_columns(path.as_ref(), &self.names.join(","), &[&self.centres, &self.values])
     }
+}
+
+pub(crate) fn save_columns(path: &Path, header: &str, columns: &[&[f64]]) -> Result<()> {
+    let row = |row: usize| columns.iter().map(|column| Number(column[row]).to_string()).collect::<Vec<_>>().join(",");
+    let rows = columns.iter().map(|column| column.len()).min().unwrap_or(0);
+    atomic::write(path, |out| {
+        [header.to_owned()].into_iter().chain((0..rows).map(row)).try_for_each(|line| writeln!(out, "{line}"))
+    })
 }

@@ -1,5 +1,7 @@
 //! What a file says about a packing, and how the user's options complete it.
 
+use rayon::slice::ParallelSliceMut;
+
 use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
 use crate::error::{Result, bad_input, require};
@@ -144,7 +146,7 @@ impl Draft {
         let bits =
             |&position: &[f64; 3]| space.wrap(Vector::from(position)).map(|value| (value + 0.0).to_bits()).into();
         let mut centres: Vec<([u64; 3], usize)> = self.positions.iter().map(bits).zip(0..).collect();
-        centres.sort_unstable();
+        centres.par_sort_unstable();
         match centres.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => Err(bad_input!(
                 "{} and {} have the same centre, so their force has no direction; remove or move one",

@@ -26,7 +26,7 @@ enum Format {
 }
 
 fn by_extension(path: &Path) -> Option<Format> {
-    Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
+    Some(match super::extension(path).as_str() {
         "mat" => Format::Mat,
         "csv" => Format::Table(','),
         "tsv" => Format::Table('\t'),

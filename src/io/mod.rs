@@ -15,5 +15,19 @@ pub(crate) mod text;
 mod vtk;
 pub(crate) mod xyz;
 
+use std::path::{Path, PathBuf};
+
 pub use draft::ReadOptions;
 pub(crate) use format::{read, require_known_format, write};
+
+/// In lower case; empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The path with another ending in place of its extension.
+pub(crate) fn beside(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(ending);
+    path.with_file_name(name)
+}

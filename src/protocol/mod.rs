@@ -10,7 +10,7 @@ pub(crate) mod start;
 mod time_step;
 mod verlet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub(crate) use self::plan::{Plan, overlap_scale};
 pub use self::run::{Event, Progress};
@@ -22,15 +22,13 @@ use self::verlet::Verlet;
 use crate::engine::{Motion, Reading, State};
 
 /// The route to a jammed state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Protocol {
     /// Minimises U + pV from random positions. The fast route; frictionless only.
-    #[serde(alias = "Quench")]
     Quench,
     /// Compresses a gas of grains under damped dynamics. The physical route.
-    #[serde(alias = "Verlet")]
     Verlet,
 }
 

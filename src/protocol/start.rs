@@ -7,7 +7,7 @@ use super::Protocol;
 use crate::contact::Model;
 use crate::engine::State;
 use crate::packing::Packing;
-use crate::space::{Space, Vector, grain_volume};
+use crate::space::{Space, Vector, grain_mass, grain_volume};
 
 /// The unit speed at GranE's default K, D and M, in reduced units.
 const START_SPEED: f64 = 0.1;
@@ -58,7 +58,7 @@ impl Recipe {
             Protocol::Quench => self.scattered(&mut random),
             Protocol::Verlet => self.on_grid(&mut random),
         };
-        let mass = |radius: &f64| if self.mass_by_volume { (2.0 * radius).powi(self.dim as i32) } else { 1.0 };
+        let mass = |&radius: &f64| grain_mass(self.dim, radius, 1.0, self.mass_by_volume);
         let masses = radii.iter().map(mass).collect();
         let space = Space { dim: self.dim, sides: self.vector(|_| side), periodic: [true; 3] };
         let packing = Packing { space, model: self.model, positions, radii, springs: Vec::new() };

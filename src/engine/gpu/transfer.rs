@@ -141,8 +141,9 @@ fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
         .map(|grain| held.range(grain))
         .map(|range| [range.start as u32, range.len() as u32])
         .collect();
-    buffers.reserve("held", held.items().as_flattened().len())?;
-    buffers.write("held", 0, held.items());
+    let held = held.into_items();
+    buffers.reserve("held", held.as_flattened().len())?;
+    buffers.write("held", 0, &held);
     buffers.write("held_ranges", 0, &ranges);
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
 use crate::packing::Packing;
 use crate::space::{AXIS_NAMES, grain_volume};
 
-pub(in crate::io) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<()> {
+pub(crate) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<()> {
     writeln!(
         out,
         "LAMMPS data file by grainpack: {}\n\n{} atoms\n1 atom types\n",
@@ -30,7 +30,7 @@ pub(in crate::io) fn write(out: &mut impl Write, packing: &Packing) -> std::io::
     Ok(())
 }
 
-pub(in crate::io) fn recognises(text: &str) -> bool {
+pub(crate) fn recognises(text: &str) -> bool {
     numbered_lines(text).take(100).any(|line| line.words().ends_with(&["xlo", "xhi"]))
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{Bounds, bounds_of, settle, tilted};
-use crate::error::{Result, bad_input, require};
+use crate::error::{Error, Result, bad_input, require};
 use crate::io::draft::{Draft, ReadOptions, Size};
 use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
 use crate::network::Network;
@@ -23,7 +23,7 @@ pub(crate) fn write(out: &mut impl Write, network: &Network, step: u64) -> std::
     Ok(())
 }
 
-pub(in crate::io) fn recognises(text: &str) -> bool {
+pub(crate) fn recognises(text: &str) -> bool {
     text.trim_start().starts_with("ITEM:")
 }
 
@@ -35,7 +35,7 @@ struct Frame<'a, Rows> {
     rows: Rows,
 }
 
-fn cut_short() -> crate::Error {
+fn cut_short() -> Error {
     bad_input!("the file ends inside a frame, so it was cut short; copy it again, or remove that frame")
 }
 
@@ -116,7 +116,15 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
     }
     let [low, high] = frame.bounds[0];
     draft.resolution = digits.resolution().map(|resolution| resolution * if axes[0].1 { high - low } else { 1.0 });
-    if let [_, _, _, .., x, y, z] = frame.boundaries.words()[..] {
+    if let [_, _, _, .., last] = frame.boundaries.words()[..] {
+        let is_style = |style: &&str| style.len() == 2 && style.chars().all(|letter| "pfsm".contains(letter));
+        let styles: Vec<&str> = frame.boundaries.words().into_iter().filter(is_style).collect();
+        let [x, y, z] = styles[..] else {
+            return Err(bad_input!(
+                "line {}: expected three boundaries such as `pp pp ff`, not {last:.20}",
+                frame.boundaries.place
+            ));
+        };
         draft.walls = Some([x, y, z].map(|boundary| boundary != "pp"));
         if [x, y, z].iter().any(|boundary| boundary.contains(['s', 'm'])) {
             draft.warnings.push("a shrink-wrapped face is read as a wall where it now stands".into());

@@ -61,6 +61,10 @@ fn write_content(out: &mut dyn Write, name: &str, value: &Value) -> io::Result<(
             open(class::DOUBLE, 0, shape)?;
             write_doubles(out, values)
         }
+        Value::Complex { shape, parts } => {
+            open(class::DOUBLE | class::COMPLEX, 0, shape)?;
+            parts.iter().try_for_each(|part| write_doubles(out, part))
+        }
         Value::Logicals(values) => {
             open(class::UINT8 | class::LOGICAL, 0, &[values.len(), 1])?;
             write_element(out, element::UINT8, bytemuck::cast_slice(values))

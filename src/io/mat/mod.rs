@@ -7,9 +7,11 @@ mod sidecar;
 mod value;
 mod write;
 
-pub(crate) use read::read;
+pub(crate) use encode::save;
+pub(crate) use read::{read, stored_prestress};
 pub(crate) use sidecar::{Sidecar, write_sidecar};
-pub(crate) use write::write;
+pub(crate) use value::{Fields, Value};
+pub(crate) use write::{write, write_with_modes};
 
 const FORMAT_VERSION: f64 = 1.0;
 const POSITIONS: [&str; 3] = ["vecPosX", "vecPosY", "vecPosZ"];

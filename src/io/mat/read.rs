@@ -47,6 +47,11 @@ pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
     if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file) }
 }
 
+/// Whether the modes in one of our files include the prestress; `None` if it has no modes.
+pub(crate) fn stored_prestress(file: impl Read + Seek) -> Result<Option<bool>> {
+    Ok(decode(file, |name| name == "boolPrestress")?.optional("boolPrestress")?.map(|on| on != 0.0))
+}
+
 fn read_foreign(file: &Fields) -> Result<Draft> {
     let naming = NAMINGS.iter().find(|naming| file.get(naming.positions[0]).is_some()).ok_or_else(|| {
         let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();

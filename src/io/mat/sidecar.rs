@@ -8,7 +8,7 @@ use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_f
 use crate::error::Result;
 use crate::network::{Link, Network};
 use crate::packing::Packing;
-use crate::space::{Vector, inertia_factor};
+use crate::space::{Vector, grain_mass, inertia_factor};
 
 /// The settings of the dynamics that the sidecar repeats.
 pub(crate) struct Sidecar {
@@ -43,7 +43,7 @@ pub(crate) fn write_sidecar(path: &Path, packing: &Packing, settings: &Sidecar) 
     state.set("gammaTang", settings.gamma_tangential);
     state.set("M", settings.mass);
     let inertia = |radius: &f64| {
-        let mass = settings.mass * if settings.mass_by_volume { (2.0 * radius).powi(space.dim as i32) } else { 1.0 };
+        let mass = grain_mass(space.dim, *radius, settings.mass, settings.mass_by_volume);
         inertia_factor(space.dim) * mass * radius * radius
     };
     state.set("vecRadius", Value::column(radii.iter().copied()));

@@ -42,6 +42,11 @@ pub(crate) enum Value {
         shape: Vec<usize>,
         values: Vec<f64>,
     },
+    /// The real and the imaginary parts. Only written.
+    Complex {
+        shape: Vec<usize>,
+        parts: [Vec<f64>; 2],
+    },
     /// A column. Only written; logicals are read as numbers.
     Logicals(Vec<bool>),
     Text(String),

@@ -16,7 +16,25 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<()> {
     save(path, &variables(record)?)
 }
 
-pub(super) fn variables(record: &Record) -> Result<Fields> {
+/// With the eigenvalues of H and its eigenvectors, one after another.
+pub(crate) fn write_with_modes(
+    path: &Path,
+    record: &Record,
+    (values, vectors): (Vec<f64>, Vec<f64>),
+    prestress: bool,
+) -> Result<()> {
+    let (mut file, size) = (variables(record)?, values.len());
+    let mut diagonal = vec![0.0; size * size];
+    diagonal.iter_mut().step_by(size + 1).zip(values).for_each(|(entry, value)| *entry = value);
+    let full_state = file.0.pop();
+    file.set("matEigenVectors", Value::Numbers { shape: vec![size; 2], values: vectors });
+    file.set("matEigenValues", Value::Numbers { shape: vec![size; 2], values: diagonal });
+    file.set("boolPrestress", Value::Logicals(vec![prestress]));
+    file.0.extend(full_state);
+    save(path, &file)
+}
+
+fn variables(record: &Record) -> Result<Fields> {
     let Examined { network, backbone, summary } = record.examine()?;
     let Packing { space, model, .. } = record.packing;
     let kept = backbone.extract(&record.packing)?;

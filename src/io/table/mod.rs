@@ -72,6 +72,14 @@ fn read_grains(
         if cells.is_empty() || cells[0].starts_with('#') && !header.fits(cells) || header.is_repeated_by(cells) {
             return Ok(());
         }
+        let is_fence = cells == ["```"];
+        let is_units = line == first_line && cells.iter().all(|cell| cell.len() <= 10 && rows::number(cell).is_none());
+        if is_units {
+            draft.warnings.push(format!("line {line} is taken for units and skipped; all columns must share one"));
+        }
+        if is_fence || is_units {
+            return Ok(());
+        }
         // With blanks between the cells, a missing one would shift the rest.
         require!(
             cells.len() == header.width() || (cells.len() < header.width() && separator != Separator::Blanks),

@@ -1,0 +1,174 @@
+//! `grainpack modes` and `grainpack moduli`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use grainpack::{ElasticTensor, Spectra, VibrationOptions, Vibrations};
+use serde_json::json;
+
+use super::input::Input;
+use super::progress::warn;
+use super::report::{Failure, Report};
+
+#[derive(Args)]
+#[command(next_help_heading = "The harmonic approximation")]
+struct Approximation {
+    /// Leave out the prestress, as GranE does
+    #[arg(long)]
+    unstressed: bool,
+    /// Give no tangential stiffness to contacts at the Coulomb limit
+    #[arg(long)]
+    free_sliding: bool,
+    /// GranE's wall springs: K on every axis for each grain at a wall, or at an x face of a periodic box
+    #[arg(long)]
+    grane_walls: bool,
+    /// The fewest contacts of a backbone grain [default: as in `clean`]
+    #[arg(long, value_name = "Z")]
+    min_contacts: Option<u32>,
+    /// Mass of every grain [default: that of the run that made the file, else 1]
+    #[arg(long, value_name = "M", allow_hyphen_values = true)]
+    mass: Option<f64>,
+    /// Make masses proportional to volume, M being that of a grain of diameter 1
+    #[arg(long)]
+    mass_by_volume: bool,
+}
+
+impl Approximation {
+    /// With the report's first entries.
+    fn of(&self, input: &Input) -> grainpack::Result<(Vibrations, Report)> {
+        let mut record = input.load()?;
+        record.min_contacts = self.min_contacts.or(record.min_contacts);
+        let config = grainpack::Config::of_record(&record).unwrap_or_default();
+        let mut options = VibrationOptions::default();
+        (options.mass, options.mass_by_volume) =
+            (self.mass.unwrap_or(config.mass), self.mass_by_volume || config.mass_by_volume);
+        (options.unstressed, options.free_sliding, options.grane_walls) =
+            (self.unstressed, self.free_sliding, self.grane_walls);
+        let vibrations = Vibrations::new(&record, &options)?;
+        vibrations.warnings().iter().for_each(|warning| warn(warning));
+        let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
+        Ok((vibrations, report.with("prestress", !self.unstressed)))
+    }
+}
+
+#[derive(Args)]
+pub struct Modes {
+    /// Write the results to this .mat file, or without the vectors to this .csv file
+    #[arg(short, long)]
+    out: Option<PathBuf>,
+    /// Find only this many of the lowest modes, with the sparse solver
+    #[arg(long, value_name = "COUNT")]
+    lowest: Option<usize>,
+    /// Estimate the density of states without diagonalising
+    #[arg(long)]
+    dos: bool,
+    /// The bins of the density of states
+    #[arg(long, default_value_t = 100, requires = "dos")]
+    bins: usize,
+    /// Also find the damped modes for each of these dashpots, a mass per time
+    #[arg(long, value_name = "GAMMA,...", value_delimiter = ',', allow_hyphen_values = true)]
+    damping: Vec<f64>,
+    /// The dashpot against slip at frictional contacts [default: each GAMMA]
+    #[arg(long, value_name = "GAMMA_T", allow_hyphen_values = true)]
+    damping_tangential: Option<f64>,
+    /// Write the sparse H, M and Γ (for the first GAMMA, or 1) as .mat or .mtx; alone, it solves nothing
+    #[arg(long, value_name = "OUT")]
+    matrices: Option<PathBuf>,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    approximation: Approximation,
+}
+
+impl Modes {
+    pub fn run(self) -> Result<Report, Failure> {
+        [&self.out, &self.matrices]
+            .into_iter()
+            .flatten()
+            .try_for_each(|output| self.input.require_other_than(output))?;
+        let (vibrations, report) = self.approximation.of(&self.input)?;
+        let size = vibrations.masses().len();
+        let only_matrices = self.matrices.is_some() && self.out.is_none();
+        let count = self.lowest.or((!self.dos && !only_matrices).then_some(size));
+        let gammas = if only_matrices { &[] } else { &self.damping[..] };
+        let prepare = |path| vibrations.prepare_spectra(path, count.unwrap_or(0), 2 * size * gammas.len());
+        let with_vectors = self.out.as_ref().map_or(Ok(false), prepare)?;
+        let mut files = Vec::new();
+        if let Some(path) = &self.matrices {
+            let damping = vibrations.damping(self.damping.first().copied().unwrap_or(1.0), self.damping_tangential)?;
+            files = vibrations.save_matrices(path, &damping)?;
+        }
+        let mut spectra = Spectra::default();
+        // The largest problem comes first, so that a refusal is prompt.
+        let damped = |&gamma: &f64| vibrations.damped_modes(gamma, self.damping_tangential, with_vectors);
+        spectra.damped = gammas.iter().map(damped).collect::<Result<_, _>>()?;
+        spectra.modes = count.map(|count| vibrations.lowest_modes(count)).transpose()?;
+        spectra.density = self.dos.then(|| vibrations.density_of_states(self.bins)).transpose()?;
+        if let Some(path) = &self.out {
+            files.extend(vibrations.save_spectra(path, &spectra)?);
+        }
+        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        Ok(describe(report.with("degrees_of_freedom", size).with("files", files), &spectra))
+    }
+}
+
+fn describe(mut report: Report, spectra: &Spectra) -> Report {
+    if let Some(modes) = &spectra.modes {
+        let values = &modes.omega_squared;
+        if modes.n_negative > 0 {
+            warn(&format!(
+                "{} modes have ω² below zero, so this state is unstable in this approximation",
+                modes.n_negative
+            ));
+        }
+        report = (report.with("solver", modes.solver).with("n_modes", values.len()))
+            .with("n_zero", modes.n_zero)
+            .with("n_negative", modes.n_negative)
+            .with("lowest_omega", values.get(modes.n_zero + modes.n_negative).map(|value| value.sqrt()))
+            .with("highest_omega", values.last().map(|value| value.max(0.0).sqrt()))
+            .with("largest_residual", modes.residuals.iter().copied().fold(0.0, f64::max))
+            .with_for_scripts("omega_squared", values)
+            .with_for_scripts("participation", &modes.participation)
+            .with_for_scripts("residuals", &modes.residuals);
+    }
+    if let Some(density) = &spectra.density {
+        report = (report.with("omega_star", density.omega_star).with("dos_plateau", density.plateau)).with_for_scripts(
+            "dos",
+            json!({ "omega": density.omega, "density": density.density, "error": density.error }),
+        );
+    }
+    if !spectra.damped.is_empty() {
+        let damped = spectra.damped.iter().map(|modes| json!({ "gamma": modes.gamma, "re": modes.re, "im": modes.im }));
+        let fastest = spectra.damped.iter().map(|modes| -modes.re.iter().copied().fold(0.0, f64::min));
+        report = report
+            .with("fastest_decay", fastest.collect::<Vec<_>>())
+            .with_for_scripts("damped", damped.collect::<Vec<_>>());
+    }
+    report
+}
+
+#[derive(Args)]
+pub struct Moduli {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    approximation: Approximation,
+}
+
+impl Moduli {
+    pub fn run(self) -> Result<Report, Failure> {
+        let (vibrations, report) = self.approximation.of(&self.input)?;
+        let moduli = vibrations.moduli()?;
+        if !moduli.stable {
+            warn("H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it");
+        }
+        let named = |tensor: &ElasticTensor| tensor.components().into_iter().collect::<serde_json::Value>();
+        Ok((report.with("bulk", moduli.bulk).with("shear", moduli.shear))
+            .with("longitudinal_speed", moduli.longitudinal_speed)
+            .with("transverse_speed", moduli.transverse_speed)
+            .with("stable", moduli.stable)
+            .with("c", named(&moduli.tensor))
+            .with("c_affine", named(&moduli.affine))
+            .with("c_non_affine", named(&moduli.non_affine)))
+    }
+}

@@ -1,0 +1,147 @@
+//! Full eigendecompositions: through LAPACK where the build found one, and else through faer.
+
+use faer::{Mat, c64};
+
+use super::{SparseMatrix, unconverged};
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Solver {
+    #[cfg(has_lapack)]
+    Lapack,
+    #[cfg_attr(has_lapack, allow(dead_code, reason = "the tests compare it with LAPACK"))]
+    Faer,
+}
+
+/// dsyevd counts its 2 n² words of workspace in 32 bits.
+pub(crate) const LARGEST_SIZE: usize = 32_000;
+
+/// The eigenvalues of a real matrix, and if wanted its right eigenvectors as columns.
+pub(crate) type ComplexPairs = (Vec<c64>, Option<Mat<c64>>);
+
+impl Solver {
+    #[cfg(has_lapack)]
+    pub const BUILT_IN: Self = Self::Lapack;
+    #[cfg(not(has_lapack))]
+    pub const BUILT_IN: Self = Self::Faer;
+
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(has_lapack)]
+            Self::Lapack => "lapack",
+            Self::Faer => "faer",
+        }
+    }
+
+    /// The eigenvalues in ascending order, and the unit eigenvectors one after another.
+    pub fn symmetric(self, matrix: &SparseMatrix) -> Result<(Vec<f64>, Vec<f64>)> {
+        let size = matrix.size();
+        let mut dense = vec![0.0; size * size];
+        matrix.entries().for_each(|(row, column, value)| dense[row * size + column] = value);
+        match self {
+            #[cfg(has_lapack)]
+            Self::Lapack => dsyevd(&mut dense, size).map(|values| (values, dense)),
+            Self::Faer => {
+                let view = faer::MatRef::from_column_major_slice(&dense, size, size);
+                view.self_adjoint_eigen(faer::Side::Lower).ok().map(|eigen| {
+                    faer::MatMut::from_column_major_slice_mut(&mut dense, size, size).copy_from(eigen.U());
+                    (eigen.S().column_vector().iter().copied().collect(), dense)
+                })
+            }
+        }
+        .ok_or_else(|| self.failure())
+    }
+
+    pub fn general(self, matrix: nalgebra::DMatrix<f64>, with_vectors: bool) -> Result<ComplexPairs> {
+        let size = matrix.nrows();
+        match self {
+            #[cfg(has_lapack)]
+            Self::Lapack => nalgebra_lapack::Eigen::new(matrix, false, with_vectors).map(|eigen| {
+                let imaginary = &eigen.eigenvalues_im;
+                // A conjugate pair shares two columns, its real and its imaginary part.
+                let unpack = |packed: nalgebra::DMatrix<f64>| {
+                    Mat::from_fn(size, size, |row, column| match imaginary[column] {
+                        0.0 => c64::new(packed[(row, column)], 0.0),
+                        0.0.. => c64::new(packed[(row, column)], packed[(row, column + 1)]),
+                        _ => c64::new(packed[(row, column - 1)], -packed[(row, column)]),
+                    })
+                };
+                let values = eigen.eigenvalues_re.iter().zip(imaginary).map(|(&re, &im)| c64::new(re, im));
+                (values.collect(), eigen.eigenvectors.map(unpack))
+            }),
+            Self::Faer => {
+                let view = faer::MatRef::from_column_major_slice(matrix.as_slice(), size, size);
+                if with_vectors {
+                    view.eigen()
+                        .ok()
+                        .map(|eigen| (eigen.S().column_vector().iter().copied().collect(), Some(eigen.U().to_owned())))
+                } else {
+                    view.eigenvalues().ok().map(|values| (values, None))
+                }
+            }
+        }
+        .ok_or_else(|| self.failure())
+    }
+
+    fn failure(self) -> crate::Error {
+        unconverged(0, format!("the dense eigensolver ({}) failed; try `--lowest`", self.name()))
+    }
+}
+
+/// Divide and conquer. nalgebra-lapack offers only dsyev, which is several times slower. The vectors replace the matrix.
+#[cfg(has_lapack)]
+#[allow(unsafe_code)]
+fn dsyevd(matrix: &mut [f64], size: usize) -> Option<Vec<f64>> {
+    assert!((1..=LARGEST_SIZE).contains(&size) && matrix.len() == size * size);
+    let mut values = vec![0.0; size];
+    // LAPACK's stated minimum, and room for its blocked reduction at small sizes.
+    let mut work = vec![0.0; 1 + 70 * size + 2 * size * size];
+    let mut integer_work = vec![0; 3 + 5 * size];
+    let (size, words, integers, mut status) = (size as i32, work.len() as i32, integer_work.len() as i32, 0);
+    // SAFETY: every slice has the length that is passed with it, or that LAPACK derives from `size`.
+    unsafe {
+        lapack::dsyevd(
+            b'V',
+            b'L',
+            size,
+            matrix,
+            size,
+            &mut values,
+            &mut work,
+            words,
+            &mut integer_work,
+            integers,
+            &mut status,
+        );
+    }
+    (status == 0).then_some(values)
+}
+
+#[cfg(all(test, has_lapack))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lapack_and_faer_agree() {
+        let entry = |row: u32, column: u32| (row, column, f64::from(row * column + row + column).sin());
+        let entries: Vec<_> = (0..150).flat_map(|row| (0..150).map(move |column| entry(row, column))).collect();
+        let matrix = SparseMatrix::from_entries(150, &entries);
+        let [ours, theirs] = [Solver::Lapack, Solver::Faer].map(|solver| solver.symmetric(&matrix).unwrap());
+        for (mode, (a, b)) in ours.1.chunks(150).zip(theirs.1.chunks(150)).enumerate() {
+            assert!((ours.0[mode] - theirs.0[mode]).abs() < 1e-11);
+            assert!((a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>().abs() - 1.0).abs() < 1e-10);
+        }
+        let general = nalgebra::DMatrix::from_fn(40, 40, |row, column| {
+            ((row * row * 3 + row * column * column + column) as f64).sin()
+        });
+        let complex = Mat::from_fn(40, 40, |row, column| c64::new(general[(row, column)], 0.0));
+        let [ours, theirs] =
+            [Solver::Lapack, Solver::Faer].map(|solver| solver.general(general.clone(), true).unwrap());
+        assert!(ours.0.iter().all(|a| theirs.0.iter().any(|b| (a - b).norm() < 1e-10)));
+        for (values, vectors) in [ours, theirs] {
+            let vectors = vectors.unwrap();
+            let scaled = Mat::from_fn(40, 40, |row, column| vectors[(row, column)] * values[column]);
+            assert!((&complex * &vectors - scaled).norm_l2() < 1e-10 * vectors.norm_l2());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Sparse factorisations of A + σI.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::sparse::linalg::cholesky::{LdltRef, LltRef, SymbolicCholesky, factorize_symbolic_cholesky};
+use faer::{Conj, MatMut, Par, Side};
+use rayon::prelude::*;
+
+use super::SparseMatrix;
+use crate::error::{Result, bad_input};
+
+pub(crate) struct Factor<'a> {
+    /// Every diagonal entry must be stored.
+    matrix: &'a SparseMatrix,
+    symbolic: SymbolicCholesky<usize>,
+    values: Vec<f64>,
+    definite: bool,
+}
+
+impl<'a> Factor<'a> {
+    /// Orders the matrix and makes room. `other_bytes` is what the caller will need besides.
+    pub fn new(matrix: &'a SparseMatrix, other_bytes: f64) -> Result<Self> {
+        let symbolic = factorize_symbolic_cholesky(
+            matrix.as_faer().symbolic(),
+            Side::Lower,
+            Default::default(),
+            Default::default(),
+        )
+        .map_err(|error| bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `--dos`"))?;
+        let bytes = 8.0 * symbolic.len_val() as f64 + other_bytes;
+        crate::memory::require(bytes, "the sparse solver", |_| {
+            "ask for fewer modes, or use fewer grains or `--dos`".into()
+        })?;
+        Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })
+    }
+
+    /// Cholesky's factorisation, which succeeds exactly if no eigenvalue lies below −shift.
+    pub fn try_definite(&mut self, shift: f64) -> bool {
+        let (shifted, par) = (self.shifted(shift), Par::rayon(0));
+        let mut memory = MemBuffer::new(self.symbolic.factorize_numeric_llt_scratch::<f64>(par, Default::default()));
+        self.definite = true;
+        let (values, stack) = (&mut self.values, MemStack::new(&mut memory));
+        (self.symbolic.factorize_numeric_llt(
+            values,
+            shifted.as_faer(),
+            Side::Lower,
+            Default::default(),
+            par,
+            stack,
+            Default::default(),
+        ))
+        .is_ok()
+    }
+
+    /// LDLᵀ without pivoting, whose solutions need refining.
+    pub fn try_indefinite(&mut self, shift: f64) -> bool {
+        let (shifted, par) = (self.shifted(shift), Par::rayon(0));
+        let mut memory = MemBuffer::new(self.symbolic.factorize_numeric_ldlt_scratch::<f64>(par, Default::default()));
+        self.definite = false;
+        let (values, stack) = (&mut self.values, MemStack::new(&mut memory));
+        (self.symbolic.factorize_numeric_ldlt(
+            values,
+            shifted.as_faer(),
+            Side::Lower,
+            Default::default(),
+            par,
+            stack,
+            Default::default(),
+        ))
+        .is_ok()
+    }
+
+    fn shifted(&self, shift: f64) -> SparseMatrix {
+        self.matrix.mapped(|row, column, value| if row == column { value + shift } else { value })
+    }
+
+    /// Most of a solve is too fine-grained to share, so each thread takes columns of its own.
+    pub fn solve(&self, columns: MatMut<f64>) {
+        let share = columns.ncols().div_ceil(rayon::current_num_threads()).max(1);
+        columns.par_col_chunks_mut(share).for_each(|columns| {
+            let mut memory = MemBuffer::new(self.symbolic.solve_in_place_scratch::<f64>(columns.ncols(), Par::Seq));
+            let stack = MemStack::new(&mut memory);
+            if self.definite {
+                LltRef::new(&self.symbolic, &self.values).solve_in_place_with_conj(Conj::No, columns, Par::Seq, stack);
+            } else {
+                LdltRef::new(&self.symbolic, &self.values).solve_in_place_with_conj(Conj::No, columns, Par::Seq, stack);
+            }
+        });
+    }
+}

@@ -1,0 +1,23 @@
+//! Linear algebra on symmetric matrices, with no knowledge of grains.
+
+pub(crate) mod chebyshev;
+pub(crate) mod dense;
+pub(crate) mod factor;
+pub(crate) mod lowest;
+mod sparse;
+
+pub use sparse::SparseMatrix;
+
+use rand::{RngExt, SeedableRng};
+
+use crate::error::Error;
+
+fn unconverged(steps: usize, reason: impl Into<String>) -> Error {
+    Error::NotConverged { steps: steps as u64, reason: reason.into() }
+}
+
+/// The same signs on every run.
+fn random_signs(seed: u64) -> impl FnMut() -> f64 {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+    move || if random.random() { 1.0 } else { -1.0 }
+}

@@ -1,0 +1,161 @@
+//! Saves matrices and modes as `.mat`, Matrix Market and CSV.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, bad_input};
+use crate::io::mat::{self, Fields, Value};
+use crate::io::text::Number;
+use crate::io::{atomic, beside, extension};
+use crate::linear::SparseMatrix;
+use crate::vibration::{DampedModes, DensityOfStates, Modes, Vibrations, require_dense_fits};
+
+/// Whatever was computed for one [`Vibrations`], to be saved together.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Spectra {
+    /// The undamped modes.
+    pub modes: Option<Modes>,
+    /// The density of states.
+    pub density: Option<DensityOfStates>,
+    /// The damped modes, for each γ.
+    pub damped: Vec<DampedModes>,
+}
+
+fn sparse(matrix: &SparseMatrix) -> Value {
+    // By symmetry, rows in order are columns in order.
+    let entries =
+        matrix.entries().filter(|entry| entry.2 != 0.0).map(|(column, row, value)| (row as u32, column as u32, value));
+    Value::Sparse { size: matrix.size(), entries: entries.collect() }
+}
+
+impl Vibrations {
+    /// The variables that say what the rows of a matrix or a mode mean.
+    fn description(&self) -> Fields {
+        let mut file = Fields::default();
+        file.set("vecBackbone", Value::indices(self.grains().iter().map(|&grain| grain as u32)));
+        file.set("scalFreedomsPerGrain", self.freedoms_per_grain());
+        file.set("vecMass", Value::column(self.masses().iter().copied()));
+        let options = self.options();
+        for (name, on) in [
+            ("boolPrestress", !options.unstressed),
+            ("boolFreeSliding", options.free_sliding),
+            ("boolGraneWalls", options.grane_walls),
+        ] {
+            file.set(name, Value::Logicals(vec![on]));
+        }
+        file
+    }
+
+    /// Saves H, M and the given Γ as the sparse `matH`, `matM` and `matGamma` of a `.mat` file, or for a path
+    /// `name.mtx` as the Matrix Market files `name_H.mtx`, `name_M.mtx` and `name_Gamma.mtx`. Returns the files.
+    pub fn save_matrices(&self, path: impl AsRef<Path>, damping: &SparseMatrix) -> Result<Vec<PathBuf>> {
+        let (path, masses) = (path.as_ref(), SparseMatrix::diagonal(self.masses()));
+        let matrices = [("H", self.hessian()), ("M", &masses), ("Gamma", damping)];
+        match extension(path).as_str() {
+            "mat" => {
+                let mut file = self.description();
+                matrices.iter().for_each(|(name, matrix)| file.set(&format!("mat{name}"), sparse(matrix)));
+                mat::save(path, &file).map(|()| vec![path.to_owned()])
+            }
+            "mtx" => (matrices.iter())
+                .map(|(name, matrix)| {
+                    let path = beside(path, &format!("_{name}.mtx"));
+                    atomic::write(&path, |out| self.write_matrix_market(out, matrix)).map(|()| path)
+                })
+                .collect(),
+            _ => Err(bad_input!("matrices are saved as .mat or .mtx; give one of these").in_file(path)),
+        }
+    }
+
+    fn write_matrix_market(&self, out: &mut impl Write, matrix: &SparseMatrix) -> std::io::Result<()> {
+        let lower = || matrix.entries().filter(|&(row, column, value)| column <= row && value != 0.0);
+        writeln!(out, "%%MatrixMarket matrix coordinate real symmetric")?;
+        writeln!(out, "% freedoms_per_grain={} prestress={}", self.freedoms_per_grain(), !self.options().unstressed)?;
+        writeln!(out, "{0} {0} {1}", matrix.size(), lower().count())?;
+        lower().try_for_each(|(row, column, value)| writeln!(out, "{} {} {}", row + 1, column + 1, Number(value)))
+    }
+
+    /// Fails if [`save_spectra`](Self::save_spectra) would for this many undamped and damped modes, before they are solved.
+    /// Returns whether the file's format holds their vectors.
+    pub fn prepare_spectra(&self, path: impl AsRef<Path>, modes: usize, damped_modes: usize) -> Result<bool> {
+        let (path, size) = (path.as_ref(), self.masses().len());
+        let holds_vectors = is_mat(path)?;
+        if holds_vectors {
+            require_dense_fits(0, 0.0, 8.0 * size as f64 * modes.min(size).max(2 * damped_modes) as f64)?;
+        }
+        atomic::require_writable(path).map(|()| holds_vectors)
+    }
+
+    /// Saves everything in one `.mat` file, or for a path `name.csv` the frequencies there, the density of states in
+    /// `name_dos.csv` and the damped eigenvalues in `name_damped.csv`. Returns the files.
+    pub fn save_spectra(&self, path: impl AsRef<Path>, spectra: &Spectra) -> Result<Vec<PathBuf>> {
+        let path = path.as_ref();
+        if is_mat(path)? {
+            mat::save(path, &self.variables(spectra)).map(|()| vec![path.to_owned()])
+        } else {
+            save_tables(path, spectra)
+        }
+    }
+
+    fn variables(&self, Spectra { modes, density, damped }: &Spectra) -> Fields {
+        let mut file = self.description();
+        let column = |values: &[f64]| Value::column(values.iter().copied());
+        if let Some(modes) = modes {
+            file.set("vecOmegaSquared", column(&modes.omega_squared));
+            file.set("matModes", Value::matrix(modes.omega_squared.len(), modes.vectors.iter().copied()));
+            file.set("vecParticipation", column(&modes.participation));
+            file.set("vecResidual", column(&modes.residuals));
+            file.set("strSolver", modes.solver.to_owned());
+        }
+        if let Some(density) = density {
+            file.set("vecDosOmega", column(&density.omega));
+            file.set("vecDos", column(&density.density));
+            file.set("vecDosError", column(&density.error));
+            file.set("scalOmegaStar", density.omega_star.unwrap_or(f64::NAN));
+        }
+        if let Some(first) = damped.first() {
+            let (size, count) = (self.masses().len(), first.re.len());
+            file.set("vecGamma", Value::column(damped.iter().map(|modes| modes.gamma)));
+            let joined = |part: fn(&DampedModes) -> &[f64]| damped.iter().flat_map(part).copied().collect();
+            let parts = [joined(|modes| &modes.re), joined(|modes| &modes.im)];
+            file.set("matDampedEigenValues", Value::Complex { shape: vec![count, damped.len()], parts });
+            if damped.iter().all(|modes| modes.vectors.is_some()) {
+                let parts = [0, 1].map(|part| {
+                    damped.iter().flat_map(|modes| &modes.vectors).flat_map(|parts| &parts[part]).copied().collect()
+                });
+                file.set("matDampedModes", Value::Complex { shape: vec![size, count, damped.len()], parts });
+            }
+        }
+        file
+    }
+}
+
+fn is_mat(path: &Path) -> Result<bool> {
+    match extension(path).as_str() {
+        "mat" => Ok(true),
+        "csv" => Ok(false),
+        _ => Err(bad_input!("modes are saved as .mat or .csv; give one of these").in_file(path)),
+    }
+}
+
+fn save_tables(path: &Path, Spectra { modes, density, damped }: &Spectra) -> Result<Vec<PathBuf>> {
+    let gammas: Vec<f64> = damped.iter().flat_map(|modes| modes.re.iter().map(|_| modes.gamma)).collect();
+    let (re, im): (Vec<f64>, Vec<f64>) = damped.iter().flat_map(|modes| modes.re.iter().zip(&modes.im)).unzip();
+    let tables = [
+        modes.as_ref().map(|modes| {
+            ("", "omega_squared,participation,residual", [&modes.omega_squared, &modes.participation, &modes.residuals])
+        }),
+        density
+            .as_ref()
+            .map(|density| ("_dos", "omega,density,error", [&density.omega, &density.density, &density.error])),
+        damped.first().map(|_| ("_damped", "gamma,re,im", [&gammas, &re, &im])),
+    ];
+    let mut files = Vec::new();
+    for (suffix, header, columns) in tables.into_iter().flatten() {
+        // The first table takes the name that was given.
+        files.push(if files.is_empty() { path.to_owned() } else { beside(path, &format!("{suffix}.csv")) });
+        crate::io::contact_table::save_columns(&files[files.len() - 1], header, &columns.map(Vec::as_slice))?;
+    }
+    Ok(files)
+}

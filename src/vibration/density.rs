@@ -1,0 +1,97 @@
+//! The density of states, without diagonalising.
+
+use std::f64::consts::PI;
+
+use super::Vibrations;
+use crate::analysis::distributions::require_bins;
+use crate::error::Result;
+use crate::linear::chebyshev::{Expansion, MOMENTS};
+
+/// Where the plateau of a jammed packing lies, in units of √(k_n/m).
+const PLATEAU: [f64; 2] = [0.3, 1.0];
+/// ω* is sought on a grid whose neighbours have this ratio.
+const SEARCH_RATIO: f64 = 1.1;
+
+/// D(ω) on bins of equal width from 0 to just above the highest frequency, normalised per mode.
+///
+/// Zero and negative ω² count in the first bin.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DensityOfStates {
+    /// The middle of each bin.
+    pub omega: Vec<f64>,
+    /// The mean of D over each bin.
+    pub density: Vec<f64>,
+    /// One standard error of each value against the exact histogram, from sampling and from finite resolution.
+    pub error: Vec<f64>,
+    /// The mean of D between 0.3 and 1 times √(k_n/m), for the mean contact and the mean grain.
+    pub plateau: f64,
+    /// ω*: where D, followed down from the plateau, first falls to half of it. `None` if it does not within the resolution.
+    pub omega_star: Option<f64>,
+}
+
+fn mean(samples: &[f64]) -> f64 {
+    samples.iter().sum::<f64>() / samples.len() as f64
+}
+
+impl Vibrations {
+    /// D(ω) by the kernel polynomial method, in O(n) time and memory. It resolves about 1/600 of the highest frequency
+    /// at the low end, and less towards the high end.
+    pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
+        require_bins(bins)?;
+        let matrix = self.dynamical_matrix();
+        let largest = matrix.largest_eigenvalue();
+        let expansion = Expansion::new(&matrix, largest)?;
+        let width = 1.01 * largest.sqrt() / bins as f64;
+        let at_edge = |edge: usize, terms: usize| {
+            let eigenvalue = if edge == 0 {
+                f64::MIN
+            } else if edge == bins {
+                f64::MAX / 4.0
+            } else {
+                (edge as f64 * width).powi(2)
+            };
+            expansion.shares_below(eigenvalue, terms)
+        };
+        let (mut density, mut error) = (Vec::new(), Vec::new());
+        for bin in 0..bins {
+            let shares = |terms| {
+                at_edge(bin + 1, terms)
+                    .iter()
+                    .zip(at_edge(bin, terms))
+                    .map(|(high, low)| high - low)
+                    .collect::<Vec<f64>>()
+            };
+            let samples = shares(MOMENTS);
+            let share = mean(&samples).max(0.0);
+            let sampling = samples.iter().map(|sample| (sample - share).powi(2)).sum::<f64>()
+                / (samples.len() * (samples.len() - 1)) as f64;
+            // Halving the resolution shows how much leaks past the edges; and a mode on an edge may fall either way.
+            let resolution = (mean(&shares(MOMENTS / 2)) - share).powi(2) + (matrix.size() as f64).powi(-2);
+            density.push(share / width);
+            error.push((sampling + resolution).sqrt() / width);
+        }
+
+        let between = |low: f64, high: f64| {
+            let [below_low, below_high] =
+                [low, high].map(|omega| mean(&expansion.shares_below(omega * omega, MOMENTS)));
+            (below_high - below_low) / (high - low)
+        };
+        let [start, end] = PLATEAU.map(|share| share * self.typical_frequency);
+        let plateau = between(start, end);
+        let finest = 2.0 * PI * largest.sqrt() / MOMENTS as f64;
+        let curve: Vec<(f64, f64)> = std::iter::successors(Some(end), |omega| Some(omega / SEARCH_RATIO))
+            .take_while(|&omega| omega > finest)
+            .map(|omega| (omega, between(omega / SEARCH_RATIO, omega * SEARCH_RATIO) - plateau / 2.0))
+            .collect();
+        let crossing = curve.windows(2).find(|pair| pair[0].1 > 0.0 && pair[1].1 <= 0.0);
+        let omega_star = crossing.map(|pair| (pair[1].0 * pair[0].1 - pair[0].0 * pair[1].1) / (pair[0].1 - pair[1].1));
+        Ok(DensityOfStates {
+            omega: (0..bins).map(|bin| (bin as f64 + 0.5) * width).collect(),
+            density,
+            error,
+            plateau,
+            omega_star,
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! Small motions of the backbone about its balance: matrices, modes, the density of states and moduli.
+
+mod damped;
+mod density;
+mod modes;
+mod moduli;
+mod terms;
+
+pub use self::damped::DampedModes;
+pub use self::density::DensityOfStates;
+pub use self::modes::Modes;
+pub(crate) use self::modes::require_dense_fits;
+pub use self::moduli::{ElasticTensor, Moduli};
+
+use self::terms::Terms;
+use crate::analysis::verify::attainable_tolerance;
+use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::linear::SparseMatrix;
+use crate::packing::Packing;
+use crate::record::Record;
+use crate::space::inertia_factor;
+
+/// Which harmonic approximation a [`Vibrations`] makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct VibrationOptions {
+    /// M: 1.
+    pub mass: f64,
+    /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
+    pub mass_by_volume: bool,
+    /// Leaves out the prestress, the term −(f/r)(du² − dn²), as GranE does: off.
+    pub unstressed: bool,
+    /// Gives no tangential stiffness to contacts within 1e-6 of the Coulomb limit: off, so all contacts stick.
+    pub free_sliding: bool,
+    /// GranE's wall springs: K on every axis, for each grain at a wall or, in a periodic box, at an x face. Off.
+    pub grane_walls: bool,
+}
+
+impl Default for VibrationOptions {
+    fn default() -> Self {
+        Self { mass: 1.0, mass_by_volume: false, unstressed: false, free_sliding: false, grane_walls: false }
+    }
+}
+
+/// The equation M ẍ + Γ ẋ + H x = 0 of a packing's backbone.
+///
+/// Degrees of freedom run grain by grain: d translations, and then with friction the 1 or 3 angles of rotation.
+///
+/// ```
+/// use grainpack::{Config, VibrationOptions, Vibrations};
+/// let packed = grainpack::jam(&Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
+/// let vibrations = Vibrations::new(&packed.record, &VibrationOptions::default())?;
+/// let modes = vibrations.lowest_modes(5)?;
+/// assert_eq!((modes.n_zero, modes.n_negative), (2, 0));
+/// assert!(vibrations.moduli()?.bulk > 0.0);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Vibrations {
+    backbone: Packing,
+    grains: Vec<usize>,
+    options: VibrationOptions,
+    hessian: SparseMatrix,
+    masses: Vec<f64>,
+    /// The mass of all grains over the volume.
+    density: f64,
+    /// √(k_n/m) of the mean contact and the mean grain.
+    typical_frequency: f64,
+    warnings: Vec<String>,
+}
+
+/// A residual this many times the tolerance gets a warning. Other codes stop just short of our own tolerance.
+const UNBALANCED: f64 = 10.0;
+
+pub(crate) fn freedoms_per_grain(dim: usize, friction: bool) -> usize {
+    dim + if friction { 2 * dim - 3 } else { 0 }
+}
+
+impl Vibrations {
+    /// Removes the rattlers, and assembles H and M.
+    pub fn new(record: &Record, options: &VibrationOptions) -> Result<Self> {
+        require_positive("mass", options.mass)?;
+        let examined = record.examine()?;
+        let backbone = examined.backbone.extract(&record.packing)?;
+        require!(
+            examined.backbone.contacts > 0,
+            "no grain is left without the rattlers, so there is nothing to vibrate; check the box, walls and sizes"
+        );
+        let (dim, friction) = (backbone.space.dim, backbone.model.friction.is_some());
+        let mut warnings = Vec::new();
+        let residual = examined.summary.force_residual.max(examined.summary.torque_residual);
+        if residual > UNBALANCED * attainable_tolerance(&examined.network) {
+            warnings.push(format!("the packing is not balanced (residual {residual:.1e}), so its modes and moduli are rough; `relax` it first"));
+        }
+        if friction {
+            warnings.push("frictional contacts are taken as stuck springs, which is an approximation".into());
+        }
+        let mass = |radius: f64| crate::space::grain_mass(dim, radius, options.mass, options.mass_by_volume);
+        let freedoms = |&radius: &f64| {
+            (0..freedoms_per_grain(dim, friction)).map(move |freedom| {
+                mass(radius) * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius }
+            })
+        };
+        let total_mass: f64 = record.packing.radii.iter().map(|&radius| mass(radius)).sum();
+        let terms = Terms::new(&backbone, options)?;
+        Ok(Self {
+            hessian: terms.assemble(|term| term.stiffness),
+            typical_frequency: (terms.mean_normal_stiffness() * record.packing.len() as f64 / total_mass).sqrt(),
+            masses: backbone.radii.iter().flat_map(freedoms).collect(),
+            density: total_mass / backbone.space.volume(),
+            grains: (0..).zip(&examined.backbone.keep).filter_map(|(grain, &keep)| keep.then_some(grain)).collect(),
+            options: *options,
+            backbone,
+            warnings,
+        })
+    }
+
+    /// Doubts that the user should see, such as a packing out of balance.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The index in the packing of each backbone grain.
+    pub fn grains(&self) -> &[usize] {
+        &self.grains
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> &VibrationOptions {
+        &self.options
+    }
+
+    /// H.
+    pub fn hessian(&self) -> &SparseMatrix {
+        &self.hessian
+    }
+
+    /// The diagonal of M: masses, and moments of inertia.
+    pub fn masses(&self) -> &[f64] {
+        &self.masses
+    }
+
+    /// Γ, for contact dashpots of `gamma`, a mass per time.
+    ///
+    /// Without friction they resist all relative motion. With it they resist normal motion, and `gamma_tangential`,
+    /// which defaults to `gamma`, resists slip.
+    pub fn damping(&self, gamma: f64, gamma_tangential: Option<f64>) -> Result<SparseMatrix> {
+        let gamma_tangential = gamma_tangential.unwrap_or(gamma);
+        require_not_negative("the damping", gamma)?;
+        require_not_negative("the tangential damping", gamma_tangential)?;
+        Ok(self.terms()?.assemble(|term| term.damping[0] * gamma + term.damping[1] * gamma_tangential))
+    }
+
+    pub(crate) fn freedoms_per_grain(&self) -> usize {
+        self.masses.len() / self.grains.len()
+    }
+
+    fn terms(&self) -> Result<Terms<'_>> {
+        Terms::new(&self.backbone, &self.options)
+    }
+
+    /// M^-1/2 H M^-1/2.
+    fn dynamical_matrix(&self) -> SparseMatrix {
+        self.hessian.mass_weighted(&self.masses)
+    }
+}

@@ -1,0 +1,100 @@
+//! Undamped modes: all of them, or the lowest.
+
+use faer::MatRef;
+use rayon::prelude::*;
+
+use super::Vibrations;
+use crate::error::{Result, require};
+use crate::linear::dense::{LARGEST_SIZE, Solver};
+use crate::linear::{SparseMatrix, lowest};
+
+/// An |ω²| up to this share of the largest counts as zero.
+const ZERO: f64 = 1e-9;
+const INSTEAD: &str = "use `modes --lowest COUNT` or `modes --dos`, which need no dense matrix";
+
+/// Solutions of H e = ω² M e, in ascending order.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Modes {
+    /// ω², zero and negative ones included.
+    pub omega_squared: Vec<f64>,
+    /// The displacements e, one mode after another, each with eᵀ M e = 1.
+    pub vectors: Vec<f64>,
+    /// (Σ|e_i|²)²/(Nb Σ|e_i|⁴) over the grains i, with e weighted by √M: 1 if all move alike, 1/Nb if one does.
+    pub participation: Vec<f64>,
+    /// |M^-1/2 (H − ω² M) e| over the largest ω² of the whole spectrum.
+    pub residuals: Vec<f64>,
+    /// The modes here whose |ω²| is at most 1e-9 of the largest of the whole spectrum.
+    pub n_zero: usize,
+    /// The modes here whose ω² is negative beyond that.
+    pub n_negative: usize,
+    /// `lapack`, `faer` or `sparse`.
+    pub solver: &'static str,
+}
+
+/// Refuses a dense problem of this order that needs `copies` real matrices in memory, and if it is to be saved, at most
+/// `saved_bytes` in one variable of a `.mat` file.
+pub(crate) fn require_dense_fits(size: usize, copies: f64, saved_bytes: f64) -> Result<()> {
+    require!(
+        size <= LARGEST_SIZE,
+        "the dense matrix would have order {size}, and the limit is {LARGEST_SIZE}; {INSTEAD}"
+    );
+    require!(
+        saved_bytes < f64::from(i32::MAX) - 1e3,
+        "the modes would take {:.1} GB, but a .mat file holds 2.1 GB a variable; {INSTEAD}",
+        saved_bytes / 1e9
+    );
+    crate::memory::require(8.0 * copies * (size as f64).powi(2), &format!("a dense matrix of order {size}"), |_| {
+        INSTEAD.into()
+    })
+}
+
+impl Vibrations {
+    /// The whole spectrum, by a dense solver: O(n³) in time, and 32 n² bytes for n degrees of freedom.
+    pub fn modes(&self) -> Result<Modes> {
+        self.lowest_modes(self.masses.len())
+    }
+
+    /// The `count` lowest modes, or all if there are fewer. A sparse solver finds them unless they are a large share.
+    pub fn lowest_modes(&self, count: usize) -> Result<Modes> {
+        require!(count > 0, "0 modes were asked for; ask for 1 or more");
+        let matrix = self.dynamical_matrix();
+        let (solver, largest, (mut values, mut vectors)) = if lowest::suits(matrix.size(), count) {
+            let largest = matrix.largest_eigenvalue();
+            ("sparse", largest, lowest::lowest(&matrix, count, largest)?)
+        } else {
+            require_dense_fits(matrix.size(), 4.0, 0.0)?;
+            let pairs = Solver::BUILT_IN.symmetric(&matrix)?;
+            (Solver::BUILT_IN.name(), pairs.0[matrix.size() - 1], pairs)
+        };
+        values.truncate(count);
+        vectors.truncate(values.len() * matrix.size());
+        let weights: Vec<f64> = self.masses.iter().map(|mass| mass.sqrt().recip()).collect();
+        let (participation, residuals) = (vectors.par_chunks_mut(matrix.size()).zip(&values))
+            .map(|(vector, &value)| {
+                let figures = (self.participation(vector), residual(&matrix, value, vector) / largest);
+                vector.iter_mut().zip(&weights).for_each(|(component, weight)| *component *= weight);
+                figures
+            })
+            .unzip();
+        let n_zero = values.iter().filter(|value| value.abs() <= ZERO * largest).count();
+        let n_negative = values.iter().filter(|&&value| value < -ZERO * largest).count();
+        Ok(Modes { omega_squared: values, vectors, participation, residuals, n_zero, n_negative, solver })
+    }
+
+    /// The eigenvalues and unit eigenvectors of H itself, as GranE saves them.
+    pub(crate) fn hessian_eigenpairs(&self) -> Result<(Vec<f64>, Vec<f64>)> {
+        Solver::BUILT_IN.symmetric(&self.hessian)
+    }
+
+    fn participation(&self, unit_vector: &[f64]) -> f64 {
+        let shares =
+            unit_vector.chunks(self.freedoms_per_grain()).map(|grain| grain.iter().map(|x| x * x).sum::<f64>());
+        (self.grains.len() as f64 * shares.map(|share| share * share).sum::<f64>()).recip()
+    }
+}
+
+fn residual(matrix: &SparseMatrix, value: f64, vector: &[f64]) -> f64 {
+    let vector = MatRef::from_column_major_slice(vector, vector.len(), 1);
+    (matrix.times(vector) - vector * value).norm_l2()
+}

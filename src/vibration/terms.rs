@@ -1,0 +1,134 @@
+//! The energy of small motions as a sum of squares, from which H, Γ and the response to strain all follow.
+
+use super::{VibrationOptions, freedoms_per_grain};
+use crate::error::Result;
+use crate::linear::SparseMatrix;
+use crate::network::{Link, Network};
+use crate::packing::Packing;
+use crate::space::{Space, Vector};
+
+/// A contact this close to the Coulomb limit counts as sliding.
+const AT_LIMIT: f64 = 1e-6;
+const MOST_FREEDOMS: usize = 6;
+
+/// A spring along one direction. Its stretch is `gradient` · the freedoms of its grains, plus `direction` · ε `branch`.
+pub(super) struct Term {
+    pub stiffness: f64,
+    /// The factors of γ and of γ_t.
+    pub damping: [f64; 2],
+    pub direction: Vector,
+    pub branch: Vector,
+    pub gradient: [[f64; MOST_FREEDOMS]; 2],
+}
+
+pub(super) struct Terms<'a> {
+    network: Network<'a>,
+    options: VibrationOptions,
+    /// Of one grain.
+    pub freedoms: usize,
+}
+
+impl<'a> Terms<'a> {
+    pub fn new(backbone: &'a Packing, options: &VibrationOptions) -> Result<Self> {
+        let freedoms = freedoms_per_grain(backbone.space.dim, backbone.model.friction.is_some());
+        Ok(Self { network: Network::of(backbone)?, options: *options, freedoms })
+    }
+
+    pub fn mean_normal_stiffness(&self) -> f64 {
+        self.network.mean(|link| self.network.normal_stiffness(link))
+    }
+
+    /// Visits each contact's two grains, or a wall contact's one, with its terms.
+    pub fn visit(&self, mut visit: impl FnMut(&[usize], &[Term])) {
+        for (link, tangential) in self.network.loaded_links() {
+            visit(&link.ends(), &self.of_link(link, &tangential));
+        }
+        let Packing { space, model, positions, radii, .. } = self.network.packing;
+        let along = |axis: usize, stiffness: f64, distance: f64| {
+            let direction = Vector::ith(axis, 1.0);
+            let gradient = [self.freedom_weights(-direction, Vector::zeros()), [0.0; MOST_FREEDOMS]];
+            Term { stiffness, damping: [0.0; 2], direction, branch: direction * distance, gradient }
+        };
+        if !self.options.grane_walls {
+            for wall in &self.network.walls {
+                let stiffness = model.stiffness * model.law.stiffness(wall.touch);
+                visit(
+                    &[wall.grain],
+                    &[along(wall.axis, stiffness, wall.inward * (wall.touch.overlap - wall.touch.reach))],
+                );
+            }
+            return;
+        }
+        let faces = if space.has_walls() { *space } else { Space { periodic: [false, true, true], ..*space } };
+        for grain in (0..radii.len()).filter(|&grain| faces.touches_wall(&space.wrap(positions[grain]), radii[grain])) {
+            visit(&[grain], &(0..space.dim).map(|axis| along(axis, model.stiffness, 0.0)).collect::<Vec<Term>>());
+        }
+    }
+
+    fn freedom_weights(&self, translation: Vector, rotation: Vector) -> [f64; MOST_FREEDOMS] {
+        let (t, r) = (translation, rotation);
+        if self.network.packing.space.dim == 2 {
+            [t.x, t.y, r.z, 0.0, 0.0, 0.0]
+        } else {
+            [t.x, t.y, t.z, r.x, r.y, r.z]
+        }
+    }
+
+    fn of_link(&self, link: &Link, tangential_force: &Vector) -> Vec<Term> {
+        let Packing { space, model, radii, .. } = self.network.packing;
+        let term = |stiffness: f64, damping: [f64; 2], direction: Vector, rolls: bool| {
+            // t · (θ × n) = θ · (n × t).
+            let lever = if rolls { direction.cross(&link.normal) } else { Vector::zeros() };
+            let [first, second] = link.ends().map(|grain| lever * radii[grain]);
+            let gradient = [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)];
+            Term { stiffness, damping, direction, branch: link.normal * link.distance, gradient }
+        };
+        let mut terms = vec![term(self.network.normal_stiffness(link), [1.0, 0.0], link.normal, false)];
+        let away = if space.dim == 2 { 2 } else { link.normal.iamin() };
+        let tangent = Vector::ith(away, 1.0).cross(&link.normal).normalize();
+        let prestress = if self.options.unstressed { 0.0 } else { -link.force / link.distance };
+        for tangent in [tangent, link.normal.cross(&tangent)].into_iter().take(space.dim - 1) {
+            terms.push(term(prestress, [f64::from(model.friction.is_none()), 0.0], tangent, false));
+            if let Some(friction) = model.friction {
+                let slides = self.options.free_sliding
+                    && tangential_force.norm() >= (1.0 - AT_LIMIT) * friction.coefficient * link.force;
+                terms.push(term(
+                    if slides { 0.0 } else { self.network.tangential_stiffness(link) },
+                    [0.0, 1.0],
+                    tangent,
+                    true,
+                ));
+            }
+        }
+        terms
+    }
+
+    /// Σ weight × gradient gradientᵀ, with every diagonal entry stored.
+    pub fn assemble(&self, weight: impl Fn(&Term) -> f64) -> SparseMatrix {
+        let (grains, freedoms) = (self.network.packing.len(), self.freedoms);
+        let places = |grains: [usize; 2]| {
+            (0..freedoms * freedoms)
+                .map(move |entry| [grains[0] * freedoms + entry / freedoms, grains[1] * freedoms + entry % freedoms])
+        };
+        // Each grain's own block comes first, and is summed in place.
+        let own_blocks = (0..grains).flat_map(|grain| places([grain; 2]));
+        let mut entries: Vec<(u32, u32, f64)> =
+            own_blocks.map(|[row, column]| (row as u32, column as u32, 0.0)).collect();
+        self.visit(|ends, terms| {
+            for (a, b) in (0..ends.len()).flat_map(|a| (0..ends.len()).map(move |b| (a, b))) {
+                for [row, column] in places([ends[a], ends[b]]) {
+                    let product = |term: &Term| {
+                        weight(term) * (term.gradient[a][row % freedoms] * term.gradient[b][column % freedoms])
+                    };
+                    let value = terms.iter().map(product).sum();
+                    if a == b {
+                        entries[row * freedoms + column % freedoms].2 += value;
+                    } else {
+                        entries.push((row as u32, column as u32, value));
+                    }
+                }
+            }
+        });
+        SparseMatrix::from_entries(grains * freedoms, &entries)
+    }
+}
