@@ -110,6 +110,7 @@ fn a_table_as_people_save_it_is_the_clean_table() {
         "# x y radius\n 1234.5  -2 0.5 # first\n# gap\n\t3 1.25D-1 +0.75\n",
         "x [m]  y [m]  R [m]\r1234.5 -2 0.5\r3 0.125 0.75\r",
         "#\tpos_x\tpos_y\tz\tradius\tdiameter\n1\t1234.5\t-2\t0\t0.5\t1\n2\t3\t0.125\t0\t0.75\t1.5\n",
+        "```csv\nx,y,r\nmm,mm,mm\n1234.5,-2,0.5\n3,0.125,0.75\n```\n",
         ",x, y, radius\n0,1234.5, -2, .5\n,x, y, radius\n1,3, .125, .75\n",
         "x,y,radius\n\"1234,5\",-2,\"0,5\"\n3,\"0,125\",\"0,75\"\n",
     ];

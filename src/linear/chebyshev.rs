@@ -62,7 +62,7 @@ fn moments(matrix: &SparseMatrix, low: f64, high: f64, seed: u64) -> Option<Vec<
     let mut sign = random_signs(seed);
     let mut current: Vec<[f64; LANES]> = (0..matrix.size()).map(|_| std::array::from_fn(|_| sign())).collect();
     let mut previous = vec![[0.0; LANES]; matrix.size()];
-    let mut moments = vec![Vec::with_capacity(MOMENTS); LANES];
+    let mut moments = vec![Vec::new(); LANES];
     for order in 0..MOMENTS / 2 {
         let scale = if order == 0 { 1.0 } else { 2.0 } / half_width;
         let (mut squares, mut products) = ([0.0; LANES], [0.0; LANES]);

@@ -71,12 +71,11 @@ impl Landing {
         let miss = plan.miss(reading);
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
+            Phase::Press if self.excess > 1.0 && typical >= RUNG_DONE => {}
             Phase::Press if self.excess > 1.0 => {
-                if typical < RUNG_DONE {
-                    let drop = RUNG.min(self.excess);
-                    self.excess /= drop;
-                    self.multiply_overlaps(plan, (ratio * drop).recip());
-                }
+                let drop = RUNG.min(self.excess);
+                self.excess /= drop;
+                self.multiply_overlaps(plan, (ratio * drop).recip());
             }
             // Until the forces balance to about the miss, the miss may be the box's own lag.
             Phase::Press if miss > 0.5 && typical < (0.3 * (ratio - 1.0).abs()).min(0.03) => {

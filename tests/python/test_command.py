@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, run
+from conftest import BINARY, ROOT, run
 
 NO_DRIVER = {"VK_ICD_FILENAMES": "none.json", "VK_DRIVER_FILES": "none.json", "WGPU_BACKEND": "vulkan"}
 
@@ -91,7 +91,7 @@ def test_only_the_same_packing_is_skipped():
         ("run.ron", "(n: 30, law: hertz, virial_pressure: 0.1, seed: 4)", "utf-8"),
         ("run.RON", "// µ\r\nConfig(n: 3e1, law: Hertz, pressure: Some(0.1), seed: 4,)\r\n", "utf-16"),
         ("run.toml", 'n = 30\r\nlaw = "hertz"\r\nseed = 4\r\nstiffness = 100\r\n', "utf-8-sig"),
-        ("run.toml", '# µ\nn = 30.0\nlaw = "hertz"\nseed = 4', "cp1252"),
+        ("run.toml", '# µ\nn = 30.0\nlaw = "HERTZ"\nseed = 4', "cp1252"),
     ],
 )
 def test_flags_override_a_configuration_as_people_save_it(name, text, encoding):
@@ -128,3 +128,8 @@ def test_a_signal_ends_the_run_with_its_code(number):
         assert "interrupted" in json.loads(process.stdout.read())["error"]
     assert process.returncode == 128 + number
     assert not list(Path().rglob("*.mat"))
+
+
+@pytest.mark.parametrize("name", ["example.toml", "example.ron"])
+def test_the_example_configurations_run(name):
+    run("verify", run("pack --config", ROOT / "assets" / name)["file"])

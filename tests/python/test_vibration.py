@@ -1,6 +1,7 @@
 """Matrices, modes, the density of states and moduli."""
 
 import json
+import os
 from pathlib import Path
 
 import h5py
@@ -44,7 +45,10 @@ def test_lattices(dim, cells, flag):
     t = 0 if flag else (1 - SPACING) / SPACING
     expected = lattice_spectrum(dim, cells, t)
     dense, sparse = run("modes lattice.txt", flag), run("modes lattice.txt --lowest 70", flag)
-    assert dense["solver"] in ("lapack", "faer") and sparse["solver"] == "sparse"
+    assert (
+        dense["solver"] in os.environ.get("GRAINPACK_EXPECTED_SOLVER", "lapack faer").split()
+        and sparse["solver"] == "sparse"
+    )
     assert dense["omega_squared"] == approx(expected, abs=1e-10)
     assert sparse["omega_squared"] == approx(expected[:70], abs=1e-10) and max(sparse["residuals"]) <= 1e-9
     assert [(report["n_zero"], report["n_negative"]) for report in (dense, sparse)] == [(dim, 0)] * 2
