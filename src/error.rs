@@ -85,3 +85,10 @@ pub(crate) fn require_not_negative(name: &str, value: f64) -> Result<()> {
     require!(value.is_finite() && value >= 0.0, "{name} is {value}; give a finite number, 0 or above");
     Ok(())
 }
+
+/// For a stiffness, a length or a mass. The range keeps every product of them, such as K D³, within f64.
+pub(crate) fn require_unit(name: &str, value: f64) -> Result<()> {
+    require_positive(name, value)?;
+    require!((1e-30..=1e30).contains(&value), "{name} is {value:e}; give 1e-30 to 1e30");
+    Ok(())
+}

@@ -17,6 +17,9 @@ use crate::space::AXIS_NAMES;
 use crate::tile::tile;
 use crate::vibration::{VibrationOptions, Vibrations};
 
+/// In reduced units. Just below that of Hertz grains at P = 1e-4, which take about a million steps.
+const SLOW_FRICTIONAL_PRESSURE: f64 = 2e-7;
+
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
 /// `watcher` hears of progress on the calling thread, and stops the run by returning [`ControlFlow::Break`].
@@ -47,6 +50,9 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
     };
     let sidecar = save_sidecar(config, &path, &packed, &mut watcher)?;
     let tiling = config.tile.as_deref().map(|counts| save_tiling(counts, &path, &packed, &mut watcher)).transpose()?;
+    if config.force {
+        warn_of_other_tilings(&path, tiling.as_ref().map(|(path, _)| path.as_path()), &mut watcher);
+    }
     if config.eig {
         save_modes(config, &path, &packed.record, &mut watcher)?;
         tiling.iter().try_for_each(|(path, tiled)| save_modes(config, path, tiled, &mut watcher))?;
@@ -93,12 +99,18 @@ fn run(
         tangential_dashpot: config.gamma_tangential * units.time() / 2.0,
         ..Plan::new(&start.packing, Some(units.reduced_target(target)), Some(tolerance))
     };
+    if config.is_frictional() && plan.virial_pressure() < SLOW_FRICTIONAL_PRESSURE {
+        let warning = "frictional grains creep at so low a pressure, and may take more steps than the cap allows; it is \
+                       quicker to pack them at a higher one, and then `relax --pressure`";
+        let _ = watcher(Event::Warning(warning.into()));
+    }
     let schedule = match protocol {
         Protocol::Quench => Schedule::quench(&plan, config.descent),
         Protocol::Verlet => Schedule::verlet(&plan, &start),
     };
     let job = Job { units, target: Some(target), plan, schedule, start, max_steps: config.max_steps };
     let mut packed = job.run(engine, observer, watcher)?;
+    (packed.record.mass, packed.record.mass_by_volume) = (config.mass, config.mass_by_volume);
     packed.record.origin.config = config.portable(packed.backend).to_ron()?;
     Ok(packed)
 }
@@ -136,9 +148,7 @@ fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut W
     let path = beside(result, "_FricState.mat");
     // One that is already there would be out of date after a new run.
     if if path.exists() { !packed.skipped } else { config.save_friction_state } {
-        let Config { mass, mass_by_volume, gamma_normal, gamma_tangential, .. } = *config;
-        let settings = mat::Sidecar { mass, mass_by_volume, gamma_normal, gamma_tangential };
-        mat::write_sidecar(&path, &packed.record.packing, &settings)?;
+        mat::write_sidecar(&path, &packed.record, [config.gamma_normal, config.gamma_tangential])?;
     }
     Ok(config.save_friction_state.then_some(path))
 }
@@ -157,14 +167,23 @@ fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut W
     Ok((path, tiled))
 }
 
+fn warn_of_other_tilings(result: &Path, current: Option<&Path>, watcher: &mut Watcher) {
+    let start = beside(result, "_Tiled").to_string_lossy().into_owned();
+    let siblings = result.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    for path in siblings.map(|entry| entry.path()) {
+        if path.to_string_lossy().starts_with(&start) && Some(path.as_path()) != current {
+            let _ = watcher(Event::Warning(format!("{} tiles the packing that was just replaced", path.display())));
+        }
+    }
+}
+
 /// Adds the modes to a saved packing that lacks them. If that fails or is interrupted, the packing is still there.
 fn save_modes(config: &Config, path: &Path, record: &Record, watcher: &mut Watcher) -> Result<()> {
-    let Config { mass, mass_by_volume, unstressed, .. } = *config;
+    let unstressed = config.unstressed;
     if mat::stored_prestress(std::io::BufReader::new(text::open(path)?))? == Some(!unstressed) {
         return Ok(());
     }
-    let vibrations =
-        Vibrations::new(record, &VibrationOptions { mass, mass_by_volume, unstressed, ..Default::default() })?;
+    let vibrations = Vibrations::new(record, &VibrationOptions { unstressed, ..Default::default() })?;
     let solver = crate::linear::dense::Solver::BUILT_IN.name();
     let notice = Event::Notice(format!("solving for {} modes with {solver}", vibrations.masses().len()));
     if vibrations.warnings().iter().cloned().map(Event::Warning).chain([notice]).try_for_each(watcher).is_break() {

@@ -18,6 +18,10 @@ pub struct Record {
     pub tolerance: Option<f64>,
     /// The fewest contacts of a backbone grain. `None` leaves it to [`clean_rats`](crate::clean_rats).
     pub min_contacts: Option<u32>,
+    /// M, the mass of every grain, which modes and speeds of sound depend on. 1 unless the file says otherwise.
+    pub mass: f64,
+    /// Whether masses are proportional to volume instead, M being that of a grain of diameter 1.
+    pub mass_by_volume: bool,
     pub(crate) origin: Origin,
 }
 
@@ -32,7 +36,15 @@ pub(crate) struct Origin {
 
 impl From<Packing> for Record {
     fn from(packing: Packing) -> Self {
-        Self { packing, target: None, tolerance: None, min_contacts: None, origin: Origin::default() }
+        Self {
+            packing,
+            target: None,
+            tolerance: None,
+            min_contacts: None,
+            mass: 1.0,
+            mass_by_volume: false,
+            origin: Origin::default(),
+        }
     }
 }
 
@@ -44,6 +56,10 @@ pub(crate) struct Examined<'a> {
 }
 
 impl Record {
+    pub(crate) fn mass_of(&self, radius: f64) -> f64 {
+        crate::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
+    }
+
     pub(crate) fn examine(&self) -> Result<Examined<'_>> {
         let network = Network::of(&self.packing)?;
         let backbone =

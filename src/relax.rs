@@ -8,8 +8,8 @@ use crate::engine::{Backend, EngineRequest, State};
 use crate::error::{Result, require};
 use crate::job::{Job, Packed, certify, warn_if_raised};
 use crate::neighbors::mean_diameter;
-use crate::packing::Packing;
 use crate::protocol::{Event, Plan, Protocol, Schedule};
+use crate::record::Record;
 use crate::units::Units;
 
 /// How [`relax`] works. The fields mean what those of [`Config`](crate::Config) do.
@@ -48,15 +48,16 @@ impl Default for RelaxOptions {
 /// let packed = grainpack::jam(&grainpack::Config::default(), |_| ControlFlow::Continue(()))?;
 /// let mut options = grainpack::RelaxOptions::default();
 /// options.target = Some(grainpack::Target::Pressure(1e-2));
-/// let squeezed = grainpack::relax(&packed.record.packing, &options, |_| ControlFlow::Continue(()))?;
+/// let squeezed = grainpack::relax(&packed.record, &options, |_| ControlFlow::Continue(()))?;
 /// assert!(squeezed.summary.packing_fraction > packed.summary.packing_fraction);
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn relax(
-    packing: &Packing,
+    record: &Record,
     options: &RelaxOptions,
     mut watcher: impl FnMut(Event) -> ControlFlow<()>,
 ) -> Result<Packed> {
+    let packing = &record.packing;
     let RelaxOptions { target, tol, max_steps, backend, threads, .. } = *options;
     let (dim, friction) = (packing.space.dim, packing.model.friction.is_some());
     require!(!packing.is_empty(), "there are no grains to relax");
@@ -73,21 +74,23 @@ pub fn relax(
     };
     let adapter = options.adapter.as_deref();
     let engine = EngineRequest { backend, adapter, threads, grains: packing.len(), dim, friction }.open()?;
-    let packed = if let Some((record, summary)) = engine.pool.install(|| certify(packing.clone(), target, tolerance))? {
-        Packed {
-            record,
-            summary,
-            file: None,
-            other_files: Vec::new(),
-            skipped: false,
-            backend: engine.backend,
-            steps: 0,
-        }
-    } else {
-        let plan = Plan::new(&start.packing, reduced_target, tolerance);
-        let schedule = Schedule::relax(&plan, Protocol::chosen(options.protocol, friction), &start);
-        Job { units, target, plan, schedule, start, max_steps }.run(engine, None, &mut watcher)?
-    };
+    let mut packed =
+        if let Some((record, summary)) = engine.pool.install(|| certify(packing.clone(), target, tolerance))? {
+            Packed {
+                record,
+                summary,
+                file: None,
+                other_files: Vec::new(),
+                skipped: false,
+                backend: engine.backend,
+                steps: 0,
+            }
+        } else {
+            let plan = Plan::new(&start.packing, reduced_target, tolerance);
+            let schedule = Schedule::relax(&plan, Protocol::chosen(options.protocol, friction), &start);
+            Job { units, target, plan, schedule, start, max_steps }.run(engine, None, &mut watcher)?
+        };
+    (packed.record.mass, packed.record.mass_by_volume) = (record.mass, record.mass_by_volume);
     if let (None, Some(met)) = (tol, packed.record.tolerance) {
         warn_if_raised(met, friction, &mut watcher);
     }

@@ -111,6 +111,7 @@ fn a_table_as_people_save_it_is_the_clean_table() {
         "x [m]  y [m]  R [m]\r1234.5 -2 0.5\r3 0.125 0.75\r",
         "#\tpos_x\tpos_y\tz\tradius\tdiameter\n1\t1234.5\t-2\t0\t0.5\t1\n2\t3\t0.125\t0\t0.75\t1.5\n",
         "```csv\nx,y,r\nmm,mm,mm\n1234.5,-2,0.5\n3,0.125,0.75\n```\n",
+        "Columns: x, y, radius\nRun 3, friction = none\nx,y,r\n1234.5,-2,0.5\n#9,9,9\n3,0.125,0.75\n",
         ",x, y, radius\n0,1234.5, -2, .5\n,x, y, radius\n1,3, .125, .75\n",
         "x,y,radius\n\"1234,5\",-2,\"0,5\"\n3,\"0,125\",\"0,75\"\n",
     ];
@@ -140,7 +141,10 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("x,y,z,r\n1,2,3,0.5\n", "--box LX,LY,LZ"),
         ("x,y,r\n1,2,50\n", "too small for a grain"),
         ("x,y,r\n", "no grains"),
+        ("x,y,r\n1,2,0.5\n#N/A,#N/A,0.5\n", "line 3: x is"),
+        ("x,y,r\nmm,mm,cm\n1,2,0.5\n", "different units"),
     ];
+    assert!(read_table("1,2\n3,4,0.5\n", Some("x,y,r")).unwrap_err().to_string().contains("line 1 does not have"));
     for (table, words) in refusals {
         let message = read_table(table, None).unwrap_err().to_string();
         assert!(message.contains(words) && message.contains("table.csv"), "{table}: {message}");

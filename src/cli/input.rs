@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use grainpack::{Law, ReadOptions, Record};
+use grainpack::{Law, Packing, ReadOptions, Record};
 
 use super::progress::warn;
 
@@ -67,4 +67,11 @@ impl Input {
 /// Saves a packing, and says what its format loses.
 pub fn save(path: &Path, record: &Record) -> grainpack::Result<()> {
     grainpack::save(path, record).map(|losses| losses.iter().for_each(|loss| warn(loss)))
+}
+
+/// For a backbone that is about to be found under the customary rule.
+pub fn warn_of_frictional_spheres(packing: &Packing, min_contacts: Option<u32>) {
+    if min_contacts.is_none() && packing.space().dim() == 3 && packing.model().friction.is_some() {
+        warn("frictional spheres carry load on two or three contacts, but these go too; `--min-contacts 2` keeps them");
+    }
 }

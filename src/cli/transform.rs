@@ -7,7 +7,7 @@ use clap::Args;
 use grainpack::{CleanOptions, Record, RelaxOptions, Target};
 
 use super::flags::{Copies, EngineFlags, apply};
-use super::input::{Input, save};
+use super::input::{Input, save, warn_of_frictional_spheres};
 use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
 
@@ -36,7 +36,7 @@ impl Relax {
         let mut options = RelaxOptions::default();
         options.target = self.pressure.map(Target::Pressure).or(self.virial_pressure.map(Target::VirialPressure));
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps);
-        let outcome = grainpack::relax(&record.packing, &options, monitor.watcher());
+        let outcome = grainpack::relax(&record, &options, monitor.watcher());
         let mut packed = outcome.map_err(|error| Failure::of_run(error, started))?;
         save(&self.out, &packed.record)?;
         packed.file = Some(self.out);
@@ -65,17 +65,14 @@ impl Clean {
         let packing = &record.packing;
         let mut options = CleanOptions::default();
         (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
-        if options.min_contacts.is_none() && packing.space().dim() == 3 && packing.model().friction.is_some() {
-            warn(
-                "frictional spheres carry load on two or three contacts, but these go too; `--min-contacts 2` keeps them",
-            );
-        }
+        warn_of_frictional_spheres(packing, options.min_contacts);
         let backbone = grainpack::clean_rats(packing, &options)?;
         if backbone.count() == 0 {
             warn("no grain is left: the packing is not jammed, or its box, boundaries or sizes are wrong");
         }
         if let Some(path) = &self.out {
             let mut cleaned = Record::from(backbone.extract(packing)?);
+            (cleaned.mass, cleaned.mass_by_volume) = (record.mass, record.mass_by_volume);
             // Grains that were kept for their near contacts must not fall to the file's own rule.
             cleaned.min_contacts = Some(if self.gap > 0.0 { 0 } else { backbone.min_contacts });
             cleaned.tolerance = record.tolerance.filter(|_| options.min_contacts == record.min_contacts);

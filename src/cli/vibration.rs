@@ -6,7 +6,7 @@ use clap::Args;
 use grainpack::{ElasticTensor, Spectra, VibrationOptions, Vibrations};
 use serde_json::json;
 
-use super::input::Input;
+use super::input::{Input, warn_of_frictional_spheres};
 use super::progress::warn;
 use super::report::{Failure, Report};
 
@@ -25,7 +25,7 @@ struct Approximation {
     /// The fewest contacts of a backbone grain [default: as in `clean`]
     #[arg(long, value_name = "Z")]
     min_contacts: Option<u32>,
-    /// Mass of every grain [default: that of the run that made the file, else 1]
+    /// Mass of every grain [default: the file's, else 1]
     #[arg(long, value_name = "M", allow_hyphen_values = true)]
     mass: Option<f64>,
     /// Make masses proportional to volume, M being that of a grain of diameter 1
@@ -38,16 +38,16 @@ impl Approximation {
     fn of(&self, input: &Input) -> grainpack::Result<(Vibrations, Report)> {
         let mut record = input.load()?;
         record.min_contacts = self.min_contacts.or(record.min_contacts);
-        let config = grainpack::Config::of_record(&record).unwrap_or_default();
+        warn_of_frictional_spheres(&record.packing, record.min_contacts);
+        record.mass = self.mass.unwrap_or(record.mass);
+        record.mass_by_volume |= self.mass_by_volume;
         let mut options = VibrationOptions::default();
-        (options.mass, options.mass_by_volume) =
-            (self.mass.unwrap_or(config.mass), self.mass_by_volume || config.mass_by_volume);
         (options.unstressed, options.free_sliding, options.grane_walls) =
             (self.unstressed, self.free_sliding, self.grane_walls);
         let vibrations = Vibrations::new(&record, &options)?;
         vibrations.warnings().iter().for_each(|warning| warn(warning));
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
-        Ok((vibrations, report.with("prestress", !self.unstressed)))
+        Ok((vibrations, report.with("mass", record.mass).with("prestress", !self.unstressed)))
     }
 }
 
@@ -71,7 +71,7 @@ pub struct Modes {
     /// The dashpot against slip at frictional contacts [default: each GAMMA]
     #[arg(long, value_name = "GAMMA_T", allow_hyphen_values = true)]
     damping_tangential: Option<f64>,
-    /// Write the sparse H, M and Γ (for the first GAMMA, or 1) as .mat or .mtx; alone, it solves nothing
+    /// Write the sparse H, M and Γ (for the first GAMMA, or 1) as .mat or .mtx; without -o, --lowest or --dos, nothing is solved
     #[arg(long, value_name = "OUT")]
     matrices: Option<PathBuf>,
     #[command(flatten)]
@@ -86,9 +86,14 @@ impl Modes {
             .into_iter()
             .flatten()
             .try_for_each(|output| self.input.require_other_than(output))?;
+        if self.out.is_some() && self.out == self.matrices {
+            return Err(
+                grainpack::Error::Input("`-o` and `--matrices` name the same file; give each its own".into()).into()
+            );
+        }
         let (vibrations, report) = self.approximation.of(&self.input)?;
         let size = vibrations.masses().len();
-        let only_matrices = self.matrices.is_some() && self.out.is_none();
+        let only_matrices = self.matrices.is_some() && self.out.is_none() && self.lowest.is_none() && !self.dos;
         let count = self.lowest.or((!self.dos && !only_matrices).then_some(size));
         let gammas = if only_matrices { &[] } else { &self.damping[..] };
         let prepare = |path| vibrations.prepare_spectra(path, count.unwrap_or(0), 2 * size * gammas.len());

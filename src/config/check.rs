@@ -5,7 +5,7 @@ use crate::analysis::balance::{
     LOOSEST_DEFAULT_TOLERANCE, Target, default_tolerance, require_attainable, rounding_residual,
 };
 use crate::contact::Law;
-use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::error::{Result, require, require_not_negative, require_positive, require_unit};
 use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
 use crate::protocol::{self, Protocol};
@@ -15,8 +15,8 @@ use crate::vibration::{freedoms_per_grain, require_dense_fits};
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
 const WIDEST_SIZE_RATIO: f64 = 100.0;
-/// Keeps every product of the units, such as K D³, within f64.
-const EXTREME_UNIT: f64 = 1e30;
+/// Within f32, which the engines compute in.
+const EXTREME: f64 = 1e30;
 const STIFFEST_KT_RATIO: f64 = 1e3;
 
 impl Config {
@@ -51,21 +51,19 @@ impl Config {
             "both pressure and virial_pressure are set; give one"
         );
         run_settings(Some(self.target()), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
-        for (name, value, extreme) in [
-            ("stiffness", self.stiffness, EXTREME_UNIT),
-            ("diameter", self.diameter, EXTREME_UNIT),
-            ("mass", self.mass, EXTREME_UNIT),
-            ("size_ratio", self.size_ratio, WIDEST_SIZE_RATIO),
-        ] {
-            require_positive(name, value)?;
-            let least = extreme.recip();
-            require!((least..=extreme).contains(&value), "{name} is {value:e}; give {least:.0e} to {extreme:e}");
+        for (name, value) in [("stiffness", self.stiffness), ("diameter", self.diameter), ("mass", self.mass)] {
+            require_unit(name, value)?;
         }
+        let (ratio, least) = (self.size_ratio, WIDEST_SIZE_RATIO.recip());
+        require!(
+            (least..=WIDEST_SIZE_RATIO).contains(&ratio),
+            "size_ratio is {ratio}; give {least} to {WIDEST_SIZE_RATIO}"
+        );
         for (name, value, most) in [
-            ("friction", self.friction, EXTREME_UNIT),
+            ("friction", self.friction, EXTREME),
             ("kt_ratio", self.kt_ratio, STIFFEST_KT_RATIO),
-            ("gamma_normal", self.gamma_normal, EXTREME_UNIT),
-            ("gamma_tangential", self.gamma_tangential, EXTREME_UNIT),
+            ("gamma_normal", self.gamma_normal, EXTREME),
+            ("gamma_tangential", self.gamma_tangential, EXTREME),
         ] {
             require_not_negative(name, value)?;
             require!(value <= most, "{name} is {value:e}; give at most {most:e}");

@@ -20,7 +20,7 @@ impl Config {
     }
 
     /// The settings that made a record, if [`pack`](crate::pack) did.
-    pub fn of_record(record: &Record) -> Option<Self> {
+    pub(crate) fn of_record(record: &Record) -> Option<Self> {
         parse_ron(&record.origin.config).ok()
     }
 

@@ -5,7 +5,7 @@ mod law;
 pub use law::Law;
 pub(crate) use law::Touch;
 
-use crate::error::{Result, require_not_negative, require_positive};
+use crate::error::{Result, require_not_negative, require_unit};
 
 pub(crate) const DEFAULT_STIFFNESS: f64 = 100.0;
 pub(crate) const DEFAULT_KT_RATIO: f64 = 1.0 / 3.0;
@@ -36,7 +36,7 @@ impl Model {
 
     /// The same model with μ = 0 read as no friction, or an error for a value out of range.
     pub(crate) fn checked(mut self) -> Result<Self> {
-        require_positive("the stiffness", self.stiffness)?;
+        require_unit("the stiffness", self.stiffness)?;
         if let Some(friction) = self.friction {
             require_not_negative("the friction coefficient", friction.coefficient)?;
             require_not_negative("the tangential stiffness", friction.tangential.value())?;

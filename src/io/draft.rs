@@ -4,7 +4,7 @@ use rayon::slice::ParallelSliceMut;
 
 use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
-use crate::error::{Result, bad_input, require};
+use crate::error::{Result, bad_input, require, require_unit};
 use crate::packing::{Packing, Spring};
 use crate::record::{Origin, Record};
 use crate::space::{AXIS_NAMES, Space, Vector};
@@ -52,6 +52,10 @@ pub(crate) struct Draft {
     pub target: Option<Target>,
     pub tolerance: Option<f64>,
     pub min_contacts: Option<u32>,
+    pub mass: Option<f64>,
+    pub mass_by_volume: bool,
+    /// Whether `--frame` has been heeded.
+    pub is_trajectory: bool,
     pub origin: Origin,
     pub warnings: Vec<String>,
 }
@@ -60,6 +64,7 @@ impl Draft {
     /// Takes the frame that the user wants from those of a trajectory.
     pub fn choose_frame(&mut self, count: usize, options: &ReadOptions) -> Result<usize> {
         require!(count > 0, "the file holds no frame");
+        self.is_trajectory = true;
         let frame = options.frame.unwrap_or(count - 1);
         require!(frame < count, "there is no frame {frame}; give `--frame` 0 to {}", count - 1);
         if count > 1 && options.frame.is_none() {
@@ -71,6 +76,10 @@ impl Draft {
     /// Moves the grains out into a record. The warnings stay.
     pub fn complete(&mut self, options: &ReadOptions) -> Result<Record> {
         require!(!self.radii.is_empty(), "the file holds no grains");
+        require!(
+            self.is_trajectory || options.frame.unwrap_or(0) == 0,
+            "the file holds one packing; leave out `--frame`"
+        );
         let warnings = self.warnings.len();
         let (space, model) = (self.space(options)?, self.model(options));
         if self.warnings.len() > warnings {
@@ -82,8 +91,25 @@ impl Draft {
         if packing.model.friction.is_some() {
             packing.set_springs(std::mem::take(&mut self.springs))?;
         }
-        let Self { target, tolerance, min_contacts, .. } = *self;
-        Ok(Record { packing, target, tolerance, min_contacts, origin: std::mem::take(&mut self.origin) })
+        let beyond =
+            |position: &&Vector| space.wall_axes().any(|axis| !(0.0..=space.sides[axis]).contains(&position[axis]));
+        if let count @ 1.. = packing.positions.iter().filter(beyond).count() {
+            self.warnings.push(format!(
+                "{count} centres lie beyond the walls, which stand at 0 and L; shift the origin to a corner"
+            ));
+        }
+        let Self { target, tolerance, min_contacts, mass_by_volume, .. } = *self;
+        let mass = self.mass.unwrap_or(1.0);
+        require_unit("the mass", mass)?;
+        Ok(Record {
+            packing,
+            target,
+            tolerance,
+            min_contacts,
+            mass,
+            mass_by_volume,
+            origin: std::mem::take(&mut self.origin),
+        })
     }
 
     fn prefer<T: PartialEq + std::fmt::Debug>(&mut self, flag: &str, given: Option<T>, stated: Option<T>) -> Option<T> {
@@ -101,7 +127,10 @@ impl Draft {
         let likely = if flat && self.sides[2].is_none() && given.len() != 3 { 2 } else { 3 };
         let dim = self.dim.unwrap_or(likely);
         let usage = if dim == 2 { "`--box LX,LY`" } else { "`--box LX,LY,LZ`" };
-        require!(options.sides.is_none() || given.len() == dim, "the grains are in {dim}D; give {usage}");
+        require!(
+            options.sides.is_none() || given.len() == dim,
+            "the grains are in {dim}D, going by the values named z; give {usage}"
+        );
         let mut sides = Vec::new();
         for axis in 0..dim {
             sides.push(self.prefer("box", given.get(axis).copied(), self.sides[axis]).ok_or_else(|| {
@@ -173,6 +202,13 @@ impl Size {
             "d" | "dn" | "dia" | "diam" | "diameter" | "diameters" | "vecdiameter" => Some(Self::Diameter),
             _ => None,
         }
+    }
+
+    /// Refuses a second size that contradicts the radius.
+    pub fn require_agreement(self, value: f64, radius: f64, place: impl FnOnce() -> String) -> Result<()> {
+        let agrees = (self.radius(value) - radius).abs() <= 1e-3 * radius.abs();
+        require!(agrees, "{}: the diameter is not twice the radius; remove the wrong one", place());
+        Ok(())
     }
 
     pub fn radius(self, value: f64) -> f64 {

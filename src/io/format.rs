@@ -96,15 +96,15 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
     let (format, packing) = (output_format(path)?, &record.packing);
     match format {
         Format::Mat => mat::write(path, record),
-        Format::Table(separator) => atomic::write(path, |out| table::write(out, packing, separator)),
-        Format::LammpsData => atomic::write(path, |out| lammps::data::write(out, packing)),
+        Format::Table(separator) => atomic::write(path, |out| table::write(out, record, separator)),
+        Format::LammpsData => atomic::write(path, |out| lammps::data::write(out, record)),
         Format::LammpsDump => {
             let network = Network::of(packing)?;
             atomic::write(path, |out| lammps::dump::write(out, &network, record.origin.steps))
         }
-        Format::Xyz => atomic::write(path, |out| xyz::write(out, packing)),
-        Format::Npz => atomic::write(path, |out| npz::write(out, packing)),
-        Format::Gsd => atomic::write(path, |out| gsd::write(out, packing)),
+        Format::Xyz => atomic::write(path, |out| xyz::write(out, record)),
+        Format::Npz => atomic::write(path, |out| npz::write(out, record)),
+        Format::Gsd => atomic::write(path, |out| gsd::write(out, record)),
         Format::Vtk => {
             let network = Network::of(packing)?;
             atomic::write(path, |out| vtk::write(out, &network))
@@ -120,8 +120,9 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
             "gives other programs f32 coordinates, too coarse for small overlaps; the f64 ones are in its log",
         ),
         (
-            format == Format::LammpsDump && packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS),
-            "cannot hold the contact model; give `--law`, `--stiffness` and `--friction` when you read it",
+            format == Format::LammpsDump
+                && (packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS) || record.mass_of(1.0) != 1.0),
+            "cannot hold the contact model or the masses; give `--law`, `--stiffness`, `--friction` and `--mass` when you read it",
         ),
     ];
     Ok(losses.iter().filter(|(lost, _)| *lost).map(|(_, loss)| format!("{} {loss}", path.display())).collect())

@@ -8,7 +8,7 @@ use super::binary::{Storage, doubles};
 use super::draft::{Draft, ReadOptions, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
-use crate::packing::Packing;
+use crate::record::Record;
 
 pub(super) const MAGIC: &[u8] = &0x65DF_65DF_65DF_65DF_u64.to_le_bytes();
 const HEADER_BYTES: usize = 256;
@@ -28,7 +28,8 @@ fn centred(position: [f64; 3], sides: [f64; 3]) -> [f32; 3] {
     std::array::from_fn(|axis| (position[axis] - sides[axis] / 2.0) as f32)
 }
 
-pub(super) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<()> {
+pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
+    let packing = &record.packing;
     let singles = |values: &mut dyn Iterator<Item = f32>| values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>();
     let sides: [f64; 3] = packing.space.sides.into();
     let grains =
@@ -45,7 +46,7 @@ pub(super) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<
         ),
         ("particles/diameter", Storage::F32, 1, singles(&mut packing.radii.iter().map(|radius| (2.0 * radius) as f32))),
         (EXACT_BOX, Storage::F64, 1, doubles(sides)),
-        (NOTES, Storage::U8, 1, notes::describe(packing).into_bytes()),
+        (NOTES, Storage::U8, 1, notes::describe(record).into_bytes()),
         (EXACT_GRAINS, Storage::F64, 4, doubles(grains().flat_map(|([x, y, z], &radius)| [x, y, z, radius]))),
     ];
     // Both lists end in unused space, which marks their end.

@@ -5,17 +5,24 @@ use super::text::Number;
 use crate::contact::Tangential;
 use crate::error::{Result, bad_input};
 use crate::packing::Packing;
+use crate::record::Record;
 use crate::space::AXIS_NAMES;
 
 /// The boundaries and the model, without a comma or a quote that a spreadsheet would act on.
-pub(super) fn describe(packing: &Packing) -> String {
-    let Packing { space, model, .. } = packing;
+pub(super) fn describe(record: &Record) -> String {
+    let Packing { space, model, .. } = &record.packing;
     let walls: String = space.wall_axes().map(|axis| AXIS_NAMES[axis]).collect();
     let walls = if walls.is_empty() { "none" } else { &walls };
     let mut notes = format!("dim={} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
     if let Some(friction) = model.friction {
         let key = if matches!(friction.tangential, Tangential::Mindlin(_)) { "mindlin_ratio" } else { "kt" };
         notes += &format!(" friction={} {key}={}", Number(friction.coefficient), Number(friction.tangential.value()));
+    }
+    if record.mass != 1.0 || record.mass_by_volume {
+        notes += &format!(" {}={}", if record.mass_by_volume { "unit_mass" } else { "mass" }, Number(record.mass));
+    }
+    if let Some(count) = record.min_contacts {
+        notes += &format!(" min_contacts={count}");
     }
     notes
 }
@@ -53,6 +60,8 @@ pub(super) fn apply(text: &str, draft: &mut Draft) -> Result<()> {
             "law" => draft.law = Some(value.parse()?),
             "stiffness" => draft.stiffness = Some(number()?),
             "friction" => draft.friction = Some(number()?),
+            "mass" | "unit_mass" => (draft.mass, draft.mass_by_volume) = (Some(number()?), key == "unit_mass"),
+            "min_contacts" => draft.min_contacts = Some(value.parse().map_err(|_| unusable())?),
             "kt" => draft.tangential = Some(Tangential::Constant(number()?)),
             "mindlin_ratio" => draft.tangential = Some(Tangential::Mindlin(number()?)),
             _ => {}

@@ -10,6 +10,7 @@ use super::draft::{Draft, Size, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
 use crate::packing::{Packing, Spring};
+use crate::record::Record;
 use crate::space::Vector;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -17,7 +18,8 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 const LARGEST_ARRAY: u64 = 4 << 30;
 const LONGEST_HEADER: usize = 1 << 16;
 
-pub(super) fn write(out: &mut (impl Write + Seek), packing: &Packing) -> std::io::Result<()> {
+pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::Result<()> {
+    let packing = &record.packing;
     let mut archive = ZipWriter::new(out);
     let mut add = |name: &str, kind: &str, shape: &[usize], bytes: Vec<u8>| {
         let shape: String = shape.iter().map(|length| format!("{length},")).collect();
@@ -30,7 +32,7 @@ pub(super) fn write(out: &mut (impl Write + Seek), packing: &Packing) -> std::io
         archive.write_all(&bytes)
     };
     let Packing { space, springs, .. } = packing;
-    let (dim, notes) = (space.dim, notes::describe(packing));
+    let (dim, notes) = (space.dim, notes::describe(record));
     let components = |vector: Vector| (0..dim).map(move |axis| vector[axis]);
     add("positions", "<f8", &[packing.len(), dim], doubles(packing.positions.iter().copied().flat_map(components)))?;
     add("radii", "<f8", &[packing.len()], doubles(packing.radii.iter().copied()))?;
@@ -164,6 +166,13 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Draft> {
         sizes.name
     );
     draft.radii = sizes.values.iter().cycle().take(grains).map(|&value| size.radius(value)).collect();
+    if let Some(others) = archive.find(|name| name.len() > 1 && Size::named(name).is_some_and(|other| other != size))? {
+        let other = if size == Size::Radius { Size::Diameter } else { Size::Radius };
+        let agree = |(&value, &radius)| {
+            other.require_agreement(value, radius, || format!("{} and {}", sizes.name, others.name))
+        };
+        others.values.iter().zip(&draft.radii).try_for_each(agree)?;
+    }
     draft.dim = if positions.shape[1] == 2 { Some(2) } else { draft.dim };
     draft.resolution = (positions.storage == Storage::F32).then(|| single_resolution(&draft.positions));
     draft.arrays = format!("{} and {}", positions.name, sizes.name);

@@ -6,15 +6,16 @@ use super::draft::{Draft, ReadOptions, Size};
 use super::notes;
 use super::text::{Digits, Line, Number, check_ending, numbered_lines};
 use crate::error::{Result, bad_input, require};
-use crate::packing::Packing;
+use crate::record::Record;
 
-pub(super) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<()> {
+pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
+    let packing = &record.packing;
     let space = &packing.space;
     let [x, y, z] = <[f64; 3]>::from(space.sides).map(Number);
     let pbc = [0, 1, 2].map(|axis| if space.is_periodic().get(axis) == Some(&true) { "T" } else { "F" }).join(" ");
     writeln!(out, "{}", packing.len())?;
     write!(out, "Lattice=\"{x} 0 0 0 {y} 0 0 0 {z}\" Properties=species:S:1:pos:R:3:radius:R:1 pbc=\"{pbc}\" ")?;
-    writeln!(out, "{}", notes::describe(packing))?;
+    writeln!(out, "{}", notes::describe(record))?;
     for (position, &radius) in packing.positions().iter().zip(&packing.radii) {
         let [x, y, z] = position.map(Number);
         writeln!(out, "X {x} {y} {z} {}", Number(radius))?;
@@ -31,7 +32,8 @@ pub(super) fn recognises(text: &str) -> bool {
 /// Where the values of a grain stand in its row.
 struct Columns {
     position: usize,
-    size: (usize, Size),
+    /// At least one.
+    sizes: Vec<(usize, Size)>,
     width: usize,
 }
 
@@ -60,7 +62,11 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
         let mut position = digits.position(&line, &words[columns.position..][..3])?;
         position.iter_mut().zip(&origin).for_each(|(coordinate, origin)| *coordinate -= origin);
         draft.positions.push(position);
-        draft.radii.push(columns.size.1.radius(line.number(words[columns.size.0])?));
+        let radius = columns.sizes[0].1.radius(line.number(words[columns.sizes[0].0])?);
+        for &(column, size) in &columns.sizes[1..] {
+            size.require_agreement(line.number(words[column])?, radius, || format!("line {}", line.place))?;
+        }
+        draft.radii.push(radius);
         draft.lines.push(line.place);
     }
     draft.resolution = digits.resolution();
@@ -89,21 +95,21 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
 }
 
 fn columns(comment: &Line, properties: &str) -> Result<Columns> {
-    let (mut position, mut size, mut width) = (None, None, 0usize);
+    let (mut position, mut sizes, mut width) = (None, Vec::new(), 0usize);
     for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
         let (name, count) = (name.to_lowercase(), comment.count(count)?);
         match (name.as_str(), count) {
             ("pos" | "position" | "positions", 3) => position = Some(width),
-            (_, 1) => size = size.or(Size::named(&name).map(|kind| (width, kind))),
+            (_, 1) => sizes.extend(Size::named(&name).map(|kind| (width, kind))),
             _ => {}
         }
         width = width.saturating_add(count);
     }
-    let (position, size) = position.zip(size).ok_or_else(|| {
+    let position = position.filter(|_| !sizes.is_empty()).ok_or_else(|| {
         bad_input!(
             "line {}: the columns are not named; state them, as in Properties=species:S:1:pos:R:3:radius:R:1 (or diameter)",
             comment.place
         )
     })?;
-    Ok(Columns { position, size, width })
+    Ok(Columns { position, sizes, width })
 }

@@ -73,7 +73,7 @@ pub(crate) fn lowest(matrix: &SparseMatrix, count: usize, largest: f64) -> Resul
 
 /// Leaves the factor at a shift within a factor of two of the least that makes the matrix definite.
 fn shift_below_spectrum(factor: &mut Factor, largest: f64) -> Result<()> {
-    let (mut fails, mut works) = (FIRST_SHIFT * largest, 1e3 * largest);
+    let (mut fails, mut works) = ((FIRST_SHIFT * largest).max(1e-150), 1e3 * largest);
     if factor.try_definite(fails) {
         return Ok(());
     }

@@ -55,7 +55,7 @@ impl Plan {
     }
 
     /// About the virial pressure at the target.
-    pub(super) fn virial_pressure(&self) -> f64 {
+    pub fn virial_pressure(&self) -> f64 {
         virial_factor(self.model.law) * self.overlap_scale().powf(self.model.law.exponent())
     }
 

@@ -81,9 +81,10 @@ impl Run<'_, '_> {
             } else if flow.is_break() {
                 return Err(Error::Cancelled { steps });
             } else if steps >= self.max_steps {
+                let pressure = self.plan.target.map(|_| format!("{pressure_ratio:.4} times the target pressure and "));
                 let reason = format!(
-                    "the step cap came in phase `{phase}`, at {pressure_ratio:.4} times the target pressure and a \
-                     residual of {residual:.1e}; raise `--max-steps`"
+                    "the step cap came in phase `{phase}`, at {}a residual of {residual:.1e}; raise `--max-steps`",
+                    pressure.unwrap_or_default()
                 );
                 return Err(Error::NotConverged { steps, reason });
             }

@@ -14,32 +14,22 @@ pub use self::moduli::{ElasticTensor, Moduli};
 
 use self::terms::Terms;
 use crate::analysis::verify::attainable_tolerance;
-use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::linear::SparseMatrix;
 use crate::packing::Packing;
 use crate::record::Record;
 use crate::space::inertia_factor;
 
 /// Which harmonic approximation a [`Vibrations`] makes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct VibrationOptions {
-    /// M: 1.
-    pub mass: f64,
-    /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
-    pub mass_by_volume: bool,
     /// Leaves out the prestress, the term −(f/r)(du² − dn²), as GranE does: off.
     pub unstressed: bool,
     /// Gives no tangential stiffness to contacts within 1e-6 of the Coulomb limit: off, so all contacts stick.
     pub free_sliding: bool,
     /// GranE's wall springs: K on every axis, for each grain at a wall or, in a periodic box, at an x face. Off.
     pub grane_walls: bool,
-}
-
-impl Default for VibrationOptions {
-    fn default() -> Self {
-        Self { mass: 1.0, mass_by_volume: false, unstressed: false, free_sliding: false, grane_walls: false }
-    }
 }
 
 /// The equation M ẍ + Γ ẋ + H x = 0 of a packing's backbone.
@@ -79,7 +69,7 @@ pub(crate) fn freedoms_per_grain(dim: usize, friction: bool) -> usize {
 impl Vibrations {
     /// Removes the rattlers, and assembles H and M.
     pub fn new(record: &Record, options: &VibrationOptions) -> Result<Self> {
-        require_positive("mass", options.mass)?;
+        require_unit("mass", record.mass)?;
         let examined = record.examine()?;
         let backbone = examined.backbone.extract(&record.packing)?;
         require!(
@@ -95,7 +85,7 @@ impl Vibrations {
         if friction {
             warnings.push("frictional contacts are taken as stuck springs, which is an approximation".into());
         }
-        let mass = |radius: f64| crate::space::grain_mass(dim, radius, options.mass, options.mass_by_volume);
+        let mass = |radius: f64| record.mass_of(radius);
         let freedoms = |&radius: &f64| {
             (0..freedoms_per_grain(dim, friction)).map(move |freedom| {
                 mass(radius) * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius }

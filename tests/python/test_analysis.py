@@ -84,7 +84,8 @@ def test_clean_knows_the_rule_of_frictional_spheres():
     assert (own["n_backbone"], own["stderr"]) == (report["n_backbone"], "")
     assert len(np.load("backbone.npz")["radii"]) == own["n_backbone"] == own["n"] - sum(own["removed_per_pass"])
     run("verify backbone.npz")
-    foreign = run("clean backbone.npz")
+    run("convert backbone.npz backbone.dump")
+    foreign = run("clean backbone.dump --friction 0.5")
     assert "--min-contacts 2" in foreign["stderr"] and foreign["n_backbone"] < own["n_backbone"]
 
 
@@ -116,6 +117,7 @@ def test_a_tiling_keeps_its_springs_and_its_balance(flags, name):
     assert found.figures["pressure"] == approx(report["pressure"])
     tiled.unlink()
     assert run(command)["skipped"] and tiled.exists()
+    assert tiled.name in run(command.split("--tile")[0], "--stiffness 5 --force")["stderr"]
 
 
 def test_a_long_tiling_raises_its_tolerance_and_walls_stop_one():

@@ -199,3 +199,17 @@ def test_a_format_says_what_it_loses():
     assert "--law" in run("convert", file, "out.dump")["stderr"]
     assert run("convert", file, "out.npz")["stderr"] == ""
     run("verify out.npz")
+
+
+def test_a_size_is_never_guessed():
+    Path("a.xyz").write_text('1\nLattice="9 0 0 0 9 0 0 0 9" Properties=pos:R:3:radius:R:1:diameter:R:1\n1 1 1 .5 3\n')
+    np.savez("a.npz", positions=[[1, 1]], radii=[0.5], diameters=[3], box=9)
+    for name in "a.xyz", "a.npz":
+        assert "not twice the radius" in run("analyze", name, code=2)["error"]
+    Path("a.data").write_text("\n1 atoms\n0 9 xlo xhi\n0 9 ylo yhi\nMasses\n\n1 1\nAtoms\n\n1 1 1 0.4 1 1 0\n")
+    assert "sphere" in run("analyze a.data", code=2)["error"]
+
+
+def test_centres_beyond_a_wall_are_pointed_out():
+    Path("centred.csv").write_text("x,y,r\n-2,0,0.5\n2,0,0.5\n")
+    assert "1 centres lie beyond the walls" in run("analyze centred.csv --box 5,5 --walls x")["stderr"]

@@ -232,3 +232,11 @@ def test_the_damped_eigenvalues_of_matlab():
     for modes, matlab in zip(report["damped"], expected, strict=True):
         distances = abs(np.add(modes["re"], 1j * np.array(modes["im"]))[:, None] - matlab)
         assert distances.shape == (56, 56) and max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 1e-10
+
+
+def test_masses_and_the_backbone_rule_follow_the_packing():
+    file = run("pack -n 40 --dim 3 --friction --pressure 0.01 --mass 4 --mass-by-volume")["file"]
+    expected = run("modes", file)["omega_squared"]
+    for command in "relax {} -o out.mat", "clean {} -o out.mat", "convert {} out.npz":
+        assert run("modes", run(command.format(file))["file"])["omega_squared"] == approx(expected, abs=1e-8)
+    assert "1e-30" in run("modes", file, "--mass 1e-320", code=2)["error"]

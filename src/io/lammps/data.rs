@@ -7,14 +7,15 @@ use crate::error::{Result, bad_input, require};
 use crate::io::draft::Draft;
 use crate::io::notes;
 use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
-use crate::packing::Packing;
+use crate::record::Record;
 use crate::space::{AXIS_NAMES, grain_volume};
 
-pub(crate) fn write(out: &mut impl Write, packing: &Packing) -> std::io::Result<()> {
+pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
+    let packing = &record.packing;
     writeln!(
         out,
         "LAMMPS data file by grainpack: {}\n\n{} atoms\n1 atom types\n",
-        notes::describe(packing),
+        notes::describe(record),
         packing.len()
     )?;
     for ([low, high], name) in bounds_of(packing).into_iter().zip(AXIS_NAMES) {
@@ -40,6 +41,7 @@ pub(crate) fn read(text: &str) -> Result<Draft> {
     check_ending(text, draft.stiffness.is_some(), &mut draft.warnings)?;
     let mut lines = numbered_lines(text).skip(1).filter(|line| !line.words().is_empty()).peekable();
     let (mut count, mut bounds) = (None, [None, None, Some([-0.5, 0.5])]);
+    let mut other_style = false;
     let section = loop {
         let line =
             lines.next().ok_or_else(|| bad_input!("the file has no Atoms section; it may have been cut short"))?;
@@ -51,10 +53,15 @@ pub(crate) fn read(text: &str) -> Result<Draft> {
             [xy, xz, yz, "xy", "xz", "yz"] if [xy, xz, yz].iter().all(|tilt| tilt.parse() == Ok(0.0)) => {}
             [.., "yz" | "avec" | "bvec" | "cvec"] => return Err(tilted(line.place)),
             ["Atoms"] => break line,
+            ["Masses"] | [_, "bonds" | "angles"] => other_style = true,
             _ => {}
         }
     };
-    let style = section.text.split_once('#').and_then(|(_, style)| style.split_whitespace().next()).unwrap_or("sphere");
+    let style = section
+        .text
+        .split_once('#')
+        .and_then(|(_, style)| style.split_whitespace().next())
+        .unwrap_or(if other_style { "with masses by type or bonds" } else { "sphere" });
     require!(
         style == "sphere",
         "line {}: atom_style {style} has no diameters; write the file with sphere",
@@ -67,9 +74,15 @@ pub(crate) fn read(text: &str) -> Result<Draft> {
     let is_row = |line: &Line| line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit());
     let (mut ids, mut digits) = (Vec::new(), Digits::default());
     while let Some(line) = lines.next_if(is_row) {
-        let ([id, _, diameter, _, x, y, z] | [id, _, diameter, _, x, y, z, _, _, _]) = line.words()[..] else {
+        let ([id, _, diameter, density, x, y, z] | [id, _, diameter, density, x, y, z, _, _, _]) = line.words()[..]
+        else {
             return Err(bad_input!("line {}: a sphere's row is `id type diameter density x y z`; mend it", line.place));
         };
+        require!(
+            line.number(density)? > 0.0,
+            "line {}: the density is {density:.20}; the atom_style must be sphere",
+            line.place
+        );
         ids.push(line.number(id)?);
         draft.radii.push(line.number(diameter)? / 2.0);
         draft.positions.push(digits.position(&line, &[x, y, z])?);

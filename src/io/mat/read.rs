@@ -88,6 +88,8 @@ fn read_own(file: &Fields) -> Result<Draft> {
             .map(Target::Pressure)
             .or(positive("scalVirialTarget")?.map(Target::VirialPressure)),
         tolerance: positive("scalTolerance")?,
+        mass: file.optional("scalMass")?,
+        mass_by_volume: positive("boolMassByVolume")?.is_some(),
         min_contacts: file.optional("scalMinContacts")?.map(|count| count as u32),
         origin: Origin {
             config: text("strConfig"),

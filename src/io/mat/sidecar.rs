@@ -8,17 +8,12 @@ use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_f
 use crate::error::Result;
 use crate::network::{Link, Network};
 use crate::packing::Packing;
-use crate::space::{Vector, grain_mass, inertia_factor};
+use crate::record::Record;
+use crate::space::{Vector, inertia_factor};
 
-/// The settings of the dynamics that the sidecar repeats.
-pub(crate) struct Sidecar {
-    pub mass: f64,
-    pub mass_by_volume: bool,
-    pub gamma_normal: f64,
-    pub gamma_tangential: f64,
-}
-
-pub(crate) fn write_sidecar(path: &Path, packing: &Packing, settings: &Sidecar) -> Result<()> {
+/// The dashpots are the run's γn and γt, which the sidecar repeats.
+pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_tangential]: [f64; 2]) -> Result<()> {
+    let packing = &record.packing;
     let Packing { space, model, radii, .. } = packing;
     let network = Network::of(packing)?;
     let per_link = |value: &dyn Fn(&Link, Vector) -> f64| {
@@ -39,13 +34,10 @@ pub(crate) fn write_sidecar(path: &Path, packing: &Packing, settings: &Sidecar) 
     state.set("K", model.stiffness);
     state.set("Kt", nominal_tangential_stiffness(packing));
     state.set("mu", model.friction.map_or(0.0, |friction| friction.coefficient));
-    state.set("gammaNormal", settings.gamma_normal);
-    state.set("gammaTang", settings.gamma_tangential);
-    state.set("M", settings.mass);
-    let inertia = |radius: &f64| {
-        let mass = grain_mass(space.dim, *radius, settings.mass, settings.mass_by_volume);
-        inertia_factor(space.dim) * mass * radius * radius
-    };
+    state.set("gammaNormal", gamma_normal);
+    state.set("gammaTang", gamma_tangential);
+    state.set("M", record.mass);
+    let inertia = |&radius: &f64| inertia_factor(space.dim) * record.mass_of(radius) * radius * radius;
     state.set("vecRadius", Value::column(radii.iter().copied()));
     state.set("vecInertia", Value::column(radii.iter().map(inertia)));
     state.set("N", packing.len());

@@ -76,6 +76,8 @@ fn variables(record: &Record) -> Result<Fields> {
             _ => 0.0,
         },
     );
+    file.set("scalMass", record.mass);
+    file.set("boolMassByVolume", Value::Logicals(vec![record.mass_by_volume]));
     file.set("scalMinContacts", backbone.min_contacts as usize);
     file.set("scalVirialTarget", virial_target);
     file.set("scalTolerance", record.tolerance.unwrap_or(0.0));

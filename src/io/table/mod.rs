@@ -11,16 +11,19 @@ use super::draft::{Draft, ReadOptions};
 use super::notes;
 use super::text::{Digits, Number};
 use crate::error::{Result, bad_input, require};
-use crate::packing::Packing;
+use crate::record::Record;
 use crate::space::AXIS_NAMES;
 
 /// The most lines of titles and comments above the header.
 const LONGEST_PREAMBLE: usize = 1000;
+/// The most lines between a title that names the columns and the header.
+const LONGEST_TITLE: usize = 20;
 
-pub(super) fn write(out: &mut impl Write, packing: &Packing, separator: char) -> std::io::Result<()> {
+pub(super) fn write(out: &mut impl Write, record: &Record, separator: char) -> std::io::Result<()> {
+    let packing = &record.packing;
     let dim = packing.space.dim;
     let sides = packing.space.sides().iter().zip(AXIS_NAMES).map(|(&side, name)| format!("L{name}={} ", Number(side)));
-    writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(packing))?;
+    writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(record))?;
     // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
     write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
     AXIS_NAMES[..dim].iter().try_for_each(|name| write!(out, "{name}{separator}"))?;
@@ -44,16 +47,32 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
             if let Some(separator) = Separator::ALL.into_iter().find(starts_data) {
                 return read_grains(draft, &header, separator, body, line);
             }
+            require!(
+                !rows::starts_with_numbers(content),
+                "line {line} does not have the {} columns that `--columns` names; mend the row, or name every column",
+                names.len()
+            );
+            if header::find(content).is_some() {
+                draft.warnings.push(format!("`--columns` overrides the header on line {line}"));
+            }
         } else if let Some((separator, names)) = header::find(content) {
-            return read_grains(draft, &Header::new(&names).map_err(at_line)?, separator, rest, line + 1);
+            // A title may mention the columns too; the last header before the numbers counts.
+            let mut following = rest.lines().take(LONGEST_TITLE).take_while(|next| !rows::starts_with_numbers(next));
+            if !following.any(|next| header::find(next).is_some_and(|(_, others)| others != names)) {
+                return read_grains(draft, &Header::new(&names).map_err(at_line)?, separator, rest, line + 1);
+            }
         }
-        notes::apply(content, &mut draft).map_err(at_line)?;
+        match notes::apply(content, &mut draft) {
+            Err(error) if content.trim_start_matches('"').starts_with('#') => return Err(at_line(error)),
+            Err(_) => draft.warnings.push(format!("line {line} is taken for a title, though it looks like a setting")),
+            Ok(()) => {}
+        }
         body = rest;
     }
     Err(match &options.columns {
         Some(names) => bad_input!("no row has the {} columns that `--columns` names; name every column", names.len()),
         None => bad_input!(
-            "no header names the columns x and y, so radii cannot be told from diameters; add one, or give \
+            "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters; add one, or give \
              `--columns x,y,radius` or `--columns x,y,z,diameter` or the like"
         ),
     })
@@ -69,13 +88,19 @@ fn read_grains(
     let mut numbers = Numbers::default();
     let mut digits = Digits::default();
     separator.for_each_row(body, first_line, |line, cells| {
-        if cells.is_empty() || cells[0].starts_with('#') && !header.fits(cells) || header.is_repeated_by(cells) {
+        if cells.is_empty() || rows::is_comment(cells[0]) || header.is_repeated_by(cells) {
             return Ok(());
         }
         let is_fence = cells == ["```"];
         let is_units = line == first_line && cells.iter().all(|cell| cell.len() <= 10 && rows::number(cell).is_none());
         if is_units {
-            draft.warnings.push(format!("line {line} is taken for units and skipped; all columns must share one"));
+            let lengths = header.coordinates().map(|(_, column)| column).chain([header.size.0]);
+            let units: Vec<&str> = lengths.filter_map(|column| cells.get(column).copied()).collect();
+            require!(
+                units.iter().all(|unit| *unit == units[0]),
+                "line {line} gives different units {units:?}; convert them to one"
+            );
+            draft.warnings.push(format!("line {line} is taken for units, and skipped"));
         }
         if is_fence || is_units {
             return Ok(());
@@ -95,8 +120,7 @@ fn read_grains(
         }
         let radius = header.size.1.radius(number(header.size.0)?);
         if let Some((column, size)) = header.other_size {
-            let agrees = (size.radius(number(column)?) - radius).abs() <= 1e-3 * radius.abs();
-            require!(agrees, "line {line}: the diameter is not twice the radius; remove the wrong column");
+            size.require_agreement(number(column)?, radius, || format!("line {line}"))?;
         }
         for (axis, column) in
             header.sides().filter(|&(_, column)| cells.get(column).is_some_and(|cell| !cell.is_empty()))

@@ -36,7 +36,7 @@ impl Separator {
             visit(line, &cells)
         };
         let Self::Mark(mark) = self else {
-            let words = |content| str::split_whitespace(content).take_while(|word| !word.starts_with('#'));
+            let words = |content| str::split_whitespace(content).take_while(|word| !is_comment(word));
             return (first_line..).zip(text.lines()).try_for_each(|(line, content)| visit(line, &mut words(content)));
         };
         let mut reader =
@@ -58,6 +58,18 @@ impl Separator {
         }
         Ok(())
     }
+}
+
+/// A spreadsheet's failed formula starts with `#` too, but stands for a value.
+pub(super) fn is_comment(cell: &str) -> bool {
+    const FAILED: [&str; 7] = ["#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];
+    cell.starts_with('#') && !FAILED.contains(&cell)
+}
+
+/// Whether the line is a row of numbers, of whatever length, and no title.
+pub(super) fn starts_with_numbers(line: &str) -> bool {
+    let starts = |cells: Vec<String>| cells.len() >= 2 && cells[..2].iter().all(|cell| number(cell).is_some());
+    Separator::ALL.into_iter().any(|separator| starts(separator.split(line)))
 }
 
 /// The value and its decimal mark, if it has one. Fortran's exponents and typographic minus signs are understood.
