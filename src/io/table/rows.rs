@@ -16,6 +16,10 @@ impl Separator {
     pub const ALL: [Self; 5] = [Self::Mark(b';'), Self::Mark(b'\t'), Self::Mark(b'|'), Self::Mark(b','), Self::Blanks];
 
     pub fn split(self, line: &str) -> Vec<String> {
+        // Setting up a CSV reader costs far more than this look.
+        if matches!(self, Self::Mark(mark) if !line.as_bytes().contains(&mark)) {
+            return vec![line.trim().to_owned()];
+        }
         let mut first = Vec::new();
         let outcome = self.for_each_row(line, 1, |_, cells| {
             first = cells.iter().map(|&cell| cell.to_owned()).collect();
