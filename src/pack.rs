@@ -100,8 +100,8 @@ fn run(
         ..Plan::new(&start.packing, Some(units.reduced_target(target)), Some(tolerance))
     };
     if config.is_frictional() && plan.virial_pressure() < SLOW_FRICTIONAL_PRESSURE {
-        let warning = "frictional grains creep at so low a pressure, and may take more steps than the cap allows; it is \
-                       quicker to pack them at a higher one, and then `relax --pressure`";
+        let warning = "frictional grains creep at so low a pressure, and may take more steps than the cap allows; if so, \
+                       raise the pressure or `--max-steps`";
         let _ = watcher(Event::Warning(warning.into()));
     }
     let schedule = match protocol {

@@ -7,8 +7,6 @@ use rayon::prelude::*;
 use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
 
-/// The terms of the expansion. They resolve about π/MOMENTS of the range of angles.
-pub(crate) const MOMENTS: usize = 1024;
 /// Random vectors that go through the matrix together.
 const LANES: usize = 8;
 
@@ -20,19 +18,20 @@ pub(crate) struct Expansion {
 }
 
 impl Expansion {
-    pub fn new(matrix: &SparseMatrix, largest: f64) -> Result<Self> {
+    /// An even number of `terms`, which resolve about π/terms of the range of angles.
+    pub fn new(matrix: &SparseMatrix, largest: f64, terms: usize) -> Result<Self> {
         // A larger matrix averages over more of its own entries.
         let groups = (200_000 / matrix.size()).clamp(2, 16) as u64;
         // Resolution is finest near the ends of the range, so it starts tight and widens only for negative eigenvalues.
-        for (attempt, depth) in (1..).zip([1e-6, 1e-4, 3e-3, 0.1, 3.0, 100.0]) {
+        for (attempt, depth) in (1..).zip([1e-8, 1e-6, 1e-4, 3e-3, 0.1, 3.0, 100.0]) {
             let (low, high) = (-depth * largest, (1.0 + 0.02 * f64::from(attempt)) * largest);
             let groups: Option<Vec<_>> =
-                (0..groups).into_par_iter().map(|seed| moments(matrix, low, high, seed)).collect();
+                (0..groups).into_par_iter().map(|seed| moments(matrix, low, high, terms, seed)).collect();
             if let Some(groups) = groups {
                 return Ok(Self { low, high, samples: groups.into_iter().flatten().collect() });
             }
         }
-        Err(unconverged(MOMENTS, "the spectrum has no bounds that hold; `relax` the packing"))
+        Err(unconverged(terms, "the spectrum has no bounds that hold; `relax` the packing"))
     }
 
     fn angle(&self, eigenvalue: f64) -> f64 {
@@ -56,14 +55,14 @@ impl Expansion {
 }
 
 /// `None` if an eigenvalue lies outside the range, where the polynomials grow without bound.
-fn moments(matrix: &SparseMatrix, low: f64, high: f64, seed: u64) -> Option<Vec<Vec<f64>>> {
+fn moments(matrix: &SparseMatrix, low: f64, high: f64, terms: usize, seed: u64) -> Option<Vec<Vec<f64>>> {
     // The polynomials' argument is (centre − A)/half_width, so that angles rise with eigenvalues.
     let (centre, half_width, size) = ((high + low) / 2.0, (high - low) / 2.0, matrix.size() as f64);
     let mut sign = random_signs(seed);
     let mut current: Vec<[f64; LANES]> = (0..matrix.size()).map(|_| std::array::from_fn(|_| sign())).collect();
     let mut previous = vec![[0.0; LANES]; matrix.size()];
     let mut moments = vec![Vec::new(); LANES];
-    for order in 0..MOMENTS / 2 {
+    for order in 0..terms / 2 {
         let scale = if order == 0 { 1.0 } else { 2.0 } / half_width;
         let (mut squares, mut products) = ([0.0; LANES], [0.0; LANES]);
         for (row, (next, own)) in previous.iter_mut().zip(&current).enumerate() {

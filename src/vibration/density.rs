@@ -5,10 +5,14 @@ use std::f64::consts::PI;
 use super::Vibrations;
 use crate::analysis::distributions::require_bins;
 use crate::error::Result;
-use crate::linear::chebyshev::{Expansion, MOMENTS};
+use crate::linear::chebyshev::Expansion;
 
 /// Where the plateau of a jammed packing lies, in units of √(k_n/m).
 const PLATEAU: [f64; 2] = [0.3, 1.0];
+/// About ω* over (z − 2d) √(k_n/m), which only sizes the expansion.
+const ONSET_PER_EXCESS_CONTACT: f64 = 0.1;
+const FEWEST_TERMS: usize = 1024;
+const MOST_TERMS: usize = 16_384;
 /// ω* is sought on a grid whose neighbours have this ratio.
 const SEARCH_RATIO: f64 = 1.1;
 
@@ -35,13 +39,24 @@ fn mean(samples: &[f64]) -> f64 {
 }
 
 impl Vibrations {
-    /// D(ω) by the kernel polynomial method, in O(n) time and memory. It resolves about 1/600 of the highest frequency
-    /// at the low end, and less towards the high end.
+    /// Enough for ω* to span four widths of the kernel. Only without friction does the coordination foretell it.
+    fn terms_to_resolve_onset(&self, highest_frequency: f64) -> usize {
+        if self.backbone.model.friction.is_some() {
+            return FEWEST_TERMS;
+        }
+        let excess = (self.coordination - 2.0 * self.backbone.space.dim as f64).max(0.0);
+        let onset = ONSET_PER_EXCESS_CONTACT * excess * self.typical_frequency;
+        ((2.0 * PI * highest_frequency / onset) as usize).clamp(FEWEST_TERMS, MOST_TERMS).next_multiple_of(4)
+    }
+
+    /// D(ω) by the kernel polynomial method, in O(n) time and memory. At the low end it resolves 1/600 of the highest
+    /// frequency, and closer to jamming up to 1/10,000, at a cost in proportion.
     pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
         require_bins(bins)?;
         let matrix = self.dynamical_matrix();
         let largest = matrix.largest_eigenvalue();
-        let expansion = Expansion::new(&matrix, largest)?;
+        let terms = self.terms_to_resolve_onset(largest.sqrt());
+        let expansion = Expansion::new(&matrix, largest, terms)?;
         let width = 1.01 * largest.sqrt() / bins as f64;
         let at_edge = |edge: usize, terms: usize| {
             let eigenvalue = if edge == 0 {
@@ -62,24 +77,24 @@ impl Vibrations {
                     .map(|(high, low)| high - low)
                     .collect::<Vec<f64>>()
             };
-            let samples = shares(MOMENTS);
+            let samples = shares(terms);
             let share = mean(&samples).max(0.0);
             let sampling = samples.iter().map(|sample| (sample - share).powi(2)).sum::<f64>()
                 / (samples.len() * (samples.len() - 1)) as f64;
             // Halving the resolution shows how much leaks past the edges; and a mode on an edge may fall either way.
-            let resolution = (mean(&shares(MOMENTS / 2)) - share).powi(2) + (matrix.size() as f64).powi(-2);
+            let resolution = (mean(&shares(terms / 2)) - share).powi(2) + (matrix.size() as f64).powi(-2);
             density.push(share / width);
             error.push((sampling + resolution).sqrt() / width);
         }
 
         let between = |low: f64, high: f64| {
-            let [below_low, below_high] =
-                [low, high].map(|omega| mean(&expansion.shares_below(omega * omega, MOMENTS)));
+            let [below_low, below_high] = [low, high].map(|omega| mean(&expansion.shares_below(omega * omega, terms)));
             (below_high - below_low) / (high - low)
         };
         let [start, end] = PLATEAU.map(|share| share * self.typical_frequency);
         let plateau = between(start, end);
-        let finest = 2.0 * PI * largest.sqrt() / MOMENTS as f64;
+        // Twice the width of the kernel.
+        let finest = PI * largest.sqrt() / terms as f64;
         let curve: Vec<(f64, f64)> = std::iter::successors(Some(end), |omega| Some(omega / SEARCH_RATIO))
             .take_while(|&omega| omega > finest)
             .map(|omega| (omega, between(omega / SEARCH_RATIO, omega * SEARCH_RATIO) - plateau / 2.0))

@@ -52,6 +52,7 @@ pub struct Vibrations {
     options: VibrationOptions,
     hessian: SparseMatrix,
     masses: Vec<f64>,
+    coordination: f64,
     /// The mass of all grains over the volume.
     density: f64,
     /// √(k_n/m) of the mean contact and the mean grain.
@@ -99,6 +100,7 @@ impl Vibrations {
             masses: backbone.radii.iter().flat_map(freedoms).collect(),
             density: total_mass / backbone.space.volume(),
             grains: (0..).zip(&examined.backbone.keep).filter_map(|(grain, &keep)| keep.then_some(grain)).collect(),
+            coordination: examined.backbone.coordination(),
             options: *options,
             backbone,
             warnings,

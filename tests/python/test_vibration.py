@@ -240,3 +240,11 @@ def test_masses_and_the_backbone_rule_follow_the_packing():
     for command in "relax {} -o out.mat", "clean {} -o out.mat", "convert {} out.npz":
         assert run("modes", run(command.format(file))["file"])["omega_squared"] == approx(expected, abs=1e-8)
     assert "1e-30" in run("modes", file, "--mass 1e-320", code=2)["error"]
+
+
+def test_the_onset_of_the_plateau_falls_with_the_excess_coordination():
+    ratios = []
+    for pressure in 1e-2, 3e-4:
+        report = run(f"pack -n 2500 --pressure {pressure}")
+        ratios.append(run("modes --dos", report["file"])["omega_star"] / (report["z_backbone"] - 4))
+    assert ratios[1] == approx(ratios[0], rel=0.5)
