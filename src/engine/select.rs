@@ -9,7 +9,7 @@ use crate::engine::gpu::Candidate;
 use crate::error::{Error, Result, require};
 use crate::memory;
 
-/// `auto` leaves smaller jobs to the CPU engine, which is done with them before a GPU's launches would pay.
+/// `auto` leaves smaller jobs to the CPU engine. An estimate of where a GPU's launches start to pay, not a measurement.
 const GPU_FROM_GRAINS: usize = 20_000;
 const MOST_THREADS: usize = 1024;
 
