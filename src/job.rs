@@ -33,6 +33,12 @@ pub struct Packed {
     pub steps: u64,
 }
 
+impl Packed {
+    pub(crate) fn unsaved(record: Record, summary: Summary, backend: Backend, steps: u64) -> Self {
+        Self { record, summary, file: None, other_files: Vec::new(), skipped: false, backend, steps }
+    }
+}
+
 pub(crate) struct Job {
     pub units: Units,
     /// In the user's units, unlike the plan's.
@@ -62,7 +68,7 @@ impl Job {
         let (mut record, summary) = run.finish(start, test, watcher)?;
         let (backend, steps) = (engine.backend, engine.stepper.steps());
         record.origin = Origin { config: String::new(), backend: backend.to_string(), steps };
-        Ok(Packed { record, summary, file: None, other_files: Vec::new(), skipped: false, backend, steps })
+        Ok(Packed::unsaved(record, summary, backend, steps))
     }
 }
 

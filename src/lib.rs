@@ -48,7 +48,7 @@ pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Config, ContactAnalysis, Periodic};
+pub use config::{Cadence, Config, ContactAnalysis};
 pub use contact::{Friction, Law, Model, Tangential};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};

@@ -51,7 +51,7 @@ pub(crate) struct Network<'a> {
     pub walls: Vec<WallLink>,
 }
 
-pub(crate) fn coincident_centres(first: u32, second: u32) -> Error {
+fn coincident_centres(first: u32, second: u32) -> Error {
     bad_input!(
         "grains {} and {} (counted from 1) have the same centre, so their force has no direction; remove or move one",
         first + 1,

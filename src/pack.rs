@@ -134,8 +134,7 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
     if !verdict.failures.is_empty() {
         return Err(refuse(verdict.failures.join(" and ")));
     }
-    let (summary, backend) = (verdict.summary, stored.backend);
-    Ok(Packed { record, summary, file: None, other_files: Vec::new(), skipped: true, backend, steps: 0 })
+    Ok(Packed { skipped: true, ..Packed::unsaved(record, verdict.summary, stored.backend, 0) })
 }
 
 fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Option<PathBuf>> {
@@ -147,7 +146,8 @@ fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut W
     }
     let path = beside(result, "_FricState.mat");
     // One that is already there would be out of date after a new run.
-    if if path.exists() { !packed.skipped } else { config.save_friction_state } {
+    let is_due = if path.exists() { !packed.skipped } else { config.save_friction_state };
+    if is_due {
         mat::write_sidecar(&path, &packed.record, [config.gamma_normal, config.gamma_tangential])?;
     }
     Ok(config.save_friction_state.then_some(path))

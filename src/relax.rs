@@ -76,15 +76,7 @@ pub fn relax(
     let engine = EngineRequest { backend, adapter, threads, grains: packing.len(), dim, friction }.open()?;
     let mut packed =
         if let Some((record, summary)) = engine.pool.install(|| certify(packing.clone(), target, tolerance))? {
-            Packed {
-                record,
-                summary,
-                file: None,
-                other_files: Vec::new(),
-                skipped: false,
-                backend: engine.backend,
-                steps: 0,
-            }
+            Packed::unsaved(record, summary, engine.backend, 0)
         } else {
             let plan = Plan::new(&start.packing, reduced_target, tolerance);
             let schedule = Schedule::relax(&plan, Protocol::chosen(options.protocol, friction), &start);

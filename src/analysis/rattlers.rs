@@ -47,8 +47,12 @@ impl Backbone {
     pub fn extract(&self, packing: &Packing) -> Result<Packing> {
         let (own, given) = (self.keep.len(), packing.len());
         require!(own == given, "this backbone belongs to a packing of {own} grains, not {given}");
-        let kept: Vec<u32> = (0..).zip(&self.keep).filter_map(|(index, &keep)| keep.then_some(index)).collect();
+        let kept: Vec<u32> = self.grains().map(|grain| grain as u32).collect();
         Ok(packing.select(&kept))
+    }
+
+    pub(crate) fn grains(&self) -> impl Iterator<Item = usize> {
+        (0..self.keep.len()).filter(|&grain| self.keep[grain])
     }
 
     pub(crate) fn of(network: &Network, min_contacts: u32) -> Self {

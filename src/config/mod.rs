@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::output::{ContactAnalysis, Periodic};
+pub use self::output::{Cadence, ContactAnalysis};
 
 use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
@@ -97,9 +97,9 @@ pub struct Config {
     /// Contact files during the run, and quantities for the thermo log.
     pub contact_analysis: ContactAnalysis,
     /// The log `<name>_thermo.csv`. Choosing a quantity in `contact_analysis` makes its default interval 1000.
-    pub thermo: Periodic,
+    pub thermo: Cadence,
     /// The frames of `<name>_trajectory.dump`, a LAMMPS dump with a column `coordination`.
-    pub trajectory: Periodic,
+    pub trajectory: Cadence,
 }
 
 impl Default for Config {
@@ -135,8 +135,8 @@ impl Default for Config {
             eig: false,
             unstressed: false,
             contact_analysis: ContactAnalysis::default(),
-            thermo: Periodic::default(),
-            trajectory: Periodic::default(),
+            thermo: Cadence::default(),
+            trajectory: Cadence::default(),
         }
     }
 }

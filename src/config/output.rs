@@ -32,7 +32,7 @@ impl Default for ContactAnalysis {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Periodic {
+pub struct Cadence {
     /// Steps between two entries, from step 0. The default, 0, is none.
     #[serde(deserialize_with = "lenient::count")]
     pub interval: u64,

@@ -35,42 +35,34 @@ impl<'a> Factor<'a> {
 
     /// Cholesky's factorisation, which succeeds exactly if no eigenvalue lies below −shift.
     pub fn try_definite(&mut self, shift: f64) -> bool {
-        let (shifted, par) = (self.shifted(shift), Par::rayon(0));
-        let mut memory = MemBuffer::new(self.symbolic.factorize_numeric_llt_scratch::<f64>(par, Default::default()));
-        self.definite = true;
-        let (values, stack) = (&mut self.values, MemStack::new(&mut memory));
-        (self.symbolic.factorize_numeric_llt(
-            values,
-            shifted.as_faer(),
-            Side::Lower,
-            Default::default(),
-            par,
-            stack,
-            Default::default(),
-        ))
-        .is_ok()
+        self.factorise(shift, true)
     }
 
     /// LDLᵀ without pivoting, whose solutions need refining.
     pub fn try_indefinite(&mut self, shift: f64) -> bool {
-        let (shifted, par) = (self.shifted(shift), Par::rayon(0));
-        let mut memory = MemBuffer::new(self.symbolic.factorize_numeric_ldlt_scratch::<f64>(par, Default::default()));
-        self.definite = false;
-        let (values, stack) = (&mut self.values, MemStack::new(&mut memory));
-        (self.symbolic.factorize_numeric_ldlt(
-            values,
-            shifted.as_faer(),
-            Side::Lower,
-            Default::default(),
-            par,
-            stack,
-            Default::default(),
-        ))
-        .is_ok()
+        self.factorise(shift, false)
     }
 
-    fn shifted(&self, shift: f64) -> SparseMatrix {
-        self.matrix.mapped(|row, column, value| if row == column { value + shift } else { value })
+    fn factorise(&mut self, shift: f64, definite: bool) -> bool {
+        self.definite = definite;
+        let Self { matrix, symbolic, values, .. } = self;
+        let shifted = matrix.mapped(|row, column, value| if row == column { value + shift } else { value });
+        let (shifted, side, par) = (shifted.as_faer(), Side::Lower, Par::rayon(0));
+        let mut memory = MemBuffer::new(if definite {
+            symbolic.factorize_numeric_llt_scratch::<f64>(par, Default::default())
+        } else {
+            symbolic.factorize_numeric_ldlt_scratch::<f64>(par, Default::default())
+        });
+        let stack = MemStack::new(&mut memory);
+        if definite {
+            symbolic
+                .factorize_numeric_llt(values, shifted, side, Default::default(), par, stack, Default::default())
+                .is_ok()
+        } else {
+            symbolic
+                .factorize_numeric_ldlt(values, shifted, side, Default::default(), par, stack, Default::default())
+                .is_ok()
+        }
     }
 
     /// Most of a solve is too fine-grained to share, so each thread takes columns of its own.

@@ -69,20 +69,18 @@ impl Vibrations {
             expansion.shares_below(eigenvalue, terms)
         };
         let (mut density, mut error) = (Vec::new(), Vec::new());
+        let at_both_resolutions = |edge: usize| [terms, terms / 2].map(|terms| at_edge(edge, terms));
+        let mut below = at_both_resolutions(0);
         for bin in 0..bins {
-            let shares = |terms| {
-                at_edge(bin + 1, terms)
-                    .iter()
-                    .zip(at_edge(bin, terms))
-                    .map(|(high, low)| high - low)
-                    .collect::<Vec<f64>>()
-            };
-            let samples = shares(terms);
+            let above = at_both_resolutions(bin + 1);
+            let [samples, coarse]: [Vec<f64>; 2] =
+                [0, 1].map(|level| above[level].iter().zip(&below[level]).map(|(high, low)| high - low).collect());
+            below = above;
             let share = mean(&samples).max(0.0);
             let sampling = samples.iter().map(|sample| (sample - share).powi(2)).sum::<f64>()
                 / (samples.len() * (samples.len() - 1)) as f64;
             // Halving the resolution shows how much leaks past the edges; and a mode on an edge may fall either way.
-            let resolution = (mean(&shares(terms / 2)) - share).powi(2) + (matrix.size() as f64).powi(-2);
+            let resolution = (mean(&coarse) - share).powi(2) + (matrix.size() as f64).powi(-2);
             density.push(share / width);
             error.push((sampling + resolution).sqrt() / width);
         }

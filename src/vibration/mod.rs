@@ -86,20 +86,19 @@ impl Vibrations {
         if friction {
             warnings.push("frictional contacts are taken as stuck springs, which is an approximation".into());
         }
-        let mass = |radius: f64| record.mass_of(radius);
         let freedoms = |&radius: &f64| {
             (0..freedoms_per_grain(dim, friction)).map(move |freedom| {
-                mass(radius) * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius }
+                record.mass_of(radius) * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius }
             })
         };
-        let total_mass: f64 = record.packing.radii.iter().map(|&radius| mass(radius)).sum();
+        let total_mass: f64 = record.packing.radii.iter().map(|&radius| record.mass_of(radius)).sum();
         let terms = Terms::new(&backbone, options)?;
         Ok(Self {
             hessian: terms.assemble(|term| term.stiffness),
             typical_frequency: (terms.mean_normal_stiffness() * record.packing.len() as f64 / total_mass).sqrt(),
             masses: backbone.radii.iter().flat_map(freedoms).collect(),
             density: total_mass / backbone.space.volume(),
-            grains: (0..).zip(&examined.backbone.keep).filter_map(|(grain, &keep)| keep.then_some(grain)).collect(),
+            grains: examined.backbone.grains().collect(),
             coordination: examined.backbone.coordination(),
             options: *options,
             backbone,
