@@ -15,7 +15,7 @@ fn fold(@builtin(global_invocation_id) id: vec3<u32>) {
     if index >= params.grains {
         return;
     }
-    let displacement = displacements[job.current + index] * params.scale;
+    let displacement = displacements[job.current + index] * narrow(params.scale);
     displacements[job.current + index] = Vector();
     var cell = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {

@@ -21,6 +21,7 @@ fn measure_grain(index: u32) -> Totals {
         virial += pair.push * pair.separation * pair.separation;
         if FRICTION {
             change += springs[slot_index];
+            virial -= springs[slot_index] * pair.separation;
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
         }
     }

@@ -59,12 +59,6 @@ pub fn save(path: impl AsRef<Path>, record: &Record) -> Result<Vec<String>> {
     io::write(path.as_ref(), record)
 }
 
-/// Fails if [`save`] would for this path's sake. It creates the folder. For use before a long run.
-pub fn prepare_save(path: impl AsRef<Path>) -> Result<()> {
-    io::require_known_format(path.as_ref())?;
-    io::atomic::require_writable(path.as_ref())
-}
-
 fn too_few_digits(network: &Network, resolution: f64) -> Option<String> {
     let overlap = network.mean_overlap();
     (overlap > 0.0 && resolution > COARSE * overlap).then(|| {

@@ -7,9 +7,11 @@ use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::analysis::verify::Verdict;
 use crate::engine::{Backend, Opened, State};
 use crate::error::{Error, Result, require};
+use crate::journal::Journal;
+use crate::live::LiveView;
 use crate::network::Network;
 use crate::packing::Packing;
-use crate::protocol::{Event, Observer, Plan, Run, Schedule, Watcher};
+use crate::protocol::{Event, Plan, Position, Progress, Run, Watcher};
 use crate::record::{Origin, Record};
 use crate::units::Units;
 
@@ -29,13 +31,24 @@ pub struct Packed {
     pub skipped: bool,
     /// The engine that made it.
     pub backend: Backend,
-    /// The steps that this call took, each of which computes the forces on all grains once.
+    /// The steps of the run, each of which computes the forces on all grains once. 0 if it was skipped.
     pub steps: u64,
+    /// How many of those a checkpoint supplied.
+    pub resumed_from_step: u64,
 }
 
 impl Packed {
     pub(crate) fn unsaved(record: Record, summary: Summary, backend: Backend, steps: u64) -> Self {
-        Self { record, summary, file: None, other_files: Vec::new(), skipped: false, backend, steps }
+        Self {
+            record,
+            summary,
+            file: None,
+            other_files: Vec::new(),
+            skipped: false,
+            backend,
+            steps,
+            resumed_from_step: 0,
+        }
     }
 }
 
@@ -44,32 +57,57 @@ pub(crate) struct Job {
     /// In the user's units, unlike the plan's.
     pub target: Option<Target>,
     pub plan: Plan,
-    pub schedule: Schedule,
-    pub start: State,
+    pub start: (Position, State),
     pub max_steps: u64,
 }
 
 impl Job {
-    pub fn run(self, mut engine: Opened, observer: Option<&mut dyn Observer>, watcher: &mut Watcher) -> Result<Packed> {
-        if watcher(Event::Notice(engine.description)).is_break() {
-            return Err(Error::Cancelled { steps: 0 });
+    /// The watcher and the view are called on the caller's own thread.
+    pub fn run(
+        self,
+        engine: Opened,
+        journal: &mut Journal,
+        mut view: Option<&mut LiveView>,
+        watcher: &mut Watcher,
+    ) -> Result<Packed> {
+        let Self { units, target, plan, start, max_steps } = self;
+        let Opened { mut stepper, pool, backend, description } = engine;
+        let resumed_from_step = start.0.pace.steps;
+        if resumed_from_step >= max_steps {
+            let reason = "the checkpoint already stands at the step cap; raise `--max-steps`".into();
+            return Err(Error::NotConverged { steps: resumed_from_step, reason });
         }
-        let Self { units, target, plan, schedule, start, max_steps } = self;
+        let mut flow = watcher(Event::Notice(description));
+        let mut run = pool.install(|| Run::start(&mut stepper, plan, start, journal))?;
         let test = |reduced: Packing| certify(units.restore(reduced), target, plan.tolerance);
-        let run = Run {
-            stepper: &mut engine.stepper,
-            pool: &engine.pool,
-            plan,
-            schedule,
-            max_steps,
-            failed_tests: 0,
-            observer,
-        };
-        let (mut record, summary) = run.finish(start, test, watcher)?;
-        let (backend, steps) = (engine.backend, engine.stepper.steps());
-        record.origin = Origin { config: String::new(), backend: backend.to_string(), steps };
-        Ok(Packed::unsaved(record, summary, backend, steps))
+        while flow.is_continue() {
+            let (progress, passed) = pool.install(|| run.batch(max_steps, journal, test))?;
+            flow = watcher(Event::Progress(progress));
+            if let Some(view) = view.as_deref_mut()
+                && (view.is_due(progress.steps) || passed.is_some())
+            {
+                let packing = units.restore(pool.install(|| run.stepper.packing())?);
+                view.show(&packing, &progress, passed.is_some(), watcher);
+            }
+            if let Some((mut record, summary)) = passed {
+                record.origin = Origin { config: String::new(), backend: backend.to_string(), steps: progress.steps };
+                return Ok(Packed { resumed_from_step, ..Packed::unsaved(record, summary, backend, progress.steps) });
+            }
+            if progress.steps >= max_steps {
+                return Err(at_step_cap(progress, target.is_some()));
+            }
+            journal.keeper.iter_mut().for_each(|keeper| keeper.write_if_due(watcher));
+        }
+        Err(Error::Cancelled { steps: run.stepper.steps() })
     }
+}
+
+fn at_step_cap(Progress { phase, steps, pressure_ratio, residual, .. }: Progress, has_target: bool) -> Error {
+    let pressure =
+        if has_target { format!("{pressure_ratio:.4} times the target pressure and ") } else { String::new() };
+    let reason =
+        format!("the step cap came in phase `{phase}`, at {pressure}a residual of {residual:.1e}; raise `--max-steps`");
+    Error::NotConverged { steps, reason }
 }
 
 /// The frozen-box test, on the very numbers that are saved.

@@ -17,14 +17,20 @@
 #![warn(missing_docs, clippy::print_stdout, clippy::print_stderr)]
 
 mod analysis;
+mod bench;
+mod checkpoint;
+mod claim;
 mod config;
 mod contact;
 mod engine;
 mod error;
+mod extras;
 mod files;
 mod io;
 mod job;
+mod journal;
 mod linear;
+mod live;
 mod memory;
 mod names;
 mod neighbors;
@@ -33,12 +39,16 @@ mod network;
 mod oracle;
 mod pack;
 mod packing;
+mod plot;
 mod protocol;
+#[cfg(feature = "python")]
+mod python;
 mod record;
 mod recorder;
 mod relax;
 mod space;
 mod spectra;
+mod sweep;
 mod tile;
 mod units;
 mod vibration;
@@ -48,11 +58,11 @@ pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Cadence, Config, ContactAnalysis};
+pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides};
 pub use contact::{Friction, Law, Model, Tangential};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
-pub use files::{Loaded, load, prepare_save, save};
+pub use files::{Loaded, load, save};
 pub use io::ReadOptions;
 pub use io::contact_table::save_contacts;
 pub use job::Packed;
@@ -66,3 +76,11 @@ pub use space::{Space, parse_axes};
 pub use spectra::Spectra;
 pub use tile::tile;
 pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, VibrationOptions, Vibrations};
+
+/// For the command and the benchmarks of this crate. No part of the stable interface.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::bench::{Kernel, Rig, Speed, workload};
+    pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
+    pub use crate::sweep::{Listing, Row, Shard, Status, Sweep};
+}

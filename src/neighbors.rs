@@ -13,6 +13,8 @@ pub(crate) struct Pair {
     pub first: u32,
     pub second: u32,
     pub separation: Vector,
+    /// The sides between the second grain, wrapped, and the image of it that is meant.
+    pub image: [i8; 3],
 }
 
 /// Grains searched by one task. Fixed, so that the order of the pairs never depends on the thread count.
@@ -38,12 +40,7 @@ pub(crate) fn mean_diameter(radii: &[f64]) -> f64 {
     2.0 * radii.iter().sum::<f64>() / radii.len() as f64
 }
 
-/// All pairs whose surfaces are at most `gap` apart, in an order that depends on the input alone.
-pub(crate) fn pairs_within(space: &Space, positions: &[Vector], radii: &[f64], gap: f64) -> Vec<Pair> {
-    map_pairs_within(space, positions, radii, gap, Some)
-}
-
-/// What `convert` makes of each pair of [`pairs_within`].
+/// What `convert` makes of all pairs whose surfaces are at most `gap` apart, in an order that depends on the input alone.
 pub(crate) fn map_pairs_within<T: Send + Copy>(
     space: &Space,
     positions: &[Vector],
@@ -51,23 +48,34 @@ pub(crate) fn map_pairs_within<T: Send + Copy>(
     gap: f64,
     convert: impl Fn(Pair) -> Option<T> + Sync,
 ) -> Vec<T> {
+    let parts = map_pairs_in_parts(space, positions, radii, gap, convert);
+    let mut pairs = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| pairs.extend(part));
+    pairs
+}
+
+/// The same, as each task found them, which saves a copy.
+pub(crate) fn map_pairs_in_parts<T: Send>(
+    space: &Space,
+    positions: &[Vector],
+    radii: &[f64],
+    gap: f64,
+    convert: impl Fn(Pair) -> Option<T> + Sync,
+) -> Vec<Vec<T>> {
     if positions.is_empty() {
         return Vec::new();
     }
     let grid = Grid::new(space, positions, radii, gap);
-    let found: Vec<Vec<T>> = (grid.members.par_chunks(TASK_SIZE))
+    (grid.members.par_chunks(TASK_SIZE))
         .map(|members| {
             let mut found = Vec::with_capacity(members.len() * (space.dim + 1));
             for member in members {
                 grid.visit_smaller_neighbors(member, |pair| found.extend(convert(pair)));
             }
+            found.shrink_to_fit();
             found
         })
-        .collect();
-    drop(grid);
-    let mut pairs = Vec::with_capacity(found.iter().map(Vec::len).sum());
-    found.into_iter().for_each(|part| pairs.extend(part));
-    pairs
+        .collect()
 }
 
 /// Items grouped by a small integer key, keeping their order within each group.
@@ -139,14 +147,14 @@ impl Layout<'_> {
         (along(0) + self.counts[0] * (along(1) + self.counts[1] * along(2))) as usize
     }
 
-    /// The cell inside the box, and the shift from it to the image that `cell` lies in.
-    fn fold(&self, axis: usize, mut cell: i64) -> (i64, f64) {
-        let mut shift = 0.0;
+    /// The cell inside the box, and the sides from it to the image that `cell` lies in.
+    fn fold(&self, axis: usize, mut cell: i64) -> (i64, i8) {
+        let mut shift = 0i8;
         while cell < 0 {
-            (cell, shift) = (cell + self.counts[axis], shift - self.space.sides[axis]);
+            (cell, shift) = (cell + self.counts[axis], shift.saturating_sub(1));
         }
         while cell >= self.counts[axis] {
-            (cell, shift) = (cell - self.counts[axis], shift + self.space.sides[axis]);
+            (cell, shift) = (cell - self.counts[axis], shift.saturating_add(1));
         }
         (cell, shift)
     }
@@ -188,15 +196,15 @@ impl<'a> Grid<'a> {
                     let (x, x_shift) = layout.fold(0, next);
                     let length = (x_high - next + 1).min(layout.counts[0] - x);
                     let [start, end] = [x, x + length].map(|x| self.cell_starts[(row + x) as usize] as usize);
-                    let shift = Vector::new(x_shift, y_shift, z_shift);
-                    self.visit_run(own, &self.members[start..end], shift, &mut visit);
+                    self.visit_run(own, &self.members[start..end], [x_shift, y_shift, z_shift], &mut visit);
                     next += length;
                 }
             }
         }
     }
 
-    fn visit_run(&self, own: &Member, run: &[Member], shift: Vector, visit: &mut impl FnMut(Pair)) {
+    fn visit_run(&self, own: &Member, run: &[Member], image: [i8; 3], visit: &mut impl FnMut(Pair)) {
+        let shift = self.layout.space.image_shift(image);
         for other in run {
             let separation = (other.position - own.position) + shift;
             // Slightly generous, so that the caller's own test decides the borderline pairs.
@@ -204,9 +212,14 @@ impl<'a> Grid<'a> {
             // `&` and `|` keep this to one unpredictable branch.
             let smaller = (other.radius < own.radius) | ((other.radius == own.radius) & (other.index > own.index));
             if near & smaller {
-                let sign = if own.index < other.index { 1.0 } else { -1.0 };
+                let sign = if own.index < other.index { 1 } else { -1 };
                 let (first, second) = (own.index.min(other.index), own.index.max(other.index));
-                visit(Pair { first, second, separation: separation * sign });
+                visit(Pair {
+                    first,
+                    second,
+                    separation: separation * f64::from(sign),
+                    image: image.map(|sides| sides * sign),
+                });
             }
         }
     }
@@ -235,7 +248,7 @@ mod tests {
             let positions: Vec<[f64; 3]> = grains.iter().map(place).collect();
             let radii: Vec<f64> = grains.iter().map(|grain| grain.1).collect();
             let packing = Packing::new(space, &positions, &radii, Model::new(Law::Hooke, 1.0)).unwrap();
-            let found = super::pairs_within(&space, &packing.positions, &radii, gap);
+            let found = super::map_pairs_within(&space, &packing.positions, &radii, gap, Some);
             let expected = oracle::pairs(&packing, gap);
             prop_assert_eq!(found.len(), expected.len());
             for (first, second, separation) in expected {

@@ -63,20 +63,12 @@ fn coincident_centres(first: u32, second: u32) -> Error {
 /// moving whole links about costs more than finding them.
 fn find_links(packing: &Packing) -> Vec<Link> {
     let Packing { space, model, positions, radii, .. } = packing;
-    // The rough separation tells the periodic images apart.
-    let found = map_pairs_within(space, positions, radii, 0.0, |pair| {
-        let thirds = pair.separation.zip_map(&space.sides, |along, side| (3.0 * along / side) as i8);
-        Some((pair.first, pair.second, <[i8; 3]>::from(thirds)))
-    });
+    let found = map_pairs_within(space, positions, radii, 0.0, |pair| Some((pair.first, pair.second, pair.image)));
     let mut keys = Groups::new(packing.len(), found.iter().map(|&key| (key.0 as usize, key))).into_items();
     drop(found);
     keys.par_chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
-    let link = |(&(first, second, thirds), &(position, radius)): (&(u32, u32, [i8; 3]), &(Vector, f64))| {
-        let mut separation = space.wrap(position) - space.wrap(positions[first as usize]);
-        for axis in (0..space.dim).filter(|&axis| space.periodic[axis]) {
-            let sides_short = f64::from(thirds[axis]) / 3.0 - separation[axis] / space.sides[axis];
-            separation[axis] += space.sides[axis] * f64::from((sides_short + 0.5f64.copysign(sides_short)) as i8);
-        }
+    let link = |(&(first, second, image), &(position, radius)): (&(u32, u32, [i8; 3]), &(Vector, f64))| {
+        let separation = (space.wrap(position) - space.wrap(positions[first as usize])) + space.image_shift(image);
         let distance = separation.norm();
         let touch = Touch::pair(radii[first as usize], radius, distance);
         let force = model.stiffness * model.law.force(touch);

@@ -150,8 +150,13 @@ impl Packing {
 
     /// Multiplies the box and all positions.
     pub(crate) fn scale(&mut self, factor: f64) {
-        self.space.sides *= factor;
-        self.positions.iter_mut().for_each(|position| *position = self.space.wrap(*position * factor));
+        self.stretch(&Vector::repeat(factor));
+    }
+
+    /// The same, with a factor for each axis.
+    pub(crate) fn stretch(&mut self, factors: &Vector) {
+        self.space.sides.component_mul_assign(factors);
+        self.positions.iter_mut().for_each(|position| *position = self.space.wrap(position.component_mul(factors)));
     }
 
     /// The listed grains in the listed order, with the springs between them.

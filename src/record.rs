@@ -1,7 +1,7 @@
 //! A packing together with what its file says about it.
 
 use crate::analysis::balance::{Summary, Target};
-use crate::analysis::rattlers::{Backbone, customary_min_contacts};
+use crate::analysis::rattlers::{Backbone, CleanOptions, clean_rats, customary_min_contacts};
 use crate::error::Result;
 use crate::network::Network;
 use crate::packing::Packing;
@@ -56,6 +56,28 @@ pub(crate) struct Examined<'a> {
 }
 
 impl Record {
+    /// The backbone as a record of its own, and what was removed. The record's own rule is the default.
+    ///
+    /// ```
+    /// let packed = grainpack::jam(&grainpack::Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
+    /// let (cleaned, _) = packed.record.cleaned(&grainpack::CleanOptions::default())?;
+    /// assert_eq!(cleaned.packing.len(), packed.summary.n_backbone);
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
+    pub fn cleaned(&self, options: &CleanOptions) -> Result<(Self, Backbone)> {
+        let options = CleanOptions { min_contacts: options.min_contacts.or(self.min_contacts), ..*options };
+        let backbone = clean_rats(&self.packing, &options)?;
+        let cleaned = Self {
+            // Grains that were kept for their near contacts must not fall to the record's own rule.
+            min_contacts: Some(if options.gap > 0.0 { 0 } else { backbone.min_contacts }),
+            tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts),
+            mass: self.mass,
+            mass_by_volume: self.mass_by_volume,
+            ..backbone.extract(&self.packing)?.into()
+        };
+        Ok((cleaned, backbone))
+    }
+
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
         crate::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
     }

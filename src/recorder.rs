@@ -1,7 +1,7 @@
 //! What a run writes as it goes: contact files, the thermo log and the trajectory. It only ever reads the state.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::analysis::contacts::{self, Analysis};
@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::io::contact_table::save_contacts;
 use crate::io::lammps::dump;
 use crate::io::text::Number;
-use crate::protocol::Observer;
 use crate::record::{Examined, Record};
 use crate::units::Units;
 
@@ -32,6 +31,8 @@ struct Log {
     interval: u64,
     path: PathBuf,
     file: Option<BufWriter<File>>,
+    /// The bytes of its whole entries.
+    length: u64,
 }
 
 impl Log {
@@ -45,16 +46,30 @@ impl Log {
             Some(file) => file,
             unopened => unopened.insert(BufWriter::new(File::create(&path).map_err(Error::io("write", &path))?)),
         };
-        entry(file).and_then(|()| file.flush()).map_err(Error::io("write", &path))
+        self.length = entry(file).and_then(|()| file.stream_position()).map_err(Error::io("write", &path))?;
+        Ok(())
+    }
+
+    /// Takes up what an earlier run wrote, as far as `length`. A log that lacks so much starts anew.
+    fn rewind(&mut self, length: u64) -> std::io::Result<()> {
+        let partial = self.partial_path();
+        let earlier = if partial.exists() { &partial } else { &self.path };
+        if self.interval > 0 && length > 0 && earlier.metadata().is_ok_and(|found| found.len() >= length) {
+            std::fs::rename(earlier, &partial)?;
+            let mut file = File::options().write(true).open(&partial)?;
+            file.set_len(length)?;
+            file.seek(SeekFrom::End(0))?;
+            (self.file, self.length) = (Some(BufWriter::new(file)), length);
+        }
+        Ok(())
     }
 
     fn close(&mut self) -> Result<()> {
-        let opened = self.file.take().is_some();
-        if opened {
-            std::fs::rename(self.partial_path(), &self.path).map_err(Error::io("write", &self.path))
-        } else {
-            Ok(())
-        }
+        let Some((file, _unwritten)) = self.file.take().map(BufWriter::into_parts) else { return Ok(()) };
+        // A full disk may have left half an entry.
+        let whole = file.set_len(self.length);
+        drop(file);
+        whole.and_then(|()| std::fs::rename(self.partial_path(), &self.path)).map_err(Error::io("write", &self.path))
     }
 }
 
@@ -65,7 +80,7 @@ impl Recorder {
         let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
         let thermo_interval =
             if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
-        let log = |interval, suffix| Log { interval, path: crate::io::beside(result, suffix), file: None };
+        let log = |interval, suffix| Log { interval, path: crate::io::beside(result, suffix), file: None, length: 0 };
         Self {
             units: config.units(),
             analysis,
@@ -73,6 +88,15 @@ impl Recorder {
             thermo: log(thermo_interval, "_thermo.csv"),
             trajectory: log(config.trajectory.interval, "_trajectory.dump"),
         }
+    }
+
+    pub fn log_lengths(&self) -> [u64; 2] {
+        [self.thermo.length, self.trajectory.length]
+    }
+
+    pub fn rewind(&mut self, lengths: [u64; 2]) -> Result<()> {
+        ([&mut self.thermo, &mut self.trajectory].into_iter().zip(lengths))
+            .try_for_each(|(log, length)| log.rewind(length).map_err(Error::io("write", &log.path)))
     }
 
     /// The logs of a failed run are kept too: they show why it failed.
@@ -110,15 +134,14 @@ impl Recorder {
         }
         columns
     }
-}
 
-impl Observer for Recorder {
-    fn next_due(&self, from: u64) -> Option<u64> {
+    /// The first step from `from` on at which something is to be written.
+    pub fn next_due(&self, from: u64) -> Option<u64> {
         let intervals = [self.analysis.interval, self.thermo.interval, self.trajectory.interval];
         intervals.into_iter().filter_map(|interval| from.checked_next_multiple_of(interval)).min()
     }
 
-    fn observe(&mut self, step: u64, state: State) -> Result<()> {
+    pub fn observe(&mut self, step: u64, state: State) -> Result<()> {
         let is_due = |interval: u64| interval > 0 && step.is_multiple_of(interval);
         let kinetic_energy = state.kinetic_energy() * self.units.force() * self.units.length;
         let packing = self.units.restore(state.packing);

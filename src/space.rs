@@ -7,6 +7,19 @@ use crate::error::{Result, require, require_positive};
 /// Host vectors always have three components, so that 2D and 3D share all f64 code. In 2D, z is 0.
 pub(crate) type Vector = nalgebra::Vector3<f64>;
 
+/// Stores a [`Vector`] as its three components.
+pub(crate) mod components {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(vector: &super::Vector, serializer: S) -> Result<S::Ok, S::Error> {
+        <[f64; 3]>::from(*vector).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<super::Vector, D::Error> {
+        <[f64; 3]>::deserialize(deserializer).map(Into::into)
+    }
+}
+
 pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 
 /// A rectangular box in two or three dimensions, with a corner at the origin.
@@ -89,6 +102,12 @@ impl Space {
         point
     }
 
+    /// From a point to its image so many sides away along each axis.
+    #[inline]
+    pub(crate) fn image_shift(&self, image: [i8; 3]) -> Vector {
+        self.sides.component_mul(&Vector::from(image.map(f64::from)))
+    }
+
     /// How far a grain reaches into the wall at 0 and the wall at L; negative for a gap.
     pub(crate) fn wall_depths(&self, axis: usize, position: &Vector, radius: f64) -> [f64; 2] {
         [radius - position[axis], radius - (self.sides[axis] - position[axis])]
@@ -130,4 +149,10 @@ pub fn parse_axes(text: &str) -> Result<[bool; 3]> {
     let valid = text == "none" || text.chars().all(|letter| "xyz, ".contains(letter));
     require!(valid, "{text:?} names no axes; give letters from x, y and z, or none");
     Ok(AXIS_NAMES.map(|name| text.contains(name)))
+}
+
+/// The text that [`parse_axes`] reads.
+pub(crate) fn name_axes(axes: [bool; 3]) -> String {
+    let names: Vec<String> = (0..3).filter(|&axis| axes[axis]).map(|axis| AXIS_NAMES[axis].into()).collect();
+    if names.is_empty() { "none".into() } else { names.join(",") }
 }

@@ -21,6 +21,8 @@ struct Params {
     free_axes: vec3<f32>,
     // Pressure times the anchor's volume.
     load: f32,
+    // Multiplies the displacements as they are folded into the anchor.
+    scale: vec3<f32>,
     grains: u32,
     drag: f32,
     normal_dashpot: f32,
@@ -36,7 +38,6 @@ struct Params {
     quantum: f32,
     // The left shift that fills a Fixed with the longest listed separation.
     lift: u32,
-    scale: f32,
     // Covers the rounding of the cell search.
     margin: f32,
     // Where the sections of `tallies` start, after that of the cells.

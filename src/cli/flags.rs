@@ -1,9 +1,9 @@
 //! Flags that several commands share.
 
 use clap::Args;
-use grainpack::{Backend, Protocol};
+use grainpack::{Backend, FixedSides, Protocol};
 
-#[derive(Args)]
+#[derive(Args, serde::Serialize)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineFlags {
     /// auto, gpu or cpu; auto takes a hardware GPU from 20,000 grains on [default: auto]
@@ -24,12 +24,34 @@ pub struct EngineFlags {
     /// Fail after this many steps [default: 2e7]
     #[arg(long, value_name = "STEPS", value_parser = count::<u64>, allow_hyphen_values = true)]
     pub max_steps: Option<u64>,
+    /// The least time between two periodic checkpoints [default: 60]
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true)]
+    pub checkpoint_seconds: Option<f64>,
 }
 
 /// A whole number, also when written as `1e5`.
 pub fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let whole = text.replace('_', "").parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
     whole.and_then(|number| T::try_from(number as u64).ok()).ok_or("give a whole number, such as 100000 or 1e5")
+}
+
+/// Lengths by axis, such as `y=7,z=5`.
+pub fn fixed_sides(text: &str) -> Result<FixedSides, &'static str> {
+    const FORM: &str = "give lengths by axis, such as y=7 or y=7,z=5";
+    let mut sides = FixedSides::default();
+    for entry in text.to_lowercase().split(',') {
+        let (axis, length) = entry.split_once('=').ok_or(FORM)?;
+        let side = match axis.trim() {
+            "x" => &mut sides.x,
+            "y" => &mut sides.y,
+            "z" => &mut sides.z,
+            _ => return Err(FORM),
+        };
+        if side.replace(length.trim().parse().map_err(|_| FORM)?).is_some() {
+            return Err("an axis is named twice");
+        }
+    }
+    Ok(sides)
 }
 
 /// Copies each flag that was given over the setting of the same name.

@@ -1,18 +1,21 @@
 //! Arguments, progress and exit codes. This is the only code that prints.
 
 mod analyze;
+mod bench;
 mod devices;
 mod flags;
 mod input;
 mod pack;
+mod plot;
 mod progress;
 mod report;
+mod sweep;
 mod transform;
 mod vibration;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::progress::Monitor;
 use self::report::{Failure, Report};
@@ -60,9 +63,35 @@ enum Command {
     /// Write a packing in another format
     #[command(after_help = "Example:\n  grainpack convert packing.mat packing.vtk")]
     Convert(transform::Convert),
+    /// Draw a packing, its forces or modes, or a table, as PNG or SVG
+    #[command(
+        after_help = "Examples:\n  grainpack plot packing.mat --kind chains -o chains.svg\n  grainpack plot study/study.csv -x pressure_target -y excess_z --log-x --log-y -o z.png"
+    )]
+    Plot(plot::Plot),
+    /// Make every packing of a file of lists and ranges, and tabulate them
+    #[command(after_help = "Example:\n  grainpack sweep study.toml --dry-run")]
+    Sweep(sweep::Sweep),
+    /// Time the CPU engine and every adapter
+    #[command(after_help = "Example:\n  grainpack bench -n 1e3,1e4,1e5 -o bench.png")]
+    Bench(bench::Bench),
     /// List the adapters that the GPU engine can use
     #[command(after_help = "Example:\n  grainpack devices")]
     Devices,
+    /// Print a script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  grainpack completions bash > ~/.local/share/bash-completion/completions/grainpack"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> Report {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "grainpack", &mut script);
+    let script = String::from_utf8_lossy(&script).into_owned();
+    Report::default().with("script", &script).worded(script)
 }
 
 pub fn main() -> ExitCode {
@@ -81,6 +110,10 @@ pub fn main() -> ExitCode {
         Command::Moduli(command) => command.run(),
         Command::Tile(command) => command.run(),
         Command::Convert(command) => command.run(),
+        Command::Plot(command) => command.run(),
+        Command::Sweep(command) => command.run(&mut monitor),
+        Command::Completions { shell } => Ok(completions(shell)),
+        Command::Bench(command) => command.run(&mut monitor),
         Command::Devices => Ok(devices::run()),
     };
     let signal = monitor.finish();

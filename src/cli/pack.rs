@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::{Config, Law, Packed};
+use grainpack::{Config, Distribution, FixedSides, Law, Packed};
 
-use super::flags::{Copies, EngineFlags, apply, count};
+use super::flags::{Copies, EngineFlags, apply, count, fixed_sides};
 use super::progress::Monitor;
 use super::report::{Failure, Report};
 
@@ -30,12 +30,6 @@ pub struct Pack {
     /// Contact stiffness [default: 100]
     #[arg(long, value_name = "K", allow_hyphen_values = true)]
     stiffness: Option<f64>,
-    /// Diameter of half the grains [default: 1]
-    #[arg(long, value_name = "D", allow_hyphen_values = true)]
-    diameter: Option<f64>,
-    /// The other half have diameter G·D [default: 1.4]
-    #[arg(long, value_name = "G", allow_hyphen_values = true)]
-    size_ratio: Option<f64>,
     /// Mass of every grain [default: 1]
     #[arg(long, value_name = "M", allow_hyphen_values = true)]
     mass: Option<f64>,
@@ -57,6 +51,15 @@ pub struct Pack {
     /// Leave the prestress out of that Hessian, as GranE does
     #[arg(long)]
     unstressed: bool,
+    /// Watch the run in a window, or without a display in <name>_live.png
+    #[arg(long)]
+    plot: bool,
+    /// Record the run as <name>.gif
+    #[arg(long)]
+    animation: bool,
+    /// Log pressure, energies and residuals to <name>_thermo.csv, every so many steps
+    #[arg(long, value_name = "STEPS", value_parser = count::<u64>)]
+    thermo: Option<u64>,
     /// A RON or TOML file of settings, which flags override
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -67,9 +70,53 @@ pub struct Pack {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    sizes: SizeFlags,
+    #[command(flatten)]
+    shape: BoxFlags,
+    #[command(flatten)]
     friction: FrictionFlags,
     #[command(flatten)]
     engine: EngineFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sizes")]
+struct SizeFlags {
+    /// The diameter that the distribution starts from [default: 1]
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    diameter: Option<f64>,
+    /// binary (D and G·D), uniform (from D to G·D) or lognormal (mean D) [default: binary]
+    #[arg(long)]
+    distribution: Option<Distribution>,
+    /// G [default: 1.4]
+    #[arg(long, value_name = "G", allow_hyphen_values = true)]
+    size_ratio: Option<f64>,
+    /// The share of a binary mixture's grains that have diameter D [default: 0.5]
+    #[arg(long, value_name = "SHARE", allow_hyphen_values = true)]
+    number_fraction: Option<f64>,
+    /// The standard deviation of log-normal diameters over their mean [default: 0.2]
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    polydispersity: Option<f64>,
+    /// The diameter of every grain: one a row, or a table with a column `diameter` or `radius`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["n", "diameter"])]
+    diameters_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Box")]
+struct BoxFlags {
+    /// The proportions of the sides [default: equal]
+    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
+    aspect: Option<Vec<f64>>,
+    /// The axes that end in walls, such as x or x,y [default: none]
+    #[arg(long, value_name = "AXES", value_parser = grainpack::parse_axes)]
+    walls: Option<[bool; 3]>,
+    /// Sides that keep their length while the others compress, such as y=7 or y=7,z=5
+    #[arg(long, value_name = "AXIS=L,...", value_parser = fixed_sides)]
+    fixed_sides: Option<FixedSides>,
+    /// Let each free side move on its own, until their normal stresses are equal
+    #[arg(long)]
+    independent_sides: bool,
 }
 
 #[derive(Args)]
@@ -109,12 +156,21 @@ impl Pack {
         if self.pressure.is_some() || self.virial_pressure.is_some() {
             (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);
         }
-        apply!(self => config; n, dim, seed, stiffness, diameter, size_ratio, mass, law, out);
+        apply!(self => config; n, dim, seed, stiffness, mass, law, out);
+        if self.sizes.diameters_file.is_some() {
+            config.diameters = None;
+        }
+        apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity, diameters_file);
+        apply!(self.shape => config; aspect, walls, fixed_sides);
         apply!(self.friction => config; friction, kt_ratio, gamma_normal, gamma_tangential);
-        apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps);
+        apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
         config.mass_by_volume |= self.mass_by_volume;
         config.descent &= !self.no_descent;
+        config.thermo.interval = self.thermo.unwrap_or(config.thermo.interval);
+        config.independent_sides |= self.shape.independent_sides;
+        config.plot |= self.plot;
+        config.animation |= self.animation;
         config.eig |= self.eig;
         config.unstressed |= self.unstressed;
         config.force |= self.force;
@@ -132,7 +188,7 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with("converged", true)
         .with("backend", packed.backend)
         .with("steps", packed.steps)
-        .with("resumed_from_step", 0)
+        .with("resumed_from_step", packed.resumed_from_step)
         .with("seconds", started.elapsed().as_secs_f64())
         .with_all(packed.summary)
         .with("tolerance", packed.record.tolerance)

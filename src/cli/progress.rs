@@ -48,9 +48,11 @@ impl Monitor {
     /// From now on SIGINT and SIGTERM stop the run between two batches, instead of killing the process.
     pub fn watcher(&mut self) -> impl FnMut(Event) -> ControlFlow<()> {
         let signalled = Arc::new(AtomicBool::new(false));
+        // Ctrl-C after a first signal ends the process at once, as in a long eigensolve. A second SIGTERM does not, since
+        // a scheduler and a job script may each send one.
+        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 128 + SIGINT, signalled.clone());
         for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process at once, as in a long eigensolve; and so does the first if this fails.
-            let _ = signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, signalled.clone());
+            // If this fails, the signal kills as it always would.
             let _ = signal_hook::flag::register(signal, signalled.clone());
             let _ = signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
         }
@@ -65,8 +67,15 @@ impl Monitor {
             Event::Warning(warning) => self.line(&format!("warning: {warning}")),
             Event::Notice(notice) if !self.quiet => self.line(&notice),
             Event::Progress(progress) if !self.quiet => self.show_progress(&progress),
+            Event::Jobs { done, total, .. } if !self.quiet => {
+                self.show_status("jobs", done as f64 / total as f64, || format!("{done} of {total} jobs done"));
+            }
             _ => {}
         }
+    }
+
+    pub fn notice(&mut self, notice: &str) {
+        self.show(Event::Notice(notice.to_owned()));
     }
 
     fn line(&self, line: &str) {
@@ -75,24 +84,29 @@ impl Monitor {
 
     fn show_progress(&mut self, progress: &Progress) {
         let Progress { phase, steps, pressure_ratio, residual, tolerance, .. } = *progress;
+        // The bar counts the digits of balance reached, and falls back at a rearrangement.
+        self.show_status(phase, residual.ln() / tolerance.ln(), || {
+            format!("{phase:<8}  step {steps:<8}  P/Pt {pressure_ratio:<8.4}  residual {residual:.1e}")
+        });
+    }
+
+    fn show_status(&mut self, phase: &'static str, share: f64, status: impl FnOnce() -> String) {
         if !self.phases_shown.contains(&phase) {
             self.phases_shown.push(phase);
         } else if self.last_shown.elapsed() < if self.terminal { BAR_INTERVAL } else { LINE_INTERVAL } {
             return;
         }
         self.last_shown = Instant::now();
-        let status = format!("{phase:<8}  step {steps:<8}  P/Pt {pressure_ratio:<8.4}  residual {residual:.1e}");
         if !self.terminal {
-            return note(&status);
+            return note(&status());
         }
         let bar = self.bar.get_or_insert_with(|| {
             let style =
                 ProgressStyle::with_template("{elapsed:>4} [{bar:16}] {wide_msg}").expect("the template is valid");
             ProgressBar::new(BAR_LENGTH).with_style(style.progress_chars("=> "))
         });
-        // The bar counts the digits of balance reached, and falls back at a rearrangement.
-        bar.set_position(((residual.ln() / tolerance.ln()).clamp(0.0, 1.0) * BAR_LENGTH as f64) as u64);
-        bar.set_message(status);
+        bar.set_position((share.clamp(0.0, 1.0) * BAR_LENGTH as f64) as u64);
+        bar.set_message(status());
     }
 
     /// Clears the bar, and returns the signal that arrived, or 0.

@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 
 use super::progress::note;
 
-const SYSTEM_FAILURE: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const NOT_CONVERGED: u8 = 3;
+pub const SYSTEM_FAILURE: u8 = 1;
+pub const BAD_INPUT: u8 = 2;
+pub const NOT_CONVERGED: u8 = 3;
 const INTERRUPTED: u8 = 128;
 
 #[derive(Default)]
@@ -110,6 +110,19 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
+    pub fn new(message: String, code: u8, report: Report) -> Self {
+        Self { message, code, report: report.into() }
+    }
+
+    pub fn of_sweep(error: Error) -> Self {
+        match error {
+            Error::Cancelled { .. } => {
+                Self { message: "interrupted; the same command carries on".into(), ..error.into() }
+            }
+            other => other.into(),
+        }
+    }
+
     /// For a command that runs an engine.
     pub fn of_run(error: Error, started: Instant) -> Self {
         let mut report = Report::default().with("converged", false).with("skipped", false);
@@ -121,7 +134,7 @@ impl Failure {
 
     pub fn of_verdict(file: &Path, failures: &[String], report: Report) -> Self {
         let message = format!("{} is not converged: {}; `relax` can balance it", file.display(), failures.join("; "));
-        Self { message, code: NOT_CONVERGED, report: report.into() }
+        Self::new(message, NOT_CONVERGED, report)
     }
 }
 

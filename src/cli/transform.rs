@@ -32,14 +32,12 @@ impl Relax {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         let started = Instant::now();
         let record = self.input.load()?;
-        grainpack::prepare_save(&self.out)?;
         let mut options = RelaxOptions::default();
         options.target = self.pressure.map(Target::Pressure).or(self.virial_pressure.map(Target::VirialPressure));
-        apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps);
+        apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
+        options.out = Some(self.out);
         let outcome = grainpack::relax(&record, &options, monitor.watcher());
-        let mut packed = outcome.map_err(|error| Failure::of_run(error, started))?;
-        save(&self.out, &packed.record)?;
-        packed.file = Some(self.out);
+        let packed = outcome.map_err(|error| Failure::of_run(error, started))?;
         Ok(super::pack::describe(&packed, started))
     }
 }
@@ -66,16 +64,11 @@ impl Clean {
         let mut options = CleanOptions::default();
         (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
         warn_of_frictional_spheres(packing, options.min_contacts);
-        let backbone = grainpack::clean_rats(packing, &options)?;
+        let (cleaned, backbone) = record.cleaned(&options)?;
         if backbone.count() == 0 {
             warn("no grain is left: the packing is not jammed, or its box, boundaries or sizes are wrong");
         }
         if let Some(path) = &self.out {
-            let mut cleaned = Record::from(backbone.extract(packing)?);
-            (cleaned.mass, cleaned.mass_by_volume) = (record.mass, record.mass_by_volume);
-            // Grains that were kept for their near contacts must not fall to the file's own rule.
-            cleaned.min_contacts = Some(if self.gap > 0.0 { 0 } else { backbone.min_contacts });
-            cleaned.tolerance = record.tolerance.filter(|_| options.min_contacts == record.min_contacts);
             save(path, &cleaned)?;
         }
         Ok(Report::default()

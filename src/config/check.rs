@@ -1,10 +1,12 @@
 //! Refuses settings that cannot work, before anything runs.
 
 use super::Config;
+use super::sizes::WIDEST_SIZE_RATIO;
 use crate::analysis::balance::{
     LOOSEST_DEFAULT_TOLERANCE, Target, default_tolerance, require_attainable, rounding_residual,
 };
 use crate::contact::Law;
+use crate::engine::require_memory;
 use crate::error::{Result, require, require_not_negative, require_positive, require_unit};
 use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
@@ -14,33 +16,32 @@ use crate::vibration::{freedoms_per_grain, require_dense_fits};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
-const WIDEST_SIZE_RATIO: f64 = 100.0;
 /// Within f32, which the engines compute in.
 const EXTREME: f64 = 1e30;
 const STIFFEST_KT_RATIO: f64 = 1e3;
 
 impl Config {
-    /// Returns the residual that the run must reach.
-    pub(crate) fn check(&self) -> Result<f64> {
+    /// Returns the grains, and the residual that the run must reach.
+    pub(crate) fn check(&self) -> Result<(Recipe, f64)> {
         self.check_ranges()?;
+        self.check_shape()?;
         let overlap = overlap_scale(self.law, self.units().reduced_target(self.target()))?;
+        require_memory(self.n, self.dim, self.is_frictional(), 0)?;
         let recipe = self.recipe();
-        let fits = |recipe: &Recipe| recipe.jammed_side(overlap) > 2.0 * recipe.largest_diameter();
+        let spread = recipe.largest_diameter() / (2.0 * recipe.radii.iter().copied().fold(f64::INFINITY, f64::min));
         require!(
-            fits(&recipe),
-            "the box of {} jammed grains would be under two diameters wide, too small for its grains: a pair could \
-             touch on both sides; use n = {} or more",
-            self.n,
-            (self.n..).find(|&grains| fits(&Recipe { grains, ..self.recipe() })).unwrap_or_default()
+            spread <= WIDEST_SIZE_RATIO * (1.0 + 1e-9),
+            "the largest grain is {spread:.0} times the smallest, and the limit is {WIDEST_SIZE_RATIO}; narrow the sizes"
         );
-        let tiling =
-            self.tile.as_ref().map(|counts| checked_counts(counts, &[true; 3][..self.dim], self.n)).transpose()?;
+        let longest_side = self.require_room(&recipe, overlap)?;
+        let periodic = &recipe.shape.periodic[..self.dim];
+        let tiling = self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n)).transpose()?;
         if self.eig {
             let grains = self.n * tiling.map_or(1, |counts| counts.iter().product());
             let size = grains * freedoms_per_grain(self.dim, self.is_frictional());
             require_dense_fits(size, 4.0, 8.0 * (size as f64).powi(2))?;
         }
-        tolerance(self.tol, self.is_frictional(), recipe.jammed_side(overlap), overlap)
+        Ok((recipe, tolerance(self.tol, self.is_frictional(), longest_side, overlap)?))
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -51,6 +52,21 @@ impl Config {
             "both pressure and virial_pressure are set; give one"
         );
         run_settings(Some(self.target()), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
+        self.check_model()?;
+        require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
+        let idle = self.idle_size_settings().join(" and ");
+        let sizes = if self.diameters.is_some() { "listed".to_owned() } else { self.distribution.to_string() };
+        require!(idle.is_empty(), "{idle} would have no effect on {sizes} sizes; leave it out, or change distribution");
+        let prefix = &self.contact_analysis.file_prefix;
+        require!(
+            !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
+            "file_prefix is {prefix:?}; give a short name without folders, and choose the folder with `out`"
+        );
+        Ok(())
+    }
+
+    /// The numbers that describe the grains and their contacts.
+    pub(crate) fn check_model(&self) -> Result<()> {
         for (name, value) in [("stiffness", self.stiffness), ("diameter", self.diameter), ("mass", self.mass)] {
             require_unit(name, value)?;
         }
@@ -61,6 +77,8 @@ impl Config {
         );
         for (name, value, most) in [
             ("friction", self.friction, EXTREME),
+            ("number_fraction", self.number_fraction, 1.0),
+            ("polydispersity", self.polydispersity, 1.0),
             ("kt_ratio", self.kt_ratio, STIFFEST_KT_RATIO),
             ("gamma_normal", self.gamma_normal, EXTREME),
             ("gamma_tangential", self.gamma_tangential, EXTREME),
@@ -68,11 +86,6 @@ impl Config {
             require_not_negative(name, value)?;
             require!(value <= most, "{name} is {value:e}; give at most {most:e}");
         }
-        let prefix = &self.contact_analysis.file_prefix;
-        require!(
-            !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
-            "file_prefix is {prefix:?}; give a short name without folders, and choose the folder with `out`"
-        );
         Ok(())
     }
 }

@@ -4,33 +4,51 @@ use std::path::Path;
 
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use super::Config;
 use crate::error::{Result, bad_input};
 use crate::io::text::read_text;
 use crate::record::Record;
 
-const LARGEST_FILE: u64 = 16 << 20;
+const LARGEST_FILE: u64 = 256 << 20;
 const DEEPEST_NESTING: usize = 32;
 
 impl Config {
     /// Reads a `.ron` or `.toml` file. Keys that it lacks keep their defaults; an unknown key is an error.
+    ///
+    /// A relative `diameters_file` is sought beside the file.
+    ///
+    /// ```
+    /// let config = grainpack::Config::from_file("assets/example.toml")?;
+    /// assert_eq!(config.friction, 0.5);
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        read_settings(path.as_ref())
+        Ok(read_settings::<Self>(path.as_ref())?.read_from(path.as_ref()))
+    }
+
+    pub(crate) fn read_from(mut self, path: &Path) -> Self {
+        self.diameters_file = self.diameters_file.map(|file| path.with_file_name("").join(file));
+        self
+    }
+
+    pub(crate) fn from_ron(text: &str) -> Result<Self> {
+        parse_ron(text)
     }
 
     /// The settings that made a record, if [`pack`](crate::pack) did.
     pub(crate) fn of_record(record: &Record) -> Option<Self> {
-        parse_ron(&record.origin.config).ok()
+        Self::from_ron(&record.origin.config).ok()
     }
 
     pub(crate) fn to_ron(&self) -> Result<String> {
-        (ron_options().to_string_pretty(self, ron::ser::PrettyConfig::new().new_line("\n")))
+        (ron_options().to_string_pretty(self, ron::ser::PrettyConfig::new().new_line("\n").compact_arrays(true)))
             .map_err(|error| bad_input!("the configuration cannot be written as RON: {error}"))
     }
 }
 
-fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub(crate) fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let parse = match crate::io::extension(path).as_str() {
         "ron" => parse_ron,
         "toml" => parse_toml,
@@ -58,4 +76,13 @@ fn parse_ron<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| bad_input!("{}", error.to_string().trim_end()))
+}
+
+/// Settings from plain values, as a sweep or Python gives them. A complaint names its key.
+pub(crate) fn from_values<T: DeserializeOwned>(values: &Map<String, Value>) -> Result<T> {
+    T::deserialize(values).map_err(|error| {
+        let fails_alone = |(key, value): &(&String, &Value)| T::deserialize(json!({ *key: value })).is_err();
+        let key = values.iter().find(fails_alone).map_or("a setting", |(key, _)| key);
+        bad_input!("{key}: {error}")
+    })
 }

@@ -18,6 +18,30 @@ pub(crate) fn friction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64
     deserializer.deserialize_any(Number { expected: "a number, true or false", when_true: Some(CUSTOMARY_FRICTION) })
 }
 
+/// Axes by their letters, in one text or in a list.
+pub(crate) mod axes {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "give axes as letters, such as \"x\" or \"x,y\", or \"none\"")]
+    enum Letters {
+        Joined(String),
+        Listed(Vec<String>),
+    }
+
+    pub fn serialize<S: Serializer>(axes: &[bool; 3], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&crate::space::name_axes(*axes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[bool; 3], D::Error> {
+        let text = match Letters::deserialize(deserializer)? {
+            Letters::Joined(text) => text,
+            Letters::Listed(list) => list.concat(),
+        };
+        crate::space::parse_axes(&text).map_err(serde::de::Error::custom)
+    }
+}
+
 struct Number {
     expected: &'static str,
     when_true: Option<f64>,

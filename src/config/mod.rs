@@ -1,24 +1,30 @@
 //! The settings of a packing run.
 
 pub(crate) mod check;
-mod file;
+pub(crate) mod file;
 mod lenient;
 mod output;
+mod shape;
+mod sizes;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::output::{Cadence, ContactAnalysis};
+pub use self::shape::FixedSides;
+pub use self::sizes::Distribution;
 
 use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
 use crate::engine::Backend;
 use crate::protocol::Protocol;
+use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
 use crate::units::Units;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
+pub(crate) const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
 pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
 
 /// Everything that [`pack`](crate::pack) can be told. The fields are also the keys of a configuration file.
@@ -33,7 +39,7 @@ pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// N, the number of grains: 100. Half of them, rounded down, have diameter D, and the rest G·D.
+    /// N, the number of grains: 100.
     #[serde(deserialize_with = "lenient::count")]
     pub n: usize,
     /// The dimension: 2, or 3.
@@ -50,6 +56,25 @@ pub struct Config {
     pub diameter: f64,
     /// G: 1.4.
     pub size_ratio: f64,
+    /// How the diameters are drawn: two sizes, D and G·D.
+    pub distribution: Distribution,
+    /// The share of a binary mixture's grains that have diameter D, rounded down: 0.5.
+    pub number_fraction: f64,
+    /// The standard deviation of log-normal diameters over their mean: 0.2.
+    pub polydispersity: f64,
+    /// The diameter of every grain, in place of a distribution. N is then their number, and D their median.
+    pub diameters: Option<Vec<f64>>,
+    /// A text file of such diameters: one a row, or a table with a column `diameter` or `radius`.
+    pub diameters_file: Option<PathBuf>,
+    /// The proportions of the sides, one number for each axis. `None` is a square or a cube.
+    pub aspect: Option<Vec<f64>>,
+    /// Which of x, y and z end in walls: none. In a file, letters such as `"x"` or `"x,y"`.
+    #[serde(with = "lenient::axes")]
+    pub walls: [bool; 3],
+    /// The sides that keep a given length, whatever `aspect` says: none.
+    pub fixed_sides: FixedSides,
+    /// Lets each free side move on its own, until their normal stresses are equal: off.
+    pub independent_sides: bool,
     /// M, the mass of every grain: 1.
     pub mass: f64,
     /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
@@ -88,6 +113,12 @@ pub struct Config {
     pub out: PathBuf,
     /// Makes the packing even if a file of its name exists, and replaces that file: off.
     pub force: bool,
+    /// The least time between two periodic checkpoints: 60 s. One is also left whenever a run stops early.
+    pub checkpoint_seconds: f64,
+    /// Shows the run in a window, or without a display in `<name>_live.png`: off.
+    pub plot: bool,
+    /// Records the run as `<name>.gif`: off.
+    pub animation: bool,
     /// Also saves the packing repeated this many times along each axis, in a `_Tiled` file.
     pub tile: Option<Vec<usize>>,
     /// Also saves the eigenvalues and eigenvectors of H, in the packing's file and in its tiling's: off.
@@ -113,6 +144,15 @@ impl Default for Config {
             stiffness: DEFAULT_STIFFNESS,
             diameter: 1.0,
             size_ratio: 1.4,
+            distribution: Distribution::Binary,
+            number_fraction: 0.5,
+            polydispersity: 0.2,
+            diameters: None,
+            diameters_file: None,
+            aspect: None,
+            walls: [false; 3],
+            fixed_sides: FixedSides::default(),
+            independent_sides: false,
             mass: 1.0,
             mass_by_volume: false,
             law: Law::Hooke,
@@ -131,6 +171,9 @@ impl Default for Config {
             threads: None,
             out: "junkyard".into(),
             force: false,
+            checkpoint_seconds: DEFAULT_CHECKPOINT_SECONDS,
+            plot: false,
+            animation: false,
             tile: None,
             eig: false,
             unstressed: false,
@@ -153,6 +196,10 @@ impl Config {
         };
         let friction = if self.is_frictional() { "_Friction" } else { "" };
         format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", five_digits(self.target().value()))
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        self.out.join(self.file_name())
     }
 
     pub(crate) fn is_frictional(&self) -> bool {
@@ -178,53 +225,50 @@ impl Config {
     }
 
     pub(crate) fn units(&self) -> Units {
-        let mass = crate::space::grain_mass(self.dim, self.diameter / 2.0, self.mass, self.mass_by_volume);
-        Units::new(self.model(), self.dim, self.diameter, mass)
+        let length = self.length_unit();
+        let mass = crate::space::grain_mass(self.dim, length / 2.0, self.mass, self.mass_by_volume);
+        Units::new(self.model(), self.dim, length, mass)
     }
 
-    pub(crate) fn recipe(&self) -> Recipe {
-        Recipe {
-            grains: self.n,
-            dim: self.dim,
-            size_ratio: self.size_ratio,
-            mass_by_volume: self.mass_by_volume,
-            model: self.units().reduced_model(),
-            seed: self.seed,
-        }
+    fn recipe(&self) -> Recipe {
+        let mut random = Random::new(self.seed);
+        let (radii, model) = (self.draw_radii(&mut random), self.units().reduced_model());
+        Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume, model, random }
     }
 
     /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine or
     /// about other files, so that the same packing is the same bytes.
     pub(crate) fn portable(&self, backend: Backend) -> Self {
-        let Self {
-            adapter, threads, out, force, tile, contact_analysis, thermo, trajectory, save_friction_state, ..
-        } = Self::default();
-        let pressure = self.virial_pressure.is_none().then(|| self.target().value());
-        let protocol = Some(self.chosen_protocol());
+        let default = Self::default();
         Self {
-            pressure,
-            protocol,
+            pressure: self.virial_pressure.is_none().then(|| self.target().value()),
+            protocol: Some(self.chosen_protocol()),
             backend,
-            adapter,
-            threads,
-            out,
-            force,
-            tile,
-            contact_analysis,
-            thermo,
-            trajectory,
-            save_friction_state,
+            adapter: None,
+            threads: None,
+            out: default.out,
+            force: false,
+            max_steps: self.max_steps.max(default.max_steps),
+            checkpoint_seconds: default.checkpoint_seconds,
+            plot: false,
+            animation: false,
+            tile: None,
+            contact_analysis: default.contact_analysis,
+            thermo: default.thermo,
+            trajectory: default.trajectory,
+            save_friction_state: false,
             eig: false,
             unstressed: false,
-            ..*self
+            ..self.clone()
         }
     }
 
     /// Only the settings that decide which packing results; the rest at their defaults.
-    fn identity(&self) -> Self {
+    pub(crate) fn identity(&self) -> Self {
         let default = Self::default();
         let mut identity = self.portable(Backend::Auto);
         (identity.tol, identity.max_steps) = (None, default.max_steps);
+        identity.aspect.take_if(|aspect| aspect.iter().all(|&proportion| proportion == aspect[0]));
         if !self.is_frictional() {
             (identity.kt_ratio, identity.mindlin, identity.gamma_tangential) = (default.kt_ratio, false, 0.0);
         }
@@ -238,7 +282,11 @@ impl Config {
     /// How the packing that `stored` made differs from the one that `self` asks for.
     pub(crate) fn differences_from(&self, stored: &Self) -> Vec<String> {
         let [asked, stored] = [self, stored].map(|config| serde_json::json!(config.identity()));
-        let show = |value: &serde_json::Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+        let show = |value: &serde_json::Value| match value {
+            serde_json::Value::Null => "unset".to_owned(),
+            serde_json::Value::Array(list) if list.len() > 3 => format!("a list of {} from {} on", list.len(), list[0]),
+            other => other.to_string(),
+        };
         (asked.as_object().into_iter().flatten())
             .filter(|(key, value)| stored[key] != **value)
             .map(|(key, value)| format!("{key} is {} there, not {}", show(&stored[key]), show(value)))

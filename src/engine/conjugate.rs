@@ -6,6 +6,7 @@
 //! they lack the digits.
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use crate::engine::{Descent, FORCE_GAIN};
 use crate::packing::Packing;
@@ -23,7 +24,7 @@ pub(super) const LONGEST_MOVE: f32 = 0.1;
 pub(super) const LONGEST_STRAIN: f32 = 0.005;
 
 /// The current line, apart from its per-grain vectors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub(crate) struct Line {
     pub box_force: [f32; 3],

@@ -13,11 +13,14 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use conjugate::Line;
 pub use gpu::{Adapter, adapters};
 pub use select::Backend;
-pub(crate) use select::{EngineRequest, Opened};
+pub(crate) use select::{EngineRequest, Opened, Pool, require_memory, thread_count};
 pub(crate) use state::State;
-pub(crate) use stepper::Stepper;
+pub(crate) use stepper::{Pace, Stepper};
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::space::{Space, Vector};
@@ -30,6 +33,9 @@ pub(crate) trait Engine: Send {
     /// Takes a state as the anchor, and lists the pairs within `skin` of touching.
     fn load(&mut self, state: State, skin: f64) -> Result<()>;
 
+    /// Frees what memory it can, before a load.
+    fn unload(&mut self);
+
     /// The current state. Taking it changes nothing.
     fn snapshot(&mut self) -> Result<State>;
 
@@ -38,13 +44,40 @@ pub(crate) trait Engine: Send {
 
     /// Takes up to `steps` steps, stopping when the list may miss a contact.
     fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome>;
+
+    /// The steps after which it pays to sort the grains on the host and load them again.
+    fn steps_between_loads(&self) -> u64;
+
+    /// What the work so far has cost, and what a step on the current list moves.
+    fn usage(&mut self) -> Usage;
+
+    /// The bytes read and written per second by a plain copy in the engine's memory.
+    fn copy_bandwidth(&mut self) -> Result<f64>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    pub slots_per_grain: f64,
+    /// Bytes read and written for a grain in one step, if what its neighbours hold is found in a cache.
+    pub verlet_bytes: f64,
+    pub minimiser_bytes: f64,
+    pub traffic: Traffic,
+}
+
+/// Running totals of the exchange with a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub dispatches: u64,
+    pub round_trips: u64,
+    /// To the device and from it.
+    pub bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Anchoring {
     pub skin: f64,
-    /// Multiplies the box and all positions.
-    pub scale: f64,
+    /// Multiplies the box and all positions, axis by axis.
+    pub scale: Vector,
     /// Whether the anchor's net forces must be summed in f64. An f32 sum is wrong by 1e-7 of a contact force.
     pub exact: bool,
 }
@@ -63,7 +96,7 @@ impl Motion {
 }
 
 /// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Dynamics {
     pub time_step: f64,
     /// b in the force −b v. Spins decay at the same rate as velocities.
@@ -74,11 +107,12 @@ pub(crate) struct Dynamics {
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions stretch along each axis.
+    #[serde(with = "crate::space::components")]
     pub strain_rate: Vector,
 }
 
 /// Conjugate gradients on U + pV.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Descent {
     pub pressure: f64,
     /// The sides that may change. With none, the box is frozen.
@@ -104,7 +138,7 @@ pub(crate) struct Reading {
     pub force_sum: f64,
     /// Σ f δ.
     pub work: f64,
-    /// Σ f r n_a² for each axis a.
+    /// Σ (force on j)_a s_a for each axis a. Tangential forces add nothing to the sum of the three.
     pub virial: Vector,
     pub kinetic_energy: f64,
     /// Σ |net force|².

@@ -41,28 +41,53 @@ pub(crate) struct EngineRequest<'a> {
 pub(crate) struct Opened {
     pub stepper: Stepper,
     /// For the CPU engine, and for the host's share of the work beside the GPU engine.
-    pub pool: ThreadPool,
+    pub pool: Pool,
     /// Never `Auto`.
     pub backend: Backend,
     /// Which engine runs, on what, and why.
     pub description: String,
 }
 
-impl EngineRequest<'_> {
-    fn require_memory(&self, device_bytes: u64) -> Result<()> {
-        let per_grain = if self.dim == 2 { 500 } else { 1000 } * if self.friction { 3 } else { 2 } / 2;
-        let needed = self.grains as f64 * f64::from(per_grain) + device_bytes as f64;
-        memory::require(needed, &format!("a run of {} grains", self.grains), |share| {
-            format!("use at most {:.0} grains", (share * self.grains as f64).floor())
-        })
+/// The threads of a run: a pool of its own, unless the caller is already inside one of the right size.
+pub(crate) struct Pool(Option<ThreadPool>);
+
+impl Pool {
+    pub fn new(threads: usize) -> Result<Self> {
+        if rayon::current_thread_index().is_some() && rayon::current_num_threads() == threads {
+            return Ok(Self(None));
+        }
+        (rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(|pool| Self(Some(pool))))
+            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `--threads`")))
     }
 
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.0 {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+}
+
+pub(crate) fn thread_count(wanted: Option<usize>) -> Result<usize> {
+    let threads = wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
+    Ok(threads)
+}
+
+/// `device_bytes` is the share of the device's buffers that lies in the host's memory.
+pub(crate) fn require_memory(grains: usize, dim: usize, friction: bool, device_bytes: u64) -> Result<()> {
+    let per_grain = if dim == 2 { 500 } else { 1000 } * if friction { 3 } else { 2 } / 2;
+    let needed = grains as f64 * f64::from(per_grain) + device_bytes as f64;
+    memory::require(needed, &format!("a run of {grains} grains"), |share| {
+        format!("use at most {:.0} grains", (share * grains as f64).floor())
+    })
+}
+
+impl EngineRequest<'_> {
     pub fn open(&self) -> Result<Opened> {
-        self.require_memory(0)?;
-        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
-        let pool = (rayon::ThreadPoolBuilder::new().num_threads(threads).build())
-            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `--threads`")))?;
+        require_memory(self.grains, self.dim, self.friction, 0)?;
+        let threads = thread_count(self.threads)?;
+        let pool = Pool::new(threads)?;
         let why_cpu = match (self.backend, self.adapter) {
             (Backend::Cpu, _) => String::new(),
             (Backend::Gpu, _) | (_, Some(_)) => return self.open_gpu(&Candidate::choose(self.adapter)?, pool),
@@ -83,11 +108,12 @@ impl EngineRequest<'_> {
         })
     }
 
-    fn open_gpu(&self, gpu: &Candidate, pool: ThreadPool) -> Result<Opened> {
-        self.require_memory(gpu.host_bytes(self.grains, self.dim, self.friction))?;
+    fn open_gpu(&self, gpu: &Candidate, pool: Pool) -> Result<Opened> {
+        let Self { grains, dim, friction, .. } = *self;
+        require_memory(grains, dim, friction, gpu.host_bytes(grains, dim, friction))?;
         let software = if gpu.is_hardware() { "" } else { ", a software adapter" };
         Ok(Opened {
-            stepper: Stepper::new(gpu.open(self.grains, self.dim)?),
+            stepper: Stepper::new(gpu.open(grains, dim)?),
             pool,
             backend: Backend::Gpu,
             description: format!("GPU engine on {}{software}", gpu.name()),

@@ -1,20 +1,22 @@
 //! Start states and compression schedules, in reduced units.
 //!
-//! A schedule is a state machine that sees one reading per batch of steps and never sees an engine.
+//! A schedule is a state machine that sees one reading per batch of steps and never sees an engine. Checkpoints store
+//! it, so the names of its fields are part of their format.
 
 mod landing;
 mod plan;
+pub(crate) mod random;
 mod run;
 mod servo;
 pub(crate) mod start;
-mod time_step;
+pub(crate) mod time_step;
 mod verlet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::plan::{Plan, overlap_scale};
 pub use self::run::{Event, Progress};
-pub(crate) use self::run::{Observer, Run, Watcher};
+pub(crate) use self::run::{Observer, Position, Run, Watcher};
 
 use self::landing::Landing;
 use self::servo::Servo;
@@ -46,10 +48,11 @@ const BATCH: u32 = 100;
 /// What a schedule wants done before its next batch.
 pub(crate) enum Action {
     Continue,
-    /// Multiply the box and all positions.
+    /// Multiply the box and all positions, along the free axes.
     Scale(f64),
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Schedule {
     Landing(Landing),
     Verlet(Verlet),

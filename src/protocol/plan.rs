@@ -6,7 +6,7 @@ use crate::analysis::balance::{
 use crate::contact::{Law, Model};
 use crate::engine::Reading;
 use crate::error::{Error, Result};
-use crate::packing::Packing;
+use crate::space::Vector;
 
 /// The overlap scale that sizes the time step and the damping in a fixed box.
 const USUAL_OVERLAP: f64 = 0.01;
@@ -19,15 +19,39 @@ pub(crate) struct Plan {
     /// `None` is the default for the pressure that results.
     pub tolerance: Option<f64>,
     pub free_axes: [bool; 3],
+    /// Whether each free side moves on its own, to equal normal stresses.
+    pub independent_sides: bool,
     /// The user's dashpots, as force per relative velocity.
     pub normal_dashpot: f64,
     pub tangential_dashpot: f64,
 }
 
 impl Plan {
-    pub fn new(start: &Packing, target: Option<Target>, tolerance: Option<f64>) -> Self {
-        let free_axes = std::array::from_fn(|axis| axis < start.space.dim);
-        Self { model: start.model, target, tolerance, free_axes, normal_dashpot: 0.0, tangential_dashpot: 0.0 }
+    pub fn new(model: Model, dim: usize, target: Option<Target>, tolerance: Option<f64>) -> Self {
+        let free_axes = std::array::from_fn(|axis| axis < dim);
+        let (independent_sides, normal_dashpot, tangential_dashpot) = Default::default();
+        Self { model, target, tolerance, free_axes, independent_sides, normal_dashpot, tangential_dashpot }
+    }
+
+    /// 1 along each free axis, and 0 along the others.
+    pub(super) fn free_directions(&self) -> Vector {
+        Vector::from(self.free_axes.map(f64::from))
+    }
+
+    /// By what share the normal stress on each independent side exceeds their mean.
+    pub(super) fn stress_excess(&self, reading: &Reading) -> Vector {
+        let free = self.free_directions();
+        let mean = reading.virial.dot(&free) / free.sum();
+        if self.independent_sides && mean > 0.0 {
+            (reading.virial / mean - free).component_mul(&free)
+        } else {
+            Vector::zeros()
+        }
+    }
+
+    /// The largest such excess, as a share of what is allowed.
+    pub(super) fn stress_miss(&self, reading: &Reading) -> f64 {
+        self.stress_excess(reading).amax() / pressure_band(self.model.friction.is_some())
     }
 
     fn pressure(&self, reading: &Reading) -> f64 {

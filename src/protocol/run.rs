@@ -1,16 +1,13 @@
-//! The loop that joins a schedule to an engine, reports progress and applies the final test.
+//! Joins a schedule to an engine, batch by batch, and applies the final test.
 
 use std::ops::ControlFlow;
 
-use rayon::ThreadPool;
+use serde::{Deserialize, Serialize};
 
 use super::{Action, BATCH, Plan, Schedule};
-use crate::engine::{Reading, State, Stepper};
+use crate::engine::{Pace, Reading, State, Stepper};
 use crate::error::{Error, Result};
 use crate::packing::Packing;
-
-/// Grains wander, so they are put back into storage order this often.
-const STEPS_BETWEEN_SORTS: u64 = 10_000;
 
 /// An engine that keeps finding balance where the f64 test does not is up against the rounding of the coordinates.
 const MOST_FAILED_TESTS: u32 = 100;
@@ -25,6 +22,14 @@ pub enum Event {
     Warning(String),
     /// Sent every 100 steps.
     Progress(Progress),
+    /// Sent several times a second by a call that has many jobs, or that waits for another process.
+    #[non_exhaustive]
+    Jobs {
+        /// The jobs that have ended, well or not.
+        done: usize,
+        /// All jobs of this call.
+        total: usize,
+    },
 }
 
 /// Where a run stands. The figures are the engine's own, in f32; the final ones are recomputed in f64.
@@ -50,49 +55,57 @@ pub(crate) trait Observer: Send {
     /// The first step from `from` on at which it wants to look.
     fn next_due(&self, from: u64) -> Option<u64>;
     fn observe(&mut self, step: u64, state: State) -> Result<()>;
+    /// A run that starts from these two goes on exactly as this one will.
+    fn waypoint(&mut self, position: Position, state: &State);
 }
 
-pub(crate) struct Run<'a, 'b> {
+/// How far a run has come, apart from the state of its grains.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Position {
+    pub pace: Pace,
+    schedule: Schedule,
+    failed_tests: u32,
+}
+
+impl From<Schedule> for Position {
+    fn from(schedule: Schedule) -> Self {
+        Self { pace: Pace::FRESH, schedule, failed_tests: 0 }
+    }
+}
+
+pub(crate) struct Run<'a> {
     pub stepper: &'a mut Stepper,
-    pub pool: &'a ThreadPool,
-    pub plan: Plan,
-    pub schedule: Schedule,
-    pub max_steps: u64,
-    pub failed_tests: u32,
-    pub observer: Option<&'b mut dyn Observer>,
+    plan: Plan,
+    schedule: Schedule,
+    failed_tests: u32,
 }
 
-impl Run<'_, '_> {
-    /// Runs until `test` returns something for a state. The watcher is called on the caller's own thread.
-    pub fn finish<T: Send>(
-        mut self,
-        start: State,
-        test: impl Fn(Packing) -> Result<Option<T>> + Sync,
-        watcher: &mut Watcher,
-    ) -> Result<T> {
-        let pool = self.pool;
-        pool.install(|| self.stepper.load(start).and_then(|()| self.show_if_due()))?;
-        loop {
-            let (progress, passed) = pool.install(|| self.batch(&test))?;
-            let flow = watcher(Event::Progress(progress));
-            let Progress { phase, steps, pressure_ratio, residual, .. } = progress;
-            if let Some(passed) = passed {
-                return Ok(passed);
-            } else if flow.is_break() {
-                return Err(Error::Cancelled { steps });
-            } else if steps >= self.max_steps {
-                let pressure = self.plan.target.map(|_| format!("{pressure_ratio:.4} times the target pressure and "));
-                let reason = format!(
-                    "the step cap came in phase `{phase}`, at {}a residual of {residual:.1e}; raise `--max-steps`",
-                    pressure.unwrap_or_default()
-                );
-                return Err(Error::NotConverged { steps, reason });
-            }
+impl<'a> Run<'a> {
+    pub fn start(
+        stepper: &'a mut Stepper,
+        plan: Plan,
+        (position, state): (Position, State),
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        observer.waypoint(position.clone(), &state);
+        stepper.pace = position.pace;
+        stepper.load(state)?;
+        let mut run = Self { stepper, plan, schedule: position.schedule, failed_tests: position.failed_tests };
+        // A later waypoint was observed before it was stored.
+        if position.pace.steps == 0 {
+            run.show_if_due(observer)?;
         }
+        Ok(run)
     }
 
-    fn batch<T>(&mut self, test: impl Fn(Packing) -> Result<Option<T>>) -> Result<(Progress, Option<T>)> {
-        let reading = self.advance_to(self.max_steps.min(self.stepper.steps() + u64::from(BATCH)))?;
+    /// Takes one batch of steps, or fewer to end at `max_steps`. If the state then looks finished, `test` judges it.
+    pub fn batch<T>(
+        &mut self,
+        max_steps: u64,
+        observer: &mut dyn Observer,
+        test: impl Fn(Packing) -> Result<Option<T>>,
+    ) -> Result<(Progress, Option<T>)> {
+        let reading = self.advance_to(max_steps.min(self.stepper.steps() + u64::from(BATCH)), observer)?;
         let steps = self.stepper.steps();
         let progress = Progress {
             phase: self.schedule.phase(),
@@ -104,35 +117,37 @@ impl Run<'_, '_> {
         self.stepper.match_precision(&reading)?;
         // The margins are for rounding, here and in whoever checks the file.
         if progress.residual < 0.7 * progress.tolerance && self.plan.miss(&reading) < 0.9 {
-            if let Some(passed) = test(self.stepper.snapshot()?.packing)? {
+            if let Some(passed) = test(self.stepper.packing()?)? {
                 return Ok((progress, Some(passed)));
             }
             self.failed_tests += 1;
-            if self.failed_tests == MOST_FAILED_TESTS {
+            if self.failed_tests >= MOST_FAILED_TESTS {
                 let reason = "the forces balance, but not once the coordinates are rounded to f64; raise `--tol`";
                 return Err(Error::NotConverged { steps, reason: reason.into() });
             }
             // The engine's view was off by rounding; a fresh anchor corrects it.
-            self.stepper.scale(1.0)?;
+            self.stepper.anchor()?;
         }
         if let Action::Scale(scale) = self.schedule.decide(&self.plan, &reading) {
-            self.stepper.scale(scale)?;
+            self.stepper.stretch(self.plan.free_axes.map(|free| if free { scale } else { 1.0 }).into())?;
         }
-        if steps.is_multiple_of(STEPS_BETWEEN_SORTS) {
-            let state = self.stepper.snapshot()?;
+        if self.stepper.is_due_for_load() {
+            let (state, pace) = (self.stepper.unload()?, self.stepper.pace);
+            observer
+                .waypoint(Position { pace, schedule: self.schedule.clone(), failed_tests: self.failed_tests }, &state);
             self.stepper.load(state)?;
         }
         Ok((progress, None))
     }
 
     /// Pauses wherever the observer wants to look, which changes nothing in the motion.
-    fn advance_to(&mut self, end: u64) -> Result<Reading> {
+    fn advance_to(&mut self, end: u64, observer: &mut dyn Observer) -> Result<Reading> {
         let mut motion = self.schedule.motion();
         loop {
             let now = self.stepper.steps();
-            let pause = self.next_due(now + 1).map_or(end, |due| due.min(end));
+            let pause = observer.next_due(now + 1).map_or(end, |due| due.min(end));
             let reading = self.stepper.advance(motion, (pause - now) as u32)?;
-            self.show_if_due()?;
+            self.show_if_due(observer)?;
             if pause == end {
                 return Ok(reading);
             }
@@ -140,15 +155,8 @@ impl Run<'_, '_> {
         }
     }
 
-    fn next_due(&self, from: u64) -> Option<u64> {
-        self.observer.as_ref()?.next_due(from)
-    }
-
-    fn show_if_due(&mut self) -> Result<()> {
+    fn show_if_due(&mut self, observer: &mut dyn Observer) -> Result<()> {
         let step = self.stepper.steps();
-        match &mut self.observer {
-            Some(observer) if observer.next_due(step) == Some(step) => observer.observe(step, self.stepper.snapshot()?),
-            _ => Ok(()),
-        }
+        if observer.next_due(step) == Some(step) { observer.observe(step, self.stepper.snapshot()?) } else { Ok(()) }
     }
 }

@@ -1,10 +1,11 @@
 //! Damped dynamics under a servo that shrinks the box as fast as the target pressure allows, until the grains lock.
 //! It is the route of frictional packings, and of `relax --protocol verlet`.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Action, BATCH, Plan};
 use crate::contact::Touch;
 use crate::engine::{Dynamics, Reading};
-use crate::space::Vector;
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;
@@ -12,6 +13,8 @@ const FASTEST: f64 = 0.01;
 const SLOWEST: f64 = 0.1;
 /// The strain per batch, per unit of overlap missing. A jammed packing is on target after a strain of about one unit.
 const GAIN: f64 = 0.3;
+/// The same for the excess stress on an independent side. Packings are softer in shear.
+const SHAPE_GAIN: f64 = 0.5;
 /// The last rearrangements creep at a speed that is inverse to the drag, so they get this share of it.
 const LIGHT_DRAG: f64 = 0.2;
 /// In the frozen box, light drag serves the slow modes and full drag the ringing ones, for this many batches in turn.
@@ -23,13 +26,14 @@ const CALM_FORCE: f64 = 0.1;
 /// The typical residual at which the box is frozen.
 const FREEZE: f64 = 1e-4;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Phase {
     Compress,
     Settle,
     Frozen,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Servo {
     pub dynamics: Dynamics,
     phase: Phase,
@@ -74,7 +78,7 @@ impl Servo {
 
     pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
         let (ratio, overlap) = (plan.overlap_ratio(reading), plan.overlap_scale());
-        let miss = plan.miss(reading);
+        let miss = plan.miss(reading).max(plan.stress_miss(reading));
         self.phase = match self.phase {
             Phase::Compress if self.pace < SLOWEST * overlap && ratio > 0.5 => Phase::Settle,
             Phase::Settle if miss < 0.3 && reading.typical_residual() < FREEZE => Phase::Frozen,
@@ -96,8 +100,12 @@ impl Servo {
                 (0.0, self.frozen_batches / BATCHES_PER_DRAG % 2 == 1)
             }
         };
-        let rate = strain.clamp(-FASTEST, FASTEST) / (f64::from(BATCH) * self.dynamics.time_step);
-        self.dynamics.strain_rate = Vector::from(plan.free_axes.map(f64::from)) * rate;
+        let mut strains = plan.free_directions() * strain;
+        if self.phase != Phase::Frozen {
+            strains += plan.stress_excess(reading) * (SHAPE_GAIN * overlap + strain.abs());
+        }
+        let duration = f64::from(BATCH) * self.dynamics.time_step;
+        self.dynamics.strain_rate = strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration);
         self.dynamics.drag = self.full_drag * if light { LIGHT_DRAG } else { 1.0 };
         Action::Continue
     }

@@ -12,7 +12,7 @@ const DRAG: f64 = 0.05;
 const NORMAL_DASHPOT: f64 = 0.005;
 
 /// Half the longest step that is stable when a grain is fully ringed by the smallest ones.
-pub(super) fn standard_dynamics(plan: &Plan, state: &State) -> Dynamics {
+pub(crate) fn standard_dynamics(plan: &Plan, state: &State) -> Dynamics {
     let packing = &state.packing;
     let dim = packing.space.dim as f64;
     let smallest = packing.smallest_diameter() / 2.0;

@@ -1,5 +1,7 @@
 //! GranE's frictionless compression: shrink the box in jumps, and let damped dynamics settle between them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Action, BATCH, Plan};
 use crate::engine::{Dynamics, Reading};
 
@@ -9,6 +11,7 @@ const AT_REST: f64 = 1e-12;
 /// A longer wait counts as rest too: under fixed drag the softest modes of a large packing need millions of steps.
 const LONGEST_WAIT: u32 = 2000;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Verlet {
     pub dynamics: Dynamics,
     slow: bool,

@@ -82,6 +82,25 @@ impl Vibrations {
         Ok(Modes { omega_squared: values, vectors, participation, residuals, n_zero, n_negative, solver })
     }
 
+    /// ω and the displacements of the mode with this place, from 1, among those above zero.
+    pub(crate) fn positive_mode(&self, place: usize) -> Result<(f64, Vec<f64>)> {
+        require!(place > 0, "modes count from 1, the lowest above zero");
+        let (size, mut count) = (self.masses.len(), place.saturating_add(self.backbone.space.dim));
+        loop {
+            let modes = self.lowest_modes(count.min(size))?;
+            let index = (modes.n_zero + modes.n_negative).saturating_add(place - 1);
+            if let Some(omega_squared) = modes.omega_squared.get(index) {
+                return Ok((omega_squared.sqrt(), modes.vectors[index * size..][..size].to_vec()));
+            }
+            require!(
+                count < size,
+                "there are {} modes above zero, not {place}",
+                size - modes.n_zero - modes.n_negative
+            );
+            count *= 4;
+        }
+    }
+
     /// The eigenvalues and unit eigenvectors of H itself, as GranE saves them.
     pub(crate) fn hessian_eigenpairs(&self) -> Result<(Vec<f64>, Vec<f64>)> {
         Solver::BUILT_IN.symmetric(&self.hessian)

@@ -3,9 +3,12 @@
 //! Normal forces come as the change since the anchor, written so that nothing large cancels.
 
 use super::lanes::{Lanes, Row};
-use super::list::{Chunk, Walls};
+use super::list::{Chunk, Slots, Walls};
 use super::vectors::Vectors;
 use crate::contact::{Friction, Law};
+
+/// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
+pub(super) const ROWS_AHEAD: usize = 16;
 
 /// What every kernel needs to know about the current positions.
 #[derive(Clone, Copy)]
@@ -30,50 +33,57 @@ pub(super) struct Pairs<V, const D: usize> {
 
 /// The first half of the work on a block's slots, done for all its rows before the second half starts on any.
 /// In one loop, the wait for the loads, the root and the quotient would leave the processor idle.
-pub(super) struct Stage<V, const D: usize>(Vec<(Vectors<V, D>, V)>);
+pub(super) struct Stage<V, const D: usize>(Vec<Staged<V, D>>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Staged<V, const D: usize> {
+    shift: Vectors<V, D>,
+    /// 1 − r₀/r.
+    growth: V,
+}
 
 impl<V: Lanes, const D: usize> Stage<V, D> {
     #[inline(always)]
     pub fn new(chunk: &Chunk<D>) -> Self {
-        Self(vec![(Vectors::zero(), V::zero()); chunk.longest_list])
+        Self(vec![Staged { shift: Vectors::zero(), growth: V::zero() }; chunk.longest_list])
     }
 
-    /// Returns the rows of the block, each with the shift and the growth that [`Pairs::new`] takes.
+    /// Returns the rows of the block, each with what [`Pairs::new`] takes.
     #[inline(always)]
-    pub fn rows(
-        &mut self,
+    pub fn rows<'a>(
+        &'a mut self,
         scene: &Scene,
-        chunk: &Chunk<D>,
+        chunk: &'a Chunk<D>,
         block: usize,
         own_displacement: Vectors<V, D>,
-    ) -> impl Iterator<Item = (usize, &(Vectors<V, D>, V))> {
+    ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a Staged<V, D>))> {
         let rows = chunk.row_starts[block]..chunk.row_starts[block + 1];
         let slots = &chunk.slots[rows.clone()];
-        for (slots, (shift, _)) in slots.iter().zip(&mut self.0) {
-            *shift = (Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement)
-                .add_product(Vectors::splat(scene.strain), Vectors::load(&slots.separation));
+        for (slots, staged) in slots.iter().zip(&mut self.0) {
+            staged.shift = Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement;
         }
-        for (slots, (shift, growth)) in slots.iter().zip(&mut self.0) {
-            // σ/r − σ/r₀ = −(σ/r₀)(r² − r₀²)/(r² + r r₀).
+        for (slots, staged) in slots.iter().zip(&mut self.0) {
+            V::prefetch(std::slice::from_ref(slots), ROWS_AHEAD);
             let anchored = Vectors::load(&slots.separation);
-            let separation = anchored + *shift;
-            let distance_squared = separation.dot(separation);
-            *growth = shift.dot(anchored + separation)
-                / (distance_squared + (distance_squared * anchored.dot(anchored)).sqrt());
+            let shift = staged.shift.add_product(Vectors::splat(scene.strain), anchored);
+            // 1 − r₀/r = (r² − r₀²)/(r² + r r₀).
+            let (stretch, before) = (shift.dot(shift.add_scaled(V::splat(2.0), anchored)), anchored.dot(anchored));
+            let now = before + stretch;
+            *staged = Staged { shift, growth: stretch / (now + (now * before).sqrt()) };
         }
-        rows.zip(&self.0)
+        rows.zip(slots.iter().zip(&self.0))
     }
 }
 
 impl<V: Lanes, const D: usize> Pairs<V, D> {
     #[inline(always)]
-    pub fn new(scene: &Scene, chunk: &Chunk<D>, row: usize, &(shift, growth): &(Vectors<V, D>, V)) -> Self {
-        let slots = &chunk.slots[row];
-        let anchored = Vectors::load(&slots.separation);
+    pub fn new(scene: &Scene, chunk: &Chunk<D>, row: usize, (slots, staged): (&Slots<D>, &Staged<V, D>)) -> Self {
+        let (anchored, Staged { shift, growth }) = (Vectors::load(&slots.separation), *staged);
         let separation = anchored + shift;
         let distance_squared = separation.dot(separation);
-        let before = V::load(&slots.squeeze);
-        let (squeeze, before, change) = closed_part(before, (V::splat(-1.0) - before) * growth);
+        // σ/r − σ/r₀ = −(σ/r₀) × growth.
+        let slack = V::load(&slots.slack);
+        let (squeeze, before, change) = closed_part(slack, slack - V::one(), growth);
         let (push, push_change) = match scene.law {
             Law::Hooke => (squeeze, change),
             Law::Harmonic => {
@@ -92,12 +102,12 @@ impl<V: Lanes, const D: usize> Pairs<V, D> {
     }
 }
 
-/// The positive parts of `before + change` and of `before`, and their difference.
+/// The positive parts of `a × b − slack` and of `−slack`, and their difference.
 #[inline(always)]
-fn closed_part<V: Lanes>(before: V, change: V) -> (V, V, V) {
-    let closed_before = V::zero().max(before);
-    let closed_change = (V::zero() - closed_before).max(change + V::zero().min(before));
-    (closed_before + closed_change, closed_before, closed_change)
+fn closed_part<V: Lanes>(slack: V, a: V, b: V) -> (V, V, V) {
+    let opening = V::zero().min(slack);
+    let closed_change = opening.max(a.mul_add(b, opening - slack));
+    (closed_change - opening, V::zero() - opening, closed_change)
 }
 
 /// f/r = weight × √(κ³/(1 + κ)) for the squeeze κ; its change comes from the difference of the squares.
@@ -138,7 +148,7 @@ impl<V: Lanes, const D: usize> WallLoad<V, D> {
     fn add(&mut self, scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) {
         let distance = radius - V::load(depth);
         let retreat = V::splat(scene.strain[axis]).mul_add(distance, inward * displacement);
-        let (now, before, change) = closed_part(V::load(depth), V::zero() - retreat);
+        let (now, before, change) = closed_part(V::zero() - V::load(depth), V::splat(-1.0), retreat);
         let (force, force_change) = match scene.law {
             Law::Hooke => (now, change),
             Law::Harmonic => (now / (radius * radius), change / (radius * radius)),

@@ -16,14 +16,10 @@ pub(super) const WIDTH: usize = 16;
 #[repr(C, align(64))]
 pub(super) struct Row(pub [f32; WIDTH]);
 
-/// The numbers of sixteen grains.
+/// Where the points of sixteen grains start in a field, counted in f32s.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Indices(pub [u32; WIDTH]);
-
-impl Indices {
-    pub const IN_ORDER: Self = Self([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
-}
+pub(super) struct Offsets(pub [u32; WIDTH]);
 
 /// The f32s of a *point*: a vector whose components lie side by side, so that a neighbour can fetch it in one load.
 /// It is also the number of rows that a block of points fills.
@@ -37,8 +33,8 @@ pub(super) trait Lanes:
     fn splat(value: f32) -> Self;
     fn load(row: &Row) -> Self;
     fn row(self) -> Row;
-    /// The components of the points at `indices`.
-    fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D];
+    /// The components of the points at `offsets`.
+    fn gather<const D: usize>(points: &[Row], offsets: &Offsets) -> [Self; D];
     /// The components of the first sixteen points.
     fn load_points<const D: usize>(block: &[Row]) -> [Self; D];
     fn store_points<const D: usize>(components: [Self; D], block: &mut [Row]);
@@ -50,6 +46,10 @@ pub(super) trait Lanes:
     fn min(self, other: Self) -> Self;
     /// `self` where `test` is above zero, and zero elsewhere.
     fn where_positive(self, test: Self) -> Self;
+
+    /// Asks for the item at `index` to be brought into the cache. It need not exist.
+    #[inline(always)]
+    fn prefetch<T>(_items: &[T], _index: usize) {}
 
     #[inline(always)]
     fn zero() -> Self {
@@ -182,11 +182,11 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D] {
+    fn gather<const D: usize>(points: &[Row], offsets: &Offsets) -> [Self; D] {
         let values: &[f32] = bytemuck::cast_slice(points);
         let mut components = [Self::zero(); D];
-        for (lane, &index) in indices.0.iter().enumerate() {
-            let point = &values[index as usize * point_size(D)..][..D];
+        for (lane, &offset) in offsets.0.iter().enumerate() {
+            let point = &values[offset as usize..][..D];
             components.iter_mut().zip(point).for_each(|(component, &value)| component.0[lane] = value);
         }
         components
@@ -194,7 +194,8 @@ impl Lanes for Portable {
 
     #[inline(always)]
     fn load_points<const D: usize>(block: &[Row]) -> [Self; D] {
-        Self::gather(&block[..point_size(D)], &Indices::IN_ORDER)
+        let values: &[f32] = bytemuck::cast_slice(&block[..point_size(D)]);
+        std::array::from_fn(|axis| Self(std::array::from_fn(|lane| values[lane * point_size(D) + axis])))
     }
 
     #[inline(always)]

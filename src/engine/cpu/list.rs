@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{Indices, Row, WIDTH};
+use super::lanes::{Offsets, Row, WIDTH, point_size};
 use super::vectors::{Block, read_lane, write_lane};
 use crate::contact::{Law, Touch};
 use crate::engine::state::{narrow, widen};
-use crate::neighbors::{Groups, Pair, pairs_within};
+use crate::neighbors::{Groups, map_pairs_in_parts};
 use crate::packing::{Packing, Spring};
 use crate::space::Vector;
 
@@ -17,19 +17,19 @@ const CHUNK_GRAINS: usize = CHUNK_BLOCKS * WIDTH;
 /// One neighbour for each grain of a block, as it stood at the anchor.
 #[derive(Clone, Copy)]
 pub(super) struct Slots<const D: usize> {
-    pub neighbors: Indices,
+    pub neighbors: Offsets,
     pub separation: Block<D>,
-    /// δ/r: above zero in contact.
-    pub squeeze: Row,
+    /// −δ/r: below zero in contact.
+    pub slack: Row,
 }
 
 impl<const D: usize> Slots<D> {
     /// Slots that never touch, for grains with fewer neighbours than others of their block.
     fn vacant(block: usize) -> Self {
         Self {
-            neighbors: Indices([(block * WIDTH) as u32; WIDTH]),
+            neighbors: Offsets([(block * WIDTH * point_size(D)) as u32; WIDTH]),
             separation: [Row([4.0; WIDTH]); D],
-            squeeze: Row([-1.0; WIDTH]),
+            slack: Row([1.0; WIDTH]),
         }
     }
 }
@@ -61,21 +61,26 @@ pub(super) struct Chunk<const D: usize> {
 /// The tangential force on the owner of each slot of a chunk; empty without friction.
 pub(super) type Springs<const D: usize> = Vec<Block<D>>;
 
-/// Rebuilds the chunks in their own memory, and fills their springs from those of `packing`.
+/// Rebuilds the chunks in their own memory, and fills their springs from those of `packing`, which must be wrapped.
 pub(super) fn rebuild<const D: usize>(
     chunks: &mut Vec<Chunk<D>>,
     springs: &mut Vec<Springs<D>>,
     packing: &Packing,
     skin: f64,
 ) {
-    let pairs = pairs_within(&packing.space, &packing.positions, &packing.radii, skin);
-    let both_ends = |(pair, index): (&Pair, u32)| [(pair.first as usize, index), (pair.second as usize, index)];
-    let keyed_springs = packing.springs.iter().zip(0u32..).map(|(spring, index)| (spring.first as usize, index));
+    let Packing { space, positions, radii, .. } = packing;
+    // Separations are found again from the images, since keeping them would take more memory than the list itself.
+    let parts = map_pairs_in_parts(space, positions, radii, skin, |pair| Some((pair.first, pair.second, pair.image)));
+    let both_ends = parts.iter().flatten().flat_map(|&(first, second, image)| {
+        [(first as usize, (second, image)), (second as usize, (first, image.map(|sides| -sides)))]
+    });
+    let neighbors_of = Groups::new(packing.len(), both_ends);
+    drop(parts);
+    let keyed_springs = packing.springs.iter().map(|spring| (spring.first as usize, ()));
     let source = Source {
         packing,
-        pairs_of: Groups::new(packing.len(), pairs.iter().zip(0u32..).flat_map(both_ends)),
-        pairs,
-        springs_of: Groups::new(packing.len(), keyed_springs),
+        neighbors_of,
+        springs_of: Groups::new(if packing.model.friction.is_some() { packing.len() } else { 0 }, keyed_springs),
     };
     let count = packing.len().div_ceil(CHUNK_GRAINS);
     chunks.resize_with(count, Chunk::default);
@@ -93,7 +98,7 @@ pub(super) fn loaded_springs<const D: usize>(chunks: &[Chunk<D>], springs: &[Spr
         for (block, rows) in chunk.row_starts.windows(2).enumerate().filter(|_| !springs.is_empty()) {
             for (lane, row) in (0..WIDTH).flat_map(|lane| (rows[0]..rows[1]).map(move |row| (lane, row))) {
                 let first = ((chunk.first_block + block) * WIDTH + lane) as u32;
-                let second = chunk.slots[row].neighbors.0[lane];
+                let second = chunk.slots[row].neighbors.0[lane] / point_size(D) as u32;
                 let force = read_lane(&springs[row], lane);
                 if first < second && force != [0.0; 3] {
                     loaded.push(Spring { first, second, force: widen(force) });
@@ -108,9 +113,9 @@ pub(super) fn loaded_springs<const D: usize>(chunks: &[Chunk<D>], springs: &[Spr
 
 struct Source<'a> {
     packing: &'a Packing,
-    pairs: Vec<Pair>,
-    pairs_of: Groups<u32>,
-    springs_of: Groups<u32>,
+    /// Each with its periodic image.
+    neighbors_of: Groups<(u32, [i8; 3])>,
+    springs_of: Groups<()>,
 }
 
 impl Source<'_> {
@@ -121,7 +126,7 @@ impl Source<'_> {
         let blocks = (start..end).step_by(WIDTH).map(|first| first..(first + WIDTH).min(end));
         (chunk.row_starts, chunk.longest_list) = (vec![0], 0);
         for grains in blocks.clone() {
-            let rows = grains.map(|grain| self.pairs_of.get(grain).len()).max().unwrap_or(0);
+            let rows = grains.map(|grain| self.neighbors_of.get(grain).len()).max().unwrap_or(0);
             chunk.longest_list = chunk.longest_list.max(rows);
             chunk.row_starts.push(chunk.row_starts[chunk.row_starts.len() - 1] + rows);
         }
@@ -151,30 +156,29 @@ impl Source<'_> {
         chunk: &mut Chunk<D>,
         springs: &mut Springs<D>,
     ) -> Vector {
-        let Packing { model, radii, .. } = self.packing;
+        let Packing { model, space, positions, radii, .. } = self.packing;
         let lane = grain % WIDTH;
         let mut force = Vector::zeros();
-        for (row, &index) in (first_row..).zip(self.pairs_of.get(grain)) {
-            let pair = &self.pairs[index as usize];
-            let other = (pair.first ^ pair.second) as usize ^ grain;
-            let sign = if grain < other { 1.0 } else { -1.0 };
-            let separation = pair.separation * sign;
+        for (row, &(other, image)) in (first_row..).zip(self.neighbors_of.get(grain)) {
+            let other = other as usize;
+            let separation = (positions[other] - positions[grain]) + space.image_shift(image);
             let distance = separation.norm();
             let touch = Touch::pair(radii[grain], radii[other], distance);
             let closeness = distance.recip();
             force -= separation * (model.law.force(touch) * closeness);
             let slots = &mut chunk.slots[row];
-            slots.neighbors.0[lane] = other as u32;
+            slots.neighbors.0[lane] = (other * point_size(D)) as u32;
             write_lane(&mut slots.separation, lane, narrow(&separation));
-            slots.squeeze.0[lane] = (touch.overlap * closeness) as f32;
+            slots.slack.0[lane] = (-touch.overlap * closeness) as f32;
             match model.law {
                 Law::Hooke => {}
                 Law::Hertz => chunk.weights[row].0[lane] = (4.0 / 3.0 * (radii[grain] * radii[other]).sqrt()) as f32,
                 Law::Harmonic => chunk.weights[row].0[lane] = touch.reach.powi(-2) as f32,
             }
             if touch.overlap > 0.0 && !springs.is_empty() {
-                let held = &self.packing.springs[self.springs_of.range(pair.first as usize)];
-                if let Some(spring) = held.iter().find(|spring| spring.second == pair.second) {
+                let (first, second, sign) = if grain < other { (grain, other, 1.0) } else { (other, grain, -1.0) };
+                let held = &self.packing.springs[self.springs_of.range(first)];
+                if let Some(spring) = held.iter().find(|spring| spring.second as usize == second) {
                     write_lane(&mut springs[row], lane, narrow(&(spring.force * sign)));
                 }
             }

@@ -42,6 +42,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 virial = virial.add_product(pairs.separation * pairs.push, pairs.separation);
                 if let Some(spring) = self.springs.get(row) {
                     reaction = reaction - Vectors::load(spring);
+                    virial = virial.add_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
                     torque = torque
                         .add_scaled(V::splat(FORCE_GAIN) / distance, pairs.separation.cross(Vectors::load(spring)));
                 }

@@ -4,6 +4,7 @@ use super::contact::{Pairs, Scene, Stage, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
+use crate::contact::Law;
 use crate::engine::FORCE_GAIN;
 use crate::engine::conjugate::{Products, Update};
 
@@ -21,6 +22,17 @@ impl<const D: usize> Kernel for Probe<'_, D> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> Products {
+        // A copy for the usual law has no branch in its inner loop.
+        match self.scene.law {
+            Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.probe::<V>(),
+            _ => self.probe::<V>(),
+        }
+    }
+}
+
+impl<const D: usize> Probe<'_, D> {
+    #[inline(always)]
+    fn probe<V: Lanes>(self) -> Products {
         let Self { scene, chunk, .. } = self;
         let mut stage = Stage::new(chunk);
         let (mut dots, mut peaks) = ([V::zero(); 5], [V::zero(); 3]);

@@ -1,6 +1,7 @@
 //! The CPU engine: SIMD kernels over blocks of sixteen grains, in chunks spread over the current rayon pool.
 
 mod contact;
+mod cost;
 mod lanes;
 mod list;
 mod measure;
@@ -9,6 +10,8 @@ mod vectors;
 mod verlet;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+
+use std::mem::take;
 
 use rayon::prelude::*;
 
@@ -23,7 +26,7 @@ use self::vectors::{Field, Points, field_from, field_values, point_values, point
 use self::verlet::{Drift, Step};
 use super::conjugate::{Line, Piston, Products, strain_per_length};
 use super::state::{field, narrow, swap_spin_axes, widen};
-use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, travel_limit, unstable};
+use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, travel_limit, unstable};
 use crate::error::Result;
 use crate::packing::{Packing, require_room};
 use crate::space::Vector;
@@ -48,9 +51,12 @@ impl<const D: usize> Cpu<D> {
 
 impl<const D: usize> Engine for Cpu<D> {
     fn load(&mut self, state: State, skin: f64) -> Result<()> {
-        self.run = None;
         self.run = Some(Run::new(self.simd, state, skin));
         Ok(())
+    }
+
+    fn unload(&mut self) {
+        self.run = None;
     }
 
     fn snapshot(&mut self) -> Result<State> {
@@ -59,8 +65,8 @@ impl<const D: usize> Engine for Cpu<D> {
 
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
         let run = self.loaded();
-        run.anchor = run.current_packing();
-        run.anchor.scale(anchoring.scale);
+        run.fold();
+        run.anchor.stretch(&anchoring.scale);
         if !run.anchor.is_finite() {
             return Err(unstable());
         }
@@ -76,6 +82,18 @@ impl<const D: usize> Engine for Cpu<D> {
             Motion::Minimise(descent) => run.minimise(descent, steps),
         };
         Ok(stale_after.map_or_else(|| Outcome::Done(run.measure()), Outcome::Stale))
+    }
+
+    fn steps_between_loads(&self) -> u64 {
+        5000
+    }
+
+    fn usage(&mut self) -> Usage {
+        self.loaded().usage()
+    }
+
+    fn copy_bandwidth(&mut self) -> Result<f64> {
+        Ok(cost::copy_bandwidth())
     }
 }
 
@@ -98,7 +116,7 @@ struct Run<const D: usize> {
     line: Line,
     /// The minimiser's forces at its trial point.
     forces: Field<D>,
-    /// The other halves of the dynamics' double buffers: displacements, velocities and spins.
+    /// The other halves of the dynamics' double buffers: displacements, velocities and spins. Empty until needed.
     scratch: [Points; 3],
 }
 
@@ -106,7 +124,8 @@ impl<const D: usize> Run<D> {
     /// The rows that the points of one chunk fill.
     const CHUNK_ROWS: usize = CHUNK_BLOCKS * point_size(D);
 
-    fn new(simd: Simd, state: State, skin: f64) -> Self {
+    fn new(simd: Simd, mut state: State, skin: f64) -> Self {
+        state.packing.positions.iter_mut().for_each(|position| *position = state.packing.space.wrap(*position));
         let grains = state.packing.len();
         let spinning = if state.packing.model.friction.is_some() { grains } else { 0 };
         let inverse_masses = field_from::<1>(grains, state.masses.iter().map(|mass| [mass.recip() as f32; 3]));
@@ -128,7 +147,7 @@ impl<const D: usize> Run<D> {
             directions: field_from(grains, state.directions),
             line: state.line,
             forces: zero_field(grains),
-            scratch: [grains, grains, spinning].map(|count| points_from::<D>(count, [])),
+            scratch: Default::default(),
         };
         run.rebuild(skin);
         run
@@ -142,21 +161,34 @@ impl<const D: usize> Run<D> {
         self.displacements.fill(Row::default());
     }
 
-    fn current_packing(&self) -> Packing {
+    /// Moves a copy of the anchor, or the anchor itself, to the current state.
+    fn update(&self, packing: &mut Packing) {
         // The kernels saw the strain in f32.
         let strain = widen(narrow(&self.strain));
-        let space = self.anchor.space.strained(&strain);
-        let positions = (self.anchor.positions.iter().zip(point_values::<D>(&self.displacements, self.anchor.len())))
-            .map(|(start, moved)| space.wrap(start + (start.component_mul(&strain) + widen(moved))))
-            .collect();
-        let springs = list::loaded_springs(&self.chunks, &self.springs);
-        Packing { space, model: self.anchor.model, positions, radii: self.anchor.radii.clone(), springs }
+        packing.space = packing.space.strained(&strain);
+        let (space, grains) = (packing.space, packing.len());
+        for (position, moved) in packing.positions.iter_mut().zip(point_values::<D>(&self.displacements, grains)) {
+            *position = space.wrap(*position + (position.component_mul(&strain) + widen(moved)));
+        }
+        packing.springs = list::loaded_springs(&self.chunks, &self.springs);
+    }
+
+    fn fold(&mut self) {
+        let mut anchor = Packing {
+            positions: take(&mut self.anchor.positions),
+            radii: take(&mut self.anchor.radii),
+            springs: Vec::new(),
+            ..self.anchor
+        };
+        self.update(&mut anchor);
+        self.anchor = anchor;
     }
 
     fn snapshot(&self) -> State {
-        let grains = self.anchor.len();
+        let (grains, mut packing) = (self.anchor.len(), self.anchor.clone());
+        self.update(&mut packing);
         State {
-            packing: self.current_packing(),
+            packing,
             masses: self.masses.clone(),
             velocities: field(point_values::<D>(&self.velocities, grains)),
             spins: field(point_values::<D>(&self.spins, grains).map(|spin| swap_spin_axes(D, spin))),
@@ -174,6 +206,9 @@ impl<const D: usize> Run<D> {
     fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
         let friction = self.anchor.model.friction;
         let dissipative = friction.is_some() || dynamics.normal_dashpot > 0.0;
+        for (half, like) in self.scratch.iter_mut().zip([&self.displacements, &self.velocities, &self.spins]) {
+            half.resize(like.len(), Row::default());
+        }
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
             .zip(self.scratch[0].chunks_mut(Self::CHUNK_ROWS))
             .map(|((displacements, velocities), ahead)| Drift::<D> {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::lanes::{Indices, Lanes, Row, WIDTH, point_size};
+use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
 
 /// The vectors of sixteen consecutive grains, component by component.
 pub(super) type Block<const D: usize> = [Row; D];
@@ -93,8 +93,8 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
     }
 
     #[inline(always)]
-    pub fn gather(points: &[Row], indices: &Indices) -> Self {
-        Self(V::gather(points, indices))
+    pub fn gather(points: &[Row], offsets: &Offsets) -> Self {
+        Self(V::gather(points, offsets))
     }
 
     #[inline(always)]

@@ -1,10 +1,10 @@
 //! A step of the dynamics on one chunk; `shaders/verlet.wgsl` is its twin.
 
-use super::contact::{Pairs, Scene, Stage, WallLoad, advance_springs};
+use super::contact::{Pairs, ROWS_AHEAD, Scene, Stage, WallLoad, advance_springs};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak};
-use crate::contact::Friction;
+use crate::contact::{Friction, Law};
 use crate::engine::Dynamics;
 use crate::engine::state::narrow;
 use crate::space::inertia_factor;
@@ -61,7 +61,18 @@ impl<const D: usize> Kernel for Step<'_, D> {
     type Output = f64;
 
     #[inline(always)]
-    fn run<V: Lanes>(mut self) -> f64 {
+    fn run<V: Lanes>(self) -> f64 {
+        // A copy for the usual law has no branch in its inner loop.
+        match self.scene.law {
+            Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.step::<V>(),
+            _ => self.step::<V>(),
+        }
+    }
+}
+
+impl<const D: usize> Step<'_, D> {
+    #[inline(always)]
+    fn step<V: Lanes>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
         let mut stage = Stage::new(self.chunk);
         let drag = V::splat(-self.dynamics.drag as f32);
@@ -101,9 +112,7 @@ impl<const D: usize> Kernel for Step<'_, D> {
         }
         lane_peak(travel)
     }
-}
 
-impl<const D: usize> Step<'_, D> {
     #[inline(always)]
     fn elastic_load<V: Lanes>(&self, stage: &mut Stage<V, D>, block: usize, displacement: Vectors<V, D>) -> Load<V, D> {
         let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
@@ -141,6 +150,7 @@ impl<const D: usize> Step<'_, D> {
             if let Some(friction) = self.friction {
                 let rolling = (spin + Vectors::gather(self.spins, neighbors)).spin_cross(normal);
                 let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
+                V::prefetch(self.springs, row + ROWS_AHEAD);
                 let held = Vectors::load(&self.springs[row]);
                 let step_slip = slip * V::splat(time_step as f32);
                 let spring = advance_springs(friction, self.scene.law, &pairs, (normal, distance), held, step_slip);

@@ -9,7 +9,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::cast;
 
-use super::lanes::{Indices, Kernel, Lanes, Row, WIDTH, point_size};
+use super::lanes::{Kernel, Lanes, Offsets, Row, WIDTH, point_size};
 
 #[target_feature(enable = "avx512f")]
 pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
@@ -50,6 +50,17 @@ macro_rules! lanes {
         @rest $type:ident, [$($part:tt),+], $splat:ident, $mul_add:ident, $sqrt:ident, $max:ident, $min:ident,
         $where_positive:ident, $join:ident
     ) => {
+        impl $type {
+            #[inline(always)]
+            fn joined<const D: usize>(halves: [[__m256; 3]; 2]) -> [Self; D] {
+                let mut components = [Self::zero(); D];
+                for axis in 0..D {
+                    components[axis] = unsafe { Self($join(halves[0][axis], halves[1][axis])) };
+                }
+                components
+            }
+        }
+
         impl Lanes for $type {
             #[inline(always)]
             fn splat(value: f32) -> Self {
@@ -67,18 +78,22 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn gather<const D: usize>(points: &[Row], indices: &Indices) -> [Self; D] {
-                let halves = unsafe { gather_halves::<D>(points, indices) };
-                let mut components = [Self::zero(); D];
-                for axis in 0..D {
-                    components[axis] = unsafe { Self($join(halves[0][axis], halves[1][axis])) };
-                }
-                components
+            fn gather<const D: usize>(points: &[Row], offsets: &Offsets) -> [Self; D] {
+                Self::joined(unsafe { gather_halves::<D>(points, offsets) })
             }
 
             #[inline(always)]
             fn load_points<const D: usize>(block: &[Row]) -> [Self; D] {
-                Self::gather(&block[..point_size(D)], &Indices::IN_ORDER)
+                let (low, high) = bytemuck::cast_slice(&block[..point_size(D)]).split_at(2 * point_size(D));
+                Self::joined(unsafe { [load_eight::<D>(low), load_eight::<D>(high)] })
+            }
+
+            #[inline(always)]
+            fn prefetch<T>(items: &[T], index: usize) {
+                for line in 0..size_of::<T>().div_ceil(size_of::<Row>()) {
+                    // SAFETY: a prefetch reads nothing, and cannot fault.
+                     unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().wrapping_add(index).cast::<Row>().wrapping_add(line).cast()) }
+                }
             }
 
             #[inline(always)]
@@ -155,41 +170,65 @@ unsafe fn join_256(low: __m256, high: __m256) -> [__m256; 2] {
 /// One load for each point, and shuffles. The gather instructions take one load for each component, and are slow on
 /// AMD's processors and on Intel's with the Downfall microcode.
 #[inline(always)]
-unsafe fn gather_halves<const D: usize>(points: &[Row], indices: &Indices) -> [[__m256; 3]; 2] {
-    let count = (points.len() / point_size(D) * WIDTH) as u32;
-    let [low, high]: [__m256i; 2] = cast(*indices);
+unsafe fn gather_halves<const D: usize>(points: &[Row], offsets: &Offsets) -> [[__m256; 3]; 2] {
+    let room = (points.len() * WIDTH + 1).saturating_sub(point_size(D)) as u32;
+    let [low, high]: [__m256i; 2] = cast(*offsets);
     unsafe {
-        let limit = _mm256_set1_epi32(count as i32);
-        let too_high = _mm256_cmpeq_epi32(_mm256_min_epu32(_mm256_max_epu32(low, high), limit), limit);
+        let (limit, highest) = (_mm256_set1_epi32(room as i32), _mm256_max_epu32(low, high));
+        let too_high = _mm256_cmpeq_epi32(_mm256_min_epu32(highest, limit), limit);
         assert!(_mm256_testz_si256(too_high, too_high) == 1, "a neighbour lies outside the field");
-        // SAFETY: every index was just checked against the number of points.
-        // Hidden from the compiler, which would extract the indices from the registers above: slower than loading them.
-        let [low, high]: &[[u32; 8]; 2] = bytemuck::cast_ref(std::hint::black_box(indices));
-        [gather_eight::<D>(points.as_ptr(), low), gather_eight::<D>(points.as_ptr(), high)]
+        // SAFETY: a whole point was just found to fit at every offset.
+        let [low, high]: &[[u32; 8]; 2] = bytemuck::cast_ref(offsets);
+        [gather_eight::<D>(points.as_ptr().cast(), low), gather_eight::<D>(points.as_ptr().cast(), high)]
     }
 }
 
 #[inline(always)]
-unsafe fn gather_eight<const D: usize>(points: *const Row, indices: &[u32; 8]) -> [__m256; 3] {
+unsafe fn gather_eight<const D: usize>(values: *const f32, offsets: &[u32; 8]) -> [__m256; 3] {
+    // Volatile, or the compiler would extract the offsets from the registers of the check: slower than loading them.
+    macro_rules! at {
+        ($lane:literal) => {
+            values.add((&raw const offsets[$lane]).read_volatile() as usize)
+        };
+    }
+    macro_rules! four {
+        ($($lane:literal)+) => { cast(_mm256_setr_pd($(at!($lane).cast::<f64>().read_unaligned()),+)) };
+    }
+    macro_rules! two {
+        ($low:literal $high:literal) => {
+            _mm256_loadu2_m128(at!($high), at!($low))
+        };
+    }
     unsafe {
         if D == 2 {
-            // Broadcasts and blends leave the shuffle ports free.
-            macro_rules! four {
-                ($($lane:literal)+) => {{
-                    let [a, b, c, d] = [$(_mm256_set1_pd(*points.cast::<f64>().add(indices[$lane] as usize))),+];
-                    cast(_mm256_blend_pd::<0b1100>(_mm256_blend_pd::<0b0010>(a, b), _mm256_blend_pd::<0b1000>(c, d)))
-                }};
-            }
-            let (first, second): (__m256, __m256) = (four!(0 1 4 5), four!(2 3 6 7));
-            [_mm256_shuffle_ps::<0x88>(first, second), _mm256_shuffle_ps::<0xdd>(first, second), _mm256_setzero_ps()]
+            split_pairs(four!(0 1 4 5), four!(2 3 6 7))
         } else {
-            macro_rules! two {
-                ($($lane:literal)+) => { _mm256_setr_m128($(*points.cast::<__m128>().add(indices[$lane] as usize)),+) };
-            }
-            let [x, y, z, _] = transpose([two!(0 4), two!(1 5), two!(2 6), two!(3 7)]);
-            [x, y, z]
+            split_quads([two!(0 4), two!(1 5), two!(2 6), two!(3 7)])
         }
     }
+}
+
+#[inline(always)]
+unsafe fn load_eight<const D: usize>(quads: &[__m128]) -> [__m256; 3] {
+    macro_rules! two {
+        ($low:literal) => {
+            _mm256_setr_m128(quads[$low], quads[$low + point_size(D)])
+        };
+    }
+    unsafe { if D == 2 { split_pairs(two!(0), two!(1)) } else { split_quads([two!(0), two!(1), two!(2), two!(3)]) } }
+}
+
+/// The components of the points 0, 1, 4, 5 and 2, 3, 6, 7.
+#[inline(always)]
+unsafe fn split_pairs(first: __m256, second: __m256) -> [__m256; 3] {
+    unsafe { [_mm256_shuffle_ps::<0x88>(first, second), _mm256_shuffle_ps::<0xdd>(first, second), _mm256_setzero_ps()] }
+}
+
+/// The components of the points 0, 4 and 1, 5 and 2, 6 and 3, 7.
+#[inline(always)]
+unsafe fn split_quads(quads: [__m256; 4]) -> [__m256; 3] {
+    let [x, y, z, _] = unsafe { transpose(quads) };
+    [x, y, z]
 }
 
 /// Stores eight points in `point_size(D)` registers.

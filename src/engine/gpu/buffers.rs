@@ -138,6 +138,7 @@ impl Buffers {
         self.reserve("job", table.len() / 4)?;
         self.write("job", 0, &table);
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
+        self.gpu.count(dispatches.len(), 0, 0);
         let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
         for submission in dispatches.chunks((self.gpu.work_per_submission / threads).max(1) as usize) {
             let mut encoder = self.gpu.device.create_command_encoder(&Default::default());

@@ -1,5 +1,6 @@
 //! A wgpu device whose failures come back as errors, with the compiled stages.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock, mpsc};
@@ -9,6 +10,7 @@ use wgpu::naga;
 
 use super::layout::Job;
 use super::shaders::{Stage, Variant};
+use crate::engine::Traffic;
 use crate::error::{Error, Result};
 
 pub(super) struct Device {
@@ -17,6 +19,7 @@ pub(super) struct Device {
     pub limits: wgpu::Limits,
     /// Grain-steps that take well under the tenth of a second that a desktop's watchdog allows.
     pub work_per_submission: u64,
+    pub traffic: Cell<Traffic>,
     failure: Arc<OnceLock<String>>,
     pipelines: HashMap<(Variant, Stage), Pipeline>,
 }
@@ -44,13 +47,29 @@ impl Device {
             on_loss.get_or_init(|| format!("the device was lost. {message}"));
         });
         let work_per_submission = if info.device_type == wgpu::DeviceType::DiscreteGpu { 1 << 25 } else { 1 << 22 };
-        Ok(Self { device, queue, limits, work_per_submission, failure, pipelines: HashMap::new() })
+        Ok(Self {
+            device,
+            queue,
+            limits,
+            work_per_submission,
+            traffic: Cell::default(),
+            failure,
+            pipelines: HashMap::new(),
+        })
     }
 
     /// The first failure that wgpu has reported, or else `cause`.
     fn failed(&self, cause: impl std::fmt::Display) -> Error {
         let cause = self.failure.get_or_init(|| cause.to_string()).trim();
         Error::Device(format!("the GPU failed: {cause}; try again, with fewer grains, or with `--backend cpu`"))
+    }
+
+    pub fn count(&self, dispatches: usize, round_trips: u64, bytes: u64) {
+        self.traffic.update(|sum| Traffic {
+            dispatches: sum.dispatches + dispatches as u64,
+            round_trips: sum.round_trips + round_trips,
+            bytes: sum.bytes + bytes,
+        });
     }
 
     pub fn check(&self) -> Result<()> {
@@ -71,6 +90,7 @@ impl Device {
     }
 
     pub fn write<T: Pod>(&self, buffer: &wgpu::Buffer, first: usize, values: &[T]) {
+        self.count(0, 0, size_of_val(values) as u64);
         self.queue.write_buffer(buffer, (first * size_of::<T>()) as u64, bytemuck::cast_slice(values));
     }
 
@@ -88,6 +108,7 @@ impl Device {
             encoder.copy_buffer_to_buffer(buffer, bytes.start as u64, &staging, offset, bytes.len() as u64);
             offset += bytes.len() as u64;
         }
+        self.count(0, 1, offset);
         self.submit(encoder)?;
         self.guarded(|| {
             let (sender, receiver) = mpsc::channel();

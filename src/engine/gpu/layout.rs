@@ -33,6 +33,7 @@ pub(super) struct Params {
     pub time_step: f32,
     pub free_axes: [f32; 3],
     pub load: f32,
+    pub scale: [f32; 3],
     pub grains: u32,
     pub drag: f32,
     pub normal_dashpot: f32,
@@ -47,12 +48,12 @@ pub(super) struct Params {
     pub tangential_ratio: f32,
     pub quantum: f32,
     pub lift: u32,
-    pub scale: f32,
     pub margin: f32,
     pub neighbor_tallies: u32,
     pub cursor_tallies: u32,
     pub slice_tallies: u32,
     pub held_stride: u32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod buffers;
+mod cost;
 mod device;
 mod layout;
 mod rebuild;
@@ -18,7 +19,7 @@ use self::layout::{Control, Job, LOOPS_CUT, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
 use super::conjugate::{Line, strain_per_length};
 use super::state::{narrow, widen};
-use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, unstable};
+use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, unstable};
 use crate::contact::Model;
 use crate::error::{Error, Result, require};
 use crate::packing::require_room;
@@ -82,6 +83,10 @@ impl Engine for Gpu {
         Ok(())
     }
 
+    fn unload(&mut self) {
+        self.run = None;
+    }
+
     fn snapshot(&mut self) -> Result<State> {
         let (run, buffers) = self.loaded();
         run.snapshot(buffers)
@@ -89,7 +94,7 @@ impl Engine for Gpu {
 
     fn anchor(&mut self, &Anchoring { skin, scale, exact }: &Anchoring) -> Result<()> {
         let (run, buffers) = self.loaded();
-        let strain = run.total_strain(scale);
+        let strain = run.total_strain(&scale);
         let space = run.space.strained(&strain);
         if !space.volume().is_finite() {
             return Err(unstable());
@@ -98,13 +103,13 @@ impl Engine for Gpu {
         let fits_fixed_point = strain.amax() < 0.5 && space.sides.max() / run.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
         if exact || !fits_fixed_point {
             let mut state = run.snapshot(buffers)?;
-            state.packing.scale(scale);
+            state.packing.stretch(&scale);
             return if state.packing.is_finite() { self.load(state, skin) } else { Err(unstable()) };
         }
         if run.model.friction.is_some() {
             run.stash(buffers)?;
         }
-        run.rebuild(buffers, skin, scale, SLICE)
+        run.rebuild(buffers, skin, &scale, SLICE)
     }
 
     fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
@@ -113,6 +118,19 @@ impl Engine for Gpu {
             Motion::Verlet(dynamics) => run.integrate(buffers, dynamics, steps),
             Motion::Minimise(descent) => run.minimise(buffers, descent, steps),
         }
+    }
+
+    fn steps_between_loads(&self) -> u64 {
+        10_000
+    }
+
+    fn usage(&mut self) -> Usage {
+        let (run, buffers) = self.loaded();
+        run.usage(buffers.gpu.traffic.get())
+    }
+
+    fn copy_bandwidth(&mut self) -> Result<f64> {
+        self.buffers.gpu.copy_bandwidth()
     }
 }
 

@@ -16,12 +16,12 @@ const SCAN_SLICES: usize = 3;
 
 impl Run {
     /// The strain from the anchor to the current state multiplied by `scale`.
-    pub(super) fn total_strain(&self, scale: f64) -> Vector {
-        widen(narrow(&self.strain)).map(|strain| strain * scale + (scale - 1.0))
+    pub(super) fn total_strain(&self, scale: &Vector) -> Vector {
+        widen(narrow(&self.strain)).zip_map(scale, |strain, scale| strain * scale + (scale - 1.0))
     }
 
     /// The springs must be in `held`, each grain's entries `held_stride` apart.
-    pub(super) fn rebuild(&mut self, buffers: &mut Buffers, skin: f64, scale: f64, held_stride: u32) -> Result<()> {
+    pub(super) fn rebuild(&mut self, buffers: &mut Buffers, skin: f64, scale: &Vector, held_stride: u32) -> Result<()> {
         self.describe_anchor(skin, scale);
         self.params.held_stride = held_stride;
         let params = self.params;
@@ -62,7 +62,7 @@ impl Run {
         buffers.run(&jobs, &[Stage::Pairs, Stage::Order, Stage::Settle].map(|stage| self.per_grain(stage, FILL)))
     }
 
-    fn describe_anchor(&mut self, skin: f64, scale: f64) {
+    fn describe_anchor(&mut self, skin: f64, scale: &Vector) {
         let strain = self.total_strain(scale);
         self.space = self.space.strained(&strain);
         self.strain = Vector::zeros();
@@ -83,7 +83,7 @@ impl Run {
         let margin = 4.0 * f64::from(f32::EPSILON) * self.space.sides.max();
         let longest_pair = f64::from(params.largest_diameter) + skin + 2.0 * margin;
         params.lift = (61.9 - (longest_pair / self.quantum).log2()).clamp(0.0, 31.0) as u32;
-        (params.skin, params.scale, params.margin) = (skin as f32, scale as f32, margin as f32);
+        (params.skin, params.scale, params.margin) = (skin as f32, narrow(scale), margin as f32);
         params.neighbor_tallies = cells.iter().product::<usize>() as u32 + 1;
         params.cursor_tallies = params.neighbor_tallies + params.grains;
         params.slice_tallies = params.cursor_tallies + params.grains;

@@ -47,7 +47,7 @@ impl Run {
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
         }
-        run.rebuild(buffers, skin, 1.0, 1)?;
+        run.rebuild(buffers, skin, &Vector::repeat(1.0), 1)?;
         // The device has summed the net forces in f32; these are exact.
         let forces = Network::of(packing)?.net_normal_forces();
         run.write_vectors(buffers, "anchored", 0, forces.iter().map(narrow));

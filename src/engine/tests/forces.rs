@@ -114,7 +114,7 @@ fn precision_does_not_depend_on_place(open: Open) {
         packing.radii.extend([0.5; 3]);
         packing.positions.iter_mut().for_each(|position| position.x += offset);
         stepper.load(at_rest(packing)).unwrap();
-        stepper.scale(1.0).unwrap();
+        stepper.anchor().unwrap();
         // The open lattice lacks 20 of its 150 bonds.
         assert_eq!(assert_brute_force_pairs(&mut stepper), 130 + 1);
     }

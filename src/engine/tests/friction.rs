@@ -120,7 +120,7 @@ fn springs_survive_rebuilds_and_reordering(open: Open) {
         stepper.advance(plain(0.05), 20).unwrap();
         let before = stepper.snapshot().unwrap();
         assert_eq!(before.packing.springs.len(), Network::of(&before.packing).unwrap().links.len());
-        stepper.scale(1.0).unwrap();
+        stepper.anchor().unwrap();
         assert!(stepper.snapshot().unwrap().packing.springs == before.packing.springs);
         let reversed: Vec<u32> = (0..1200).rev().collect();
         stepper.load(before.permuted(&reversed)).unwrap();

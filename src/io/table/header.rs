@@ -13,7 +13,7 @@ enum Meaning {
 }
 
 /// A name in lower-case letters and digits, and the unit in brackets after it.
-fn name_and_unit(cell: &str) -> (String, &str) {
+pub(super) fn name_and_unit(cell: &str) -> (String, &str) {
     let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
     let name = name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect();
     (name, unit.trim_matches([')', ']', ' ']))

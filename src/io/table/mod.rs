@@ -1,5 +1,7 @@
 //! CSV and plain tables: a row for each grain, under a header that names the columns.
 
+pub(crate) mod columns;
+pub(crate) mod diameters;
 mod header;
 mod rows;
 

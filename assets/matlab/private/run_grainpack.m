@@ -1,0 +1,49 @@
+function report = run_grainpack(arguments_text, extension, content)
+%RUN_GRAINPACK Run a command on a temporary file with this content, and return its JSON.
+%   What the user gave travels in the file, so the shell sees none of it. Progress goes to the command window.
+input_file = [tempname() extension];
+output_file = [tempname() '.json'];
+tidy = onCleanup(@() remove({input_file, output_file}));
+handle = fopen(input_file, 'w');
+if handle < 0
+    error('grainpack:system', 'cannot write %s; check the folder for temporary files', input_file);
+end
+bytes = unicode2native(content, 'UTF-8');
+written = fwrite(handle, bytes);
+if fclose(handle) ~= 0 || written ~= numel(bytes)
+    error('grainpack:system', 'cannot write %s; check the free space', input_file);
+end
+
+status = system(['grainpack ' arguments_text ' ' quoted(input_file) ' --json > ' quoted(output_file)]);
+handle = fopen(output_file, 'r');
+bytes = [];
+if handle >= 0
+    bytes = fread(handle, Inf, '*uint8')';
+    fclose(handle);
+end
+if isempty(bytes)
+    error('grainpack:system', 'grainpack gave no answer (status %d); check that it is installed and on the PATH', status);
+end
+report = jsondecode(native2unicode(bytes, 'UTF-8'));
+if status ~= 0
+    kinds = {'system', 'input', 'notConverged', 'interrupted'};
+    error(['grainpack:' kinds{min(status, 4)}], '%s', strrep(report.error, [input_file ': '], ''));
+end
+end
+
+function word = quoted(path)
+if ispc()
+    word = ['"' path '"'];
+else
+    mark = char(39);
+    word = [mark strrep(path, mark, [mark '\' mark mark]) mark];
+end
+end
+
+function remove(files)
+for index = 1:numel(files)
+    if exist(files{index}, 'file')
+        delete(files{index});
+    end
+end
+end

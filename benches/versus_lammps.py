@@ -1,0 +1,193 @@
+"""Times grainpack against LAMMPS on the same states and the same cores, in alternating pairs.
+
+Usage: python benches/versus_lammps.py GRAINPACK [verlet] [lavapipe] [relax]
+
+It needs Linux, and `lmp` with MPI and `mpirun` on the PATH; `scripts/versus-lammps` sees to that. LAMMPS is timed by
+its own loop timer, at the fastest of the settings tried here. It exits 1 if a target is missed.
+"""
+
+import itertools
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+CORES = [1, 2]
+PAIRS = 3
+STEPS = 1000
+RELAX_SEEDS = range(1, 6)
+TOLERANCE = 1e-8
+# Diameters 1 and 1.4 are types 1 and 2. LAMMPS's constant is K/2.
+HARMONIC = """atom_style atomic
+read_data {state}.data
+mass * 1
+pair_style harmonic/cut
+pair_coeff 1 1 0.5 1.0
+pair_coeff 1 2 0.5 1.2
+pair_coeff 2 2 0.5 1.4
+fix 1 all nve
+"""
+GRANULAR = """atom_style sphere
+comm_modify vel yes
+read_data {state}.data
+set group all mass 1
+pair_style gran/hooke/history 1 0.333333 0.01 0 0.5 0
+pair_coeff * *
+fix 1 all nve/sphere {disc}
+"""
+
+
+@dataclass(frozen=True)
+class Settings:
+    skin: float
+    newton: str = "on"
+    every: int = 1
+    line: str = "quadratic"
+
+
+def run(cores: int, *command: str) -> str:
+    pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
+    variables = {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": str(cores)}
+    if os.geteuid() == 0:
+        variables |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    done = subprocess.run(pinned, capture_output=True, text=True, env=os.environ | variables)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def grainpack(binary: str, cores: int, arguments: str) -> Any:
+    return json.loads(run(cores, binary, *arguments.split(), "--json", "--quiet"))
+
+
+def lammps(cores: int, dim: int, model: str, settings: Settings, work: str) -> tuple[float, str]:
+    """The seconds of the last run or minimisation, and the output."""
+    Path("in").write_text(
+        f"dimension {dim}\nnewton {settings.newton}\n{model}neighbor {settings.skin} bin\n"
+        f"neigh_modify delay 0 every {settings.every} check yes\nthermo_modify norm no\n{work}\n"
+    )
+    output = run(cores, "mpirun", "-np", str(cores), "lmp", "-in", "in", "-log", "none")
+    if settings.every > 1 and "Dangerous builds = 0" not in output:
+        sys.exit("LAMMPS may have missed a pair")
+    return float(re.findall(r"Loop time of (\S+)", output)[-1]), output
+
+
+def save(binary: str, name: str, state: dict[str, Any], friction: bool) -> str:
+    """Writes the state for both programs, and returns LAMMPS's commands that read it."""
+    np.savez(f"{name}.npz", **state)
+    count, dim = state["positions"].shape
+    if friction:
+        grainpack(binary, 1, f"convert {name}.npz {name}.data")
+        return GRANULAR.format(state=name, disc="disc" if dim == 2 else "")
+    limits = [*((0, side) for side in state["box"]), (-0.5, 0.5)]
+    box = "".join(f"{low} {float(high)!r} {axis}lo {axis}hi\n" for (low, high), axis in zip(limits, "xyz", strict=False))
+    columns = [np.arange(count) + 1, 1 + (state["radii"] > 0.6), state["positions"], np.zeros((count, 3 - dim))]
+    header = f"grains\n\n{count} atoms\n2 atom types\n{box}\nAtoms\n"
+    np.savetxt(f"{name}.data", np.column_stack(columns), "%.17g", header=header, comments="")
+    return HARMONIC.format(state=name)
+
+
+def shaken_packing(binary: str, dim: int, friction: bool) -> str:
+    """100,000 grains at P = 0.01, each moved by a hundredth of an overlap, and at rest.
+
+    They balance without friction, since a data file cannot hold springs.
+    """
+    file = grainpack(binary, 1, f"pack -n 1000 --dim {dim} --pressure 0.01 --stiffness 1")["file"]
+    copies = "10x10" if dim == 2 else "5x5x4"
+    grainpack(binary, 1, f"tile {file} {copies} --friction {friction / 2} -o state.npz")
+    state = dict(np.load("state.npz"))
+    state["positions"] += np.random.default_rng(1).uniform(-1e-4, 1e-4, state["positions"].shape)
+    return save(binary, "state", state, friction)
+
+
+def verdict(name: str, cores: int, pairs: list[tuple[float, float]], unit: str, target: float, best: Settings) -> bool:
+    ratio = statistics.median(theirs / ours for ours, theirs in pairs)
+    ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
+    print(f"| {name} | {cores} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ratio:.2f} | {target} | {best} |", flush=True)
+    return ratio >= target
+
+
+def fastest(candidates: list[Settings], cost: Callable[[Settings], float]) -> Settings:
+    return min(candidates, key=cost)
+
+
+def compare_steps(binary: str, backend: str) -> Iterator[bool]:
+    for dim, friction in itertools.product([2, 3], [False, True] if backend == "cpu" else [False]):
+        model = shaken_packing(binary, dim, friction)
+        steps = STEPS if backend == "cpu" else STEPS // 10
+
+        def theirs(cores: int, steps: int, settings: Settings, dim: int = dim, model: str = model) -> float:
+            return lammps(cores, dim, model, settings, f"timestep 0.1\nrun {steps}")[0] * 1e4 / steps
+
+        # Nothing moves far enough for a rebuild, so rare checks cost LAMMPS no pair.
+        candidates = [Settings(skin, newton, 100) for skin in (0.03, 0.1) for newton in ("on", "off")]
+        best = fastest(candidates, partial(theirs, 1, 40))
+        for cores in CORES:
+            bench = f"bench --state state.npz --backend {backend} --threads {cores} --steps {steps}"
+            pairs = [
+                (grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"], theirs(cores, 200, best))
+                for _ in range(PAIRS)
+            ]
+            name = f"Verlet, {dim}D{', friction' * friction}{', lavapipe' * (backend == 'gpu')}"
+            yield verdict(name, cores, pairs, "ns", 0.5 if backend == "gpu" else 3 if friction else 4, best)
+
+
+def compare_relaxation(binary: str) -> Iterator[bool]:
+    radii = np.repeat([0.5, 0.7], 5000)
+    box = np.full(2, np.sqrt(np.pi * (radii**2).sum() / 0.846))
+    starts = {seed: np.random.default_rng(seed).random((len(radii), 2)) * box for seed in RELAX_SEEDS}
+    models = {
+        seed: save(binary, f"start{seed}", {"positions": positions, "radii": radii, "box": box}, False)
+        for seed, positions in starts.items()
+    }
+
+    def theirs(cores: int, seed: int, force: float, limit: int, settings: Settings) -> tuple[float, str]:
+        work = f"min_style cg\nmin_modify norm inf line {settings.line}\nminimize 0 {force} {limit} {limit}"
+        return lammps(cores, 2, models[seed], settings, work)
+
+    candidates = [Settings(skin, newton) for skin in (0.1, 0.2, 0.4) for newton in ("on", "off")]
+    best = fastest(candidates, lambda settings: theirs(1, 1, 0, 3000, settings)[0])
+    for cores in CORES:
+        totals = np.zeros(2)
+        for seed in RELAX_SEEDS:
+            started = time.perf_counter()
+            flags = f"--stiffness 1 --walls none --backend cpu --threads {cores} --tol {TOLERANCE}"
+            grainpack(binary, cores, f"relax start{seed}.npz -o relaxed.npz {flags}")
+            totals[0] += time.perf_counter() - started
+            grainpack(binary, cores, "analyze relaxed.npz --contacts contacts.csv")
+            # At K = 1 a force is an overlap. A limit on components is slightly easier than ours on lengths.
+            mean_force = np.loadtxt("contacts.csv", delimiter=",", skiprows=1)[:, 2].mean()
+            seconds, output = theirs(cores, seed, TOLERANCE * mean_force, 10**7, best)
+            totals[1] += seconds
+            if "force tolerance" not in output:
+                print(f"LAMMPS gave up short of the tolerance on seed {seed}; its time so far counts", file=sys.stderr)
+        yield verdict("relax, 2D, five seeds", cores, [(totals[0], totals[1])], "s", 5, best)
+
+
+def main(binary: str, *chosen: str) -> int:
+    binary = str(Path(binary).resolve())
+    comparisons = {
+        "verlet": compare_steps(binary, "cpu"),
+        "lavapipe": compare_steps(binary, "gpu"),
+        "relax": compare_relaxation(binary),
+    }
+    print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        met = [row for name in chosen or comparisons for row in comparisons[name]]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,79 @@
+"""Contacts, and what follows from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _convert
+from ._convert import Floats, Integers
+from ._packing import Packing, grains_of
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """A row for each contact, sorted by `pairs`, with i < j. `normals` point from i to j; `tangential_forces` act on i."""
+
+    pairs: Integers
+    overlaps: Floats
+    normal_forces: Floats
+    points: Floats
+    normals: Floats
+    tangential_forces: Floats
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """The grains that are left without the rattlers, and the mask that selects them."""
+
+    packing: Packing
+    keep: NDArray[np.bool_]
+    removed_per_pass: list[int]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`failures` says in words what keeps a packing from being converged."""
+
+    converged: bool
+    tolerance: float
+    failures: list[str]
+
+
+def contacts(packing: Packing) -> Contacts:
+    """Every pair of grains that overlap."""
+    rows = _convert.results(grains_of(packing).contacts())[1][0].reshape(-1, 13)
+    vectors = (rows[:, start : start + packing.dim] for start in (4, 7, 10))
+    return Contacts(rows[:, :2].astype(np.int64), rows[:, 2], rows[:, 3], *vectors)
+
+
+def _analysis(packing: Packing) -> list[Floats]:
+    return _convert.results(grains_of(packing).analyze())[1]
+
+
+def coordination(packing: Packing) -> Integers:
+    """The contacts of each grain. Walls do not count."""
+    return _analysis(packing)[0].astype(np.int64)
+
+
+def fabric(packing: Packing) -> Floats:
+    """The mean of n nᵀ over the contacts, d by d."""
+    return _analysis(packing)[1].reshape(3, 3)[: packing.dim, : packing.dim]
+
+
+def stress(packing: Packing) -> Floats:
+    """The sum of force times separation over the volume, d by d; positive under compression."""
+    return _analysis(packing)[2].reshape(3, 3)[: packing.dim, : packing.dim]
+
+
+def clean_rats(packing: Packing, *, min_contacts: int | None = None, gap: float = 0.0) -> Backbone:
+    """Removes grains with too few contacts until none goes. Surfaces closer than `gap` count as touching."""
+    least = None if min_contacts is None else _convert.count("min_contacts", min_contacts)
+    grains, keep, removed = grains_of(packing).clean(least, _convert.number("gap", gap))
+    return Backbone(Packing._of(grains), np.frombuffer(keep, np.bool_).copy(), removed)
+
+
+def verify(packing: Packing, *, tol: float | None = None) -> Verdict:
+    """Tests force balance, the Coulomb bound and any pressure target, in float64."""
+    tolerance, failures = grains_of(packing).verify(None if tol is None else _convert.number("tol", tol))
+    return Verdict(not failures, tolerance, failures)

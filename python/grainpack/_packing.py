@@ -1,0 +1,199 @@
+"""A packing, and its way to and from files and pictures."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _convert, _native
+from ._convert import Floats, Path
+from ._errors import InputError
+
+Law = Literal["hooke", "hertz", "harmonic"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Pressure and balance, recomputed in float64. The residuals are shares of the mean contact force."""
+
+    n: int
+    n_backbone: int
+    pressure: float
+    virial_pressure: float
+    packing_fraction: float
+    z_backbone: float
+    force_residual: float | None
+    torque_residual: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """How `pack` or `relax` went."""
+
+    file: str | None
+    other_files: list[str]
+    skipped: bool
+    backend: str
+    steps: int
+    resumed_from_step: int
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A PNG that a notebook shows."""
+
+    png: bytes
+
+    def _repr_png_(self) -> bytes:
+        return self.png
+
+
+class Packing:
+    """Grains in a box, with the model of their contacts. It never changes, and its arrays are read-only.
+
+    `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
+    The other arguments mean what they do in `pack`; Hertz's Kt is `kt_ratio` times `stiffness` times a unit length.
+    """
+
+    positions: Floats
+    radii: Floats
+    box: Floats
+    periodic: tuple[bool, ...]
+    law: Law
+    stiffness: float
+    friction: float
+    run: Run | None
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        radii: ArrayLike,
+        box: ArrayLike,
+        *,
+        walls: str | None = None,
+        law: Law = "hooke",
+        stiffness: float = 100.0,
+        friction: float = 0.0,
+        kt_ratio: float | None = None,
+        mindlin: bool = False,
+        mass: float = 1.0,
+        mass_by_volume: bool = False,
+    ) -> None:
+        centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
+        sides = _convert.floats("box", box)
+        if centres.ndim != 2 or centres.shape[1] not in (2, 3):
+            raise InputError(f"positions has shape {centres.shape}; give (N, 2) or (N, 3)")
+        count, dim = centres.shape
+        if sizes.shape not in ((), (count,), (count, 1)):
+            raise InputError(f"radii has shape {sizes.shape}; give one for each of the {count} grains")
+        if sides.shape != (dim,):
+            raise InputError(f"box has shape {sides.shape}; give the {dim} sides")
+        table = np.zeros((count, 4))
+        table[:, :dim], table[:, 3] = centres, sizes.ravel()
+        model = _convert.settings(
+            walls=walls, law=law, stiffness=stiffness, friction=friction, kt_ratio=kt_ratio, mindlin=mindlin, mass=mass,
+            mass_by_volume=mass_by_volume,
+        )
+        self._take(_native.Grains(table.tobytes(), sides.tolist(), model), None)
+
+    @classmethod
+    def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
+        packing = cls.__new__(cls)
+        packing._take(grains, run)
+        return packing
+
+    def _take(self, grains: _native.Grains, run: Run | None) -> None:
+        model, (centres, radii, box) = _convert.results(grains.describe())
+        arrays = {"positions": centres.reshape(-1, 3)[:, : len(box)].copy(), "radii": radii, "box": box}
+        for array in arrays.values():
+            array.flags.writeable = False
+        self.__dict__.update(model, **arrays, periodic=tuple(model["periodic"]), run=run, _grains=grains)
+
+    _grains: _native.Grains
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a Packing never changes; make another with the new {name}")
+
+    def __len__(self) -> int:
+        return len(self.radii)
+
+    def __repr__(self) -> str:
+        return f"<Packing of {len(self)} grains in {self.dim}D, {self.law}, friction {self.friction:g}>"
+
+    def __reduce__(self) -> tuple[Callable[..., "Packing"], tuple[Any, ...]]:
+        # As a .mat file, which holds the springs too.
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self.save(f"{folder}/packing.mat")
+            with open(f"{folder}/packing.mat", "rb") as file:
+                return _unpickle, (file.read(), self.run)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.picture(width=800).png if len(self) else None
+
+    @property
+    def dim(self) -> int:
+        return len(self.box)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(**_convert.results(self._grains.analyze())[0])
+
+    def save(self, path: Path) -> None:
+        """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk."""
+        _convert.warn(self._grains.save(_convert.path("path", path)))
+
+    def tile(self, counts: Sequence[int]) -> "Packing":
+        """Repeats the packing so many times along each axis, springs included."""
+        copies = [_convert.count("counts", count) for count in _convert.floats("counts", counts).ravel()]
+        return Packing._of(self._grains.tile(copies))
+
+    def picture(self, *, width: int | None = None, **options: object) -> Picture:
+        """Draws in memory. The options are those of `grainpack plot`: kind, color, slice, mode, unstressed, title."""
+        return Picture(self._draw(None, width, options))
+
+    def plot(self, path: Path, *, width: int | None = None, **options: object) -> None:
+        """Saves a `picture` as .png or .svg."""
+        self._draw(_convert.path("path", path), width, options)
+
+    def _draw(self, path: str | None, width: int | None, options: dict[str, object]) -> bytes:
+        pixels = None if width is None else _convert.count("width", width)
+        return self._grains.plot(_convert.settings(**options), path, pixels)
+
+
+def _unpickle(content: bytes, run: Run | None) -> Packing:
+    with tempfile.TemporaryDirectory() as folder:
+        with open(f"{folder}/packing.mat", "wb") as file:
+            file.write(content)
+        return Packing._of(_native.load(file.name, "{}")[0], run)
+
+
+def grains_of(packing: Packing) -> _native.Grains:
+    if not isinstance(packing, Packing):
+        raise InputError(f"packing is a {type(packing).__name__}; give a Packing, such as Packing(positions, radii, box)")
+    return packing._grains
+
+
+def load(
+    path: Path,
+    *,
+    box: ArrayLike | None = None,
+    walls: str | None = None,
+    law: Law | None = None,
+    stiffness: float | None = None,
+    friction: float | None = None,
+    columns: Sequence[str] | None = None,
+    frame: int | None = None,
+) -> Packing:
+    """Reads .mat, a table, LAMMPS data or dump, extended XYZ, NPZ or GSD. The options supply what it does not say."""
+    options = _convert.settings(
+        box=box, walls=walls, law=law, stiffness=stiffness, friction=friction, columns=columns, frame=frame
+    )
+    grains, doubts = _native.load(_convert.path("path", path), options)
+    _convert.warn(doubts)
+    return Packing._of(grains)

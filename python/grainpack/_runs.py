@@ -1,0 +1,121 @@
+"""The calls that run an engine."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from . import _convert, _native
+from ._convert import Path
+from ._errors import InputError
+from ._packing import Law, Packing, Run, grains_of
+
+Backend = Literal["auto", "gpu", "cpu"]
+Protocol = Literal["quench", "verlet"]
+# A quicker run ends before anyone wonders about it.
+QUIET_SECONDS = 0.5
+NEED_A_FOLDER = ["animation", "contact_analysis", "eig", "force", "plot", "save_friction_state", "thermo", "tile", "trajectory"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands. `pressure_ratio` is the pressure over its target."""
+
+    phase: str
+    steps: int
+    pressure_ratio: float
+    residual: float
+    tolerance: float
+
+
+Watcher = bool | Callable[[Progress], object]
+
+
+class _Listener:
+    """Hears from the extension module about ten times a second."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.watcher = watcher if callable(watcher) else _convert.flag("progress", watcher)
+        self.started = time.monotonic()
+        self.notices: list[str] = []
+        self.has_line = False
+
+    def __enter__(self) -> "_Listener":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.has_line:
+            print(file=sys.stderr)
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+    def warning(self, text: str) -> None:
+        _convert.warn([text], depth=4)
+
+    def progress(self, phase: str, steps: int, ratio: float, residual: float, tolerance: float) -> None:
+        if callable(self.watcher):
+            self.watcher(Progress(phase, steps, ratio, residual, tolerance))
+        elif self.watcher and time.monotonic() - self.started > QUIET_SECONDS:
+            notices, self.notices, self.has_line = "".join(f"\r{text}\n" for text in self.notices), [], True
+            status = f"{phase:<8}  step {steps:<8}  P/Pt {ratio:<8.4f}  residual {residual:.1e}"
+            print(f"{notices}\r{status}", end="", file=sys.stderr, flush=True)
+
+
+def pack(
+    n: int | None = None,
+    *,
+    dim: int = 2,
+    pressure: float | None = None,
+    virial_pressure: float | None = None,
+    seed: int = 1,
+    law: Law = "hooke",
+    friction: float = 0.0,
+    backend: Backend = "auto",
+    out: Path | None = None,
+    progress: Watcher = True,
+    **settings: object,
+) -> Packing:
+    """Makes a jammed packing, certified in float64. Every key of a configuration file is a keyword.
+
+    With `out`, a folder, it is saved there as by the command: a finished one is not made again, and an interrupted run
+    resumes. `progress` is True for a line on stderr, False, or a function that is given a `Progress`.
+    """
+    for name in NEED_A_FOLDER:
+        if out is None and settings.get(name) is not None and settings[name] is not False:
+            raise InputError(f"{name} writes files; give out, the folder for them")
+    chosen = _convert.settings(
+        n=n, dim=dim, pressure=pressure, virial_pressure=virial_pressure, seed=seed, law=law, friction=friction,
+        backend=backend, out=out, **settings,
+    )
+    with _Listener(progress) as listener:
+        grains, report = _native.pack(chosen, out is not None, listener)
+    return Packing._of(grains, Run(**json.loads(report)))
+
+
+def relax(
+    packing: Packing,
+    *,
+    pressure: float | None = None,
+    virial_pressure: float | None = None,
+    protocol: Protocol | None = None,
+    tol: float | None = None,
+    max_steps: int | None = None,
+    backend: Backend = "auto",
+    adapter: str | None = None,
+    threads: int | None = None,
+    out: Path | None = None,
+    progress: Watcher = True,
+) -> Packing:
+    """Balances a state, in its own box unless a pressure is given. With `out`, a file, it is saved and can resume."""
+    if pressure is not None and virial_pressure is not None:
+        raise InputError("both pressure and virial_pressure are set; give one")
+    chosen = _convert.settings(
+        pressure=pressure, virial_pressure=virial_pressure, protocol=protocol, tol=tol, max_steps=max_steps,
+        backend=backend, adapter=adapter, threads=threads, out=out,
+    )
+    with _Listener(progress) as listener:
+        grains, report = _native.relax(grains_of(packing), chosen, out is not None, listener)
+    return Packing._of(grains, Run(**json.loads(report)))

@@ -1,0 +1,111 @@
+//! Keeps a run's latest waypoint on the host, and puts it on disk from time to time and when the run stops early.
+//!
+//! Every run reloads its engine at the same waypoints, whether or not it writes them, so a resumed run ends in the same
+//! bits. Since the host holds the waypoint, a lost device cannot take it along.
+
+mod format;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+pub(crate) use self::format::Checkpoint;
+
+use self::format::Flaw;
+use crate::contact::Model;
+use crate::engine::State;
+use crate::error::{Error, Result, bad_input};
+use crate::io::atomic;
+use crate::protocol::{Event, Position, Watcher};
+
+const SECONDS_BETWEEN_RETRIES: f64 = 10.0;
+
+pub(crate) struct Keeper {
+    pub path: PathBuf,
+    identity: String,
+    seconds_between: f64,
+    last_attempt: Instant,
+    latest: Vec<u8>,
+    latest_step: u64,
+    is_on_disk: bool,
+    has_failed: bool,
+}
+
+impl Keeper {
+    /// For the run whose result goes to `result`.
+    pub fn new(result: &Path, identity: String, seconds_between: f64) -> Self {
+        let (path, last_attempt) = (result.with_added_extension("checkpoint"), Instant::now());
+        Self {
+            path,
+            identity,
+            seconds_between,
+            last_attempt,
+            latest: Vec::new(),
+            latest_step: 0,
+            is_on_disk: true,
+            has_failed: false,
+        }
+    }
+
+    /// The checkpoint on disk, if there is a sound one. It may be another run's.
+    pub fn find(&self, model: Model, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
+        let bytes = match std::fs::read(&self.path) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            outcome => outcome.map_err(Error::io("read", &self.path))?,
+        };
+        let path = self.path.display();
+        match format::decode(&bytes, model) {
+            Ok(checkpoint) => Ok(Some(checkpoint)),
+            Err(Flaw::Newer(version)) => Err(bad_input!(
+                "{path} has format {version}, from a later grainpack; upgrade, or delete it to start again"
+            )),
+            Err(Flaw::Damaged(sign)) => {
+                let _ = watcher(Event::Warning(format!(
+                    "{path} is damaged ({sign}), so the run starts from the beginning"
+                )));
+                Ok(None)
+            }
+        }
+    }
+
+    pub fn remember(&mut self, position: Position, log_lengths: [u64; 2], state: &State) {
+        (self.latest_step, self.is_on_disk) = (position.pace.steps, false);
+        format::encode(&mut self.latest, &self.identity, position, log_lengths, state);
+    }
+
+    /// A full disk must not end a run that may yet find room for its result.
+    pub fn write_if_due(&mut self, watcher: &mut Watcher) {
+        if self.last_attempt.elapsed().as_secs_f64()
+            >= self.seconds_between.max(if self.has_failed { SECONDS_BETWEEN_RETRIES } else { 0.0 })
+        {
+            self.write(watcher);
+        }
+    }
+
+    /// For a run that stops early.
+    pub fn leave(&mut self, watcher: &mut Watcher) {
+        if self.write(watcher) && !self.latest.is_empty() {
+            let (path, step) = (self.path.display(), self.latest_step);
+            let _ = watcher(Event::Notice(format!("{path} holds step {step}; the same command resumes from it")));
+        }
+    }
+
+    fn write(&mut self, watcher: &mut Watcher) -> bool {
+        if !self.is_on_disk {
+            let outcome = atomic::write(&self.path, |out| out.write_all(&self.latest));
+            (self.last_attempt, self.is_on_disk, self.has_failed) = (Instant::now(), outcome.is_ok(), outcome.is_err());
+            if let Err(error) = outcome {
+                let _ = watcher(Event::Warning(format!("{error}; any earlier checkpoint is kept")));
+            }
+        }
+        self.is_on_disk
+    }
+
+    /// For a run whose result is saved.
+    pub fn remove(&self) -> Result<()> {
+        match std::fs::remove_file(&self.path) {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &self.path)(cause)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! `grainpack sweep`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use grainpack::Error;
+use grainpack::internal::{Listing, Row, Shard, Status, Sweep as Study};
+use serde_json::{Map, Value, json};
+
+use super::flags::EngineFlags;
+use super::progress::Monitor;
+use super::report::{BAD_INPUT, Failure, NOT_CONVERGED, Report, SYSTEM_FAILURE};
+
+#[derive(Args)]
+pub struct Sweep {
+    /// A RON or TOML file of settings, any of which may be a list or a range
+    file: PathBuf,
+    /// List the jobs, and run none
+    #[arg(long, conflicts_with_all = ["slurm", "merge"])]
+    dry_run: bool,
+    /// Write a job-array script for `sbatch` beside the tables, and run nothing
+    #[arg(long, conflicts_with_all = ["shard", "merge", "force"])]
+    slurm: bool,
+    /// Run every COUNT-th job, from the I-th, and write no tables; I may count from 0 or from 1
+    #[arg(long, value_name = "I/COUNT")]
+    shard: Option<Shard>,
+    /// Only write the tables, from the jobs that have ended
+    #[arg(long, conflicts_with = "shard")]
+    merge: bool,
+    /// Folder for the packings and the tables [default: junkyard]
+    #[arg(long, value_name = "DIR")]
+    out: Option<String>,
+    /// Make finished packings again
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Sweep {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let (started, shard) = (Instant::now(), self.shard.unwrap_or(Shard::WHOLE));
+        let study = Study::from_file(&self.file, self.overrides())?;
+        if self.dry_run {
+            return Ok(listed(study.list(shard)?));
+        }
+        if self.slurm {
+            let script = study.write_slurm_script(&self.command()?)?;
+            let text = format!("Wrote {}; submit it with `sbatch`.\n", script.display());
+            return Ok(Report::default().with("script", script.to_string_lossy()).worded(text));
+        }
+        let mut watcher = monitor.watcher();
+        let fresh = if self.merge { Vec::new() } else { study.run(shard, &mut watcher).map_err(Failure::of_sweep)? };
+        let (report, rows) = if self.shard.is_some() {
+            (Report::default(), fresh.into_iter().map(|(_, row)| row).collect())
+        } else {
+            let [table, means] = study.tables().map(|path| path.to_string_lossy().into_owned());
+            (Report::default().with("table", table).with("means", means), study.merge(&fresh, &mut watcher)?)
+        };
+        let count = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
+        let failed = count(|row| row.error.is_some());
+        let report = (report.with("jobs", rows.len()).with("converged", count(|row| row.status == Status::Converged)))
+            .with("skipped", count(|row| row.skipped))
+            .with("failed", failed)
+            .with("pending", count(|row| row.status == Status::Pending))
+            .with("seconds", started.elapsed().as_secs_f64());
+        // Merging did its work, whatever the jobs did.
+        let Some(first) = rows.iter().find(|row| row.error.is_some() && !self.merge) else { return Ok(report) };
+        let code = match first.status {
+            Status::Refused => BAD_INPUT,
+            Status::Failed => SYSTEM_FAILURE,
+            _ => NOT_CONVERGED,
+        };
+        let message = format!(
+            "{failed} of {} jobs failed, the first with: {}",
+            rows.len(),
+            first.error.as_deref().unwrap_or_default()
+        );
+        Err(Failure::new(message, code, report))
+    }
+
+    fn overrides(&self) -> Map<String, Value> {
+        let mut given = json!(self.engine).as_object().cloned().unwrap_or_default();
+        given.extend([("out".into(), json!(self.out)), ("force".into(), json!(self.force.then_some(true)))]);
+        given.retain(|_, value| !value.is_null());
+        given
+    }
+
+    /// This command without `--slurm`. The script sets the threads itself.
+    fn command(&self) -> grainpack::Result<Vec<String>> {
+        let program = std::env::current_exe().unwrap_or_else(|_| "grainpack".into());
+        let mut words = Vec::new();
+        for path in [program, "sweep".into(), std::path::absolute(&self.file).unwrap_or_else(|_| self.file.clone())] {
+            let refusal =
+                || Error::Input(format!("{} is not UTF-8, so no script can name it; rename it", path.display()));
+            words.push(path.to_str().ok_or_else(refusal)?.to_owned());
+        }
+        let flag = |(key, value): (String, Value)| {
+            format!("--{}={}", key.replace('_', "-"), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        };
+        words.extend(self.overrides().into_iter().filter(|(key, _)| key != "threads").map(flag));
+        Ok(words)
+    }
+}
+
+fn listed(jobs: Vec<Listing>) -> Report {
+    let line = |job: &Listing| match (&job.problem, job.exists) {
+        (Some(problem), _) => format!("refused  {}: {problem}\n", job.file),
+        (None, exists) => format!("{}  {}\n", if exists { "exists " } else { "to make" }, job.file),
+    };
+    let text = format!("{}{} jobs\n", jobs.iter().map(line).collect::<String>(), jobs.len());
+    Report::default().with("jobs", jobs.len()).with_for_scripts("list", jobs).worded(text)
+}

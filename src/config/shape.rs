@@ -1,0 +1,92 @@
+//! The settings for the box, and the shape that they give.
+
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+use crate::error::{Result, require, require_unit};
+use crate::protocol::start::{Recipe, Shape};
+use crate::space::{AXIS_NAMES, Vector};
+
+/// The sides that keep a given length while the others compress.
+///
+/// ```
+/// let mut config = grainpack::Config::default();
+/// config.fixed_sides.y = Some(7.0);
+/// let channel = grainpack::jam(&config, |_| std::ops::ControlFlow::Continue(()))?;
+/// assert_eq!(channel.record.packing.space().sides()[1], 7.0);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FixedSides {
+    /// Lx.
+    pub x: Option<f64>,
+    /// Ly.
+    pub y: Option<f64>,
+    /// Lz.
+    pub z: Option<f64>,
+}
+
+impl FixedSides {
+    fn by_axis(self) -> [Option<f64>; 3] {
+        [self.x, self.y, self.z]
+    }
+}
+
+impl Config {
+    pub(super) fn check_shape(&self) -> Result<()> {
+        let fixed = self.fixed_sides.by_axis();
+        require!(
+            self.dim == 3 || !(self.walls[2] || fixed[2].is_some()),
+            "a 2D box has no z; leave it out, or set dim to 3"
+        );
+        fixed.iter().flatten().try_for_each(|&side| require_unit("a fixed side", side))?;
+        require!(
+            fixed[..self.dim].contains(&None),
+            "every side is fixed, so none can reach the pressure; leave one free"
+        );
+        let Some(aspect) = &self.aspect else { return Ok(()) };
+        require!(aspect.len() == self.dim, "aspect is {aspect:?}; give one number for each of the {} sides", self.dim);
+        aspect.iter().try_for_each(|&proportion| require_unit("a number in aspect", proportion))
+    }
+
+    /// In reduced units.
+    pub(crate) fn shape(&self) -> Shape {
+        let fixed = self.fixed_sides.by_axis();
+        let proportion = |axis: usize| self.aspect.as_ref().map_or(1.0, |aspect| aspect[axis]);
+        let length = |axis: usize| fixed[axis].map_or_else(|| proportion(axis), |side| side / self.length_unit());
+        Shape {
+            dim: self.dim,
+            lengths: Vector::from_fn(|axis, _| if axis < self.dim { length(axis) } else { 0.0 }),
+            free_axes: std::array::from_fn(|axis| axis < self.dim && fixed[axis].is_none()),
+            periodic: self.walls.map(|wall| !wall),
+        }
+    }
+
+    /// Refuses a box that will be too narrow once it is jammed. Returns its longest side.
+    pub(super) fn require_room(&self, recipe: &Recipe, overlap_scale: f64) -> Result<f64> {
+        let (shape, diameter) = (recipe.shape, recipe.largest_diameter());
+        let jammed = shape.jammed(recipe.solid_volume(), overlap_scale);
+        let free = shape.free_axes.iter().filter(|&&free| free).count() as i32;
+        for (axis, name) in AXIS_NAMES[..self.dim].iter().enumerate() {
+            let (least, fate) = if shape.periodic[axis] {
+                (2.0 * diameter, "under two of the largest diameters, so a pair could touch on both sides")
+            } else {
+                (diameter, "narrower than the largest grain")
+            };
+            let mend = if shape.free_axes[axis] {
+                let grains = (self.n as f64 * (least / jammed.sides[axis]).powi(free)).floor() + 1.0;
+                format!("use about n = {grains} or more, or another shape")
+            } else {
+                format!("fix it above {}", least * self.length_unit())
+            };
+            require!(
+                jammed.sides[axis] > least,
+                "the box of {} jammed grains would be too small for its grains: in {name} it is {fate}; {mend}",
+                self.n
+            );
+        }
+        Ok(jammed.sides.max())
+    }
+}

@@ -1,0 +1,83 @@
+//! The files that go with a saved packing: the friction sidecar, a tiling and the modes.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::files::load;
+use crate::io::{ReadOptions, beside, mat, text};
+use crate::job::{Packed, warn_if_raised};
+use crate::protocol::{Event, Watcher};
+use crate::record::Record;
+use crate::space::AXIS_NAMES;
+use crate::tile::tile;
+use crate::vibration::{VibrationOptions, Vibrations};
+
+/// Makes those that were asked for and are missing, and returns their paths.
+pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Vec<PathBuf>> {
+    let sidecar = save_sidecar(config, path, packed, watcher)?;
+    let tiling = config.tile.as_deref().map(|counts| save_tiling(counts, path, packed, watcher)).transpose()?;
+    if config.force {
+        warn_of_other_tilings(path, tiling.as_ref().map(|(path, _)| path.as_path()), watcher);
+    }
+    if config.eig {
+        save_modes(config, path, &packed.record, watcher)?;
+        tiling.iter().try_for_each(|(path, tiled)| save_modes(config, path, tiled, watcher))?;
+    }
+    Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).collect())
+}
+
+fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Option<PathBuf>> {
+    if !config.is_frictional() {
+        if config.save_friction_state {
+            let _ = watcher(Event::Warning("a frictionless packing has no friction state to save".into()));
+        }
+        return Ok(None);
+    }
+    let path = beside(result, "_FricState.mat");
+    // One that is already there would be out of date after a new run.
+    let is_due = if path.exists() { !packed.skipped } else { config.save_friction_state };
+    if is_due {
+        mat::write_sidecar(&path, &packed.record, [config.gamma_normal, config.gamma_tangential])?;
+    }
+    Ok(config.save_friction_state.then_some(path))
+}
+
+fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<(PathBuf, Record)> {
+    let tiled = tile(&packed.record, counts)?;
+    if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > packed.record.tolerance) {
+        warn_if_raised(raised, tiled.packing.model.friction.is_some(), watcher);
+    }
+    let axes = counts.iter().zip(AXIS_NAMES).take(tiled.packing.space.dim);
+    let label: String = axes.map(|(count, name)| format!("{}{count}", name.to_ascii_uppercase())).collect();
+    let path = beside(result, &format!("_Tiled{label}.mat"));
+    if !load(&path, &ReadOptions::default()).is_ok_and(|found| found.record == tiled) {
+        mat::write(&path, &tiled)?;
+    }
+    Ok((path, tiled))
+}
+
+fn warn_of_other_tilings(result: &Path, current: Option<&Path>, watcher: &mut Watcher) {
+    let start = beside(result, "_Tiled").to_string_lossy().into_owned();
+    let siblings = result.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    for path in siblings.map(|entry| entry.path()) {
+        if path.to_string_lossy().starts_with(&start) && Some(path.as_path()) != current {
+            let _ = watcher(Event::Warning(format!("{} tiles the packing that was just replaced", path.display())));
+        }
+    }
+}
+
+/// Adds the modes to a saved packing that lacks them. If that fails or is interrupted, the packing is still there.
+fn save_modes(config: &Config, path: &Path, record: &Record, watcher: &mut Watcher) -> Result<()> {
+    let unstressed = config.unstressed;
+    if mat::stored_prestress(std::io::BufReader::new(text::open(path)?))? == Some(!unstressed) {
+        return Ok(());
+    }
+    let vibrations = Vibrations::new(record, &VibrationOptions { unstressed, ..Default::default() })?;
+    let solver = crate::linear::dense::Solver::BUILT_IN.name();
+    let notice = Event::Notice(format!("solving for {} modes with {solver}", vibrations.masses().len()));
+    if vibrations.warnings().iter().cloned().map(Event::Warning).chain([notice]).try_for_each(watcher).is_break() {
+        return Err(Error::Cancelled { steps: record.origin.steps });
+    }
+    mat::write_with_modes(path, record, vibrations.hessian_eigenpairs()?, !unstressed)
+}

@@ -1,0 +1,108 @@
+//! The colour of each grain.
+
+use serde::Serialize;
+
+use super::axes::{Key, Scale};
+use super::colours::{self, BLUE, Colour, INK, PALE, SKY, VERMILION, WHITE};
+use super::text::number;
+use super::{Mark, Point};
+use crate::packing::Packing;
+use crate::record::Examined;
+use crate::space::grain_volume;
+
+/// Below this radius in a figure, an edge would hide the colour.
+const SMALLEST_EDGED: f32 = 1.6;
+
+/// What the grains' colours mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Colouring {
+    /// The diameter.
+    #[default]
+    Size,
+    /// The number of contacts.
+    Coordination,
+    /// Σ f R over the grain's volume, relative to its mean.
+    Pressure,
+}
+
+crate::names::named!(Colouring, "colouring", Size = "size", Coordination = "coordination", Pressure = "pressure");
+
+pub(super) struct Paint {
+    fills: Vec<Colour>,
+    pub key: Key,
+    pub title: String,
+}
+
+impl Paint {
+    pub fn of(examined: &Examined, colouring: Colouring) -> Self {
+        let Examined { network, backbone, .. } = examined;
+        let packing = network.packing;
+        let mut paint = match colouring {
+            Colouring::Size => Self::by_size(packing),
+            Colouring::Coordination => {
+                Self::by_amount("contacts", network.coordination().into_iter().map(f64::from).collect())
+            }
+            Colouring::Pressure => {
+                let mut loads = vec![0.0; packing.len()];
+                network
+                    .links
+                    .iter()
+                    .for_each(|link| link.ends().into_iter().for_each(|grain| loads[grain] += link.force));
+                let pressure = |(load, &radius): (f64, &f64)| load * radius / grain_volume(packing.space.dim, radius);
+                let pressures: Vec<f64> = loads.into_iter().zip(&packing.radii).map(pressure).collect();
+                let mean = (pressures.iter().sum::<f64>() / pressures.len() as f64).max(f64::MIN_POSITIVE);
+                Self::by_amount("pressure / mean", pressures.into_iter().map(|pressure| pressure / mean).collect())
+            }
+        };
+        // In a state that is not jammed, marking the rattlers would hide every colour.
+        if (1..packing.len()).contains(&backbone.count()) {
+            paint.fills.iter_mut().zip(&backbone.keep).filter(|(_, keep)| !**keep).for_each(|(fill, _)| *fill = WHITE);
+            paint.key.entries.push(("rattler".into(), WHITE, VERMILION));
+        }
+        Self { title: headline(examined), ..paint }
+    }
+
+    pub fn by_size(packing: &Packing) -> Self {
+        let (sizes, colours) = ([packing.smallest_diameter(), packing.largest_diameter()], [SKY, BLUE]);
+        let diameters = packing.radii.iter().map(|radius| 2.0 * radius);
+        if !diameters.clone().all(|diameter| sizes.contains(&diameter)) {
+            return Self::by_amount("diameter", diameters.collect());
+        }
+        let entry = |kind: usize| (format!("D = {}", number(sizes[kind], 4)), colours[kind], INK);
+        Self {
+            fills: diameters.map(|diameter| colours[usize::from(diameter > sizes[0])]).collect(),
+            key: Key { entries: (0..=usize::from(sizes[1] > sizes[0])).map(entry).collect(), bar: None },
+            title: String::new(),
+        }
+    }
+
+    /// As a background for something else.
+    pub fn pale(packing: &Packing) -> Self {
+        Self { fills: vec![PALE; packing.len()], key: Key::default(), title: String::new() }
+    }
+
+    fn by_amount(name: &'static str, values: Vec<f64>) -> Self {
+        let scale = Scale::around(values.iter().copied(), false, 0.0);
+        let palette: Vec<Colour> = (0..=255).map(|level| colours::amount(f64::from(level) / 255.0)).collect();
+        let fills = values.into_iter().map(|value| palette[usize::from((255.0 * scale.share(value)) as u8)]).collect();
+        Self { fills, key: Key { entries: Vec::new(), bar: Some((name, scale, false)) }, title: String::new() }
+    }
+
+    pub fn disc(&self, grain: usize, centre: Point, radius: f32, opacity: f32, shaded: bool) -> Mark {
+        let fill = self.fills[grain];
+        let edge = match fill {
+            _ if radius < SMALLEST_EDGED => fill,
+            WHITE => VERMILION,
+            PALE => colours::GRID,
+            _ => [fill[0] / 2, fill[1] / 2, fill[2] / 2, 255],
+        };
+        let [fill, edge] = [fill, edge].map(|colour| colours::with_opacity(colour, opacity));
+        Mark::Disc { centre, radius, fill, edge, shaded }
+    }
+}
+
+pub(super) fn headline(Examined { summary, .. }: &Examined) -> String {
+    let [fraction, pressure] = [number(summary.packing_fraction, 4), number(summary.pressure, 3)];
+    format!("N = {},  φ = {fraction},  P = {pressure},  z = {}", summary.n, number(summary.z_backbone, 4))
+}

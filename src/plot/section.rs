@@ -1,0 +1,185 @@
+//! Pictures in the xy-plane, of a 2D packing or of a slice through a 3D one: grains, force chains and modes.
+
+use super::axes::{Frame, Key, Scale};
+use super::colours::{self, CLEAR, INK};
+use super::grains::{Paint, headline};
+use super::text::number;
+use super::{Figure, Mark};
+use crate::error::{Result, require};
+use crate::neighbors::mean_diameter;
+use crate::network::Link;
+use crate::packing::Packing;
+use crate::record::Examined;
+use crate::vibration::Vibrations;
+
+/// The side of a square box in the figure, and the longest side of a channel.
+const SIDE: f64 = 600.0;
+const LONGEST_SIDE: f64 = 1400.0;
+const GHOST_OPACITY: f32 = 0.3;
+/// More arrows than this cannot be told apart, so those of a larger packing are means over cells.
+const MOST_ARROWS: usize = 3000;
+
+pub(super) struct Section<'a> {
+    packing: &'a Packing,
+    /// The z of the plane, in 3D.
+    depth: Option<f64>,
+    frame: Frame,
+    /// Units of the figure for a unit of length.
+    zoom: f64,
+}
+
+impl<'a> Section<'a> {
+    pub fn new(packing: &'a Packing, slice: Option<f64>) -> Result<Self> {
+        let sides = packing.space.sides;
+        require!(slice.is_none() || packing.space.dim == 3, "a 2D packing has no slices; leave `slice` out");
+        require!(
+            slice.is_none_or(|z| (0.0..=sides.z).contains(&z)),
+            "the slice lies outside the box; give 0 to {}",
+            sides.z
+        );
+        let margin = 1.05 * packing.largest_diameter();
+        let spans = [sides.x, sides.y].map(|side| side + 2.0 * margin);
+        let zoom = (SIDE / (spans[0] * spans[1]).sqrt()).min(LONGEST_SIDE / spans[0].max(spans[1]));
+        let scales = [sides.x, sides.y].map(|side| Scale::linear(-margin, side + margin));
+        let frame = Frame::new(0.0, spans.map(|span| (span * zoom) as f32), scales);
+        Ok(Self { packing, depth: (packing.space.dim == 3).then(|| slice.unwrap_or(sides.z / 2.0)), frame, zoom })
+    }
+
+    /// The radius of the disc in which the plane cuts a grain.
+    fn cut(&self, grain: usize) -> Option<f64> {
+        let Packing { space, positions, radii, .. } = self.packing;
+        let Some(depth) = self.depth else { return Some(radii[grain]) };
+        let height = (space.wrap(positions[grain]).z - depth).abs();
+        let height = if space.periodic[2] { height.min(space.sides.z - height) } else { height };
+        (height < radii[grain]).then(|| (radii[grain].powi(2) - height.powi(2)).sqrt())
+    }
+
+    fn centre(&self, grain: usize) -> [f64; 2] {
+        self.packing.space.wrap(self.packing.positions[grain]).xy().into()
+    }
+
+    /// The periodic images of a point that lie within `reach` of the box.
+    fn ghosts(&self, point: [f64; 2], reach: f64) -> impl Iterator<Item = [f64; 2]> {
+        let space = &self.packing.space;
+        let [x, y] = [0, 1].map(|axis| match point[axis] {
+            along if space.periodic[axis] && along < reach => Some(along + space.sides[axis]),
+            along if space.periodic[axis] && along > space.sides[axis] - reach => Some(along - space.sides[axis]),
+            _ => None,
+        });
+        [x.map(|x| [x, point[1]]), y.map(|y| [point[0], y]), x.zip(y).map(Into::into)].into_iter().flatten()
+    }
+
+    fn discs(&self, paint: &Paint) -> Vec<Mark> {
+        let (mut ghosts, mut discs) = (Vec::new(), Vec::new());
+        for (grain, radius) in (0..self.packing.len()).filter_map(|grain| Some((grain, self.cut(grain)?))) {
+            let disc = |centre, opacity| {
+                paint.disc(grain, self.frame.place(centre), (radius * self.zoom) as f32, opacity, false)
+            };
+            discs.push(disc(self.centre(grain), 1.0));
+            ghosts.extend(self.ghosts(self.centre(grain), radius).map(|centre| disc(centre, GHOST_OPACITY)));
+        }
+        ghosts.extend(discs);
+        ghosts
+    }
+
+    fn finish(&self, marks: Vec<Mark>, key: &Key, own_title: &str, title: Option<&str>) -> Figure {
+        let [[left, top], [right, bottom]] = self.frame.corners;
+        let mut figure = Figure::new([(right + 14.0).max(left + 420.0), bottom + Frame::BOTTOM]);
+        figure.marks(marks, self.frame.corners);
+        let space = &self.packing.space;
+        let corners = [[0.0, 0.0], [space.sides.x, 0.0], [space.sides.x, space.sides.y], [0.0, space.sides.y]];
+        figure.polygon(corners.map(|corner| self.frame.place(corner)), CLEAR, (INK, 0.8));
+        for face in (0..4).filter(|face| !space.periodic[1 - face % 2]) {
+            figure.line([corners[face], corners[(face + 1) % 4]].map(|corner| self.frame.place(corner)), INK, 3.0);
+        }
+        self.frame.draw(&mut figure, ["x", "y"], false);
+        key.draw(&mut figure, [right + 14.0, top], bottom - top);
+        let slice = self.depth.map_or(String::new(), |depth| format!(";  slice at height {}", number(depth, 4)));
+        figure.fitted_text(
+            title.unwrap_or(&format!("{own_title}{slice}")),
+            [left, top / 2.0],
+            figure.size[0] - left - 8.0,
+        );
+        figure
+    }
+
+    pub fn grains(&self, paint: &Paint, title: Option<&str>) -> Figure {
+        self.finish(self.discs(paint), &paint.key, &paint.title, title)
+    }
+
+    pub fn chains(&self, examined: &Examined, title: Option<&str>) -> Figure {
+        let (network, mut marks) = (&examined.network, self.discs(&Paint::pale(self.packing)));
+        let (mean, diameter) = (network.mean_force(), mean_diameter(&self.packing.radii) * self.zoom);
+        let is_cut = |link: &&Link| link.ends().iter().all(|&grain| self.cut(grain).is_some());
+        let mut links: Vec<&Link> = network.links.iter().filter(is_cut).collect();
+        let scale = Scale::around(links.iter().map(|link| link.force / mean).chain([0.0]), false, 0.0);
+        let level = |link: &Link| (255.0 * scale.share(link.force / mean)) as u8;
+        let palette: Vec<_> = (0..=255).map(|level| colours::amount(1.0 - f64::from(level) / 255.0)).collect();
+        // The strong ones go on top.
+        links.sort_by_cached_key(|link| level(link));
+        for link in links {
+            let (width, colour) = ((0.11 * diameter * link.force / mean) as f32, palette[usize::from(level(link))]);
+            let [first, second] = link.ends().map(|grain| self.centre(grain));
+            let step = link.normal.xy() * link.distance;
+            let line = |from: [f64; 2], sign: f64| {
+                let ends = [from, [from[0] + sign * step.x, from[1] + sign * step.y]].map(|end| self.frame.place(end));
+                Mark::Line { ends, width, colour }
+            };
+            marks.push(line(first, 1.0));
+            // Through a periodic face, each grain shows its own end.
+            if (0..2).any(|axis| (second[axis] - first[axis] - step[axis]).abs() > link.distance / 2.0) {
+                marks.push(line(second, -1.0));
+            }
+        }
+        let key = Key { entries: Vec::new(), bar: Some(("force / mean", scale, true)) };
+        self.finish(marks, &key, &headline(examined), title)
+    }
+
+    pub fn mode(&self, vibrations: &Vibrations, place: usize, title: Option<&str>) -> Result<Figure> {
+        let (omega, vector) = vibrations.positive_mode(place)?;
+        let moves = vibrations.grains().iter().zip(vector.chunks(vibrations.freedoms_per_grain()));
+        let mut arrows: Vec<[f64; 4]> = (moves.filter(|(grain, _)| self.cut(**grain).is_some()))
+            .map(|(&grain, moved)| (self.centre(grain), moved))
+            .map(|([x, y], moved)| [x, y, moved[0], moved[1]])
+            .collect();
+        let mut own_title = format!("Mode {place},  ω = {}", number(omega, 4));
+        if arrows.len() > MOST_ARROWS {
+            arrows = self.cell_means(&arrows);
+            own_title += ";  arrows are means over cells";
+        }
+        let sides = self.packing.space.sides;
+        let spacing = (sides.x * sides.y / arrows.len().max(1) as f64).sqrt();
+        let mut lengths: Vec<f64> = arrows.iter().map(|arrow| arrow[2].hypot(arrow[3])).collect();
+        lengths.sort_by(f64::total_cmp);
+        // The core of a localised mode may overshoot, but not so far that it hides the rest.
+        let quantile = |share: f64| {
+            lengths.get((share * lengths.len() as f64) as usize).or(lengths.last()).copied().unwrap_or(1.0)
+        };
+        let gain = spacing / (quantile(0.9) / 1.2).max(quantile(1.0) / 5.0).max(f64::MIN_POSITIVE);
+        let (mut marks, width) =
+            (self.discs(&Paint::pale(self.packing)), (0.075 * spacing * self.zoom).min(2.0) as f32);
+        for [x, y, along_x, along_y] in arrows {
+            let [along_x, along_y] = [along_x * gain, along_y * gain];
+            let (tip, head) = ([x + along_x, y + along_y], (0.3 * spacing / along_x.hypot(along_y)).min(0.35));
+            let barb =
+                |side: f64| [tip[0] - head * (along_x + side * along_y), tip[1] - head * (along_y - side * along_x)];
+            let line = |from| Mark::Line { ends: [from, tip].map(|end| self.frame.place(end)), width, colour: INK };
+            marks.extend([[x, y], barb(0.45), barb(-0.45)].map(line));
+        }
+        Ok(self.finish(marks, &Key::default(), &own_title, title))
+    }
+
+    fn cell_means(&self, arrows: &[[f64; 4]]) -> Vec<[f64; 4]> {
+        let sides = self.packing.space.sides;
+        let width = (2.0 * sides.x * sides.y / MOST_ARROWS as f64).sqrt();
+        let counts = [sides.x, sides.y].map(|side| (side / width).round().max(1.0) as usize);
+        let mut cells = vec![(nalgebra::Vector4::zeros(), 0.0); counts[0] * counts[1]];
+        for &arrow in arrows {
+            let [column, row] =
+                [0, 1].map(|axis| ((arrow[axis] / sides[axis] * counts[axis] as f64) as usize).min(counts[axis] - 1));
+            let (sum, count) = &mut cells[column + counts[0] * row];
+            (*sum, *count) = (*sum + nalgebra::Vector4::from(arrow), *count + 1.0);
+        }
+        cells.into_iter().filter(|cell| cell.1 > 0.0).map(|(sum, count)| (sum / count).into()).collect()
+    }
+}

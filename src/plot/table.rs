@@ -1,0 +1,126 @@
+//! Charts of a table: a run's convergence from its thermo log, or one column of a sweep against another.
+
+use std::path::Path;
+
+use super::{Chart, Series};
+use crate::analysis::distributions::mean_and_error;
+use crate::error::{Result, require};
+use crate::io::table::columns::Columns;
+
+/// Which columns of a table to draw.
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    /// The names of x and y. Without them, the table must be a thermo log.
+    pub columns: Option<[String; 2]>,
+    /// The columns whose values tell the curves apart. By default, a sweep's other settings that vary.
+    pub by: Option<Vec<String>>,
+    /// Whether x and y are logarithmic.
+    pub log: [bool; 2],
+    /// The line above the chart.
+    pub title: Option<String>,
+}
+
+impl Chart {
+    /// The charts of a table. Rows of one curve with the same x are averaged, and give the error bar.
+    pub fn of_table(path: &Path, options: &TableOptions) -> Result<Vec<Self>> {
+        let table = Columns::read(path)?;
+        let charts = match &options.columns {
+            Some(columns) => against(&table, columns, options).map(|chart| vec![chart]),
+            None => convergence(&table),
+        };
+        let mut charts = charts.map_err(|error| error.in_file(path))?;
+        charts[0].title = options.title.clone().unwrap_or(charts[0].title.clone());
+        Ok(charts)
+    }
+
+    /// Whether the file starts as a thermo log or a sweep's table does.
+    pub fn suits(path: &Path) -> bool {
+        let has = |table: &Columns, name| table.find(name).is_ok();
+        crate::io::extension(path) == "csv"
+            && path.metadata().is_ok_and(|file| file.len() < 1 << 24)
+            && Columns::read(path)
+                .is_ok_and(|table| has(&table, "force_residual") || has(&table, "force_residual_mean"))
+    }
+}
+
+fn convergence(table: &Columns) -> Result<Vec<Chart>> {
+    require!(
+        table.find("step").is_ok(),
+        "name the columns to draw with `-x` and `-y`, among {}",
+        table.names.join(", ")
+    );
+    let steps = table.numbers(table.find("step")?)?;
+    let chart = |title: &str, label: &str, curves: &[(&str, &str)]| {
+        let mut series = Vec::new();
+        for (column, name) in curves {
+            // Before anything touches these are zero, as torques always are without friction.
+            let values = steps.iter().zip(table.numbers(table.find(column)?)?).filter(|(_, value)| *value > 0.0);
+            let points: Vec<[f64; 3]> = values.map(|(&step, value)| [step, value, f64::NAN]).collect();
+            series.extend((!points.is_empty()).then(|| Series { name: (*name).to_owned(), points }));
+        }
+        Ok(Chart { title: title.into(), labels: ["step".into(), label.into()], log: [false, true], series })
+    };
+    let residuals = [("force_residual", "force"), ("torque_residual", "torque")];
+    [chart("Balance", "residual", &residuals), chart("Pressure", "P", &[("pressure", "")])].into_iter().collect()
+}
+
+fn against(table: &Columns, names: &[String; 2], options: &TableOptions) -> Result<Chart> {
+    let find = |name: &str| table.find(&format!("{name}_mean")).or_else(|_| table.find(name));
+    let columns = [find(&names[0])?, find(&names[1])?];
+    let [xs, ys] = [table.numbers(columns[0])?, table.numbers(columns[1])?];
+    let stated = table.find(&format!("{}_error", names[1].trim_end_matches("_mean"))).ok();
+    let errors = stated.map(|column| table.numbers(column)).transpose()?;
+    // A sweep's settings come before these columns.
+    let settings = table.find("seed").or_else(|_| table.find("jobs")).unwrap_or(0);
+    let varies = |column: &usize| table.rows.iter().any(|row| row[*column] != table.rows[0][*column]);
+    let varied: Vec<usize> = (0..settings).filter(varies).collect();
+    let is_measured = settings > 0 && columns[0] > settings;
+    // A measured x runs along the pressure, or else along the last setting that varies.
+    let is_target = |column: &&usize| table.names[**column].ends_with("_target");
+    let along = if is_measured { varied.iter().find(is_target).or(varied.last()).copied() } else { Some(columns[0]) };
+    let by: Vec<usize> = match &options.by {
+        Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
+        None => varied.iter().copied().filter(|&column| Some(column) != along).collect(),
+    };
+
+    let mut order: Vec<usize> = (0..table.rows.len()).collect();
+    let cells = |row: usize, columns: &[usize]| {
+        columns.iter().map(|&column| table.rows[row][column].as_str()).collect::<Vec<_>>()
+    };
+    let ensemble = if is_measured { varied.clone() } else { vec![columns[0]] };
+    let mut first_seen = std::collections::HashMap::new();
+    order.sort_by_cached_key(|&row| (*first_seen.entry(cells(row, &by)).or_insert(row), cells(row, &ensemble)));
+    let point = |rows: &[usize]| {
+        let samples =
+            |values: &[f64]| rows.iter().map(|&row| values[row]).filter(|value| !value.is_nan()).collect::<Vec<_>>();
+        let ([x, _], [y, error]) = (mean_and_error(&samples(&xs)), mean_and_error(&samples(&ys)));
+        [x, y, errors.as_ref().filter(|_| rows.len() == 1).map_or(error, |errors| errors[rows[0]])]
+    };
+    let series = |rows: &[usize]| {
+        let mut points: Vec<[f64; 3]> =
+            rows.chunk_by(|&a, &b| cells(a, &ensemble) == cells(b, &ensemble)).map(point).collect();
+        points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let parts = by.iter().map(|&column| format!("{} = {}", table.names[column], table.rows[rows[0]][column]));
+        Series { name: parts.collect::<Vec<_>>().join(", "), points }
+    };
+    let series = order.chunk_by(|&a, &b| cells(a, &by) == cells(b, &by)).map(series).collect();
+    Ok(Chart { title: String::new(), labels: names.each_ref().map(|name| label(name)), log: options.log, series })
+}
+
+/// The symbol that a paper would use.
+fn label(column: &str) -> String {
+    let symbol = match column.trim_end_matches("_mean").trim_end_matches("_target") {
+        "n" => "N",
+        "pressure" => "P",
+        "virial_pressure" => "p",
+        "packing_fraction" => "φ",
+        "z_backbone" => "z",
+        "excess_z" => "z − 2d",
+        "friction" => "μ",
+        "bulk" => "B",
+        "shear" => "G",
+        "omega_star" => "ω*",
+        _ => column,
+    };
+    symbol.to_owned()
+}

@@ -1,0 +1,95 @@
+//! The extension module `grainpack._native`. Settings and scalars cross as JSON, and arrays as bytes; the package in
+//! `python/` checks the arguments and shapes the arrays.
+
+mod calls;
+mod record;
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+
+use self::calls::{interruptible, raised, watched};
+use self::record::{Grains, Harmonic};
+use crate::config::file::from_values;
+use crate::error::{Result, bad_input};
+use crate::{Config, Law, Packed, ReadOptions, RelaxOptions, Target};
+
+fn settings<T: DeserializeOwned>(json: &str) -> Result<T> {
+    from_values(&serde_json::from_str(json).map_err(|error| bad_input!("the settings cannot be read: {error}"))?)
+}
+
+/// The packing, and how its run went as JSON.
+fn outcome(packed: Packed) -> (Grains, String) {
+    let report = serde_json::json!({
+        "file": packed.file.map(|file| file.to_string_lossy().into_owned()),
+        "other_files": packed.other_files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
+        "skipped": packed.skipped,
+        "backend": packed.backend,
+        "steps": packed.steps,
+        "resumed_from_step": packed.resumed_from_step,
+    });
+    (Grains(Arc::new(packed.record)), report.to_string())
+}
+
+#[pyfunction]
+fn pack(py: Python, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
+    let config: Config = settings(json).map_err(raised)?;
+    watched(py, listener, |watcher| if to_disk { crate::pack(&config, watcher) } else { crate::jam(&config, watcher) })
+        .map(outcome)
+}
+
+#[pyfunction]
+fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
+    let Config {
+        pressure,
+        virial_pressure,
+        protocol,
+        tol,
+        max_steps,
+        backend,
+        adapter,
+        threads,
+        out,
+        checkpoint_seconds,
+        ..
+    } = settings(json).map_err(raised)?;
+    let (target, out) =
+        (pressure.map(Target::Pressure).or(virial_pressure.map(Target::VirialPressure)), to_disk.then_some(out));
+    let options = RelaxOptions { target, protocol, tol, max_steps, backend, adapter, threads, out, checkpoint_seconds };
+    watched(py, listener, |watcher| crate::relax(&grains.0, &options, watcher)).map(outcome)
+}
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Reading {
+    r#box: Option<Vec<f64>>,
+    walls: Option<String>,
+    law: Option<Law>,
+    stiffness: Option<f64>,
+    friction: Option<f64>,
+    columns: Option<Vec<String>>,
+    frame: Option<usize>,
+}
+
+/// The packing, and the warnings.
+#[pyfunction]
+fn load(py: Python, path: std::path::PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
+    interruptible(py, move || {
+        let Reading { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
+        let walls =
+            walls.as_deref().map(crate::parse_axes).transpose().map_err(|error| bad_input!("walls: {error}"))?;
+        let loaded = crate::load(path, &ReadOptions { sides, walls, law, stiffness, friction, columns, frame })?;
+        Ok((Grains(Arc::new(loaded.record)), loaded.warnings))
+    })
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Grains>()?;
+    module.add_class::<Harmonic>()?;
+    module.add_function(wrap_pyfunction!(pack, module)?)?;
+    module.add_function(wrap_pyfunction!(relax, module)?)?;
+    module.add_function(wrap_pyfunction!(load, module)?)
+}

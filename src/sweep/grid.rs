@@ -1,0 +1,126 @@
+//! Turns the lists and ranges among a sweep's settings into a grid of jobs.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::config::file::from_values;
+use crate::error::{Result, bad_input, require};
+
+pub(super) const MOST_JOBS: usize = 100_000;
+/// One value of these is a list itself, so only a list of lists varies them.
+const LIST_VALUED: [&str; 4] = ["aspect", "diameters", "tile", "walls"];
+
+/// A setting that was written as a list or a range.
+pub(super) struct Axis {
+    /// With a dot after a section's name.
+    pub key: String,
+    values: Vec<Value>,
+}
+
+pub(super) struct Grid {
+    settings: Value,
+    /// In the order of their keys, but the seed last. The last varies fastest.
+    pub axes: Vec<Axis>,
+}
+
+impl Grid {
+    pub fn new(settings: Map<String, Value>) -> Result<Self> {
+        let mut axes = Vec::new();
+        find_axes(&settings, "", &mut axes)?;
+        axes.sort_by_key(|axis| (axis.key == "seed", axis.key.clone()));
+        let jobs: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
+        require!(jobs <= MOST_JOBS as f64, "there would be {jobs} jobs, and the limit is {MOST_JOBS}; split the sweep");
+        Ok(Self { settings: settings.into(), axes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.axes.iter().map(|axis| axis.values.len()).product()
+    }
+
+    /// The key and the value of each axis.
+    pub fn point(&self, mut job: usize) -> Vec<(&str, &Value)> {
+        let mut point = Vec::new();
+        for Axis { key, values } in self.axes.iter().rev() {
+            point.insert(0, (key.as_str(), &values[job % values.len()]));
+            job /= values.len();
+        }
+        point
+    }
+
+    pub fn settings(&self, job: usize) -> Map<String, Value> {
+        let mut settings = self.settings.clone();
+        for (key, value) in self.point(job) {
+            *key.split('.').fold(&mut settings, |section, name| &mut section[name]) = value.clone();
+        }
+        if let Value::Object(settings) = settings { settings } else { Map::new() }
+    }
+}
+
+fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -> Result<()> {
+    for (name, value) in section {
+        let key = format!("{prefix}{name}");
+        require!(!name.contains('.'), "{key:?} is no setting; write the key without quotes");
+        let values = match value {
+            Value::Array(list) if !LIST_VALUED.contains(&key.as_str()) || list.iter().any(Value::is_array) => {
+                list.clone()
+            }
+            Value::Object(range) if range.contains_key("from") || range.contains_key("to") => {
+                from_values::<Range>(range)
+                    .and_then(Range::values)
+                    .map_err(|error| bad_input!("the range of {key}: {error}"))?
+            }
+            Value::Object(inner) => {
+                find_axes(inner, &format!("{key}."), axes)?;
+                continue;
+            }
+            _ => continue,
+        };
+        require!(!values.is_empty(), "the list of {key} is empty; give a value, or leave it out");
+        require!(!["out", "threads"].contains(&key.as_str()), "{key} is the whole sweep's; give one value");
+        axes.push(Axis { key, values });
+    }
+    Ok(())
+}
+
+/// Both ends are included.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Range {
+    from: Option<f64>,
+    to: Option<f64>,
+    step: Option<f64>,
+    count: Option<usize>,
+    log: bool,
+}
+
+impl Range {
+    fn values(self) -> Result<Vec<Value>> {
+        let Self { from: Some(from), to: Some(to), step, count, log } = self else {
+            return Err(bad_input!("give both `from` and `to`"));
+        };
+        require!(step.is_none() || count.is_none(), "give `step` or `count`, not both");
+        require!(!log || (count.is_some() && from > 0.0 && to > 0.0), "`log` needs `count`, and both ends above 0");
+        require!(
+            step.is_some() || count.is_some() || (from.fract(), to.fract()) == (0.0, 0.0),
+            "give `step` or `count`"
+        );
+        // The margin keeps the end that rounding would lose.
+        let count = count.map_or(((to - from) / step.unwrap_or(1.0) + 1e-9).floor() + 1.0, |count| count as f64);
+        require!(
+            (1.0..=MOST_JOBS as f64).contains(&count),
+            "it has {count} values; give 1 to {MOST_JOBS}, stepping towards `to`"
+        );
+        let value = |place: usize| {
+            let share = place as f64 / (count - 1.0).max(1.0);
+            let exact = match self.count {
+                None => from + place as f64 * step.unwrap_or(1.0),
+                Some(_) if log => from * (to / from).powf(share),
+                Some(_) => from + (to - from) * share,
+            };
+            // 0.1 + 0.2 should name the same job as 0.3.
+            let rounded = if exact.fract() == 0.0 { exact } else { format!("{exact:.11e}").parse().unwrap_or(exact) };
+            if rounded.fract() == 0.0 && rounded.abs() < 1e15 { Value::from(rounded as i64) } else { rounded.into() }
+        };
+        Ok((0..count as usize).map(value).collect())
+    }
+}

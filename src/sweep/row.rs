@@ -1,0 +1,159 @@
+//! Runs one job, and keeps its outcome in a small file, so that any process can gather the tables.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::io::atomic;
+use crate::job::Packed;
+use crate::protocol::Event;
+use crate::vibration::{VibrationOptions, Vibrations};
+
+/// What a sweep computes for each packing, beyond the figures of `verify`.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Summaries {
+    moduli: bool,
+    modes: bool,
+}
+
+impl Summaries {
+    /// The numeric columns.
+    pub fn figures(self) -> Vec<&'static str> {
+        let mut names = vec!["steps", "seconds", "n_backbone", "pressure", "virial_pressure", "packing_fraction"];
+        names.extend(["z_backbone", "excess_z", "backbone_fraction", "force_residual", "torque_residual"]);
+        names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
+        names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
+        names
+    }
+}
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It has not run to an end yet.
+    #[default]
+    Pending,
+    /// Its packing is certified, and its summaries are made.
+    Converged,
+    /// It met the step cap, or a solver failed.
+    NotConverged,
+    /// Its settings cannot work, or another packing has its name.
+    Refused,
+    /// The device or the file system failed.
+    Failed,
+}
+
+/// The outcome of a job.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    /// How it ended.
+    pub status: Status,
+    /// Why, unless it converged.
+    pub error: Option<String>,
+    /// Whether this call found the packing made.
+    #[serde(skip)]
+    pub skipped: bool,
+    /// As text, which keeps every digit.
+    pub(super) figures: Map<String, Value>,
+    /// A checksum of the settings, so that an edited sweep takes up no stale row.
+    settings: u32,
+}
+
+fn path(config: &Config) -> PathBuf {
+    config.out.join(".rows").join(config.file_name()).with_extension("json")
+}
+
+fn checksum(config: &Config) -> u32 {
+    crc32fast::hash(json!([config.identity(), config.unstressed]).to_string().as_bytes())
+}
+
+impl Row {
+    /// A row that is missing or unreadable is pending: the job makes it again.
+    pub(super) fn read(config: &Config) -> Self {
+        let stored = std::fs::read(path(config)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let is_current = |row: &Self| row.status != Status::Converged || config.path().is_file();
+        stored.filter(|row| row.settings == checksum(config) && is_current(row)).unwrap_or_default()
+    }
+
+    /// `None` if the watcher stopped it.
+    pub(super) fn run(
+        config: &Config,
+        summaries: Summaries,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Option<Self> {
+        let (started, mut row) = (Instant::now(), Self { settings: checksum(config), ..Self::default() });
+        let outcome = crate::pack(config, watcher).and_then(|packed| {
+            row.skipped = packed.skipped;
+            if packed.skipped {
+                row.figures = Self::read(config).figures;
+            } else {
+                row.set(json!({ "seconds": started.elapsed().as_secs_f64() }));
+            }
+            row.summarise(config, &packed, summaries)
+        });
+        row.status = match &outcome {
+            Ok(()) => Status::Converged,
+            Err(Error::Cancelled { .. }) => return None,
+            Err(Error::NotConverged { .. }) => Status::NotConverged,
+            Err(Error::Input(_)) => Status::Refused,
+            Err(_) => Status::Failed,
+        };
+        row.error = outcome.err().map(|error| error.to_string());
+        if let Err(error) = atomic::write(&path(config), |out| Ok(serde_json::to_writer(out, &row)?)) {
+            (row.status, row.error) = (Status::Failed, row.error.or(Some(error.to_string())));
+        }
+        Some(row)
+    }
+
+    fn set(&mut self, figures: Value) {
+        let as_text = |(key, value): (&String, &Value)| (key.clone(), super::plain(value).into());
+        self.figures.extend(figures.as_object().into_iter().flatten().map(as_text));
+    }
+
+    pub(super) fn figure(&self, name: &str) -> &str {
+        self.figures.get(name).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn summarise(&mut self, config: &Config, Packed { record, summary, .. }: &Packed, wanted: Summaries) -> Result<()> {
+        // `pack --force` may have replaced the packing since the summaries were made.
+        if self
+            .figures
+            .get("force_residual")
+            .is_some_and(|stored| *stored != super::plain(&summary.force_residual.into()))
+        {
+            self.figures.clear();
+        }
+        self.set(json!(summary));
+        self.set(json!({
+            "steps": record.origin.steps,
+            "excess_z": summary.z_backbone - 2.0 * config.dim as f64,
+            "backbone_fraction": summary.n_backbone as f64 / summary.n as f64,
+        }));
+        let needs_moduli = wanted.moduli && !self.figures.contains_key("bulk");
+        let needs_modes = wanted.modes && !self.figures.contains_key("dos_plateau");
+        if !(needs_moduli || needs_modes) {
+            return Ok(());
+        }
+        let vibrations =
+            Vibrations::new(record, &VibrationOptions { unstressed: config.unstressed, ..Default::default() })?;
+        if needs_moduli {
+            let moduli = vibrations.moduli()?;
+            self.set(json!({ "bulk": moduli.bulk, "shear": moduli.shear }));
+        }
+        if needs_modes {
+            let (density, lowest) = (vibrations.density_of_states(1)?, vibrations.positive_mode(1)?.0);
+            self.set(
+                json!({ "lowest_omega": lowest, "omega_star": density.omega_star, "dos_plateau": density.plateau }),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Spreads a sweep's jobs over the cores.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use super::{Row, Status, Sweep};
+use crate::config::Config;
+use crate::engine::{Pool, thread_count};
+use crate::error::{Error, Result};
+use crate::protocol::{Event, Watcher};
+
+/// From here on a job gets all threads, or a GPU, to itself: it uses them well, and several might not fit in memory.
+const LARGE_JOB: usize = 20_000;
+const POLL: Duration = Duration::from_millis(100);
+
+/// Every `count`-th job. Shard 0 is shard `count`, so a scheduler may count from either 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    /// All jobs.
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+
+    pub(super) fn jobs(self, total: usize) -> impl Iterator<Item = usize> {
+        (self.index.checked_sub(1).unwrap_or(self.count - 1)..total).step_by(self.count)
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let shard = numbers.map(|(index, count)| Self { index, count });
+        shard
+            .filter(|shard| shard.count > 0 && shard.index <= shard.count)
+            .ok_or("give I/COUNT with I up to COUNT, such as 3/8")
+    }
+}
+
+enum Message {
+    Warning(usize, String),
+    Ended(usize, Result<Row>),
+}
+
+impl Sweep {
+    /// Runs the jobs of a shard, skipping the finished ones, and returns their numbers and outcomes in order.
+    pub fn run(&self, shard: Shard, watcher: &mut Watcher) -> Result<Vec<(usize, Row)>> {
+        let threads = thread_count(self.threads)?;
+        crate::io::atomic::require_writable(&self.tables()[0])?;
+        let (mut small, mut large, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+        for job in shard.jobs(self.grid.len()) {
+            if self.resolved_config(job)?.n < LARGE_JOB { &mut small } else { &mut large }.push(job);
+        }
+        let total = small.len() + large.len();
+        let side_by_side = threads.min(small.len());
+        for (jobs, workers) in [(small, side_by_side), (large, 1)].into_iter().filter(|(jobs, _)| !jobs.is_empty()) {
+            let pools: Vec<Pool> = (0..workers).map(|_| Pool::new(threads / workers)).collect::<Result<_>>()?;
+            let queue =
+                Queue { jobs, next: AtomicUsize::new(0), stop: AtomicBool::new(false), threads: threads / workers };
+            let (sender, receiver) = mpsc::channel();
+            std::thread::scope(|scope| {
+                for (pool, sender) in pools.iter().zip(std::iter::repeat_n(sender, workers)) {
+                    let queue = &queue;
+                    scope.spawn(move || pool.install(|| self.work(queue, &sender)));
+                }
+                loop {
+                    let event = match receiver.recv_timeout(POLL) {
+                        Err(RecvTimeoutError::Disconnected) => break,
+                        Err(RecvTimeoutError::Timeout) => None,
+                        Ok(Message::Warning(job, warning)) => Some((job, warning)),
+                        Ok(Message::Ended(job, row)) => {
+                            let row = row.unwrap_or_else(refusal);
+                            rows.push((job, row.clone()));
+                            row.error.map(|text| (job, text))
+                        }
+                    };
+                    let warning = event.map(|(job, text)| Event::Warning(format!("job {}: {text}", self.label(job))));
+                    if warning
+                        .into_iter()
+                        .chain([Event::Jobs { done: rows.len(), total }])
+                        .try_for_each(&mut *watcher)
+                        .is_break()
+                    {
+                        queue.stop.store(true, Ordering::Relaxed);
+                    }
+                }
+            });
+            if queue.stop.into_inner() && rows.len() < total {
+                return Err(Error::Cancelled { steps: 0 });
+            }
+        }
+        rows.sort_by_key(|&(job, _)| job);
+        Ok(rows)
+    }
+
+    fn work(&self, queue: &Queue, sender: &Sender<Message>) {
+        let is_stopped = || queue.stop.load(Ordering::Relaxed);
+        // The receiver outlives every worker, so no message is lost.
+        let send = |message| drop(sender.send(message));
+        while let Some(&job) = queue.jobs.get(queue.next.fetch_add(1, Ordering::Relaxed)).filter(|_| !is_stopped()) {
+            let watcher = |event| {
+                if let Event::Warning(warning) = event {
+                    send(Message::Warning(job, warning));
+                }
+                if is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let run = |config| Row::run(&Config { threads: Some(queue.threads), ..config }, self.summaries, watcher);
+            if let Some(outcome) = self.resolved_config(job).map(run).transpose() {
+                send(Message::Ended(job, outcome));
+            }
+        }
+    }
+}
+
+fn refusal(error: Error) -> Row {
+    let mut row = Row::default();
+    (row.status, row.error) = (Status::Refused, Some(error.to_string()));
+    row
+}
+
+struct Queue {
+    jobs: Vec<usize>,
+    next: AtomicUsize,
+    stop: AtomicBool,
+    /// For each job.
+    threads: usize,
+}

@@ -1,0 +1,109 @@
+//! The two tables of a sweep: a row for each job, and means over the seeds.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Row, Status, Sweep, plain};
+use crate::analysis::distributions::mean_and_error;
+use crate::claim::Claim;
+use crate::config::Config;
+use crate::engine::Backend;
+use crate::error::Result;
+use crate::io::atomic;
+use crate::io::text::Number;
+use crate::protocol::Watcher;
+
+/// The settings that every table shows, whether or not they vary.
+const ALWAYS_SHOWN: &str = "n dim pressure virial_pressure law protocol stiffness diameter distribution size_ratio \
+                            number_fraction polydispersity mass friction kt_ratio aspect walls fixed_sides.x \
+                            fixed_sides.y fixed_sides.z independent_sides";
+
+impl Sweep {
+    /// The paths of the table of jobs and of the table of means.
+    pub fn tables(&self) -> [PathBuf; 2] {
+        let name = self.out.join(self.path.file_name().unwrap_or_default());
+        [".csv", "_means.csv"].map(|ending| crate::io::beside(&name, ending))
+    }
+
+    /// Writes the tables from what the jobs have left on disk, and returns every job's outcome.
+    ///
+    /// `fresh` are those of this process, in order, which a full disk may not have taken.
+    pub fn merge(&self, fresh: &[(usize, Row)], watcher: &mut Watcher) -> Result<Vec<Row>> {
+        let [jobs_path, means_path] = self.tables();
+        // Of several tasks that end together, the last to hold this sees the rows of all.
+        let _claim = Claim::wait_for(&jobs_path, watcher)?;
+        let mut keys: Vec<&str> = ALWAYS_SHOWN.split_whitespace().collect();
+        let varied = self.grid.axes.iter().map(|axis| axis.key.as_str());
+        keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
+        // The results have columns of these names too.
+        let named = |key: &&str| if key.ends_with("pressure") { format!("{key}_target") } else { (*key).to_owned() };
+        let (parameter_names, figures): (Vec<String>, _) = (keys.iter().map(named).collect(), self.summaries.figures());
+
+        let header = ["seed", "status"].iter().chain(&figures).chain(&["file", "error"]).map(|name| (*name).to_owned());
+        let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
+        let (mut rows, mut ensembles, mut places) = (Vec::new(), Vec::new(), HashMap::new());
+        for job in 0..self.grid.len() {
+            let config = self.resolved_config(job)?;
+            let row = fresh
+                .binary_search_by_key(&job, |own| own.0)
+                .map_or_else(|_| Row::read(&config), |at| fresh[at].1.clone());
+            let (parameters, file) = (self.parameters(job, &config, &keys), config.path());
+            let mut cells = [parameters.clone(), vec![config.seed.to_string(), plain(&json!(row.status))]].concat();
+            cells.extend(figures.iter().map(|name| row.figure(name).to_owned()));
+            cells.push(file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned());
+            cells.push(row.error.clone().unwrap_or_default());
+            job_table.push(cells);
+            let place = *places.entry(parameters.clone()).or_insert_with(|| {
+                ensembles.push((parameters, Vec::new()));
+                ensembles.len() - 1
+            });
+            ensembles[place].1.push(job);
+            rows.push(row);
+        }
+
+        let statistics = figures.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_error")]);
+        let mut mean_table =
+            vec![[parameter_names, vec!["jobs".into(), "converged".into()], statistics.collect()].concat()];
+        for (parameters, jobs) in ensembles {
+            let converged: Vec<&Row> =
+                jobs.iter().map(|&job| &rows[job]).filter(|row| row.status == Status::Converged).collect();
+            let counts = vec![jobs.len().to_string(), converged.len().to_string()];
+            mean_table.push(
+                [parameters, counts, figures.iter().flat_map(|name| statistic(&converged, name)).collect()].concat(),
+            );
+        }
+        write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table)).map(|()| rows)
+    }
+
+    fn parameters(&self, job: usize, config: &Config, keys: &[&str]) -> Vec<String> {
+        let (spelled_out, point) =
+            (json!(Config { diameters: None, ..config.portable(Backend::Auto) }), self.grid.point(job));
+        let value = |key: &&str| match point.iter().find(|(varied, _)| varied == key) {
+            Some((_, value)) if *key != "friction" => plain(value),
+            _ => plain(key.split('.').fold(&spelled_out, |section, name| &section[name])),
+        };
+        keys.iter().map(value).collect()
+    }
+}
+
+/// The mean and its standard error, each empty where there are too few values.
+fn statistic(rows: &[&Row], name: &str) -> [String; 2] {
+    let values: Vec<f64> = rows.iter().filter_map(|row| row.figure(name).parse().ok()).collect();
+    mean_and_error(&values).map(|value| if value.is_nan() { String::new() } else { Number(value).to_string() })
+}
+
+fn write(path: &Path, table: &[Vec<String>]) -> Result<()> {
+    // A spreadsheet would run such a text as a formula.
+    let is_formula = |cell: &str| cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    atomic::write(path, |out| {
+        let mut writer = csv::Writer::from_writer(out);
+        for row in table {
+            writer.write_record(
+                row.iter().map(|cell| if is_formula(cell) { format!("'{cell}") } else { cell.clone() }),
+            )?;
+        }
+        writer.flush()
+    })
+}
