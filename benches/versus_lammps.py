@@ -91,7 +91,9 @@ def save(binary: str, name: str, state: dict[str, Any], friction: bool) -> str:
         grainpack(binary, 1, f"convert {name}.npz {name}.data")
         return GRANULAR.format(state=name, disc="disc" if dim == 2 else "")
     limits = [*((0, side) for side in state["box"]), (-0.5, 0.5)]
-    box = "".join(f"{low} {float(high)!r} {axis}lo {axis}hi\n" for (low, high), axis in zip(limits, "xyz", strict=False))
+    box = "".join(
+        f"{low} {float(high)!r} {axis}lo {axis}hi\n" for (low, high), axis in zip(limits, "xyz", strict=False)
+    )
     columns = [np.arange(count) + 1, 1 + (state["radii"] > 0.6), state["positions"], np.zeros((count, 3 - dim))]
     header = f"grains\n\n{count} atoms\n2 atom types\n{box}\nAtoms\n"
     np.savetxt(f"{name}.data", np.column_stack(columns), "%.17g", header=header, comments="")
@@ -114,7 +116,9 @@ def shaken_packing(binary: str, dim: int, friction: bool) -> str:
 def verdict(name: str, cores: int, pairs: list[tuple[float, float]], unit: str, target: float, best: Settings) -> bool:
     ratio = statistics.median(theirs / ours for ours, theirs in pairs)
     ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
-    print(f"| {name} | {cores} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ratio:.2f} | {target} | {best} |", flush=True)
+    print(
+        f"| {name} | {cores} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ratio:.2f} | {target} | {best} |", flush=True
+    )
     return ratio >= target
 
 

@@ -1,9 +1,8 @@
 """Plots z − 2d against p, which grows as its square root. It needs matplotlib, and writes excess_contacts.png."""
 
+import grainpack
 import matplotlib.pyplot as plt
 import numpy as np
-
-import grainpack
 
 pressures = np.geomspace(1e-4, 1e-2, 5)
 seeds = range(1, 5)

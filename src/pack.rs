@@ -182,3 +182,34 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
     }
     Ok(Packed { skipped: true, ..Packed::unsaved(record, verdict.summary, stored.backend, 0) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lost_gpu_leaves_a_checkpoint_that_ends_in_the_same_bits() {
+        for friction in [0.0, 0.5] {
+            let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+            let [whole, broken] = folders.each_ref().map(|folder| Config {
+                n: 40,
+                pressure: Some(0.01),
+                friction,
+                backend: Backend::Gpu,
+                out: folder.path().into(),
+                ..Config::default()
+            });
+            let (engine, lose) = crate::engine::losable(40);
+            let outcome = make(&broken, broken.check().unwrap(), engine, &broken.path(), &mut |event| {
+                if matches!(event, Event::Progress(progress) if progress.steps == 300) {
+                    lose();
+                }
+                ControlFlow::Continue(())
+            });
+            assert!(matches!(outcome, Err(Error::Device(_))) && !broken.path().exists());
+            let [resumed, fresh] = [&broken, &whole].map(|config| pack(config, |_| ControlFlow::Continue(())).unwrap());
+            assert_eq!((resumed.resumed_from_step, fresh.resumed_from_step), (200, 0));
+            assert!(resumed.record == fresh.record);
+        }
+    }
+}

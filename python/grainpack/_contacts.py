@@ -12,7 +12,7 @@ from ._packing import Packing, grains_of
 
 @dataclass(frozen=True)
 class Contacts:
-    """A row for each contact, sorted by `pairs`, with i < j. `normals` point from i to j; `tangential_forces` act on i."""
+    """A row for each contact, sorted, with i < j. `normals` point from i to j; `tangential_forces` act on i."""
 
     pairs: Integers
     overlaps: Floats

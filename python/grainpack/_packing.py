@@ -96,7 +96,13 @@ class Packing:
         table = np.zeros((count, 4))
         table[:, :dim], table[:, 3] = centres, sizes.ravel()
         model = _convert.settings(
-            walls=walls, law=law, stiffness=stiffness, friction=friction, kt_ratio=kt_ratio, mindlin=mindlin, mass=mass,
+            walls=walls,
+            law=law,
+            stiffness=stiffness,
+            friction=friction,
+            kt_ratio=kt_ratio,
+            mindlin=mindlin,
+            mass=mass,
             mass_by_volume=mass_by_volume,
         )
         self._take(_native.Grains(table.tobytes(), sides.tolist(), model), None)
@@ -175,7 +181,9 @@ def _unpickle(content: bytes, run: Run | None) -> Packing:
 
 def grains_of(packing: Packing) -> _native.Grains:
     if not isinstance(packing, Packing):
-        raise InputError(f"packing is a {type(packing).__name__}; give a Packing, such as Packing(positions, radii, box)")
+        raise InputError(
+            f"packing is a {type(packing).__name__}; give a Packing, such as Packing(positions, radii, box)"
+        )
     return packing._grains
 
 

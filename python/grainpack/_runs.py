@@ -16,7 +16,17 @@ Backend = Literal["auto", "gpu", "cpu"]
 Protocol = Literal["quench", "verlet"]
 # A quicker run ends before anyone wonders about it.
 QUIET_SECONDS = 0.5
-NEED_A_FOLDER = ["animation", "contact_analysis", "eig", "force", "plot", "save_friction_state", "thermo", "tile", "trajectory"]
+NEED_A_FOLDER = [
+    "animation",
+    "contact_analysis",
+    "eig",
+    "force",
+    "plot",
+    "save_friction_state",
+    "thermo",
+    "tile",
+    "trajectory",
+]
 
 
 @dataclass(frozen=True)
@@ -87,8 +97,16 @@ def pack(
         if out is None and settings.get(name) is not None and settings[name] is not False:
             raise InputError(f"{name} writes files; give out, the folder for them")
     chosen = _convert.settings(
-        n=n, dim=dim, pressure=pressure, virial_pressure=virial_pressure, seed=seed, law=law, friction=friction,
-        backend=backend, out=out, **settings,
+        n=n,
+        dim=dim,
+        pressure=pressure,
+        virial_pressure=virial_pressure,
+        seed=seed,
+        law=law,
+        friction=friction,
+        backend=backend,
+        out=out,
+        **settings,
     )
     with _Listener(progress) as listener:
         grains, report = _native.pack(chosen, out is not None, listener)
@@ -113,8 +131,15 @@ def relax(
     if pressure is not None and virial_pressure is not None:
         raise InputError("both pressure and virial_pressure are set; give one")
     chosen = _convert.settings(
-        pressure=pressure, virial_pressure=virial_pressure, protocol=protocol, tol=tol, max_steps=max_steps,
-        backend=backend, adapter=adapter, threads=threads, out=out,
+        pressure=pressure,
+        virial_pressure=virial_pressure,
+        protocol=protocol,
+        tol=tol,
+        max_steps=max_steps,
+        backend=backend,
+        adapter=adapter,
+        threads=threads,
+        out=out,
     )
     with _Listener(progress) as listener:
         grains, report = _native.relax(grains_of(packing), chosen, out is not None, listener)

@@ -71,7 +71,13 @@ def _harmonic(packing: Packing, *switches: bool) -> _native.Harmonic:
 
 
 def matrices(
-    packing: Packing, *, gamma: float = 1.0, gamma_tangential: float | None = None, unstressed: bool = False, free_sliding: bool = False, grane_walls: bool = False
+    packing: Packing,
+    *,
+    gamma: float = 1.0,
+    gamma_tangential: float | None = None,
+    unstressed: bool = False,
+    free_sliding: bool = False,
+    grane_walls: bool = False,
 ) -> Matrices:
     """The sparse matrices. `gamma`, a mass per time, is each contact's dashpot."""
     tangential = None if gamma_tangential is None else _convert.number("gamma_tangential", gamma_tangential)
@@ -84,22 +90,40 @@ def matrices(
     return Matrices(hessian, csr_array(diags(masses)), damping, backbone.astype(np.int64))
 
 
-def modes(packing: Packing, lowest: int | None = None, *, unstressed: bool = False, free_sliding: bool = False, grane_walls: bool = False) -> Modes:
+def modes(
+    packing: Packing,
+    lowest: int | None = None,
+    *,
+    unstressed: bool = False,
+    free_sliding: bool = False,
+    grane_walls: bool = False,
+) -> Modes:
     """All modes, or so many of the lowest, zero modes included."""
     count = None if lowest is None else _convert.count("lowest", lowest)
     found = _harmonic(packing, unstressed, free_sliding, grane_walls).modes(count)
     scalars, (backbone, values, vectors, participation, residuals) = _convert.results(found)
-    return Modes(values, vectors.reshape(len(values), -1).T, participation, residuals, backbone.astype(np.int64), **scalars)
+    return Modes(
+        values, vectors.reshape(len(values), -1).T, participation, residuals, backbone.astype(np.int64), **scalars
+    )
 
 
-def density_of_states(packing: Packing, bins: int = 100, *, unstressed: bool = False, free_sliding: bool = False, grane_walls: bool = False) -> DensityOfStates:
+def density_of_states(
+    packing: Packing,
+    bins: int = 100,
+    *,
+    unstressed: bool = False,
+    free_sliding: bool = False,
+    grane_walls: bool = False,
+) -> DensityOfStates:
     """D(ω) without diagonalising, at any size."""
     found = _harmonic(packing, unstressed, free_sliding, grane_walls).density_of_states(_convert.count("bins", bins))
     scalars, (omega, density, error) = _convert.results(found)
     return DensityOfStates(omega, density, error, **scalars)
 
 
-def moduli(packing: Packing, *, unstressed: bool = False, free_sliding: bool = False, grane_walls: bool = False) -> Moduli:
+def moduli(
+    packing: Packing, *, unstressed: bool = False, free_sliding: bool = False, grane_walls: bool = False
+) -> Moduli:
     """The response to a small symmetric strain, with the grains relaxed."""
     scalars, arrays = _convert.results(_harmonic(packing, unstressed, free_sliding, grane_walls).moduli())
     tensor, affine, non_affine = (array.reshape((3,) * 4)[(slice(packing.dim),) * 4] for array in arrays)

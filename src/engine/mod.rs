@@ -14,6 +14,8 @@ mod stepper;
 mod tests;
 
 pub(crate) use conjugate::Line;
+#[cfg(test)]
+pub(crate) use gpu::tests::losable;
 pub use gpu::{Adapter, adapters};
 pub use select::Backend;
 pub(crate) use select::{EngineRequest, Opened, Pool, require_memory, thread_count};

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GRAINPACK", ROOT / "target/debug/grainpack"))
 DATA = Path(os.environ.get("GRAINPACK_REFERENCE_DATA", "")).resolve()
+WITH_COMMAND = {"PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
 
+each_engine = pytest.mark.parametrize("backend", ["cpu", "gpu"])
 needs_data = pytest.mark.skipif(
     "GRAINPACK_REFERENCE_DATA" not in os.environ, reason="ignored: GRAINPACK_REFERENCE_DATA is not set"
 )
@@ -22,16 +26,32 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(*arguments, code=0, env=None):
+def run(*arguments, code=0, env=None, **options):
     """The JSON of a command that must exit with `code`, with its stderr. A str is split; a Path stays whole."""
     words = [word for given in arguments for word in (given.split() if isinstance(given, str) else [str(given)])]
-    done = subprocess.run([BINARY, *words, "--json"], capture_output=True, text=True, env=os.environ | (env or {}))
+    done = subprocess.run(
+        [BINARY, *words, "--json"], capture_output=True, text=True, env=os.environ | (env or {}), **options
+    )
     assert done.returncode == code, done.stderr
     return json.loads(done.stdout) | {"stderr": done.stderr}
 
 
-def octave(code):
-    done = subprocess.run(["octave-cli", "--norc", "--quiet", "--eval", code], capture_output=True, text=True)
+def start(flags, **options):
+    command = [BINARY, *flags.split(), "--json"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
+
+
+def octave(code, env=WITH_COMMAND):
+    command = [shutil.which("octave-cli"), "--norc", "--quiet", "--path", ROOT / "assets/matlab", "--eval", code]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

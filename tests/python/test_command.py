@@ -1,6 +1,7 @@
 """Configuration, skipping, bad input and exit codes."""
 
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -37,6 +38,20 @@ NO_DRIVER = {"VK_ICD_FILENAMES": "none.json", "VK_DRIVER_FILES": "none.json", "W
         ("--friction 0.5 --protocol quench", "depend on the path"),
         ("--adapter no-such-card", "part of the name"),
         ("--config absent.ron", "does not exist"),
+        ("--aspect 1,2,3", "each of the 2 sides"),
+        ("--aspect 1,0", "above 0"),
+        ("--aspect 1000,1", "in y it is under two"),
+        ("--walls z", "no z"),
+        ("--walls x --tile 2x2", "walls in x"),
+        ("--fixed-sides x=9,y=9", "leave one free"),
+        ("--fixed-sides y=2", "above 2.8"),
+        ("--fixed-sides y=1 --walls y", "narrower than"),
+        ("--fixed-sides 7", "y=7"),
+        ("--number-fraction 1.5", "number_fraction"),
+        ("--polydispersity 0.3", "no effect on binary"),
+        ("--distribution lognormal --polydispersity 1 -n 1e4", "times the smallest"),
+        ("--diameters-file absent.txt", "does not exist"),
+        ("--checkpoint-seconds -1", "checkpoint_seconds"),
         ("--frobnicate", "unexpected argument"),
     ],
 )
@@ -127,7 +142,28 @@ def test_a_signal_ends_the_run_with_its_code(number):
         process.send_signal(number)
         assert "interrupted" in json.loads(process.stdout.read())["error"]
     assert process.returncode == 128 + number
-    assert not list(Path().rglob("*.mat"))
+    assert [path.suffix for path in Path("junkyard").iterdir()] == [".checkpoint"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_completions_know_the_commands(shell):
+    assert all(word in run("completions", shell)["script"] for word in ["sweep", "fixed-sides"])
+
+
+def test_every_command_has_an_example_in_its_help():
+    def helped(*command):
+        return subprocess.run([BINARY, *command, "--help"], capture_output=True, text=True, check=True).stdout
+
+    commands = set(re.findall(r"^  ([a-z]+)  ", helped(), re.MULTILINE)) - {"help"}
+    assert len(commands) == 14 and all(f"\n  grainpack {command}" in helped(command) for command in commands)
+
+
+def test_bench_counts_and_draws():
+    cpu, gpu = run("bench -n 1000 --frictional false --steps 100 --patience 0 -o speed.svg")["results"][:2]
+    assert cpu["verlet"]["dispatches_per_step"] == 0 < gpu["verlet"]["dispatches_per_step"] <= 3
+    assert gpu["minimiser"]["dispatches_per_step"] <= 5 and gpu["minimiser"]["round_trips_per_100_steps"] == 1
+    assert "ns per grain" in Path("speed.svg").read_text()
+    assert run("bench -n 1000 --frictional true --backend cpu --patience 600")["results"][0]["packing_steps"] > 0
 
 
 @pytest.mark.parametrize("name", ["example.toml", "example.ron"])

@@ -5,11 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audit import audit
-from conftest import octave, run
+from conftest import each_engine, octave, run
 from pytest import approx
 from scipy.io import loadmat
-
-each_engine = pytest.mark.parametrize("backend", ["cpu", "gpu"])
 
 
 @each_engine

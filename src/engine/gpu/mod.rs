@@ -8,7 +8,7 @@ mod layout;
 mod rebuild;
 mod shaders;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod transfer;
 
 pub use self::adapter::{Adapter, adapters};

@@ -10,6 +10,7 @@ use super::*;
 use crate::contact::Law;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{LAWS, at_rest, gas, plain};
+use crate::engine::{Backend, Opened, Pool, Stepper};
 
 fn variants() -> impl Iterator<Item = Variant> {
     (0..8).flat_map(|bits| {
@@ -94,4 +95,26 @@ fn a_lost_device_is_an_error() {
     gpu.buffers.gpu.device.destroy();
     assert!(matches!(gpu.advance(&plain(0.01), 100), Err(Error::Device(_))));
     assert!(matches!(gpu.snapshot(), Err(Error::Device(_))));
+}
+
+/// An engine, and what makes it lose its device.
+pub(crate) fn losable(grains: usize) -> (Opened, impl Fn()) {
+    let gpu = with_buffers_of(1 << 24, grains).unwrap();
+    let device = gpu.buffers.gpu.device.clone();
+    let (stepper, pool) = (Stepper::new(Box::new(gpu)), Pool::new(1).unwrap());
+    (Opened { stepper, pool, backend: Backend::Gpu, description: String::new() }, move || device.destroy())
+}
+
+#[test]
+fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
+    let mut gpu = with_buffers_of(1 << 24, 2000).unwrap();
+    gpu.load(at_rest(crate::oracle::lattice(2, 30, 0.99)), 0.3).unwrap();
+    for (motion, per_step) in [(plain(0.01), 1), (Motion::Minimise(Descent::default()), 3)] {
+        let before = gpu.usage().traffic;
+        gpu.advance(&motion, 100).unwrap();
+        let after = gpu.usage().traffic;
+        assert!(after.dispatches - before.dispatches <= 100 * per_step + 3);
+        assert_eq!(after.round_trips - before.round_trips, 1);
+        assert!(after.bytes - before.bytes < 100 * 300);
+    }
 }

@@ -1,0 +1,236 @@
+"""Runs the ensembles of this folder, draws them, and prints each figure beside its expected value.
+
+Usage: python benches/validation/validate.py GRAINPACK WORK_FOLDER FIGURE_FOLDER
+
+Finished packings in the work folder are not made again. It exits 1 if a figure is outside its band.
+"""
+
+import csv
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+Row = dict[str, Any]
+Quantity = Callable[[Row], float]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"]
+# φ and z of one LAMMPS packing each, compressed from a gas along a path of its own.
+LAMMPS = {
+    2: {0.1: (0.822, 3.70), 0.5: (0.799, 3.20), 10: (0.794, 3.10)},
+    3: {0.1: (0.603, 5.34), 0.5: (0.572, 4.39), 10: (0.573, 3.89)},
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    samples: int
+    value: float
+    error: float
+    expected: float | None = None
+    band: float = 0
+
+    def holds(self) -> bool:
+        return self.expected is None or abs(self.value - self.expected) <= self.band
+
+    def __str__(self) -> str:
+        digits = max(0, 1 - int(np.floor(np.log10(self.error))))
+        expected = "" if self.expected is None else f"{self.expected:.3g} ± {self.band:.2g}"
+        verdict = "" if self.holds() else " **outside**"
+        measured = f"{self.value:.{digits}f} ± {self.error:.{digits}f}"
+        return f"| {self.name} | {self.samples} | {measured} | {expected}{verdict} |"
+
+
+def column(name: str) -> Quantity:
+    return lambda row: float(row[name] or "nan")
+
+
+def where(rows: list[Row], **wanted: object) -> list[Row]:
+    def matches(cell: str, value: object) -> bool:
+        return cell == value if isinstance(value, str) else float(cell) == value
+
+    return [row for row in rows if all(matches(row[key], value) for key, value in wanted.items())]
+
+
+def mean(rows: list[Row], quantity: Quantity) -> tuple[float, float]:
+    values = np.array([quantity(row) for row in rows])
+    return values.mean(), values.std(ddof=1) / np.sqrt(len(values))
+
+
+def grouped(rows: list[Row], key: str) -> list[list[Row]]:
+    return [where(rows, **{key: value}) for value in dict.fromkeys(row[key] for row in rows)]
+
+
+def curve(groups: list[list[Row]], x: Quantity, y: Quantity) -> Any:
+    """x, y and the error of y."""
+    return np.array([(mean(group, x)[0], *mean(group, y)) for group in groups]).T
+
+
+def fit(points: Any) -> tuple[float, float]:
+    """The slope of a power law, and its error from the scatter."""
+    coefficients, covariance = np.polyfit(np.log(points[0]), np.log(points[1]), 1, cov=True)
+    return coefficients[0], np.sqrt(covariance[0, 0])
+
+
+def jamming_point(row: Row) -> float:
+    return float(row["packing_fraction"]) * (1 - float(row["virial_pressure"]) / float(row["bulk"]))
+
+
+class Study:
+    def __init__(self, binary: str, work: str, figures: str) -> None:
+        self.binary, self.work, self.figures = binary, Path(work), Path(figures)
+
+    def run(self, *arguments: object) -> Any:
+        done = subprocess.run([self.binary, *map(str, arguments), "--json"], stdout=subprocess.PIPE, check=True)
+        return json.loads(done.stdout)
+
+    def sweep(self, name: str) -> list[Row]:
+        report = self.run("sweep", Path(__file__).with_name(f"{name}.toml"), "--out", self.work / name)
+        with open(report["table"], newline="") as table:
+            return [row | {"file": self.work / name / row["file"]} for row in csv.DictReader(table)]
+
+    def panels(self, *labels: tuple[str, str], log: str = "") -> Any:
+        axes = plt.subplots(1, len(labels), figsize=(3.7 * len(labels), 3.2), layout="constrained")[1]
+        for panel, (x, y) in zip(axes, labels, strict=True):
+            panel.set(
+                xlabel=x, ylabel=y, xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear"
+            )
+            panel.set_prop_cycle(color=COLOURS)
+        return axes
+
+    def save(self, name: str) -> None:
+        for panel in plt.gcf().axes:
+            if panel.get_legend_handles_labels()[1]:
+                panel.legend(fontsize=8, frameon=False)
+        self.figures.mkdir(parents=True, exist_ok=True)
+        plt.savefig(self.figures / f"{name}.png", dpi=90)
+
+    def jamming(self) -> Iterator[Check]:
+        mixtures, axes = self.sweep("jamming"), self.panels(*[("seed", "φ_J")] * 3)
+        systems = [
+            ("2D mixture", where(mixtures, dim=2), 0.842, 0.003, 0.363),
+            ("3D mixture", where(mixtures, dim=3), 0.647, 0.004, 0.217),
+            ("3D equal spheres", self.sweep("equal_spheres"), 0.639, 0.004, None),
+        ]
+        for panel, (name, rows, expected, band, bulk) in zip(axes, systems, strict=True):
+            panel.axhspan(expected - band, expected + band, color="0.9", label="expected")
+            panel.plot([int(row["seed"]) for row in rows], list(map(jamming_point, rows)), "o", label=name)
+            yield Check(f"φ_J, {name}", len(rows), *mean(rows, jamming_point), expected, band)
+            if bulk:
+                rattlers = mean(rows, lambda row: 100 * (1 - float(row["backbone_fraction"])))
+                yield Check(f"Rattlers in %, {name}", len(rows), *rattlers, 5, 2)
+                yield Check(f"B, {name}", len(rows), *mean(rows, column("bulk")), bulk, 0.05 * bulk)
+        self.save("jamming")
+
+    def scaling(self) -> Iterator[Check]:
+        pressure, excess = column("virial_pressure"), column("excess_z")
+        axes = self.panels(("p", "z − 2d"), ("p", "B (filled) and G (open)"), ("z − 2d", "G/B"), log="xy")
+        for place, (law, dim) in enumerate((law, dim) for law in ("hooke", "hertz") for dim in (2, 3)):
+            rows = where(self.sweep(law), dim=dim)
+            groups, name = grouped(rows, "virial_pressure_target"), f"{law.title()}, {dim}D"
+            style: dict[str, Any] = {"fmt": "o-", "color": COLOURS[place], "markersize": 4}
+            contacts = curve(groups, pressure, excess)
+            ratios = curve(groups, excess, lambda row: float(row["shear"]) / float(row["bulk"]))
+            axes[0].errorbar(*contacts, label=name, **style)
+            axes[1].errorbar(*curve(groups, pressure, column("bulk")), **style)
+            axes[1].errorbar(*curve(groups, pressure, column("shear")), markerfacecolor="white", **style)
+            axes[2].errorbar(*ratios, **style)
+            yield Check(
+                f"Slope of z − 2d against p, {name}",
+                len(rows),
+                *fit(contacts),
+                1 / 2 if law == "hooke" else 1 / 3,
+                0.05,
+            )
+            yield Check(f"Slope of G/B against z − 2d, {name}", len(rows), *fit(ratios), 1, 0.15)
+        for factor in 4.9, 13.0:
+            axes[0].plot([1e-4, 1e-2], factor * np.sqrt([1e-4, 1e-2]), "k:", label="expected" * (factor < 5))
+        axes[2].plot([0.05, 1], [0.02, 0.4], "k:", label="slope 1")
+        self.save("scaling")
+
+    def spectra(self) -> Iterator[Check]:
+        axes = self.panels(("ω, 2D", "D(ω)"), ("ω, 3D", "D(ω)"), ("z − 2d", "ω*"))
+        for panel, dim, plateau in (axes[0], 2, 0.35), (axes[1], 3, 0.38):
+            rows = where(self.sweep("hooke"), dim=dim)
+            groups = grouped(rows, "virial_pressure_target")
+            for group in groups[::2]:
+                found = self.run("modes", group[0]["file"], "--dos", "--bins", 60)["dos"]
+                panel.plot(found["omega"], found["density"], label=f"p = {group[0]['virial_pressure_target']}")
+            panel.fill_between([0.3, 1], 0.9 * plateau, 1.1 * plateau, color="0.9", label="expected")
+            onsets = curve(groups, column("excess_z"), column("omega_star"))
+            axes[2].errorbar(*onsets, fmt="o-", markersize=4, label=f"{dim}D")
+            yield Check(
+                f"Plateau of D(ω), {dim}D",
+                len(groups[0]),
+                *mean(groups[0], column("dos_plateau")),
+                plateau,
+                0.1 * plateau,
+            )
+            yield Check(f"Slope of ω\\* against z − 2d, {dim}D", len(rows), *fit(onsets), 1, 0.15)
+        axes[2].plot([0.05, 1], [0.004, 0.08], "k:", label="slope 1")
+        axes[2].set(xscale="log", yscale="log")
+        self.save("spectra")
+
+    def friction(self) -> Iterator[Check]:
+        axes = self.panels(("μ", "φ"), ("μ", "z"), log="x")
+        for dim, name in (2, "discs"), (3, "spheres"):
+            rows = self.sweep(f"frictional_{name}")
+            for place, (symbol, key, band) in enumerate([("φ", "packing_fraction", 0.03), ("z", "z_backbone", 0.25)]):
+                axes[place].errorbar(
+                    *curve(grouped(rows, "friction"), column("friction"), column(key)), fmt="o-", label=name
+                )
+                peer = {mu: values[place] for mu, values in LAMMPS[dim].items()}
+                axes[place].plot(list(peer), list(peer.values()), "kx", label="LAMMPS" * (dim == 3))
+                for mu, expected in peer.items():
+                    own = where(rows, friction=mu)
+                    yield Check(f"{symbol}, {name}, μ = {mu}", len(own), *mean(own, column(key)), expected, band)
+        self.save("friction")
+
+    def routes(self) -> Iterator[Check]:
+        axes = self.panels(("φ", "z"), ("φ", "z"))
+        engines, protocols = self.sweep("engines"), self.sweep("protocols")
+        figures = {"φ": column("packing_fraction"), "z": column("z_backbone")}
+
+        def scatter(panel: Any, rows: list[Row], name: str, marker: str) -> None:
+            panel.plot(
+                *([figure(row) for row in rows] for figure in figures.values()), marker, markersize=4, label=name
+            )
+
+        def difference(rows: list[Row], others: list[Row], figure: Quantity) -> tuple[float, float]:
+            (first, first_error), (second, second_error) = mean(rows, figure), mean(others, figure)
+            return first - second, float(np.hypot(first_error, second_error))
+
+        for mu in 0, 0.5:
+            cpu, gpu = (where(engines, friction=mu, backend=backend) for backend in ("cpu", "gpu"))
+            scatter(axes[0], cpu, f"CPU, μ = {mu}", "o")
+            scatter(axes[0], gpu, f"GPU, μ = {mu}", "x")
+            for symbol, figure in figures.items():
+                gap, error = difference(gpu, cpu, figure)
+                yield Check(f"{symbol}, GPU less CPU, μ = {mu}", 2 * len(cpu), gap, error, 0, 3 * error)
+        usual = where(protocols, protocol="quench", descent="true")
+        scatter(axes[1], usual, "quench", "o")
+        for name, protocol in ("--no-descent", "quench"), ("verlet", "verlet"):
+            rows = where(protocols, protocol=protocol, descent="false")
+            scatter(axes[1], rows, name, "o")
+            for symbol, figure in figures.items():
+                yield Check(f"{symbol}, `{name}` less `quench`", 2 * len(rows), *difference(rows, usual, figure))
+        self.save("routes")
+
+
+def main(*arguments: str) -> int:
+    study, checks = Study(*arguments), []
+    for part in study.jamming, study.scaling, study.spectra, study.friction, study.routes:
+        found = list(part())
+        print("| Quantity | Packings | Measured | Expected |\n|---|---|---|---|", *found, "", sep="\n", flush=True)
+        checks += found
+    return 0 if all(check.holds() for check in checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

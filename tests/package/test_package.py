@@ -1,0 +1,177 @@
+"""The installed Python package, against NumPy, SciPy and closed forms."""
+
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import grainpack
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse
+from pytest import approx
+from scipy.io import loadmat
+
+ROOT = Path(__file__).resolve().parents[2]
+ROW = [[0, 0], [0.9, 0], [1.8, 0], [2.7, 0]]
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def packing():
+    return grainpack.pack(60, pressure=0.01)
+
+
+def test_it_is_installed_with_its_types():
+    folder = Path(grainpack.__file__).parent
+    assert ROOT not in folder.parents and (folder / "py.typed").exists() and (folder / "_native.pyi").exists()
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_forces_from_the_arrays_balance(backend):
+    packing = grainpack.pack(
+        np.int64(40), dim=3, pressure=0.01, friction=0.3, aspect=np.array([1.2, 1, 1]), backend=backend
+    )
+    contacts, net = grainpack.contacts(packing), np.zeros((40, 3))
+    first, second = contacts.pairs.T
+    apart = packing.positions[second] - packing.positions[first]
+    apart -= packing.box * np.rint(apart / packing.box)
+    assert contacts.overlaps == approx(packing.radii[first] + packing.radii[second] - np.linalg.norm(apart, axis=1))
+    forces = contacts.tangential_forces - contacts.normal_forces[:, None] * contacts.normals
+    np.add.at(net, first, forces)
+    np.add.at(net, second, -forces)
+    assert abs(net).max() < 1e-5 * contacts.normal_forces.mean() and packing.run.backend == backend
+    assert grainpack.fabric(packing) == approx(contacts.normals.T @ contacts.normals / len(first))
+    assert grainpack.stress(packing) == approx(-forces.T @ apart / packing.box.prod())
+    assert grainpack.verify(pickle.loads(pickle.dumps(packing))).converged
+
+
+@pytest.mark.parametrize(
+    "positions", [ROW, np.float32(ROW), np.array(ROW).repeat(2, axis=1)[:, ::2], np.asfortranarray(ROW)]
+)
+def test_any_array_will_do(positions):
+    row = grainpack.Packing(positions, 0.5, (9, 9))
+    assert list(grainpack.coordination(row)) == [1, 2, 2, 1]
+    assert grainpack.contacts(row).points[0] == approx([0.45, 0])
+    assert grainpack.clean_rats(row, min_contacts=2).removed_per_pass == [2, 2]
+
+
+def test_files_are_the_commands(packing):
+    saved = grainpack.pack(60, pressure=0.01, out=Path("out"))
+    file, backbone = loadmat(saved.run.file, simplify_cells=True), grainpack.clean_rats(packing)
+    assert (file["vecPosX"] == backbone.packing.positions[:, 0]).all() and (
+        file["sFullState"]["vecKeep"] == backbone.keep
+    ).all()
+    assert grainpack.pack(60, pressure=0.01, out="out").run.skipped
+    packing.tile([2, 1]).save("two.npz")
+    assert (grainpack.load("two.npz").positions[:60] == packing.positions).all()
+    with pytest.warns(grainpack.GrainpackWarning, match="stiffness"):
+        grainpack.load("two.npz", stiffness=3)
+
+
+def test_relax_reaches_its_target(packing):
+    rough = grainpack.Packing(packing.positions.round(2), packing.radii, packing.box)
+    assert not grainpack.verify(rough).converged
+    assert grainpack.relax(rough, pressure=0.02).summary.pressure == approx(0.02, rel=1e-3)
+
+
+def test_modes_are_scipys_of_the_matrices(packing):
+    matrices, modes = grainpack.matrices(packing), grainpack.modes(packing)
+    assert all(map(scipy.sparse.issparse, [matrices.hessian, matrices.mass, matrices.damping]))
+    assert modes.omega_squared == approx(
+        scipy.linalg.eigvalsh(matrices.hessian.toarray(), matrices.mass.toarray()), abs=1e-9
+    )
+    assert matrices.hessian @ modes.vectors == approx(modes.vectors * modes.omega_squared, abs=1e-9)
+    assert grainpack.modes(packing, 5).omega_squared == approx(modes.omega_squared[:5], abs=1e-7)
+    density = grainpack.density_of_states(packing)
+    assert density.density.sum() * 2 * density.omega[0] == approx(1, abs=0.01)
+
+
+def test_the_moduli_of_a_triangular_lattice():
+    cell = 0.99 * np.sqrt([1, 3])
+    sites = (np.indices((4, 4)).reshape(2, -1).T[:, None] + [[0, 0], [0.5, 0.5]]).reshape(-1, 2) * cell
+    moduli = grainpack.moduli(grainpack.Packing(sites, 0.5, 4 * cell, stiffness=1), unstressed=True)
+    assert (moduli.bulk, moduli.tensor[0, 1, 0, 1], moduli.tensor[0, 0, 0, 0]) == approx(
+        np.sqrt(3) / 4 * np.array([2, 1, 3])
+    )
+
+
+def test_a_packing_draws_itself(packing):
+    assert packing._repr_png_().startswith(b"\x89PNG") and packing.picture(kind="chains").png != packing._repr_png_()
+    packing.plot("mode.svg", kind="mode", mode=3)
+    assert "Mode 3" in Path("mode.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda: grainpack.Packing([1, 2], 1, [9, 9]), "positions"),
+        (lambda: grainpack.Packing([[1, 2], [3]], 1, [9, 9]), "positions"),
+        (lambda: grainpack.Packing(np.array(ROW, complex), 1, [9, 9]), "positions has dtype"),
+        (lambda: grainpack.Packing(ROW, [1, 1], [9, 9]), "radii"),
+        (lambda: grainpack.Packing(ROW, 1, [9, 9, 9]), "box"),
+        (lambda: grainpack.Packing(ROW, 1, [9, 9], law="linear"), "law"),
+        (lambda: grainpack.Packing(ROW, 1, [9, 9], friction=-1), "friction"),
+        (lambda: grainpack.pack(10.5), "n:"),
+        (lambda: grainpack.pack(presure=1), "presure"),
+        (lambda: grainpack.pack(pressure=float("nan")), "pressure"),
+        (lambda: grainpack.pack(tile=[2, 2]), "give out"),
+        (lambda: grainpack.modes(ROW), "packing"),
+        (lambda: grainpack.modes(grainpack.pack(), lowest=-1), "lowest"),
+        (lambda: grainpack.pack().picture(color="red"), "color"),
+        (lambda: grainpack.load("absent.mat"), "absent.mat"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, name):
+    with pytest.raises(grainpack.InputError, match=name):
+        call()
+
+
+def test_other_failures_have_their_types(packing):
+    with pytest.raises(grainpack.NotConvergedError):
+        grainpack.pack(max_steps=10)
+    Path("file").touch()
+    with pytest.raises(OSError, match="file"):
+        packing.save("file/below.mat")
+
+
+def test_ctrl_c_stops_a_run_while_other_threads_go_on():
+    seen = []
+
+    def interrupt():
+        while not seen:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        grainpack.pack(15_000, out="out", progress=seen.append)
+    assert seen[0].steps == 100 and [path.suffix for path in Path("out").iterdir()] == [".checkpoint"]
+
+
+def test_ctrl_c_leaves_a_solver(packing):
+    large = packing.tile([6, 6])
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        grainpack.modes(large)
+
+
+def test_the_example_finds_the_square_root():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/excess_contacts.py"], text=True)
+    assert float(printed.split()[1]) == approx(0.5, abs=0.05) and Path("excess_contacts.png").exists()
+
+
+def test_the_manual():
+    codes = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/scripting.md").read_text(), re.DOTALL | re.MULTILINE)
+    assert codes
+    subprocess.run([sys.executable, "-c", "\n".join(codes)], check=True)

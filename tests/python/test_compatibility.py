@@ -1,0 +1,49 @@
+"""What a release stored opens in every later one. The samples never change; a new format version adds a folder."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+from audit import audit, recompute
+from conftest import ROOT, each_engine, run
+from pytest import approx
+
+
+@pytest.fixture(autouse=True, params=sorted(ROOT.glob("tests/formats/*")), ids=lambda folder: folder.name)
+def samples(request, in_scratch_folder):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("extension", ["mat", "npz"])
+def test_a_packing_opens_whole(extension):
+    original = recompute("packing.mat")
+    report = run(f"verify packing.{extension}")
+    assert {name: report[name] for name in original.figures} == approx(original.figures, rel=1e-9)
+    run(f"convert packing.{extension} again.mat")
+    assert (recompute("again.mat").tangential == original.tangential).all() and original.tangential.any()
+
+
+@pytest.mark.parametrize("extension", ["ron", "toml"])
+def test_a_configuration_names_its_packing(extension):
+    shutil.copy("packing.mat", run(f"pack --config every_key.{extension} --out fresh")["file"])
+    assert run(f"pack --config every_key.{extension} --out fresh")["skipped"]
+
+
+@each_engine
+@pytest.mark.parametrize("route", ["quench", "verlet", "friction"])
+def test_a_checkpoint_resumes(backend, route):
+    flags = "--friction 0.5" if route == "friction" else f"--protocol {route}"
+    report = run(f"pack -n 24 --pressure 1e-3 {flags} --backend {backend} --out checkpoints/{route}")
+    audit(report)
+    assert report["resumed_from_step"] in (500, 5000)
+
+
+def test_a_finished_sweep_merges_and_is_skipped():
+    def read():
+        return list(csv.DictReader(Path("study/sweep.csv").read_text().splitlines()))
+
+    stored = read()
+    run("sweep sweep.toml --merge")
+    assert all(old.items() <= new.items() for old, new in zip(stored, read(), strict=True))
+    assert run("sweep sweep.toml")["skipped"] == len(stored)
