@@ -34,7 +34,7 @@ fn fold(@builtin(global_invocation_id) id: vec3<u32>) {
             position = select(beyond, position, is_negative(beyond));
         }
         anchors[index].position[axis] = position;
-        cell[axis] = cell_along(axis, to_length(position));
+        cell = select(cell, vec3(cell_along(axis, to_length(position))), is_axis(axis));
     }
     let number = cell_number(clamp(cell, vec3(0), cell_counts() - 1));
     places[index] = vec2(number, atomicAdd(&tallies[number], 1u));

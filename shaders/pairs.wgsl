@@ -22,7 +22,7 @@ fn record(owner: u32, neighbor: u32, image: u32) {
 fn coarse_position(index: u32) -> vec3<i32> {
     var position = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {
-        position[axis] = bitcast<i32>(anchors[index].position[axis].y);
+        position = select(position, vec3(bitcast<i32>(anchors[index].position[axis].y)), is_axis(axis));
     }
     return position;
 }
@@ -61,8 +61,8 @@ fn pairs(@builtin(global_invocation_id) id: vec3<u32>) {
     var high = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {
         let coordinate = f32(position[axis]) * (params.quantum * WORD);
-        low[axis] = cell_along(axis, coordinate - reach);
-        high[axis] = cell_along(axis, coordinate + reach);
+        low = select(low, vec3(cell_along(axis, coordinate - reach)), is_axis(axis));
+        high = select(high, vec3(cell_along(axis, coordinate + reach)), is_axis(axis));
     }
     let counts = cell_counts();
     for (var z = low.z; z <= high.z; z++) {

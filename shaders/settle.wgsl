@@ -29,7 +29,7 @@ fn measure_slot(index: u32, key: u32) -> Slot {
             along = add(along, negate_if(image[axis] < 0, sides));
         }
         excess = subtract(excess, lifted_square(along));
-        separation[axis] = to_length(along);
+        separation = with_component(separation, axis, to_length(along));
     }
     // The overlap is (s^2 - r^2) / (s + r), and the difference was taken exactly.
     let unit = params.quantum * WORD / f32(1u << params.lift);
@@ -56,10 +56,12 @@ fn settle_walls(index: u32, radius: f32) -> Vector {
     for (var axis = 0u; axis < DIM; axis++) {
         if params.axes[axis].periodic == 0u {
             let position = anchors[index].position[axis];
-            low[axis] = to_length(subtract(anchors[index].radius, position));
-            high[axis] = to_length(subtract(add(anchors[index].radius, position), params.axes[axis].side));
-            force[axis] = wall_force(closed_part(low[axis], 0.0), radius).x
+            low = with_component(low, axis, to_length(subtract(anchors[index].radius, position)));
+            let beyond = subtract(add(anchors[index].radius, position), params.axes[axis].side);
+            high = with_component(high, axis, to_length(beyond));
+            let net = wall_force(closed_part(low[axis], 0.0), radius).x
                 - wall_force(closed_part(high[axis], 0.0), radius).x;
+            force = with_component(force, axis, net);
         }
     }
     anchored[params.grains + index] = low;

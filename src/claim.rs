@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
+use crate::event::{Event, Watcher};
 use crate::io::atomic;
-use crate::protocol::{Event, Watcher};
 
 const POLL: Duration = Duration::from_millis(50);
 

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::event::{Event, Watcher};
 use crate::files::load;
 use crate::io::{ReadOptions, beside, mat, text};
 use crate::job::{Packed, warn_if_raised};
-use crate::protocol::{Event, Watcher};
 use crate::record::Record;
 use crate::space::AXIS_NAMES;
 use crate::tile::tile;

@@ -55,6 +55,14 @@ pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
 
 /// Writes a packing, whole or not at all, in the format of the extension: `mat`, `csv`, `tsv`, `txt`, `data`, `dump`,
 /// `xyz`, `npz`, `gsd` or `vtk`. Returns a warning for each thing that the format cannot hold.
+///
+/// ```
+/// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let folder = folder.path();
+/// assert!(grainpack::save(folder.join("packing.npz"), &record)?.is_empty());
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 pub fn save(path: impl AsRef<Path>, record: &Record) -> Result<Vec<String>> {
     io::write(path.as_ref(), record)
 }

@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::balance::{Summary, Target, standard_tolerance};
+use crate::analysis::balance::{Summary, standard_tolerance};
 use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::analysis::verify::Verdict;
 use crate::engine::{Backend, Opened, State};
 use crate::error::{Error, Result, require};
+use crate::event::{Event, Progress, Watcher};
 use crate::journal::Journal;
 use crate::live::LiveView;
 use crate::network::Network;
 use crate::packing::Packing;
-use crate::protocol::{Event, Plan, Position, Progress, Run, Watcher};
-use crate::record::{Origin, Record};
+use crate::protocol::{Plan, Position, Run};
+use crate::record::{Origin, Record, Target};
 use crate::units::Units;
 
 /// A packing that has passed the f64 test of balance and pressure.

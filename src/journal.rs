@@ -3,7 +3,8 @@
 use crate::checkpoint::{Checkpoint, Keeper};
 use crate::engine::State;
 use crate::error::{Error, Result};
-use crate::protocol::{Event, Observer, Position, Watcher};
+use crate::event::{Event, Watcher};
+use crate::protocol::{Observer, Position};
 use crate::recorder::Recorder;
 
 /// The default keeps nothing.

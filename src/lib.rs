@@ -24,6 +24,7 @@ mod config;
 mod contact;
 mod engine;
 mod error;
+mod event;
 mod extras;
 mod files;
 mod io;
@@ -53,7 +54,7 @@ mod tile;
 mod units;
 mod vibration;
 
-pub use analysis::balance::{Summary, Target};
+pub use analysis::balance::Summary;
 pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
@@ -62,6 +63,7 @@ pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides};
 pub use contact::{Friction, Law, Model, Tangential};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
+pub use event::{Event, Progress};
 pub use files::{Loaded, load, save};
 pub use io::ReadOptions;
 pub use io::contact_table::save_contacts;
@@ -69,10 +71,10 @@ pub use job::Packed;
 pub use linear::SparseMatrix;
 pub use pack::{jam, pack};
 pub use packing::Packing;
-pub use protocol::{Event, Progress, Protocol};
-pub use record::Record;
+pub use protocol::Protocol;
+pub use record::{Record, Target};
 pub use relax::{RelaxOptions, relax};
-pub use space::{Space, parse_axes};
+pub use space::Space;
 pub use spectra::Spectra;
 pub use tile::tile;
 pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, VibrationOptions, Vibrations};
@@ -82,5 +84,6 @@ pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, 
 pub mod internal {
     pub use crate::bench::{Kernel, Rig, Speed, workload};
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
+    pub use crate::space::parse_axes;
     pub use crate::sweep::{Listing, Row, Shard, Status, Sweep};
 }

@@ -8,10 +8,10 @@ use minifb::{ScaleMode, Window, WindowOptions};
 
 use crate::config::Config;
 use crate::error::Result;
+use crate::event::{Event, Progress, Watcher};
 use crate::io::{atomic, beside};
 use crate::packing::Packing;
 use crate::plot::Figure;
-use crate::protocol::{Event, Progress, Watcher};
 
 const WINDOW_PIXELS: f32 = 640_000.0;
 const ANIMATION_PIXELS: f32 = 300_000.0;

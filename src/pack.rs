@@ -9,6 +9,7 @@ use crate::claim::Claim;
 use crate::config::Config;
 use crate::engine::{Backend, EngineRequest, Opened, State};
 use crate::error::{Error, Result, bad_input, require};
+use crate::event::{Event, Watcher};
 use crate::extras;
 use crate::files::load;
 use crate::io::{ReadOptions, mat};
@@ -16,7 +17,7 @@ use crate::job::{Job, Packed, warn_if_raised};
 use crate::journal::Journal;
 use crate::live::LiveView;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Event, Plan, Position, Protocol, Schedule, Watcher};
+use crate::protocol::{Plan, Position, Protocol, Schedule};
 use crate::recorder::Recorder;
 
 /// In reduced units. Just below that of Hertz grains at P = 1e-4, which take about a million steps.
@@ -42,11 +43,12 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
     let (recipe, tolerance) = config.check()?;
     let path = config.path();
     let is_made = || path.is_file() && !config.force;
+    let _claim;
     let mut packed = if is_made() {
         existing(&path, config, tolerance)?
     } else {
         let engine = open_engine(config)?;
-        let _claim = Claim::wait_for(&path, &mut watcher)?;
+        _claim = Claim::wait_for(&path, &mut watcher)?;
         // Another process may have made it while this one waited.
         if is_made() {
             existing(&path, config, tolerance)?
@@ -54,12 +56,17 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
             make(config, (recipe, tolerance), engine, &path, &mut watcher)?
         }
     };
+    if packed.skipped && (config.plot || config.animation || config.thermo.interval + config.trajectory.interval > 0) {
+        let _ = watcher(Event::Notice(
+            "the packing exists, so there is no run to show or log; `--force` repeats it".into(),
+        ));
+    }
     packed.other_files.extend(extras::save(config, &path, &packed, &mut watcher)?);
     packed.file = Some(path);
     Ok(packed)
 }
 
-/// Makes the packing as [`pack`] does, but in memory: no file is read or written.
+/// Makes the packing as [`pack`] does, but in memory. It writes no file, so the settings that ask for one are idle.
 ///
 /// ```
 /// let mut config = grainpack::Config::default();
@@ -94,7 +101,11 @@ pub(crate) fn make(
     let plan = plan(config, tolerance, watcher);
     let keeper = Keeper::new(path, config.portable(Backend::Auto).to_ron()?, config.checkpoint_seconds);
     let found = keeper.find(plan.model, watcher)?.map_or(Ok(None), |found| if_own(found, config, &keeper.path))?;
-    let mut journal = Journal { keeper: Some(keeper), recorder: Some(Recorder::new(config, path)) };
+    let recorder = Recorder::new(config, path);
+    if let (Some(warning), None) = (recorder.warning(), &found) {
+        let _ = watcher(Event::Warning(warning));
+    }
+    let mut journal = Journal { keeper: Some(keeper), recorder: Some(recorder) };
     let start = match found {
         Some(checkpoint) => journal.resume(checkpoint, watcher)?,
         None => start(config, &plan, recipe),
@@ -112,7 +123,7 @@ pub(crate) fn make(
 fn if_own(checkpoint: Checkpoint, config: &Config, path: &Path) -> Result<Option<Checkpoint>> {
     let differences = match Config::from_ron(&checkpoint.identity) {
         Ok(stored) => config.differences_from(&stored).join(", "),
-        Err(_) => "`pack` did not start it".into(),
+        Err(_) => "`relax` or a later grainpack started it".into(),
     };
     require!(
         differences.is_empty() || config.force,
@@ -125,6 +136,9 @@ fn if_own(checkpoint: Checkpoint, config: &Config, path: &Path) -> Result<Option
 fn plan(config: &Config, tolerance: f64, watcher: &mut Watcher) -> Plan {
     if config.tol.is_none() {
         warn_if_raised(tolerance, config.is_frictional(), watcher);
+    }
+    for setting in config.idle_dynamics() {
+        let _ = watcher(Event::Warning(format!("{setting} has no effect with this friction and protocol")));
     }
     let units = config.units();
     let plan = Plan {
@@ -171,7 +185,8 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
         other => other,
     };
     let record = load(path, &ReadOptions::default()).map_err(unreadable)?.record;
-    let stored = Config::of_record(&record).ok_or_else(|| refuse("`pack` did not make it".into()))?;
+    let unknown = if record.origin.config.is_empty() { "`pack` did not make it" } else { "a later grainpack made it" };
+    let stored = Config::from_ron(&record.origin.config).map_err(|_| refuse(unknown.into()))?;
     let differences = config.differences_from(&stored);
     if !differences.is_empty() {
         return Err(refuse(format!("with other parameters: {}", differences.join(", "))));

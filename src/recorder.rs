@@ -1,10 +1,11 @@
 //! What a run writes as it goes: contact files, the thermo log and the trajectory. It only ever reads the state.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::analysis::contacts::{self, Analysis};
+use crate::analysis::examine::Examined;
 use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::config::{Config, ContactAnalysis};
 use crate::engine::State;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::io::contact_table::save_contacts;
 use crate::io::lammps::dump;
 use crate::io::text::Number;
-use crate::record::{Examined, Record};
+use crate::record::Record;
 use crate::units::Units;
 
 /// The thermo interval when quantities are chosen for the log, but no interval is.
@@ -50,10 +51,14 @@ impl Log {
         Ok(())
     }
 
+    /// A run that was killed had no time to rename it.
+    fn earlier_path(&self) -> PathBuf {
+        Some(self.partial_path()).filter(|partial| partial.exists()).unwrap_or_else(|| self.path.clone())
+    }
+
     /// Takes up what an earlier run wrote, as far as `length`. A log that lacks so much starts anew.
     fn rewind(&mut self, length: u64) -> std::io::Result<()> {
-        let partial = self.partial_path();
-        let earlier = if partial.exists() { &partial } else { &self.path };
+        let (partial, earlier) = (self.partial_path(), self.earlier_path());
         if self.interval > 0 && length > 0 && earlier.metadata().is_ok_and(|found| found.len() >= length) {
             std::fs::rename(earlier, &partial)?;
             let mut file = File::options().write(true).open(&partial)?;
@@ -90,11 +95,29 @@ impl Recorder {
         }
     }
 
+    fn contact_path(&self, step: u64) -> PathBuf {
+        self.contact_folder.join(format!("{}_{step:06}_rank0.csv", self.analysis.file_prefix))
+    }
+
+    /// For a fresh run. Contact files do not carry the name of their packing.
+    pub fn warning(&self) -> Option<String> {
+        let first = self.contact_path(0);
+        (self.analysis.interval > 0 && first.exists()).then(|| {
+            format!("this run overwrites {} and those after it; `file_prefix` keeps runs apart", first.display())
+        })
+    }
+
     pub fn log_lengths(&self) -> [u64; 2] {
         [self.thermo.length, self.trajectory.length]
     }
 
-    pub fn rewind(&mut self, lengths: [u64; 2]) -> Result<()> {
+    pub fn rewind(&mut self, mut lengths: [u64; 2]) -> Result<()> {
+        // Other columns cannot go on under the old header.
+        let mut header = String::new();
+        let _ = File::open(self.thermo.earlier_path()).and_then(|file| BufReader::new(file).read_line(&mut header));
+        let ContactAnalysis { coordination, rattlers, fabric_tensor, .. } = self.analysis;
+        let chosen = [("coord_avg", coordination || rattlers), ("n_rattlers", rattlers), ("fabric_xx", fabric_tensor)];
+        lengths[0] *= u64::from(chosen.iter().all(|&(column, wanted)| header.contains(column) == wanted));
         ([&mut self.thermo, &mut self.trajectory].into_iter().zip(lengths))
             .try_for_each(|(log, length)| log.rewind(length).map_err(Error::io("write", &log.path)))
     }
@@ -148,8 +171,7 @@ impl Recorder {
         let record = Record { min_contacts: Some(load_bearing_min_contacts(&packing)), ..packing.into() };
         let examined = record.examine()?;
         if is_due(self.analysis.interval) {
-            let path = self.contact_folder.join(format!("{}_{step:06}_rank0.csv", self.analysis.file_prefix));
-            save_contacts(path, &contacts::list(&examined.network), false)?;
+            save_contacts(self.contact_path(step), &contacts::list(&examined.network), false)?;
         }
         if is_due(self.thermo.interval) {
             let (columns, is_first) = (self.thermo_columns(&examined, kinetic_energy), self.thermo.file.is_none());

@@ -3,17 +3,17 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::analysis::balance::Target;
 use crate::checkpoint::Keeper;
 use crate::claim::Claim;
 use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, check};
 use crate::engine::{Backend, EngineRequest, State};
 use crate::error::{Result, require, require_not_negative};
+use crate::event::{Event, Watcher};
 use crate::job::{Job, Packed, certify, warn_if_raised};
 use crate::journal::Journal;
 use crate::neighbors::mean_diameter;
-use crate::protocol::{Event, Plan, Protocol, Schedule, Watcher};
-use crate::record::Record;
+use crate::protocol::{Plan, Protocol, Schedule};
+use crate::record::{Record, Target};
 use crate::units::Units;
 
 /// How [`relax`] works. The fields mean what those of [`Config`](crate::Config) do.
@@ -89,25 +89,25 @@ pub fn relax(
     let protocol = Protocol::chosen(options.protocol, friction);
     let identity = format!("relax {:08x} {protocol}", fingerprint(record, target));
     let keeper = options.out.as_deref().map(|out| Keeper::new(out, identity.clone(), options.checkpoint_seconds));
+    let found = keeper.as_ref().map_or(Ok(None), |keeper| keeper.find(start.packing.model, &mut watcher))?;
+    if let (Some(keeper), Some(found)) = (&keeper, &found) {
+        require!(
+            found.identity == identity,
+            "{} holds another run; delete it, or choose another output",
+            keeper.path.display()
+        );
+    }
     let mut journal = Journal { keeper, recorder: None };
-    let outcome = if let Some((record, summary)) =
-        engine.pool.install(|| certify(packing.clone(), target, tolerance))?
-    {
-        Ok(Packed::unsaved(record, summary, engine.backend, 0))
-    } else {
-        let plan = Plan::new(start.packing.model, dim, reduced_target, tolerance);
-        let start = match journal.keeper.as_ref().map_or(Ok(None), |keeper| keeper.find(plan.model, &mut watcher))? {
-            Some(checkpoint) if checkpoint.identity == identity => journal.resume(checkpoint, &mut watcher)?,
-            other => {
-                if other.is_some() {
-                    let _ = watcher(Event::Warning(
-                        "the checkpoint beside the output is another run's, and is not used".into(),
-                    ));
-                }
-                (Schedule::relax(&plan, protocol, &start).into(), start)
-            }
-        };
-        Job { units, target, plan, start, max_steps }.run(engine, &mut journal, None, &mut watcher)
+    let outcome = match engine.pool.install(|| certify(packing.clone(), target, tolerance))? {
+        Some((record, summary)) => Ok(Packed::unsaved(record, summary, engine.backend, 0)),
+        None => {
+            let plan = Plan::new(start.packing.model, dim, reduced_target, tolerance);
+            let start = match found {
+                Some(checkpoint) => journal.resume(checkpoint, &mut watcher)?,
+                None => (Schedule::relax(&plan, protocol, &start).into(), start),
+            };
+            Job { units, target, plan, start, max_steps }.run(engine, &mut journal, None, &mut watcher)
+        }
     };
     let outcome = outcome.and_then(|mut packed| {
         (packed.record.mass, packed.record.mass_by_volume) = (record.mass, record.mass_by_volume);

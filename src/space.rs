@@ -141,7 +141,7 @@ pub(crate) fn inertia_factor(dim: usize) -> f64 {
 /// Which of x, y and z a text such as `"x"`, `"x,z"`, `"xy"` or `"none"` names.
 ///
 /// ```
-/// assert_eq!(grainpack::parse_axes("x,z")?, [true, false, true]);
+/// assert_eq!(grainpack::internal::parse_axes("x,z")?, [true, false, true]);
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn parse_axes(text: &str) -> Result<[bool; 3]> {

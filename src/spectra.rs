@@ -49,6 +49,16 @@ impl Vibrations {
 
     /// Saves H, M and the given Γ as the sparse `matH`, `matM` and `matGamma` of a `.mat` file, or for a path
     /// `name.mtx` as the Matrix Market files `name_H.mtx`, `name_M.mtx` and `name_Gamma.mtx`. Returns the files.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let folder = folder.path();
+    /// let files = vibrations.save_matrices(folder.join("packing.mtx"), &vibrations.damping(0.1, None)?)?;
+    /// assert_eq!(files.len(), 3);
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn save_matrices(&self, path: impl AsRef<Path>, damping: &SparseMatrix) -> Result<Vec<PathBuf>> {
         let (path, masses) = (path.as_ref(), SparseMatrix::diagonal(self.masses()));
         let matrices = [("H", self.hessian()), ("M", &masses), ("Gamma", damping)];
@@ -78,6 +88,7 @@ impl Vibrations {
 
     /// Fails if [`save_spectra`](Self::save_spectra) would for this many undamped and damped modes, before they are solved.
     /// Returns whether the file's format holds their vectors.
+    #[doc(hidden)]
     pub fn prepare_spectra(&self, path: impl AsRef<Path>, modes: usize, damped_modes: usize) -> Result<bool> {
         let (path, size) = (path.as_ref(), self.masses().len());
         let holds_vectors = is_mat(path)?;
@@ -89,6 +100,17 @@ impl Vibrations {
 
     /// Saves everything in one `.mat` file, or for a path `name.csv` the frequencies there, the density of states in
     /// `name_dos.csv` and the damped eigenvalues in `name_damped.csv`. Returns the files.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let folder = folder.path();
+    /// let mut spectra = grainpack::Spectra::default();
+    /// spectra.modes = Some(vibrations.lowest_modes(10)?);
+    /// vibrations.save_spectra(folder.join("modes.mat"), &spectra)?;
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn save_spectra(&self, path: impl AsRef<Path>, spectra: &Spectra) -> Result<Vec<PathBuf>> {
         let path = path.as_ref();
         if is_mat(path)? {

@@ -1,8 +1,8 @@
 //! Converts between the user's units and the reduced ones of a run, in which D = K = M = 1.
 
-use crate::analysis::balance::Target;
 use crate::contact::{Model, Tangential};
 use crate::packing::Packing;
+use crate::record::Target;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {

@@ -55,8 +55,8 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Vector) -> 
             for (var axis = 0u; axis < DIM; axis++) {
                 let depth = closed_part(depths[axis], changes[axis]);
                 let force = wall_force(depth, radius);
-                load.force_change[axis] += inward * force.y;
-                load.virial[axis] += force.x * distances[axis];
+                load.force_change += with_component(Vector(), axis, inward * force.y);
+                load.virial += with_component(Vector(), axis, force.x * distances[axis]);
                 load.touching |= depth.now > 0.0;
             }
         }

@@ -124,6 +124,15 @@ const RATES = 1u + u32(FRICTION);
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<uniform> job: Job;
 
+// Which component of a vector is `axis`. DX12's older compiler cannot store to a component that is chosen at run time.
+fn is_axis(axis: u32) -> vec3<bool> {
+    return vec3(0u, 1u, 2u) == vec3(axis);
+}
+
+fn with_component(v: Vector, axis: u32, value: f32) -> Vector {
+    return narrow(select(widen(v), vec3(value), is_axis(axis)));
+}
+
 fn largest(v: vec3<f32>) -> f32 {
     return max(v.x, max(v.y, v.z));
 }

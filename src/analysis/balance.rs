@@ -62,31 +62,6 @@ pub(crate) fn largest_norm(vectors: &[Vector]) -> f64 {
     vectors.iter().map(|vector| vector.norm_squared().abs()).max_by(f64::total_cmp).unwrap_or(0.0).sqrt()
 }
 
-/// A pressure to land on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Target {
-    /// The overlap scale P of [`Summary::pressure`].
-    Pressure(f64),
-    /// The stress p of [`Summary::virial_pressure`].
-    VirialPressure(f64),
-}
-
-impl Target {
-    pub(crate) fn value(self) -> f64 {
-        let (Self::Pressure(value) | Self::VirialPressure(value)) = self;
-        value
-    }
-
-    /// The targeted one of two pressures, over its target.
-    pub(crate) fn ratio(self, pressure: f64, virial_pressure: f64) -> f64 {
-        match self {
-            Self::Pressure(target) => pressure / target,
-            Self::VirialPressure(target) => virial_pressure / target,
-        }
-    }
-}
-
 /// Where the default tolerance would exceed this, the coordinates hold too few digits of the overlaps.
 pub(crate) const LOOSEST_DEFAULT_TOLERANCE: f64 = 1e-3;
 

@@ -50,6 +50,13 @@ pub(crate) fn require_bins(bins: usize) -> Result<()> {
 }
 
 /// The probability density of the normal force over its mean, from 0 to the largest force.
+///
+/// ```
+/// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+/// let forces = grainpack::force_distribution(&record.packing, 20)?;
+/// assert!((forces.values.iter().sum::<f64>() * 2.0 * forces.centres[0] - 1.0).abs() < 1e-12);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 pub fn force_distribution(packing: &Packing, bins: usize) -> Result<Histogram> {
     require_bins(bins)?;
     let network = Network::of(packing)?;
@@ -64,6 +71,13 @@ pub fn force_distribution(packing: &Packing, bins: usize) -> Result<Histogram> {
 /// g(r) of the centres of all grains, up to `reach`: by default four mean diameters, or half the box if that is less.
 ///
 /// Near walls, each pair is weighted by how many places in the box could hold it, so that a gas still gives 1.
+///
+/// ```
+/// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+/// let correlation = grainpack::pair_correlation(&record.packing, Some(3.0), 30)?;
+/// assert_eq!(correlation.values[..9], [0.0; 9]);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> Result<Histogram> {
     require_bins(bins)?;
     let Packing { space, positions, radii, .. } = packing;

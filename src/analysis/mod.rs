@@ -3,5 +3,6 @@
 pub(crate) mod balance;
 pub(crate) mod contacts;
 pub(crate) mod distributions;
+pub(crate) mod examine;
 pub(crate) mod rattlers;
 pub(crate) mod verify;

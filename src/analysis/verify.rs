@@ -3,9 +3,10 @@
 use crate::analysis::balance::{
     LOOSEST_DEFAULT_TOLERANCE, Summary, default_tolerance, pressure_band, rounding_residual,
 };
+use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
 use crate::network::Network;
-use crate::record::{Examined, Record};
+use crate::record::Record;
 
 /// The outcome of [`verify`].
 #[derive(Clone, Debug, PartialEq)]

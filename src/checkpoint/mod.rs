@@ -15,8 +15,9 @@ use self::format::Flaw;
 use crate::contact::Model;
 use crate::engine::State;
 use crate::error::{Error, Result, bad_input};
+use crate::event::{Event, Watcher};
 use crate::io::atomic;
-use crate::protocol::{Event, Position, Watcher};
+use crate::protocol::Position;
 
 const SECONDS_BETWEEN_RETRIES: f64 = 10.0;
 

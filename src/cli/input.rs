@@ -22,7 +22,7 @@ struct InputFlags {
     #[arg(long = "box", value_name = "LX,LY[,LZ]", value_delimiter = ',', allow_hyphen_values = true)]
     sides: Option<Vec<f64>>,
     /// The axes that end in walls, such as x or x,y, or none [default: none]
-    #[arg(long, value_name = "AXES", value_parser = grainpack::parse_axes)]
+    #[arg(long, value_name = "AXES", value_parser = grainpack::internal::parse_axes)]
     walls: Option<[bool; 3]>,
     /// hooke, hertz or harmonic [default: hooke]
     #[arg(long)]

@@ -109,7 +109,7 @@ struct BoxFlags {
     #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
     aspect: Option<Vec<f64>>,
     /// The axes that end in walls, such as x or x,y [default: none]
-    #[arg(long, value_name = "AXES", value_parser = grainpack::parse_axes)]
+    #[arg(long, value_name = "AXES", value_parser = grainpack::internal::parse_axes)]
     walls: Option<[bool; 3]>,
     /// Sides that keep their length while the others compress, such as y=7 or y=7,z=5
     #[arg(long, value_name = "AXIS=L,...", value_parser = fixed_sides)]

@@ -31,9 +31,10 @@ pub struct Plot {
 
 #[derive(Args)]
 #[command(next_help_heading = "Of a packing")]
+#[group(conflicts_with = "x")]
 struct PictureFlags {
     /// packing, chains, mode, dos or normals [default: packing, or mode with --mode]
-    #[arg(long, conflicts_with = "x")]
+    #[arg(long)]
     kind: Option<Kind>,
     /// Colour the grains by size, coordination or pressure
     #[arg(long, alias = "colour", default_value = "size")]
@@ -83,7 +84,6 @@ impl Plot {
             Figure::of_charts(&charts)?
         } else {
             let PictureFlags { kind, color, slice, mode, unstressed } = self.picture;
-            let kind = kind.unwrap_or(if mode.is_some() { Kind::Mode } else { Kind::Packing });
             Figure::of_packing(&self.input.load()?, &PictureOptions { kind, color, slice, mode, unstressed, title })?
         };
         figure.save(&self.out, self.width)?;

@@ -2,15 +2,14 @@
 
 use super::Config;
 use super::sizes::WIDEST_SIZE_RATIO;
-use crate::analysis::balance::{
-    LOOSEST_DEFAULT_TOLERANCE, Target, default_tolerance, require_attainable, rounding_residual,
-};
+use crate::analysis::balance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
 use crate::contact::Law;
 use crate::engine::require_memory;
 use crate::error::{Result, require, require_not_negative, require_positive, require_unit};
 use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
 use crate::protocol::{self, Protocol};
+use crate::record::Target;
 use crate::tile::checked_counts;
 use crate::vibration::{freedoms_per_grain, require_dense_fits};
 

@@ -9,7 +9,6 @@ use serde_json::{Map, Value, json};
 use super::Config;
 use crate::error::{Result, bad_input};
 use crate::io::text::read_text;
-use crate::record::Record;
 
 const LARGEST_FILE: u64 = 256 << 20;
 const DEEPEST_NESTING: usize = 32;
@@ -35,11 +34,6 @@ impl Config {
 
     pub(crate) fn from_ron(text: &str) -> Result<Self> {
         parse_ron(text)
-    }
-
-    /// The settings that made a record, if [`pack`](crate::pack) did.
-    pub(crate) fn of_record(record: &Record) -> Option<Self> {
-        Self::from_ron(&record.origin.config).ok()
     }
 
     pub(crate) fn to_ron(&self) -> Result<String> {

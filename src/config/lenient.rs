@@ -18,26 +18,16 @@ pub(crate) fn friction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64
     deserializer.deserialize_any(Number { expected: "a number, true or false", when_true: Some(CUSTOMARY_FRICTION) })
 }
 
-/// Axes by their letters, in one text or in a list.
+/// Axes by their letters. A list would mean several jobs in a sweep, so it means nothing here.
 pub(crate) mod axes {
     use serde::{Deserialize, Deserializer, Serializer};
-
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "give axes as letters, such as \"x\" or \"x,y\", or \"none\"")]
-    enum Letters {
-        Joined(String),
-        Listed(Vec<String>),
-    }
 
     pub fn serialize<S: Serializer>(axes: &[bool; 3], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&crate::space::name_axes(*axes))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[bool; 3], D::Error> {
-        let text = match Letters::deserialize(deserializer)? {
-            Letters::Joined(text) => text,
-            Letters::Listed(list) => list.concat(),
-        };
+        let text = String::deserialize(deserializer)?;
         crate::space::parse_axes(&text).map_err(serde::de::Error::custom)
     }
 }

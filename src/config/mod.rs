@@ -15,12 +15,12 @@ pub use self::output::{Cadence, ContactAnalysis};
 pub use self::shape::FixedSides;
 pub use self::sizes::Distribution;
 
-use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
 use crate::engine::Backend;
 use crate::protocol::Protocol;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
+use crate::record::Target;
 use crate::units::Units;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
@@ -277,6 +277,19 @@ impl Config {
             Protocol::Verlet => identity.descent = default.descent,
         }
         identity
+    }
+
+    /// The settings that are not at their defaults, but play no part in this run.
+    pub(crate) fn idle_dynamics(&self) -> Vec<&'static str> {
+        let used = self.identity();
+        let is_idle = [
+            ("kt_ratio", self.kt_ratio != used.kt_ratio),
+            ("mindlin", self.mindlin != used.mindlin),
+            ("gamma_normal", self.gamma_normal != used.gamma_normal),
+            ("gamma_tangential", self.gamma_tangential != used.gamma_tangential),
+            ("descent", self.descent != used.descent),
+        ];
+        is_idle.into_iter().filter(|setting| setting.1).map(|setting| setting.0).collect()
     }
 
     /// How the packing that `stored` made differs from the one that `self` asks for.

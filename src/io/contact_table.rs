@@ -12,6 +12,14 @@ use crate::error::Result;
 /// Saves contacts as CSV, under the header `i_tag,j_tag,overlap,cx,cy,cz,nx,ny,nz`, with every digit.
 ///
 /// `with_forces` adds the columns `fn,ftx,fty,ftz`: the size of the normal force, and the tangential force on i.
+///
+/// ```
+/// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let folder = folder.path();
+/// grainpack::save_contacts(folder.join("contacts.csv"), &grainpack::contacts(&record.packing)?, true)?;
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 pub fn save_contacts(path: impl AsRef<Path>, contacts: &[Contact], with_forces: bool) -> Result<()> {
     atomic::write(path.as_ref(), |out| {
         writeln!(out, "i_tag,j_tag,overlap,cx,cy,cz,nx,ny,nz{}", if with_forces { ",fn,ftx,fty,ftz" } else { "" })?;

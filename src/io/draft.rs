@@ -2,11 +2,10 @@
 
 use rayon::slice::ParallelSliceMut;
 
-use crate::analysis::balance::Target;
 use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
 use crate::error::{Result, bad_input, require, require_unit};
 use crate::packing::{Packing, Spring};
-use crate::record::{Origin, Record};
+use crate::record::{Origin, Record, Target};
 use crate::space::{AXIS_NAMES, Space, Vector};
 
 /// What a file does not say. An option that contradicts the file wins, with a warning.

@@ -38,6 +38,7 @@ impl Solver {
         let size = matrix.size();
         let mut dense = vec![0.0; size * size];
         matrix.entries().for_each(|(row, column, value)| dense[row * size + column] = value);
+        require_finite(&dense)?;
         match self {
             #[cfg(has_lapack)]
             Self::Lapack => dsyevd(&mut dense, size).map(|values| (values, dense)),
@@ -54,6 +55,7 @@ impl Solver {
 
     pub fn general(self, matrix: nalgebra::DMatrix<f64>, with_vectors: bool) -> Result<ComplexPairs> {
         let size = matrix.nrows();
+        require_finite(matrix.as_slice())?;
         match self {
             #[cfg(has_lapack)]
             Self::Lapack => nalgebra_lapack::Eigen::new(matrix, false, with_vectors).map(|eigen| {
@@ -86,6 +88,13 @@ impl Solver {
     fn failure(self) -> crate::Error {
         unconverged(0, format!("the dense eigensolver ({}) failed; try `--lowest`", self.name()))
     }
+}
+
+/// LAPACK answers an infinity with NaNs and a status of success, and a NaN by writing outside its arrays.
+fn require_finite(entries: &[f64]) -> Result<()> {
+    let is_tame = entries.iter().all(|entry| entry.abs() < 1e150);
+    crate::error::require!(is_tame, "the matrix overflows; use a smaller damping or stiffness, or a larger mass");
+    Ok(())
 }
 
 /// Divide and conquer. nalgebra-lapack offers only dsyev, which is several times slower. The vectors replace the matrix.

@@ -7,6 +7,15 @@ use rayon::prelude::*;
 use crate::neighbors::Groups;
 
 /// A symmetric matrix with both triangles stored, so that its arrays are compressed rows and compressed columns alike.
+///
+/// ```
+/// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+/// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+/// let hessian = vibrations.hessian();
+/// let first_row = &hessian.values()[hessian.starts()[0]..hessian.starts()[1]];
+/// assert!(first_row.iter().sum::<f64>().abs() < 1e-9);
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseMatrix {
     starts: Vec<usize>,

@@ -8,6 +8,11 @@ const TICK: f32 = 5.0;
 const LINE_HEIGHT: f32 = 21.0;
 const BAR_WIDTH: f32 = 14.0;
 
+/// The limits keep the differences and ratios of a scale finite.
+pub(super) fn can_show(value: f64, log: bool) -> bool {
+    (if log { 1e-100 } else { -1e100 }..=1e100).contains(&value)
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Scale {
     pub low: f64,
@@ -22,13 +27,13 @@ impl Scale {
 
     /// From the least value to the greatest, widened at both ends by a share of that. It is never empty.
     pub fn around(values: impl Iterator<Item = f64>, log: bool, margin: f64) -> Self {
-        let values = values.map(|value| if log { value.log10() } else { value }).filter(|value| value.is_finite());
+        let values = values.filter(|&value| can_show(value, log)).map(|value| if log { value.log10() } else { value });
         let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
         let (low, high) = if low > high { (0.0, 1.0) } else { (low, high) };
-        let is_flat = high - low <= 1e-9 * high.abs();
+        let is_flat = high - low <= (1e-9 * high.abs()).max(1e-100);
         let pad = if !is_flat {
             margin * (high - low)
-        } else if log || high == 0.0 {
+        } else if log || high.abs() < 1e-100 {
             0.5
         } else {
             0.1 * high.abs()

@@ -46,7 +46,7 @@ impl Chart {
     }
 
     fn can_show(&self, point: &[f64; 3]) -> bool {
-        (0..2).all(|axis| point[axis].is_finite() && (!self.log[axis] || point[axis] > 0.0))
+        (0..2).all(|axis| super::axes::can_show(point[axis], self.log[axis]))
     }
 
     /// The points that are not finite, or not positive on a logarithmic axis.

@@ -1,21 +1,18 @@
 //! The colour of each grain.
 
-use serde::Serialize;
-
 use super::axes::{Key, Scale};
 use super::colours::{self, BLUE, Colour, INK, PALE, SKY, VERMILION, WHITE};
 use super::text::number;
 use super::{Mark, Point};
+use crate::analysis::examine::Examined;
 use crate::packing::Packing;
-use crate::record::Examined;
 use crate::space::grain_volume;
 
 /// Below this radius in a figure, an edge would hide the colour.
 const SMALLEST_EDGED: f32 = 1.6;
 
 /// What the grains' colours mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Colouring {
     /// The diameter.
     #[default]

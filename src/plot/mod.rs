@@ -15,7 +15,7 @@ mod text;
 use std::io::Write;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tiny_skia::{PathBuilder, Pixmap, Rect};
 
 pub use self::chart::{Chart, Series};
@@ -33,11 +33,9 @@ const USUAL_SCALE: f32 = 2.0;
 const WIDEST: u32 = 16_000;
 
 /// What to show of a packing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// The grains: discs, shaded spheres, or a slice.
-    #[default]
     Packing,
     /// The normal forces, as lines between the centres.
     Chains,
@@ -63,8 +61,8 @@ crate::names::named!(
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PictureOptions {
-    /// What to show.
-    pub kind: Kind,
+    /// What to show: by default the packing, or the mode if one is named.
+    pub kind: Option<Kind>,
     /// What the grains' colours mean.
     pub color: Colouring,
     /// The z at which a 3D packing is cut. Chains and modes default to the middle.
@@ -117,7 +115,16 @@ impl Figure {
         let vibrations =
             || Vibrations::new(record, &VibrationOptions { unstressed: options.unstressed, ..Default::default() });
         let (section, title) = (section::Section::new(packing, options.slice)?, options.title.as_deref());
-        match options.kind {
+        let kind = options.kind.unwrap_or(if options.mode.is_some() { Kind::Mode } else { Kind::Packing });
+        for (option, is_idle) in [
+            ("color", options.color != Colouring::Size && kind != Kind::Packing),
+            ("mode", options.mode.is_some() && kind != Kind::Mode),
+            ("slice", options.slice.is_some() && matches!(kind, Kind::Dos | Kind::Normals)),
+            ("unstressed", options.unstressed && !matches!(kind, Kind::Mode | Kind::Dos)),
+        ] {
+            require!(!is_idle, "{option} has no effect on a picture of the kind {kind}; leave it out");
+        }
+        match kind {
             Kind::Packing => {
                 let paint = grains::Paint::of(&record.examine()?, options.color);
                 Ok(if packing.space.dim == 3 && options.slice.is_none() {

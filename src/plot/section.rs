@@ -5,11 +5,11 @@ use super::colours::{self, CLEAR, INK};
 use super::grains::{Paint, headline};
 use super::text::number;
 use super::{Figure, Mark};
+use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
 use crate::neighbors::mean_diameter;
 use crate::network::Link;
 use crate::packing::Packing;
-use crate::record::Examined;
 use crate::vibration::Vibrations;
 
 /// The side of a square box in the figure, and the longest side of a channel.

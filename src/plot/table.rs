@@ -1,5 +1,7 @@
 //! Charts of a table: a run's convergence from its thermo log, or one column of a sweep against another.
 
+use std::collections::HashMap;
+use std::io::Read;
 use std::path::Path;
 
 use super::{Chart, Series};
@@ -35,11 +37,9 @@ impl Chart {
 
     /// Whether the file starts as a thermo log or a sweep's table does.
     pub fn suits(path: &Path) -> bool {
-        let has = |table: &Columns, name| table.find(name).is_ok();
-        crate::io::extension(path) == "csv"
-            && path.metadata().is_ok_and(|file| file.len() < 1 << 24)
-            && Columns::read(path)
-                .is_ok_and(|table| has(&table, "force_residual") || has(&table, "force_residual_mean"))
+        let mut head = Vec::new();
+        let is_read = std::fs::File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head)).is_ok();
+        is_read && crate::io::extension(path) == "csv" && crate::io::text::decode(head).contains("force_residual")
     }
 }
 
@@ -78,9 +78,14 @@ fn against(table: &Columns, names: &[String; 2], options: &TableOptions) -> Resu
     // A measured x runs along the pressure, or else along the last setting that varies.
     let is_target = |column: &&usize| table.names[**column].ends_with("_target");
     let along = if is_measured { varied.iter().find(is_target).or(varied.last()).copied() } else { Some(columns[0]) };
+    // As the protocol follows from the friction.
+    let follows = |column: usize, along: usize| {
+        let mut seen = HashMap::new();
+        table.rows.iter().all(|row| *seen.entry(&row[along]).or_insert(&row[column]) == &row[column])
+    };
     let by: Vec<usize> = match &options.by {
         Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
-        None => varied.iter().copied().filter(|&column| Some(column) != along).collect(),
+        None => varied.iter().copied().filter(|&column| along.is_none_or(|along| !follows(column, along))).collect(),
     };
 
     let mut order: Vec<usize> = (0..table.rows.len()).collect();
@@ -88,7 +93,7 @@ fn against(table: &Columns, names: &[String; 2], options: &TableOptions) -> Resu
         columns.iter().map(|&column| table.rows[row][column].as_str()).collect::<Vec<_>>()
     };
     let ensemble = if is_measured { varied.clone() } else { vec![columns[0]] };
-    let mut first_seen = std::collections::HashMap::new();
+    let mut first_seen = HashMap::new();
     order.sort_by_cached_key(|&row| (*first_seen.entry(cells(row, &by)).or_insert(row), cells(row, &ensemble)));
     let point = |rows: &[usize]| {
         let samples =

@@ -15,8 +15,7 @@ mod verlet;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::plan::{Plan, overlap_scale};
-pub use self::run::{Event, Progress};
-pub(crate) use self::run::{Observer, Position, Run, Watcher};
+pub(crate) use self::run::{Observer, Position, Run};
 
 use self::landing::Landing;
 use self::servo::Servo;

@@ -1,11 +1,12 @@
 //! What a run aims at, and how far a reading is from it.
 
 use crate::analysis::balance::{
-    LOOSEST_DEFAULT_TOLERANCE, Target, default_tolerance, pressure_band, require_attainable, rounding_residual,
+    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual,
 };
 use crate::contact::{Law, Model};
 use crate::engine::Reading;
 use crate::error::{Error, Result};
+use crate::record::Target;
 use crate::space::Vector;
 
 /// The overlap scale that sizes the time step and the damping in a fixed box.

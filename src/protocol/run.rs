@@ -1,54 +1,15 @@
 //! Joins a schedule to an engine, batch by batch, and applies the final test.
 
-use std::ops::ControlFlow;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Action, BATCH, Plan, Schedule};
 use crate::engine::{Pace, Reading, State, Stepper};
 use crate::error::{Error, Result};
+use crate::event::Progress;
 use crate::packing::Packing;
 
 /// An engine that keeps finding balance where the f64 test does not is up against the rounding of the coordinates.
 const MOST_FAILED_TESTS: u32 = 100;
-
-/// What a run tells its watcher.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Event {
-    /// Something worth a line in a log, such as the engine that was chosen.
-    Notice(String),
-    /// Something that the user may not expect, and should see.
-    Warning(String),
-    /// Sent every 100 steps.
-    Progress(Progress),
-    /// Sent several times a second by a call that has many jobs, or that waits for another process.
-    #[non_exhaustive]
-    Jobs {
-        /// The jobs that have ended, well or not.
-        done: usize,
-        /// All jobs of this call.
-        total: usize,
-    },
-}
-
-/// Where a run stands. The figures are the engine's own, in f32; the final ones are recomputed in f64.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Progress {
-    /// A word for the current part of the protocol, for people to read.
-    pub phase: &'static str,
-    /// Steps so far.
-    pub steps: u64,
-    /// The targeted pressure over its target; 1 in a fixed box.
-    pub pressure_ratio: f64,
-    /// The larger of the force and torque residuals; infinite while nothing touches.
-    pub residual: f64,
-    /// The residual to reach.
-    pub tolerance: f64,
-}
-
-pub(crate) type Watcher<'a> = dyn FnMut(Event) -> ControlFlow<()> + 'a;
 
 /// Looks at the state at steps of its own choice.
 pub(crate) trait Observer: Send {

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::protocol::{Event, Progress, Watcher};
+use crate::event::{Event, Progress, Watcher};
 
 /// How often Python gets a turn. Taking the GIL from a busy thread costs milliseconds.
 const TURN: Duration = Duration::from_millis(100);

@@ -78,7 +78,7 @@ fn load(py: Python, path: std::path::PathBuf, json: String) -> PyResult<(Grains,
     interruptible(py, move || {
         let Reading { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
         let walls =
-            walls.as_deref().map(crate::parse_axes).transpose().map_err(|error| bad_input!("walls: {error}"))?;
+            walls.as_deref().map(crate::space::parse_axes).transpose().map_err(|error| bad_input!("walls: {error}"))?;
         let loaded = crate::load(path, &ReadOptions { sides, walls, law, stiffness, friction, columns, frame })?;
         Ok((Grains(Arc::new(loaded.record)), loaded.warnings))
     })

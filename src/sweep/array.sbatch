@@ -1,6 +1,9 @@
 
+requeue() { scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"; }
+
 # Slurm sends USR1 shortly before the time limit, and TERM on a cancel or a requeue. Either leaves checkpoints.
-trap 'out_of_time=1; kill -TERM "$share"' USR1
+# An eigensolver cannot stop, so the requeue waits only so long.
+trap 'kill -TERM "$share"; { sleep "$patience" && requeue; } >/dev/null 2>&1 & timer=$!' USR1
 trap 'kill -TERM "$share"' TERM
 "${sweep[@]}" --threads "${SLURM_CPUS_PER_TASK:-1}" --shard "$SLURM_ARRAY_TASK_ID/$tasks" &
 share=$!
@@ -10,10 +13,9 @@ while kill -0 "$share" 2>/dev/null; do wait "$share"; done
 wait "$share"
 status=$?
 
+if [ -n "${timer:-}" ]; then kill "$timer"; fi
 if [ "$status" -gt 128 ]; then
-    if [ -n "${out_of_time:-}" ]; then
-        scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
-    fi
+    if [ -n "${timer:-}" ]; then requeue; fi
     exit "$status"
 fi
 

@@ -8,7 +8,7 @@ use crate::error::{Result, bad_input, require};
 
 pub(super) const MOST_JOBS: usize = 100_000;
 /// One value of these is a list itself, so only a list of lists varies them.
-const LIST_VALUED: [&str; 4] = ["aspect", "diameters", "tile", "walls"];
+const LIST_VALUED: [&str; 3] = ["aspect", "diameters", "tile"];
 
 /// A setting that was written as a list or a range.
 pub(super) struct Axis {
@@ -117,7 +117,8 @@ impl Range {
                 Some(_) if log => from * (to / from).powf(share),
                 Some(_) => from + (to - from) * share,
             };
-            // 0.1 + 0.2 should name the same job as 0.3.
+            // 0.1 + 0.2 should name the same job as 0.3, and 0.9 − 3 × 0.3 a frictionless one.
+            let exact = if !log && exact.abs() < 1e-12 * (to - from).abs() { 0.0 } else { exact };
             let rounded = if exact.fract() == 0.0 { exact } else { format!("{exact:.11e}").parse().unwrap_or(exact) };
             if rounded.fract() == 0.0 && rounded.abs() < 1e15 { Value::from(rounded as i64) } else { rounded.into() }
         };

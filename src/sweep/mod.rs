@@ -87,7 +87,7 @@ impl Sweep {
         let mut files = HashMap::new();
         let mut collision = None;
         for job in 0..self.grid.len() {
-            let config = self.config(job)?;
+            let config = self.resolved_config(job)?;
             require!(!config.plot, "a sweep cannot show its runs; remove `plot`, or use `animation`");
             // Some file systems ignore letter case.
             collision = collision.or(files.insert(config.path().to_string_lossy().to_lowercase(), job));

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::event::Event;
 use crate::io::atomic;
 use crate::job::Packed;
-use crate::protocol::Event;
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.
@@ -63,16 +63,18 @@ pub struct Row {
     pub skipped: bool,
     /// As text, which keeps every digit.
     pub(super) figures: Map<String, Value>,
-    /// A checksum of the settings, so that an edited sweep takes up no stale row.
-    settings: u32,
 }
 
+/// The name tells the settings, so that an edited sweep takes up no stale row and another sweep overwrites none.
+/// Only those that are not at their defaults count, so that a setting of a later version changes no name.
 fn path(config: &Config) -> PathBuf {
-    config.out.join(".rows").join(config.file_name()).with_extension("json")
-}
-
-fn checksum(config: &Config) -> u32 {
-    crc32fast::hash(json!([config.identity(), config.unstressed]).to_string().as_bytes())
+    let [own, usual] = [config, &Config::default()]
+        .map(|config| json!(Config { tol: config.tol, unstressed: config.unstressed, ..config.identity() }));
+    let changed = own.as_object().into_iter().flatten().filter(|(key, value)| usual[key] != **value);
+    let mut settings: Vec<String> = changed.map(|(key, value)| format!("{key}={}", super::plain(value))).collect();
+    settings.sort();
+    let ending = format!("{:08x}.json", crc32fast::hash(settings.join(",").as_bytes()));
+    config.out.join(".rows").join(config.file_name()).with_extension(ending)
 }
 
 impl Row {
@@ -80,7 +82,7 @@ impl Row {
     pub(super) fn read(config: &Config) -> Self {
         let stored = std::fs::read(path(config)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         let is_current = |row: &Self| row.status != Status::Converged || config.path().is_file();
-        stored.filter(|row| row.settings == checksum(config) && is_current(row)).unwrap_or_default()
+        stored.filter(is_current).unwrap_or_default()
     }
 
     /// `None` if the watcher stopped it.
@@ -89,7 +91,7 @@ impl Row {
         summaries: Summaries,
         watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let (started, mut row) = (Instant::now(), Self { settings: checksum(config), ..Self::default() });
+        let (started, mut row) = (Instant::now(), Self::default());
         let outcome = crate::pack(config, watcher).and_then(|packed| {
             row.skipped = packed.skipped;
             if packed.skipped {
@@ -106,6 +108,9 @@ impl Row {
             Err(Error::Input(_)) => Status::Refused,
             Err(_) => Status::Failed,
         };
+        if let (Err(Error::NotConverged { steps, .. }), true) = (&outcome, row.figures.is_empty()) {
+            row.set(json!({ "steps": steps }));
+        }
         row.error = outcome.err().map(|error| error.to_string());
         if let Err(error) = atomic::write(&path(config), |out| Ok(serde_json::to_writer(out, &row)?)) {
             (row.status, row.error) = (Status::Failed, row.error.or(Some(error.to_string())));

@@ -9,7 +9,7 @@ use super::{Row, Status, Sweep};
 use crate::config::Config;
 use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result};
-use crate::protocol::{Event, Watcher};
+use crate::event::{Event, Watcher};
 
 /// From here on a job gets all threads, or a GPU, to itself: it uses them well, and several might not fit in memory.
 const LARGE_JOB: usize = 20_000;

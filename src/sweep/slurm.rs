@@ -35,6 +35,7 @@ impl Sweep {
     pub fn write_slurm_script(&self, command: &[String]) -> Result<PathBuf> {
         let Slurm { tasks, warning_seconds, options } = &self.slurm;
         require!((1..=MOST_TASKS).contains(tasks), "slurm.tasks is {tasks}; give 1 to {MOST_TASKS}");
+        require!(!self.config(0)?.force, "with `force`, a requeued task would never get further; remove it");
         let (tasks, cores) = ((*tasks).min(self.grid.len()), crate::engine::thread_count(self.threads.or(Some(1)))?);
         let own = [
             "--job-name=grainpack".to_owned(),
@@ -55,8 +56,10 @@ impl Sweep {
             |words: &mut dyn Iterator<Item = &str>| shlex::try_join(words).map_err(|error| bad_input!("{error}"));
         let (folder, command) = (quoted(&mut [folder].into_iter())?, quoted(&mut command.iter().map(String::as_str))?);
         let path = self.tables()[0].with_extension("sbatch");
-        let script =
-            format!("#!/bin/bash\n{directives}\ncd {folder} || exit 1\nsweep=({command})\ntasks={tasks}\n{TEMPLATE}");
+        let script = format!(
+            "#!/bin/bash\n{directives}\ncd {folder} || exit 1\nsweep=({command})\ntasks={tasks}\npatience={}\n{TEMPLATE}",
+            warning_seconds / 2
+        );
         atomic::write(&path, |out| out.write_all(script.as_bytes())).map(|()| path)
     }
 }

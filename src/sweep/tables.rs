@@ -11,14 +11,15 @@ use crate::claim::Claim;
 use crate::config::Config;
 use crate::engine::Backend;
 use crate::error::Result;
+use crate::event::Watcher;
 use crate::io::atomic;
 use crate::io::text::Number;
-use crate::protocol::Watcher;
 
 /// The settings that every table shows, whether or not they vary.
 const ALWAYS_SHOWN: &str = "n dim pressure virial_pressure law protocol stiffness diameter distribution size_ratio \
                             number_fraction polydispersity mass friction kt_ratio aspect walls fixed_sides.x \
-                            fixed_sides.y fixed_sides.z independent_sides";
+                            fixed_sides.y fixed_sides.z independent_sides mass_by_volume mindlin gamma_normal \
+                            gamma_tangential descent tol unstressed";
 
 impl Sweep {
     /// The paths of the table of jobs and of the table of means.
@@ -78,8 +79,10 @@ impl Sweep {
     }
 
     fn parameters(&self, job: usize, config: &Config, keys: &[&str]) -> Vec<String> {
-        let (spelled_out, point) =
-            (json!(Config { diameters: None, ..config.portable(Backend::Auto) }), self.grid.point(job));
+        let (spelled_out, point) = (
+            json!(Config { diameters: None, unstressed: config.unstressed, ..config.portable(Backend::Auto) }),
+            self.grid.point(job),
+        );
         let value = |key: &&str| match point.iter().find(|(varied, _)| varied == key) {
             Some((_, value)) if *key != "friction" => plain(value),
             _ => plain(key.split('.').fold(&spelled_out, |section, name| &section[name])),

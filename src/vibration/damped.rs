@@ -22,6 +22,14 @@ pub struct DampedModes {
 
 impl Vibrations {
     /// All damped modes, by a dense solver, for the Γ of [`damping`](Self::damping).
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// let damped = vibrations.damped_modes(0.1, None, false)?;
+    /// assert!(damped.re.iter().all(|&growth| growth < 1e-5));
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn damped_modes(&self, gamma: f64, gamma_tangential: Option<f64>, with_vectors: bool) -> Result<DampedModes> {
         let size = self.masses.len();
         require_dense_fits(2 * size, if with_vectors { 6.0 } else { 2.0 }, 0.0)?;

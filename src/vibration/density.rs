@@ -51,6 +51,14 @@ impl Vibrations {
 
     /// D(ω) by the kernel polynomial method, in O(n) time and memory. At the low end it resolves 1/600 of the highest
     /// frequency, and closer to jamming up to 1/10,000, at a cost in proportion.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// let states = vibrations.density_of_states(20)?;
+    /// assert!((states.density.iter().sum::<f64>() * 2.0 * states.omega[0] - 1.0).abs() < 0.01);
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
         require_bins(bins)?;
         let matrix = self.dynamical_matrix();

@@ -51,6 +51,13 @@ pub(crate) fn require_dense_fits(size: usize, copies: f64, saved_bytes: f64) -> 
 
 impl Vibrations {
     /// The whole spectrum, by a dense solver: O(n³) in time, and 32 n² bytes for n degrees of freedom.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// assert_eq!(vibrations.modes()?.omega_squared.len(), 2 * vibrations.grains().len());
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn modes(&self) -> Result<Modes> {
         self.lowest_modes(self.masses.len())
     }

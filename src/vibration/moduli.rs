@@ -67,6 +67,14 @@ pub struct Moduli {
 
 impl Vibrations {
     /// The elastic tensor, from one sparse factorisation of H.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
+    /// let moduli = vibrations.moduli()?;
+    /// assert_eq!(moduli.shear, moduli.tensor.get([0, 1, 0, 1]));
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
     pub fn moduli(&self) -> Result<Moduli> {
         let dim = self.backbone.space.dim;
         let strains: Vec<[usize; 2]> = STRAINS.into_iter().filter(|strain| strain[1] < dim).collect();

@@ -123,5 +123,4 @@ def test_relax_resumes_only_its_own_input():
     assert run(command, "junkyard/out.mat")["resumed_from_step"] == 200
     assert contents("junkyard") == contents("whole")
     run(command, "junkyard/out.mat --max-steps 200", code=3)
-    other = run(f"relax {source} --pressure 0.03 -o junkyard/out.mat")
-    assert other["resumed_from_step"] == 0 and "another run's" in other["stderr"]
+    assert "another run" in run(f"relax {source} --pressure 0.03 -o junkyard/out.mat", code=2)["error"]

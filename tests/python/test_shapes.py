@@ -76,7 +76,7 @@ LISTED = [round(50 + 0.73 * place, 2) for place in range(30)]
     [
         "".join(f"{size}\n" for size in LISTED),
         "\ufeffSieve run 3\r\n\r\nDiameter [µm]\r\n" + "".join(f"{size}\r\n".replace(".", ",") for size in LISTED),
-        "id;Radius;note\n" + "".join(f"{place};{size / 2};a b\n" for place, size in enumerate(LISTED)),
+        "id;grain_radius;note\n" + "".join(f"{place};{size / 2};a b\n" for place, size in enumerate(LISTED)),
     ],
     ids=range(3),
 )
@@ -91,7 +91,16 @@ def test_listed_diameters_are_kept_and_stored(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("1\n0\n", "line 2"), ("1\nabc\n", "line 2"), ("1 2\n3 4\n", "line 1"), ("", "no diam")]
+    ("text", "words"),
+    [
+        ("1\n0\n", "line 2"),
+        ("1\nabc\n", "line 2"),
+        ("1 2\n3 4\n", "line 1"),
+        ("", "no diam"),
+        ("nan\n1\n", "line 1"),
+        ("size\n1\n", "radii or diameters"),
+        ("d,count\n1,5\n", "histogram"),
+    ],
 )
 def test_a_bad_list_is_named(text, words):
     Path("sizes.txt").write_text(text)

@@ -71,9 +71,20 @@ def test_one_failure_stops_no_other():
 
 
 def test_lists_of_lists_sections_and_close_pressures_get_folders():
-    text = "aspect = [[1, 1], [2, 1]]\nwalls = ['x']\npressure = [1.000001e-3, 1.000002e-3]\nthermo.interval = [0, 9]"
+    text = "aspect = [[1, 1], [2, 1]]\nwalls = 'x'\npressure = [1.000001e-3, 1.000002e-3]\nthermo.interval = [0, 9]"
     jobs = sweep(text, "--dry-run")["list"]
     assert len(jobs) == 8 and Path(jobs[-1]["file"]).parent.name == "aspect=2x1,pressure=0.001000002,thermo.interval=9"
+
+
+def test_a_range_hits_zero_and_walls_vary():
+    jobs = sweep("friction = { from = 0.9, to = 0, step = -0.3 }\nwalls = ['none', 'x,y']", "--dry-run")["list"]
+    assert len(jobs) == 8 and jobs[-1]["settings"] == {"friction": 0, "walls": "x,y"}
+
+
+def test_a_refused_sweep_leaves_another_whole():
+    sweep("n = 32")
+    sweep("n = 32\nsize_ratio = 1.5", code=2)
+    assert sweep("n = 32", "--merge")["converged"] == 1
 
 
 def test_users_text_stays_text():

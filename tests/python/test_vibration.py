@@ -248,3 +248,9 @@ def test_the_onset_of_the_plateau_falls_with_the_excess_coordination():
         report = run(f"pack -n 2500 --pressure {pressure}")
         ratios.append(run("modes --dos", report["file"])["omega_star"] / (report["z_backbone"] - 4))
     assert ratios[1] == approx(ratios[0], rel=0.5)
+
+
+def test_an_overflowing_matrix_never_reaches_the_solver():
+    assert (
+        "overflows" in run("modes", run("pack -n 16")["file"], "--damping 1e308 --mass 1e-5 -o m.mat", code=2)["error"]
+    )

@@ -4,7 +4,7 @@
 
 use super::lanes::{Lanes, Row};
 use super::list::{Chunk, Slots, Walls};
-use super::vectors::Vectors;
+use super::vectors::{Vectors, prefetch_points};
 use crate::contact::{Friction, Law};
 
 /// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
@@ -57,6 +57,7 @@ impl<V: Lanes, const D: usize> Stage<V, D> {
         block: usize,
         own_displacement: Vectors<V, D>,
     ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a Staged<V, D>))> {
+        prefetch_points::<V, D>(scene.displacements, chunk.first_block + block);
         let rows = chunk.row_starts[block]..chunk.row_starts[block + 1];
         let slots = &chunk.slots[rows.clone()];
         for (slots, staged) in slots.iter().zip(&mut self.0) {

@@ -54,6 +54,17 @@ pub(super) fn point_values<const D: usize>(points: &[Row], grains: usize) -> imp
     stored.map(|point| std::array::from_fn(|axis| if axis < D { point[axis] } else { 0.0 }))
 }
 
+/// Neighbours are read in no order that the processor could foresee, but nearly all lie within this many blocks.
+const BLOCKS_AHEAD: usize = 64;
+
+/// Asks for the points that blocks after this one will gather.
+#[inline(always)]
+pub(super) fn prefetch_points<V: Lanes, const D: usize>(points: &[Row], block: usize) {
+    for row in 0..point_size(D) {
+        V::prefetch(points, (block + BLOCKS_AHEAD) * point_size(D) + row);
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Vectors<V, const D: usize>(pub [V; D]);
 

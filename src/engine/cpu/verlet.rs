@@ -3,7 +3,7 @@
 use super::contact::{Pairs, ROWS_AHEAD, Scene, Stage, WallLoad, advance_springs};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
-use super::vectors::{Block, Vectors, lane_peak};
+use super::vectors::{Block, Vectors, lane_peak, prefetch_points};
 use crate::contact::{Friction, Law};
 use crate::engine::Dynamics;
 use crate::engine::state::narrow;
@@ -79,6 +79,15 @@ impl<const D: usize> Step<'_, D> {
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
+            V::prefetch(&self.chunk.anchor_forces, block + 2);
+            if self.velocities.is_empty() {
+                prefetch_points::<V, D>(self.new_velocities, block);
+            } else {
+                prefetch_points::<V, D>(self.velocities, index);
+            }
+            if self.friction.is_some() {
+                prefetch_points::<V, D>(self.spins, index);
+            }
             let displacement = Vectors::load_points(self.scene.displacements, index);
             let mut velocity = if self.velocities.is_empty() {
                 Vectors::load_points(self.new_velocities, block)

@@ -27,6 +27,13 @@ pub struct Adapter {
 }
 
 /// Every adapter that wgpu finds, the most capable kind first.
+///
+/// ```
+/// for adapter in grainpack::adapters() {
+///     println!("{}: {}", adapter.index, adapter.name);
+/// }
+/// # Ok::<(), grainpack::Error>(())
+/// ```
 pub fn adapters() -> Vec<Adapter> {
     let describe = |(index, adapter): (usize, &wgpu::Adapter)| {
         let (info, limits) = (adapter.get_info(), adapter.limits());

@@ -13,6 +13,9 @@ use super::shaders::{Stage, Variant};
 use crate::engine::Traffic;
 use crate::error::{Error, Result};
 
+/// Ends every readback. Metal reports no failed work, so a copy that never ran would otherwise pass for zeros.
+const WITNESS: [u8; 4] = *b"read";
+
 pub(super) struct Device {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -20,6 +23,7 @@ pub(super) struct Device {
     /// Grain-steps that take well under the tenth of a second that a desktop's watchdog allows.
     pub work_per_submission: u64,
     pub traffic: Cell<Traffic>,
+    witness: wgpu::Buffer,
     failure: Arc<OnceLock<String>>,
     pipelines: HashMap<(Variant, Stage), Pipeline>,
 }
@@ -47,12 +51,17 @@ impl Device {
             on_loss.get_or_init(|| format!("the device was lost. {message}"));
         });
         let work_per_submission = if info.device_type == wgpu::DeviceType::DiscreteGpu { 1 << 25 } else { 1 << 22 };
+        let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+        let witness =
+            device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+        queue.write_buffer(&witness, 0, &WITNESS);
         Ok(Self {
             device,
             queue,
             limits,
             work_per_submission,
             traffic: Cell::default(),
+            witness,
             failure,
             pipelines: HashMap::new(),
         })
@@ -96,6 +105,7 @@ impl Device {
 
     /// Waits for all submitted work, then returns the byte ranges of the buffers, one after another.
     pub fn read<T: Pod>(&self, parts: &[(&wgpu::Buffer, std::ops::Range<usize>)]) -> Result<Vec<T>> {
+        let parts = [parts, &[(&self.witness, 0..WITNESS.len())]].concat();
         let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("readback"),
             size: parts.iter().map(|(_, bytes)| bytes.len() as u64).sum(),
@@ -117,7 +127,8 @@ impl Device {
             self.check()?;
             receiver.try_recv().map_err(|error| self.failed(error))?.map_err(|error| self.failed(error))?;
             let bytes = staging.get_mapped_range(..).map_err(|error| self.failed(error))?;
-            Ok(bytemuck::pod_collect_to_vec(&bytes))
+            let content = bytes.strip_suffix(&WITNESS).ok_or_else(|| self.failed("it dropped its work"))?;
+            Ok(bytemuck::pod_collect_to_vec(content))
         })
     }
 

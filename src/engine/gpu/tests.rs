@@ -61,6 +61,30 @@ fn every_shader_needs_no_feature_and_translates_to_metal_and_hlsl() {
         let is_storage = |space| matches!(space, naga::AddressSpace::Storage { .. });
         let storage = module.global_variables.iter().filter(|(_, variable)| is_storage(variable.space)).count();
         assert!(storage as u32 <= wgpu::Limits::default().max_storage_buffers_per_shader_stage, "{stage:?}");
+        // FXC, which DX12 falls back on, refuses to store to a local vector's component at a run-time index.
+        let entries =
+            module.entry_points.iter().enumerate().map(|(at, entry)| (&entry.function, info.get_entry_point(at)));
+        for (function, types) in module.functions.iter().map(|(at, function)| (function, &info[at])).chain(entries) {
+            let mut blocks = vec![&function.body];
+            while let Some(block) = blocks.pop() {
+                for statement in block {
+                    match statement {
+                        naga::Statement::Block(inner) => blocks.push(inner),
+                        naga::Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
+                        naga::Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
+                        naga::Statement::Store { pointer, .. } => {
+                            let is_indexed = matches!(function.expressions[*pointer], naga::Expression::Access { .. });
+                            let target = types[*pointer].ty.inner_with(&module.types);
+                            assert!(
+                                !(is_indexed && matches!(target, naga::TypeInner::ValuePointer { .. })),
+                                "{stage:?}"
+                            );
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
         let options = msl::Options { lang_version: (2, 0), ..Default::default() };
         let (_, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
         assert!(translated.entry_point_names.iter().all(|name| name.is_ok()), "{stage:?}");

@@ -5,13 +5,12 @@ use std::io::{Read, Seek};
 use super::decode::decode;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
-use crate::analysis::balance::Target;
 use crate::contact::{Law, Tangential};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::binary::index;
 use crate::io::draft::{Draft, single_resolution};
 use crate::packing::Spring;
-use crate::record::Origin;
+use crate::record::{Origin, Target};
 use crate::space::Vector;
 
 /// The variables in which one generation of scripts keeps a packing.

@@ -5,12 +5,12 @@ use std::path::Path;
 use super::encode::save;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
-use crate::analysis::balance::Target;
+use crate::analysis::examine::Examined;
 use crate::contact::{Law, Tangential};
 use crate::error::Result;
 use crate::network::Network;
 use crate::packing::Packing;
-use crate::record::{Examined, Record};
+use crate::record::{Record, Target};
 
 pub(crate) fn write(path: &Path, record: &Record) -> Result<()> {
     save(path, &variables(record)?)

@@ -18,31 +18,53 @@ pub(crate) fn read(path: &Path) -> Result<Vec<f64>> {
 /// The separator, the number of cells, and the column of sizes with its kind.
 type Layout = (Separator, usize, usize, Size);
 
-fn find_header(line: &str) -> Option<Layout> {
+fn size_named(cell: &str) -> Option<Size> {
+    let name = name_and_unit(cell).0;
+    let is_short = cell.split_whitespace().count() <= 3;
+    let contained =
+        [("radi", Size::Radius), ("diam", Size::Diameter)].into_iter().find(|(stem, _)| name.contains(stem));
+    Size::named(&name).or(contained.filter(|_| is_short).map(|(_, size)| size))
+}
+
+fn find_header(line: &str) -> Result<Option<Layout>> {
     let line = line.trim_start_matches(['#', '%']);
     let named = |separator: Separator| {
         let names = separator.split(line);
-        let size = |(column, name): (usize, &String)| Some((column, Size::named(&name_and_unit(name).0)?));
-        let (column, size) = names.iter().enumerate().find_map(size)?;
-        Some((separator, names.len(), column, size))
+        let (column, size) = names.iter().enumerate().find_map(|(column, name)| Some((column, size_named(name)?)))?;
+        Some((separator, names, column, size))
     };
-    // The semicolon comes first, so the commas of a lone column are decimal marks.
-    Separator::ALL.into_iter().find_map(named)
+    // Of equals the last wins, which is the semicolon: so the commas of a lone column are decimal marks.
+    let is_marked = |found: &(Separator, Vec<String>, _, _)| found.0 != Separator::Blanks || !line.contains(['(', '[']);
+    let widest = Separator::ALL.into_iter().rev().filter_map(named).filter(is_marked).max_by_key(|found| found.1.len());
+    let Some((separator, names, column, size)) = widest else { return Ok(None) };
+    let is_share =
+        |name: &&String| ["count", "fraction", "weight", "frequency"].contains(&name_and_unit(name).0.as_str());
+    if let Some(name) = names.iter().find(is_share) {
+        return Err(bad_input!("the column {name:?} suggests a histogram; give one row for each grain"));
+    }
+    Ok(Some((separator, names.len(), column, size)))
 }
 
 fn parse(text: &str) -> Result<Vec<f64>> {
-    let is_data =
-        |line: &str| line.split([';', '\t', '|', ',', ' ']).any(|cell| rows::number(cell.trim_matches('"')).is_some());
-    let (mut layout, mut body, mut first_line) = (None, text, 1);
+    let (mut layout, mut body, mut first_line, mut title) = (None, text, 1, "");
     for line in text.split_inclusive('\n').take(super::LONGEST_PREAMBLE) {
-        let header = find_header(line);
-        let is_title =
-            layout.is_none() && line.trim_start_matches('"').starts_with(|first: char| first.is_alphabetic());
-        if header.is_none() && is_data(line.trim()) && !is_title && !rows::is_comment(line.trim_start_matches('"')) {
+        let content = line.trim().trim_start_matches('"');
+        let mut cells =
+            content.split([';', '\t', '|', ',', ' ']).map(|cell| rows::number(cell.trim_matches('"')).is_some());
+        // Under a header, a row may start with a name.
+        if !rows::is_comment(content)
+            && if layout.is_some() { cells.any(|is_number| is_number) } else { cells.next() == Some(true) }
+        {
             break;
         }
-        (layout, body, first_line) = (header.or(layout), &body[line.len()..], first_line + 1);
+        let is_filler = content.trim_matches([';', '\t', '|', ',', '`']).is_empty() || rows::is_comment(content);
+        title = if is_filler { title } else { content };
+        (layout, body, first_line) = (find_header(line)?.or(layout), &body[line.len()..], first_line + 1);
     }
+    require!(
+        layout.is_some() || title.is_empty(),
+        "the line {title:.40} does not say whether these are radii or diameters; name the column `radius` or `diameter`"
+    );
     let (separator, width, column, size) = layout.unwrap_or((Separator::Mark(b';'), 1, 0, Size::Diameter));
     let (mut numbers, mut diameters) = (Numbers::default(), Vec::new());
     separator.for_each_row(body, first_line, |line, cells| {

@@ -7,6 +7,7 @@ mod library {
         pub mod balance;
         pub mod contacts;
         pub mod distributions;
+        pub mod examine;
         pub mod rattlers;
     }
     pub mod contact;

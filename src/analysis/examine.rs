@@ -1,0 +1,45 @@
+//! The backbone of a record, and what every report on it starts from.
+
+use crate::analysis::balance::Summary;
+use crate::analysis::rattlers::{Backbone, CleanOptions, clean_rats, customary_min_contacts};
+use crate::error::Result;
+use crate::network::Network;
+use crate::record::Record;
+
+pub(crate) struct Examined<'a> {
+    pub network: Network<'a>,
+    pub backbone: Backbone,
+    pub summary: Summary,
+}
+
+impl Record {
+    /// The backbone as a record of its own, and what was removed. The record's own rule is the default.
+    ///
+    /// ```
+    /// let packed = grainpack::jam(&grainpack::Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
+    /// let (cleaned, _) = packed.record.cleaned(&grainpack::CleanOptions::default())?;
+    /// assert_eq!(cleaned.packing.len(), packed.summary.n_backbone);
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
+    pub fn cleaned(&self, options: &CleanOptions) -> Result<(Self, Backbone)> {
+        let options = CleanOptions { min_contacts: options.min_contacts.or(self.min_contacts), ..*options };
+        let backbone = clean_rats(&self.packing, &options)?;
+        let cleaned = Self {
+            // Grains that were kept for their near contacts must not fall to the record's own rule.
+            min_contacts: Some(if options.gap > 0.0 { 0 } else { backbone.min_contacts }),
+            tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts),
+            mass: self.mass,
+            mass_by_volume: self.mass_by_volume,
+            ..backbone.extract(&self.packing)?.into()
+        };
+        Ok((cleaned, backbone))
+    }
+
+    pub(crate) fn examine(&self) -> Result<Examined<'_>> {
+        let network = Network::of(&self.packing)?;
+        let backbone =
+            Backbone::of(&network, self.min_contacts.unwrap_or_else(|| customary_min_contacts(&self.packing)));
+        let summary = Summary::of(&network, &backbone);
+        Ok(Examined { network, backbone, summary })
+    }
+}

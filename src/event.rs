@@ -1,0 +1,41 @@
+//! What a long call tells its caller.
+
+use std::ops::ControlFlow;
+
+/// What a run tells its watcher.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// Something worth a line in a log, such as the engine that was chosen.
+    Notice(String),
+    /// Something that the user may not expect, and should see.
+    Warning(String),
+    /// Sent every 100 steps.
+    Progress(Progress),
+    /// Sent several times a second by a call that has many jobs, or that waits for another process.
+    #[non_exhaustive]
+    Jobs {
+        /// The jobs that have ended, well or not.
+        done: usize,
+        /// All jobs of this call.
+        total: usize,
+    },
+}
+
+/// Where a run stands. The figures are the engine's own, in f32; the final ones are recomputed in f64.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// A word for the current part of the protocol, for people to read.
+    pub phase: &'static str,
+    /// Steps so far.
+    pub steps: u64,
+    /// The targeted pressure over its target; 1 in a fixed box.
+    pub pressure_ratio: f64,
+    /// The larger of the force and torque residuals; infinite while nothing touches.
+    pub residual: f64,
+    /// The residual to reach.
+    pub tolerance: f64,
+}
+
+pub(crate) type Watcher<'a> = dyn FnMut(Event) -> ControlFlow<()> + 'a;
