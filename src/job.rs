@@ -84,15 +84,13 @@ impl Job {
         while flow.is_continue() {
             let (progress, passed) = pool.install(|| run.batch(max_steps, journal, test))?;
             flow = watcher(Event::Progress(progress));
-            if let Some(view) = view.as_deref_mut()
-                && (view.is_due(progress.steps) || passed.is_some())
-            {
-                let packing = units.restore(pool.install(|| run.stepper.packing())?);
-                view.show(&packing, &progress, passed.is_some(), watcher);
-            }
             if let Some((mut record, summary)) = passed {
+                view.into_iter().for_each(|view| view.show(&record.packing, &progress, true, watcher));
                 record.origin = Origin { config: String::new(), backend: backend.to_string(), steps: progress.steps };
                 return Ok(Packed { resumed_from_step, ..Packed::unsaved(record, summary, backend, progress.steps) });
+            }
+            if let Some(view) = view.as_deref_mut().filter(|view| view.is_due(progress.steps)) {
+                view.show(&units.restore(pool.install(|| run.stepper.snapshot())?.packing), &progress, false, watcher);
             }
             if progress.steps >= max_steps {
                 return Err(at_step_cap(progress, target.is_some()));

@@ -207,7 +207,7 @@ fn travel_limit(skin: f64, largest_diameter: f64, strain: &Vector) -> f64 {
 
 /// The stepper fills in the number of steps.
 fn unstable() -> Error {
-    let reason = "the motion became unstable: a force is not a number, or a grain crosses a quarter of a diameter in \
+    let reason = "the motion became unstable: a force is not a number, or a grain crosses a fifth of a diameter in \
                   one step; look for extreme overlaps or settings";
     Error::NotConverged { steps: 0, reason: reason.into() }
 }

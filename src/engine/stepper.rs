@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::engine::order::{inverse, storage_order};
 use crate::engine::{Anchoring, Engine, Motion, Outcome, Reading, State, Usage, unstable};
 use crate::error::{Error, Result};
-use crate::packing::Packing;
 use crate::space::Vector;
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
@@ -16,7 +15,7 @@ const ANCHOR_LIFETIME: u32 = 1000;
 const WANTED_LIFETIME: f64 = 500.0;
 const THINNEST_SKIN: f64 = 0.03;
 const FIRST_SKIN: f64 = 0.3;
-const THICKEST_SKIN: f64 = 0.5;
+const THICKEST_SKIN: f64 = 0.45;
 /// Below this typical residual, the error of an f32 sum of forces would mislead the minimiser.
 const EXACT_BELOW: f64 = 1e-5;
 
@@ -74,11 +73,6 @@ impl Stepper {
 
     pub fn snapshot(&mut self) -> Result<State> {
         Ok(self.engine.snapshot()?.permuted(&self.places))
-    }
-
-    pub fn packing(&mut self) -> Result<Packing> {
-        let State { packing, .. } = { self.engine.snapshot()? };
-        Ok(packing.select(&self.places))
     }
 
     /// Makes the current state the anchor.

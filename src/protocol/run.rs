@@ -78,7 +78,9 @@ impl<'a> Run<'a> {
         self.stepper.match_precision(&reading)?;
         // The margins are for rounding, here and in whoever checks the file.
         if progress.residual < 0.7 * progress.tolerance && self.plan.miss(&reading) < 0.9 {
-            if let Some(passed) = test(self.stepper.packing()?)? {
+            // The test needs the memory that the engine holds.
+            let state = self.stepper.unload()?;
+            if let Some(passed) = test(state.packing.clone())? {
                 return Ok((progress, Some(passed)));
             }
             self.failed_tests += 1;
@@ -87,7 +89,7 @@ impl<'a> Run<'a> {
                 return Err(Error::NotConverged { steps, reason: reason.into() });
             }
             // The engine's view was off by rounding; a fresh anchor corrects it.
-            self.stepper.anchor()?;
+            self.stepper.load(state)?;
         }
         if let Action::Scale(scale) = self.schedule.decide(&self.plan, &reading) {
             self.stepper.stretch(self.plan.free_axes.map(|free| if free { scale } else { 1.0 }).into())?;

@@ -23,16 +23,17 @@ def checkpoint():
 
 @each_engine
 @pytest.mark.parametrize(
-    "flags", ["", "--protocol verlet --walls x", "--friction 0.5", "--friction 0.3 --dim 3 --law hertz"]
+    "flags",
+    ["--dim 3 --law hertz", "--protocol verlet --walls x", "--friction 0.5", "--friction 0.3 --dim 3 --law hertz"],
 )
 def test_a_run_resumes_from_its_step_cap(backend, flags):
     command = f"pack -n 48 --pressure 0.01 --thermo 70 --backend {backend} {flags}"
     whole = run(command, "--out whole")
-    for cap in 10, 250, 530:
+    for cap in 10, 130, 250:
         assert "resumes" in run(command, f"--max-steps {cap}", code=3)["stderr"]
-    assert "already" in run(command, "--max-steps 500", code=3)["error"]
+    assert "already" in run(command, "--max-steps 200", code=3)["error"]
     resumed = run(command)
-    assert (resumed["resumed_from_step"], resumed["steps"]) == (500, whole["steps"])
+    assert (resumed["resumed_from_step"], resumed["steps"]) == (200, whole["steps"])
     assert contents("junkyard") == contents("whole")
 
 

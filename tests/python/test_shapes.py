@@ -96,7 +96,7 @@ def test_listed_diameters_are_kept_and_stored(text):
         ("1\n0\n", "line 2"),
         ("1\nabc\n", "line 2"),
         ("1 2\n3 4\n", "line 1"),
-        ("", "no diam"),
+        ("", "no diam"), ("d\nn/a\n1\n", "line 2"), ("id,d\n1,1\nTotal,1\n", "sums up"),
         ("nan\n1\n", "line 1"),
         ("size\n1\n", "radii or diameters"),
         ("d,count\n1,5\n", "histogram"),

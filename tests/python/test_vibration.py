@@ -204,7 +204,10 @@ def test_a_dense_request_that_cannot_fit_is_refused_at_once():
 def test_the_bulk_modulus_is_the_slope_of_the_pressure():
     file = run("pack --pressure 0.05 --law hertz")["file"]
     before, bulk = run("verify", file), run("moduli", file)["bulk"]
-    after = run("relax", file, "--pressure 0.0502 -o after.mat")
+    # So little that no contact closes.
+    found = recompute(file)
+    write_table("squeezed.txt", found.x * (1 - 1e-7), found.radius, found.box * (1 - 1e-7))
+    after = run("relax squeezed.txt --law hertz --stiffness 100 --tol 1e-11 -o after.mat")
     # At fixed V in its definition, B is V d²U/dV² less a term in p.
     slope = (after["virial_pressure"] - before["virial_pressure"]) / np.log(
         after["packing_fraction"] / before["packing_fraction"]

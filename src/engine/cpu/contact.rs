@@ -58,7 +58,7 @@ impl<V: Lanes, const D: usize> Stage<V, D> {
         own_displacement: Vectors<V, D>,
     ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a Staged<V, D>))> {
         prefetch_points::<V, D>(scene.displacements, chunk.first_block + block);
-        let rows = chunk.row_starts[block]..chunk.row_starts[block + 1];
+        let rows = chunk.rows(block);
         let slots = &chunk.slots[rows.clone()];
         for (slots, staged) in slots.iter().zip(&mut self.0) {
             staged.shift = Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement;

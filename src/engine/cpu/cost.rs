@@ -14,8 +14,7 @@ const COPIED_BYTES: usize = 128 << 20;
 
 impl<const D: usize> Run<D> {
     pub(super) fn usage(&self) -> Usage {
-        let rows: usize = self.chunks.iter().map(|chunk| chunk.slots.len()).sum();
-        let slots_per_grain = (rows * WIDTH) as f64 / self.anchor.len() as f64;
+        let slots_per_grain = (self.list.slots.len() * WIDTH) as f64 / self.anchor.len() as f64;
         let bytes =
             |slot_words: usize, grain_words: usize| 4.0 * (slots_per_grain * slot_words as f64 + grain_words as f64);
         let slot = D + 2 + usize::from(self.anchor.model.law != Law::Hooke);

@@ -9,7 +9,7 @@ use crate::space::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
     pub scene: Scene<'a>,
-    pub chunk: &'a Chunk<D>,
+    pub chunk: &'a Chunk<'a, D>,
     pub springs: &'a [Block<D>],
     pub inverse_masses: &'a [Row],
     pub velocities: &'a [Row],

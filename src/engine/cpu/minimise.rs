@@ -11,7 +11,7 @@ use crate::engine::conjugate::{Products, Update};
 /// Finds the forces at the trial point, and their products with the line's vectors.
 pub(super) struct Probe<'a, const D: usize> {
     pub scene: Scene<'a>,
-    pub chunk: &'a Chunk<D>,
+    pub chunk: &'a Chunk<'a, D>,
     pub base_forces: &'a [Block<D>],
     pub directions: &'a [Block<D>],
     pub forces: &'a mut [Block<D>],

@@ -6,6 +6,7 @@ mod lanes;
 mod list;
 mod measure;
 mod minimise;
+mod rebuild;
 mod vectors;
 mod verlet;
 #[cfg(target_arch = "x86_64")]
@@ -19,7 +20,7 @@ pub(super) use self::lanes::Simd;
 
 use self::contact::Scene;
 use self::lanes::{Kernel, Row, point_size};
-use self::list::{CHUNK_BLOCKS, Chunk, Springs};
+use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::minimise::{Descend, Probe};
 use self::vectors::{Field, Points, field_from, field_values, point_values, points_from, zero_field};
@@ -105,8 +106,9 @@ struct Run<const D: usize> {
     largest_diameter: f64,
     strain_per_length: f64,
     skin: f64,
-    chunks: Vec<Chunk<D>>,
-    springs: Vec<Springs<D>>,
+    list: List<D>,
+    /// The tangential force on the owner of each slot; empty without friction.
+    springs: Field<D>,
     strain: Vector,
     displacements: Points,
     velocities: Points,
@@ -137,7 +139,7 @@ impl<const D: usize> Run<D> {
             masses: state.masses,
             inverse_masses: inverse_masses.into_flattened(),
             skin,
-            chunks: Vec::new(),
+            list: List::default(),
             springs: Vec::new(),
             strain: Vector::zeros(),
             displacements: points_from::<D>(grains, []),
@@ -154,7 +156,7 @@ impl<const D: usize> Run<D> {
     }
 
     fn rebuild(&mut self, skin: f64) {
-        list::rebuild(&mut self.chunks, &mut self.springs, &self.anchor, skin);
+        self.list.rebuild(&mut self.springs, &self.anchor, skin);
         self.anchor.springs = Vec::new();
         self.skin = skin;
         self.strain = Vector::zeros();
@@ -170,7 +172,7 @@ impl<const D: usize> Run<D> {
         for (position, moved) in packing.positions.iter_mut().zip(point_values::<D>(&self.displacements, grains)) {
             *position = space.wrap(*position + (position.component_mul(&strain) + widen(moved)));
         }
-        packing.springs = list::loaded_springs(&self.chunks, &self.springs);
+        packing.springs = self.list.loaded_springs(&self.springs);
     }
 
     fn fold(&mut self) {
@@ -217,7 +219,7 @@ impl<const D: usize> Run<D> {
                 velocities,
                 ahead,
             });
-        let mut travels = run_all(self.simd, drifts);
+        let (mut travels, chunks) = (run_all(self.simd, drifts), self.list.chunks());
         for taken in 0..steps {
             let strain = self.strain + dynamics.strain_rate * dynamics.time_step;
             if self.is_stale(travels, &strain) {
@@ -233,9 +235,10 @@ impl<const D: usize> Run<D> {
             let scene =
                 Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&strain) };
             let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
-            let kernels = (self.chunks.iter().zip(&mut self.springs))
+            let mut springs = &mut self.springs[..];
+            let kernels = (chunks.iter())
                 .zip(self.velocities.chunks_mut(Self::CHUNK_ROWS).zip(ahead.chunks_mut(Self::CHUNK_ROWS)))
-                .map(|((chunk, springs), (new_velocities, ahead))| Step {
+                .map(|(chunk, (new_velocities, ahead))| Step {
                     scene,
                     chunk,
                     dynamics,
@@ -243,7 +246,7 @@ impl<const D: usize> Run<D> {
                     inverse_masses: &self.inverse_masses,
                     velocities: if dissipative { spare_velocities } else { &[] },
                     spins: new_spins,
-                    springs,
+                    springs: take_front(&mut springs, chunk.slots.len()),
                     new_velocities,
                     new_spins: spin_chunks.next().unwrap_or_default(),
                     ahead,
@@ -258,11 +261,12 @@ impl<const D: usize> Run<D> {
         if descent.restart {
             self.line = Line::default();
         }
+        let chunks = self.list.chunks();
         for taken in 1..=steps {
             let (law, strain) = (self.anchor.model.law, narrow(&self.strain));
             let scene = Scene { law, displacements: &self.displacements, strain };
             let forces = &mut self.forces;
-            let probes = self.chunks.iter().zip(forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
+            let probes = chunks.iter().zip(forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
                 scene,
                 chunk,
                 base_forces: &self.base_forces,
@@ -296,10 +300,11 @@ impl<const D: usize> Run<D> {
     fn measure(&self) -> Reading {
         let scene =
             Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&self.strain) };
-        let kernels = self.chunks.iter().zip(&self.springs).map(|(chunk, springs)| Measure {
+        let (chunks, mut springs) = (self.list.chunks(), &self.springs[..]);
+        let kernels = chunks.iter().map(|chunk| Measure {
             scene,
             chunk,
-            springs,
+            springs: springs.split_off(..chunk.slots.len()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: &self.velocities,
             spins: &self.spins,

@@ -36,7 +36,7 @@ impl<const D: usize> Kernel for Drift<'_, D> {
 /// Forces, the kick, and the [`Drift`] of the next step, whose result it returns.
 pub(super) struct Step<'a, const D: usize> {
     pub scene: Scene<'a>,
-    pub chunk: &'a Chunk<D>,
+    pub chunk: &'a Chunk<'a, D>,
     pub dynamics: &'a Dynamics,
     pub friction: Option<&'a Friction>,
     pub inverse_masses: &'a [Row],
@@ -75,6 +75,8 @@ impl<const D: usize> Step<'_, D> {
     fn step<V: Lanes>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
         let mut stage = Stage::new(self.chunk);
+        let mut rates =
+            vec![[Vectors::zero(); 2]; if self.velocities.is_empty() { 0 } else { self.chunk.longest_list }];
         let drag = V::splat(-self.dynamics.drag as f32);
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
@@ -99,7 +101,7 @@ impl<const D: usize> Step<'_, D> {
             let mut load = if self.velocities.is_empty() {
                 self.elastic_load(&mut stage, block, displacement)
             } else {
-                self.dissipative_load(&mut stage, block, displacement, velocity, spin)
+                self.dissipative_load(&mut stage, &mut rates, block, displacement, velocity, spin)
             };
             if let Some(walls) = self.chunk.walls.get(block) {
                 let walls = WallLoad::new(&self.scene, walls, displacement);
@@ -137,6 +139,7 @@ impl<const D: usize> Step<'_, D> {
     fn dissipative_load<V: Lanes>(
         &mut self,
         stage: &mut Stage<V, D>,
+        rates: &mut [[Vectors<V, D>; 2]],
         block: usize,
         displacement: Vectors<V, D>,
         velocity: Vectors<V, D>,
@@ -145,11 +148,17 @@ impl<const D: usize> Step<'_, D> {
         let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
         let closing_rate = Vectors::splat(narrow(&-strain_rate));
         let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
-        for (row, staged) in stage.rows(&self.scene, self.chunk, block, displacement) {
+        // A loop that only fetches keeps many cache misses in flight at once.
+        for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
+            *relative = velocity - Vectors::gather(self.velocities, &slots.neighbors);
+            if self.friction.is_some() {
+                *spins = spin + Vectors::gather(self.spins, &slots.neighbors);
+            }
+        }
+        for ((row, staged), &[relative, spins]) in stage.rows(&self.scene, self.chunk, block, displacement).zip(&*rates)
+        {
             let pairs = Pairs::new(&self.scene, self.chunk, row, staged);
-            let neighbors = &self.chunk.slots[row].neighbors;
-            let relative =
-                (velocity - Vectors::gather(self.velocities, neighbors)).add_product(closing_rate, pairs.anchored);
+            let relative = relative.add_product(closing_rate, pairs.anchored);
             let distance = pairs.distance_squared.sqrt();
             let normal = pairs.separation * (V::one() / distance);
             let approach = relative.dot(normal);
@@ -157,7 +166,7 @@ impl<const D: usize> Step<'_, D> {
             reaction = pairs.add_reaction(reaction).add_scaled(damping, normal);
             touching = touching + pairs.squeeze;
             if let Some(friction) = self.friction {
-                let rolling = (spin + Vectors::gather(self.spins, neighbors)).spin_cross(normal);
+                let rolling = spins.spin_cross(normal);
                 let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
                 V::prefetch(self.springs, row + ROWS_AHEAD);
                 let held = Vectors::load(&self.springs[row]);

@@ -27,7 +27,7 @@ impl Columns {
         let head: Vec<&str> = text.split_inclusive('\n').take(LONGEST_HEAD).collect();
         let is_numeric = |cells: &[String]| cells.iter().any(|cell| rows::number(cell).is_some());
         // The header is the line of names that splits into most, at least as many as the row of numbers below it has.
-        let candidates = Separator::ALL.into_iter().filter_map(|separator| {
+        let candidates = Separator::ALL.into_iter().rev().filter_map(|separator| {
             let split = |line: &&str| separator.split(line.trim_start_matches(['#', '%']));
             let lines: Vec<_> = head.iter().map(split).enumerate().filter(|(_, cells)| cells.len() > 1).collect();
             let is_header = |pair: &&[(usize, Vec<String>)]| {
@@ -54,7 +54,7 @@ impl Columns {
     }
 
     pub fn find(&self, name: &str) -> Result<usize> {
-        (self.names.iter().position(|own| own.eq_ignore_ascii_case(name)))
+        (self.names.iter().position(|own| own.replace(' ', "_").eq_ignore_ascii_case(&name.replace(' ', "_"))))
             .ok_or_else(|| bad_input!("there is no column {name:?}; choose among {}", self.names.join(", ")))
     }
 

@@ -35,7 +35,10 @@ fn find_header(line: &str) -> Result<Option<Layout>> {
     };
     // Of equals the last wins, which is the semicolon: so the commas of a lone column are decimal marks.
     let is_marked = |found: &(Separator, Vec<String>, _, _)| found.0 != Separator::Blanks || !line.contains(['(', '[']);
-    let widest = Separator::ALL.into_iter().rev().filter_map(named).filter(is_marked).max_by_key(|found| found.1.len());
+    let rank = |found: &(Separator, Vec<String>, _, _)| {
+        (found.1.len(), matches!(found.0, Separator::Mark(mark) if line.contains(char::from(mark))))
+    };
+    let widest = Separator::ALL.into_iter().rev().filter_map(named).filter(is_marked).max_by_key(rank);
     let Some((separator, names, column, size)) = widest else { return Ok(None) };
     let is_share =
         |name: &&String| ["count", "fraction", "weight", "frequency"].contains(&name_and_unit(name).0.as_str());
@@ -49,17 +52,14 @@ fn parse(text: &str) -> Result<Vec<f64>> {
     let (mut layout, mut body, mut first_line, mut title) = (None, text, 1, "");
     for line in text.split_inclusive('\n').take(super::LONGEST_PREAMBLE) {
         let content = line.trim().trim_start_matches('"');
-        let mut cells =
-            content.split([';', '\t', '|', ',', ' ']).map(|cell| rows::number(cell.trim_matches('"')).is_some());
-        // Under a header, a row may start with a name.
-        if !rows::is_comment(content)
-            && if layout.is_some() { cells.any(|is_number| is_number) } else { cells.next() == Some(true) }
-        {
+        let is_filler = content.trim_matches([';', '\t', '|', ',', '`', '"']).is_empty() || rows::is_comment(content);
+        let first_cell = content.split([';', '\t', '|', ',', ' ', '"']).next().unwrap_or_default();
+        let header = if rows::number(first_cell).is_some() { None } else { find_header(line)? };
+        if !is_filler && header.is_none() && (layout.is_some() || rows::number(first_cell).is_some()) {
             break;
         }
-        let is_filler = content.trim_matches([';', '\t', '|', ',', '`']).is_empty() || rows::is_comment(content);
         title = if is_filler { title } else { content };
-        (layout, body, first_line) = (find_header(line)?.or(layout), &body[line.len()..], first_line + 1);
+        (layout, body, first_line) = (header.or(layout), &body[line.len()..], first_line + 1);
     }
     require!(
         layout.is_some() || title.is_empty(),
@@ -75,6 +75,8 @@ fn parse(text: &str) -> Result<Vec<f64>> {
             cells.len() <= width,
             "line {line} has several cells; give one diameter a row, or name the column `diameter`"
         );
+        let is_summary = |cell: &&str| ["total", "sum", "mean", "average"].contains(&name_and_unit(cell).0.as_str());
+        require!(!cells.iter().any(is_summary), "line {line} sums up the others, and is no grain; remove it");
         let diameter = 2.0 * size.radius(numbers.read(cells, column, "the diameter", line)?);
         require!(
             diameter.is_finite() && diameter > 0.0,
