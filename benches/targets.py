@@ -30,7 +30,7 @@ def run(binary: str, arguments: str, cores: int = 2) -> Any:
     assert process.stdout
     report = json.load(process.stdout)
     usage = os.wait4(process.pid, 0)[2]
-    if "error" in report:
+    if "error" in report and "step cap" not in report["error"]:
         sys.exit(report["error"])
     return report | {"wall": time.perf_counter() - started, "peak": 1024 * usage.ru_maxrss}
 
@@ -61,8 +61,8 @@ def scaling(binary: str) -> Rows:
 
 def memory(binary: str) -> Rows:
     for dim, limit in (2, 500), (3, 1000):
-        # A whole run, but a short one. Its lists are as long as any.
-        peak = run(binary, f"pack -n 1e6 --dim {dim} --pressure 0.1 --tol 0.9 --backend cpu")["peak"]
+        # The lists are longest in the first steps.
+        peak = run(binary, f"pack -n 1e6 --dim {dim} --pressure 1e-2 --backend cpu --max-steps 510")["peak"]
         yield f"bytes a grain, {dim}D", peak / 1e6, "<=", limit
 
 

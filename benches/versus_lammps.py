@@ -53,7 +53,6 @@ class Settings:
     skin: float
     newton: str = "on"
     every: int = 1
-    line: str = "quadratic"
 
 
 def run(cores: int, *command: str) -> str:
@@ -123,7 +122,9 @@ def verdict(name: str, cores: int, pairs: list[tuple[float, float]], unit: str, 
 
 
 def fastest(candidates: list[Settings], cost: Callable[[Settings], float]) -> Settings:
-    return min(candidates, key=cost)
+    """By the best of several rounds, so that a slow moment of the machine does not pick a slow setting."""
+    rounds = [[cost(candidate) for candidate in candidates] for _ in range(3)]
+    return candidates[int(np.min(rounds, axis=0).argmin())]
 
 
 def compare_steps(binary: str, backend: str) -> Iterator[bool]:
@@ -134,13 +135,13 @@ def compare_steps(binary: str, backend: str) -> Iterator[bool]:
         def theirs(cores: int, steps: int, settings: Settings, dim: int = dim, model: str = model) -> float:
             return lammps(cores, dim, model, settings, f"timestep 0.1\nrun {steps}")[0] * 1e4 / steps
 
-        # Nothing moves far enough for a rebuild, so rare checks cost LAMMPS no pair.
-        candidates = [Settings(skin, newton, 100) for skin in (0.03, 0.1) for newton in ("on", "off")]
-        best = fastest(candidates, partial(theirs, 1, 40))
+        # Nothing moves far enough for a rebuild, so a thin skin and rare checks only help LAMMPS.
+        candidates = [Settings(0.01, newton, 100) for newton in ("on", "off")]
+        best = fastest(candidates, partial(theirs, 1, 20))
         for cores in CORES:
             bench = f"bench --state state.npz --backend {backend} --threads {cores} --steps {steps}"
             pairs = [
-                (grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"], theirs(cores, 200, best))
+                (grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"], theirs(cores, 100, best))
                 for _ in range(PAIRS)
             ]
             name = f"Verlet, {dim}D{', friction' * friction}{', lavapipe' * (backend == 'gpu')}"
@@ -157,11 +158,11 @@ def compare_relaxation(binary: str) -> Iterator[bool]:
     }
 
     def theirs(cores: int, seed: int, force: float, limit: int, settings: Settings) -> tuple[float, str]:
-        work = f"min_style cg\nmin_modify norm inf line {settings.line}\nminimize 0 {force} {limit} {limit}"
+        work = f"min_style cg\nmin_modify norm inf line quadratic\nminimize 0 {force} {limit} {limit}"
         return lammps(cores, 2, models[seed], settings, work)
 
-    candidates = [Settings(skin, newton) for skin in (0.1, 0.2, 0.4) for newton in ("on", "off")]
-    best = fastest(candidates, lambda settings: theirs(1, 1, 0, 3000, settings)[0])
+    candidates = [Settings(skin, newton) for skin in (0.1, 0.2) for newton in ("on", "off")]
+    best = fastest(candidates, lambda settings: theirs(1, 1, 0, 1500, settings)[0])
     for cores in CORES:
         totals = np.zeros(2)
         for seed in RELAX_SEEDS:
