@@ -35,8 +35,8 @@ pub(crate) trait Engine: Send {
     /// Takes a state as the anchor, and lists the pairs within `skin` of touching.
     fn load(&mut self, state: State, skin: f64) -> Result<()>;
 
-    /// Frees what memory it can, before a load.
-    fn unload(&mut self);
+    /// The current state, for which it gives up its own memory. A load must follow.
+    fn unload(&mut self) -> Result<State>;
 
     /// The current state. Taking it changes nothing.
     fn snapshot(&mut self) -> Result<State>;

@@ -62,7 +62,6 @@ impl Stepper {
         if !state.packing.is_finite() {
             return Err(self.dated(unstable()));
         }
-        self.engine.unload();
         let order = storage_order(&state.packing, self.pace.skin);
         self.places = inverse(&order);
         self.age = 0;
@@ -130,9 +129,7 @@ impl Stepper {
         if std::mem::take(&mut self.age) >= ANCHOR_LIFETIME {
             self.thin_skin();
         }
-        let stored = self.engine.snapshot()?;
-        self.engine.unload();
-        Ok(stored.permuted(&self.places))
+        Ok(self.engine.unload()?.permuted(&self.places))
     }
 
     fn thin_skin(&mut self) {

@@ -56,8 +56,13 @@ impl<const D: usize> Engine for Cpu<D> {
         Ok(())
     }
 
-    fn unload(&mut self) {
+    fn unload(&mut self) -> Result<State> {
+        let run = self.loaded();
+        run.fold();
+        run.list = List::default();
+        let state = run.state_with(run.anchor.clone());
         self.run = None;
+        Ok(state)
     }
 
     fn snapshot(&mut self) -> Result<State> {
@@ -187,8 +192,13 @@ impl<const D: usize> Run<D> {
     }
 
     fn snapshot(&self) -> State {
-        let (grains, mut packing) = (self.anchor.len(), self.anchor.clone());
+        let mut packing = self.anchor.clone();
         self.update(&mut packing);
+        self.state_with(packing)
+    }
+
+    fn state_with(&self, packing: Packing) -> State {
+        let grains = packing.len();
         State {
             packing,
             masses: self.masses.clone(),

@@ -83,8 +83,8 @@ impl Engine for Gpu {
         Ok(())
     }
 
-    fn unload(&mut self) {
-        self.run = None;
+    fn unload(&mut self) -> Result<State> {
+        self.snapshot().inspect(|_| self.run = None)
     }
 
     fn snapshot(&mut self) -> Result<State> {
