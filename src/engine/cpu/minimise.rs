@@ -39,7 +39,7 @@ impl<const D: usize> Probe<'_, D> {
         let mut twice_virial = Vectors::<V, D>::zero();
         for (block, stored_force) in self.forces.iter_mut().enumerate() {
             let index = chunk.first_block + block;
-            V::prefetch(&chunk.anchor_forces, block + 2);
+            V::prefetch(chunk.anchor_forces, block + 2);
             V::prefetch(self.base_forces, index + 2);
             V::prefetch(self.directions, index + 2);
             let displacement = Vectors::load_points(scene.displacements, index);

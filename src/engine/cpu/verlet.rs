@@ -81,7 +81,7 @@ impl<const D: usize> Step<'_, D> {
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
-            V::prefetch(&self.chunk.anchor_forces, block + 2);
+            V::prefetch(self.chunk.anchor_forces, block + 2);
             if self.velocities.is_empty() {
                 prefetch_points::<V, D>(self.new_velocities, block);
             } else {
