@@ -112,7 +112,7 @@ class Study:
         plt.savefig(self.figures / f"{name}.png", dpi=90)
 
     def jamming(self) -> Iterator[Check]:
-        mixtures, axes = self.sweep("jamming"), self.panels(*[("seed", "φ_J")] * 3)
+        mixtures, axes = self.sweep("jamming"), self.panels(*[("seed", "$φ_J$")] * 3)
         systems = [
             ("2D mixture", where(mixtures, dim=2), 0.842, 0.003, 0.363),
             ("3D mixture", where(mixtures, dim=3), 0.647, 0.004, 0.217),
@@ -120,6 +120,7 @@ class Study:
         ]
         for panel, (name, rows, expected, band, bulk) in zip(axes, systems, strict=True):
             panel.axhspan(expected - band, expected + band, color="0.9", label="expected")
+            panel.set_ylim(expected - 1.7 * band, expected + 1.7 * band)
             panel.plot([int(row["seed"]) for row in rows], list(map(jamming_point, rows)), "o", label=name)
             yield Check(f"φ_J, {name}", len(rows), *mean(rows, jamming_point), expected, band)
             if bulk:
@@ -132,7 +133,7 @@ class Study:
         pressure, excess = column("virial_pressure"), column("excess_z")
         axes = self.panels(("p", "z − 2d"), ("p", "B (filled) and G (open)"), ("z − 2d", "G/B"), log="xy")
         for place, (law, dim) in enumerate((law, dim) for law in ("hooke", "hertz") for dim in (2, 3)):
-            rows = where(self.sweep(law), dim=dim)
+            rows = where(self.sweep(law) + self.sweep("hooke_discs"), law=law, dim=dim)
             groups, name = grouped(rows, "virial_pressure_target"), f"{law.title()}, {dim}D"
             style: dict[str, Any] = {"fmt": "o-", "color": COLOURS[place], "markersize": 4}
             contacts = curve(groups, pressure, excess)
@@ -149,6 +150,8 @@ class Study:
                 0.05,
             )
             yield Check(f"Slope of G/B against z − 2d, {name}", len(rows), *fit(ratios), 1, 0.15)
+            for symbol, key in [("G", "shear"), ("B", "bulk")] if law == "hooke" else []:
+                yield Check(f"The same of {symbol} alone", len(rows), *fit(curve(groups, excess, column(key))))
         for factor in 4.9, 13.0:
             axes[0].plot([1e-4, 1e-2], factor * np.sqrt([1e-4, 1e-2]), "k:", label="expected" * (factor < 5))
         axes[2].plot([0.05, 1], [0.02, 0.4], "k:", label="slope 1")
