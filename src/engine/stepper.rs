@@ -40,11 +40,13 @@ pub(crate) struct Stepper {
     places: Vec<u32>,
     /// Steps since the anchor.
     age: u32,
+    /// The most steps to ask for at once. A GPU idles through the rest of a batch in which its list goes stale.
+    stride: u32,
 }
 
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
-        Self { engine, pace: Pace::FRESH, places: Vec::new(), age: 0 }
+        Self { engine, pace: Pace::FRESH, places: Vec::new(), age: 0, stride: u32::MAX }
     }
 
     pub fn steps(&self) -> u64 {
@@ -101,13 +103,15 @@ impl Stepper {
                 self.thin_skin();
                 self.anchor()?;
             }
-            let allowed = steps.min(ANCHOR_LIFETIME.saturating_sub(self.age));
+            let allowed = steps.min(self.stride).min(ANCHOR_LIFETIME.saturating_sub(self.age));
             let outcome = self.engine.advance(&motion, allowed)?;
             let taken = if let Outcome::Stale(taken) = outcome { taken } else { allowed };
             self.pace.steps += u64::from(taken);
             self.age += taken;
             steps -= taken;
             motion = motion.continued();
+            self.stride =
+                if let Outcome::Stale(_) = outcome { 2 * self.age + 4 } else { self.stride.saturating_mul(2) };
             match outcome {
                 Outcome::Done(reading) if !reading.is_finite() => return Err(self.dated(unstable())),
                 Outcome::Done(reading) if steps == 0 => return Ok(reading),
