@@ -91,18 +91,14 @@ enum Level {
 impl Simd {
     /// The fastest first.
     pub fn available() -> Vec<Self> {
-        let mut levels = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        {
-            if is_x86_feature_detected!("avx512f") {
-                levels.push(Self(Level::Avx512));
-            }
-            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-                levels.push(Self(Level::Avx2));
-            }
-        }
-        levels.push(Self(Level::Portable));
-        levels
+        let levels = [
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx512, is_x86_feature_detected!("avx512f")),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+            (Level::Portable, true),
+        ];
+        levels.into_iter().filter(|&(_, is_present)| is_present).map(|(level, _)| Self(level)).collect()
     }
 
     /// The one that `GRAINPACK_SIMD` names, or else the fastest.
