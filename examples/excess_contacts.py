@@ -6,7 +6,7 @@ import numpy as np
 
 pressures = np.geomspace(1e-4, 1e-2, 5)
 seeds = range(1, 5)
-packings = [[grainpack.pack(512, stiffness=1, virial_pressure=p, seed=seed) for seed in seeds] for p in pressures]
+packings = [[grainpack.pack(512, dim=3, stiffness=1, virial_pressure=p, seed=s) for s in seeds] for p in pressures]
 excess = np.array([[packing.summary.z_backbone - 2 * packing.dim for packing in row] for row in packings])
 slope = np.polyfit(np.log(pressures), np.log(excess.mean(axis=1)), 1)[0]
 
