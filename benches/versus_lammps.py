@@ -17,7 +17,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -137,13 +136,15 @@ def compare_steps(binary: str, backend: str) -> Iterator[bool]:
 
         # Nothing moves far enough for a rebuild, so a thin skin and rare checks only help LAMMPS.
         candidates = [Settings(0.01, newton, 100) for newton in ("on", "off")]
-        best = fastest(candidates, partial(theirs, 1, 20))
         for cores in CORES:
             bench = f"bench --state state.npz --backend {backend} --threads {cores} --steps {steps}"
-            pairs = [
-                (grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"], theirs(cores, 100, best))
-                for _ in range(PAIRS)
-            ]
+            pairs = []
+            for _ in range(PAIRS):
+                ours = grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"]
+                # Which is faster changes with the load on the machine, so each pair tries both.
+                times = {settings: theirs(cores, 100, settings) for settings in candidates}
+                best = min(times, key=times.__getitem__)
+                pairs.append((ours, times[best]))
             name = f"Verlet, {dim}D{', friction' * friction}{', lavapipe' * (backend == 'gpu')}"
             yield verdict(name, cores, pairs, "ns", 0.5 if backend == "gpu" else 3 if friction else 4, best)
 
