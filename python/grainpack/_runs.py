@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from . import _convert, _native
@@ -63,7 +64,7 @@ class _Listener:
         self.notices.append(text)
 
     def warning(self, text: str) -> None:
-        _convert.warn([text], depth=4)
+        _convert.warn([text], depth=5)
 
     def progress(self, phase: str, steps: int, ratio: float, residual: float, tolerance: float) -> None:
         if callable(self.watcher):
@@ -72,6 +73,12 @@ class _Listener:
             notices, self.notices, self.has_line = "".join(f"\r{text}\n" for text in self.notices), [], True
             status = f"{phase:<8}  step {steps:<8}  P/Pt {ratio:<8.4f}  residual {residual:.1e}"
             print(f"{notices}\r{status}", end="", file=sys.stderr, flush=True)
+
+
+def _watched(run: Callable[[_Listener], tuple[_native.Grains, str]], progress: Watcher) -> Packing:
+    with _Listener(progress) as listener:
+        grains, report = run(listener)
+    return Packing._of(grains, Run(**json.loads(report)))
 
 
 def pack(
@@ -108,9 +115,7 @@ def pack(
         out=out,
         **settings,
     )
-    with _Listener(progress) as listener:
-        grains, report = _native.pack(chosen, out is not None, listener)
-    return Packing._of(grains, Run(**json.loads(report)))
+    return _watched(partial(_native.pack, chosen, out is not None), progress)
 
 
 def relax(
@@ -141,6 +146,4 @@ def relax(
         threads=threads,
         out=out,
     )
-    with _Listener(progress) as listener:
-        grains, report = _native.relax(grains_of(packing), chosen, out is not None, listener)
-    return Packing._of(grains, Run(**json.loads(report)))
+    return _watched(partial(_native.relax, grains_of(packing), chosen, out is not None), progress)
