@@ -23,11 +23,8 @@ fn measure_slot(index: u32, key: u32) -> Slot {
     var excess = lifted_square(reach);
     var separation = Vector();
     for (var axis = 0u; axis < DIM; axis++) {
-        var along = subtract(anchors[neighbor].position[axis], anchors[index].position[axis]);
-        if image[axis] != 0 {
-            let sides = shift_left(params.axes[axis].side, u32(abs(image[axis])) - 1u);
-            along = add(along, negate_if(image[axis] < 0, sides));
-        }
+        let inside = subtract(anchors[neighbor].position[axis], anchors[index].position[axis]);
+        let along = add_sides(inside, params.axes[axis].side, image[axis]);
         excess = subtract(excess, lifted_square(along));
         separation = with_component(separation, axis, to_length(along));
     }

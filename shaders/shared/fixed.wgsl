@@ -29,6 +29,12 @@ fn shift_left(a: Fixed, bits: u32) -> Fixed {
     return Fixed(a.x << bits, (a.y << bits) | ((a.x >> 1u) >> (31u - bits)));
 }
 
+// For at most two sides either way.
+fn add_sides(along: Fixed, side: Fixed, sides: i32) -> Fixed {
+    let shift = select(side, shift_left(side, 1u), abs(sides) == 2);
+    return select(add(along, negate_if(sides < 0, shift)), along, sides == 0);
+}
+
 fn multiply_words(a: u32, b: u32) -> Fixed {
     let a_parts = vec2(a & 0xffffu, a >> 16u);
     let b_parts = vec2(b & 0xffffu, b >> 16u);

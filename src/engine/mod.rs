@@ -80,7 +80,7 @@ pub(crate) struct Anchoring {
     pub skin: f64,
     /// Multiplies the box and all positions, axis by axis.
     pub scale: Vector,
-    /// Whether the anchor's net forces must be summed in f64. An f32 sum is wrong by 1e-7 of a contact force.
+    /// Whether the anchor's net forces must be as good as f64's. An f32 sum is wrong by 1e-7 of a contact force.
     pub exact: bool,
 }
 

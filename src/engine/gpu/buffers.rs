@@ -140,7 +140,8 @@ impl Buffers {
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
         self.gpu.count(dispatches.len(), 0, 0);
         let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
-        for submission in dispatches.chunks((self.gpu.work_per_submission / threads).max(1) as usize) {
+        let length = (self.gpu.work_per_submission / threads).max(1) as usize;
+        for submission in dispatches.chunks(length) {
             let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for dispatch in submission {

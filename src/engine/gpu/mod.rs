@@ -92,7 +92,8 @@ impl Engine for Gpu {
         run.snapshot(buffers)
     }
 
-    fn anchor(&mut self, &Anchoring { skin, scale, exact }: &Anchoring) -> Result<()> {
+    fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
+        let Anchoring { skin, scale, .. } = *anchoring;
         let (run, buffers) = self.loaded();
         let strain = run.total_strain(&scale);
         let space = run.space.strained(&strain);
@@ -101,7 +102,7 @@ impl Engine for Gpu {
         }
         require_room(&space, f64::from(run.params.largest_diameter))?;
         let fits_fixed_point = strain.amax() < 0.5 && space.sides.max() / run.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
-        if exact || !fits_fixed_point {
+        if !fits_fixed_point {
             let mut state = run.snapshot(buffers)?;
             state.packing.stretch(&scale);
             return if state.packing.is_finite() { self.load(state, skin) } else { Err(unstable()) };
@@ -109,7 +110,7 @@ impl Engine for Gpu {
         if run.model.friction.is_some() {
             run.stash(buffers)?;
         }
-        run.rebuild(buffers, skin, &scale, SLICE)
+        run.rebuild(buffers, anchoring, SLICE)
     }
 
     fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {

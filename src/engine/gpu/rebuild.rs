@@ -3,6 +3,7 @@
 use super::buffers::{Buffers, Dispatch};
 use super::layout::{Axis, Control, Job, SCAN_RUN, SLICE, Strides};
 use super::{Run, Stage, check_faults};
+use crate::engine::Anchoring;
 use crate::engine::state::{narrow, widen};
 use crate::error::Result;
 use crate::neighbors::{cell_counts, mean_diameter};
@@ -21,8 +22,8 @@ impl Run {
     }
 
     /// The springs must be in `held`, each grain's entries `held_stride` apart.
-    pub(super) fn rebuild(&mut self, buffers: &mut Buffers, skin: f64, scale: &Vector, held_stride: u32) -> Result<()> {
-        self.describe_anchor(skin, scale);
+    pub(super) fn rebuild(&mut self, buffers: &mut Buffers, anchoring: &Anchoring, held_stride: u32) -> Result<()> {
+        self.describe_anchor(anchoring.skin, &anchoring.scale);
         self.params.held_stride = held_stride;
         let params = self.params;
         let slices = params.grains.div_ceil(SLICE);
@@ -59,7 +60,9 @@ impl Run {
         if self.model.friction.is_some() {
             buffers.reserve("springs", self.slots * strides.vector)?;
         }
-        buffers.run(&jobs, &[Stage::Pairs, Stage::Order, Stage::Settle].map(|stage| self.per_grain(stage, FILL)))
+        let filling =
+            [Stage::Pairs, Stage::Order, Stage::Settle].into_iter().chain(anchoring.exact.then_some(Stage::Refine));
+        buffers.run(&jobs, &filling.map(|stage| self.per_grain(stage, FILL)).collect::<Vec<_>>())
     }
 
     fn describe_anchor(&mut self, skin: f64, scale: &Vector) {

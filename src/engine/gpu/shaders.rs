@@ -84,6 +84,7 @@ stages! {
     Slices: "slices" in ["slices"];
     Order: "order" in ["shared/cells", "order"];
     Settle: "settle" in ["shared/fixed", "shared/cells", "shared/contact", "settle"];
+    Refine: "refine" in ["shared/fixed", "shared/wide", "shared/cells", "shared/contact", "refine"];
     Drift: "drift" in ["shared/contact", "shared/scene", "verlet"];
     Verlet: "verlet" in ["shared/contact", "shared/scene", "verlet"];
     Probe: "probe" in ["shared/contact", "shared/scene", "shared/reduce", "probe"];

@@ -3,11 +3,10 @@
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
 use super::{Run, Stage, Variant};
-use crate::engine::State;
 use crate::engine::state::{field, narrow, swap_spin_axes, widen};
+use crate::engine::{Anchoring, State};
 use crate::error::Result;
 use crate::neighbors::Groups;
-use crate::network::Network;
 use crate::packing::{Packing, Spring};
 use crate::space::Vector;
 
@@ -47,10 +46,7 @@ impl Run {
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
         }
-        run.rebuild(buffers, skin, &Vector::repeat(1.0), 1)?;
-        // The device has summed the net forces in f32; these are exact.
-        let forces = Network::of(packing)?.net_normal_forces();
-        run.write_vectors(buffers, "anchored", 0, forces.iter().map(narrow));
+        run.rebuild(buffers, &Anchoring { skin, scale: Vector::repeat(1.0), exact: true }, 1)?;
         Ok(run)
     }
 

@@ -11,6 +11,7 @@ on_both_engines! {
     a_giant_grain_keeps_all_its_neighbors,
     forces_match_the_reference_far_from_the_anchor,
     precision_does_not_depend_on_place,
+    exact_anchors_lead_to_the_reference_balance,
     lattice_stress_has_its_closed_form,
     a_nan_is_an_error,
     the_minimiser_copes_with_hopeless_starts,
@@ -117,6 +118,23 @@ fn precision_does_not_depend_on_place(open: Open) {
         stepper.anchor().unwrap();
         // The open lattice lacks 20 of its 150 bonds.
         assert_eq!(assert_brute_force_pairs(&mut stepper), 130 + 1);
+    }
+}
+
+fn exact_anchors_lead_to_the_reference_balance(open: Open) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| LAWS.map(|law| (dim, law))) {
+        let mut packing = gas(dim, 40, [1.0, 0.8][dim - 2], 3.0, law);
+        packing.space.periodic[dim - 1] = false;
+        let mut stepper = loaded(open, at_rest(packing));
+        let reached = (0..100).any(|_| {
+            let reading = stepper.advance(Motion::Minimise(Descent::default()), 100).unwrap();
+            stepper.match_precision(&reading).unwrap();
+            reading.residual() < 1e-13
+        });
+        let packing = stepper.snapshot().unwrap().packing;
+        let network = Network::of(&packing).unwrap();
+        let residual = network.net_normal_forces().iter().map(Vector::norm).fold(0.0, f64::max) / network.mean_force();
+        assert!(reached && residual < 1e-12, "{dim}D {law}: {residual}");
     }
 }
 

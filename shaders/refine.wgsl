@@ -1,0 +1,130 @@
+// Rebuild, stage 8, near balance only: each grain's net force again, to better than f64 precision.
+
+@group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
+@group(0) @binding(4) var<storage, read> grains: array<Grain>;
+@group(0) @binding(5) var<storage, read> slots: array<Slot>;
+@group(0) @binding(6) var<storage, read_write> anchored: array<Vector>;
+
+// The bits that a grain's largest possible net force fills.
+const FORCE_BITS = 61;
+
+// In 2D the last component is zero.
+struct FixedVector {
+    x: Fixed,
+    y: Fixed,
+    z: Fixed,
+}
+
+fn add_vectors(a: FixedVector, b: FixedVector) -> FixedVector {
+    return FixedVector(add(a.x, b.x), add(a.y, b.y), add(a.z, b.z));
+}
+
+// For a wall, both radii and the reach are the grain's radius.
+fn wide_force(overlap: Wide, radii: Wide, reach: Wide) -> Wide {
+    if LAW == HERTZ {
+        let four_thirds = Wide(Fixed(0xaaaaaaabu, 0xaaaaaaaau), -63);
+        let product = times(radii, overlap);
+        return times(times(four_thirds, overlap), times(product, inverse_root(times(product, reach))));
+    }
+    if LAW == HARMONIC {
+        let inverse = inverse_root(times(reach, reach));
+        return times(overlap, times(inverse, inverse));
+    }
+    return overlap;
+}
+
+// The slot's rounded separation tells which periodic image is meant.
+fn exact_separation(index: u32, slot: Slot, axis: u32) -> Fixed {
+    if axis >= DIM {
+        return Fixed();
+    }
+    let along = subtract(anchors[slot.neighbor].position[axis], anchors[index].position[axis]);
+    let side = params.axes[axis].side;
+    return add_sides(along, side, i32(round((unpack(slot.separation)[axis] - to_length(along)) / to_length(side))));
+}
+
+fn square_of(length: Fixed, unit: i32) -> Fixed {
+    let size = wide_length(length);
+    return count_of(times(size, size), unit);
+}
+
+fn push_against(along: Fixed, push: Wide, unit: i32) -> Fixed {
+    return negate_if(!is_negative(along), count_of(times(push, wide_length(along)), unit));
+}
+
+fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
+    let x = exact_separation(index, slot, 0u);
+    let y = exact_separation(index, slot, 1u);
+    let z = exact_separation(index, slot, 2u);
+    let radius = anchors[index].radius;
+    let other_radius = anchors[slot.neighbor].radius;
+    let reach = wide_length(add(radius, other_radius));
+    let area_unit = 2 * (reach.exponent + 64) - 63;
+    let square = wide(add(add(square_of(x, area_unit), square_of(y, area_unit)), square_of(z, area_unit)), area_unit);
+    let closeness = inverse_root(square);
+    let length_unit = reach.exponent + 2;
+    let overlap = subtract(count_of(reach, length_unit), count_of(times(square, closeness), length_unit));
+    let radii = times(wide_length(radius), wide_length(other_radius));
+    let force = wide_force(wide(select(overlap, Fixed(), is_negative(overlap)), length_unit), radii, reach);
+    let push = times(force, closeness);
+    return FixedVector(push_against(x, push, unit), push_against(y, push, unit), push_against(z, push, unit));
+}
+
+fn one_wall_force(radius: Fixed, distance: Fixed, unit: i32) -> Fixed {
+    let depth = subtract(radius, distance);
+    if is_negative(depth) {
+        return Fixed();
+    }
+    let reach = wide_length(radius);
+    return count_of(wide_force(wide_length(depth), times(reach, reach), reach), unit);
+}
+
+fn walls_force(index: u32, axis: u32, unit: i32) -> Fixed {
+    if !WALLS || axis >= DIM || params.axes[axis].periodic != 0u {
+        return Fixed();
+    }
+    let radius = anchors[index].radius;
+    let position = anchors[index].position[axis];
+    let beyond = subtract(params.axes[axis].side, position);
+    return subtract(one_wall_force(radius, position, unit), one_wall_force(radius, beyond, unit));
+}
+
+// The sum of the sizes of a grain's forces.
+fn total_load(index: u32, grain: Grain) -> f32 {
+    var total = 0.0;
+    for (var place = 0u; place < grain.slot_count; place++) {
+        let slot = slots[grain.first_slot + place * SLICE];
+        let push = pair_push(closed_part(slot.squeeze, 0.0), grain.radius, grains[slot.neighbor].radius);
+        total += push.x * length(unpack(slot.separation));
+    }
+    if WALLS {
+        let depths = max(anchored[params.grains + index], anchored[2u * params.grains + index]);
+        total += wall_force(closed_part(largest(widen(depths)), 0.0), grain.radius).x;
+    }
+    return total;
+}
+
+@compute @workgroup_size(GROUP)
+fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
+    let index = id.x;
+    if index >= params.grains {
+        return;
+    }
+    let grain = grains[index];
+    let scale = exponent_of(total_load(index, grain));
+    // No force at all, or one that is no number: `settle` has said so.
+    if abs(scale) > 126 {
+        return;
+    }
+    let unit = scale + 1 - FORCE_BITS;
+    var net = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
+    for (var place = 0u; place < grain.slot_count; place++) {
+        let slot = slots[grain.first_slot + place * SLICE];
+        if slot.squeeze > 0.0 {
+            net = add_vectors(net, pair_force(index, slot, unit));
+        }
+    }
+    let shares = vec3(to_count(net.x), to_count(net.y), to_count(net.z)) * ldexp(1.0f, 1 - FORCE_BITS);
+    anchored[index] = narrow(shares) * ldexp(1.0f, scale);
+    report_cut_loops();
+}
