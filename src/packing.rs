@@ -1,11 +1,16 @@
 //! A static arrangement of grains, with all that is needed to recompute its forces.
 
+use rayon::prelude::*;
+
 use crate::contact::Model;
 use crate::error::{Result, require};
 use crate::space::{AXIS_NAMES, Space, Vector, grain_volume};
 
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;
+
+/// Light work on fewer grains is not worth a hand-over to another thread.
+pub(crate) const GRAINS_PER_TASK: usize = 8192;
 
 const DENSEST: f64 = 20.0;
 
@@ -161,6 +166,14 @@ impl Packing {
 
     /// The listed grains in the listed order, with the springs between them.
     pub(crate) fn select(&self, grains: &[u32]) -> Self {
+        let (positions, radii) = (picked(&self.positions, grains), picked(&self.radii, grains));
+        Self { positions, radii, springs: self.springs_among(grains), ..*self }
+    }
+
+    fn springs_among(&self, grains: &[u32]) -> Vec<Spring> {
+        if self.springs.is_empty() {
+            return Vec::new();
+        }
         let mut renumbered = vec![None; self.len()];
         for (&old, new) in grains.iter().zip(0u32..) {
             renumbered[old as usize] = Some(new);
@@ -170,13 +183,13 @@ impl Packing {
             Some(Spring { first, second, force: spring.force }.ordered())
         };
         let mut springs: Vec<Spring> = self.springs.iter().filter_map(carry).collect();
-        springs.sort_unstable_by_key(Spring::key);
-        Self { positions: picked(&self.positions, grains), radii: picked(&self.radii, grains), springs, ..*self }
+        springs.par_sort_unstable_by_key(Spring::key);
+        springs
     }
 }
 
-pub(crate) fn picked<T: Copy>(values: &[T], indices: &[u32]) -> Vec<T> {
-    indices.iter().map(|&index| values[index as usize]).collect()
+pub(crate) fn picked<T: Copy + Send + Sync>(values: &[T], indices: &[u32]) -> Vec<T> {
+    indices.par_iter().with_min_len(GRAINS_PER_TASK).map(|&index| values[index as usize]).collect()
 }
 
 /// Refuses a box in which a grain of this diameter would touch its own image.

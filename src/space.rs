@@ -124,6 +124,11 @@ impl Space {
     }
 }
 
+/// Two or three components as three.
+pub(crate) fn padded<T: Copy + Default>(components: &[T]) -> [T; 3] {
+    std::array::from_fn(|axis| components.get(axis).copied().unwrap_or_default())
+}
+
 pub(crate) fn grain_volume(dim: usize, radius: f64) -> f64 {
     if dim == 2 { PI * radius.powi(2) } else { 4.0 / 3.0 * PI * radius.powi(3) }
 }

@@ -8,7 +8,7 @@ use crate::contact::Model;
 use crate::engine::{Line, State};
 use crate::packing::{Packing, Spring};
 use crate::protocol::Position;
-use crate::space::{Space, Vector};
+use crate::space::{Space, Vector, padded};
 
 const SIGNATURE: &[u8] = b"grainpack checkpoint\n";
 const VERSION: u32 = 1;
@@ -129,8 +129,4 @@ impl Reader<'_> {
         let Header { identity, position, log_lengths, .. } = header;
         self.0.is_empty().then_some(Checkpoint { identity, position, log_lengths, state })
     }
-}
-
-fn padded<T: Copy + Default>(components: &[T]) -> [T; 3] {
-    std::array::from_fn(|axis| components.get(axis).copied().unwrap_or_default())
 }

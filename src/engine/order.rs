@@ -1,9 +1,12 @@
 //! The order in which an engine stores the grains.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use rayon::prelude::*;
 
-use crate::neighbors::{map_pairs_within, mean_diameter};
-use crate::packing::Packing;
+use crate::neighbors::{map_pairs_in_parts, mean_diameter};
+use crate::packing::{Packing, picked};
+use crate::space::{Space, Vector};
 
 /// Grains this close in the spatial order may trade places.
 const WINDOW: usize = 512;
@@ -20,13 +23,22 @@ pub(super) fn storage_order(packing: &Packing, skin: f64) -> Vec<u32> {
         })
         .collect();
     keyed.par_sort_unstable();
-    let mut order: Vec<u32> = keyed.into_iter().map(|(_, index)| index).collect();
-    let mut neighbors = vec![0u32; packing.len()];
-    for ends in map_pairs_within(space, positions, radii, skin, |pair| Some([pair.first, pair.second])) {
-        ends.into_iter().for_each(|grain| neighbors[grain as usize] += 1);
-    }
-    order.par_chunks_mut(WINDOW).for_each(|window| window.sort_by_key(|&grain| !neighbors[grain as usize]));
-    order
+    let spatial: Vec<u32> = keyed.into_iter().map(|(_, index)| index).collect();
+    let lengths = list_lengths(space, &picked(positions, &spatial), &picked(radii, &spatial), skin);
+    let mut places: Vec<u32> = (0..spatial.len() as u32).collect();
+    places.par_chunks_mut(WINDOW).for_each(|window| window.sort_by_key(|&place| !lengths[place as usize]));
+    picked(&spatial, &places)
+}
+
+fn list_lengths(space: &Space, positions: &[Vector], radii: &[f64], skin: f64) -> Vec<u32> {
+    let lengths: Vec<AtomicU32> = radii.iter().map(|_| AtomicU32::new(0)).collect();
+    map_pairs_in_parts::<()>(space, positions, radii, skin, |pair| {
+        for grain in [pair.first, pair.second] {
+            lengths[grain as usize].fetch_add(1, Ordering::Relaxed);
+        }
+        None
+    });
+    lengths.into_iter().map(AtomicU32::into_inner).collect()
 }
 
 fn morton_key(cell: &[u64]) -> u64 {

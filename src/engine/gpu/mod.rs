@@ -22,6 +22,7 @@ use super::state::{narrow, widen};
 use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, unstable};
 use crate::contact::Model;
 use crate::error::{Error, Result, require};
+use crate::neighbors::mean_diameter;
 use crate::packing::require_room;
 use crate::space::{Space, Vector};
 
@@ -145,6 +146,7 @@ struct Run {
     model: Model,
     radii: Vec<f64>,
     masses: Vec<f64>,
+    mean_diameter: f64,
     /// The length that a fixed-point 1 stands for: a power of two.
     quantum: f64,
     params: Params,
@@ -168,6 +170,7 @@ impl Run {
             model: packing.model,
             radii: packing.radii.clone(),
             masses: state.masses.clone(),
+            mean_diameter: mean_diameter(&packing.radii),
             quantum,
             params: Params {
                 grains: packing.len() as u32,

@@ -6,7 +6,7 @@ use super::{Run, Stage, check_faults};
 use crate::engine::Anchoring;
 use crate::engine::state::{narrow, widen};
 use crate::error::Result;
-use crate::neighbors::{cell_counts, mean_diameter};
+use crate::neighbors::cell_counts;
 use crate::space::Vector;
 
 /// The jobs of a rebuild.
@@ -69,7 +69,7 @@ impl Run {
         let strain = self.total_strain(scale);
         self.space = self.space.strained(&strain);
         self.strain = Vector::zeros();
-        let cells = cell_counts(&self.space, self.radii.len(), mean_diameter(&self.radii) + skin);
+        let cells = cell_counts(&self.space, self.radii.len(), self.mean_diameter + skin);
         self.params.axes = std::array::from_fn(|axis| Axis {
             side: self.to_fixed(self.space.sides[axis]),
             strain: (strain[axis].abs() * 2f64.powi(64)) as u64,

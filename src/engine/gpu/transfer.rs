@@ -1,5 +1,9 @@
 //! Moves a whole state to the device and back.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
 use super::{Run, Stage, Variant};
@@ -7,8 +11,8 @@ use crate::engine::state::{field, narrow, swap_spin_axes, widen};
 use crate::engine::{Anchoring, State};
 use crate::error::Result;
 use crate::neighbors::Groups;
-use crate::packing::{Packing, Spring};
-use crate::space::Vector;
+use crate::packing::{GRAINS_PER_TASK, Packing, Spring};
+use crate::space::{Vector, padded};
 
 impl Run {
     pub(super) fn load(buffers: &mut Buffers, state: State, skin: f64) -> Result<Self> {
@@ -16,13 +20,12 @@ impl Run {
         let grains = packing.len();
         buffers.prepare(Variant::of(packing), grains)?;
         let mut run = Self::new(&state);
-        let fixed = |length: f64| run.to_fixed(length);
-        let anchors: Vec<i64> = (packing.positions.iter().zip(&packing.radii))
-            .flat_map(|(&position, &radius)| {
-                let position = packing.space.wrap(position);
-                (0..packing.space.dim).map(move |axis| position[axis]).chain([radius]).map(fixed)
-            })
-            .collect();
+        let dim = packing.space.dim;
+        let anchors = rows(grains, dim + 1, |grain, anchor| {
+            let position = packing.space.wrap(packing.positions[grain]);
+            (0..dim).for_each(|axis| anchor[axis] = run.to_fixed(position[axis]));
+            anchor[dim] = run.to_fixed(packing.radii[grain]);
+        });
         buffers.write("anchors", 0, &anchors);
         drop(anchors);
         let records: Vec<Grain> = (packing.radii.iter().zip(&state.masses))
@@ -35,14 +38,15 @@ impl Run {
         buffers.write("grains", 0, &records);
         ["displacements", "rates", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
         let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
-        let rates = (0..grains).flat_map(|grain| {
-            [at(&state.velocities, grain), swap_spin_axes(packing.space.dim, at(&state.spins, grain))]
-                .into_iter()
-                .take(run.rates_per_grain())
-        });
-        run.write_vectors(buffers, "rates", 0, rates);
-        run.write_vectors(buffers, "search", grains, state.base_forces.iter().copied());
-        run.write_vectors(buffers, "search", 2 * grains, state.directions.iter().copied());
+        let rate = |place: usize| match (place / run.rates_per_grain(), place % run.rates_per_grain()) {
+            (grain, 0) => at(&state.velocities, grain),
+            (grain, _) => swap_spin_axes(dim, at(&state.spins, grain)),
+        };
+        let moving = state.velocities.len().max(state.spins.len());
+        run.write_vectors(buffers, "rates", 0..moving * run.rates_per_grain(), rate);
+        for (first, vectors) in [(grains, &state.base_forces), (2 * grains, &state.directions)] {
+            run.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain]);
+        }
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
         }
@@ -57,7 +61,7 @@ impl Run {
         let space = self.space.strained(&strain);
         let anchors: Vec<i64> = buffers.read("anchors", 0..grains * (dim + 1))?;
         let displacements = self.read_vectors(buffers, "displacements", current, grains)?;
-        let positions = (anchors.chunks(dim + 1).zip(displacements))
+        let positions = (anchors.par_chunks(dim + 1).zip(displacements).with_min_len(GRAINS_PER_TASK))
             .map(|(anchor, moved)| {
                 let start =
                     Vector::from_fn(|axis, _| if axis < dim { anchor[axis] as f64 * self.quantum } else { 0.0 });
@@ -83,16 +87,27 @@ impl Run {
         1 + usize::from(self.model.friction.is_some())
     }
 
-    fn write_vectors(&self, buffers: &Buffers, name: &str, first: usize, vectors: impl Iterator<Item = [f32; 3]>) {
-        let stride = Strides::new(self.space.dim).vector;
-        let words: Vec<f32> = vectors.flat_map(|[x, y, z]| [x, y, z, 0.0].into_iter().take(stride)).collect();
-        buffers.write(name, first * stride, &words);
+    /// `vector` counts from the first of the places.
+    fn write_vectors(
+        &self,
+        buffers: &Buffers,
+        name: &str,
+        places: Range<usize>,
+        vector: impl Fn(usize) -> [f32; 3] + Sync,
+    ) {
+        let (dim, stride) = (self.space.dim, Strides::new(self.space.dim).vector);
+        let words = rows(places.len(), stride, |row, words| words[..dim].copy_from_slice(&vector(row)[..dim]));
+        buffers.write(name, places.start * stride, &words);
     }
 
     fn read_vectors(&self, buffers: &Buffers, name: &str, first: usize, count: usize) -> Result<Vec<[f32; 3]>> {
         let stride = Strides::new(self.space.dim).vector;
         let words: Vec<f32> = buffers.read(name, first * stride..(first + count) * stride)?;
-        Ok(words.chunks(stride).map(|words| padded(&words[..self.space.dim])).collect())
+        Ok(words
+            .par_chunks(stride)
+            .with_min_len(GRAINS_PER_TASK)
+            .map(|words| padded(&words[..self.space.dim]))
+            .collect())
     }
 
     /// Copies the loaded springs into the buffer `held`.
@@ -119,8 +134,11 @@ impl Run {
     }
 }
 
-fn padded(components: &[f32]) -> [f32; 3] {
-    std::array::from_fn(|axis| components.get(axis).copied().unwrap_or(0.0))
+/// A table whose rows are filled side by side, from zeros.
+fn rows<T: Copy + Default + Send>(count: usize, width: usize, fill: impl Fn(usize, &mut [T]) + Sync) -> Vec<T> {
+    let mut table = vec![T::default(); count * width];
+    table.par_chunks_mut(width).with_min_len(GRAINS_PER_TASK).enumerate().for_each(|(row, values)| fill(row, values));
+    table
 }
 
 /// Fills `held` as a stash would, but with each grain's entries side by side.
