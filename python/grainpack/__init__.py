@@ -6,6 +6,7 @@
 (400, 2)
 """
 
+from . import _exit  # noqa: F401
 from ._contacts import Backbone, Contacts, Verdict, clean_rats, contacts, coordination, fabric, stress, verify
 from ._errors import DeviceError, FileError, GrainpackError, GrainpackWarning, InputError, NotConvergedError
 from ._native import __version__

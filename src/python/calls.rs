@@ -1,6 +1,7 @@
 //! Runs the library without the GIL, while Ctrl-C still works, and turns its errors into the package's exceptions.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,30 @@ use crate::event::{Event, Progress, Watcher};
 
 /// How often Python gets a turn. Taking the GIL from a busy thread costs milliseconds.
 const TURN: Duration = Duration::from_millis(100);
+
+static WORKERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts in `WORKERS` while it lives.
+struct Worker;
+
+impl Worker {
+    fn new() -> Self {
+        WORKERS.fetch_add(1, Ordering::SeqCst);
+        Self
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        WORKERS.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+/// Whether work that Ctrl-C has left behind is still running.
+#[pyfunction]
+pub(super) fn is_working() -> bool {
+    WORKERS.load(Ordering::SeqCst) > 0
+}
 
 pub(super) fn raised(error: Error) -> PyErr {
     let class = match error {
@@ -65,7 +90,12 @@ pub(super) fn interruptible<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    let worker = Worker::new();
+    std::thread::Builder::new().spawn(move || {
+        let outcome = work();
+        drop(worker);
+        drop(sender.send(outcome));
+    })?;
     py.detach(move || {
         loop {
             match receiver.recv_timeout(TURN) {

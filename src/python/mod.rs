@@ -91,5 +91,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Harmonic>()?;
     module.add_function(wrap_pyfunction!(pack, module)?)?;
     module.add_function(wrap_pyfunction!(relax, module)?)?;
+    module.add_function(wrap_pyfunction!(calls::is_working, module)?)?;
     module.add_function(wrap_pyfunction!(load, module)?)
 }

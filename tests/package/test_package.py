@@ -165,11 +165,29 @@ def test_ctrl_c_stops_a_run_while_other_threads_go_on():
     assert seen[0].steps == 100 and [path.suffix for path in Path("out").iterdir()] == [".checkpoint"]
 
 
-def test_ctrl_c_leaves_a_solver(packing):
-    large = packing.tile([6, 6])
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        grainpack.modes(large)
+@pytest.mark.parametrize(
+    ("handler", "second_ctrl_c", "code"),
+    [("pass", False, 0), ("pass", True, -signal.SIGINT), ("raise", False, -signal.SIGINT)],
+)
+def test_ctrl_c_leaves_a_solver_and_python_still_exits_cleanly(handler, second_ctrl_c, code):
+    script = f"""
+import os, signal, threading, grainpack
+signal.signal(signal.SIGINT, signal.default_int_handler)
+large = grainpack.pack(100, pressure=1e-2).tile([4, 4])
+threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    grainpack.modes(large)
+except KeyboardInterrupt:
+    print("left")
+    {handler}
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", script], text=True, **pipes) as process:
+        assert process.stdout.readline() == "left\n"
+        assert any("waiting" in line for line in process.stderr) == (handler == "pass")
+        if second_ctrl_c:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == code
 
 
 def test_the_example_finds_the_square_root():
