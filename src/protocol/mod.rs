@@ -64,10 +64,9 @@ impl Schedule {
     }
 
     pub fn verlet(plan: &Plan, start: &State) -> Self {
-        let dynamics = time_step::standard_dynamics(plan, start);
         match plan.model.friction {
-            Some(_) => Self::Servo(Servo::from_gas(plan, dynamics)),
-            None => Self::Verlet(Verlet::new(dynamics)),
+            Some(_) => Self::Servo(Servo::from_gas(plan, start)),
+            None => Self::Verlet(Verlet::new(time_step::standard_dynamics(plan, start))),
         }
     }
 
@@ -75,7 +74,7 @@ impl Schedule {
     pub fn relax(plan: &Plan, protocol: Protocol, start: &State) -> Self {
         match protocol {
             Protocol::Quench => Self::Landing(Landing::from_given(plan)),
-            Protocol::Verlet => Self::Servo(Servo::from_given(plan, time_step::standard_dynamics(plan, start))),
+            Protocol::Verlet => Self::Servo(Servo::from_given(plan, start)),
         }
     }
 

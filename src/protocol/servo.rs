@@ -3,9 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::time_step::{spare_dashpot, standard_dynamics};
 use super::{Action, BATCH, Plan};
 use crate::contact::Touch;
-use crate::engine::{Dynamics, Reading};
+use crate::engine::{Dynamics, Reading, State};
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;
@@ -16,8 +17,8 @@ const GAIN: f64 = 0.3;
 /// The same for the excess stress on an independent side. Packings are softer in shear.
 const SHAPE_GAIN: f64 = 0.5;
 /// The last rearrangements creep at a speed that is inverse to the drag, so they get this share of it.
-const LIGHT_DRAG: f64 = 0.2;
-/// In the frozen box, light drag serves the slow modes and full drag the ringing ones, for this many batches in turn.
+const LIGHT_DRAG: f64 = 0.05;
+/// In the frozen box, light drag serves the slow modes and full drag the swinging ones, for this many batches in turn.
 const BATCHES_PER_DRAG: u32 = 10;
 /// A given state may have deep overlaps that fling grains about, so it starts at this share of the time step, until no
 /// net force is above the calm one.
@@ -39,20 +40,23 @@ pub(crate) struct Servo {
     phase: Phase,
     full_drag: f64,
     full_time_step: f64,
+    /// The normal dashpot after compression. It stills the ringing of contacts, and unlike drag it lets grains creep.
+    settling_dashpot: f64,
     /// The steady share of the strain per batch, which carries the box through the unjammed states.
     pace: f64,
     frozen_batches: u32,
 }
 
 impl Servo {
-    pub fn from_given(plan: &Plan, dynamics: Dynamics) -> Self {
+    pub fn from_given(plan: &Plan, start: &State) -> Self {
         let phase = if plan.target.is_some() { Phase::Compress } else { Phase::Frozen };
-        let mut servo = Self { phase, pace: SLOWEST * plan.overlap_scale(), ..Self::from_gas(plan, dynamics) };
+        let mut servo = Self { phase, pace: SLOWEST * plan.overlap_scale(), ..Self::from_gas(plan, start) };
         servo.dynamics.time_step *= FIRST_TIME_STEP;
         servo
     }
 
-    pub fn from_gas(plan: &Plan, mut dynamics: Dynamics) -> Self {
+    pub fn from_gas(plan: &Plan, start: &State) -> Self {
+        let mut dynamics = standard_dynamics(plan, start);
         // Hertz contacts are soft at low pressure, and damping that suits unit stiffness would all but stop them.
         let touch = Touch { overlap: plan.overlap_scale(), ..Touch::pair(0.5, 0.5, 1.0) };
         let softness = plan.model.law.stiffness(touch).min(1.0).sqrt();
@@ -63,6 +67,7 @@ impl Servo {
             phase: Phase::Compress,
             full_drag: dynamics.drag,
             full_time_step: dynamics.time_step,
+            settling_dashpot: dynamics.normal_dashpot + softness * spare_dashpot(start, dynamics.time_step),
             pace: 0.1 * FASTEST,
             frozen_batches: 0,
         }
@@ -87,6 +92,9 @@ impl Servo {
         };
         if reading.largest_force < CALM_FORCE {
             self.dynamics.time_step = self.full_time_step;
+        }
+        if self.phase != Phase::Compress {
+            self.dynamics.normal_dashpot = self.settling_dashpot;
         }
         let correction = GAIN * overlap * (ratio - 1.0);
         let (strain, light) = match self.phase {

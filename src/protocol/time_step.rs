@@ -11,6 +11,20 @@ use crate::space::inertia_factor;
 const DRAG: f64 = 0.05;
 const NORMAL_DASHPOT: f64 = 0.005;
 
+/// Of a grain among others that are so many times smaller.
+fn most_contacts(dim: usize, size_ratio: f64) -> f64 {
+    let size = 1.0 + size_ratio;
+    if dim == 2 { PI * size } else { 3.0 * size * size }
+}
+
+/// The normal dashpot that can be added to [`standard_dynamics`] without making its time step unstable.
+pub(super) fn spare_dashpot(state: &State, time_step: f64) -> f64 {
+    let (dim, smallest) = (state.packing.space.dim, state.packing.smallest_diameter() / 2.0);
+    let mass_per_contact = |(&radius, &mass): (&f64, &f64)| mass / most_contacts(dim, radius / smallest);
+    let least = state.packing.radii.iter().zip(&state.masses).map(mass_per_contact).fold(f64::INFINITY, f64::min);
+    dim as f64 * least / (2.0 * time_step)
+}
+
 /// Half the longest step that is stable when a grain is fully ringed by the smallest ones.
 pub(crate) fn standard_dynamics(plan: &Plan, state: &State) -> Dynamics {
     let packing = &state.packing;
@@ -22,8 +36,7 @@ pub(crate) fn standard_dynamics(plan: &Plan, state: &State) -> Dynamics {
     let normal_dashpot = NORMAL_DASHPOT + plan.normal_dashpot;
     let tangential_dashpot = if plan.model.friction.is_some() { plan.tangential_dashpot } else { 0.0 };
     let fastest_rate = |(&radius, &mass): (&f64, &f64)| {
-        let size = 1.0 + radius / smallest;
-        let contacts = if dim == 2.0 { PI * size } else { 3.0 * size * size };
+        let contacts = most_contacts(packing.space.dim, radius / smallest);
         // Of a lattice with such contacts, the larger of the highest translation and rotation eigenvalues.
         let eigenvalue = |normal: f64, tangential: f64| {
             let spin = tangential * if dim == 2.0 { 1.0 } else { 2.0 / 3.0 } / inertia_factor(packing.space.dim);
