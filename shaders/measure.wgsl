@@ -40,12 +40,13 @@ fn measure_grain(index: u32) -> Totals {
 }
 
 @compute @workgroup_size(GROUP)
-fn measure(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
-    if id.x < params.grains {
-        own = measure_grain(id.x);
+    let range = own_grains(thread, group.x);
+    for (var index = range.x; index < range.y; index += GROUP) {
+        own = combine_totals(own, measure_grain(index));
     }
-    store_partial(thread, id.x / GROUP, own);
+    store_partial(thread, group.x, own);
 }
 
 @compute @workgroup_size(GROUP)

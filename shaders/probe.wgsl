@@ -27,10 +27,13 @@ fn probe_grain(index: u32) -> Totals {
 }
 
 @compute @workgroup_size(GROUP)
-fn probe(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
-    if id.x < params.grains && job.index < atomicLoad(&control.halt_at) {
-        own = probe_grain(id.x);
+    if job.index < atomicLoad(&control.halt_at) {
+        let range = own_grains(thread, group.x);
+        for (var index = range.x; index < range.y; index += GROUP) {
+            own = combine_totals(own, probe_grain(index));
+        }
     }
-    store_partial(thread, id.x / GROUP, own);
+    store_partial(thread, group.x, own);
 }

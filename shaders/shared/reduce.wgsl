@@ -1,8 +1,10 @@
-// Combines the Totals of a workgroup in a fixed order, so that runs repeat bit for bit.
+// Combines the Totals of all grains in a fixed order, so that runs repeat bit for bit.
+// Each workgroup covers `params.rounds` times GROUP grains and leaves a partial; a single workgroup combines those.
 
 @group(0) @binding(15) var<storage, read_write> partials: array<Totals>;
 
 const SEGMENTS = 16u;
+const_assert GROUP == SEGMENTS * SEGMENTS;
 
 var<workgroup> shared_totals: array<vec4<f32>, 3u * GROUP>;
 
@@ -10,45 +12,60 @@ fn combine(part: u32, a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return select(a + b, max(a, b), part == 2u);
 }
 
-// Two serial stages need three barriers, where a tree needs eight. Every thread gets the result.
-fn reduce(thread: u32, own: Totals) -> Totals {
+fn combine_totals(a: Totals, b: Totals) -> Totals {
+    return Totals(a[0] + b[0], a[1] + b[1], max(a[2], b[2]));
+}
+
+fn combine_four(part: u32, first: u32, stride: u32) -> vec4<f32> {
+    let low = combine(part, shared_totals[first], shared_totals[first + stride]);
+    return combine(part, low, combine(part, shared_totals[first + 2u * stride], shared_totals[first + 3u * stride]));
+}
+
+// Written out, because the counter that wgpu puts in every loop keeps drivers from unrolling it.
+fn combine_sixteen(part: u32, first: u32, stride: u32) -> vec4<f32> {
+    let start = part * GROUP + first;
+    let quarter = 4u * stride;
+    let low = combine(part, combine_four(part, start, stride), combine_four(part, start + quarter, stride));
+    let third = combine_four(part, start + 2u * quarter, stride);
+    return combine(part, low, combine(part, third, combine_four(part, start + 3u * quarter, stride)));
+}
+
+// Leaves SEGMENTS values of each part. This needs two barriers, where a tree needs eight.
+fn combine_segments(thread: u32, own: Totals) {
     shared_totals[thread] = own[0];
     shared_totals[GROUP + thread] = own[1];
     shared_totals[2u * GROUP + thread] = own[2];
     workgroupBarrier();
     if thread < 3u * SEGMENTS {
-        combine_run(thread / SEGMENTS, thread % SEGMENTS, SEGMENTS, GROUP / SEGMENTS);
+        let part = thread / SEGMENTS;
+        shared_totals[part * GROUP + thread % SEGMENTS] = combine_sixteen(part, thread % SEGMENTS, SEGMENTS);
     }
     workgroupBarrier();
-    if thread < 3u {
-        combine_run(thread, 0u, 1u, SEGMENTS);
-    }
-    workgroupBarrier();
-    return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
 }
 
-fn combine_run(part: u32, first: u32, stride: u32, count: u32) {
-    let start = part * GROUP + first;
-    var total = shared_totals[start];
-    for (var item = 1u; item < count; item++) {
-        total = combine(part, total, shared_totals[start + item * stride]);
-    }
-    shared_totals[start] = total;
+// A thread goes on from `x` in strides of GROUP, and stops before `y`.
+fn own_grains(thread: u32, group: u32) -> vec2<u32> {
+    let span = params.rounds * GROUP;
+    return vec2(group * span + thread, min((group + 1u) * span, params.grains));
 }
 
 fn store_partial(thread: u32, group: u32, own: Totals) {
-    let totals = reduce(thread, own);
-    if thread == 0u {
-        partials[group] = totals;
+    combine_segments(thread, own);
+    if thread < 3u {
+        partials[group][thread] = combine_sixteen(thread, 0u, 1u);
     }
 }
 
-// For a single workgroup.
+// For a single workgroup. Every thread gets the result.
 fn reduce_partials(thread: u32) -> Totals {
     var own = Totals();
-    for (var group = thread; group * GROUP < params.grains; group += GROUP) {
-        let partial = partials[group];
-        own = Totals(own[0] + partial[0], own[1] + partial[1], max(own[2], partial[2]));
+    for (var group = thread; group * params.rounds * GROUP < params.grains; group += GROUP) {
+        own = combine_totals(own, partials[group]);
     }
-    return reduce(thread, own);
+    combine_segments(thread, own);
+    if thread < 3u {
+        shared_totals[thread * GROUP] = combine_sixteen(thread, 0u, 1u);
+    }
+    workgroupBarrier();
+    return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
 }

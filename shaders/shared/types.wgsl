@@ -45,6 +45,8 @@ struct Params {
     cursor_tallies: u32,
     slice_tallies: u32,
     held_stride: u32,
+    // The grains of one thread in the stages that sum over all grains.
+    rounds: u32,
 }
 
 // Different for each dispatch.

@@ -14,6 +14,9 @@ use crate::neighbors::most_cells;
 /// Slots per grain at the thickest skin, padding included, in 2D and 3D.
 const EXPECTED_SLOTS: [u64; 2] = [7, 16];
 
+/// In dispatches. Encoding one takes half as long as running a small one, so the device starts before all are encoded.
+const LONGEST_SUBMISSION: usize = 24;
+
 fn largest_buffer(limits: &wgpu::Limits) -> u64 {
     limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
 }
@@ -140,7 +143,7 @@ impl Buffers {
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
         self.gpu.count(dispatches.len(), 0, 0);
         let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
-        let length = (self.gpu.work_per_submission / threads).max(1) as usize;
+        let length = ((self.gpu.work_per_submission / threads) as usize).clamp(1, LONGEST_SUBMISSION);
         for submission in dispatches.chunks(length) {
             let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());

@@ -10,6 +10,8 @@ pub(super) const GROUP: u32 = 256;
 pub(super) const SLICE: u32 = 32;
 /// Tallies that one thread scans serially.
 pub(super) const SCAN_RUN: u32 = 16;
+/// The most workgroups of a stage that sums over all grains. More would spend more time on sums than they hide.
+pub(super) const MOST_PARTIALS: u32 = 2048;
 /// Bits of [`Control::faults`].
 pub(super) const UNSTABLE: u32 = 1;
 pub(super) const LOOPS_CUT: u32 = 2;
@@ -53,7 +55,8 @@ pub(super) struct Params {
     pub cursor_tallies: u32,
     pub slice_tallies: u32,
     pub held_stride: u32,
-    pub padding: [u32; 2],
+    pub rounds: u32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

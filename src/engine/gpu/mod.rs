@@ -15,7 +15,7 @@ pub use self::adapter::{Adapter, adapters};
 
 use self::buffers::{Buffers, Dispatch};
 use self::device::Device;
-use self::layout::{Control, Job, LOOPS_CUT, Params, SLICE, UNSTABLE};
+use self::layout::{Control, GROUP, Job, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
 use super::conjugate::{Line, strain_per_length};
 use super::state::{narrow, widen};
@@ -174,6 +174,7 @@ impl Run {
             quantum,
             params: Params {
                 grains: packing.len() as u32,
+                rounds: (packing.len() as u32).div_ceil(GROUP * MOST_PARTIALS),
                 strain_per_length: strain_per_length(packing) as f32,
                 largest_diameter: packing.largest_diameter() as f32,
                 friction: friction.map_or(0.0, |friction| friction.coefficient as f32),
@@ -199,6 +200,10 @@ impl Run {
 
     fn per_grain(&self, stage: Stage, job: usize) -> Dispatch {
         Dispatch { stage, threads: self.params.grains, job }
+    }
+
+    fn summing(&self, stage: Stage, job: usize) -> Dispatch {
+        Dispatch { stage, threads: self.params.grains.div_ceil(self.params.rounds), job }
     }
 
     fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
@@ -245,7 +250,7 @@ impl Run {
         let jobs: Vec<Job> = (0..=steps).map(|step| self.job(step)).collect();
         let step = |job| {
             let decide = Dispatch { stage: Stage::Decide, threads: 1, job };
-            [self.per_grain(Stage::Probe, job), decide, self.per_grain(Stage::Descend, job)]
+            [self.summing(Stage::Probe, job), decide, self.per_grain(Stage::Descend, job)]
         };
         let control = self.run_batch(buffers, &jobs, (0..steps as usize).flat_map(step).collect())?;
         (self.strain, self.line) = (widen(control.strain), control.line);
@@ -257,7 +262,7 @@ impl Run {
     fn run_batch(&self, buffers: &mut Buffers, jobs: &[Job], mut dispatches: Vec<Dispatch>) -> Result<Control> {
         let steps = jobs.len() - 1;
         dispatches
-            .extend([self.per_grain(Stage::Measure, steps), Dispatch { stage: Stage::Total, threads: 1, job: steps }]);
+            .extend([self.summing(Stage::Measure, steps), Dispatch { stage: Stage::Total, threads: 1, job: steps }]);
         let start = Control { line: self.line, strain: narrow(&self.strain), halt_at: u32::MAX, ..Control::default() };
         buffers.write("params", 0, &[self.params]);
         // The faults of the last rebuild have not been read yet, so they stay.

@@ -38,7 +38,7 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Axis: side strain shrinks periodic cells cells_per_length);
     compare!(Params: axes strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
-        tangential_ratio quantum lift margin neighbor_tallies cursor_tallies slice_tallies held_stride);
+        tangential_ratio quantum lift margin neighbor_tallies cursor_tallies slice_tallies held_stride rounds);
     compare!(Job: strain index next_strain current start length);
     compare!(Line: box_force step box_direction retreats);
     compare!(Update: blend rewind steer keep step);
@@ -141,4 +141,23 @@ fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
         assert_eq!(after.round_trips - before.round_trips, 1);
         assert!(after.bytes - before.bytes < 100 * 300);
     }
+}
+
+#[test]
+fn sums_cover_every_grain_when_a_thread_has_several() {
+    let packing = gas(2, 2000, 0.8, 1.4, Law::Hooke);
+    let contacts = crate::oracle::pairs(&packing, 0.0).len();
+    let mut gpu = with_buffers_of(1 << 24, 2000).unwrap();
+    let work = [1, 3, 9].map(|rounds| {
+        gpu.load(at_rest(packing.clone()), 0.45).unwrap();
+        gpu.loaded().0.params.rounds = rounds;
+        let [start, end] = [0, 2].map(|steps| match gpu.advance(&Motion::Minimise(Descent::default()), steps) {
+            Ok(Outcome::Done(reading)) => reading,
+            _ => panic!("two steps cannot outrun this skin"),
+        });
+        assert_eq!(start.contacts, contacts as f64);
+        assert!(end.work < 0.9 * start.work);
+        end.work
+    });
+    assert!(work.iter().all(|own| (own / work[0] - 1.0).abs() < 1e-5), "{work:?}");
 }
