@@ -16,7 +16,7 @@ def wait_for_solvers(owner: int) -> None:
     if dies_of_ctrl_c or os.getpid() != owner or not _native.is_working():
         return
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    print("grainpack: waiting for an interrupted solver; Ctrl-C quits now", file=sys.stderr, flush=True)
+    print("grainpack: waiting for a solver to finish; Ctrl-C quits now", file=sys.stderr, flush=True)
     while _native.is_working():
         time.sleep(0.05)
 

@@ -93,7 +93,9 @@ impl Servo {
         if reading.largest_force < CALM_FORCE {
             self.dynamics.time_step = self.full_time_step;
         }
-        if self.phase != Phase::Compress {
+        // Grains that have sunk into each other have more contacts than the stronger dashpot is stable with.
+        let is_crowded = reading.contacts > (3 * (reading.space.dim - 1) * reading.grains) as f64;
+        if self.phase != Phase::Compress && !is_crowded {
             self.dynamics.normal_dashpot = self.settling_dashpot;
         }
         let correction = GAIN * overlap * (ratio - 1.0);

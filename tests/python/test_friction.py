@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audit import audit
-from conftest import octave, run
+from conftest import octave, run, write_table
 from pytest import approx
 from scipy.io import loadmat
 
@@ -75,3 +75,11 @@ def test_the_sidecar_holds_the_same_forces(dim):
         assert octave(f"load('{path}'); disp(issparse(fricState.matDispTan))").strip() == "1"
     else:
         assert (state["matFt"] == found.tangential[pairs]).all() and state["boxLz"] == found.box[2]
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize(("dim", "side"), [(2, 4.0), (3, 2.3)])
+def test_grains_that_have_sunk_into_each_other_settle(backend, dim, side):
+    write_table("crowd.txt", np.random.default_rng(1).random((100, dim)) * side, 0.5, [side] * dim)
+    run(f"relax crowd.txt --friction 0.5 --backend {backend} --max-steps 40000 -o settled.mat")
+    assert run("verify settled.mat")["force_residual"] < 1e-6
