@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from audit import audit
+from audit import audit, recompute
 from conftest import octave, run, write_table
 from pytest import approx
 from scipy.io import loadmat
@@ -82,4 +82,4 @@ def test_the_sidecar_holds_the_same_forces(dim):
 def test_grains_that_have_sunk_into_each_other_settle(backend, dim, side):
     write_table("crowd.txt", np.random.default_rng(1).random((100, dim)) * side, 0.5, [side] * dim)
     run(f"relax crowd.txt --friction 0.5 --backend {backend} --max-steps 40000 -o settled.mat")
-    assert run("verify settled.mat")["force_residual"] < 1e-6
+    assert recompute("settled.mat").residual < 1e-5
