@@ -211,11 +211,11 @@ fn table(rows: &[Row]) -> String {
             let dispatches =
                 [Some(row.verlet), row.minimiser].map(|speed| shown(speed.map(|speed| speed.dispatches_per_step), 2));
             text += &format!(
-                "{:9}  {:>8}  {:9.2}  {:>12}  {:10.1}  {:7.1}  {:6.0}%  {:>10}  {:9}  {:>9}\n",
+                "{:9}  {:>8}  {:9.3}  {:>12}  {:10.1}  {:7.1}  {:6.0}%  {:>10}  {:9}  {:>9}\n",
                 row.n,
                 if row.friction { "yes" } else { "no" },
                 row.verlet.nanoseconds,
-                shown(row.minimiser.map(|speed| speed.nanoseconds), 2),
+                shown(row.minimiser.map(|speed| speed.nanoseconds), 3),
                 row.rebuild_nanoseconds,
                 row.bandwidth / 1e9,
                 100.0 * row.bandwidth / row.copy_bandwidth,

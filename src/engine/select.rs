@@ -9,7 +9,7 @@ use crate::engine::gpu::Candidate;
 use crate::error::{Error, Result, require};
 use crate::memory;
 
-/// `auto` leaves smaller jobs to the CPU engine. An estimate of where a GPU's launches start to pay, not a measurement.
+/// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
 const GPU_FROM_GRAINS: usize = 20_000;
 const MOST_THREADS: usize = 1024;
 

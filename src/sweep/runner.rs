@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Row, Status, Sweep};
 use crate::config::Config;
-use crate::engine::{Pool, thread_count};
+use crate::engine::{Backend, Pool, thread_count};
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 
@@ -55,7 +55,7 @@ impl Sweep {
         crate::io::atomic::require_writable(&self.tables()[0])?;
         let (mut small, mut large, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         for job in shard.jobs(self.grid.len()) {
-            if self.resolved_config(job)?.n < LARGE_JOB { &mut small } else { &mut large }.push(job);
+            if runs_alone(&self.resolved_config(job)?) { &mut large } else { &mut small }.push(job);
         }
         let total = small.len() + large.len();
         let side_by_side = threads.min(small.len());
@@ -116,6 +116,12 @@ impl Sweep {
             }
         }
     }
+}
+
+/// Sixteen jobs that opened one NVIDIA GPU at once ended the process.
+fn runs_alone(config: &Config) -> bool {
+    let asks_for_gpu = config.backend == Backend::Gpu || (config.backend == Backend::Auto && config.adapter.is_some());
+    asks_for_gpu || config.n >= LARGE_JOB
 }
 
 fn refusal(error: Error) -> Row {
