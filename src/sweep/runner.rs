@@ -118,7 +118,7 @@ impl Sweep {
     }
 }
 
-/// Sixteen jobs that opened one NVIDIA GPU at once ended the process.
+/// Each GPU job opens the driver for itself, which may not survive many doing so at once.
 fn runs_alone(config: &Config) -> bool {
     let asks_for_gpu = config.backend == Backend::Gpu || (config.backend == Backend::Auto && config.adapter.is_some());
     asks_for_gpu || config.n >= LARGE_JOB
