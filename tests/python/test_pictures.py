@@ -116,7 +116,9 @@ def test_without_a_display_a_png_shows_the_run(flags):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Xvfb")
 def test_closing_the_window_does_not_end_the_run():
-    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as server:
+    # Otherwise the server starts afresh after each search, and drops a client that is just connecting.
+    xvfb = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(xvfb, stdout=subprocess.PIPE, text=True) as server:
         try:
             env = os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}"}
             with start("pack -n 4000 --plot --threads 1", env=env) as process:
