@@ -1,4 +1,4 @@
-// Rebuild, stage 8, near balance only: each grain's net force again, to better than f64 precision.
+// Rebuild, stage 8, at a load and near balance: each grain's net force again, to better than f64 precision.
 
 @group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;

@@ -29,6 +29,13 @@ pub enum Backend {
 
 crate::names::named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
 
+impl Backend {
+    /// Whether a job gets the GPU engine whatever its size. Naming an adapter implies it.
+    pub(crate) fn insists_on_gpu(self, adapter: Option<&str>) -> bool {
+        self == Self::Gpu || (self == Self::Auto && adapter.is_some())
+    }
+}
+
 pub(crate) struct EngineRequest<'a> {
     pub backend: Backend,
     pub adapter: Option<&'a str>,
@@ -88,9 +95,11 @@ impl EngineRequest<'_> {
         require_memory(self.grains, self.dim, self.friction, 0)?;
         let threads = thread_count(self.threads)?;
         let pool = Pool::new(threads)?;
-        let why_cpu = match (self.backend, self.adapter) {
-            (Backend::Cpu, _) => String::new(),
-            (Backend::Gpu, _) | (_, Some(_)) => return self.open_gpu(&Candidate::choose(self.adapter)?, pool),
+        if self.backend.insists_on_gpu(self.adapter) {
+            return self.open_gpu(&Candidate::choose(self.adapter)?, pool);
+        }
+        let why_cpu = match self.backend {
+            Backend::Cpu => String::new(),
             _ if self.grains < GPU_FROM_GRAINS => format!(" (auto: fewer than {GPU_FROM_GRAINS} grains)"),
             _ => match Candidate::choose(None).ok().filter(Candidate::is_hardware) {
                 Some(gpu) if gpu.holds(self.grains, self.dim) => return self.open_gpu(&gpu, pool),

@@ -32,7 +32,7 @@ impl Drop for Worker {
     }
 }
 
-/// Whether work that Ctrl-C has left behind is still running.
+/// Whether any [`interruptible`] work is still running, such as what Ctrl-C has left behind.
 #[pyfunction]
 pub(super) fn is_working() -> bool {
     WORKERS.load(Ordering::SeqCst) > 0

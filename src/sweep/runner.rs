@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Row, Status, Sweep};
 use crate::config::Config;
-use crate::engine::{Backend, Pool, thread_count};
+use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 
@@ -120,8 +120,7 @@ impl Sweep {
 
 /// Each GPU job opens the driver for itself, which may not survive many doing so at once.
 fn runs_alone(config: &Config) -> bool {
-    let asks_for_gpu = config.backend == Backend::Gpu || (config.backend == Backend::Auto && config.adapter.is_some());
-    asks_for_gpu || config.n >= LARGE_JOB
+    config.backend.insists_on_gpu(config.adapter.as_deref()) || config.n >= LARGE_JOB
 }
 
 fn refusal(error: Error) -> Row {
