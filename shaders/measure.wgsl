@@ -7,9 +7,12 @@ fn measure_grain(index: u32) -> Totals {
     let grain = grains[index];
     let displacement = displacements[job.current + index];
     let strain = narrow(control.strain);
-    var change = read_walls(index, grain.radius, displacement, strain).force_change;
+    let walls = read_walls(index, grain.radius, displacement, strain);
+    var change = walls.force_change;
     var torque = Vector();
-    var virial = Vector();
+    // Twice, as every pair is.
+    var virial = 2.0 * walls.virial;
+    var pair_virial = 0.0;
     // Contacts, force, and force times overlap.
     var sums = vec3(0.0);
     for (var place = 0u; place < grain.slot_count; place++) {
@@ -18,6 +21,7 @@ fn measure_grain(index: u32) -> Totals {
         let force = pair.push * pair.distance;
         change += pair.force_change;
         sums += vec3(f32(pair.squeeze > 0.0), force, force * pair.squeeze * pair.distance);
+        pair_virial += force * pair.distance;
         virial += pair.push * pair.separation * pair.separation;
         if FRICTION {
             change += springs[slot_index];
@@ -35,7 +39,7 @@ fn measure_grain(index: u32) -> Totals {
     return Totals(
         vec4(sums, 0.5 * speeds / grain.inverse_mass),
         vec4(dot(net, net), widen(virial)),
-        vec4(dot(net, net), dot(torque, torque), dot(displacement, displacement), 0.0),
+        vec4(dot(net, net), dot(torque, torque), dot(displacement, displacement), pair_virial),
     );
 }
 

@@ -71,10 +71,11 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         }
     }
     let kick = params.time_step * grain.inverse_mass;
-    velocity = select(Vector(), velocity + kick * ((anchored[index] + load.force) - params.drag * velocity), moving);
+    let slowing = kick * params.drag + params.time_step * params.braking;
+    velocity = select(Vector(), velocity + (kick * (anchored[index] + load.force) - slowing * velocity), moving);
     rates[(next + index) * RATES] = velocity;
     if FRICTION {
-        spin += kick * (load.torque / INERTIA_FACTOR - params.drag * spin);
+        spin += kick * load.torque / INERTIA_FACTOR - slowing * spin;
         rates[(next + index) * RATES + 1u] = select(Vector(), spin, moving);
     }
     let moved = fma(velocity, Vector(params.time_step), displacement);

@@ -83,7 +83,7 @@ impl Rig {
         let engine = EngineRequest { backend, adapter, threads, grains, dim, friction }.open()?;
         let units = Units::new(packing.model, dim, mean_diameter(&packing.radii), 1.0);
         let start = State::at_rest(units.reduce(packing.clone()), vec![1.0; grains]);
-        let mut dynamics = time_step::standard_dynamics(&Plan::new(start.packing.model, dim, None, None), &start);
+        let mut dynamics = time_step::standard_dynamics(&Plan::new(&start, None, None));
         dynamics.normal_dashpot *= f64::from(friction);
         let mut rig = Self { engine, start, dynamics };
         rig.reset().map(|()| rig)

@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 use crate::files::load;
-use crate::io::{ReadOptions, beside, mat, text};
+use crate::io::{ReadOptions, beside, mat};
 use crate::job::{Packed, warn_if_raised};
 use crate::record::Record;
 use crate::space::AXIS_NAMES;
@@ -70,7 +70,7 @@ fn warn_of_other_tilings(result: &Path, current: Option<&Path>, watcher: &mut Wa
 /// Adds the modes to a saved packing that lacks them. If that fails or is interrupted, the packing is still there.
 fn save_modes(config: &Config, path: &Path, record: &Record, watcher: &mut Watcher) -> Result<()> {
     let unstressed = config.unstressed;
-    if mat::stored_prestress(std::io::BufReader::new(text::open(path)?))? == Some(!unstressed) {
+    if mat::stored_scalars(path, ["boolPrestress"])? == [Some(f64::from(!unstressed))] {
         return Ok(());
     }
     let vibrations = Vibrations::new(record, &VibrationOptions { unstressed, ..Default::default() })?;

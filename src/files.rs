@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::analysis::balance::largest_norm;
+use crate::config::Config;
 use crate::error::Result;
 use crate::io::{self, ReadOptions};
 use crate::network::Network;
@@ -39,7 +40,11 @@ pub struct Loaded {
 pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let path = path.as_ref();
     let mut draft = io::read(path, options)?;
-    let record = draft.complete(options).map_err(|error| error.in_file(path))?;
+    let mut record = draft.complete(options).map_err(|error| error.in_file(path))?;
+    // The files of 0.1.0 name their fixed sides in their configuration alone.
+    if let Ok(config) = Config::from_ron(&record.origin.config) {
+        record.fixed_axes = config.fixed_sides.by_axis().map(|side| side.is_some());
+    }
     let boundary_unknown = draft.walls.is_none() && options.walls.is_none();
     let (mut warnings, resolution) = (draft.warnings, draft.resolution);
     if boundary_unknown || resolution.is_some() {

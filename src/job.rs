@@ -53,10 +53,38 @@ impl Packed {
     }
 }
 
+/// What the result must keep and meet, in the user's units.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Goal {
+    pub target: Option<Target>,
+    /// `None` is the default for the pressure that results.
+    pub tolerance: Option<f64>,
+    pub fixed_axes: [bool; 3],
+    pub independent_sides: bool,
+}
+
+/// Lengths that the user gave. The way through reduced units would change their last bits.
+#[derive(Default)]
+pub(crate) struct GivenLengths {
+    pub sides: [Option<f64>; 3],
+    pub radii: Option<Vec<f64>>,
+}
+
+impl GivenLengths {
+    fn put_back(&self, mut packing: Packing) -> Packing {
+        for (side, given) in packing.space.sides.iter_mut().zip(self.sides) {
+            *side = given.unwrap_or(*side);
+        }
+        packing.positions.iter_mut().for_each(|position| *position = packing.space.wrap(*position));
+        self.radii.iter().for_each(|radii| packing.radii.clone_from(radii));
+        packing
+    }
+}
+
 pub(crate) struct Job {
     pub units: Units,
-    /// In the user's units, unlike the plan's.
-    pub target: Option<Target>,
+    pub goal: Goal,
+    pub given: GivenLengths,
     pub plan: Plan,
     pub start: (Position, State),
     pub max_steps: u64,
@@ -71,16 +99,19 @@ impl Job {
         mut view: Option<&mut LiveView>,
         watcher: &mut Watcher,
     ) -> Result<Packed> {
-        let Self { units, target, plan, start, max_steps } = self;
+        let Self { units, goal, given, plan, start, max_steps } = self;
         let Opened { mut stepper, pool, backend, description } = engine;
         let resumed_from_step = start.0.pace.steps;
         if resumed_from_step >= max_steps {
             let reason = "the checkpoint already stands at the step cap; raise `--max-steps`".into();
             return Err(Error::NotConverged { steps: resumed_from_step, reason });
         }
+        for warning in start.0.stand_ins(&plan, &start.1.packing.model) {
+            let _ = watcher(Event::Warning(warning));
+        }
         let mut flow = watcher(Event::Notice(description));
         let mut run = pool.install(|| Run::start(&mut stepper, plan, start, journal))?;
-        let test = |reduced: Packing| certify(units.restore(reduced), target, plan.tolerance);
+        let test = |reduced: Packing| certify(given.put_back(units.restore(reduced)), &goal);
         while flow.is_continue() {
             let (progress, passed) = pool.install(|| run.batch(max_steps, journal, test))?;
             flow = watcher(Event::Progress(progress));
@@ -93,9 +124,11 @@ impl Job {
                 view.show(&units.restore(pool.install(|| run.stepper.snapshot())?.packing), &progress, false, watcher);
             }
             if progress.steps >= max_steps {
-                return Err(at_step_cap(progress, target.is_some()));
+                return Err(at_step_cap(progress, goal.target.is_some()));
             }
-            journal.keeper.iter_mut().for_each(|keeper| keeper.write_if_due(watcher));
+            if journal.keeper.as_mut().is_some_and(|keeper| keeper.write_if_due(watcher)) {
+                view.iter().for_each(|view| view.store(watcher));
+            }
         }
         Err(Error::Cancelled { steps: run.stepper.steps() })
     }
@@ -110,15 +143,13 @@ fn at_step_cap(Progress { phase, steps, pressure_ratio, residual, .. }: Progress
 }
 
 /// The frozen-box test, on the very numbers that are saved.
-pub(crate) fn certify(
-    mut packing: Packing,
-    target: Option<Target>,
-    tolerance: Option<f64>,
-) -> Result<Option<(Record, Summary)>> {
+pub(crate) fn certify(mut packing: Packing, goal: &Goal) -> Result<Option<(Record, Summary)>> {
+    let Goal { target, tolerance, fixed_axes, independent_sides } = *goal;
     if packing.model.friction.is_some() {
         packing.springs = Network::of(&packing)?.admissible_springs();
     }
-    let mut record = Record { target, min_contacts: Some(load_bearing_min_contacts(&packing)), ..packing.into() };
+    let min_contacts = Some(load_bearing_min_contacts(&packing));
+    let mut record = Record { target, min_contacts, fixed_axes, independent_sides, ..packing.into() };
     let examined = record.examine()?;
     require!(
         !examined.network.has_double_contact(),

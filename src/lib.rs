@@ -83,6 +83,7 @@ pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, 
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bench::{Kernel, Rig, Speed, workload};
+    pub use crate::config::state_sizes;
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::space::parse_axes;
     pub use crate::sweep::{Listing, Row, Shard, Status, Sweep};

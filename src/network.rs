@@ -191,6 +191,19 @@ impl<'a> Network<'a> {
         (forces, torques)
     }
 
+    /// The normal stress on each axis. On one with walls, it is in balance the force on a wall over its area.
+    pub fn normal_stresses(&self) -> Vector {
+        let Packing { space, model, .. } = self.packing;
+        let mut virial = Vector::zeros();
+        for (link, tangential) in self.loaded_links() {
+            virial += (link.normal * link.force - tangential).component_mul(&link.normal) * link.distance;
+        }
+        for WallLink { axis, touch, .. } in &self.walls {
+            virial[*axis] += model.stiffness * model.law.force(*touch) * (touch.reach - touch.overlap);
+        }
+        virial / space.volume()
+    }
+
     /// The springs as the friction law admits them in f64: on a contact, tangent to it and within the Coulomb bound.
     /// An engine meets these conditions only to f32 rounding.
     pub fn admissible_springs(&self) -> Vec<Spring> {

@@ -7,21 +7,19 @@ use crate::analysis::verify::verify;
 use crate::checkpoint::{Checkpoint, Keeper};
 use crate::claim::Claim;
 use crate::config::Config;
-use crate::engine::{Backend, EngineRequest, Opened, State};
+use crate::engine::{Backend, EngineRequest, Motion, Opened, State};
 use crate::error::{Error, Result, bad_input, require};
 use crate::event::{Event, Watcher};
 use crate::extras;
 use crate::files::load;
 use crate::io::{ReadOptions, mat};
-use crate::job::{Job, Packed, warn_if_raised};
+use crate::job::{GivenLengths, Goal, Job, Packed, warn_if_raised};
 use crate::journal::Journal;
 use crate::live::LiveView;
-use crate::protocol::start::Recipe;
+use crate::protocol::start::{Recipe, suit_speeds};
+use crate::protocol::surrogate::raise_light_masses;
 use crate::protocol::{Plan, Position, Protocol, Schedule};
 use crate::recorder::Recorder;
-
-/// In reduced units. Just below that of Hertz grains at P = 1e-4, which take about a million steps.
-const SLOW_FRICTIONAL_PRESSURE: f64 = 2e-7;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
@@ -78,9 +76,10 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
 pub fn jam(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
     let config = &*config.resolved()?;
     let (recipe, tolerance) = config.check()?;
-    let (engine, plan) = (open_engine(config)?, plan(config, tolerance, &mut watcher));
-    let packed =
-        job(config, plan, start(config, &plan, recipe)).run(engine, &mut Journal::default(), None, &mut watcher)?;
+    let engine = open_engine(config)?;
+    warn_of_settings(config, tolerance, &mut watcher);
+    let job = job(config, tolerance, start(config, tolerance, recipe, &mut watcher));
+    let packed = job.run(engine, &mut Journal::default(), None, &mut watcher)?;
     labelled(packed, config)
 }
 
@@ -98,9 +97,10 @@ pub(crate) fn make(
     path: &Path,
     watcher: &mut Watcher,
 ) -> Result<Packed> {
-    let plan = plan(config, tolerance, watcher);
+    warn_of_settings(config, tolerance, watcher);
     let keeper = Keeper::new(path, config.portable(Backend::Auto).to_ron()?, config.checkpoint_seconds);
-    let found = keeper.find(plan.model, watcher)?.map_or(Ok(None), |found| if_own(found, config, &keeper.path))?;
+    let checkpoint_path = keeper.path.clone();
+    let found = keeper.find(recipe.model, watcher)?.map_or(Ok(None), |found| if_own(found, config, &keeper.path))?;
     let recorder = Recorder::new(config, path);
     if let (Some(warning), None) = (recorder.warning(), &found) {
         let _ = watcher(Event::Warning(warning));
@@ -108,14 +108,15 @@ pub(crate) fn make(
     let mut journal = Journal { keeper: Some(keeper), recorder: Some(recorder) };
     let start = match found {
         Some(checkpoint) => journal.resume(checkpoint, watcher)?,
-        None => start(config, &plan, recipe),
+        None => start(config, tolerance, recipe, watcher),
     };
-    let mut view = LiveView::new(config, path);
-    let outcome = (job(config, plan, start).run(engine, &mut journal, view.as_mut(), watcher))
+    let mut view = LiveView::new(config, path, &config.identity().to_ron()?);
+    view.iter_mut().for_each(|view| view.resume(start.0.pace.steps, watcher));
+    let outcome = (job(config, tolerance, start).run(engine, &mut journal, view.as_mut(), watcher))
         .and_then(|packed| labelled(packed, config))
         .and_then(|packed| mat::write(path, &packed.record).map(|()| packed));
     let outcome = journal.close(outcome, config.max_steps, watcher);
-    let pictures = view.map(|view| view.close(outcome.is_ok(), watcher));
+    let pictures = view.map(|view| view.close(outcome.is_ok(), checkpoint_path.is_file(), watcher));
     outcome.map(|packed| Packed { other_files: pictures.into_iter().flatten().collect(), ..packed })
 }
 
@@ -133,40 +134,54 @@ fn if_own(checkpoint: Checkpoint, config: &Config, path: &Path) -> Result<Option
     Ok(differences.is_empty().then_some(checkpoint))
 }
 
-fn plan(config: &Config, tolerance: f64, watcher: &mut Watcher) -> Plan {
+fn warn_of_settings(config: &Config, tolerance: f64, watcher: &mut Watcher) {
     if config.tol.is_none() {
         warn_if_raised(tolerance, config.is_frictional(), watcher);
     }
     for setting in config.idle_dynamics() {
         let _ = watcher(Event::Warning(format!("{setting} has no effect with this friction and protocol")));
     }
+}
+
+fn plan(config: &Config, tolerance: f64, state: &State) -> Plan {
     let units = config.units();
-    let plan = Plan {
-        free_axes: config.shape().free_axes,
-        independent_sides: config.independent_sides,
-        normal_dashpot: config.gamma_normal * units.time() / 2.0,
-        tangential_dashpot: config.gamma_tangential * units.time() / 2.0,
-        ..Plan::new(units.reduced_model(), config.dim, Some(units.reduced_target(config.target())), Some(tolerance))
-    };
-    if config.is_frictional() && plan.virial_pressure() < SLOW_FRICTIONAL_PRESSURE {
-        let warning = "frictional grains creep at so low a pressure, and may take more steps than the cap allows; if so, \
-                       raise the pressure or `--max-steps`";
-        let _ = watcher(Event::Warning(warning.into()));
-    }
+    let gamma_tangential = if config.is_frictional() { config.gamma_tangential } else { 0.0 };
+    let mut plan = Plan::new(state, Some(units.reduced_target(config.target())), Some(tolerance));
+    (plan.free_axes, plan.independent_sides) = (config.shape().free_axes, config.independent_sides);
+    (plan.dashpots.normal, plan.dashpots.tangential) =
+        (units.reduced_dashpot(config.gamma_normal), units.reduced_dashpot(gamma_tangential));
     plan
 }
 
-fn start(config: &Config, plan: &Plan, recipe: Recipe) -> (Position, State) {
-    let state = recipe.start(config.chosen_protocol());
+fn start(config: &Config, tolerance: f64, recipe: Recipe, watcher: &mut Watcher) -> (Position, State) {
+    let mut state = recipe.start(config.chosen_protocol());
+    if config.chosen_protocol() == Protocol::Verlet
+        && let Some(warning) = raise_light_masses(&mut state)
+    {
+        let _ = watcher(Event::Warning(warning));
+    }
+    let plan = plan(config, tolerance, &state);
     let schedule = match config.chosen_protocol() {
-        Protocol::Quench => Schedule::quench(plan, config.descent),
-        Protocol::Verlet => Schedule::verlet(plan, &state),
+        Protocol::Quench => Schedule::quench(&plan, config.descent),
+        Protocol::Verlet => Schedule::verlet(&plan),
     };
+    if let Motion::Verlet(dynamics) = schedule.motion() {
+        suit_speeds(&mut state, dynamics.time_step);
+    }
     (schedule.into(), state)
 }
 
-fn job(config: &Config, plan: Plan, start: (Position, State)) -> Job {
-    Job { units: config.units(), target: Some(config.target()), plan, start, max_steps: config.max_steps }
+fn job(config: &Config, tolerance: f64, start: (Position, State)) -> Job {
+    let sides = config.fixed_sides.by_axis();
+    let goal = Goal {
+        target: Some(config.target()),
+        tolerance: Some(tolerance),
+        fixed_axes: sides.map(|side| side.is_some()),
+        independent_sides: config.independent_sides,
+    };
+    let radii = config.diameters.as_ref().map(|diameters| diameters.iter().map(|diameter| diameter / 2.0).collect());
+    let (given, plan) = (GivenLengths { sides, radii }, plan(config, tolerance, &start.1));
+    Job { units: config.units(), goal, given, plan, start, max_steps: config.max_steps }
 }
 
 fn labelled(mut packed: Packed, config: &Config) -> Result<Packed> {

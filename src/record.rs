@@ -18,6 +18,10 @@ pub struct Record {
     pub mass: f64,
     /// Whether masses are proportional to volume instead, M being that of a grain of diameter 1.
     pub mass_by_volume: bool,
+    /// For x, y and z, whether the side keeps its length while the others are brought to a pressure.
+    pub fixed_axes: [bool; 3],
+    /// Whether the other sides each moved on their own, so that their normal stresses must be equal.
+    pub independent_sides: bool,
     pub(crate) origin: Origin,
 }
 
@@ -39,12 +43,18 @@ impl From<Packing> for Record {
             min_contacts: None,
             mass: 1.0,
             mass_by_volume: false,
+            fixed_axes: [false; 3],
+            independent_sides: false,
             origin: Origin::default(),
         }
     }
 }
 
 impl Record {
+    pub(crate) fn free_axes(&self) -> [bool; 3] {
+        std::array::from_fn(|axis| axis < self.packing.space.dim && !self.fixed_axes[axis])
+    }
+
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
         crate::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
     }

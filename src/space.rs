@@ -20,6 +20,11 @@ pub(crate) mod components {
     }
 }
 
+/// Its translations, and with friction its rotations.
+pub(crate) fn freedoms_per_grain(dim: usize, friction: bool) -> usize {
+    dim + if friction { 2 * dim - 3 } else { 0 }
+}
+
 pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 
 /// A rectangular box in two or three dimensions, with a corner at the origin.

@@ -37,6 +37,7 @@ impl Vibrations {
         file.set("scalFreedomsPerGrain", self.freedoms_per_grain());
         file.set("vecMass", Value::column(self.masses().iter().copied()));
         let options = self.options();
+        file.set("scalMinForce", options.min_force);
         for (name, on) in [
             ("boolPrestress", !options.unstressed),
             ("boolFreeSliding", options.free_sliding),

@@ -44,6 +44,11 @@ impl Units {
         }
     }
 
+    /// A rate γ as the force per relative velocity, γ M/2.
+    pub fn reduced_dashpot(&self, gamma: f64) -> f64 {
+        gamma * self.time() / 2.0
+    }
+
     pub fn reduced_model(&self) -> Model {
         let mut model = Model { stiffness: 1.0, ..self.model };
         if let Some(Tangential::Constant(stiffness)) = model.friction.as_mut().map(|friction| &mut friction.tangential)

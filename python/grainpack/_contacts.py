@@ -66,10 +66,17 @@ def stress(packing: Packing) -> Floats:
     return _analysis(packing)[2].reshape(3, 3)[: packing.dim, : packing.dim]
 
 
-def clean_rats(packing: Packing, *, min_contacts: int | None = None, gap: float = 0.0) -> Backbone:
-    """Removes grains with too few contacts until none goes. Surfaces closer than `gap` count as touching."""
+def clean_rats(
+    packing: Packing, *, min_contacts: int | None = None, gap: float = 0.0, min_force: float = 0.0
+) -> Backbone:
+    """Removes grains with too few contacts until none goes. Surfaces closer than `gap` count as touching.
+
+    Grains whose contacts all carry less than `min_force` times the mean force go too.
+    """
     least = None if min_contacts is None else _convert.count("min_contacts", min_contacts)
-    grains, keep, removed = grains_of(packing).clean(least, _convert.number("gap", gap))
+    grains, keep, removed = grains_of(packing).clean(
+        least, _convert.number("gap", gap), _convert.number("min_force", min_force)
+    )
     return Backbone(Packing._of(grains), np.frombuffer(keep, np.bool_).copy(), removed)
 
 

@@ -57,7 +57,7 @@ class Packing:
     """Grains in a box, with the model of their contacts. It never changes, and its arrays are read-only.
 
     `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
-    The other arguments mean what they do in `pack`; Hertz's Kt is `kt_ratio` times `stiffness` times a unit length.
+    The other arguments mean what they do in `pack` with a list of diameters.
     """
 
     positions: Floats

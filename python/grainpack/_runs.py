@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -130,9 +130,19 @@ def relax(
     adapter: str | None = None,
     threads: int | None = None,
     out: Path | None = None,
+    checkpoint_seconds: float | None = None,
+    force: bool = False,
+    fixed_sides: Mapping[str, float] | None = None,
+    aspect: Sequence[float] | None = None,
+    independent_sides: bool = False,
+    gamma_normal: float = 0.0,
+    gamma_tangential: float = 0.0,
     progress: Watcher = True,
 ) -> Packing:
-    """Balances a state, in its own box unless a pressure is given. With `out`, a file, it is saved and can resume."""
+    """Balances a state, in its own box unless a pressure is given. With `out`, a file, it is saved and can resume.
+
+    The sides that the packing was made with stay fixed or independent; `fixed_sides={}` frees them.
+    """
     if pressure is not None and virial_pressure is not None:
         raise InputError("both pressure and virial_pressure are set; give one")
     chosen = _convert.settings(
@@ -145,5 +155,12 @@ def relax(
         adapter=adapter,
         threads=threads,
         out=out,
+        checkpoint_seconds=checkpoint_seconds,
+        force=force,
+        fixed_sides=fixed_sides,
+        aspect=aspect,
+        independent_sides=independent_sides,
+        gamma_normal=gamma_normal,
+        gamma_tangential=gamma_tangential,
     )
     return _watched(partial(_native.relax, grains_of(packing), chosen, out is not None), progress)

@@ -2,6 +2,7 @@
 // Normal forces come as the change since the anchor, written so that nothing large cancels.
 
 const TINY = 1e-30;
+const SMALLEST_NORMAL = 1.1754944e-38;
 
 // The positive part of a quantity now and at the anchor, and their difference.
 struct Closed {
@@ -50,8 +51,11 @@ fn wall_force(depth: Closed, radius: f32) -> vec2<f32> {
 fn advance_spring(held: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
     let normal_stiffness = select(1.0, 1.5, LAW == HERTZ) * normal_force / max(overlap, TINY);
     let stiffness = params.tangential_constant + params.tangential_ratio * normal_stiffness;
-    let flattened = held - dot(held, normal) * normal;
-    let stretched = flattened * (length(held) / max(length(flattened), TINY)) - stiffness * slip;
+    // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
+    let along = dot(held, normal);
+    let flattened = held - along * normal;
+    let lengthening = along * along / max(dot(flattened, flattened), SMALLEST_NORMAL);
+    let stretched = flattened + flattened * (lengthening / (1.0 + sqrt(1.0 + lengthening))) - stiffness * slip;
     let limit = params.friction * normal_force;
     let size = length(stretched);
     return select(stretched, stretched * (limit / size), size > limit);

@@ -9,11 +9,11 @@ const_assert GROUP == SEGMENTS * SEGMENTS;
 var<workgroup> shared_totals: array<vec4<f32>, 3u * GROUP>;
 
 fn combine(part: u32, a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
-    return select(a + b, max(a, b), part == 2u);
+    return select(a + b, max(a, b), vec4(vec3(part == 2u), false));
 }
 
 fn combine_totals(a: Totals, b: Totals) -> Totals {
-    return Totals(a[0] + b[0], a[1] + b[1], max(a[2], b[2]));
+    return Totals(a[0] + b[0], a[1] + b[1], combine(2u, a[2], b[2]));
 }
 
 fn combine_four(part: u32, first: u32, stride: u32) -> vec4<f32> {

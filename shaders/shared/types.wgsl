@@ -47,6 +47,7 @@ struct Params {
     held_stride: u32,
     // The grains of one thread in the stages that sum over all grains.
     rounds: u32,
+    braking: f32,
 }
 
 // Different for each dispatch.
@@ -78,7 +79,7 @@ struct Update {
     step: f32,
 }
 
-// Eight sums and four maxima.
+// Eight sums, three maxima and one more sum.
 alias Totals = array<vec4<f32>, 3>;
 
 // The one block that the host reads back after a batch.

@@ -75,6 +75,13 @@ pub(crate) fn pressure_band(frictional: bool) -> f64 {
     if frictional { 1e-2 } else { 1e-3 }
 }
 
+/// By what share the normal stress on each free axis exceeds their mean; 0 on the others, and without any stress.
+pub(crate) fn stress_excess(stresses: &Vector, free_axes: [bool; 3]) -> Vector {
+    let free = Vector::from(free_axes.map(f64::from));
+    let mean = stresses.dot(&free) / free.sum();
+    if mean > 0.0 { (stresses / mean - free).component_mul(&free) } else { Vector::zeros() }
+}
+
 /// The most residual that rounding the coordinates to f64 leaves, for a box side and an overlap scale in one unit.
 pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
     2e-15 * longest_side / overlap_scale

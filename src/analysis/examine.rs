@@ -27,9 +27,10 @@ impl Record {
         let cleaned = Self {
             // Grains that were kept for their near contacts must not fall to the record's own rule.
             min_contacts: Some(if options.gap > 0.0 { 0 } else { backbone.min_contacts }),
-            tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts),
+            tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts && options.min_force == 0.0),
             mass: self.mass,
             mass_by_volume: self.mass_by_volume,
+            fixed_axes: self.fixed_axes,
             ..backbone.extract(&self.packing)?.into()
         };
         Ok((cleaned, backbone))

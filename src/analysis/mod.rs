@@ -4,5 +4,6 @@ pub(crate) mod balance;
 pub(crate) mod contacts;
 pub(crate) mod distributions;
 pub(crate) mod examine;
+mod jamming;
 pub(crate) mod rattlers;
 pub(crate) mod verify;

@@ -16,6 +16,8 @@ pub struct CleanOptions {
     pub min_contacts: Option<u32>,
     /// Surfaces closer than this length count as touching. The default, 0, counts overlaps only.
     pub gap: f64,
+    /// Grains whose contacts all carry less than this share of the mean normal force go in the first pass: 0.
+    pub min_force: f64,
 }
 
 /// The grains that are left when the rattlers are gone.
@@ -57,7 +59,7 @@ impl Backbone {
 
     pub(crate) fn of(network: &Network, min_contacts: u32) -> Self {
         let pairs: Vec<(u32, u32)> = network.links.iter().map(|link| link.key()).collect();
-        peel(network.packing, &pairs, min_contacts)
+        peel(network.packing, &pairs, min_contacts, &[])
     }
 }
 
@@ -84,7 +86,23 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
         let overlap = radii[pair.first as usize] + radii[pair.second as usize] - pair.separation.norm();
         (overlap > -gap).then_some((pair.first, pair.second))
     });
-    Ok(peel(packing, &pairs, options.min_contacts.unwrap_or_else(|| customary_min_contacts(packing))))
+    require_not_negative("min_force", options.min_force)?;
+    let weak =
+        if options.min_force > 0.0 { weak_grains(&Network::of(packing)?, options.min_force) } else { Vec::new() };
+    Ok(peel(packing, &pairs, options.min_contacts.unwrap_or_else(|| customary_min_contacts(packing)), &weak))
+}
+
+/// For each grain, whether no contact of it, with a grain or a wall, carries this share of the mean force.
+fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
+    let (model, least) = (network.packing.model, min_force * network.mean_force());
+    let mut is_weak = vec![true; network.packing.len()];
+    for link in network.links.iter().filter(|link| link.force >= least) {
+        link.ends().into_iter().for_each(|grain| is_weak[grain] = false);
+    }
+    for wall in network.walls.iter().filter(|wall| model.stiffness * model.law.force(wall.touch) >= least) {
+        is_weak[wall.grain] = false;
+    }
+    is_weak
 }
 
 /// GranE's thresholds, which ignore friction in 3D.
@@ -97,7 +115,8 @@ pub(crate) fn load_bearing_min_contacts(packing: &Packing) -> u32 {
     if packing.model.friction.is_some() { 2 } else { packing.space.dim as u32 + 1 }
 }
 
-fn peel(packing: &Packing, pairs: &[(u32, u32)], min_contacts: u32) -> Backbone {
+/// `is_weak` marks grains that go whatever their contacts, and may be empty.
+fn peel(packing: &Packing, pairs: &[(u32, u32)], min_contacts: u32, is_weak: &[bool]) -> Backbone {
     let pairs = pairs.iter().copied();
     let space = &packing.space;
     let both_ways = pairs.clone().flat_map(|(first, second)| [(first as usize, second), (second as usize, first)]);
@@ -106,8 +125,9 @@ fn peel(packing: &Packing, pairs: &[(u32, u32)], min_contacts: u32) -> Backbone 
     let mut counts: Vec<u32> = (0..packing.len())
         .map(|grain| neighbors.get(grain).len() as u32 + WALL_CONTACTS * u32::from(at_wall(grain)))
         .collect();
-    let mut leaving: Vec<u32> =
-        (0..).zip(&counts).filter(|(_, count)| **count < min_contacts).map(|(i, _)| i).collect();
+    let mut keep: Vec<bool> =
+        (0..packing.len()).map(|grain| counts[grain] >= min_contacts && is_weak.get(grain) != Some(&true)).collect();
+    let mut leaving: Vec<u32> = (0..packing.len() as u32).filter(|&grain| !keep[grain as usize]).collect();
     let mut next = Vec::new();
     let mut removed_per_pass = Vec::new();
     // A pass visits only the neighbours of the grains that just left, so a long cascade stays O(N).
@@ -115,15 +135,14 @@ fn peel(packing: &Packing, pairs: &[(u32, u32)], min_contacts: u32) -> Backbone 
         removed_per_pass.push(leaving.len());
         for &neighbor in leaving.iter().flat_map(|&grain| neighbors.get(grain as usize)) {
             let count = &mut counts[neighbor as usize];
-            if *count == min_contacts {
+            *count -= 1;
+            if *count < min_contacts && std::mem::take(&mut keep[neighbor as usize]) {
                 next.push(neighbor);
             }
-            *count -= 1;
         }
         std::mem::swap(&mut leaving, &mut next);
         next.clear();
     }
-    let keep: Vec<bool> = counts.iter().map(|&count| count >= min_contacts).collect();
     let contacts = pairs.filter(|&(first, second)| keep[first as usize] && keep[second as usize]).count();
     Backbone { keep, removed_per_pass, contacts, min_contacts }
 }

@@ -1,7 +1,7 @@
 //! The test that a packing must pass to count as converged.
 
 use crate::analysis::balance::{
-    LOOSEST_DEFAULT_TOLERANCE, Summary, default_tolerance, pressure_band, rounding_residual,
+    LOOSEST_DEFAULT_TOLERANCE, Summary, default_tolerance, pressure_band, rounding_residual, stress_excess,
 };
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
@@ -20,7 +20,8 @@ pub struct Verdict {
     pub failures: Vec<String>,
 }
 
-/// Recomputes all forces in f64, and tests their balance, the Coulomb bound, and the record's pressure target.
+/// Recomputes all forces in f64, and tests their balance, the Coulomb bound, and what the record claims: its
+/// pressure target, and equal stresses on independent sides.
 ///
 /// Without a `tolerance`, the record's own applies; without that, 1e-8, or 1e-5 with friction, raised where f64
 /// coordinates cannot express so much.
@@ -54,9 +55,16 @@ impl Verdict {
             demand(residual <= tolerance, format!("the {kind} residual is {residual:.2e}, above {tolerance:.2e}"));
         }
         let Record { packing, target, .. } = record;
+        let band = pressure_band(packing.model.friction.is_some());
+        if record.independent_sides {
+            let excess = stress_excess(&network.normal_stresses(), record.free_axes()).amax();
+            demand(
+                excess <= band,
+                format!("the stress on an independent side is off their mean by {excess:.2e} of it"),
+            );
+        }
         if let Some(target) = target {
             let ratio = target.ratio(summary.pressure, summary.virial_pressure);
-            let band = pressure_band(packing.model.friction.is_some());
             demand((ratio - 1.0).abs() <= band, format!("the pressure is {ratio:.5} times its target"));
         }
         if let Some(friction) = packing.model.friction {

@@ -74,13 +74,10 @@ impl Keeper {
         format::encode(&mut self.latest, &self.identity, position, log_lengths, state);
     }
 
-    /// A full disk must not end a run that may yet find room for its result.
-    pub fn write_if_due(&mut self, watcher: &mut Watcher) {
-        if self.last_attempt.elapsed().as_secs_f64()
-            >= self.seconds_between.max(if self.has_failed { SECONDS_BETWEEN_RETRIES } else { 0.0 })
-        {
-            self.write(watcher);
-        }
+    /// Returns whether it wrote. A full disk must not end a run that may yet find room for its result.
+    pub fn write_if_due(&mut self, watcher: &mut Watcher) -> bool {
+        let pause = self.seconds_between.max(if self.has_failed { SECONDS_BETWEEN_RETRIES } else { 0.0 });
+        !self.is_on_disk && self.last_attempt.elapsed().as_secs_f64() >= pause && self.write(watcher)
     }
 
     /// For a run that stops early.

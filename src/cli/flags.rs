@@ -29,17 +29,40 @@ pub struct EngineFlags {
     pub checkpoint_seconds: Option<f64>,
 }
 
+#[derive(Args)]
+pub struct BoxFlags {
+    /// The proportions of the sides [default: equal; in `relax`, the file's]
+    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
+    pub aspect: Option<Vec<f64>>,
+    /// Sides that keep a length while the others compress, such as y=7 or y=7,z=5 [default: none; in `relax`, the file's]
+    #[arg(long, value_name = "AXIS=L,...", value_parser = fixed_sides)]
+    pub fixed_sides: Option<FixedSides>,
+    /// Let each free side move on its own, until their normal stresses are equal
+    #[arg(long)]
+    pub independent_sides: bool,
+}
+
+#[derive(Args)]
+pub struct DashpotFlags {
+    /// Extra normal dashpot, a rate [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub gamma_normal: Option<f64>,
+    /// Tangential dashpot, a rate [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub gamma_tangential: Option<f64>,
+}
+
 /// A whole number, also when written as `1e5`.
 pub fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let whole = text.replace('_', "").parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
     whole.and_then(|number| T::try_from(number as u64).ok()).ok_or("give a whole number, such as 100000 or 1e5")
 }
 
-/// Lengths by axis, such as `y=7,z=5`.
-pub fn fixed_sides(text: &str) -> Result<FixedSides, &'static str> {
-    const FORM: &str = "give lengths by axis, such as y=7 or y=7,z=5";
+/// Lengths by axis, such as `y=7,z=5`, or `none`.
+fn fixed_sides(text: &str) -> Result<FixedSides, &'static str> {
+    const FORM: &str = "give lengths by axis, such as y=7 or y=7,z=5, or none";
     let mut sides = FixedSides::default();
-    for entry in text.to_lowercase().split(',') {
+    for entry in text.to_lowercase().split(',').filter(|entry| entry.trim() != "none") {
         let (axis, length) = entry.split_once('=').ok_or(FORM)?;
         let side = match axis.trim() {
             "x" => &mut sides.x,

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::{Config, Distribution, FixedSides, Law, Packed};
+use grainpack::{Config, Distribution, Law, Packed};
 
-use super::flags::{Copies, EngineFlags, apply, count, fixed_sides};
+use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, apply, count};
 use super::progress::Monitor;
 use super::report::{Failure, Report};
 
@@ -71,7 +71,10 @@ pub struct Pack {
     force: bool,
     #[command(flatten)]
     sizes: SizeFlags,
-    #[command(flatten)]
+    /// The axes that end in walls, such as x or x,y [default: none]
+    #[arg(long, value_name = "AXES", value_parser = grainpack::internal::parse_axes, help_heading = "Box")]
+    walls: Option<[bool; 3]>,
+    #[command(flatten, next_help_heading = "Box")]
     shape: BoxFlags,
     #[command(flatten)]
     friction: FrictionFlags,
@@ -103,23 +106,6 @@ struct SizeFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Box")]
-struct BoxFlags {
-    /// The proportions of the sides [default: equal]
-    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
-    aspect: Option<Vec<f64>>,
-    /// The axes that end in walls, such as x or x,y [default: none]
-    #[arg(long, value_name = "AXES", value_parser = grainpack::internal::parse_axes)]
-    walls: Option<[bool; 3]>,
-    /// Sides that keep their length while the others compress, such as y=7 or y=7,z=5
-    #[arg(long, value_name = "AXIS=L,...", value_parser = fixed_sides)]
-    fixed_sides: Option<FixedSides>,
-    /// Let each free side move on its own, until their normal stresses are equal
-    #[arg(long)]
-    independent_sides: bool,
-}
-
-#[derive(Args)]
 #[command(next_help_heading = "Friction and damping")]
 struct FrictionFlags {
     /// Coulomb coefficient; 0.5 if given without a value [default: 0]
@@ -131,12 +117,8 @@ struct FrictionFlags {
     /// Scale the tangential stiffness with each contact's normal stiffness (Hertz–Mindlin)
     #[arg(long)]
     mindlin: bool,
-    /// Extra normal dashpot, a rate [default: 0]
-    #[arg(long, value_name = "X", allow_hyphen_values = true)]
-    gamma_normal: Option<f64>,
-    /// Tangential dashpot, a rate [default: 0]
-    #[arg(long, value_name = "X", allow_hyphen_values = true)]
-    gamma_tangential: Option<f64>,
+    #[command(flatten)]
+    dashpots: DashpotFlags,
     /// Also write GranE's _FricState file
     #[arg(long)]
     save_friction_state: bool,
@@ -156,13 +138,15 @@ impl Pack {
         if self.pressure.is_some() || self.virial_pressure.is_some() {
             (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);
         }
-        apply!(self => config; n, dim, seed, stiffness, mass, law, out);
+        grainpack::internal::state_sizes(&mut config, self.n, self.sizes.diameter);
+        apply!(self => config; dim, seed, stiffness, mass, law, walls, out);
         if self.sizes.diameters_file.is_some() {
             config.diameters = None;
         }
-        apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity, diameters_file);
-        apply!(self.shape => config; aspect, walls, fixed_sides);
-        apply!(self.friction => config; friction, kt_ratio, gamma_normal, gamma_tangential);
+        apply!(self.sizes => config; distribution, size_ratio, number_fraction, polydispersity, diameters_file);
+        apply!(self.shape => config; aspect, fixed_sides);
+        apply!(self.friction => config; friction, kt_ratio);
+        apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
         config.mass_by_volume |= self.mass_by_volume;

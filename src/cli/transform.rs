@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use grainpack::{CleanOptions, Record, RelaxOptions, Target};
 
-use super::flags::{Copies, EngineFlags, apply};
+use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, apply};
 use super::input::{Input, save, warn_of_frictional_spheres};
 use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
@@ -22,8 +22,15 @@ pub struct Relax {
     /// Scale the box to this virial pressure
     #[arg(long, value_name = "p", conflicts_with = "pressure", allow_hyphen_values = true)]
     virial_pressure: Option<f64>,
+    /// Replace another run's checkpoint beside the output
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     input: Input,
+    #[command(flatten, next_help_heading = "Box")]
+    shape: BoxFlags,
+    #[command(flatten, next_help_heading = "Damping")]
+    dashpots: DashpotFlags,
     #[command(flatten)]
     engine: EngineFlags,
 }
@@ -35,6 +42,9 @@ impl Relax {
         let mut options = RelaxOptions::default();
         options.target = self.pressure.map(Target::Pressure).or(self.virial_pressure.map(Target::VirialPressure));
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
+        apply!(self.shape => options; aspect, fixed_sides);
+        apply!(self.dashpots => options; gamma_normal, gamma_tangential);
+        (options.independent_sides, options.force) = (self.shape.independent_sides, self.force);
         options.out = Some(self.out);
         let outcome = grainpack::relax(&record, &options, monitor.watcher());
         let packed = outcome.map_err(|error| Failure::of_run(error, started))?;
@@ -53,6 +63,9 @@ pub struct Clean {
     /// Count surfaces closer than this as touching
     #[arg(long, value_name = "G", default_value_t = 0.0, allow_hyphen_values = true)]
     gap: f64,
+    /// Also drop grains whose contacts all carry less than F times the mean force
+    #[arg(long, value_name = "F", default_value_t = 0.0, allow_hyphen_values = true)]
+    min_force: f64,
     #[command(flatten)]
     input: Input,
 }
@@ -63,6 +76,7 @@ impl Clean {
         let packing = &record.packing;
         let mut options = CleanOptions::default();
         (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
+        options.min_force = self.min_force;
         warn_of_frictional_spheres(packing, options.min_contacts);
         let (cleaned, backbone) = record.cleaned(&options)?;
         if backbone.count() == 0 {

@@ -25,6 +25,9 @@ struct Approximation {
     /// The fewest contacts of a backbone grain [default: as in `clean`]
     #[arg(long, value_name = "Z")]
     min_contacts: Option<u32>,
+    /// Also drop grains whose contacts all carry less than F times the mean force
+    #[arg(long, value_name = "F", default_value_t = 0.0, allow_hyphen_values = true)]
+    min_force: f64,
     /// Mass of every grain [default: the file's, else 1]
     #[arg(long, value_name = "M", allow_hyphen_values = true)]
     mass: Option<f64>,
@@ -44,6 +47,7 @@ impl Approximation {
         let mut options = VibrationOptions::default();
         (options.unstressed, options.free_sliding, options.grane_walls) =
             (self.unstressed, self.free_sliding, self.grane_walls);
+        options.min_force = self.min_force;
         let vibrations = Vibrations::new(&record, &options)?;
         vibrations.warnings().iter().for_each(|warning| warn(warning));
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
@@ -167,11 +171,13 @@ impl Moduli {
         if !moduli.stable {
             warn("H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it");
         }
+        moduli.warnings.iter().for_each(|warning| warn(warning));
         let named = |tensor: &ElasticTensor| tensor.components().into_iter().collect::<serde_json::Value>();
         Ok((report.with("bulk", moduli.bulk).with("shear", moduli.shear))
             .with("longitudinal_speed", moduli.longitudinal_speed)
             .with("transverse_speed", moduli.transverse_speed)
             .with("stable", moduli.stable)
+            .with_for_scripts("warnings", &moduli.warnings)
             .with("c", named(&moduli.tensor))
             .with("c_affine", named(&moduli.affine))
             .with("c_non_affine", named(&moduli.non_affine)))

@@ -8,10 +8,11 @@ use crate::engine::require_memory;
 use crate::error::{Result, require, require_not_negative, require_positive, require_unit};
 use crate::packing::MOST_GRAINS;
 use crate::protocol::start::Recipe;
-use crate::protocol::{self, Protocol};
+use crate::protocol::{Bearers, Protocol};
 use crate::record::Target;
+use crate::space::freedoms_per_grain;
 use crate::tile::checked_counts;
-use crate::vibration::{freedoms_per_grain, require_dense_fits};
+use crate::vibration::require_dense_fits;
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
@@ -24,15 +25,18 @@ impl Config {
     pub(crate) fn check(&self) -> Result<(Recipe, f64)> {
         self.check_ranges()?;
         self.check_shape()?;
-        let overlap = overlap_scale(self.law, self.units().reduced_target(self.target()))?;
+        let target = self.units().reduced_target(self.target());
         require_memory(self.n, self.dim, self.is_frictional(), 0)?;
         let recipe = self.recipe();
+        let bearers = Bearers::new(self.law, self.dim, &recipe.radii);
+        let depth = bearable_overlap(self.law, &bearers, target)?;
         let spread = recipe.largest_diameter() / (2.0 * recipe.radii.iter().copied().fold(f64::INFINITY, f64::min));
         require!(
             spread <= WIDEST_SIZE_RATIO * (1.0 + 1e-9),
             "the largest grain is {spread:.0} times the smallest, and the limit is {WIDEST_SIZE_RATIO}; narrow the sizes"
         );
-        let longest_side = self.require_room(&recipe, overlap)?;
+        let longest_side = self.require_room(&recipe, depth)?;
+        let overlap = bearers.overlap_scale(target);
         let periodic = &recipe.shape.periodic[..self.dim];
         let tiling = self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n)).transpose()?;
         if self.eig {
@@ -79,14 +83,22 @@ impl Config {
             ("number_fraction", self.number_fraction, 1.0),
             ("polydispersity", self.polydispersity, 1.0),
             ("kt_ratio", self.kt_ratio, STIFFEST_KT_RATIO),
-            ("gamma_normal", self.gamma_normal, EXTREME),
-            ("gamma_tangential", self.gamma_tangential, EXTREME),
         ] {
-            require_not_negative(name, value)?;
-            require!(value <= most, "{name} is {value:e}; give at most {most:e}");
+            require_up_to(name, value, most)?;
         }
-        Ok(())
+        dashpots(self.gamma_normal, self.gamma_tangential)
     }
+}
+
+fn require_up_to(name: &str, value: f64, most: f64) -> Result<()> {
+    require_not_negative(name, value)?;
+    require!(value <= most, "{name} is {value:e}; give at most {most:e}");
+    Ok(())
+}
+
+pub(crate) fn dashpots(gamma_normal: f64, gamma_tangential: f64) -> Result<()> {
+    require_up_to("gamma_normal", gamma_normal, EXTREME)?;
+    require_up_to("gamma_tangential", gamma_tangential, EXTREME)
 }
 
 /// The settings that `pack` and `relax` share.
@@ -113,9 +125,13 @@ pub(crate) fn run_settings(
     Ok(())
 }
 
-/// The overlap scale of a reduced target, if grains can bear it.
-pub(crate) fn overlap_scale(law: Law, target: Target) -> Result<f64> {
-    let overlap = protocol::overlap_scale(law, target);
+/// The overlap over the diameter at a reduced target, or an error if neither the grains that bear the load nor those of
+/// unit size could take it.
+pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> Result<f64> {
+    let overlap = match Bearers::of_unit_size(law).strain(target) {
+        usual if usual <= DEEPEST_OVERLAP => usual,
+        _ => bearers.strain(target),
+    };
     require!(
         overlap <= DEEPEST_OVERLAP,
         "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \

@@ -24,7 +24,14 @@ impl Config {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(read_settings::<Self>(path.as_ref())?.read_from(path.as_ref()))
+        let path = path.as_ref();
+        let text = settings_text(path)?;
+        let config: Self = parse(path, &text)?;
+        Ok(Self { stated: parse(path, &text)?, ..config }.read_from(path))
+    }
+
+    pub(crate) fn from_values(values: &Map<String, Value>) -> Result<Self> {
+        Ok(Self { stated: from_values(values)?, ..from_values(values)? })
     }
 
     pub(crate) fn read_from(mut self, path: &Path) -> Self {
@@ -43,12 +50,19 @@ impl Config {
 }
 
 pub(crate) fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let parse = match crate::io::extension(path).as_str() {
-        "ron" => parse_ron,
-        "toml" => parse_toml,
-        _ => return Err(bad_input!("a configuration's name must end in .ron or .toml, for its syntax").in_file(path)),
-    };
-    parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))
+    parse(path, &settings_text(path)?)
+}
+
+fn settings_text(path: &Path) -> Result<String> {
+    if !matches!(crate::io::extension(path).as_str(), "ron" | "toml") {
+        return Err(bad_input!("a configuration's name must end in .ron or .toml, for its syntax").in_file(path));
+    }
+    read_text(path, LARGEST_FILE)
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    if crate::io::extension(path) == "ron" { parse_ron(text) } else { parse_toml(text) }
+        .map_err(|error| error.in_file(path))
 }
 
 fn ron_options() -> ron::Options {

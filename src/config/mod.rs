@@ -4,7 +4,7 @@ pub(crate) mod check;
 pub(crate) mod file;
 mod lenient;
 mod output;
-mod shape;
+pub(crate) mod shape;
 mod sizes;
 
 use std::path::PathBuf;
@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::output::{Cadence, ContactAnalysis};
 pub use self::shape::FixedSides;
-pub use self::sizes::Distribution;
+pub use self::sizes::{Distribution, state_sizes};
 
-use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
+use self::sizes::Stated;
+use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter};
 use crate::engine::Backend;
 use crate::protocol::Protocol;
 use crate::protocol::random::Random;
@@ -131,6 +132,8 @@ pub struct Config {
     pub thermo: Cadence,
     /// The frames of `<name>_trajectory.dump`, a LAMMPS dump with a column `coordination`.
     pub trajectory: Cadence,
+    #[serde(skip)]
+    pub(crate) stated: Stated,
 }
 
 impl Default for Config {
@@ -180,6 +183,7 @@ impl Default for Config {
             contact_analysis: ContactAnalysis::default(),
             thermo: Cadence::default(),
             trajectory: Cadence::default(),
+            stated: Stated::default(),
         }
     }
 }
@@ -215,12 +219,15 @@ impl Config {
     }
 
     pub(crate) fn model(&self) -> Model {
-        let tangential = if self.mindlin {
-            Tangential::Mindlin(self.kt_ratio)
-        } else {
-            Tangential::Constant(self.kt_ratio * self.stiffness * self.law.spring_constant(self.diameter))
+        let tangential = || {
+            if self.mindlin {
+                return Tangential::Mindlin(self.kt_ratio);
+            }
+            let diameter =
+                self.diameters.as_ref().map_or(self.diameter, |list| customary_diameter(list.iter().copied()));
+            Tangential::Constant(self.kt_ratio * self.stiffness * self.law.spring_constant(diameter))
         };
-        let friction = self.is_frictional().then_some(Friction { coefficient: self.friction, tangential });
+        let friction = self.is_frictional().then(|| Friction { coefficient: self.friction, tangential: tangential() });
         Model { law: self.law, stiffness: self.stiffness, friction }
     }
 

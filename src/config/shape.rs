@@ -7,6 +7,8 @@ use crate::error::{Result, require, require_unit};
 use crate::protocol::start::{Recipe, Shape};
 use crate::space::{AXIS_NAMES, Vector};
 
+const NO_Z: &str = "a 2D box has no z; leave it out, or set dim to 3";
+
 /// The sides that keep a given length while the others compress.
 ///
 /// ```
@@ -29,26 +31,30 @@ pub struct FixedSides {
 }
 
 impl FixedSides {
-    fn by_axis(self) -> [Option<f64>; 3] {
+    pub(crate) fn by_axis(self) -> [Option<f64>; 3] {
         [self.x, self.y, self.z]
     }
 }
 
+/// The settings of the box that `pack` and `relax` share.
+pub(crate) fn check_box(dim: usize, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<()> {
+    require!(dim == 3 || fixed[2].is_none(), "{NO_Z}");
+    fixed.iter().flatten().try_for_each(|&side| require_unit("a fixed side", side))?;
+    let Some(aspect) = aspect else { return Ok(()) };
+    require!(aspect.len() == dim, "aspect is {aspect:?}; give one number for each of the {dim} sides");
+    aspect.iter().try_for_each(|&proportion| require_unit("a number in aspect", proportion))
+}
+
+pub(crate) fn require_free_side(dim: usize, fixed: [Option<f64>; 3]) -> Result<()> {
+    require!(fixed[..dim].contains(&None), "every side is fixed, so none can reach the pressure; leave one free");
+    Ok(())
+}
+
 impl Config {
     pub(super) fn check_shape(&self) -> Result<()> {
-        let fixed = self.fixed_sides.by_axis();
-        require!(
-            self.dim == 3 || !(self.walls[2] || fixed[2].is_some()),
-            "a 2D box has no z; leave it out, or set dim to 3"
-        );
-        fixed.iter().flatten().try_for_each(|&side| require_unit("a fixed side", side))?;
-        require!(
-            fixed[..self.dim].contains(&None),
-            "every side is fixed, so none can reach the pressure; leave one free"
-        );
-        let Some(aspect) = &self.aspect else { return Ok(()) };
-        require!(aspect.len() == self.dim, "aspect is {aspect:?}; give one number for each of the {} sides", self.dim);
-        aspect.iter().try_for_each(|&proportion| require_unit("a number in aspect", proportion))
+        require!(self.dim == 3 || !self.walls[2], "{NO_Z}");
+        check_box(self.dim, self.fixed_sides.by_axis(), self.aspect.as_deref())?;
+        require_free_side(self.dim, self.fixed_sides.by_axis())
     }
 
     /// In reduced units.

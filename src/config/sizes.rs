@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Result, require, require_unit};
@@ -28,6 +29,31 @@ pub enum Distribution {
 
 crate::names::named!(Distribution, "distribution", Binary = "binary", Uniform = "uniform", Lognormal = "lognormal");
 
+/// Which of the settings that a list of diameters replaces were written out, even if at their defaults.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Stated {
+    n: Option<IgnoredAny>,
+    diameter: Option<IgnoredAny>,
+}
+
+/// How settings were written is no difference between them.
+impl PartialEq for Stated {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Sets N and D where they are given, so that a list of diameters that contradicts them is refused.
+pub fn state_sizes(config: &mut Config, n: Option<usize>, diameter: Option<f64>) {
+    if let Some(n) = n {
+        (config.n, config.stated.n) = (n, Some(IgnoredAny));
+    }
+    if let Some(diameter) = diameter {
+        (config.diameter, config.stated.diameter) = (diameter, Some(IgnoredAny));
+    }
+}
+
 impl Config {
     /// The same settings with `diameters_file` read into `diameters`, and N and D taken from that list.
     pub(crate) fn resolved(&self) -> Result<Cow<'_, Self>> {
@@ -44,13 +70,13 @@ impl Config {
         let median = *list.clone().select_nth_unstable_by(list.len() / 2, f64::total_cmp).1;
         let default = Self::default();
         require!(
-            [default.n, list.len()].contains(&self.n),
+            self.n == list.len() || (self.n == default.n && self.stated.n.is_none()),
             "n is {}, but {} diameters are listed, one for each grain; leave n out",
             self.n,
             list.len()
         );
         require!(
-            [default.diameter, median].contains(&self.diameter),
+            self.diameter == median || (self.diameter == default.diameter && self.stated.diameter.is_none()),
             "diameter is set, but the listed diameters are lengths of their own; leave it out"
         );
         Ok(Cow::Owned(Self {

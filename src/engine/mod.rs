@@ -5,6 +5,7 @@
 
 mod conjugate;
 mod cpu;
+mod finisher;
 mod gpu;
 mod order;
 mod select;
@@ -103,6 +104,9 @@ pub(crate) struct Dynamics {
     pub time_step: f64,
     /// b in the force −b v. Spins decay at the same rate as velocities.
     pub drag: f64,
+    /// α in the further force −α m v, which slows grains of every mass alike.
+    #[serde(default)]
+    pub braking: f64,
     /// Force per relative velocity at a contact.
     pub normal_dashpot: f64,
     pub tangential_dashpot: f64,
@@ -131,7 +135,7 @@ pub(crate) enum Outcome {
     Stale(u32),
 }
 
-/// Sums over the current state, to f32 accuracy. Contact sums leave out the walls.
+/// Sums over the current state, to f32 accuracy. Only `virial` and the net forces include the walls.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reading {
     pub space: Space,
@@ -140,7 +144,10 @@ pub(crate) struct Reading {
     pub force_sum: f64,
     /// Σ f δ.
     pub work: f64,
-    /// Σ (force on j)_a s_a for each axis a. Tangential forces add nothing to the sum of the three.
+    /// Σ f r.
+    pub pair_virial: f64,
+    /// The normal stress on each axis times the volume: Σ (force on j)_a s_a, and for a wall its force times the
+    /// distance to the centre.
     pub virial: Vector,
     pub kinetic_energy: f64,
     /// Σ |net force|².
@@ -154,8 +161,8 @@ pub(crate) struct Reading {
 
 impl Reading {
     /// From sums over grains, which count each contact twice, and maxima of squares, in the order of the kernels.
-    fn from_kernel(space: Space, grains: usize, sums: [f64; 8], peaks: [f64; 3]) -> Self {
-        let [contacts, force_sum, work, kinetic_energy, net_force_squares, virial @ ..] = sums;
+    fn from_kernel(space: Space, grains: usize, sums: [f64; 9], peaks: [f64; 3]) -> Self {
+        let [contacts, force_sum, work, kinetic_energy, net_force_squares, virial @ .., pair_virial] = sums;
         let gain = f64::from(FORCE_GAIN);
         Self {
             space,
@@ -163,6 +170,7 @@ impl Reading {
             contacts: contacts / 2.0,
             force_sum: force_sum / 2.0,
             work: work / 2.0,
+            pair_virial: pair_virial / 2.0,
             virial: Vector::from(virial) / 2.0,
             kinetic_energy,
             net_force_squares: net_force_squares / (gain * gain),
@@ -173,7 +181,12 @@ impl Reading {
     }
 
     pub fn virial_pressure(&self) -> f64 {
-        self.virial.sum() / (self.space.dim as f64 * self.space.volume())
+        self.pair_virial / (self.space.dim as f64 * self.space.volume())
+    }
+
+    /// The overlap over the distance, averaged with the weight of the forces; 0 without contacts.
+    pub fn strain(&self) -> f64 {
+        if self.pair_virial > 0.0 { self.work / self.pair_virial } else { 0.0 }
     }
 
     /// The larger of the force and torque residuals; infinite without contacts.

@@ -4,9 +4,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::finisher::Finisher;
 use crate::engine::order::{inverse, storage_order};
 use crate::engine::{Anchoring, Engine, Motion, Outcome, Reading, State, Usage, unstable};
 use crate::error::{Error, Result};
+use crate::packing::Packing;
 use crate::space::Vector;
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
@@ -16,6 +18,13 @@ const WANTED_LIFETIME: f64 = 500.0;
 const THINNEST_SKIN: f64 = 0.03;
 const FIRST_SKIN: f64 = 0.3;
 const THICKEST_SKIN: f64 = 0.45;
+/// The widest skin grows with the grains once the diameter of their mean volume exceeds this.
+const USUAL_DIAMETER: f64 = 1.4;
+/// Net forces over the rounding of the largest tangential force. A run goes to the [`Finisher`] below the first, or
+/// below the second if it has got no further since the last load, and comes back above the third.
+const FINISH_BELOW: f64 = 8.0;
+const FINISH_IF_STUCK_BELOW: f64 = 1e3;
+const FINISH_UNTIL: f64 = 1e4;
 /// Below this typical residual, the error of an f32 sum of forces would mislead the minimiser.
 const EXACT_BELOW: f64 = 1e-5;
 
@@ -25,17 +34,26 @@ pub(crate) struct Pace {
     pub steps: u64,
     skin: f64,
     exact: bool,
+    /// Whether the [`Finisher`] takes the steps.
+    #[serde(default)]
+    finishing: bool,
+    /// The largest net force, or torque over the radius, at the last load.
+    #[serde(default)]
+    imbalance_at_load: f64,
 }
 
 impl Pace {
-    pub const FRESH: Self = Self { steps: 0, skin: FIRST_SKIN, exact: false };
+    pub const FRESH: Self = Self { steps: 0, skin: FIRST_SKIN, exact: false, finishing: false, imbalance_at_load: 0.0 };
     /// For grains that will hardly move.
     pub const SETTLED: Self = Self { skin: THINNEST_SKIN, ..Self::FRESH };
 }
 
 pub(crate) struct Stepper {
     engine: Box<dyn Engine>,
+    /// Holds the state in the engine's place while the pace says so.
+    finisher: Option<Finisher>,
     pub pace: Pace,
+    thickest_skin: f64,
     /// Where each of the caller's grains is stored.
     places: Vec<u32>,
     /// Steps since the anchor.
@@ -46,7 +64,8 @@ pub(crate) struct Stepper {
 
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
-        Self { engine, pace: Pace::FRESH, places: Vec::new(), age: 0, stride: u32::MAX }
+        let (pace, thickest_skin) = (Pace::FRESH, THICKEST_SKIN);
+        Self { engine, finisher: None, pace, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX }
     }
 
     pub fn steps(&self) -> u64 {
@@ -68,12 +87,21 @@ impl Stepper {
         self.places = inverse(&order);
         self.age = 0;
         let stored = state.permuted(&order);
+        self.thickest_skin = thickest_skin(&state.packing);
         drop(state);
+        if self.pace.finishing {
+            self.finisher = Some(Finisher::new(stored));
+            return Ok(());
+        }
         self.engine.load(stored, self.pace.skin)
     }
 
     pub fn snapshot(&mut self) -> Result<State> {
-        Ok(self.engine.snapshot()?.permuted(&self.places))
+        let stored = match &self.finisher {
+            Some(finisher) => finisher.state(),
+            None => self.engine.snapshot()?,
+        };
+        Ok(stored.permuted(&self.places))
     }
 
     /// Makes the current state the anchor.
@@ -90,14 +118,35 @@ impl Stepper {
 
     /// Keeps rounding well below the net forces of `reading`, which must be the latest.
     pub fn match_precision(&mut self, reading: &Reading) -> Result<()> {
+        if self.pace.finishing {
+            return Ok(());
+        }
         self.pace.exact = reading.typical_residual() < EXACT_BELOW;
         let stiffness = reading.force_sum.powi(2) / (reading.work * reading.contacts);
         let rounding = f64::from(f32::EPSILON) * reading.travel * stiffness;
         if rounding > 0.1 * reading.typical_force() { self.anchor() } else { Ok(()) }
     }
 
+    /// Chooses f32 or f64 for what follows the next load, from an unloaded state and the last reading of it.
+    pub fn choose_precision(&mut self, state: &State, reading: &Reading) {
+        let largest_spring = state.packing.springs.iter().map(|spring| spring.force.norm()).fold(0.0, f64::max);
+        let imbalance = reading.largest_force.max(reading.largest_torque);
+        let last = std::mem::replace(&mut self.pace.imbalance_at_load, imbalance);
+        let limit = match (self.pace.finishing, (last..2.0 * last).contains(&imbalance)) {
+            (true, _) => FINISH_UNTIL,
+            (false, true) => FINISH_IF_STUCK_BELOW,
+            (false, false) => FINISH_BELOW,
+        };
+        self.pace.finishing = imbalance < limit * f64::from(f32::EPSILON) * largest_spring;
+    }
+
     /// Takes `steps` steps and reads the state after them.
     pub fn advance(&mut self, mut motion: Motion, mut steps: u32) -> Result<Reading> {
+        if let (Some(finisher), Motion::Verlet(dynamics)) = (&mut self.finisher, &motion) {
+            let reading = finisher.advance(dynamics, steps);
+            self.pace.steps += u64::from(steps);
+            return if reading.is_finite() { Ok(reading) } else { Err(self.dated(unstable())) };
+        }
         loop {
             if self.age >= ANCHOR_LIFETIME && steps > 0 {
                 self.thin_skin();
@@ -116,12 +165,12 @@ impl Stepper {
                 Outcome::Done(reading) if !reading.is_finite() => return Err(self.dated(unstable())),
                 Outcome::Done(reading) if steps == 0 => return Ok(reading),
                 Outcome::Done(_) => {}
-                Outcome::Stale(_) if self.age == 0 && self.pace.skin >= THICKEST_SKIN => {
+                Outcome::Stale(_) if self.age == 0 && self.pace.skin >= self.thickest_skin => {
                     return Err(self.dated(unstable()));
                 }
                 Outcome::Stale(_) => {
                     let growth = (WANTED_LIFETIME / f64::from(self.age)).sqrt().min(2.0);
-                    self.pace.skin = (self.pace.skin * growth).clamp(THINNEST_SKIN, THICKEST_SKIN);
+                    self.pace.skin = (self.pace.skin * growth).clamp(THINNEST_SKIN, self.thickest_skin);
                     self.anchor()?;
                 }
             }
@@ -133,7 +182,11 @@ impl Stepper {
         if std::mem::take(&mut self.age) >= ANCHOR_LIFETIME {
             self.thin_skin();
         }
-        Ok(self.engine.unload()?.permuted(&self.places))
+        let stored = match self.finisher.take() {
+            Some(finisher) => finisher.state(),
+            None => self.engine.unload()?,
+        };
+        Ok(stored.permuted(&self.places))
     }
 
     fn thin_skin(&mut self) {
@@ -154,4 +207,11 @@ impl Stepper {
             other => other,
         }
     }
+}
+
+/// In proportion to the mean distance between grains, so that it lists about as many pairs whatever their sizes.
+fn thickest_skin(packing: &Packing) -> f64 {
+    let dim = packing.space.dim as i32;
+    let mean_power = packing.radii.iter().map(|radius| (2.0 * radius).powi(dim)).sum::<f64>() / packing.len() as f64;
+    THICKEST_SKIN * (mean_power.powf(f64::from(dim).recip()) / USUAL_DIAMETER).max(1.0)
 }

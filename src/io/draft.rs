@@ -2,7 +2,7 @@
 
 use rayon::slice::ParallelSliceMut;
 
-use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential};
+use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter};
 use crate::error::{Result, bad_input, require, require_unit};
 use crate::packing::{Packing, Spring};
 use crate::record::{Origin, Record, Target};
@@ -20,7 +20,8 @@ pub struct ReadOptions {
     pub law: Option<Law>,
     /// K; otherwise 100.
     pub stiffness: Option<f64>,
-    /// μ; otherwise 0. Where the file has no tangential stiffness, it is K/3.
+    /// μ; otherwise 0. Where the file has no tangential stiffness, it is that of a [`Config`](crate::Config) with the
+    /// same list of diameters.
     pub friction: Option<f64>,
     /// The names of a table's columns, in place of its header, such as `["id", "x", "y", "radius"]`.
     pub columns: Option<Vec<String>>,
@@ -53,6 +54,8 @@ pub(crate) struct Draft {
     pub min_contacts: Option<u32>,
     pub mass: Option<f64>,
     pub mass_by_volume: bool,
+    pub fixed_axes: [bool; 3],
+    pub independent_sides: bool,
     /// Whether `--frame` has been heeded.
     pub is_trajectory: bool,
     pub origin: Origin,
@@ -83,7 +86,7 @@ impl Draft {
         let (space, model) = (self.space(options)?, self.model(options));
         if self.warnings.len() > warnings {
             // What the file certifies is another system.
-            (self.target, self.tolerance, self.min_contacts, self.origin) = Default::default();
+            (self.target, self.tolerance, self.min_contacts, self.independent_sides, self.origin) = Default::default();
         }
         self.check_grains(&space)?;
         let mut packing = Packing::new(space, &std::mem::take(&mut self.positions), &self.radii, model)?;
@@ -97,7 +100,7 @@ impl Draft {
                 "{count} centres lie beyond the walls, which stand at 0 and L; shift the origin to a corner"
             ));
         }
-        let Self { target, tolerance, min_contacts, mass_by_volume, .. } = *self;
+        let Self { target, tolerance, min_contacts, mass_by_volume, fixed_axes, independent_sides, .. } = *self;
         let mass = self.mass.unwrap_or(1.0);
         require_unit("the mass", mass)?;
         Ok(Record {
@@ -107,6 +110,8 @@ impl Draft {
             min_contacts,
             mass,
             mass_by_volume,
+            fixed_axes,
+            independent_sides,
             origin: std::mem::take(&mut self.origin),
         })
     }
@@ -147,11 +152,13 @@ impl Draft {
     fn model(&mut self, options: &ReadOptions) -> Model {
         let law = self.prefer("law", options.law, self.law).unwrap_or_default();
         let stiffness = self.prefer("stiffness", options.stiffness, self.stiffness).unwrap_or(DEFAULT_STIFFNESS);
-        let diameter = 2.0 * self.radii.iter().copied().fold(f64::INFINITY, f64::min);
-        let customary = Tangential::Constant(DEFAULT_KT_RATIO * stiffness * law.spring_constant(diameter));
-        let tangential = self.tangential.unwrap_or(customary);
         let coefficient = self.prefer("friction", options.friction, self.friction);
-        Model { law, stiffness, friction: coefficient.map(|coefficient| Friction { coefficient, tangential }) }
+        let customary = || {
+            let diameter = customary_diameter(self.radii.iter().map(|radius| 2.0 * radius));
+            Tangential::Constant(DEFAULT_KT_RATIO * stiffness * law.spring_constant(diameter))
+        };
+        let friction = |coefficient| Friction { coefficient, tangential: self.tangential.unwrap_or_else(customary) };
+        Model { law, stiffness, friction: coefficient.filter(|&coefficient| coefficient != 0.0).map(friction) }
     }
 
     fn place(&self, grain: usize) -> String {

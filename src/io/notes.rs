@@ -21,6 +21,13 @@ pub(super) fn describe(record: &Record) -> String {
     if record.mass != 1.0 || record.mass_by_volume {
         notes += &format!(" {}={}", if record.mass_by_volume { "unit_mass" } else { "mass" }, Number(record.mass));
     }
+    if record.fixed_axes.contains(&true) {
+        let fixed = AXIS_NAMES.into_iter().zip(record.fixed_axes).filter_map(|(name, fixed)| fixed.then_some(name));
+        notes += &format!(" fixed_axes={}", fixed.collect::<String>());
+    }
+    if record.independent_sides {
+        notes += " independent_sides=true";
+    }
     if let Some(count) = record.min_contacts {
         notes += &format!(" min_contacts={count}");
     }
@@ -57,6 +64,8 @@ pub(super) fn apply(text: &str, draft: &mut Draft) -> Result<()> {
             "ly" => draft.sides[1] = Some(number()?),
             "lz" => draft.sides[2] = Some(number()?),
             "walls" => draft.walls = Some(crate::space::parse_axes(value)?),
+            "fixed_axes" => draft.fixed_axes = crate::space::parse_axes(value)?,
+            "independent_sides" => draft.independent_sides = value.to_lowercase().parse().map_err(|_| unusable())?,
             "law" => draft.law = Some(value.parse()?),
             "stiffness" => draft.stiffness = Some(number()?),
             "friction" => draft.friction = Some(number()?),

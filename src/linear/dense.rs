@@ -1,6 +1,7 @@
 //! Full eigendecompositions: through LAPACK where the build found one, and else through faer.
 
 use faer::{Mat, c64};
+use rayon::prelude::*;
 
 use super::{SparseMatrix, unconverged};
 use crate::error::Result;
@@ -15,6 +16,9 @@ pub(crate) enum Solver {
 
 /// dsyevd counts its 2 n² words of workspace in 32 bits.
 pub(crate) const LARGEST_SIZE: usize = 32_000;
+
+/// A solution whose own error exceeds this share of the matrix's scale is not returned. Sound ones reach about 1e-14.
+const WORST_RESIDUAL: f64 = 1e-10;
 
 /// The eigenvalues of a real matrix, and if wanted its right eigenvectors as columns.
 pub(crate) type ComplexPairs = (Vec<c64>, Option<Mat<c64>>);
@@ -35,6 +39,19 @@ impl Solver {
 
     /// The eigenvalues in ascending order, and the unit eigenvectors one after another.
     pub fn symmetric(self, matrix: &SparseMatrix) -> Result<(Vec<f64>, Vec<f64>)> {
+        // faer loses digits in proportion to the entries' size.
+        let unit = matrix.values().iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+        let matrix = matrix.mapped(|_, _, value| value / unit);
+        let (values, vectors) = self.symmetric_of_unit_size(&matrix)?;
+        let scale = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        let is_sound = |(vector, &value): (&[f64], &f64)| matrix.residual(value, vector) <= WORST_RESIDUAL * scale;
+        if !vectors.par_chunks(matrix.size()).zip(&values).all(is_sound) {
+            return Err(self.failure());
+        }
+        Ok((values.into_iter().map(|value| value * unit).collect(), vectors))
+    }
+
+    fn symmetric_of_unit_size(self, matrix: &SparseMatrix) -> Result<(Vec<f64>, Vec<f64>)> {
         let size = matrix.size();
         let mut dense = vec![0.0; size * size];
         matrix.entries().for_each(|(row, column, value)| dense[row * size + column] = value);
@@ -53,9 +70,22 @@ impl Solver {
         .ok_or_else(|| self.failure())
     }
 
-    pub fn general(self, matrix: nalgebra::DMatrix<f64>, with_vectors: bool) -> Result<ComplexPairs> {
-        let size = matrix.nrows();
+    pub fn general(self, mut matrix: nalgebra::DMatrix<f64>, with_vectors: bool) -> Result<ComplexPairs> {
         require_finite(matrix.as_slice())?;
+        let unit = matrix.amax().max(f64::MIN_POSITIVE);
+        matrix /= unit;
+        // Without vectors there is no residual, but the sums of λ and of λ² are the traces of A and of A².
+        let (traces, scale) = ([matrix.trace(), matrix.tr_dot(&matrix)], matrix.norm_squared());
+        let (values, vectors) = self.general_of_unit_size(matrix, with_vectors)?;
+        let sums: [c64; 2] = [values.iter().sum(), values.iter().map(|value| value * value).sum()];
+        if !sums.iter().zip(traces).all(|(sum, trace)| (sum - trace).norm() <= WORST_RESIDUAL * scale) {
+            return Err(self.failure());
+        }
+        Ok((values.into_iter().map(|value| value * unit).collect(), vectors))
+    }
+
+    fn general_of_unit_size(self, matrix: nalgebra::DMatrix<f64>, with_vectors: bool) -> Result<ComplexPairs> {
+        let size = matrix.nrows();
         match self {
             #[cfg(has_lapack)]
             Self::Lapack => nalgebra_lapack::Eigen::new(matrix, false, with_vectors).map(|eigen| {
@@ -86,7 +116,7 @@ impl Solver {
     }
 
     fn failure(self) -> crate::Error {
-        unconverged(0, format!("the dense eigensolver ({}) failed; try `--lowest`", self.name()))
+        unconverged(0, format!("the dense eigensolver ({}) found no accurate solution; try `--lowest`", self.name()))
     }
 }
 

@@ -81,9 +81,9 @@ impl SparseMatrix {
         Self { starts: self.starts.clone(), indices: self.indices.clone(), values }
     }
 
-    /// M^-1/2 A M^-1/2 for a diagonal M.
-    pub(crate) fn mass_weighted(&self, masses: &[f64]) -> Self {
-        self.mapped(|row, column, value| value / (masses[row] * masses[column]).sqrt())
+    /// M^-1/2 A M^-1/2 for a diagonal M, in the given unit.
+    pub(crate) fn mass_weighted(&self, masses: &[f64], unit: f64) -> Self {
+        self.mapped(|row, column, value| value / (masses[row] * masses[column]).sqrt() / unit)
     }
 
     pub(super) fn as_faer(&self) -> SparseColMatRef<'_, usize, f64> {
@@ -101,6 +101,12 @@ impl SparseMatrix {
             }
         });
         product
+    }
+
+    /// |A x − λ x|.
+    pub(crate) fn residual(&self, value: f64, vector: &[f64]) -> f64 {
+        let product = |row: usize| self.row(row).map(|(column, entry)| entry * vector[column]).sum::<f64>();
+        (0..self.size()).map(|row| (product(row) - value * vector[row]).powi(2)).sum::<f64>().sqrt()
     }
 
     /// The largest eigenvalue, from below, by Lanczos's method. Good to about a thousandth.

@@ -120,6 +120,8 @@ fn label(column: &str) -> String {
         "virial_pressure" => "p",
         "packing_fraction" => "φ",
         "z_backbone" => "z",
+        "phi_j" => "φ_J",
+        "excess_z_isostatic" => "z − z_iso",
         "excess_z" => "z − 2d",
         "friction" => "μ",
         "bulk" => "B",

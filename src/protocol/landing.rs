@@ -91,7 +91,7 @@ impl Landing {
         self.descent.restart = false;
         let typical = reading.typical_residual();
         let ratio = plan.overlap_ratio(reading) / self.excess;
-        let miss = plan.miss(reading);
+        let (miss, stress_miss) = (plan.miss(reading), plan.stress_miss(reading));
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
             Phase::Press if self.excess > 1.0 && typical >= RUNG_DONE => {}
@@ -104,8 +104,8 @@ impl Landing {
             Phase::Press if miss > 0.5 && typical < (0.3 * (ratio - 1.0).abs()).min(0.03) => {
                 self.multiply_overlaps(plan, ratio.recip().clamp(0.5, 2.0));
             }
-            Phase::Press if miss <= 0.5 && typical < FREEZE => self.enter(plan, Phase::Frozen),
-            Phase::Frozen if miss >= 0.9 || (plan.independent_sides && typical > THAW) => {
+            Phase::Press if miss.max(stress_miss) <= 0.5 && typical < FREEZE => self.enter(plan, Phase::Frozen),
+            Phase::Frozen if miss.max(stress_miss) >= 0.9 || (plan.independent_sides && typical > THAW) => {
                 self.enter(plan, Phase::Press)
             }
             _ => {}

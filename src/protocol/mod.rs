@@ -3,24 +3,29 @@
 //! A schedule is a state machine that sees one reading per batch of steps and never sees an engine. Checkpoints store
 //! it, so the names of its fields are part of their format.
 
+mod bearers;
+mod damping;
 mod landing;
 mod plan;
 pub(crate) mod random;
 mod run;
 mod servo;
+mod stall;
 pub(crate) mod start;
+pub(crate) mod surrogate;
 pub(crate) mod time_step;
 mod verlet;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::plan::{Plan, overlap_scale};
+pub(crate) use self::bearers::Bearers;
+pub(crate) use self::plan::Plan;
 pub(crate) use self::run::{Observer, Position, Run};
 
 use self::landing::Landing;
 use self::servo::Servo;
 use self::verlet::Verlet;
-use crate::engine::{Motion, Reading, State};
+use crate::engine::{Motion, Reading};
 
 /// The route to a jammed state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,6 +48,9 @@ impl Protocol {
 
 /// Steps between two decisions.
 const BATCH: u32 = 100;
+/// Grains that overlap by less jam as rigid ones do, only in ever more steps. So the dynamics jam them at this strain,
+/// and then unload them.
+const RIGID_STRAIN: f64 = 1e-5;
 
 /// What a schedule wants done before its next batch.
 pub(crate) enum Action {
@@ -63,18 +71,18 @@ impl Schedule {
         Self::Landing(Landing::from_random(plan, descent))
     }
 
-    pub fn verlet(plan: &Plan, start: &State) -> Self {
+    pub fn verlet(plan: &Plan) -> Self {
         match plan.model.friction {
-            Some(_) => Self::Servo(Servo::from_gas(plan, start)),
-            None => Self::Verlet(Verlet::new(time_step::standard_dynamics(plan, start))),
+            Some(_) => Self::Servo(Servo::from_gas(plan)),
+            None => Self::Verlet(Verlet::new(time_step::standard_dynamics(plan))),
         }
     }
 
     /// For a state that is given, and may be close to balance.
-    pub fn relax(plan: &Plan, protocol: Protocol, start: &State) -> Self {
+    pub fn relax(plan: &Plan, protocol: Protocol) -> Self {
         match protocol {
             Protocol::Quench => Self::Landing(Landing::from_given(plan)),
-            Protocol::Verlet => Self::Servo(Servo::from_given(plan, start)),
+            Protocol::Verlet => Self::Servo(Servo::from_given(plan)),
         }
     }
 
@@ -86,7 +94,7 @@ impl Schedule {
         }
     }
 
-    fn motion(&self) -> Motion {
+    pub fn motion(&self) -> Motion {
         match self {
             Self::Landing(schedule) => Motion::Minimise(schedule.descent),
             Self::Verlet(schedule) => Motion::Verlet(schedule.dynamics),

@@ -1,11 +1,15 @@
 //! What a run aims at, and how far a reading is from it.
 
+use super::BATCH;
+use super::bearers::{Bearers, mean_by_volume};
+use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, Stability};
 use crate::analysis::balance::{
-    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual,
+    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual, stress_excess,
 };
-use crate::contact::{Law, Model};
-use crate::engine::Reading;
+use crate::contact::Model;
+use crate::engine::{Reading, State};
 use crate::error::{Error, Result};
+use crate::packing::Packing;
 use crate::record::Target;
 use crate::space::Vector;
 
@@ -14,6 +18,7 @@ const USUAL_OVERLAP: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
+    /// As the grains move with it, which may be with a stand-in for k_t.
     pub model: Model,
     /// `None` keeps the box.
     pub target: Option<Target>,
@@ -22,16 +27,30 @@ pub(crate) struct Plan {
     pub free_axes: [bool; 3],
     /// Whether each free side moves on its own, to equal normal stresses.
     pub independent_sides: bool,
-    /// The user's dashpots, as force per relative velocity.
-    pub normal_dashpot: f64,
-    pub tangential_dashpot: f64,
+    /// The user's.
+    pub dashpots: Dashpots,
+    pub(super) bearers: Bearers,
+    pub(super) bearer_mass: f64,
+    pub(super) stability: Stability,
 }
 
 impl Plan {
-    pub fn new(model: Model, dim: usize, target: Option<Target>, tolerance: Option<f64>) -> Self {
-        let free_axes = std::array::from_fn(|axis| axis < dim);
-        let (independent_sides, normal_dashpot, tangential_dashpot) = Default::default();
-        Self { model, target, tolerance, free_axes, independent_sides, normal_dashpot, tangential_dashpot }
+    /// For a box that keeps its shape. Only the sizes and masses of the state count.
+    pub fn new(state: &State, target: Option<Target>, tolerance: Option<f64>) -> Self {
+        let Packing { space, model, radii, .. } = &state.packing;
+        let mut plan = Self {
+            model: *model,
+            target,
+            tolerance,
+            free_axes: std::array::from_fn(|axis| axis < space.dim),
+            independent_sides: false,
+            dashpots: Dashpots::default(),
+            bearers: Bearers::new(model.law, space.dim, radii),
+            bearer_mass: mean_by_volume(space.dim, radii, &state.masses),
+            stability: Stability::of(state),
+        };
+        plan.soften_tangential_springs();
+        plan
     }
 
     /// 1 along each free axis, and 0 along the others.
@@ -41,13 +60,7 @@ impl Plan {
 
     /// By what share the normal stress on each independent side exceeds their mean.
     pub(super) fn stress_excess(&self, reading: &Reading) -> Vector {
-        let free = self.free_directions();
-        let mean = reading.virial.dot(&free) / free.sum();
-        if self.independent_sides && mean > 0.0 {
-            (reading.virial / mean - free).component_mul(&free)
-        } else {
-            Vector::zeros()
-        }
+        if self.independent_sides { stress_excess(&reading.virial, self.free_axes) } else { Vector::zeros() }
     }
 
     /// The largest such excess, as a share of what is allowed.
@@ -55,7 +68,7 @@ impl Plan {
         self.stress_excess(reading).amax() / pressure_band(self.model.friction.is_some())
     }
 
-    fn pressure(&self, reading: &Reading) -> f64 {
+    pub(super) fn pressure(&self, reading: &Reading) -> f64 {
         self.model.law.pressure(reading.work, reading.grains)
     }
 
@@ -76,12 +89,43 @@ impl Plan {
     }
 
     pub(super) fn overlap_scale(&self) -> f64 {
-        self.target.map_or(USUAL_OVERLAP, |target| overlap_scale(self.model.law, target))
+        self.target.map_or(USUAL_OVERLAP, |target| self.bearers.overlap_scale(target))
+    }
+
+    /// About the share of their diameter by which the grains that bear the load overlap at the target.
+    pub(super) fn strain(&self) -> f64 {
+        self.target.map_or(USUAL_OVERLAP, |target| self.bearers.strain(target))
+    }
+
+    /// √M, with the lightest grain's mass for M where that is more.
+    pub(super) fn damping_weight(&self) -> f64 {
+        self.stability.lightest.max(1.0).sqrt()
+    }
+
+    /// √(m d/f): the time in which one contact at this strain moves a bearer by about its diameter.
+    pub(super) fn inertial_time(&self, strain: f64) -> f64 {
+        (self.bearer_mass * self.model.law.exponent() / (self.bearers.stiffness(strain) * strain)).sqrt()
+    }
+
+    /// The length of an undamped batch of steps at this strain, in inertial times.
+    pub(super) fn longest_span(&self, strain: f64) -> f64 {
+        f64::from(BATCH) / self.stability.frequency(DEEPEST_OVER_TYPICAL * strain) / self.inertial_time(strain)
+    }
+
+    /// √(k m) of two bearers at the target: about the dashpot that keeps their contact from ringing.
+    pub(super) fn critical_dashpot(&self) -> f64 {
+        (self.bearers.stiffness(self.strain()) * self.bearer_mass).sqrt()
+    }
+
+    /// k_t over k_n, of two bearers at the target.
+    pub(super) fn stiffness_ratio(&self) -> f64 {
+        let normal = self.bearers.stiffness(self.strain());
+        self.model.friction.map_or(0.0, |friction| friction.tangential.stiffness(normal) / normal)
     }
 
     /// About the virial pressure at the target.
-    pub fn virial_pressure(&self) -> f64 {
-        virial_factor(self.model.law) * self.overlap_scale().powf(self.model.law.exponent())
+    pub(super) fn virial_pressure(&self) -> f64 {
+        self.bearers.virial_pressure(self.strain())
     }
 
     /// The residual to reach. In a fixed box it depends on the pressure, and may turn out to be out of reach.
@@ -98,18 +142,5 @@ impl Plan {
             require_attainable(tolerance, rounding)?;
         }
         Ok(self.tolerance.unwrap_or(default))
-    }
-}
-
-/// About p/P^exponent in a jammed packing of grains of unit size.
-fn virial_factor(law: Law) -> f64 {
-    if law == Law::Hooke { 0.45 } else { 0.3 }
-}
-
-/// The target as a value of P; for a virial target, an estimate.
-pub(crate) fn overlap_scale(law: Law, target: Target) -> f64 {
-    match target {
-        Target::Pressure(pressure) => pressure,
-        Target::VirialPressure(virial) => (virial / virial_factor(law)).powf(law.exponent().recip()),
     }
 }

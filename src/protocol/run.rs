@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::stall::StallWatch;
 use super::{Action, BATCH, Plan, Schedule};
+use crate::contact::Model;
 use crate::engine::{Pace, Reading, State, Stepper};
 use crate::error::{Error, Result};
 use crate::event::Progress;
@@ -34,24 +36,38 @@ impl From<Schedule> for Position {
     }
 }
 
+impl Position {
+    /// How the dynamics from here on will differ from what the user set, whose model this is.
+    pub fn stand_ins(&self, plan: &Plan, given: &Model) -> Vec<String> {
+        match self.schedule {
+            Schedule::Servo(_) => plan.servo_stand_ins(given),
+            Schedule::Verlet(_) => plan.frictionless_stand_in().into_iter().collect(),
+            Schedule::Landing(_) => Vec::new(),
+        }
+    }
+}
+
 pub(crate) struct Run<'a> {
     pub stepper: &'a mut Stepper,
     plan: Plan,
     schedule: Schedule,
     failed_tests: u32,
+    watch: StallWatch,
 }
 
 impl<'a> Run<'a> {
     pub fn start(
         stepper: &'a mut Stepper,
         plan: Plan,
-        (position, state): (Position, State),
+        (position, mut state): (Position, State),
         observer: &mut dyn Observer,
     ) -> Result<Self> {
         observer.waypoint(position.clone(), &state);
         stepper.pace = position.pace;
+        state.packing.model = plan.model;
         stepper.load(state)?;
-        let mut run = Self { stepper, plan, schedule: position.schedule, failed_tests: position.failed_tests };
+        let watch = StallWatch::new(position.pace.steps);
+        let mut run = Self { stepper, plan, schedule: position.schedule, failed_tests: position.failed_tests, watch };
         // A later waypoint was observed before it was stored.
         if position.pace.steps == 0 {
             run.show_if_due(observer)?;
@@ -77,7 +93,8 @@ impl<'a> Run<'a> {
         };
         self.stepper.match_precision(&reading)?;
         // The margins are for rounding, here and in whoever checks the file.
-        if progress.residual < 0.7 * progress.tolerance && self.plan.miss(&reading) < 0.9 {
+        let miss = self.plan.miss(&reading).max(self.plan.stress_miss(&reading));
+        if progress.residual < 0.7 * progress.tolerance && miss < 0.9 {
             // The test needs the memory that the engine holds.
             let state = self.stepper.unload()?;
             if let Some(passed) = test(state.packing.clone())? {
@@ -91,11 +108,14 @@ impl<'a> Run<'a> {
             // The engine's view was off by rounding; a fresh anchor corrects it.
             self.stepper.load(state)?;
         }
+        self.watch.check(&self.plan, &reading, &progress)?;
         if let Action::Scale(scale) = self.schedule.decide(&self.plan, &reading) {
             self.stepper.stretch(self.plan.free_axes.map(|free| if free { scale } else { 1.0 }).into())?;
         }
         if self.stepper.is_due_for_load() {
-            let (state, pace) = (self.stepper.unload()?, self.stepper.pace);
+            let state = self.stepper.unload()?;
+            self.stepper.choose_precision(&state, &reading);
+            let pace = self.stepper.pace;
             observer
                 .waypoint(Position { pace, schedule: self.schedule.clone(), failed_tests: self.failed_tests }, &state);
             self.stepper.load(state)?;

@@ -1,25 +1,48 @@
 //! Damped dynamics under a servo that shrinks the box as fast as the target pressure allows, until the grains lock.
 //! It is the route of frictional packings, and of `relax --protocol verlet`.
+//!
+//! Its rates are set against the inertial time of the grains that bear the load, so that they mean the same at any
+//! pressure, law and size ratio. A *span* is the length of a batch in that time.
 
 use serde::{Deserialize, Serialize};
 
-use super::time_step::{spare_dashpot, standard_dynamics};
-use super::{Action, BATCH, Plan};
-use crate::contact::Touch;
-use crate::engine::{Dynamics, Reading, State};
+use super::damping::{Brake, Damping};
+use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, standard_dynamics};
+use super::{Action, BATCH, Plan, RIGID_STRAIN};
+use crate::engine::{Dynamics, Reading};
+use crate::space::Vector;
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;
-/// Compression is over when its strain per batch falls to this share of the overlap scale.
-const SLOWEST: f64 = 0.1;
+/// Compression is over when its strain per batch is below this share of the grains' strain, or its inertial number
+/// below the next, and has been for a span of the third.
+const SLOWEST: f64 = 0.12;
+const SLOWEST_INERTIAL_NUMBER: f64 = 7e-5;
+const SLOW_SPAN: f64 = 0.25;
 /// The strain per batch, per unit of overlap missing. A jammed packing is on target after a strain of about one unit.
-const GAIN: f64 = 0.3;
+const GAIN: f64 = 0.35;
 /// The same for the excess stress on an independent side. Packings are softer in shear.
-const SHAPE_GAIN: f64 = 0.5;
-/// The last rearrangements creep at a speed that is inverse to the drag, so they get this share of it.
-const LIGHT_DRAG: f64 = 0.05;
-/// In the frozen box, light drag serves the slow modes and full drag the swinging ones, for this many batches in turn.
-const BATCHES_PER_DRAG: u32 = 10;
+const SHAPE_GAIN: f64 = 0.6;
+/// A packing that keeps yielding raises both gains up to this factor, but moves at no more than this inertial number.
+const MOST_GAIN_FACTOR: f64 = 30.0;
+const FASTEST_INERTIAL_NUMBER: f64 = 5e-4;
+const LEAST_SHAPE_FACTOR: f64 = 0.05;
+/// At low pressure grains drift too slowly to gather. So compression begins at the strain at which a batch has this
+/// span, but at most the second, and comes down by the third whenever its pace falls below the fourth share of it.
+const GATHERING_SPAN: f64 = 0.25;
+const HIGHEST_GATHERING_STRAIN: f64 = 1e-3;
+const RUNG: f64 = 0.9;
+const RUNG_DONE: f64 = 0.15;
+/// Below [`RIGID_STRAIN`], the grains lock at that strain. It then comes down by this factor, whenever the typical
+/// residual is below the second and the overlaps are within the third of their aim.
+const UNLOADING_RUNG: f64 = 0.7;
+const LOCKED: f64 = 1e-2;
+const NEAR: f64 = 0.1;
+/// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains and the
+/// brake, since that leaves slightly fewer contacts.
+const UNHURRIED_BATCHES: u32 = 100;
+/// Below this share of the target overlap, the grains have not locked.
+const LOOSE: f64 = 0.5;
 /// A given state may have deep overlaps that fling grains about, so it starts at this share of the time step, until no
 /// net force is above the calm one.
 const FIRST_TIME_STEP: f64 = 0.125;
@@ -34,42 +57,93 @@ enum Phase {
     Frozen,
 }
 
+/// What the servo has learnt of this packing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Tuning {
+    /// The strain that compression aims at for now, over that of the target.
+    excess: f64,
+    /// For how long a span compression has been slow.
+    slow_span: f64,
+    settling_batches: u32,
+    gain_factor: f64,
+    shape_factor: f64,
+    last_stress_excess: [f64; 3],
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            excess: 1.0,
+            slow_span: 0.0,
+            settling_batches: 0,
+            gain_factor: 1.0,
+            shape_factor: 1.0,
+            last_stress_excess: [0.0; 3],
+        }
+    }
+}
+
+/// The scales of the last batch.
+#[derive(Clone, Copy)]
+struct Scales {
+    /// The overlaps over those aimed at.
+    ratio: f64,
+    /// Of the grains, at the pressure aimed at.
+    strain: f64,
+    span: f64,
+}
+
+impl Scales {
+    fn slowest_pace(self) -> f64 {
+        (SLOWEST * self.strain).max(SLOWEST_INERTIAL_NUMBER * self.span)
+    }
+
+    /// The most strain in a batch for a correction with this gain.
+    fn fastest_correction(self, gain: f64) -> f64 {
+        (gain * self.strain).max(FASTEST_INERTIAL_NUMBER * self.span)
+    }
+
+    /// The factor of growth in a batch at this rate per span, but at most a tenth.
+    fn growth(self, rate: f64) -> f64 {
+        1.0 + (rate * self.span).min(0.1)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Servo {
     pub dynamics: Dynamics,
     phase: Phase,
-    full_drag: f64,
-    full_time_step: f64,
-    /// The normal dashpot after compression. It stills the ringing of contacts, and unlike drag it lets grains creep.
-    settling_dashpot: f64,
     /// The steady share of the strain per batch, which carries the box through the unjammed states.
     pace: f64,
-    frozen_batches: u32,
+    #[serde(default)]
+    is_calm: bool,
+    #[serde(default)]
+    tuning: Tuning,
+    #[serde(default)]
+    brake: Brake,
 }
 
 impl Servo {
-    pub fn from_given(plan: &Plan, start: &State) -> Self {
+    pub fn from_given(plan: &Plan) -> Self {
         let phase = if plan.target.is_some() { Phase::Compress } else { Phase::Frozen };
-        let mut servo = Self { phase, pace: SLOWEST * plan.overlap_scale(), ..Self::from_gas(plan, start) };
+        let (pace, tuning) = (SLOWEST * plan.strain(), Tuning::default());
+        let mut servo = Self { phase, pace, is_calm: false, tuning, ..Self::from_gas(plan) };
         servo.dynamics.time_step *= FIRST_TIME_STEP;
         servo
     }
 
-    pub fn from_gas(plan: &Plan, start: &State) -> Self {
-        let mut dynamics = standard_dynamics(plan, start);
-        // Hertz contacts are soft at low pressure, and damping that suits unit stiffness would all but stop them.
-        let touch = Touch { overlap: plan.overlap_scale(), ..Touch::pair(0.5, 0.5, 1.0) };
-        let softness = plan.model.law.stiffness(touch).min(1.0).sqrt();
-        dynamics.drag *= softness;
-        dynamics.normal_dashpot = plan.normal_dashpot + (dynamics.normal_dashpot - plan.normal_dashpot) * softness;
+    pub fn from_gas(plan: &Plan) -> Self {
+        let mut strain = plan.strain();
+        while plan.longest_span(strain) < GATHERING_SPAN && strain < HIGHEST_GATHERING_STRAIN {
+            strain *= 1.2;
+        }
         Self {
-            dynamics,
+            dynamics: standard_dynamics(&Plan { dashpots: Dashpots::default(), ..*plan }),
             phase: Phase::Compress,
-            full_drag: dynamics.drag,
-            full_time_step: dynamics.time_step,
-            settling_dashpot: dynamics.normal_dashpot + softness * spare_dashpot(start, dynamics.time_step),
             pace: 0.1 * FASTEST,
-            frozen_batches: 0,
+            is_calm: true,
+            tuning: Tuning { excess: strain / plan.strain(), ..Tuning::default() },
+            brake: Brake::default(),
         }
     }
 
@@ -82,41 +156,114 @@ impl Servo {
     }
 
     pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
-        let (ratio, overlap) = (plan.overlap_ratio(reading), plan.overlap_scale());
+        let aim = self.tuning.excess * plan.strain();
+        let ratio = plan.overlap_ratio(reading) / self.tuning.excess;
+        let scales = Scales {
+            ratio,
+            // The plan's estimate is too high where many small grains share the load.
+            strain: aim.min(1.25 * reading.strain() / ratio),
+            span: f64::from(BATCH) * self.dynamics.time_step / plan.inertial_time(aim),
+        };
+        self.move_on(plan, reading, scales);
+        self.set_damping(plan, reading, aim);
+        let strains = match self.phase {
+            Phase::Compress => plan.free_directions() * self.compression(scales),
+            Phase::Settle => plan.free_directions() * self.settling(scales) + self.reshaping(plan, reading, scales),
+            Phase::Frozen => {
+                (self.pace, self.tuning.gain_factor) = (0.0, 1.0);
+                Vector::zeros()
+            }
+        };
+        let duration = f64::from(BATCH) * self.dynamics.time_step;
+        self.dynamics.strain_rate = strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration);
+        Action::Continue
+    }
+
+    fn is_hurried(&self) -> bool {
+        self.tuning.settling_batches > UNHURRIED_BATCHES
+    }
+
+    /// To the next phase or the next rung, if it is time.
+    fn move_on(&mut self, plan: &Plan, reading: &Reading, scales: Scales) {
+        let Tuning { excess, slow_span, .. } = &mut self.tuning;
+        *slow_span = if self.pace < scales.slowest_pace() { *slow_span + scales.span } else { 0.0 };
         let miss = plan.miss(reading).max(plan.stress_miss(reading));
+        let locking_excess = (RIGID_STRAIN / plan.strain()).max(1.0);
         self.phase = match self.phase {
-            Phase::Compress if self.pace < SLOWEST * overlap && ratio > 0.5 => Phase::Settle,
+            Phase::Compress if *excess <= locking_excess && *slow_span > SLOW_SPAN && scales.ratio > LOOSE => {
+                Phase::Settle
+            }
             Phase::Settle if miss < 0.3 && reading.typical_residual() < FREEZE => Phase::Frozen,
             Phase::Frozen if miss > 0.8 => Phase::Settle,
             same => same,
         };
-        if reading.largest_force < CALM_FORCE {
-            self.dynamics.time_step = self.full_time_step;
+        if *excess > locking_excess && self.pace < RUNG_DONE * scales.strain {
+            *excess = (*excess * RUNG).max(locking_excess);
+        } else if self.phase == Phase::Settle
+            && reading.typical_residual() < LOCKED
+            && (scales.ratio - 1.0).abs() < NEAR
+        {
+            *excess = (*excess * UNLOADING_RUNG).max(1.0);
         }
-        // Grains that have sunk into each other have more contacts than the stronger dashpot is stable with.
-        let is_crowded = reading.contacts > (3 * (reading.space.dim - 1) * reading.grains) as f64;
-        if self.phase != Phase::Compress && !is_crowded {
-            self.dynamics.normal_dashpot = self.settling_dashpot;
+    }
+
+    /// And the time step, which is as long as the overlaps of the next batch allow.
+    fn set_damping(&mut self, plan: &Plan, reading: &Reading, aim: f64) {
+        let is_compressing = self.phase == Phase::Compress;
+        let deepest = DEEPEST_OVER_TYPICAL * aim.max(reading.strain()) + 3.0 * self.pace;
+        let mut damping = Damping::full(plan, aim, plan.dashpot_share(deepest, is_compressing));
+        self.is_calm |= reading.largest_force < CALM_FORCE;
+        let share = if self.is_calm { 1.0 } else { FIRST_TIME_STEP };
+        let stable = share * plan.stability.time_step(deepest, damping.dashpots, damping.drag);
+        // A sudden longer step would jolt the grains, whose velocities lag by half of one.
+        let time_step = stable.min(1.2 * self.dynamics.time_step);
+        let mut braking = 0.0;
+        if !is_compressing {
+            damping = damping.for_settling(plan, reading, aim, stable);
         }
-        let correction = GAIN * overlap * (ratio - 1.0);
-        let (strain, light) = match self.phase {
-            Phase::Compress => {
-                self.pace = (self.pace * ratio.recip().sqrt().clamp(0.3, 1.3)).min(FASTEST);
-                (correction - self.pace, false)
-            }
-            Phase::Settle => (correction, true),
-            Phase::Frozen => {
-                self.frozen_batches += 1;
-                (0.0, self.frozen_batches / BATCHES_PER_DRAG % 2 == 1)
-            }
+        if self.phase == Phase::Frozen || self.is_hurried() {
+            braking = self.brake.rate(reading, f64::from(BATCH) * time_step);
+        }
+        let Damping { drag, dashpots: Dashpots { normal: normal_dashpot, tangential: tangential_dashpot } } = damping;
+        self.dynamics = Dynamics { time_step, drag, braking, normal_dashpot, tangential_dashpot, ..self.dynamics };
+    }
+
+    /// The strain of the next batch.
+    fn compression(&mut self, Scales { ratio, strain, .. }: Scales) -> f64 {
+        self.pace = (self.pace * ratio.recip().sqrt().clamp(0.3, 1.3)).min(FASTEST);
+        GAIN * strain * (ratio - 1.0) - self.pace
+    }
+
+    /// The strain of the next batch. A packing that gives way must be followed, ever faster, until it locks again.
+    fn settling(&mut self, scales: Scales) -> f64 {
+        let Scales { ratio, strain, .. } = scales;
+        self.tuning.settling_batches = self.tuning.settling_batches.saturating_add(1);
+        if !self.is_hurried() {
+            self.pace = 0.0;
+            return GAIN * strain * (ratio - 1.0);
+        }
+        self.pace = if ratio < LOOSE {
+            (self.pace.max(0.1 * scales.slowest_pace()) * scales.growth(0.3)).min(FASTEST)
+        } else {
+            0.5 * self.pace
         };
-        let mut strains = plan.free_directions() * strain;
-        if self.phase != Phase::Frozen {
-            strains += plan.stress_excess(reading) * (SHAPE_GAIN * overlap + strain.abs());
-        }
-        let duration = f64::from(BATCH) * self.dynamics.time_step;
-        self.dynamics.strain_rate = strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration);
-        self.dynamics.drag = self.full_drag * if light { LIGHT_DRAG } else { 1.0 };
-        Action::Continue
+        let factor = &mut self.tuning.gain_factor;
+        *factor = (*factor * if ratio < 1.0 { scales.growth(2.0) } else { 0.5 }).clamp(1.0, MOST_GAIN_FACTOR);
+        let correction = GAIN * strain * (ratio - 1.0) * if ratio < 1.0 { *factor } else { 1.0 };
+        correction.max(-scales.fastest_correction(GAIN)) - self.pace
+    }
+
+    /// The strains that even out the stresses on independent sides. Their gain grows until they overshoot.
+    fn reshaping(&mut self, plan: &Plan, reading: &Reading, scales: Scales) -> Vector {
+        let stress_excess = plan.stress_excess(reading);
+        // Stiff tangential springs make a packing as much stiffer in shear.
+        let least = LEAST_SHAPE_FACTOR / plan.stiffness_ratio().max(1.0);
+        let Tuning { shape_factor, last_stress_excess, .. } = &mut self.tuning;
+        let has_overshot = stress_excess.dot(&Vector::from(*last_stress_excess)) < 0.0;
+        *shape_factor = (*shape_factor * if has_overshot { 0.5 } else { 1.1 }).clamp(least, MOST_GAIN_FACTOR);
+        *last_stress_excess = stress_excess.into();
+        // The stresses of a gas say nothing about the shape that it needs.
+        let gain = *shape_factor * SHAPE_GAIN * scales.strain * scales.ratio.min(1.0);
+        (stress_excess * gain).cap_magnitude(scales.fastest_correction(SHAPE_GAIN))
     }
 }

@@ -9,6 +9,8 @@ use crate::space::{Space, Vector, grain_mass, grain_volume};
 
 /// The unit speed at GranE's default K, D and M, in reduced units.
 const START_SPEED: f64 = 0.1;
+/// The start speed is lowered for longer time steps than this, so that the first step moves no grain farther.
+const USUAL_TIME_STEP: f64 = 0.36;
 /// How far a grain starts from its grid site, at most, in grid spacings.
 const JITTER: f64 = 0.01;
 /// With fewer sites for each grain, they would start as a crystal.
@@ -25,7 +27,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    fn with_volume(&self, volume: f64) -> Space {
+    pub fn with_volume(&self, volume: f64) -> Space {
         let unscaled = Space { dim: self.dim, sides: self.lengths, periodic: self.periodic };
         let free = self.free_axes.iter().filter(|&&free| free).count();
         let factor = (volume / unscaled.volume()).powf(1.0 / free as f64);
@@ -114,4 +116,10 @@ impl Recipe {
         let mean = drawn.iter().sum::<Vector>() / drawn.len() as f64;
         drawn.iter().map(|velocity| (velocity - mean).cast::<f32>().into()).collect()
     }
+}
+
+/// Slows the grains of a loose start to suit the time step. Those that touch nothing stop after one step anyway.
+pub(crate) fn suit_speeds(state: &mut State, time_step: f64) {
+    let share = (USUAL_TIME_STEP / time_step).min(1.0) as f32;
+    state.velocities.as_flattened_mut().iter_mut().for_each(|component| *component *= share);
 }

@@ -3,55 +3,120 @@
 use std::f64::consts::PI;
 
 use super::Plan;
-use crate::contact::Touch;
+use super::surrogate::WIDEST_STIFFNESS_RATIO;
+use crate::contact::{Model, Touch};
 use crate::engine::{Dynamics, State};
 use crate::space::inertia_factor;
 
 /// GranE's values, in units of √(K M).
-const DRAG: f64 = 0.05;
-const NORMAL_DASHPOT: f64 = 0.005;
+pub(super) const DRAG: f64 = 0.05;
+pub(super) const NORMAL_DASHPOT: f64 = 0.005;
+/// A jump of the box, or the loose start, can leave overlaps of this share of a diameter.
+const ROUGH_STRAIN: f64 = 0.05;
+/// The deepest overlap of a packing, over the typical one.
+pub(super) const DEEPEST_OVER_TYPICAL: f64 = 4.0;
+/// A ring of grains this many times smaller is the most that a grain meets without help from its size.
+const USUAL_SIZE_RATIO: f64 = 1.4;
 
-/// Of a grain among others that are so many times smaller.
-fn most_contacts(dim: usize, size_ratio: f64) -> f64 {
+/// The grains that fit around one that is so many times larger.
+fn ring(dim: usize, size_ratio: f64) -> f64 {
     let size = 1.0 + size_ratio;
     if dim == 2 { PI * size } else { 3.0 * size * size }
 }
 
-/// The normal dashpot that can be added to [`standard_dynamics`] without making its time step unstable.
-pub(super) fn spare_dashpot(state: &State, time_step: f64) -> f64 {
-    let (dim, smallest) = (state.packing.space.dim, state.packing.smallest_diameter() / 2.0);
-    let mass_per_contact = |(&radius, &mass): (&f64, &f64)| mass / most_contacts(dim, radius / smallest);
-    let least = state.packing.radii.iter().zip(&state.masses).map(mass_per_contact).fold(f64::INFINITY, f64::min);
-    dim as f64 * least / (2.0 * time_step)
+/// Force per relative velocity at a contact.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Dashpots {
+    pub normal: f64,
+    pub tangential: f64,
 }
 
-/// Half the longest step that is stable when a grain is fully ringed by the smallest ones.
-pub(crate) fn standard_dynamics(plan: &Plan, state: &State) -> Dynamics {
-    let packing = &state.packing;
-    let dim = packing.space.dim as f64;
-    let smallest = packing.smallest_diameter() / 2.0;
-    let lightest = state.masses.iter().copied().fold(f64::INFINITY, f64::min);
-    // Hertz's law stiffens with overlap; a jump of the box can leave several hundredths of a diameter.
-    let overlap = (4.0 * plan.overlap_scale()).max(0.05);
-    let normal_dashpot = NORMAL_DASHPOT + plan.normal_dashpot;
-    let tangential_dashpot = if plan.model.friction.is_some() { plan.tangential_dashpot } else { 0.0 };
-    let fastest_rate = |(&radius, &mass): (&f64, &f64)| {
-        let contacts = most_contacts(packing.space.dim, radius / smallest);
-        // Of a lattice with such contacts, the larger of the highest translation and rotation eigenvalues.
-        let eigenvalue = |normal: f64, tangential: f64| {
-            let spin = tangential * if dim == 2.0 { 1.0 } else { 2.0 / 3.0 } / inertia_factor(packing.space.dim);
-            2.0 * contacts * ((normal + (dim - 1.0) * tangential) / dim).max(spin) / mass
-        };
-        let normal = plan.model.law.stiffness(Touch { overlap, ..Touch::pair(radius, smallest, 0.0) });
-        let tangential = plan.model.friction.map_or(0.0, |friction| friction.tangential.stiffness(normal));
-        eigenvalue(normal, tangential).sqrt() + eigenvalue(normal_dashpot, tangential_dashpot)
-    };
-    let rate = packing.radii.iter().zip(&state.masses).map(fastest_rate).fold(0.0, f64::max) + DRAG / lightest;
+/// What bounds the fastest motion of any grain, when it has all the contacts that it can get.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stability {
+    pub model: Model,
+    dim: usize,
+    contacts_per_mass: f64,
+    /// Σ k_n over the mass, at a strain of 1.
+    stiffness_per_mass: f64,
+    pub lightest: f64,
+}
+
+impl Stability {
+    pub fn of(State { packing, masses, .. }: &State) -> Self {
+        let (model, dim) = (packing.model, packing.space.dim);
+        let [smallest, largest] = [packing.smallest_diameter(), packing.largest_diameter()].map(|size| size / 2.0);
+        let volume = |radius: f64| radius.powi(dim as i32);
+        let mean_volume = packing.radii.iter().map(|&radius| volume(radius)).sum::<f64>() / packing.len() as f64;
+        let mut bounds = Self { model, dim, contacts_per_mass: 0.0, stiffness_per_mass: 0.0, lightest: f64::INFINITY };
+        for (&radius, &mass) in packing.radii.iter().zip(masses) {
+            // Beyond a usual ring, a large grain touches at most the grains that its own volume has swept aside.
+            let swept = volume(radius) / mean_volume;
+            let contacts = ring(dim, radius / smallest).min(ring(dim, USUAL_SIZE_RATIO) + swept);
+            let stiffness_with = |other: f64| model.law.stiffness(Touch::pair(radius, other, 0.0));
+            let stiffness = stiffness_with(smallest).max(stiffness_with(largest));
+            bounds.contacts_per_mass = bounds.contacts_per_mass.max(contacts / mass);
+            bounds.stiffness_per_mass = bounds.stiffness_per_mass.max(contacts * stiffness / mass);
+            bounds.lightest = bounds.lightest.min(mass);
+        }
+        bounds
+    }
+
+    /// Of a lattice with these sums over a grain's contacts, the larger of its highest translation and rotation
+    /// eigenvalues.
+    fn eigenvalue(&self, normal: f64, tangential: f64) -> f64 {
+        let dim = self.dim as f64;
+        let spin = tangential * if self.dim == 2 { 1.0 } else { 2.0 / 3.0 } / inertia_factor(self.dim);
+        2.0 * ((normal + (dim - 1.0) * tangential) / dim).max(spin)
+    }
+
+    /// The highest frequency, if no overlap exceeds this share of the distance between the centres.
+    pub fn frequency(&self, strain: f64) -> f64 {
+        let normal = self.stiffness_per_mass * strain.powf(self.model.law.exponent() - 1.0);
+        let (constant, ratio) = self.model.friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
+        self.eigenvalue(normal, constant * self.contacts_per_mass + ratio * normal).sqrt()
+    }
+
+    /// The highest rate at which these dashpots stop a motion.
+    pub fn decay_rate(&self, Dashpots { normal, tangential }: Dashpots) -> f64 {
+        self.eigenvalue(normal, tangential) * self.contacts_per_mass
+    }
+
+    /// Half the longest step that is stable.
+    pub fn time_step(&self, strain: f64, dashpots: Dashpots, drag: f64) -> f64 {
+        (self.frequency(strain) + self.decay_rate(dashpots) + drag / self.lightest).recip()
+    }
+
+    /// The share of these dashpots that at most halves the time step.
+    pub fn cheap_share(&self, strain: f64, dashpots: Dashpots) -> f64 {
+        (self.frequency(strain) / self.decay_rate(dashpots)).min(1.0)
+    }
+
+    /// The normal dashpot that can be added without making such a step unstable.
+    pub fn spare_dashpot(&self, time_step: f64) -> f64 {
+        (time_step * self.decay_rate(Dashpots { normal: 1.0, tangential: 0.0 })).recip()
+    }
+}
+
+impl Plan {
+    /// The deepest overlap over the distance, in a run whose box jumps.
+    pub(super) fn roughest_strain(&self) -> f64 {
+        (DEEPEST_OVER_TYPICAL * self.strain()).max(ROUGH_STRAIN)
+    }
+}
+
+/// GranE's damping with the user's dashpots, at a step that survives a jump of the box.
+pub(crate) fn standard_dynamics(plan: &Plan) -> Dynamics {
+    // Large harmonic grains are so soft that the damping of unit stiffness would all but stop them.
+    let weight = plan.damping_weight() * (WIDEST_STIFFNESS_RATIO * plan.bearers.stiffness(1.0)).min(1.0).sqrt();
+    let (strain, Dashpots { normal, tangential }) = (plan.roughest_strain(), plan.dashpots);
+    let share = plan.stability.cheap_share(strain, plan.dashpots);
+    let dashpots = Dashpots { normal: weight * NORMAL_DASHPOT + share * normal, tangential: share * tangential };
     Dynamics {
-        time_step: rate.recip(),
-        drag: DRAG,
-        normal_dashpot,
-        tangential_dashpot,
+        time_step: plan.stability.time_step(strain, dashpots, weight * DRAG),
+        drag: weight * DRAG,
+        normal_dashpot: dashpots.normal,
+        tangential_dashpot: dashpots.tangential,
         stop_free_grains: true,
         ..Dynamics::default()
     }

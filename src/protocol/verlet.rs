@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, BATCH, Plan};
+use super::{Action, BATCH, Plan, RIGID_STRAIN};
 use crate::engine::{Dynamics, Reading};
 
 /// Kinetic energies per grain that count as rest, below and above the target.
@@ -31,11 +31,13 @@ impl Verlet {
     /// `None` when the packing is at rest above the target, and ready to land.
     pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Option<Action> {
         self.waited += BATCH;
-        let ratio = plan.overlap_ratio(reading);
+        // The slow phase undoes an expansion of 1% in steps of this overlap. The landing goes the rest of the way.
+        let overlap = plan.overlap_scale().max(RIGID_STRAIN);
+        let ratio = plan.overlap_ratio(reading) * (plan.overlap_scale() / overlap);
         let below =
             |energy: f64| reading.kinetic_energy < energy * reading.grains as f64 || self.waited >= LONGEST_WAIT;
         let scale = if ratio < 0.02 || (ratio < 1.0 && below(CALM)) {
-            1.0 - if self.slow { plan.overlap_scale().min(0.005) } else { 0.01 }
+            1.0 - if self.slow { overlap.min(0.005) } else { 0.01 }
         } else if ratio < 1.0 || !below(AT_REST) {
             return Some(Action::Continue);
         } else if self.slow {

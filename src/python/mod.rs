@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use self::calls::{interruptible, raised, watched};
 use self::record::{Grains, Harmonic};
@@ -15,8 +16,12 @@ use crate::config::file::from_values;
 use crate::error::{Result, bad_input};
 use crate::{Config, Law, Packed, ReadOptions, RelaxOptions, Target};
 
+fn values(json: &str) -> Result<Map<String, Value>> {
+    serde_json::from_str(json).map_err(|error| bad_input!("the settings cannot be read: {error}"))
+}
+
 fn settings<T: DeserializeOwned>(json: &str) -> Result<T> {
-    from_values(&serde_json::from_str(json).map_err(|error| bad_input!("the settings cannot be read: {error}"))?)
+    from_values(&values(json)?)
 }
 
 /// The packing, and how its run went as JSON.
@@ -34,29 +39,32 @@ fn outcome(packed: Packed) -> (Grains, String) {
 
 #[pyfunction]
 fn pack(py: Python, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
-    let config: Config = settings(json).map_err(raised)?;
+    let config = values(json).and_then(|values| Config::from_values(&values)).map_err(raised)?;
     watched(py, listener, |watcher| if to_disk { crate::pack(&config, watcher) } else { crate::jam(&config, watcher) })
         .map(outcome)
 }
 
 #[pyfunction]
 fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
-    let Config {
-        pressure,
-        virial_pressure,
-        protocol,
-        tol,
-        max_steps,
-        backend,
-        adapter,
-        threads,
-        out,
-        checkpoint_seconds,
-        ..
-    } = settings(json).map_err(raised)?;
-    let (target, out) =
-        (pressure.map(Target::Pressure).or(virial_pressure.map(Target::VirialPressure)), to_disk.then_some(out));
-    let options = RelaxOptions { target, protocol, tol, max_steps, backend, adapter, threads, out, checkpoint_seconds };
+    let (config, stated): (Config, Map<String, Value>) =
+        (settings(json).map_err(raised)?, values(json).map_err(raised)?);
+    let options = RelaxOptions {
+        target: config.pressure.map(Target::Pressure).or(config.virial_pressure.map(Target::VirialPressure)),
+        protocol: config.protocol,
+        tol: config.tol,
+        max_steps: config.max_steps,
+        backend: config.backend,
+        adapter: config.adapter,
+        threads: config.threads,
+        out: to_disk.then_some(config.out),
+        checkpoint_seconds: config.checkpoint_seconds,
+        force: config.force,
+        fixed_sides: stated.contains_key("fixed_sides").then_some(config.fixed_sides),
+        aspect: config.aspect,
+        independent_sides: config.independent_sides,
+        gamma_normal: config.gamma_normal,
+        gamma_tangential: config.gamma_tangential,
+    };
     watched(py, listener, |watcher| crate::relax(&grains.0, &options, watcher)).map(outcome)
 }
 

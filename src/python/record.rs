@@ -51,6 +51,7 @@ impl Grains {
                 (0..3).filter(|&axis| config.walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
             let (positions, radii): (Vec<_>, Vec<_>) =
                 table.into_iter().map(|[x, y, z, radius]| ([x, y, z], radius)).unzip();
+            let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
             let packing = Packing::new(space, &positions, &radii, config.model())?;
             Ok(Self(Arc::new(Record { mass: config.mass, mass_by_volume: config.mass_by_volume, ..packing.into() })))
         })
@@ -94,10 +95,16 @@ impl Grains {
     }
 
     /// The backbone, the mask, and the grains removed in each pass.
-    fn clean(&self, py: Python, min_contacts: Option<u32>, gap: f64) -> PyResult<(Self, Vec<u8>, Vec<usize>)> {
+    fn clean(
+        &self,
+        py: Python,
+        min_contacts: Option<u32>,
+        gap: f64,
+        min_force: f64,
+    ) -> PyResult<(Self, Vec<u8>, Vec<usize>)> {
         let record = self.0.clone();
         interruptible(py, move || {
-            let (cleaned, backbone) = record.cleaned(&CleanOptions { min_contacts, gap })?;
+            let (cleaned, backbone) = record.cleaned(&CleanOptions { min_contacts, gap, min_force })?;
             Ok((Self(Arc::new(cleaned)), backbone.keep.into_iter().map(u8::from).collect(), backbone.removed_per_pass))
         })
     }
@@ -128,8 +135,16 @@ pub(super) struct Harmonic(Arc<Vibrations>);
 #[pymethods]
 impl Harmonic {
     #[new]
-    fn new(py: Python, grains: &Grains, unstressed: bool, free_sliding: bool, grane_walls: bool) -> PyResult<Self> {
-        let (record, options) = (grains.0.clone(), VibrationOptions { unstressed, free_sliding, grane_walls });
+    fn new(
+        py: Python,
+        grains: &Grains,
+        unstressed: bool,
+        free_sliding: bool,
+        grane_walls: bool,
+        min_force: f64,
+    ) -> PyResult<Self> {
+        let (record, options) =
+            (grains.0.clone(), VibrationOptions { unstressed, free_sliding, grane_walls, min_force });
         interruptible(py, move || Vibrations::new(&record, &options).map(|vibrations| Self(Arc::new(vibrations))))
     }
 
@@ -181,6 +196,7 @@ impl Harmonic {
                 "longitudinal_speed": moduli.longitudinal_speed,
                 "transverse_speed": moduli.transverse_speed,
                 "stable": moduli.stable,
+                "warnings": moduli.warnings,
             });
             let whole = |tensor: crate::ElasticTensor| {
                 (0..81).map(|entry| tensor.get([27, 9, 3, 1].map(|stride| entry / stride % 3))).collect()

@@ -96,7 +96,7 @@ impl Sweep {
     }
 
     fn config(&self, job: usize) -> Result<Config> {
-        let mut config = from_values::<Config>(&self.grid.settings(job))?.read_from(&self.path);
+        let mut config = Config::from_values(&self.grid.settings(job))?.read_from(&self.path);
         let unnamed = |key: &str| !NAMED_IN_FILE.contains(&key) || (self.names_collide && key.ends_with("pressure"));
         config.out.extend(folder_name(&describe(self.grid.point(job).into_iter().filter(|(key, _)| unnamed(key)))));
         // Jobs in one folder share that of the contact files.

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::io::atomic;
+use crate::io::{atomic, mat};
 use crate::job::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
@@ -29,6 +29,7 @@ impl Summaries {
         names.extend(["z_backbone", "excess_z", "backbone_fraction", "force_residual", "torque_residual"]);
         names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
         names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
+        names.extend(["phi_j", "excess_contacts", "excess_z_isostatic"]);
         names
     }
 }
@@ -78,11 +79,24 @@ fn path(config: &Config) -> PathBuf {
 }
 
 impl Row {
-    /// A row that is missing or unreadable is pending: the job makes it again.
+    /// A row that is missing, unreadable or about another packing is pending: the job makes it again.
     pub(super) fn read(config: &Config) -> Self {
         let stored = std::fs::read(path(config)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        let is_current = |row: &Self| row.status != Status::Converged || config.path().is_file();
-        stored.filter(is_current).unwrap_or_default()
+        stored.filter(|row| row.is_current(config)).unwrap_or_default()
+    }
+
+    /// `pack --force` may have made or replaced the packing since.
+    fn is_current(&self, config: &Config) -> bool {
+        let Ok(fraction) = self.figure("packing_fraction").parse::<f64>() else {
+            let written = |file: PathBuf| file.metadata().and_then(|about| about.modified()).ok();
+            return written(config.path()) <= written(path(config));
+        };
+        match mat::stored_scalars(&config.path(), ["scalPackingFractionFull", "scalSteps"]) {
+            Ok([Some(stored), steps]) => {
+                (stored - fraction).abs() < 1e-12 && steps == self.figure("steps").parse().ok()
+            }
+            _ => false,
+        }
     }
 
     /// `None` if the watcher stopped it.
@@ -128,19 +142,16 @@ impl Row {
     }
 
     fn summarise(&mut self, config: &Config, Packed { record, summary, .. }: &Packed, wanted: Summaries) -> Result<()> {
-        // `pack --force` may have replaced the packing since the summaries were made.
-        if self
-            .figures
-            .get("force_residual")
-            .is_some_and(|stored| *stored != super::plain(&summary.force_residual.into()))
-        {
-            self.figures.clear();
-        }
+        let examined = record.examine()?;
+        let excess_contacts = examined.excess_contacts(config.independent_sides.then(|| record.free_axes()));
         self.set(json!(summary));
         self.set(json!({
             "steps": record.origin.steps,
             "excess_z": summary.z_backbone - 2.0 * config.dim as f64,
             "backbone_fraction": summary.n_backbone as f64 / summary.n as f64,
+            "phi_j": examined.jamming_fraction(),
+            "excess_contacts": excess_contacts,
+            "excess_z_isostatic": 2.0 * excess_contacts / summary.n_backbone as f64,
         }));
         let needs_moduli = wanted.moduli && !self.figures.contains_key("bulk");
         let needs_modes = wanted.modes && !self.figures.contains_key("dos_plateau");

@@ -1,10 +1,17 @@
 //! Damped modes: the quadratic eigenproblem, solved as a linear one of twice the order.
+//!
+//! With q the amplitudes of the undamped modes, the unknowns are ω q and λ q. In the more usual q and λ q, every zero mode
+//! is a defective eigenvalue, which rounding moves by the square root of its error.
 
+use faer::{Mat, MatRef, c64};
 use nalgebra::DMatrix;
 
 use super::{Vibrations, require_dense_fits};
 use crate::error::Result;
 use crate::linear::dense::Solver;
+
+/// An eigenvalue under this share of the largest is the rounding of a zero.
+const ROUNDING: f64 = 1e-13;
 
 /// The 2n solutions of (H + λΓ + λ²M) ψ = 0, by rising |Im λ|.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,17 +39,31 @@ impl Vibrations {
     /// ```
     pub fn damped_modes(&self, gamma: f64, gamma_tangential: Option<f64>, with_vectors: bool) -> Result<DampedModes> {
         let size = self.masses.len();
-        require_dense_fits(2 * size, if with_vectors { 6.0 } else { 2.0 }, 0.0)?;
-        let damping = self.damping(gamma, gamma_tangential)?.mass_weighted(&self.masses);
-        // In the time unit of a typical contact, the four blocks are of one magnitude.
+        require_dense_fits(2 * size, if with_vectors { 8.0 } else { 3.0 }, 0.0)?;
         let unit = self.typical_frequency;
-        let mut companion = DMatrix::zeros(2 * size, 2 * size);
-        companion.view_mut((0, size), (size, size)).fill_with_identity();
-        self.dynamical_matrix()
-            .entries()
-            .for_each(|(row, column, value)| companion[(size + row, column)] = -value / unit / unit);
-        damping.entries().for_each(|(row, column, value)| companion[(size + row, size + column)] = -value / unit);
-        let (values, vectors) = Solver::BUILT_IN.general(companion, with_vectors)?;
+        let damping = self.damping(gamma, gamma_tangential)?.mass_weighted(&self.masses, unit);
+        let (mut squares, shapes) = Solver::BUILT_IN.symmetric(&self.dynamical_matrix())?;
+        let shapes = MatRef::from_column_major_slice(&shapes, size, size);
+        let least_square = ROUNDING * squares[size - 1].abs();
+        squares.iter_mut().filter(|square| square.abs() < least_square).for_each(|square| *square = 0.0);
+        let couplings = shapes.transpose() * damping.times(shapes);
+        let mut system = DMatrix::zeros(2 * size, 2 * size);
+        for (mode, square) in squares.iter().enumerate() {
+            system[(mode, size + mode)] = square.abs().sqrt();
+            system[(size + mode, mode)] = -square.abs().sqrt().copysign(*square);
+            (0..size).for_each(|other| system[(size + other, size + mode)] = -couplings[(other, mode)]);
+        }
+        drop(couplings);
+        let (mut values, vectors) = Solver::BUILT_IN.general(system, with_vectors)?;
+        let least = ROUNDING * values.iter().fold(0.0, |largest, value| value.norm().max(largest));
+        values.iter_mut().filter(|value| value.norm() < least).for_each(|value| *value = c64::ZERO);
+        let vectors = vectors.map(|vectors| {
+            // At λ = 0 the second half may vanish, and the first half of the zero modes then holds q.
+            let amplitudes = Mat::from_fn(size, 2 * size, |mode, column| {
+                vectors[(size + mode, column)] + if squares[mode] == 0.0 { vectors[(mode, column)] } else { c64::ZERO }
+            });
+            Mat::from_fn(size, size, |row, column| c64::from(shapes[(row, column)])) * amplitudes
+        });
 
         let mut order: Vec<usize> = (0..2 * size).collect();
         let key = |mode: usize| [values[mode].im.abs(), -values[mode].re, -values[mode].im];

@@ -45,7 +45,7 @@ impl Vibrations {
             return FEWEST_TERMS;
         }
         let excess = (self.coordination - 2.0 * self.backbone.space.dim as f64).max(0.0);
-        let onset = ONSET_PER_EXCESS_CONTACT * excess * self.typical_frequency;
+        let onset = ONSET_PER_EXCESS_CONTACT * excess;
         ((2.0 * PI * highest_frequency / onset) as usize).clamp(FEWEST_TERMS, MOST_TERMS).next_multiple_of(4)
     }
 
@@ -61,7 +61,8 @@ impl Vibrations {
     /// ```
     pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
         require_bins(bins)?;
-        let matrix = self.dynamical_matrix();
+        // Frequencies count in this unit until the end.
+        let (matrix, unit) = (self.dynamical_matrix(), self.typical_frequency);
         let largest = matrix.largest_eigenvalue();
         let terms = self.terms_to_resolve_onset(largest.sqrt());
         let expansion = Expansion::new(&matrix, largest, terms)?;
@@ -89,15 +90,15 @@ impl Vibrations {
                 / (samples.len() * (samples.len() - 1)) as f64;
             // Halving the resolution shows how much leaks past the edges; and a mode on an edge may fall either way.
             let resolution = (mean(&coarse) - share).powi(2) + (matrix.size() as f64).powi(-2);
-            density.push(share / width);
-            error.push((sampling + resolution).sqrt() / width);
+            density.push(share / (width * unit));
+            error.push((sampling + resolution).sqrt() / (width * unit));
         }
 
         let between = |low: f64, high: f64| {
             let [below_low, below_high] = [low, high].map(|omega| mean(&expansion.shares_below(omega * omega, terms)));
             (below_high - below_low) / (high - low)
         };
-        let [start, end] = PLATEAU.map(|share| share * self.typical_frequency);
+        let [start, end] = PLATEAU;
         let plateau = between(start, end);
         // Twice the width of the kernel.
         let finest = PI * largest.sqrt() / terms as f64;
@@ -108,11 +109,11 @@ impl Vibrations {
         let crossing = curve.windows(2).find(|pair| pair[0].1 > 0.0 && pair[1].1 <= 0.0);
         let omega_star = crossing.map(|pair| (pair[1].0 * pair[0].1 - pair[0].0 * pair[1].1) / (pair[0].1 - pair[1].1));
         Ok(DensityOfStates {
-            omega: (0..bins).map(|bin| (bin as f64 + 0.5) * width).collect(),
+            omega: (0..bins).map(|bin| (bin as f64 + 0.5) * width * unit).collect(),
             density,
             error,
-            plateau,
-            omega_star,
+            plateau: plateau / unit,
+            omega_star: omega_star.map(|omega| omega * unit),
         })
     }
 }

@@ -13,12 +13,13 @@ pub(crate) use self::modes::require_dense_fits;
 pub use self::moduli::{ElasticTensor, Moduli};
 
 use self::terms::Terms;
+use crate::analysis::rattlers::{CleanOptions, clean_rats};
 use crate::analysis::verify::attainable_tolerance;
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::linear::SparseMatrix;
 use crate::packing::Packing;
 use crate::record::Record;
-use crate::space::inertia_factor;
+use crate::space::{freedoms_per_grain, inertia_factor};
 
 /// Which harmonic approximation a [`Vibrations`] makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,6 +31,8 @@ pub struct VibrationOptions {
     pub free_sliding: bool,
     /// GranE's wall springs: K on every axis, for each grain at a wall or, in a periodic box, at an x face. Off.
     pub grane_walls: bool,
+    /// Leaves out grains whose contacts all carry less than this share of the mean normal force: 0.
+    pub min_force: f64,
 }
 
 /// The equation M ẍ + Γ ẋ + H x = 0 of a packing's backbone.
@@ -63,15 +66,16 @@ pub struct Vibrations {
 /// A residual this many times the tolerance gets a warning. Other codes stop just short of our own tolerance.
 const UNBALANCED: f64 = 10.0;
 
-pub(crate) fn freedoms_per_grain(dim: usize, friction: bool) -> usize {
-    dim + if friction { 2 * dim - 3 } else { 0 }
-}
-
 impl Vibrations {
     /// Removes the rattlers, and assembles H and M.
     pub fn new(record: &Record, options: &VibrationOptions) -> Result<Self> {
         require_unit("mass", record.mass)?;
-        let examined = record.examine()?;
+        let mut examined = record.examine()?;
+        if options.min_force != 0.0 {
+            let min_contacts = Some(examined.backbone.min_contacts);
+            let rule = CleanOptions { min_contacts, min_force: options.min_force, ..CleanOptions::default() };
+            examined.backbone = clean_rats(&record.packing, &rule)?;
+        }
         let backbone = examined.backbone.extract(&record.packing)?;
         require!(
             examined.backbone.contacts > 0,
@@ -150,8 +154,8 @@ impl Vibrations {
         Terms::new(&self.backbone, &self.options)
     }
 
-    /// M^-1/2 H M^-1/2.
+    /// M^-1/2 H M^-1/2, in units of the typical frequency squared, so that no solver sees the user's units.
     fn dynamical_matrix(&self) -> SparseMatrix {
-        self.hessian.mass_weighted(&self.masses)
+        self.hessian.mass_weighted(&self.masses, self.typical_frequency.powi(2))
     }
 }

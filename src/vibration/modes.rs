@@ -1,12 +1,11 @@
 //! Undamped modes: all of them, or the lowest.
 
-use faer::MatRef;
 use rayon::prelude::*;
 
 use super::Vibrations;
 use crate::error::{Result, require};
 use crate::linear::dense::{LARGEST_SIZE, Solver};
-use crate::linear::{SparseMatrix, lowest};
+use crate::linear::lowest;
 
 /// An |ω²| up to this share of the largest counts as zero.
 const ZERO: f64 = 1e-9;
@@ -79,14 +78,15 @@ impl Vibrations {
         let weights: Vec<f64> = self.masses.iter().map(|mass| mass.sqrt().recip()).collect();
         let (participation, residuals) = (vectors.par_chunks_mut(matrix.size()).zip(&values))
             .map(|(vector, &value)| {
-                let figures = (self.participation(vector), residual(&matrix, value, vector) / largest);
+                let figures = (self.participation(vector), matrix.residual(value, vector) / largest);
                 vector.iter_mut().zip(&weights).for_each(|(component, weight)| *component *= weight);
                 figures
             })
             .unzip();
         let n_zero = values.iter().filter(|value| value.abs() <= ZERO * largest).count();
         let n_negative = values.iter().filter(|&&value| value < -ZERO * largest).count();
-        Ok(Modes { omega_squared: values, vectors, participation, residuals, n_zero, n_negative, solver })
+        let omega_squared = values.iter().map(|value| value * self.typical_frequency.powi(2)).collect();
+        Ok(Modes { omega_squared, vectors, participation, residuals, n_zero, n_negative, solver })
     }
 
     /// ω and the displacements of the mode with this place, from 1, among those above zero.
@@ -118,9 +118,4 @@ impl Vibrations {
             unit_vector.chunks(self.freedoms_per_grain()).map(|grain| grain.iter().map(|x| x * x).sum::<f64>());
         (self.grains.len() as f64 * shares.map(|share| share * share).sum::<f64>()).recip()
     }
-}
-
-fn residual(matrix: &SparseMatrix, value: f64, vector: &[f64]) -> f64 {
-    let vector = MatRef::from_column_major_slice(vector, vector.len(), 1);
-    (matrix.times(vector) - vector * value).norm_l2()
 }

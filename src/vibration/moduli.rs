@@ -47,7 +47,7 @@ impl ElasticTensor {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Moduli {
-    /// C = (1/V) ∂²U/∂ε∂ε: the affine part less the non-affine part.
+    /// C = (1/V) ∂²U/∂ε∂ε: the affine part less the non-affine part. NaN for a shear across walls, which carry none.
     pub tensor: ElasticTensor,
     /// What C would be if every grain followed the strain.
     pub affine: ElasticTensor,
@@ -55,14 +55,17 @@ pub struct Moduli {
     pub non_affine: ElasticTensor,
     /// B = Σ C_aabb/d².
     pub bulk: f64,
-    /// G, the mean of C_abab over a < b. Simple shear gives G − p/2.
+    /// G, the mean of C_abab over a < b. Simple shear gives G − p/2. NaN in a box with walls.
     pub shear: f64,
-    /// √((B + 2 G (d − 1)/d)/ρ), with the rattlers in the density ρ; `None` if the modulus is negative.
+    /// √((B + 2 G (d − 1)/d)/ρ), with the rattlers in the density ρ; `None` if the modulus is negative
+    /// or undefined.
     pub longitudinal_speed: Option<f64>,
-    /// √(G/ρ); `None` if G is negative, as it may be in one sample.
+    /// √(G/ρ); `None` if G is undefined, or negative, as it may be in one sample.
     pub transverse_speed: Option<f64>,
     /// `false` if H has a negative eigenvalue, so that the moduli describe a saddle.
     pub stable: bool,
+    /// What is left undefined, and why.
+    pub warnings: Vec<String>,
 }
 
 impl Vibrations {
@@ -78,8 +81,21 @@ impl Vibrations {
     pub fn moduli(&self) -> Result<Moduli> {
         let dim = self.backbone.space.dim;
         let strains: Vec<[usize; 2]> = STRAINS.into_iter().filter(|strain| strain[1] < dim).collect();
-        let (affine, forces) = self.affine_response(&strains)?;
-        let (non_affine, stable) = self.relaxation(&forces, affine.norm_max())?;
+        let (affine, mut forces) = self.affine_response(&strains)?;
+        let undefined: Vec<usize> = (0..strains.len()).filter(|&place| self.slides_on_walls(strains[place])).collect();
+        undefined.iter().for_each(|&strain| forces.col_mut(strain).fill(0.0));
+        let (mut non_affine, stable) = self.relaxation(&forces, affine.norm_max())?;
+        for &strain in &undefined {
+            non_affine.col_mut(strain).fill(f64::NAN);
+            non_affine.row_mut(strain).fill(f64::NAN);
+        }
+        let planes: Vec<String> =
+            undefined.iter().map(|&strain| strains[strain].iter().map(|&axis| AXIS_NAMES[axis]).collect()).collect();
+        let warning = format!(
+            "frictionless walls carry no shear, so the response to shear in {} is undefined, and so are G and the \
+             speeds of sound; a periodic box has them",
+            planes.join(", ")
+        );
         let tensor = |values: Mat<f64>| ElasticTensor {
             strains: strains.clone(),
             values: values / self.backbone.space.volume(),
@@ -99,14 +115,21 @@ impl Vibrations {
             longitudinal_speed,
             transverse_speed: speed(shear),
             stable,
+            warnings: (!undefined.is_empty()).then_some(warning).into_iter().collect(),
         })
     }
 
-    /// ∂²U/∂ε∂ε at fixed grains, and M^-1/2 ∂²U/∂x∂ε.
+    /// Whether the grains can undo this strain by sliding along walls. GranE's wall springs hold them.
+    fn slides_on_walls(&self, [a, b]: [usize; 2]) -> bool {
+        let periodic = self.backbone.space.periodic;
+        a != b && !(periodic[a] && periodic[b]) && !self.options.grane_walls
+    }
+
+    /// ∂²U/∂ε∂ε at fixed grains, and M^-1/2 ∂²U/∂x∂ε over the typical frequency.
     fn affine_response(&self, strains: &[[usize; 2]]) -> Result<(Mat<f64>, Mat<f64>)> {
         let terms = self.terms()?;
         let mut affine = Mat::zeros(strains.len(), strains.len());
-        let mut forces = Mat::zeros(self.masses.len(), strains.len());
+        let mut forces = Mat::<f64>::zeros(self.masses.len(), strains.len());
         terms.visit(|ends, springs| {
             for term in springs {
                 let stretch = |[a, b]: [usize; 2]| {
@@ -126,7 +149,7 @@ impl Vibrations {
                 }
             }
         });
-        Ok((affine, forces))
+        Ok((affine, forces / self.typical_frequency))
     }
 
     /// Fᵀ H⁺ F, and whether H is free of negative eigenvalues.

@@ -1,11 +1,12 @@
 //! The energy of small motions as a sum of squares, from which H, Γ and the response to strain all follow.
 
-use super::{VibrationOptions, freedoms_per_grain};
+use super::VibrationOptions;
 use crate::error::Result;
 use crate::linear::SparseMatrix;
+use crate::neighbors::Groups;
 use crate::network::{Link, Network};
 use crate::packing::Packing;
-use crate::space::{Space, Vector};
+use crate::space::{Space, Vector, freedoms_per_grain};
 
 /// A contact this close to the Coulomb limit counts as sliding.
 const AT_LIMIT: f64 = 1e-6;
@@ -21,8 +22,48 @@ pub(super) struct Term {
     pub gradient: [[f64; MOST_FREEDOMS]; 2],
 }
 
+/// The one way in which a frictional sphere on two contacts can move without stretching a spring: it rolls about the
+/// line through the two points. Forces at those points have no torque about that line, so nothing ever drives or
+/// resists this motion.
+#[derive(Clone, Copy)]
+struct Rolling {
+    axis: Vector,
+    /// Of the centre, for a unit angle.
+    shift: Vector,
+}
+
+impl Rolling {
+    /// `normals` point from the centre to the contacts.
+    fn new(radius: f64, normals: [Vector; 2]) -> Self {
+        let axis = (normals[0] - normals[1]).normalize();
+        Self { axis, shift: normals[0].cross(&axis) * radius }
+    }
+
+    /// For each grain of a frictional packing of spheres, its rolling if it has one.
+    fn of_each(network: &Network) -> Vec<Option<Self>> {
+        let both_ends = |link: &Link| [(link.first as usize, link.normal), (link.second as usize, -link.normal)];
+        let normals = Groups::new(network.packing.len(), network.links.iter().flat_map(both_ends));
+        let rolling = |(grain, &radius): (usize, &f64)| Some(Self::new(radius, normals.get(grain).try_into().ok()?));
+        let mut rollings: Vec<Option<Self>> = network.packing.radii.iter().enumerate().map(rolling).collect();
+        network.walls.iter().for_each(|wall| rollings[wall.grain] = None);
+        rollings
+    }
+
+    /// Makes a term blind to the rolling, which so becomes an exact zero mode. A symmetric H cannot otherwise be
+    /// neutral there: the true response is not symmetric.
+    fn remove_from(&self, gradient: &mut [f64; MOST_FREEDOMS]) {
+        let (translation, rotation) = gradient.split_at_mut(3);
+        let stretch =
+            Vector::from_row_slice(translation).dot(&self.shift) + Vector::from_row_slice(rotation).dot(&self.axis);
+        // The angle takes all of the change, so that translations of the whole packing stay free.
+        rotation.iter_mut().zip(&self.axis).for_each(|(weight, share)| *weight -= stretch * share);
+    }
+}
+
 pub(super) struct Terms<'a> {
     network: Network<'a>,
+    /// Empty unless the grains are frictional spheres.
+    rollings: Vec<Option<Rolling>>,
     options: VibrationOptions,
     /// Of one grain.
     pub freedoms: usize,
@@ -31,7 +72,9 @@ pub(super) struct Terms<'a> {
 impl<'a> Terms<'a> {
     pub fn new(backbone: &'a Packing, options: &VibrationOptions) -> Result<Self> {
         let freedoms = freedoms_per_grain(backbone.space.dim, backbone.model.friction.is_some());
-        Ok(Self { network: Network::of(backbone)?, options: *options, freedoms })
+        let network = Network::of(backbone)?;
+        let rollings = if freedoms == MOST_FREEDOMS { Rolling::of_each(&network) } else { Vec::new() };
+        Ok(Self { network, rollings, options: *options, freedoms })
     }
 
     pub fn mean_normal_stiffness(&self) -> f64 {
@@ -100,7 +143,31 @@ impl<'a> Terms<'a> {
                 ));
             }
         }
+        if !self.options.unstressed && self.freedoms == MOST_FREEDOMS {
+            terms.extend(self.twist_terms(link, tangential_force));
+            for (end, grain) in link.ends().into_iter().enumerate() {
+                if let Some(rolling) = &self.rollings[grain] {
+                    terms.iter_mut().for_each(|term| rolling.remove_from(&mut term.gradient[end]));
+                }
+            }
+        }
         terms
+    }
+
+    /// The prestress of a tangential force: as the normal turns, that force gains a torque about it. With
+    /// w = n · (R_i θ_i + R_j θ_j), this is −du · (f_t × n) w/r, here as the difference of two squares.
+    fn twist_terms(&self, link: &Link, tangential_force: &Vector) -> [Term; 2] {
+        let direction = tangential_force.cross(&link.normal).try_normalize(0.0).unwrap_or_default();
+        [1.0, -1.0].map(|sign| {
+            let [first, second] = link.ends().map(|grain| link.normal * (sign * self.network.packing.radii[grain]));
+            Term {
+                stiffness: -sign * tangential_force.norm() / (4.0 * link.distance),
+                damping: [0.0; 2],
+                direction,
+                branch: link.normal * link.distance,
+                gradient: [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)],
+            }
+        })
     }
 
     /// Σ weight × gradient gradientᵀ, with every diagonal entry stored.

@@ -199,3 +199,24 @@ def test_the_manual():
     codes = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/scripting.md").read_text(), re.DOTALL | re.MULTILINE)
     assert codes
     subprocess.run([sys.executable, "-c", "\n".join(codes)], check=True)
+
+
+@pytest.mark.parametrize(("sizes", "diameter"), [([2, 2.8, 2.8, 2.8], 2), ([2, 2.4, 2.6, 3], 2.6)])
+def test_arrays_get_the_default_kt_of_pack(sizes, diameter):
+    grainpack.Packing(ROW, np.divide(sizes, 2), [20, 20], law="hertz", stiffness=6, friction=0.5).save("row.mat")
+    assert loadmat("row.mat")["scalKt"] == approx(2 * diameter)
+
+
+def test_a_channel_keeps_its_width_and_has_no_shear_modulus():
+    channel = grainpack.pack(60, pressure=0.01, walls="x", fixed_sides={"y": 7})
+    assert grainpack.relax(channel, pressure=0.02, checkpoint_seconds=5).box[1] == 7
+    assert grainpack.relax(channel, pressure=0.02, fixed_sides={}).box[1] < 7
+    with pytest.warns(grainpack.GrainpackWarning, match="no shear"):
+        moduli = grainpack.moduli(channel)
+    assert moduli.shear is None and np.isnan(moduli.tensor[0, 1, 0, 1]) and moduli.bulk > 0
+
+
+def test_weak_grains_can_be_dropped(packing):
+    kept = grainpack.clean_rats(packing, min_force=0.6).keep
+    assert 0 < kept.sum() < grainpack.clean_rats(packing).keep.sum()
+    assert list(grainpack.matrices(packing, min_force=0.6).backbone) == list(np.flatnonzero(kept))

@@ -149,6 +149,49 @@ def test_relax_balances_a_random_start(backend, dim, flags):
     assert run(f"relax relaxed.mat -o again.mat --backend {backend}")["steps"] == 0
 
 
+@each_engine
+@pytest.mark.parametrize("route", ["", "--protocol verlet --gamma-normal 1"])
+def test_relax_keeps_what_it_was_given(backend, route):
+    sizes = "--diameter 0.37 --distribution lognormal --polydispersity 0.1"
+    given = audit(run("pack -n 60 --pressure 3e-3 --fixed-sides y=2.9 --walls x", sizes))
+    command = f"relax {given.path} --pressure 0.01 -o out.mat --backend {backend} {route}"
+    found = audit(run(command))
+    assert found.box[1] == 2.9 and found.box[0] < given.box[0] and (found.radius == given.radius).all()
+    assert list(found.file["vecFixedSides"]) == [0, 1]
+    found = audit(run(command, "--fixed-sides none"))
+    assert found.box / given.box == approx([found.box[0] / given.box[0]] * 2) and found.box[1] < 2.9
+
+
+def test_relax_takes_the_box_settings_of_pack():
+    command = f"relax {run('pack -n 60 --pressure 0.01')['file']} --pressure 0.02 -o out.mat"
+    assert audit(run(command, "--fixed-sides x=9")).box[0] == 9
+    box = audit(run(command, "--aspect 3,2")).box
+    assert box[0] / box[1] == approx(1.5)
+    found = audit(run(command, "--independent-sides"))
+    stresses = (found.force[..., None] * found.normal * found.toward).sum(axis=(0, 1))
+    assert stresses == approx(stresses.mean(), rel=1e-3)
+    assert "no effect" in run(command, "--gamma-tangential 1")["stderr"]
+
+
+def test_relax_replaces_another_checkpoint_only_by_force():
+    command = f"relax {run('pack --pressure 1e-3')['file']} -o out.mat --pressure"
+    run(command, "0.02 --max-steps 150", code=3)
+    assert "--force" in run(command, "0.03", code=2)["error"]
+    assert run(command, "0.03 --force")["resumed_from_step"] == 0
+
+
+def test_grains_that_carry_little_can_be_dropped():
+    found = recompute(run("pack -n 200 --pressure 0.01 --friction")["file"])
+    keep = found.force.max(axis=1) >= 0.4 * found.mean_force
+    for _ in keep:
+        keep &= found.touching[:, keep].sum(axis=1) >= 2
+    assert 0 < keep.sum() < found.keep.sum()
+    assert run("clean", found.path, "--min-force 0.4")["keep"] == list(keep)
+    for command in "modes", "moduli":
+        assert run(command, found.path, "--min-force 0.4")["n_backbone"] == keep.sum()
+    assert "min_force" in run("clean", found.path, "--min-force -1", code=2)["error"]
+
+
 def test_relax_says_when_the_box_is_below_jamming():
     write_table("loose.txt", np.random.default_rng(2).random((100, 2)) * 10.5, 0.5, [10.5, 10.5])
     assert "below jamming" in run("relax loose.txt -o out.mat", code=3)["error"]

@@ -29,6 +29,12 @@ def test_3d_and_hertz():
     assert (found.stiffness, set(found.full["vecDiameter"]), found.file["scalMass"]) == (50, {2, 2.4}, 3)
 
 
+def test_hertz_starts_from_any_seed():
+    call = "pack(400, 100, 1, 1.4, 1, 0.01, seed, false, 1, 1, 0, false, 'out', struct('hertzian', true))"
+    octave(f"for seed = 1:5; {call}; end")
+    assert [recompute(file).residual < 1e-8 for file in Path("out").iterdir()] == [True] * 5
+
+
 def test_friction_with_its_sidecar():
     options = "struct('flagFrictionOn', true, 'scalTangentialK', 0.5, 'scalGammaNormal', 0.1, 'saveFrictionalState', 1)"
     _, (sidecar,), _ = packed(f"pack(40, [], [], [], [], 1e-2, [], [], [], [], [], [], [], {options})")

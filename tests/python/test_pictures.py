@@ -114,8 +114,18 @@ def test_without_a_display_a_png_shows_the_run(flags):
     )
 
 
+def test_a_resumed_animation_shows_the_whole_run():
+    command = "pack --pressure 0.01 --animation"
+    whole = run(command, "--out whole")
+    run(command, "--max-steps 650", code=3)
+    resumed = run(command)
+    assert resumed["resumed_from_step"] == 500 and not list(Path().glob("*/*.frames"))
+    assert Path(resumed["other_files"][0]).read_bytes() == Path(whole["other_files"][0]).read_bytes()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Xvfb")
-def test_closing_the_window_does_not_end_the_run():
+@pytest.mark.parametrize("loss", ["window", "server"])
+def test_losing_the_window_does_not_end_the_run(loss):
     # Otherwise the server starts afresh after each search, and drops a client that is just connecting.
     xvfb = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(xvfb, stdout=subprocess.PIPE, text=True) as server:
@@ -124,11 +134,14 @@ def test_closing_the_window_does_not_end_the_run():
             with start("pack -n 4000 --plot --threads 1", env=env) as process:
                 search = ["xdotool", "search", "--name", "grainpack"]
                 window = wait_until(lambda: subprocess.run(search, env=env, capture_output=True, text=True).stdout)
-                close(env["DISPLAY"], int(window))
+                if loss == "window":
+                    close(env["DISPLAY"], int(window))
+                else:
+                    server.terminate()
                 errors = process.communicate()[1]
         finally:
             server.terminate()
-    assert process.returncode == 0 and "window was closed" in errors
+    assert process.returncode == 0 and {"window": "window was closed", "server": "view stops"}[loss] in errors
     plain = Path(run("pack -n 4000 --out plain")["file"])
     assert plain.read_bytes() == Path("junkyard", plain.name).read_bytes()
 

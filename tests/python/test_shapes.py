@@ -8,7 +8,7 @@ from audit import audit
 from conftest import each_engine, run
 from pytest import approx
 from scipy import stats
-from scipy.io import loadmat
+from scipy.io import loadmat, savemat
 
 ROUTES = ["", "--protocol verlet", "--friction 0.3"]
 
@@ -29,11 +29,31 @@ def test_a_narrow_box_keeps_its_proportions(backend):
 
 
 @each_engine
-@pytest.mark.parametrize(("flags", "band"), [("", 1e-3), ("--dim 3 --law hertz", 1e-3), ("--friction 0.3", 2e-2)])
+@pytest.mark.parametrize(("flags", "band"), [("", 1e-3), ("--dim 3 --law hertz", 1e-3), ("--friction 0.3", 1e-2)])
 def test_independent_sides_bear_equal_stresses(backend, flags, band):
     found = audit(run(f"pack -n 64 --pressure 0.01 --independent-sides --backend {backend} {flags}"))
     stresses = ((found.force[..., None] * found.normal - found.tangential) * found.toward).sum(axis=(0, 1))
     assert stresses == approx(stresses.mean(), rel=band) and np.ptp(found.box) > 1e-3
+
+
+@each_engine
+@pytest.mark.parametrize(("flags", "band"), [("", 1e-3), ("--protocol verlet", 1e-3), ("--friction 1.4", 1e-2)])
+def test_independent_walls_feel_equal_pressures(backend, flags, band):
+    found = audit(run(f"pack -n 29 --pressure 0.03 --walls x,y --independent-sides --backend {backend} {flags}"))
+    pushes = 100 * np.maximum(found.radius[:, None] - found.x, 0).sum(axis=0)
+    stresses = pushes / found.box[::-1]
+    assert stresses == approx(stresses.mean(), rel=band)
+
+
+@pytest.mark.parametrize("extension", ["mat", "npz"])
+def test_verify_tests_equal_stresses(extension):
+    own = run("pack -n 40 --pressure 0.01 --independent-sides --out own")["file"]
+    file = loadmat(run("pack -n 40 --pressure 0.01")["file"], simplify_cells=True)
+    assert loadmat(own)["boolIndependentSides"] and not file["boolIndependentSides"]
+    savemat("claimed.mat", {name: file[name] for name in file if name[0] != "_"} | {"boolIndependentSides": True})
+    for path, code in (own, 0), ("claimed.mat", 3):
+        report = run("verify", run("convert", path, f"copy.{extension}")["file"], code=code)
+    assert "stresses" in report["error"]
 
 
 @each_engine
@@ -88,6 +108,29 @@ def test_listed_diameters_are_kept_and_stored(text):
     Path("sizes.csv").unlink()
     Path("again.ron").write_text(found.file["strConfig"])
     assert Path(run("pack --config again.ron --out again")["file"]).read_bytes() == Path(first["file"]).read_bytes()
+
+
+def test_a_count_beside_a_list_must_agree_even_if_it_is_the_default():
+    Path("sizes.txt").write_text("1\n1.3\n" * 10)
+    Path("run.toml").write_text("n = 100\ndiameters_file = 'sizes.txt'")
+    for flags in "-n 100 --diameters-file sizes.txt", "--config run.toml":
+        assert "n is 100, but 20" in run("pack", flags, code=2)["error"]
+    assert run("pack -n 20 --diameters-file sizes.txt --pressure 0.01")["n"] == 20
+
+
+@pytest.mark.parametrize(("law", "power"), [("hooke", 0), ("hertz", 1), ("harmonic", -2)])
+def test_every_way_in_gives_one_default_kt(law, power):
+    def kt(path):
+        return loadmat(path, simplify_cells=True)["scalKt"]
+
+    model = f"--law {law} --stiffness 6 --friction 0.5"
+    for sizes, diameter in ([2, 2.8] * 10, 2), (np.linspace(2, 3, 21), 2.5):
+        np.savetxt("sizes.txt", sizes)
+        listed = run("pack --diameters-file sizes.txt --pressure 0.03 --force", model)["file"]
+        run("convert", listed, "bare.dump")
+        run("convert bare.dump read.mat", model)
+        assert [kt(listed), kt("read.mat")] == approx([2 * diameter**power] * 2)
+    assert kt(run("pack -n 30 --diameter 2 --pressure 0.03", model)["file"]) == approx(2 * 2**power)
 
 
 @pytest.mark.parametrize(

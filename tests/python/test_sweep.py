@@ -62,6 +62,39 @@ def test_the_tables_hold_what_the_commands_give():
     assert more["skipped"] == 1 and float(table(more["table"])[0]["lowest_omega"]) == approx(lowest)
 
 
+@pytest.mark.parametrize(
+    "box", ["", "dim = 3", "law = 'hertz'", "walls = 'x'", "walls = 'x,y'", "independent_sides = true"]
+)
+def test_barely_jammed_packings_have_no_excess_contacts(box):
+    jobs = table(sweep(f"n = 32\npressure = 1e-6\ntol = 1e-7\nseed = [1, 2, 3]\n{box}")["table"])
+    assert [(float(job["excess_contacts"]), float(job["excess_z_isostatic"])) for job in jobs] == [(0, 0)] * 3
+
+
+def test_frictional_contacts_hold_more():
+    (job,) = table(sweep("n = 64\npressure = 0.01\nfriction = 0.5")["table"])
+    grains = float(job["n_backbone"])
+    # Three freedoms a disc, less two translations, and one for the box; two constraints a contact.
+    excess = float(job["z_backbone"]) * grains / 2 - (3 * grains - 1) / 2
+    assert [float(job["excess_contacts"]), float(job["excess_z_isostatic"])] == approx([excess, 2 * excess / grains])
+
+
+@pytest.mark.parametrize("model", ["law = 'hooke'", "law = 'hertz'\ndim = 3", "law = 'harmonic'\ndiameter = 1e-3"])
+def test_phi_j_is_where_the_pressure_vanishes(model):
+    (job,) = table(sweep(f"n = 32\npressure = 1e-5\n{model}")["table"])
+    opened = run("relax", Path("junkyard", job["file"]), "--pressure 1e-6 -o opened.mat")["packing_fraction"]
+    above = float(job["packing_fraction"]) - opened
+    assert above > 0 and float(job["phi_j"]) == approx(opened - above / 9, abs=0.02 * above)
+
+
+def test_a_row_follows_its_packing():
+    text = "n = 32\npressure = 0.01\n[summaries]\nmoduli = true"
+    sweep(text)
+    other = run("pack -n 32 --pressure 0.01 --backend gpu --tol 1e-5 --force")
+    assert run("sweep s.toml --merge")["pending"] == 1
+    (job,) = table(sweep("tol = 1e-5\n" + text)["table"])
+    assert float(job["steps"]) == other["steps"] and float(job["bulk"]) == approx(run("moduli", other["file"])["bulk"])
+
+
 def test_one_failure_stops_no_other():
     report = sweep("n = 32\nmax_steps = [10, 1e6]\nseed = [1, 2]\nsize_ratio = [1.4, -1]", code=3)
     jobs = table(report["table"])

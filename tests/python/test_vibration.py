@@ -1,5 +1,6 @@
 """Matrices, modes, the density of states and moduli."""
 
+import itertools
 import json
 import os
 from pathlib import Path
@@ -97,6 +98,8 @@ def test_frictional_matrices_are_their_quadratic_forms(flags):
     found = recompute(run("pack -n 40 --pressure 0.02 --friction 0.2 --mass 3 --kt-ratio 0.4", flags)["file"])
     dim, spins = found.dim, [2] if found.dim == 2 else [0, 1, 2]
     motion = np.random.default_rng(1).normal(size=(40, 6)) * np.isin(range(6), [*range(dim), *np.add(spins, 3)])
+    # Spheres on two contacts have a rule of their own.
+    motion[found.touching[:, found.keep].sum(axis=1) < dim] = 0
     vector = motion[found.keep][:, [*range(dim), *np.add(spins, 3)]].ravel()
     i, j = np.nonzero(np.triu(found.touching) & np.outer(found.keep, found.keep))
     normal, force = np.pad(found.normal[i, j], [(0, 0), (0, 3 - dim)]), found.force[i, j]
@@ -106,6 +109,8 @@ def test_frictional_matrices_are_their_quadratic_forms(flags):
     slip = ((du - dn[:, None] * normal - np.cross(rolled[i] + rolled[j], normal)) ** 2).sum(axis=1)
     stiffness = force / (found.reach - found.distance)[i, j] * (1.5 if flags else 1)
     normal_part = stiffness @ dn**2 - force / found.distance[i, j] @ ((du**2).sum(axis=1) - dn**2)
+    across = np.cross(np.pad(found.tangential[i, j], [(0, 0), (0, 3 - dim)]), normal)
+    normal_part -= (du * across).sum(axis=1) / found.distance[i, j] @ ((rolled[i] + rolled[j]) * normal).sum(axis=1)
     hessian, mass, damping = matrices(found.path, "--damping 2 --damping-tangential 5")
     assert vector @ hessian @ vector == approx(normal_part + 0.4 * stiffness @ slip)
     assert vector @ damping @ vector == approx(2 * dn @ dn + 5 * slip.sum())
@@ -132,6 +137,69 @@ def test_frictional_mode_counts():
     smooth, spinning = run("modes smooth.txt"), run("modes spinning.txt --min-contacts 3")
     assert spinning["omega_squared"] == approx([0] * smooth["n_backbone"] + smooth["omega_squared"], abs=1e-10)
     assert run("modes spinning.txt --min-contacts 3 --lowest 40")["n_zero"] == 40
+
+
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_frictional_spheres_at_rest_are_stable(seed):
+    found = recompute(run(f"pack -n 200 --dim 3 --friction 0.5 --pressure 1e-2 --seed {seed}")["file"])
+    rolling = (found.touching[found.keep][:, found.keep].sum(axis=1) == 2).sum()
+    report = run("modes", found.path, "--lowest 40")
+    assert (report["n_negative"], report["n_zero"]) == (0, 3 + rolling) and rolling > 0
+    assert run("moduli", found.path)["stable"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "undefined"), [("--fixed-sides y=8 --walls x", "xy"), ("--dim 3 --walls z", "xz yz")]
+)
+def test_walls_leave_the_shear_across_them_undefined(flags, undefined):
+    file = run("pack -n 200 --pressure 1e-2", flags)["file"]
+    report = run("moduli", file)
+    assert [report[key] for key in ("shear", "longitudinal_speed", "transverse_speed")] == [None] * 3
+    for name, value in report["c"].items():
+        assert (value is None) == (name[:2] in undefined or name[2:] in undefined), name
+    assert "walls carry no shear" in report["stderr"] and report["stable"] and report["bulk"] > 0
+    assert run("moduli", file, "--grane-walls")["shear"] is not None
+
+
+def reduced_results(source, stiffness, diameter, mass):
+    """Those of the same grains in other units, each over its own unit."""
+    file = load(source)
+    dim, power = len(file["vecPeriodic"]), {"hooke": 0, "hertz": 1, "harmonic": -2}[file["strContactLaw"]]
+    spring = stiffness * diameter**power
+    rate, modulus, state = np.sqrt(spring / mass), spring / diameter ** (dim - 2), file["sFullState"]
+    factors = {"vecPos": diameter, "vecDiameter": diameter, "scalBox": diameter, "matFt": spring * diameter}
+    factors |= {"K": stiffness, "scalKt": spring, "scalMass": mass, "P_target": 0}
+    for values in state, file:
+        for name in values:
+            values[name] = next(
+                (values[name] * by for start, by in factors.items() if name.startswith(start)), values[name]
+            )
+    scipy.io.savemat("scaled.mat", {name: value for name, value in file.items() if name[0] != "_"})
+    dense, sparse = run("modes scaled.mat"), run("modes scaled.mat --lowest 12")
+    damped = run(f"modes scaled.mat --damping {0.3 * mass * rate}")["damped"][0]
+    density, moduli = run("modes scaled.mat --dos --bins 20")["dos"], run("moduli scaled.mat")
+    assert max(dense["residuals"]) < 1e-12
+    return {
+        "counts": [report[key] for report in (dense, sparse) for key in ("n_zero", "n_negative")],
+        "dense": np.divide(dense["omega_squared"], rate**2),
+        "sparse": np.divide(sparse["omega_squared"], rate**2),
+        "damped": np.sort([damped["re"], damped["im"]]).ravel() / rate,
+        "omega": np.divide(density["omega"], rate),
+        "density": np.multiply(density["density"], rate),
+        "moduli": np.divide(list(moduli["c"].values()), modulus),
+    }
+
+
+@pytest.mark.parametrize("flags", ["", "--law hertz --dim 3", "--law harmonic --friction", "--dim 3 --friction"])
+def test_results_do_not_depend_on_units(flags):
+    source = run("pack -n 32 --pressure 0.01 --stiffness 1", flags)["file"]
+    expected = reduced_results(source, 1, 1, 1)
+    for units in itertools.product([1e-9, 1e14], [1e-6, 1e3], [1e-12, 1e3]):
+        for name, values in reduced_results(source, *units).items():
+            assert values == approx(expected[name], rel=0, abs=1e-9 * abs(np.array(expected[name])).max()), (
+                name,
+                units,
+            )
 
 
 def test_the_sparse_solver_finds_negative_modes():

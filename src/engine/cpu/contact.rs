@@ -180,17 +180,11 @@ pub(super) fn advance_springs<V: Lanes, const D: usize>(
     if ratio > 0.0 {
         stiffness = V::splat((ratio * law.exponent()) as f32) * pairs.push * pairs.squeeze.guarded_recip();
     }
-    let turned = if D == 2 {
-        // A disc's tangent plane is a line, so one square root turns the spring.
-        let mut unit_spin = Vectors::zero();
-        unit_spin.0[0] = V::one();
-        let tangent = unit_spin.spin_cross(normal);
-        let size = held.dot(held).sqrt();
-        tangent * ((size + size).where_positive(held.dot(tangent)) - size)
-    } else {
-        let flattened = held.add_scaled(V::zero() - held.dot(normal), normal);
-        flattened * (held.dot(held) / V::splat(f32::MIN_POSITIVE).max(flattened.dot(flattened))).sqrt()
-    };
+    // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
+    let along = held.dot(normal);
+    let flattened = held.add_scaled(V::zero() - along, normal);
+    let lengthening = along * along / V::splat(f32::MIN_POSITIVE).max(flattened.dot(flattened));
+    let turned = flattened * (V::one() + lengthening).sqrt();
     let stretched = turned.add_scaled(V::zero() - stiffness, slip);
     let limit = V::splat(friction.coefficient as f32) * pairs.push * distance;
     stretched * V::one().min(limit / V::splat(1e-30).max(stretched.dot(stretched).sqrt()))

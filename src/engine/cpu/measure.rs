@@ -19,13 +19,13 @@ pub(super) struct Measure<'a, const D: usize> {
 
 impl<const D: usize> Kernel for Measure<'_, D> {
     /// The arguments of `Reading::from_kernel`.
-    type Output = ([f64; 8], [f64; 3]);
+    type Output = ([f64; 9], [f64; 3]);
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> Self::Output {
         let Self { scene, chunk, .. } = self;
         let mut stage = Stage::new(chunk);
-        let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares] = [V::zero(); 5];
+        let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let mut peaks = [V::zero(); 3];
         let mut virial = Vectors::<V, D>::zero();
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
@@ -39,6 +39,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 contacts = contacts + V::one().where_positive(pairs.squeeze);
                 force_sum = pairs.push.mul_add(distance, force_sum);
                 work = (pairs.push * pairs.squeeze).mul_add(pairs.distance_squared, work);
+                pair_virial = pairs.push.mul_add(pairs.distance_squared, pair_virial);
                 virial = virial.add_product(pairs.separation * pairs.push, pairs.separation);
                 if let Some(spring) = self.springs.get(row) {
                     reaction = reaction - Vectors::load(spring);
@@ -48,7 +49,10 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 }
             }
             if let Some(walls) = chunk.walls.get(block) {
-                reaction = reaction - WallLoad::new(&scene, walls, displacement).force_change;
+                let walls = WallLoad::new(&scene, walls, displacement);
+                reaction = reaction - walls.force_change;
+                // Twice, as every pair is.
+                virial = virial.add_scaled(V::splat(2.0), walls.virial);
             }
             let force = (Vectors::load(anchor_force) - reaction) * V::splat(FORCE_GAIN);
             squares = squares + force.dot(force);
@@ -63,12 +67,13 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             }
             kinetic = kinetic + V::splat(0.5) * speeds * V::load(&self.inverse_masses[index]).guarded_recip();
         }
-        let mut sums = [0.0; 8];
+        let mut sums = [0.0; 9];
         for (sum, lanes) in
             sums.iter_mut().zip([contacts, force_sum, work, kinetic, squares].into_iter().chain(virial.0))
         {
             *sum = lane_sum(lanes);
         }
+        sums[8] = lane_sum(pair_virial);
         (sums, [lane_peak(peaks[0]), lane_peak(peaks[1]), lane_peak(peaks[2])])
     }
 }

@@ -319,7 +319,7 @@ impl<const D: usize> Run<D> {
             velocities: &self.velocities,
             spins: &self.spins,
         });
-        let (mut sums, mut peaks) = ([0.0; 8], [0.0; 3]);
+        let (mut sums, mut peaks) = ([0.0; 9], [0.0; 3]);
         for (part_sums, part_peaks) in run_all(self.simd, kernels) {
             accumulate(&mut sums, &part_sums, &mut peaks, &part_peaks);
         }

@@ -77,7 +77,7 @@ impl<const D: usize> Step<'_, D> {
         let mut stage = Stage::new(self.chunk);
         let mut rates =
             vec![[Vectors::zero(); 2]; if self.velocities.is_empty() { 0 } else { self.chunk.longest_list }];
-        let drag = V::splat(-self.dynamics.drag as f32);
+        let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
@@ -110,11 +110,12 @@ impl<const D: usize> Step<'_, D> {
             }
             let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
             let kick = time_step * V::load(&self.inverse_masses[index]);
-            velocity = velocity.add_scaled(kick, load.force.add_scaled(drag, velocity)).where_positive(moving);
+            let slowing = kick.mul_add(drag, time_step * braking);
+            velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
             velocity.store_points(self.new_velocities, block);
             if self.friction.is_some() {
                 let torque = load.torque * V::splat(inertia_factor(D).recip() as f32);
-                spin = spin.add_scaled(kick, torque.add_scaled(drag, spin)).where_positive(moving);
+                spin = spin.add_scaled(slowing, spin).add_scaled(kick, torque).where_positive(moving);
                 spin.store_points(self.new_spins, block);
             }
             let moved = displacement.add_scaled(time_step, velocity);

@@ -56,7 +56,7 @@ pub(super) struct Params {
     pub slice_tallies: u32,
     pub held_stride: u32,
     pub rounds: u32,
-    pub padding: u32,
+    pub braking: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -211,6 +211,7 @@ impl Run {
             strain_rate: narrow(&dynamics.strain_rate),
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
+            braking: dynamics.braking as f32,
             normal_dashpot: dynamics.normal_dashpot as f32,
             tangential_dashpot: dynamics.tangential_dashpot as f32,
             stop_free_grains: u32::from(dynamics.stop_free_grains),
@@ -283,7 +284,8 @@ impl Run {
     fn reading(&self, control: &Control) -> Reading {
         let total = |index: usize| f64::from(control.totals[index]);
         let peaks = std::array::from_fn(|index| total(8 + index));
-        Reading::from_kernel(self.space.strained(&self.strain), self.radii.len(), std::array::from_fn(total), peaks)
+        let sums = [0, 1, 2, 3, 4, 5, 6, 7, 11].map(total);
+        Reading::from_kernel(self.space.strained(&self.strain), self.radii.len(), sums, peaks)
     }
 }
 

@@ -38,7 +38,7 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Axis: side strain shrinks periodic cells cells_per_length);
     compare!(Params: axes strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
-        tangential_ratio quantum lift margin neighbor_tallies cursor_tallies slice_tallies held_stride rounds);
+        tangential_ratio quantum lift margin neighbor_tallies cursor_tallies slice_tallies held_stride rounds braking);
     compare!(Job: strain index next_strain current start length);
     compare!(Line: box_force step box_direction retreats);
     compare!(Update: blend rewind steer keep step);

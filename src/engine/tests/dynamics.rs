@@ -74,6 +74,10 @@ fn dashpot_and_drag_have_their_closed_forms(open: Open) {
     let drag = Dynamics { drag: 0.1, ..Dynamics::default() };
     assert_close(final_speed(head_on(2, Law::Hooke, -0.01), drag), 0.01 * (-0.1f64 * 3.0).exp(), 1e-4);
     assert_eq!(final_speed(head_on(2, Law::Hooke, -0.01), Dynamics { stop_free_grains: true, ..drag }), 0.0);
+    // Unlike drag, braking slows heavy grains as fast as light ones.
+    let heavy = State { masses: vec![4.0; 2], ..head_on(2, Law::Hooke, -0.01) };
+    let slowed = 0.01 * (-(0.1f64 / 4.0 + 0.05) * 3.0).exp();
+    assert_close(final_speed(heavy, Dynamics { braking: 0.05, ..drag }), slowed, 1e-4);
 }
 
 fn batches_and_snapshots_change_nothing(open: Open) {

@@ -13,6 +13,7 @@ on_both_engines! {
     precision_does_not_depend_on_place,
     exact_anchors_lead_to_the_reference_balance,
     lattice_stress_has_its_closed_form,
+    the_virial_across_walls_is_their_force_times_their_distance,
     a_nan_is_an_error,
     the_minimiser_copes_with_hopeless_starts,
 }
@@ -28,6 +29,7 @@ fn assert_brute_force_pairs(stepper: &mut Stepper) -> usize {
         packing.radii[first] + packing.radii[second] - separation.norm()
     };
     assert_close(reading.work, pairs.iter().map(|pair| overlap(pair).powi(2)).sum(), 1e-5);
+    assert_close(reading.pair_virial, pairs.iter().map(|pair| overlap(pair) * pair.2.norm()).sum(), 1e-5);
     assert_close(
         reading.virial.x,
         pairs.iter().map(|pair| overlap(pair) * pair.2.x.powi(2) / pair.2.norm()).sum(),
@@ -71,6 +73,14 @@ fn narrow_boxes_and_edges_lose_no_pair(open: Open) {
     for side in [1.05, 1.4, 2.1, 2.7, 3.2, 4.1] {
         assert!(contacts(side, &[0.1, 0.45 * side, 0.7 * side, 0.98 * side]) > 0);
     }
+}
+
+fn the_virial_across_walls_is_their_force_times_their_distance(open: Open) {
+    let mut column = grains(&[5.0, 1.97], &[[1.0, 0.49, 0.0], [1.0, 1.48, 0.0]], &[0.5; 2], Law::Hooke);
+    column.space.periodic[1] = false;
+    let reading = read(&mut loaded(open, at_rest(column)));
+    assert_close(reading.virial.y, 0.01 * 1.97, 1e-4);
+    assert_close(reading.pair_virial, 0.01 * 0.99, 1e-4);
 }
 
 fn a_giant_grain_keeps_all_its_neighbors(open: Open) {

@@ -5,6 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use super::dynamics::assert_independent_of_batches;
 use super::*;
 use crate::contact::{Friction, Tangential};
+use crate::engine::finisher::Finisher;
 use crate::engine::state::narrow;
 use crate::network::Network;
 use crate::packing::Spring;
@@ -12,10 +13,12 @@ use crate::packing::Spring;
 on_both_engines! {
     oblique_impacts_have_their_closed_forms,
     springs_stretch_at_their_own_stiffness,
+    pressing_leaves_a_mindlin_force_as_it_is,
     a_spring_turns_with_its_pair,
     springs_survive_rebuilds_and_reordering,
     a_spring_ends_with_its_contact,
     springs_advance_once_a_step,
+    the_finisher_takes_the_same_steps,
 }
 
 fn pair(dim: usize, radii: [f64; 2], overlap: f64, law: Law, friction: Friction) -> State {
@@ -79,6 +82,22 @@ fn springs_stretch_at_their_own_stiffness(open: Open) {
         assert_close(impulse, 0.55 * stiffness * slip + 2.0 * slip, 1e-4);
         stepper.advance(plain(10.0), 100).unwrap();
         assert_close(spring_force(&mut stepper).y, -0.5 * normal_force, 1e-4);
+    }
+}
+
+fn pressing_leaves_a_mindlin_force_as_it_is(open: Open) {
+    let (overlap, slip) = (0.01, 1e-4);
+    for dim in [2, 3] {
+        let friction = Friction { coefficient: 0.5, tangential: Tangential::Mindlin(0.8) };
+        let mut state = immovable(pair(dim, [0.5; 2], overlap, Law::Hertz, friction));
+        state.spins = vec![[0.0, 0.0, slip as f32], [0.0; 3]];
+        let mut stepper = loaded(open, state);
+        let before = stepper.advance(plain(0.1), 10).unwrap().force_sum;
+        let sheared = stepper.snapshot().unwrap();
+        stepper.load(State { spins: Vec::new(), velocities: vec![[0.03, 0.0, 0.0], [0.0; 3]], ..sheared }).unwrap();
+        // Four times the overlap, and so twice the stiffness.
+        assert_close(stepper.advance(plain(0.1), 10).unwrap().force_sum, 8.0 * before, 1e-4);
+        assert_close(spring_force(&mut stepper).y, -0.8 * 2.0 * (0.25 * overlap).sqrt() * slip, 1e-4);
     }
 }
 
@@ -148,5 +167,35 @@ fn a_spring_ends_with_its_contact(open: Open) {
 fn springs_advance_once_a_step(open: Open) {
     for dim in [2, 3] {
         assert_independent_of_batches(open, sheared_gas(dim, 40), plain(0.05), 4000);
+    }
+}
+
+fn the_finisher_takes_the_same_steps(open: Open) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| LAWS.map(|law| (dim, law))) {
+        let mut start = sheared_gas(dim, 60);
+        start.packing.model.law = law;
+        start.packing.space.periodic[0] = law == Law::Hooke;
+        start.masses = start.packing.radii.iter().map(|radius| 3.0 * radius).collect();
+        let dynamics = Dynamics {
+            time_step: 0.05,
+            drag: 0.05,
+            braking: 0.1,
+            normal_dashpot: 0.1,
+            tangential_dashpot: 0.05,
+            strain_rate: Vector::new(-8e-4, 5e-4, 0.0),
+            stop_free_grains: true,
+        };
+        let mut finisher = Finisher::new(start.clone());
+        let mut stepper = loaded(open, start);
+        let (ours, theirs) = (finisher.advance(&dynamics, 30), stepper.advance(Motion::Verlet(dynamics), 30).unwrap());
+        let figures = |it: Reading| {
+            let loads = [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy];
+            [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
+        };
+        figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 1e-3));
+        let (ours, theirs) = (finisher.state().packing, stepper.snapshot().unwrap().packing);
+        let apart = ours.positions.iter().zip(&theirs.positions).map(|(ours, theirs)| (ours - theirs).norm());
+        // The two anchor at different steps, which shifts a grain by the strain times its travel.
+        assert!(apart.fold(0.0, f64::max) < 6e-4, "{dim}D {law}");
     }
 }

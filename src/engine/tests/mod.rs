@@ -4,6 +4,7 @@ mod dynamics;
 mod forces;
 mod friction;
 mod lammps;
+mod response;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

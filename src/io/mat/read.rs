@@ -1,6 +1,7 @@
 //! A packing from `.mat` variables: ours, GranE's, or the older GranMA's.
 
-use std::io::{Read, Seek};
+use std::io::{BufReader, Read, Seek};
+use std::path::Path;
 
 use super::decode::decode;
 use super::value::{Fields, Value};
@@ -42,13 +43,16 @@ pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
     let is_small = |name: &str| ["scal", "bool", "str", "L", "K", "P_"].iter().any(|start| name.starts_with(start));
     let is_grains =
         |name: &str| NAMINGS.iter().any(|naming| naming.positions.contains(&name) || naming.diameters == name);
-    let file = decode(file, |name| is_small(name) || is_grains(name) || matches!(name, "sFullState" | "vecPeriodic"))?;
+    let file = decode(file, |name| {
+        is_small(name) || is_grains(name) || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides")
+    })?;
     if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file) }
 }
 
-/// Whether the modes in one of our files include the prestress; `None` if it has no modes.
-pub(crate) fn stored_prestress(file: impl Read + Seek) -> Result<Option<bool>> {
-    Ok(decode(file, |name| name == "boolPrestress")?.optional("boolPrestress")?.map(|on| on != 0.0))
+/// These numbers of a file, without reading its arrays.
+pub(crate) fn stored_scalars<const N: usize>(path: &Path, names: [&str; N]) -> Result<[Option<f64>; N]> {
+    let file = decode(BufReader::new(crate::io::text::open(path)?), |name| names.contains(&name))?;
+    Ok(names.map(|name| file.optional(name).ok().flatten()))
 }
 
 fn read_foreign(file: &Fields) -> Result<Draft> {
@@ -78,7 +82,10 @@ fn read_own(file: &Fields) -> Result<Draft> {
     let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
     let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
     let periodic = file.vector("vecPeriodic")?;
+    let fixed = file.get("vecFixedSides").map_or(Ok(&[][..]), |_| file.vector("vecFixedSides"))?;
     let mut draft = Draft {
+        fixed_axes: std::array::from_fn(|axis| fixed.get(axis).is_some_and(|&flag| flag != 0.0)),
+        independent_sides: positive("boolIndependentSides")?.is_some(),
         walls: Some(std::array::from_fn(|axis| periodic.get(axis) == Some(&0.0))),
         law: Some(file.text("strContactLaw").ok_or_else(|| missing("strContactLaw"))?.parse()?),
         stiffness: Some(file.scalar("K")?),

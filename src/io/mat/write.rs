@@ -6,7 +6,7 @@ use super::encode::save;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
 use crate::analysis::examine::Examined;
-use crate::contact::{Law, Tangential};
+use crate::contact::{Law, Tangential, customary_diameter};
 use crate::error::Result;
 use crate::network::Network;
 use crate::packing::Packing;
@@ -69,6 +69,8 @@ fn variables(record: &Record) -> Result<Fields> {
 
     file.set("strContactLaw", model.law.to_string());
     file.set("vecPeriodic", Value::Logicals(space.is_periodic().to_vec()));
+    file.set("vecFixedSides", Value::Logicals(record.fixed_axes[..space.dim].to_vec()));
+    file.set("boolIndependentSides", Value::Logicals(vec![record.independent_sides]));
     file.set(
         "scalMindlinRatio",
         match model.friction.map(|friction| friction.tangential) {
@@ -118,9 +120,10 @@ pub(super) fn tangential_forces(network: &Network) -> Value {
     Value::matrix(dim, (0..dim).flat_map(|axis| network.loaded_links().map(move |(_, force)| force[axis])))
 }
 
-/// Kt. Under Mindlin's law, where each contact has its own, the ratio times the spring constant of the smallest grain.
-pub(super) fn nominal_tangential_stiffness(packing: &Packing) -> f64 {
-    let model = packing.model;
-    let spring_constant = model.stiffness * model.law.spring_constant(packing.smallest_diameter());
-    model.friction.map_or(0.0, |friction| friction.tangential.stiffness(spring_constant))
+/// Kt. Under Mindlin's law, where each contact has its own, the constant one that the same ratio would give.
+pub(super) fn nominal_tangential_stiffness(Packing { model, radii, .. }: &Packing) -> f64 {
+    model.friction.map_or(0.0, |friction| {
+        let diameter = customary_diameter(radii.iter().map(|radius| 2.0 * radius));
+        friction.tangential.stiffness(model.stiffness * model.law.spring_constant(diameter))
+    })
 }

@@ -1,0 +1,34 @@
+//! How far a packing is from the jamming point, in density and in contacts.
+
+use crate::analysis::examine::Examined;
+use crate::network::Network;
+use crate::space::freedoms_per_grain;
+
+impl Examined<'_> {
+    /// φ_J: the packing fraction at which the pressure would vanish if the box were opened and the contacts kept their
+    /// shares of the load. By virtual work, the sides grow by Σ f δ/Σ f r until then, whatever the law.
+    pub fn jamming_fraction(&self) -> f64 {
+        let network = &self.network;
+        let strain = network.mean(|link| link.force * link.overlap) / network.mean(|link| link.force * link.distance);
+        self.summary.packing_fraction / (1.0 + strain).powi(network.packing.space.dim as i32)
+    }
+
+    /// The backbone's contacts, those with walls included, less the fewest that can hold it at a pressure. A stuck
+    /// frictional contact removes d freedoms and any other one, so with friction this may be a fraction.
+    pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>) -> f64 {
+        let Network { packing, links, walls } = &self.network;
+        let (dim, is_frictional, keep) = (packing.space.dim, packing.model.friction.is_some(), &self.backbone.keep);
+        let mut pair_counts = vec![0; packing.len()];
+        for ends in links.iter().map(|link| link.ends()).filter(|ends| ends.iter().all(|&grain| keep[grain])) {
+            ends.into_iter().for_each(|grain| pair_counts[grain] += 1);
+        }
+        let wall_contacts = walls.iter().filter(|wall| keep[wall.grain]).count();
+        // A sphere on two contacts is free to roll about the line through them.
+        let rolling = pair_counts.iter().filter(|&&count| is_frictional && dim == 3 && count == 2).count();
+        let translations = packing.space.is_periodic().iter().filter(|&&periodic| periodic).count();
+        let box_freedoms = independent_axes.map_or(1, |axes| axes.iter().filter(|&&free| free).count());
+        let freedoms = (self.backbone.count() * freedoms_per_grain(dim, is_frictional) + box_freedoms) as f64;
+        let left_to_pairs = freedoms - (translations + rolling + wall_contacts) as f64;
+        self.backbone.contacts as f64 - left_to_pairs / if is_frictional { dim as f64 } else { 1.0 }
+    }
+}

@@ -1,0 +1,221 @@
+//! The frictional dynamics in f64, on the host, for the last digits of a balance.
+//!
+//! The engines hold each tangential force whole, in f32, so they cannot balance a grain to better than the rounding of
+//! the largest one. This takes the same steps, several times more slowly.
+
+use super::state::{field, narrow, widen};
+use super::{Dynamics, Reading, State};
+use crate::contact::Touch;
+use crate::neighbors::map_pairs_within;
+use crate::packing::{Packing, Spring};
+use crate::space::{Vector, inertia_factor};
+
+/// Over the largest diameter. The grains hardly move, so the list seldom goes stale.
+const SKIN: f64 = 1e-3;
+
+/// Two grains that touch, or may.
+struct Candidate {
+    ends: [usize; 2],
+    /// At the anchor.
+    separation: Vector,
+    /// On the first grain.
+    tangential_force: Vector,
+}
+
+/// The net force on a grain, and the net torque over its radius.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    force: Vector,
+    torque: Vector,
+    touches: bool,
+}
+
+pub(super) struct Finisher {
+    anchor: Packing,
+    masses: Vec<f64>,
+    skin: f64,
+    largest_diameter: f64,
+    /// Sorted by pair.
+    candidates: Vec<Candidate>,
+    strain: Vector,
+    displacements: Vec<Vector>,
+    velocities: Vec<Vector>,
+    spins: Vec<Vector>,
+}
+
+impl Finisher {
+    pub fn new(state: State) -> Self {
+        let State { packing: mut anchor, masses, velocities, spins, .. } = state;
+        let grains = anchor.len();
+        let widened = |rates: &[[f32; 3]]| {
+            (0..grains).map(|grain| widen(rates.get(grain).copied().unwrap_or_default())).collect()
+        };
+        let (largest_diameter, springs) = (anchor.largest_diameter(), std::mem::take(&mut anchor.springs));
+        let skin = SKIN * largest_diameter;
+        let mut pairs = map_pairs_within(&anchor.space, &anchor.positions, &anchor.radii, skin, Some);
+        pairs.sort_by_key(|pair| (pair.first, pair.second));
+        let candidates = pairs.into_iter().map(|pair| Candidate {
+            ends: [pair.first as usize, pair.second as usize],
+            separation: pair.separation,
+            tangential_force: (springs.binary_search_by_key(&(pair.first, pair.second), Spring::key))
+                .map_or(Vector::zeros(), |place| springs[place].force),
+        });
+        Self {
+            candidates: candidates.collect(),
+            strain: Vector::zeros(),
+            displacements: vec![Vector::zeros(); grains],
+            velocities: widened(&velocities),
+            spins: widened(&spins),
+            anchor,
+            masses,
+            skin,
+            largest_diameter,
+        }
+    }
+
+    fn position(&self, grain: usize) -> Vector {
+        let start = self.anchor.positions[grain];
+        start + (start.component_mul(&self.strain) + self.displacements[grain])
+    }
+
+    pub fn state(&self) -> State {
+        let space = self.anchor.space.strained(&self.strain);
+        let positions = (0..self.anchor.len()).map(|grain| space.wrap(self.position(grain))).collect();
+        let springs = (self.candidates.iter().filter(|pair| pair.tangential_force != Vector::zeros())).map(|pair| {
+            Spring { first: pair.ends[0] as u32, second: pair.ends[1] as u32, force: pair.tangential_force }
+        });
+        let packing =
+            Packing { space, positions, radii: self.anchor.radii.clone(), springs: springs.collect(), ..self.anchor };
+        let [velocities, spins] = [&self.velocities, &self.spins].map(|rates| field(rates.iter().map(narrow)));
+        State { velocities, spins, ..State::at_rest(packing, self.masses.clone()) }
+    }
+
+    /// Takes `steps` steps and reads the state after them.
+    pub fn advance(&mut self, dynamics: &Dynamics, steps: u32) -> Reading {
+        for _ in 0..steps {
+            self.strain += dynamics.strain_rate * dynamics.time_step;
+            for (displacement, velocity) in self.displacements.iter_mut().zip(&self.velocities) {
+                *displacement += velocity * dynamics.time_step;
+            }
+            if self.travel() > super::travel_limit(self.skin, self.largest_diameter, &self.strain) {
+                *self = Self::new(self.state());
+            }
+            let loads = self.advance_contacts(dynamics);
+            self.kick(dynamics, &loads);
+        }
+        self.measure()
+    }
+
+    fn travel(&self) -> f64 {
+        self.displacements.iter().map(Vector::norm_squared).fold(0.0, f64::max).sqrt()
+    }
+
+    /// The separation of a pair now, and what the law sees of it.
+    fn geometry(&self, Candidate { ends: [first, second], separation, .. }: &Candidate) -> (Vector, Touch) {
+        let shift = (self.displacements[*second] - self.displacements[*first]) + separation.component_mul(&self.strain);
+        let (separation, radii) = (separation + shift, &self.anchor.radii);
+        (separation, Touch::pair(radii[*first], radii[*second], separation.norm()))
+    }
+
+    /// What the walls do to each grain, and their share of the virial.
+    fn wall_loads(&self) -> (Vec<Load>, Vector) {
+        let (space, law) = (self.anchor.space.strained(&self.strain), self.anchor.model.law);
+        let (mut loads, mut virial) = (vec![Load::default(); self.anchor.len()], Vector::zeros());
+        for axis in space.wall_axes() {
+            for (grain, (load, &radius)) in loads.iter_mut().zip(&self.anchor.radii).enumerate() {
+                for (depth, inward) in
+                    space.wall_depths(axis, &self.position(grain), radius).into_iter().zip([1.0, -1.0])
+                {
+                    let force = law.force(Touch::wall(radius, depth));
+                    load.force[axis] += inward * force;
+                    load.touches |= depth > 0.0;
+                    virial[axis] += force * (radius - depth);
+                }
+            }
+        }
+        (loads, virial)
+    }
+
+    fn advance_contacts(&mut self, dynamics: &Dynamics) -> Vec<Load> {
+        let (model, (mut loads, _)) = (self.anchor.model, self.wall_loads());
+        let mut candidates = std::mem::take(&mut self.candidates);
+        for pair in &mut candidates {
+            let ((separation, touch), [first, second]) = (self.geometry(pair), pair.ends);
+            if touch.overlap <= 0.0 {
+                pair.tangential_force = Vector::zeros();
+                continue;
+            }
+            let (normal, force) = (separation / (touch.reach - touch.overlap), model.law.force(touch));
+            let relative =
+                self.velocities[first] - self.velocities[second] - dynamics.strain_rate.component_mul(&pair.separation);
+            let approach = relative.dot(&normal);
+            let slip = relative - normal * approach + (self.spins[first] + self.spins[second]).cross(&normal);
+            if let Some(friction) = model.friction {
+                let held = pair.tangential_force;
+                let flattened = held - normal * held.dot(&normal);
+                let turned = flattened * (held.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
+                let stiffness = friction.tangential.stiffness(model.law.exponent() * force / touch.overlap);
+                pair.tangential_force =
+                    (turned - slip * (stiffness * dynamics.time_step)).cap_magnitude(friction.coefficient * force);
+            }
+            let tangential = pair.tangential_force - slip * dynamics.tangential_dashpot;
+            add_contact(&mut loads, pair.ends, normal, force + dynamics.normal_dashpot * approach, tangential);
+        }
+        self.candidates = candidates;
+        loads
+    }
+
+    fn kick(&mut self, dynamics: &Dynamics, loads: &[Load]) {
+        let inertia = inertia_factor(self.anchor.space.dim);
+        let rates = self.velocities.iter_mut().zip(&mut self.spins);
+        for ((velocity, spin), (load, mass)) in rates.zip(loads.iter().zip(&self.masses)) {
+            if dynamics.stop_free_grains && !load.touches {
+                (*velocity, *spin) = Default::default();
+            }
+            let (kick, drag) = (dynamics.time_step / mass, dynamics.drag + dynamics.braking * mass);
+            *velocity += (load.force - *velocity * drag) * kick;
+            *spin += (load.torque / inertia - *spin * drag) * kick;
+        }
+    }
+
+    fn measure(&self) -> Reading {
+        let (mut loads, mut virial) = self.wall_loads();
+        let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
+        for pair in &self.candidates {
+            let (separation, touch) = self.geometry(pair);
+            if touch.overlap > 0.0 {
+                let (normal, force) = (separation.normalize(), self.anchor.model.law.force(touch));
+                add_contact(&mut loads, pair.ends, normal, force, pair.tangential_force);
+                contacts += 1.0;
+                force_sum += force;
+                work += force * touch.overlap;
+                pair_virial += force * separation.norm();
+                virial += (normal * force - pair.tangential_force).component_mul(&separation);
+            }
+        }
+        let energy = |rates: &[Vector]| -> f64 {
+            rates.iter().zip(&self.masses).map(|(rate, mass)| mass * rate.norm_squared() / 2.0).sum()
+        };
+        Reading {
+            space: self.anchor.space.strained(&self.strain),
+            grains: self.anchor.len(),
+            contacts,
+            force_sum,
+            work,
+            pair_virial,
+            virial,
+            kinetic_energy: energy(&self.velocities) + inertia_factor(self.anchor.space.dim) * energy(&self.spins),
+            net_force_squares: loads.iter().map(|load| load.force.norm_squared()).sum(),
+            largest_force: loads.iter().map(|load| load.force.norm()).fold(0.0, f64::max),
+            largest_torque: loads.iter().map(|load| load.torque.norm()).fold(0.0, f64::max),
+            travel: self.travel(),
+        }
+    }
+}
+
+fn add_contact(loads: &mut [Load], ends: [usize; 2], normal: Vector, normal_force: f64, tangential_force: Vector) {
+    let (on_first, torque) = (tangential_force - normal * normal_force, normal.cross(&tangential_force));
+    for (grain, force) in ends.into_iter().zip([on_first, -on_first]) {
+        loads[grain] = Load { force: loads[grain].force + force, torque: loads[grain].torque + torque, touches: true };
+    }
+}

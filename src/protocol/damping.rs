@@ -1,0 +1,81 @@
+//! How the servo takes energy out of the grains. None of it acts on grains at rest, so it leaves a balance as it is.
+
+use serde::{Deserialize, Serialize};
+
+use super::Plan;
+use super::time_step::{DRAG, Dashpots, NORMAL_DASHPOT};
+use crate::engine::Reading;
+
+/// The most drag, as a rate per inertial time. More would let the drag carry the pressure, and not the contacts.
+const MOST_DRAG: f64 = 1.7;
+/// The last rearrangements creep at a speed that is inverse to the drag, so they get this share of it, and at most
+/// this rate per inertial time.
+const LIGHT_DRAG: f64 = 0.05;
+const MOST_LIGHT_DRAG: f64 = 0.28;
+/// The brake acts once the kinetic energy has fallen to this share of its peak, in a packing whose typical residual is
+/// below the second. It slows the grains by e to the third, and then rests for more batches than the fourth.
+const PAST_PEAK: f64 = 0.5;
+const LOCKED: f64 = 0.1;
+const BRAKING: f64 = 3.0;
+const BATCHES_AT_REST: u32 = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Damping {
+    pub drag: f64,
+    pub dashpots: Dashpots,
+}
+
+/// √(k m) of the contacts at this strain. Damping that suits unit stiffness would all but stop soft ones.
+fn impedance(plan: &Plan, strain: f64) -> f64 {
+    plan.bearers.stiffness(strain).min(1.0).sqrt() * plan.damping_weight()
+}
+
+fn drag_at_rate(plan: &Plan, strain: f64, rate: f64) -> f64 {
+    rate * plan.bearer_mass / plan.inertial_time(strain)
+}
+
+impl Damping {
+    /// GranE's damping, with this share of the user's dashpots.
+    pub fn full(plan: &Plan, strain: f64, share: f64) -> Self {
+        let (impedance, Dashpots { normal, tangential }) = (impedance(plan, strain), plan.dashpots);
+        Self {
+            drag: (DRAG * impedance).min(drag_at_rate(plan, strain, MOST_DRAG)),
+            dashpots: Dashpots { normal: share * normal + NORMAL_DASHPOT * impedance, tangential: share * tangential },
+        }
+    }
+
+    /// With light drag, and with a normal dashpot up to the critical one, as far as the time step has room for it.
+    /// That stills the ringing of contacts, and unlike drag it lets grains creep.
+    pub fn for_settling(mut self, plan: &Plan, reading: &Reading, strain: f64, time_step: f64) -> Self {
+        self.drag = (LIGHT_DRAG * DRAG * impedance(plan, strain)).min(drag_at_rate(plan, strain, MOST_LIGHT_DRAG));
+        // Grains that have sunk into each other have more contacts than the stronger dashpot is stable with.
+        let is_crowded = reading.contacts > (3 * (reading.space.dim - 1) * reading.grains) as f64;
+        if !is_crowded {
+            self.dashpots.normal += plan.stability.spare_dashpot(time_step).min(plan.critical_dashpot());
+        }
+        self
+    }
+}
+
+/// Kinetic damping: stops the grains when their kinetic energy has passed a peak. That damps each swinging mode in
+/// turn, whatever its frequency, and does not hinder one that creeps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Brake {
+    peak_energy: f64,
+    batches_since: u32,
+}
+
+impl Brake {
+    /// For the next batch, which has this duration.
+    pub fn rate(&mut self, reading: &Reading, duration: f64) -> f64 {
+        self.batches_since += 1;
+        let energy = reading.kinetic_energy;
+        self.peak_energy = if self.batches_since == 1 { energy } else { self.peak_energy.max(energy) };
+        let is_due = self.batches_since > BATCHES_AT_REST && energy < PAST_PEAK * self.peak_energy;
+        if is_due && reading.typical_residual() < LOCKED {
+            self.batches_since = 0;
+            return BRAKING / duration;
+        }
+        0.0
+    }
+}
