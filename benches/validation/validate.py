@@ -78,10 +78,6 @@ def fit(points: Any) -> tuple[float, float]:
     return coefficients[0], np.sqrt(covariance[0, 0])
 
 
-def jamming_point(row: Row) -> float:
-    return float(row["packing_fraction"]) * (1 - float(row["virial_pressure"]) / float(row["bulk"]))
-
-
 class Study:
     def __init__(self, binary: str, work: str, figures: str) -> None:
         self.binary, self.work, self.figures = binary, Path(work), Path(figures)
@@ -113,6 +109,7 @@ class Study:
 
     def jamming(self) -> Iterator[Check]:
         mixtures, axes = self.sweep("jamming"), self.panels(*[("seed", "$φ_J$")] * 3)
+        jamming_point = column("phi_j")
         systems = [
             ("2D mixture", where(mixtures, dim=2), 0.842, 0.003, 0.363),
             ("3D mixture", where(mixtures, dim=3), 0.647, 0.004, 0.217),
@@ -149,9 +146,9 @@ class Study:
                 1 / 2 if law == "hooke" else 1 / 3,
                 0.05,
             )
-            yield Check(f"Slope of G/B against z − 2d, {name}", len(rows), *fit(ratios), 1, 0.15)
-            for symbol, key in [("G", "shear"), ("B", "bulk")] if law == "hooke" else []:
-                yield Check(f"The same of {symbol} alone", len(rows), *fit(curve(groups, excess, column(key))))
+            # Under Hooke's law B still rises with pressure, and under Hertz's it cancels the contacts' stiffening.
+            symbol, points = ("G", curve(groups, excess, column("shear"))) if law == "hooke" else ("G/B", ratios)
+            yield Check(f"Slope of {symbol} against z − 2d, {name}", len(rows), *fit(points), 1, 0.15)
         for factor in 4.9, 13.0:
             axes[0].plot([1e-4, 1e-2], factor * np.sqrt([1e-4, 1e-2]), "k:", label="expected" * (factor < 5))
         axes[2].plot([0.05, 1], [0.02, 0.4], "k:", label="slope 1")
