@@ -1,0 +1,101 @@
+"""Runs random requests through `grainpack pack`, checks each file in f64, and tabulates the outcomes by kind."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from draw import Request, draw, flags, kinds
+from recheck import flaws
+
+PROMPT_STEPS = 2_000_000
+PROMPT_SHARE = 0.995
+OUTCOMES = ["certified", "late", "stopped", "capped", "unstable", "false", "crashed", "refused"]
+NEVER_ALLOWED = {"capped", "unstable", "false", "crashed"}
+
+
+@dataclass
+class Result:
+    index: int
+    request: Request
+    outcome: str
+    steps: int
+    seconds: float
+    cause: str
+
+
+def attempt(command: list[str], index: int, request: Request) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run([*command, *flags(request), "--out", folder], capture_output=True, text=True)
+        report: dict[str, Any] = json.loads(done.stdout) if done.returncode in (0, 2, 3) else {"error": done.stderr}
+        steps, cause = report.get("steps", 0), report.get("error", "")
+        if done.returncode == 0:
+            cause = ", ".join(flaws(Path(report["file"]), request))
+            outcome = "false" if cause else "certified" if steps <= PROMPT_STEPS else "late"
+        elif done.returncode == 3:
+            outcome = "unstable" if "unstable" in cause else "capped" if "step cap came" in cause else "stopped"
+        elif done.returncode == 2:
+            # A run names its engine before its first step.
+            outcome = "stopped" if "engine" in done.stderr.replace(cause, "") else "refused"
+        else:
+            outcome = "crashed"
+    return Result(index, request, outcome, steps, report.get("seconds", 0), cause)
+
+
+def table(results: list[Result]) -> str:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        for kind in kinds(result.request):
+            groups.setdefault(kind, []).append(result)
+    rows = [["Kind", *(outcome.capitalize() for outcome in OUTCOMES), "Median steps", "Most steps"]]
+    rows.append(["---"] * len(rows[0]))
+    for kind in sorted(groups, key=lambda kind: (kind == "all", "," not in kind, kind)):
+        counts = Counter(result.outcome for result in groups[kind])
+        steps = [result.steps for result in groups[kind] if result.outcome in ("certified", "late")] or [0]
+        figures = [*(counts[outcome] for outcome in OUTCOMES), round(statistics.median(steps)), max(steps)]
+        rows.append([kind, *(f"{figure:,}" for figure in figures)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("grainpack", help="the command to run")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=2000, help="requests to run, not counting those that are refused")
+    parser.add_argument("--backend", default="cpu")
+    parser.add_argument("--most-grains", type=int, default=3000)
+    parser.add_argument("--max-steps", help="in place of the default cap")
+    parser.add_argument("--log", default=os.devnull, help="a file for each result, as a line of JSON")
+    options = parser.parse_args()
+    command = [options.grainpack, "pack", "--json", "--threads", "1", "--backend", options.backend]
+    command += ["--max-steps", options.max_steps] if options.max_steps else []
+
+    def attempt_at(index: int) -> Result:
+        return attempt(command, index, draw(options.seed, index, options.most_grains))
+
+    results: list[Result] = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool, open(options.log, "w") as log:
+        while missing := options.count - sum(result.outcome != "refused" for result in results):
+            for result in pool.map(attempt_at, range(len(results), len(results) + missing)):
+                results.append(result)
+                print(json.dumps(asdict(result)), file=log, flush=True)
+    print(table(results))
+    for result in results:
+        if result.outcome not in ("certified", "refused"):
+            cause = result.cause or f"{result.steps:,} steps"
+            print(f"\n{result.outcome}: grainpack pack {' '.join(flags(result.request))}\n  {cause}")
+    outcomes = Counter(result.outcome for result in results)
+    print(f"\n{outcomes['certified']} of {options.count} certified within {PROMPT_STEPS:,} steps")
+    return int(outcomes["certified"] < PROMPT_SHARE * options.count or bool(NEVER_ALLOWED & outcomes.keys()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

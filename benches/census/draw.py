@@ -1,0 +1,126 @@
+"""Draws valid requests at random, over every physical setting. A request is the content of a configuration file."""
+
+import math
+import random
+from typing import Any
+
+Request = dict[str, Any]
+
+AXES = "xyz"
+FEWEST_GRAINS = 20
+# Most requests are small, so that two thousand of them fit in an hour.
+USUAL_MOST_GRAINS = 500
+LARGE_SHARE = 0.05
+
+
+def log_uniform(chance: random.Random, low: float, high: float) -> float:
+    return float(f"{math.exp(chance.uniform(math.log(low), math.log(high))):.3g}")
+
+
+def draw_sizes(chance: random.Random, grains: int) -> tuple[Request, list[float]]:
+    """The settings, and diameters like those that they give, in units of D."""
+    kind = chance.choice(["default", "default", "binary", "binary", "uniform", "lognormal"])
+    if kind == "lognormal":
+        spread = log_uniform(chance, 0.03, 0.5)
+        width = math.sqrt(math.log1p(spread**2))
+        diameters = [chance.lognormvariate(-(width**2) / 2, width) for _ in range(grains)]
+        return {"distribution": kind, "polydispersity": spread}, diameters
+    ratio = 1.4 if kind == "default" else log_uniform(chance, 1, 100)
+    if kind == "uniform":
+        return {"distribution": kind, "size_ratio": ratio}, [chance.uniform(1, ratio) for _ in range(grains)]
+    share = 0.5 if kind == "default" else chance.choice([0.1, 0.5, 0.8, 0.9, 0.95])
+    small = int(share * grains)
+    settings = {} if kind == "default" else {"size_ratio": ratio, "number_fraction": share}
+    return settings, [1.0] * small + [ratio] * (grains - small)
+
+
+def draw_box(chance: random.Random, dim: int, usual_side: float) -> Request:
+    box: Request = {}
+    if chance.random() < 0.3:
+        box["walls"] = ",".join(sorted(chance.sample(AXES[:dim], chance.randint(1, dim))))
+    if chance.random() < 0.25:
+        box["aspect"] = [round(chance.uniform(1, 4), 2) for _ in range(dim)]
+    if chance.random() < 0.15:
+        box["fixed_sides"] = {chance.choice(AXES[:dim]): float(f"{usual_side * chance.uniform(0.6, 1.5):.4g}")}
+    if chance.random() < 0.2:
+        box["independent_sides"] = True
+    return box
+
+
+def draw_dynamics(chance: random.Random, time_unit: float) -> Request:
+    route = chance.choice(["quench", "verlet", "friction", "friction"])
+    if route == "quench":
+        return {"descent": False} if chance.random() < 0.25 else {}
+    settings: Request = {"protocol": "verlet"}
+    if route == "friction":
+        settings |= {"friction": log_uniform(chance, 0.01, 10), "mindlin": chance.random() < 0.35}
+        if chance.random() < 0.3:
+            settings["kt_ratio"] = log_uniform(chance, 0.05, 2)
+    if chance.random() < 0.2:
+        for dashpot in ["gamma_normal", "gamma_tangential"][: 2 if route == "friction" else 1]:
+            settings[dashpot] = float(f"{log_uniform(chance, 0.01, 20) / time_unit:.3g}")
+    return settings
+
+
+def draw(seed: int, index: int, most_grains: int) -> Request:
+    """Request `index` of a census. It does not depend on how many others there are."""
+    chance = random.Random(f"{seed} {index}")
+    usual_most = min(USUAL_MOST_GRAINS, most_grains)
+    limits = (usual_most, most_grains) if chance.random() < LARGE_SHARE else (FEWEST_GRAINS, usual_most)
+    grains, dim = round(log_uniform(chance, *limits)), chance.choice([2, 3])
+    law = chance.choice(["hooke", "hertz", "harmonic"])
+    stiffness, diameter, mass = 100.0, 1.0, 1.0
+    if chance.random() < 0.3:
+        ranges = [(1e-2, 1e11), (1e-6, 1e2), (1e-12, 1e3)]
+        stiffness, diameter, mass = (log_uniform(chance, *bounds) for bounds in ranges)
+    request: Request = {"n": grains, "dim": dim, "seed": chance.randrange(1, 10**6), "law": law}
+    request |= {"stiffness": stiffness, "diameter": diameter, "mass": mass, "mass_by_volume": chance.random() < 0.2}
+    sizes, diameters = draw_sizes(chance, grains)
+    volume = sum(size**dim for size in diameters) * diameter**dim
+    spring = stiffness * {"hooke": 1, "hertz": diameter, "harmonic": diameter**-2}[law]
+    request |= sizes | draw_box(chance, dim, volume ** (1 / dim))
+    request |= draw_dynamics(
+        chance, math.sqrt(mass / spring) if not request["mass_by_volume"] else math.sqrt(mass * diameter**dim / spring)
+    )
+    overlap = log_uniform(chance, 1e-4, 0.1)
+    if chance.random() < 0.2:
+        # About the stress at which grains of the mean size by volume overlap by that share of their diameter.
+        size = diameter * sum(size ** (dim + 1) for size in diameters) / sum(size**dim for size in diameters)
+        force = stiffness * {"hooke": overlap * size, "hertz": overlap**1.5 * size**2, "harmonic": overlap / size}[law]
+        request["virial_pressure"] = float(f"{0.4 * force / size ** (dim - 1):.3g}")
+    else:
+        request["pressure"] = float(f"{overlap * diameter ** {'hooke': 1, 'hertz': 1.2, 'harmonic': 0}[law]:.3g}")
+    return request
+
+
+def flags(request: Request) -> list[str]:
+    """The request as arguments of `grainpack pack`."""
+    words = []
+    for key, value in request.items():
+        flag = "--" + key.replace("_", "-")
+        if key == "descent":
+            words.append("--no-descent")
+        elif isinstance(value, bool):
+            words += [flag] * value
+        elif isinstance(value, dict):
+            words += [flag, ",".join(f"{axis}={side}" for axis, side in value.items())]
+        else:
+            words += [flag, ",".join(map(str, value)) if isinstance(value, list) else str(value)]
+    return words
+
+
+def kinds(request: Request) -> list[str]:
+    """The rows of the table in which a request counts."""
+    route = "friction" if "friction" in request else request.get("protocol", "quench")
+    marks = {
+        "size ratio of 12 or more": request.get("size_ratio", 1) >= 12,
+        "walls": "walls" in request,
+        "fixed side": "fixed_sides" in request,
+        "independent sides": "independent_sides" in request,
+        "dashpots": "gamma_normal" in request,
+        "mass by volume": request["mass_by_volume"],
+        "other units": request["stiffness"] != 100,
+        "virial target": "virial_pressure" in request,
+        f"over {USUAL_MOST_GRAINS} grains": request["n"] > USUAL_MOST_GRAINS,
+    }
+    return [f"{route}, {request['law']}", *(mark for mark, applies in marks.items() if applies), "all"]

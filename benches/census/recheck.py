@@ -1,0 +1,90 @@
+"""Judges a saved packing against its request, in f64 and over all pairs, with no code of the product's."""
+
+from pathlib import Path
+
+import numpy as np
+from draw import AXES, Request
+from numpy.typing import NDArray
+from scipy.io import loadmat
+
+Array = NDArray[np.float64]
+
+SIDES = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"]
+
+
+def normal_force(law: str, overlap: Array, reach: Array, reduced_radius: Array) -> Array:
+    """At K = 1."""
+    depth = np.maximum(overlap, 0)
+    if law == "hertz":
+        return np.asarray(4 / 3 * np.sqrt(reduced_radius) * depth**1.5)
+    return np.asarray(depth / reach**2) if law == "harmonic" else depth
+
+
+def touching_pairs(centres: Array, radii: Array, periods: Array) -> tuple[NDArray[np.int64], Array]:
+    """Each pair of grains that touch, and the vector from the first to the second. A wall's period is 0."""
+    pairs, separations = [], []
+    for first in range(len(radii)):
+        toward = centres[first + 1 :] - centres[first]
+        toward -= periods * np.rint(toward / np.where(periods > 0, periods, np.inf))
+        near = np.flatnonzero(np.linalg.norm(toward, axis=1) < radii[first] + radii[first + 1 :])
+        pairs += [(first, first + 1 + other) for other in near]
+        separations.append(toward[near])
+    return np.array(pairs), np.concatenate(separations)
+
+
+def flaws(path: Path, request: Request) -> list[str]:
+    """Each condition of the certificate that the file does not meet."""
+    file = loadmat(path, simplify_cells=True)
+    state, dim, law, stiffness = file["sFullState"], request["dim"], request["law"], request["stiffness"]
+    friction, walls = (
+        request.get("friction", 0),
+        [AXES.index(axis) for axis in request.get("walls", "") if axis in AXES],
+    )
+    sides, radii = np.array([file[side] for side in SIDES[:dim]]), state["vecDiameter"] / 2
+    centres = np.stack([state[f"vecPos{axis.upper()}"] for axis in AXES[:dim]], axis=1)
+    pairs, separation = touching_pairs(centres, radii, sides * [axis not in walls for axis in range(dim)])
+    distance, reach = np.linalg.norm(separation, axis=1), radii[pairs].sum(axis=1)
+    normal = separation / distance[:, None]
+    force = stiffness * normal_force(law, reach - distance, reach, radii[pairs].prod(axis=1) / reach)
+
+    tangential = np.zeros_like(normal)
+    if friction:
+        listed = zip(np.atleast_1d(state["vecContactNN"]) - 1, np.atleast_1d(state["vecContactMM"]) - 1, strict=True)
+        held = dict(zip(listed, np.atleast_2d(state["matFt"]), strict=True))
+        tangential = np.array([held.get(tuple(pair), np.zeros(dim)) for pair in pairs])
+    on_second = force[:, None] * normal - tangential
+    padding = [(0, 0), (0, 3 - dim)]
+    moment = np.cross(np.pad(normal, padding), np.pad(tangential, padding))
+    net, torque = np.zeros_like(centres), np.zeros((len(radii), 3))
+    for end, sign in enumerate([-1, 1]):
+        np.add.at(net, pairs[:, end], sign * on_second)
+        np.add.at(torque, pairs[:, end], moment)
+    virial = (on_second * separation).sum(axis=0)
+    for axis in walls:
+        for inward, gap in (1, centres[:, axis]), (-1, sides[axis] - centres[:, axis]):
+            push = stiffness * normal_force(law, radii - gap, radii, radii)
+            net[:, axis] += inward * push
+            virial[axis] += push @ gap
+
+    if "pressure" in request:
+        work = force @ (reach - distance) / (stiffness * len(radii))
+        ratio = work ** (0.4 if law == "hertz" else 0.5) / request["pressure"]
+    else:
+        ratio = force @ distance / (dim * sides.prod()) / request["virial_pressure"]
+    fixed = {AXES.index(axis): side for axis, side in request.get("fixed_sides", {}).items()}
+    free = virial[[axis for axis in range(dim) if axis not in fixed]]
+    band, tolerance = (1e-2, 1e-5) if friction else (1e-3, 1e-8)
+    # The default tolerance may rise to what f64 coordinates can express.
+    tolerance = max(tolerance, min(file["scalTolerance"], 1e-14 * sides.max() / (reach - distance).mean()))
+    slack = 1e-3 * tolerance * force.mean()
+    holds = {
+        "grain count": len(radii) == request["n"],
+        "force balance": np.linalg.norm(net, axis=1).max() <= tolerance * force.mean(),
+        "torque balance": np.linalg.norm(torque, axis=1).max() <= tolerance * force.mean(),
+        "pressure": abs(ratio - 1) <= band,
+        "Coulomb bound": (np.linalg.norm(tangential, axis=1) <= friction * force + slack).all(),
+        "tangency": abs((tangential * normal).sum(axis=1)).max() <= slack,
+        "fixed sides": all(abs(sides[axis] / side - 1) < 1e-14 for axis, side in fixed.items()),
+        "equal stresses": "independent_sides" not in request or abs(free / free.mean() - 1).max() <= band,
+    }
+    return [condition for condition, is_met in holds.items() if not is_met]

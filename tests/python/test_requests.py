@@ -1,0 +1,65 @@
+"""Requests off the beaten path end in a certified packing, or stop early with the cause."""
+
+import subprocess
+import sys
+
+import pytest
+from audit import audit
+from conftest import BINARY, ROOT, each_engine, run
+from pytest import approx
+
+
+@pytest.mark.parametrize(("backend", "count", "grains"), [("cpu", 40, 100), ("gpu", 6, 40)])
+def test_a_slice_of_the_census(backend, count, grains):
+    flags = f"--seed 7 --count {count} --most-grains {grains} --backend {backend}".split()
+    command = [sys.executable, ROOT / "benches/census/census.py", BINARY, *flags]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and f"{count} of {count} certified" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-n 400 --law hertz --protocol verlet --pressure 0.01",
+        "-n 400 --law hertz --friction 0.04 --mindlin --pressure 2e-3",
+        "-n 35 --pressure 0.035 --friction 0.05 --size-ratio 40 --number-fraction 0.8",
+        "-n 29 --law harmonic --pressure 0.07 --friction 1.4 --walls x,y --independent-sides",
+        "-n 47 --dim 3 --pressure 1.3e-3 --friction 1 --gamma-normal 0.3 --gamma-tangential 16",
+        "-n 24 --law hertz --pressure 2e-5 --friction 0.4",
+        "-n 32 --pressure 3e-6 --protocol verlet",
+    ],
+)
+def test_each_hard_kind_is_certified_for_several_seeds(flags):
+    for seed in 1, 2, 3:
+        report = run(f"pack --seed {seed} --max-steps 2e6 {flags}")
+        audit(report, report["tolerance"])
+
+
+@each_engine
+@pytest.mark.parametrize(("flags", "tolerance"), [("-n 100", 1e-7), ("-n 40 --dim 3 --law hertz --mindlin", 1e-10)])
+def test_friction_balances_beyond_f32(backend, flags, tolerance):
+    audit(run(f"pack --friction 0.5 --pressure 1e-2 --tol {tolerance} --backend {backend} {flags}"), tolerance)
+
+
+def test_a_quench_that_returns_to_the_top_finishes():
+    report = run("pack -n 5001 --pressure 2e-3")
+    assert run("verify", report["file"])["force_residual"] <= 1e-8
+    assert report["packing_fraction"] == approx(0.847, abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--law hertz --pressure 1e-4", "Kt is far above"),
+        ("--pressure 0.01 --gamma-tangential 20", "dashpots would"),
+        ("--pressure 0.05 --size-ratio 6 --mass-by-volume", "times their mass"),
+    ],
+)
+def test_stand_ins_are_named_and_leave_no_trace_in_the_file(flags, words):
+    report = run("pack -n 32 --friction 0.3", flags)
+    file = audit(report).file
+    assert words in report["stderr"] and (file["scalKt"], file["scalMass"]) == (approx(100 / 3), 1)
+
+
+def test_ordinary_friction_needs_no_stand_in():
+    assert "warning" not in run("pack -n 32 --friction 0.3 --pressure 1e-3 --mass-by-volume")["stderr"]
