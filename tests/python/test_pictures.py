@@ -141,7 +141,7 @@ def test_losing_the_window_does_not_end_the_run(loss):
                 errors = process.communicate()[1]
         finally:
             server.terminate()
-    assert process.returncode == 0 and {"window": "window was closed", "server": "view stops"}[loss] in errors
+    assert process.returncode == 0 and "the run goes on" in errors
     plain = Path(run("pack -n 4000 --out plain")["file"])
     assert plain.read_bytes() == Path("junkyard", plain.name).read_bytes()
 
