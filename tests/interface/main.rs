@@ -1,0 +1,3 @@
+//! Programs written against each release, which must go on compiling.
+
+mod api_0_1_0;
