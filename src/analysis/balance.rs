@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::analysis::rattlers::Backbone;
 use crate::error::{Result, require};
-use crate::network::Network;
-use crate::space::Vector;
+use crate::model::network::Network;
+use crate::model::space::Vector;
 
 /// The pressure of a packing, and how well its forces balance.
 ///

@@ -5,9 +5,9 @@ use nalgebra::{DMatrix, Matrix3};
 use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
 use crate::error::Result;
-use crate::network::Network;
-use crate::packing::Packing;
-use crate::record::Record;
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::record::Record;
 
 /// Two grains that overlap. In 2D every z component is 0.
 #[derive(Clone, Copy, Debug, PartialEq)]

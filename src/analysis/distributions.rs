@@ -1,10 +1,10 @@
 //! The distribution of forces, and the pair correlation function.
 
 use crate::error::{Result, require, require_positive};
-use crate::neighbors::{map_pairs_within, mean_diameter};
-use crate::network::Network;
-use crate::packing::Packing;
-use crate::space::grain_volume;
+use crate::model::neighbors::{map_pairs_within, mean_diameter};
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::space::grain_volume;
 
 const MOST_BINS: usize = 1_000_000;
 /// The default reach of g(r), in mean diameters.
@@ -88,7 +88,7 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
     require!(reach <= half_box, "g(r) can reach half the shortest side, {half_box}, but not {reach}; lower it");
     let pair_density = (packing.len() * (packing.len() - 1)) as f64 / 2.0 / space.volume();
     let bytes = 16.0 * pair_density * grain_volume(space.dim, reach);
-    crate::memory::require(bytes, &format!("g(r) up to {reach}"), |_| "lower the reach".into())?;
+    crate::support::memory::require(bytes, &format!("g(r) up to {reach}"), |_| "lower the reach".into())?;
     let samples = map_pairs_within(space, positions, &vec![0.0; radii.len()], reach, |pair| {
         let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.sides[axis]).product();
         Some((pair.separation.norm(), room.recip()))

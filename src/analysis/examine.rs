@@ -3,8 +3,8 @@
 use crate::analysis::balance::Summary;
 use crate::analysis::rattlers::{Backbone, CleanOptions, clean_rats, customary_min_contacts};
 use crate::error::Result;
-use crate::network::Network;
-use crate::record::Record;
+use crate::model::network::Network;
+use crate::model::record::Record;
 
 pub(crate) struct Examined<'a> {
     pub network: Network<'a>,

@@ -1,8 +1,8 @@
 //! How far a packing is from the jamming point, in density and in contacts.
 
 use crate::analysis::examine::Examined;
-use crate::network::Network;
-use crate::space::freedoms_per_grain;
+use crate::model::network::Network;
+use crate::model::space::freedoms_per_grain;
 
 impl Examined<'_> {
     /// φ_J: the packing fraction at which the pressure would vanish if the box were opened and the contacts kept their

@@ -6,4 +6,5 @@ pub(crate) mod distributions;
 pub(crate) mod examine;
 mod jamming;
 pub(crate) mod rattlers;
+pub(crate) mod tile;
 pub(crate) mod verify;

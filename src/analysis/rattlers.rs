@@ -1,9 +1,9 @@
 //! `cleanRats`: finds the backbone by peeling off grains with too few contacts.
 
 use crate::error::{Result, require, require_not_negative};
-use crate::neighbors::{Groups, map_pairs_within};
-use crate::network::Network;
-use crate::packing::Packing;
+use crate::model::neighbors::{Groups, map_pairs_within};
+use crate::model::network::Network;
+use crate::model::packing::Packing;
 
 /// The contacts that a grain touching a wall starts with.
 const WALL_CONTACTS: u32 = 2;

@@ -5,8 +5,8 @@ use crate::analysis::balance::{
 };
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
-use crate::network::Network;
-use crate::record::Record;
+use crate::model::network::Network;
+use crate::model::record::Record;
 
 /// The outcome of [`verify`].
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +70,7 @@ impl Verdict {
         if let Some(friction) = packing.model.friction {
             // Converting or tiling a file rounds its normal forces afresh.
             let slack = 1e-3 * tolerance * network.mean_force();
-            let count = |holds: &dyn Fn(&crate::network::Link, &crate::space::Vector) -> bool| {
+            let count = |holds: &dyn Fn(&crate::model::network::Link, &crate::model::space::Vector) -> bool| {
                 network.loaded_links().filter(|(link, force)| holds(link, force)).count()
             };
             let beyond = count(&|link, force| force.norm() > friction.coefficient * link.force + slack);

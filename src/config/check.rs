@@ -3,15 +3,15 @@
 use super::Config;
 use super::sizes::WIDEST_SIZE_RATIO;
 use crate::analysis::balance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
-use crate::contact::Law;
+use crate::analysis::tile::checked_counts;
 use crate::engine::require_memory;
 use crate::error::{Result, require, require_not_negative, require_positive, require_unit};
-use crate::packing::MOST_GRAINS;
+use crate::model::contact::Law;
+use crate::model::packing::MOST_GRAINS;
+use crate::model::record::Target;
+use crate::model::space::freedoms_per_grain;
 use crate::protocol::start::Recipe;
 use crate::protocol::{Bearers, Protocol};
-use crate::record::Target;
-use crate::space::freedoms_per_grain;
-use crate::tile::checked_counts;
 use crate::vibration::require_dense_fits;
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.

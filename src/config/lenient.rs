@@ -23,12 +23,12 @@ pub(crate) mod axes {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(axes: &[bool; 3], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&crate::space::name_axes(*axes))
+        serializer.serialize_str(&crate::model::space::name_axes(*axes))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[bool; 3], D::Error> {
         let text = String::deserialize(deserializer)?;
-        crate::space::parse_axes(&text).map_err(serde::de::Error::custom)
+        crate::model::space::parse_axes(&text).map_err(serde::de::Error::custom)
     }
 }
 

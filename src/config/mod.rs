@@ -16,13 +16,15 @@ pub use self::shape::FixedSides;
 pub use self::sizes::{Distribution, state_sizes};
 
 use self::sizes::Stated;
-use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter};
 use crate::engine::Backend;
+use crate::model::contact::{
+    DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
+};
+use crate::model::record::Target;
+use crate::model::units::Units;
 use crate::protocol::Protocol;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
-use crate::record::Target;
-use crate::units::Units;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
 pub(crate) const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
@@ -233,7 +235,7 @@ impl Config {
 
     pub(crate) fn units(&self) -> Units {
         let length = self.length_unit();
-        let mass = crate::space::grain_mass(self.dim, length / 2.0, self.mass, self.mass_by_volume);
+        let mass = crate::model::space::grain_mass(self.dim, length / 2.0, self.mass, self.mass_by_volume);
         Units::new(self.model(), self.dim, length, mass)
     }
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Result, require, require_unit};
+use crate::model::space::{AXIS_NAMES, Vector};
 use crate::protocol::start::{Recipe, Shape};
-use crate::space::{AXIS_NAMES, Vector};
 
 const NO_Z: &str = "a 2D box has no z; leave it out, or set dim to 3";
 

@@ -27,7 +27,13 @@ pub enum Distribution {
     Lognormal,
 }
 
-crate::names::named!(Distribution, "distribution", Binary = "binary", Uniform = "uniform", Lognormal = "lognormal");
+crate::support::names::named!(
+    Distribution,
+    "distribution",
+    Binary = "binary",
+    Uniform = "uniform",
+    Lognormal = "lognormal"
+);
 
 /// Which of the settings that a list of diameters replaces were written out, even if at their defaults.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

@@ -1,4 +1,4 @@
-//! The scalar half of the minimiser; `shaders/decide.wgsl` is its twin.
+//! The scalar half of the minimiser; `shaders/step/decide.wgsl` is its twin.
 //!
 //! Conjugate gradients at one force evaluation a step. The grains sit at a trial point on a line that starts at a
 //! base point. The slopes at the two give the line's minimum by the secant rule, and the forces there by the same
@@ -9,8 +9,8 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Descent, FORCE_GAIN};
-use crate::packing::Packing;
-use crate::space::{Space, Vector};
+use crate::model::packing::Packing;
+use crate::model::space::{Space, Vector};
 
 /// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
 pub(super) const NEAREST_MINIMUM: f32 = 0.2;

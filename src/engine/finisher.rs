@@ -5,10 +5,10 @@
 
 use super::state::{field, narrow, widen};
 use super::{Dynamics, Reading, State};
-use crate::contact::Touch;
-use crate::neighbors::map_pairs_within;
-use crate::packing::{Packing, Spring};
-use crate::space::{Vector, inertia_factor};
+use crate::model::contact::Touch;
+use crate::model::neighbors::map_pairs_within;
+use crate::model::packing::{Packing, Spring};
+use crate::model::space::{Vector, inertia_factor};
 
 /// Over the largest diameter. The grains hardly move, so the list seldom goes stale.
 const SKIN: f64 = 1e-3;

@@ -26,7 +26,7 @@ pub(crate) use stepper::{Pace, Stepper};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::space::{Space, Vector};
+use crate::model::space::{Space, Vector};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
 /// would underflow f32.
@@ -113,7 +113,7 @@ pub(crate) struct Dynamics {
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions stretch along each axis.
-    #[serde(with = "crate::space::components")]
+    #[serde(with = "crate::model::space::components")]
     pub strain_rate: Vector,
 }
 

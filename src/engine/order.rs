@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::prelude::*;
 
-use crate::neighbors::{map_pairs_in_parts, mean_diameter};
-use crate::packing::{Packing, picked};
-use crate::space::{Space, Vector};
+use crate::model::neighbors::{map_pairs_in_parts, mean_diameter};
+use crate::model::packing::{Packing, picked};
+use crate::model::space::{Space, Vector};
 
 /// Grains this close in the spatial order may trade places.
 const WINDOW: usize = 512;

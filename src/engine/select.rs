@@ -7,7 +7,7 @@ use crate::engine::Stepper;
 use crate::engine::cpu::{self, Simd};
 use crate::engine::gpu::Candidate;
 use crate::error::{Error, Result, require};
-use crate::memory;
+use crate::support::memory;
 
 /// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
 const GPU_FROM_GRAINS: usize = 20_000;
@@ -27,7 +27,7 @@ pub enum Backend {
     Cpu,
 }
 
-crate::names::named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
+crate::support::names::named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
 
 impl Backend {
     /// Whether a job gets the GPU engine whatever its size. Naming an adapter implies it.

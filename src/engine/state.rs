@@ -1,8 +1,8 @@
 //! All that an engine needs to carry on from where another left off.
 
 use crate::engine::conjugate::Line;
-use crate::packing::{Packing, picked};
-use crate::space::{Vector, inertia_factor};
+use crate::model::packing::{Packing, picked};
+use crate::model::space::{Vector, inertia_factor};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {

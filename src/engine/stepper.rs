@@ -8,8 +8,8 @@ use crate::engine::finisher::Finisher;
 use crate::engine::order::{inverse, storage_order};
 use crate::engine::{Anchoring, Engine, Motion, Outcome, Reading, State, Usage, unstable};
 use crate::error::{Error, Result};
-use crate::packing::Packing;
-use crate::space::Vector;
+use crate::model::packing::Packing;
+use crate::model::space::Vector;
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
 const ANCHOR_LIFETIME: u32 = 1000;

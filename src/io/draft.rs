@@ -2,11 +2,13 @@
 
 use rayon::slice::ParallelSliceMut;
 
-use crate::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter};
 use crate::error::{Result, bad_input, require, require_unit};
-use crate::packing::{Packing, Spring};
-use crate::record::{Origin, Record, Target};
-use crate::space::{AXIS_NAMES, Space, Vector};
+use crate::model::contact::{
+    DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
+};
+use crate::model::packing::{Packing, Spring};
+use crate::model::record::{Origin, Record, Target};
+use crate::model::space::{AXIS_NAMES, Space, Vector};
 
 /// What a file does not say. An option that contradicts the file wins, with a warning.
 #[derive(Clone, Debug, Default, PartialEq)]

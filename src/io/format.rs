@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::draft::{Draft, ReadOptions};
 use super::{atomic, gsd, lammps, mat, npz, table, text, vtk, xyz};
-use crate::contact::{DEFAULT_STIFFNESS, Law, Model};
 use crate::error::{Error, Result, bad_input, require};
-use crate::network::Network;
-use crate::record::Record;
+use crate::model::contact::{DEFAULT_STIFFNESS, Law, Model};
+use crate::model::network::Network;
+use crate::model::record::Record;
 
 /// For the formats that are read whole.
 const LARGEST_FILE: u64 = 4 << 30;

@@ -8,7 +8,7 @@ use super::binary::{Storage, doubles};
 use super::draft::{Draft, ReadOptions, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
-use crate::record::Record;
+use crate::model::record::Record;
 
 pub(super) const MAGIC: &[u8] = &0x65DF_65DF_65DF_65DF_u64.to_le_bytes();
 const HEADER_BYTES: usize = 256;

@@ -2,11 +2,11 @@
 
 use super::draft::Draft;
 use super::text::Number;
-use crate::contact::Tangential;
 use crate::error::{Result, bad_input};
-use crate::packing::Packing;
-use crate::record::Record;
-use crate::space::AXIS_NAMES;
+use crate::model::contact::Tangential;
+use crate::model::packing::Packing;
+use crate::model::record::Record;
+use crate::model::space::AXIS_NAMES;
 
 /// The boundaries and the model, without a comma or a quote that a spreadsheet would act on.
 pub(super) fn describe(record: &Record) -> String {
@@ -63,8 +63,8 @@ pub(super) fn apply(text: &str, draft: &mut Draft) -> Result<()> {
             "lx" => draft.sides[0] = Some(number()?),
             "ly" => draft.sides[1] = Some(number()?),
             "lz" => draft.sides[2] = Some(number()?),
-            "walls" => draft.walls = Some(crate::space::parse_axes(value)?),
-            "fixed_axes" => draft.fixed_axes = crate::space::parse_axes(value)?,
+            "walls" => draft.walls = Some(crate::model::space::parse_axes(value)?),
+            "fixed_axes" => draft.fixed_axes = crate::model::space::parse_axes(value)?,
             "independent_sides" => draft.independent_sides = value.to_lowercase().parse().map_err(|_| unusable())?,
             "law" => draft.law = Some(value.parse()?),
             "stiffness" => draft.stiffness = Some(number()?),

@@ -9,9 +9,9 @@ use super::binary::{Storage, doubles, index};
 use super::draft::{Draft, Size, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
-use crate::packing::{Packing, Spring};
-use crate::record::Record;
-use crate::space::Vector;
+use crate::model::packing::{Packing, Spring};
+use crate::model::record::Record;
+use crate::model::space::Vector;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// The most bytes that one array may unpack to, as f64.

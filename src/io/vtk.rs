@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::text::Number;
-use crate::network::Network;
-use crate::space::Vector;
+use crate::model::network::Network;
+use crate::model::space::Vector;
 
 pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<()> {
     let packing = network.packing;

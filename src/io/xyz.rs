@@ -6,7 +6,7 @@ use super::draft::{Draft, ReadOptions, Size};
 use super::notes;
 use super::text::{Digits, Line, Number, check_ending, numbered_lines};
 use crate::error::{Result, bad_input, require};
-use crate::record::Record;
+use crate::model::record::Record;
 
 pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;

@@ -27,7 +27,7 @@ impl<'a> Factor<'a> {
         )
         .map_err(|error| bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `--dos`"))?;
         let bytes = 8.0 * symbolic.len_val() as f64 + other_bytes;
-        crate::memory::require(bytes, "the sparse solver", |_| {
+        crate::support::memory::require(bytes, "the sparse solver", |_| {
             "ask for fewer modes, or use fewer grains or `--dos`".into()
         })?;
         Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })

@@ -5,8 +5,8 @@ use super::colours::{self, BLUE, Colour, INK, PALE, SKY, VERMILION, WHITE};
 use super::text::number;
 use super::{Mark, Point};
 use crate::analysis::examine::Examined;
-use crate::packing::Packing;
-use crate::space::grain_volume;
+use crate::model::packing::Packing;
+use crate::model::space::grain_volume;
 
 /// Below this radius in a figure, an edge would hide the colour.
 const SMALLEST_EDGED: f32 = 1.6;
@@ -23,7 +23,13 @@ pub enum Colouring {
     Pressure,
 }
 
-crate::names::named!(Colouring, "colouring", Size = "size", Coordination = "coordination", Pressure = "pressure");
+crate::support::names::named!(
+    Colouring,
+    "colouring",
+    Size = "size",
+    Coordination = "coordination",
+    Pressure = "pressure"
+);
 
 pub(super) struct Paint {
     fills: Vec<Colour>,

@@ -25,7 +25,7 @@ pub use self::table::TableOptions;
 use self::colours::{CLEAR, Colour};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::{atomic, extension};
-use crate::record::Record;
+use crate::model::record::Record;
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// The pixels of a PNG for each unit of a figure, unless a width is given.
@@ -47,7 +47,7 @@ pub enum Kind {
     Normals,
 }
 
-crate::names::named!(
+crate::support::names::named!(
     Kind,
     "kind of picture",
     Packing = "packing",

@@ -7,7 +7,7 @@ use super::axes::{Frame, Key, Scale};
 use super::colours::{CLEAR, GRID, INK, SKY, VERMILION, WHITE};
 use super::text::{Anchor, NORMAL, SMALL};
 use crate::error::{Result, require};
-use crate::network::Network;
+use crate::model::network::Network;
 
 /// Over half a turn, since n and −n are one contact. The first is centred on the x-axis.
 const BINS: usize = 18;

@@ -7,9 +7,9 @@ use super::text::number;
 use super::{Figure, Mark};
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
-use crate::neighbors::mean_diameter;
-use crate::network::Link;
-use crate::packing::Packing;
+use crate::model::neighbors::mean_diameter;
+use crate::model::network::Link;
+use crate::model::packing::Packing;
 use crate::vibration::Vibrations;
 
 /// The side of a square box in the figure, and the longest side of a channel.

@@ -5,8 +5,8 @@ use super::colours::INK;
 use super::grains::Paint;
 use super::text::{Anchor, NORMAL, number};
 use super::{Figure, Point};
-use crate::packing::Packing;
-use crate::space::{AXIS_NAMES, Vector};
+use crate::model::packing::Packing;
+use crate::model::space::{AXIS_NAMES, Vector};
 
 const SIDE: f64 = 640.0;
 const MARGIN: f32 = 36.0;

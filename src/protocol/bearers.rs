@@ -2,8 +2,8 @@
 //!
 //! Among very unequal sizes these are the grains that fill the volume, however many small ones rattle between them.
 
-use crate::contact::{Law, Touch};
-use crate::record::Target;
+use crate::model::contact::{Law, Touch};
+use crate::model::record::Target;
 
 /// A packing taken as equal grains of the mean size by volume. Their *strain* is their overlap over their diameter.
 #[derive(Clone, Copy, Debug)]

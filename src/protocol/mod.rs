@@ -38,7 +38,7 @@ pub enum Protocol {
     Verlet,
 }
 
-crate::names::named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet");
+crate::support::names::named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet");
 
 impl Protocol {
     pub(crate) fn chosen(wanted: Option<Self>, frictional: bool) -> Self {

@@ -6,12 +6,12 @@ use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, Stability};
 use crate::analysis::balance::{
     LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual, stress_excess,
 };
-use crate::contact::Model;
 use crate::engine::{Reading, State};
 use crate::error::{Error, Result};
-use crate::packing::Packing;
-use crate::record::Target;
-use crate::space::Vector;
+use crate::model::contact::Model;
+use crate::model::packing::Packing;
+use crate::model::record::Target;
+use crate::model::space::Vector;
 
 /// The overlap scale that sizes the time step and the damping in a fixed box.
 const USUAL_OVERLAP: f64 = 0.01;

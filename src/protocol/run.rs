@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::stall::StallWatch;
 use super::{Action, BATCH, Plan, Schedule};
-use crate::contact::Model;
 use crate::engine::{Pace, Reading, State, Stepper};
 use crate::error::{Error, Result};
 use crate::event::Progress;
-use crate::packing::Packing;
+use crate::model::contact::Model;
+use crate::model::packing::Packing;
 
 /// An engine that keeps finding balance where the f64 test does not is up against the rounding of the coordinates.
 const MOST_FAILED_TESTS: u32 = 100;

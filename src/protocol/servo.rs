@@ -10,7 +10,7 @@ use super::damping::{Brake, Damping};
 use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, standard_dynamics};
 use super::{Action, BATCH, Plan, RIGID_STRAIN};
 use crate::engine::{Dynamics, Reading};
-use crate::space::Vector;
+use crate::model::space::Vector;
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;

@@ -113,11 +113,11 @@ impl StallWatch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contact::{Law, Model};
     use crate::engine::State;
-    use crate::packing::Packing;
-    use crate::record::Target;
-    use crate::space::{Space, Vector};
+    use crate::model::contact::{Law, Model};
+    use crate::model::packing::Packing;
+    use crate::model::record::Target;
+    use crate::model::space::{Space, Vector};
 
     /// The side of the box, the pressure over its target, the residual, and the stress along x over that along y.
     type Course = fn(f64) -> [f64; 4];

@@ -2,10 +2,10 @@
 
 use super::Protocol;
 use super::random::Random;
-use crate::contact::Model;
 use crate::engine::State;
-use crate::packing::Packing;
-use crate::space::{Space, Vector, grain_mass, grain_volume};
+use crate::model::contact::Model;
+use crate::model::packing::Packing;
+use crate::model::space::{Space, Vector, grain_mass, grain_volume};
 
 /// The unit speed at GranE's default K, D and M, in reduced units.
 const START_SPEED: f64 = 0.1;

@@ -6,8 +6,8 @@
 use super::Plan;
 use super::bearers::{Bearers, mean_by_volume};
 use super::time_step::DEEPEST_OVER_TYPICAL;
-use crate::contact::{Model, Tangential, Touch};
 use crate::engine::State;
+use crate::model::contact::{Model, Tangential, Touch};
 
 /// The lightest grain sets the time step and the bearers the time to wait, so their masses may differ by this at most.
 const WIDEST_MASS_RATIO: f64 = 5.0;

@@ -4,9 +4,9 @@ use std::f64::consts::PI;
 
 use super::Plan;
 use super::surrogate::WIDEST_STIFFNESS_RATIO;
-use crate::contact::{Model, Touch};
 use crate::engine::{Dynamics, State};
-use crate::space::inertia_factor;
+use crate::model::contact::{Model, Touch};
+use crate::model::space::inertia_factor;
 
 /// GranE's values, in units of √(K M).
 pub(super) const DRAG: f64 = 0.05;

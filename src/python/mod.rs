@@ -85,8 +85,11 @@ struct Reading {
 fn load(py: Python, path: std::path::PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
     interruptible(py, move || {
         let Reading { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
-        let walls =
-            walls.as_deref().map(crate::space::parse_axes).transpose().map_err(|error| bad_input!("walls: {error}"))?;
+        let walls = walls
+            .as_deref()
+            .map(crate::model::space::parse_axes)
+            .transpose()
+            .map_err(|error| bad_input!("walls: {error}"))?;
         let loaded = crate::load(path, &ReadOptions { sides, walls, law, stiffness, friction, columns, frame })?;
         Ok((Grains(Arc::new(loaded.record)), loaded.warnings))
     })

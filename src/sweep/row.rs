@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::io::{atomic, mat};
-use crate::job::Packed;
+use crate::run::job::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.

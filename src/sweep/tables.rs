@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::{Row, Status, Sweep, plain};
 use crate::analysis::distributions::mean_and_error;
-use crate::claim::Claim;
 use crate::config::Config;
 use crate::engine::Backend;
 use crate::error::Result;
 use crate::event::Watcher;
 use crate::io::atomic;
+use crate::io::lock::Claim;
 use crate::io::text::Number;
 
 /// The settings that every table shows, whether or not they vary.

@@ -43,9 +43,11 @@ pub(crate) fn require_dense_fits(size: usize, copies: f64, saved_bytes: f64) -> 
         "the modes would take {:.1} GB, but a .mat file holds 2.1 GB a variable; {INSTEAD}",
         saved_bytes / 1e9
     );
-    crate::memory::require(8.0 * copies * (size as f64).powi(2), &format!("a dense matrix of order {size}"), |_| {
-        INSTEAD.into()
-    })
+    crate::support::memory::require(
+        8.0 * copies * (size as f64).powi(2),
+        &format!("a dense matrix of order {size}"),
+        |_| INSTEAD.into(),
+    )
 }
 
 impl Vibrations {

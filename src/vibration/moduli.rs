@@ -5,7 +5,7 @@ use faer::Mat;
 use super::Vibrations;
 use crate::error::{Error, Result};
 use crate::linear::factor::Factor;
-use crate::space::AXIS_NAMES;
+use crate::model::space::AXIS_NAMES;
 
 /// The independent strains, in Voigt's order.
 const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]];

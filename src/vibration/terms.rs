@@ -3,10 +3,10 @@
 use super::VibrationOptions;
 use crate::error::Result;
 use crate::linear::SparseMatrix;
-use crate::neighbors::Groups;
-use crate::network::{Link, Network};
-use crate::packing::Packing;
-use crate::space::{Space, Vector, freedoms_per_grain};
+use crate::model::neighbors::Groups;
+use crate::model::network::{Link, Network};
+use crate::model::packing::Packing;
+use crate::model::space::{Space, Vector, freedoms_per_grain};
 
 /// A contact this close to the Coulomb limit counts as sliding.
 const AT_LIMIT: f64 = 1e-6;

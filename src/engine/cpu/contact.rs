@@ -5,7 +5,7 @@
 use super::lanes::{Lanes, Row};
 use super::list::{Chunk, Slots, Walls};
 use super::vectors::{Vectors, prefetch_points};
-use crate::contact::{Friction, Law};
+use crate::model::contact::{Friction, Law};
 
 /// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
 pub(super) const ROWS_AHEAD: usize = 16;

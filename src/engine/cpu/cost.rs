@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::Run;
 use super::lanes::{WIDTH, point_size};
-use crate::contact::Law;
 use crate::engine::Usage;
+use crate::model::contact::Law;
 
 /// Larger than the caches of a workstation.
 const COPIED_BYTES: usize = 128 << 20;

@@ -3,7 +3,7 @@
 use super::lanes::{Offsets, Row, WIDTH, point_size};
 use super::vectors::{Block, read_lane};
 use crate::engine::state::widen;
-use crate::packing::Spring;
+use crate::model::packing::Spring;
 
 /// The blocks in one task. Fixed, so that sums never depend on the thread count.
 pub(super) const CHUNK_BLOCKS: usize = 32;

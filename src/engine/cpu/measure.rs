@@ -1,11 +1,11 @@
-//! The sums of a `Reading` over one chunk; `shaders/measure.wgsl` is their twin. No spring is advanced.
+//! The sums of a `Reading` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
 
 use super::contact::{Pairs, Scene, Stage, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
-use crate::space::inertia_factor;
+use crate::model::space::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
     pub scene: Scene<'a>,

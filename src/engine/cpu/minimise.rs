@@ -1,12 +1,12 @@
-//! The two per-grain passes of the minimiser on one chunk; `shaders/probe.wgsl` and `descend.wgsl` are their twins.
+//! The two per-grain passes of the minimiser on one chunk; `shaders/step/probe.wgsl` and `descend.wgsl` are their twins.
 
 use super::contact::{Pairs, Scene, Stage, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
-use crate::contact::Law;
 use crate::engine::FORCE_GAIN;
 use crate::engine::conjugate::{Products, Update};
+use crate::model::contact::Law;
 
 /// Finds the forces at the trial point, and their products with the line's vectors.
 pub(super) struct Probe<'a, const D: usize> {

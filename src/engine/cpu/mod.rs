@@ -29,8 +29,8 @@ use super::conjugate::{Line, Piston, Products, strain_per_length};
 use super::state::{field, narrow, swap_spin_axes, widen};
 use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, travel_limit, unstable};
 use crate::error::Result;
-use crate::packing::{Packing, require_room};
-use crate::space::Vector;
+use crate::model::packing::{Packing, require_room};
+use crate::model::space::Vector;
 
 /// Fewer chunks than this are not worth a hand-over to another thread.
 const CHUNKS_PER_TASK: usize = 2;

@@ -5,11 +5,11 @@ use rayon::prelude::*;
 use super::lanes::{Row, WIDTH, point_size};
 use super::list::{CHUNK_BLOCKS, List, Slots, Walls, take_front};
 use super::vectors::{Block, write_lane};
-use crate::contact::{Law, Touch};
 use crate::engine::state::narrow;
-use crate::neighbors::{Groups, map_pairs_in_parts};
-use crate::packing::Packing;
-use crate::space::Vector;
+use crate::model::contact::{Law, Touch};
+use crate::model::neighbors::{Groups, map_pairs_in_parts};
+use crate::model::packing::Packing;
+use crate::model::space::Vector;
 
 /// What one block fills.
 struct Part<'a, const D: usize> {

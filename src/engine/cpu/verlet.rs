@@ -1,13 +1,13 @@
-//! A step of the dynamics on one chunk; `shaders/verlet.wgsl` is its twin.
+//! A step of the dynamics on one chunk; `shaders/step/verlet.wgsl` is its twin.
 
 use super::contact::{Pairs, ROWS_AHEAD, Scene, Stage, WallLoad, advance_springs};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, prefetch_points};
-use crate::contact::{Friction, Law};
 use crate::engine::Dynamics;
 use crate::engine::state::narrow;
-use crate::space::inertia_factor;
+use crate::model::contact::{Friction, Law};
+use crate::model::space::inertia_factor;
 
 /// Finds where the next step will put the grains. Returns the square of their largest displacement.
 pub(super) struct Drift<'a, const D: usize> {

@@ -9,7 +9,7 @@ use super::device::Device;
 use super::layout::{Control, GROUP, Grain, Job, Params, SCAN_RUN, SLICE, Strides};
 use super::shaders::{Stage, Variant};
 use crate::error::{Result, require};
-use crate::neighbors::most_cells;
+use crate::model::neighbors::most_cells;
 
 /// Slots per grain at the thickest skin, padding included, in 2D and 3D.
 const EXPECTED_SLOTS: [u64; 2] = [7, 16];

@@ -20,11 +20,11 @@ use self::shaders::{Stage, Variant};
 use super::conjugate::{Line, strain_per_length};
 use super::state::{narrow, widen};
 use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, unstable};
-use crate::contact::Model;
 use crate::error::{Error, Result, require};
-use crate::neighbors::mean_diameter;
-use crate::packing::require_room;
-use crate::space::{Space, Vector};
+use crate::model::contact::Model;
+use crate::model::neighbors::mean_diameter;
+use crate::model::packing::require_room;
+use crate::model::space::{Space, Vector};
 
 /// An adapter that has been chosen but not opened.
 pub(super) struct Candidate(wgpu::Adapter);

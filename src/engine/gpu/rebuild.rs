@@ -6,8 +6,8 @@ use super::{Run, Stage, check_faults};
 use crate::engine::Anchoring;
 use crate::engine::state::{narrow, widen};
 use crate::error::Result;
-use crate::neighbors::cell_counts;
-use crate::space::Vector;
+use crate::model::neighbors::cell_counts;
+use crate::model::space::Vector;
 
 /// The jobs of a rebuild.
 const COUNT: usize = 0;

@@ -1,9 +1,9 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
 use super::layout::{GROUP, LOOPS_CUT, SCAN_RUN, SLICE, UNSTABLE};
-use crate::contact::Law;
 use crate::engine::{FORCE_GAIN, conjugate};
-use crate::packing::Packing;
+use crate::model::contact::Law;
+use crate::model::packing::Packing;
 
 /// What the shaders are specialised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,24 +74,24 @@ macro_rules! stages {
 }
 
 stages! {
-    Stash: "stash" in ["stash"];
-    Fold: "fold" in ["shared/fixed", "shared/cells", "fold"];
-    SumTiles: "sum_tiles" in ["scan"];
-    ScanTileSums: "scan_tile_sums" in ["scan"];
-    ScanTiles: "scan_tiles" in ["scan"];
-    Scatter: "scatter" in ["scatter"];
-    Pairs: "pairs" in ["shared/fixed", "shared/cells", "pairs"];
-    Slices: "slices" in ["slices"];
-    Order: "order" in ["shared/cells", "order"];
-    Settle: "settle" in ["shared/fixed", "shared/cells", "shared/contact", "settle"];
-    Refine: "refine" in ["shared/fixed", "shared/wide", "shared/cells", "shared/contact", "refine"];
-    Drift: "drift" in ["shared/contact", "shared/scene", "verlet"];
-    Verlet: "verlet" in ["shared/contact", "shared/scene", "verlet"];
-    Probe: "probe" in ["shared/contact", "shared/scene", "shared/reduce", "probe"];
-    Decide: "decide" in ["shared/reduce", "decide"];
-    Descend: "descend" in ["descend"];
-    Measure: "measure" in ["shared/contact", "shared/scene", "shared/reduce", "measure"];
-    Total: "total" in ["shared/contact", "shared/scene", "shared/reduce", "measure"];
+    Stash: "stash" in ["rebuild/stash"];
+    Fold: "fold" in ["shared/fixed", "rebuild/cells", "rebuild/fold"];
+    SumTiles: "sum_tiles" in ["rebuild/scan"];
+    ScanTileSums: "scan_tile_sums" in ["rebuild/scan"];
+    ScanTiles: "scan_tiles" in ["rebuild/scan"];
+    Scatter: "scatter" in ["rebuild/scatter"];
+    Pairs: "pairs" in ["shared/fixed", "rebuild/cells", "rebuild/pairs"];
+    Slices: "slices" in ["rebuild/slices"];
+    Order: "order" in ["rebuild/cells", "rebuild/order"];
+    Settle: "settle" in ["shared/fixed", "rebuild/cells", "shared/contact", "rebuild/settle"];
+    Refine: "refine" in ["shared/fixed", "shared/wide", "rebuild/cells", "shared/contact", "rebuild/refine"];
+    Drift: "drift" in ["shared/contact", "shared/scene", "step/verlet"];
+    Verlet: "verlet" in ["shared/contact", "shared/scene", "step/verlet"];
+    Probe: "probe" in ["shared/contact", "shared/scene", "shared/reduce", "step/probe"];
+    Decide: "decide" in ["shared/reduce", "step/decide"];
+    Descend: "descend" in ["step/descend"];
+    Measure: "measure" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];
+    Total: "total" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];
 }
 
 impl Stage {

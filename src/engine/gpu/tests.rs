@@ -7,10 +7,10 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::layout::{Axis, Grain, Strides};
 use super::*;
-use crate::contact::Law;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{LAWS, at_rest, gas, plain};
 use crate::engine::{Backend, Opened, Pool, Stepper};
+use crate::model::contact::Law;
 
 fn variants() -> impl Iterator<Item = Variant> {
     (0..8).flat_map(|bits| {
@@ -132,7 +132,7 @@ pub(crate) fn losable(grains: usize) -> (Opened, impl Fn()) {
 #[test]
 fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
     let mut gpu = with_buffers_of(1 << 24, 2000).unwrap();
-    gpu.load(at_rest(crate::oracle::lattice(2, 30, 0.99)), 0.3).unwrap();
+    gpu.load(at_rest(crate::model::oracle::lattice(2, 30, 0.99)), 0.3).unwrap();
     for (motion, per_step) in [(plain(0.01), 1), (Motion::Minimise(Descent::default()), 3)] {
         let before = gpu.usage().traffic;
         gpu.advance(&motion, 100).unwrap();
@@ -146,7 +146,7 @@ fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
 #[test]
 fn sums_cover_every_grain_when_a_thread_has_several() {
     let packing = gas(2, 2000, 0.8, 1.4, Law::Hooke);
-    let contacts = crate::oracle::pairs(&packing, 0.0).len();
+    let contacts = crate::model::oracle::pairs(&packing, 0.0).len();
     let mut gpu = with_buffers_of(1 << 24, 2000).unwrap();
     let work = [1, 3, 9].map(|rounds| {
         gpu.load(at_rest(packing.clone()), 0.45).unwrap();

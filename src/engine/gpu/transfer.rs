@@ -10,9 +10,9 @@ use super::{Run, Stage, Variant};
 use crate::engine::state::{field, narrow, swap_spin_axes, widen};
 use crate::engine::{Anchoring, State};
 use crate::error::Result;
-use crate::neighbors::Groups;
-use crate::packing::{GRAINS_PER_TASK, Packing, Spring};
-use crate::space::{Vector, padded};
+use crate::model::neighbors::Groups;
+use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
+use crate::model::space::{Vector, padded};
 
 impl Run {
     pub(super) fn load(buffers: &mut Buffers, state: State, skin: f64) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use super::*;
 use crate::engine::Descent;
-use crate::oracle;
+use crate::model::oracle;
 
 on_both_engines! {
     verlet_conserves_energy_to_second_order,

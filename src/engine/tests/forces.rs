@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::engine::Descent;
-use crate::network::Network;
-use crate::oracle;
+use crate::model::network::Network;
+use crate::model::oracle;
 
 on_both_engines! {
     pairs_match_brute_force,

@@ -4,11 +4,11 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::dynamics::assert_independent_of_batches;
 use super::*;
-use crate::contact::{Friction, Tangential};
 use crate::engine::finisher::Finisher;
 use crate::engine::state::narrow;
-use crate::network::Network;
-use crate::packing::Spring;
+use crate::model::contact::{Friction, Tangential};
+use crate::model::network::Network;
+use crate::model::packing::Spring;
 
 on_both_engines! {
     oblique_impacts_have_their_closed_forms,

@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::process::Command;
 
 use super::*;
-use crate::contact::Friction;
-use crate::network::Network;
-use crate::oracle;
+use crate::model::contact::Friction;
+use crate::model::network::Network;
+use crate::model::oracle;
 
 on_both_engines!(the_trajectory_matches_lammps);
 
@@ -82,7 +82,8 @@ fn the_trajectory_matches_lammps(open: Open) {
             let errors = [
                 apart - end.packing.space.sides / 2.0,
                 widen(end.velocities[grain]) - (velocity + force * TIME_STEP / 2.0),
-                widen(end.spins[grain]) - (spin + torques[grain] * TIME_STEP / 2.0 / crate::space::inertia_factor(dim)),
+                widen(end.spins[grain])
+                    - (spin + torques[grain] * TIME_STEP / 2.0 / crate::model::space::inertia_factor(dim)),
             ];
             worst = std::array::from_fn(|kind| worst[kind].max(errors[kind].norm()));
         }

@@ -13,9 +13,9 @@ use super::cpu::{self, Simd};
 use super::gpu::Candidate;
 use super::state::widen;
 use super::{Dynamics, Motion, Reading, State, Stepper};
-use crate::contact::{Law, Model};
-use crate::packing::Packing;
-use crate::space::{Space, Vector, grain_volume};
+use crate::model::contact::{Law, Model};
+use crate::model::packing::Packing;
+use crate::model::space::{Space, Vector, grain_volume};
 
 pub(super) const LAWS: [Law; 3] = [Law::Hooke, Law::Hertz, Law::Harmonic];
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::*;
 use crate::engine::state::narrow;
-use crate::network::Network;
+use crate::model::network::Network;
 use crate::{Backend, CleanOptions, Config, Record, VibrationOptions, Vibrations};
 
 on_both_engines! {

@@ -7,8 +7,8 @@ use crate::error::{Result, bad_input, require};
 use crate::io::draft::Draft;
 use crate::io::notes;
 use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
-use crate::record::Record;
-use crate::space::{AXIS_NAMES, grain_volume};
+use crate::model::record::Record;
+use crate::model::space::{AXIS_NAMES, grain_volume};
 
 pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;

@@ -6,8 +6,8 @@ use super::{Bounds, bounds_of, settle, tilted};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::draft::{Draft, ReadOptions, Size};
 use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
-use crate::network::Network;
-use crate::space::AXIS_NAMES;
+use crate::model::network::Network;
+use crate::model::space::AXIS_NAMES;
 
 /// Writes one frame; a trajectory is several in a row.
 pub(crate) fn write(out: &mut impl Write, network: &Network, step: u64) -> std::io::Result<()> {

@@ -5,7 +5,7 @@ pub(crate) mod dump;
 
 use super::draft::Draft;
 use crate::error::{Error, Result, bad_input};
-use crate::packing::Packing;
+use crate::model::packing::Packing;
 
 /// The low and high end of each axis. LAMMPS wants a 2D box to straddle z = 0.
 type Bounds = [[f64; 2]; 3];
@@ -27,9 +27,9 @@ fn settle(draft: &mut Draft, bounds: Bounds, ids: &[f64]) -> Result<()> {
         let [first, second] = [0, 1].map(|end| draft.lines[pair[end] as usize]);
         return Err(bad_input!("lines {first} and {second} have the same atom id; remove one"));
     }
-    draft.positions = crate::packing::picked(&draft.positions, &order);
-    draft.radii = crate::packing::picked(&draft.radii, &order);
-    draft.lines = crate::packing::picked(&draft.lines, &order);
+    draft.positions = crate::model::packing::picked(&draft.positions, &order);
+    draft.radii = crate::model::packing::picked(&draft.radii, &order);
+    draft.lines = crate::model::packing::picked(&draft.lines, &order);
     // A scaled z of one half comes back as nearly 0.
     let [low, high] = bounds[2];
     let flat =

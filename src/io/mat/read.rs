@@ -6,13 +6,13 @@ use std::path::Path;
 use super::decode::decode;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
-use crate::contact::{Law, Tangential};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::binary::index;
 use crate::io::draft::{Draft, single_resolution};
-use crate::packing::Spring;
-use crate::record::{Origin, Target};
-use crate::space::Vector;
+use crate::model::contact::{Law, Tangential};
+use crate::model::packing::Spring;
+use crate::model::record::{Origin, Target};
+use crate::model::space::Vector;
 
 /// The variables in which one generation of scripts keeps a packing.
 struct Naming {

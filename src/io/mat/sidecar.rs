@@ -6,10 +6,10 @@ use super::encode::save;
 use super::value::{Fields, Value};
 use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_forces};
 use crate::error::Result;
-use crate::network::{Link, Network};
-use crate::packing::Packing;
-use crate::record::Record;
-use crate::space::{Vector, inertia_factor};
+use crate::model::network::{Link, Network};
+use crate::model::packing::Packing;
+use crate::model::record::Record;
+use crate::model::space::{Vector, inertia_factor};
 
 /// The dashpots are the run's γn and γt, which the sidecar repeats.
 pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_tangential]: [f64; 2]) -> Result<()> {

@@ -6,11 +6,11 @@ use super::encode::save;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
 use crate::analysis::examine::Examined;
-use crate::contact::{Law, Tangential, customary_diameter};
 use crate::error::Result;
-use crate::network::Network;
-use crate::packing::Packing;
-use crate::record::{Record, Target};
+use crate::model::contact::{Law, Tangential, customary_diameter};
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::record::{Record, Target};
 
 pub(crate) fn write(path: &Path, record: &Record) -> Result<()> {
     save(path, &variables(record)?)

@@ -3,7 +3,7 @@
 use super::rows::{Cells, Separator, number};
 use crate::error::{Result, bad_input, require};
 use crate::io::draft::Size;
-use crate::space::AXIS_NAMES;
+use crate::model::space::AXIS_NAMES;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {

@@ -13,8 +13,8 @@ use super::draft::{Draft, ReadOptions};
 use super::notes;
 use super::text::{Digits, Number};
 use crate::error::{Result, bad_input, require};
-use crate::record::Record;
-use crate::space::AXIS_NAMES;
+use crate::model::record::Record;
+use crate::model::space::AXIS_NAMES;
 
 /// The most lines of titles and comments above the header.
 const LONGEST_PREAMBLE: usize = 1000;

@@ -8,11 +8,11 @@ use serde::Serialize;
 use crate::config::Config;
 use crate::engine::{Backend, Descent, Dynamics, EngineRequest, Motion, Opened, Pace, State};
 use crate::error::{Result, require};
-use crate::neighbors::mean_diameter;
-use crate::packing::Packing;
+use crate::model::neighbors::mean_diameter;
+use crate::model::packing::Packing;
+use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::{Plan, time_step};
-use crate::units::Units;
 
 /// The grains of the packing that a workload tiles.
 const TILE_GRAINS: usize = 1000;
@@ -27,7 +27,11 @@ pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
     let friction = if friction { 0.5 } else { 0.0 };
     let config = Config { n: TILE_GRAINS, dim, pressure: Some(0.01), stiffness: 1.0, friction, ..Config::default() };
     let source = crate::jam(&config, |_| ControlFlow::Continue(()))?.record;
-    require!(grains <= crate::packing::MOST_GRAINS, "n is {grains}; give at most {}", crate::packing::MOST_GRAINS);
+    require!(
+        grains <= crate::model::packing::MOST_GRAINS,
+        "n is {grains}; give at most {}",
+        crate::model::packing::MOST_GRAINS
+    );
     let mut copies = ((grains + TILE_GRAINS / 2) / TILE_GRAINS).max(1);
     let divide = |axes_left: usize| {
         let root = (copies as f64 + 0.5).powf(1.0 / axes_left as f64) as usize;

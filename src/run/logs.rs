@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::io::contact_table::save_contacts;
 use crate::io::lammps::dump;
 use crate::io::text::Number;
-use crate::record::Record;
-use crate::units::Units;
+use crate::model::record::Record;
+use crate::model::units::Units;
 
 /// The thermo interval when quantities are chosen for the log, but no interval is.
 const USUAL_THERMO_INTERVAL: u64 = 1000;

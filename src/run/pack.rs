@@ -4,22 +4,22 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crate::analysis::verify::verify;
-use crate::checkpoint::{Checkpoint, Keeper};
-use crate::claim::Claim;
 use crate::config::Config;
 use crate::engine::{Backend, EngineRequest, Motion, Opened, State};
 use crate::error::{Error, Result, bad_input, require};
 use crate::event::{Event, Watcher};
-use crate::extras;
-use crate::files::load;
+use crate::io::load::load;
+use crate::io::lock::Claim;
 use crate::io::{ReadOptions, mat};
-use crate::job::{GivenLengths, Goal, Job, Packed, warn_if_raised};
-use crate::journal::Journal;
-use crate::live::LiveView;
 use crate::protocol::start::{Recipe, suit_speeds};
 use crate::protocol::surrogate::raise_light_masses;
 use crate::protocol::{Plan, Position, Protocol, Schedule};
-use crate::recorder::Recorder;
+use crate::run::checkpoint::{Checkpoint, Keeper};
+use crate::run::companions;
+use crate::run::job::{GivenLengths, Goal, Job, Packed, warn_if_raised};
+use crate::run::live::LiveView;
+use crate::run::logs::Recorder;
+use crate::run::outputs::Journal;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
@@ -59,7 +59,7 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
             "the packing exists, so there is no run to show or log; `--force` repeats it".into(),
         ));
     }
-    packed.other_files.extend(extras::save(config, &path, &packed, &mut watcher)?);
+    packed.other_files.extend(companions::save(config, &path, &packed, &mut watcher)?);
     packed.file = Some(path);
     Ok(packed)
 }

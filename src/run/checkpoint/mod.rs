@@ -12,11 +12,11 @@ use std::time::Instant;
 pub(crate) use self::format::Checkpoint;
 
 use self::format::Flaw;
-use crate::contact::Model;
 use crate::engine::State;
 use crate::error::{Error, Result, bad_input};
 use crate::event::{Event, Watcher};
 use crate::io::atomic;
+use crate::model::contact::Model;
 use crate::protocol::Position;
 
 const SECONDS_BETWEEN_RETRIES: f64 = 10.0;

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::analysis::tile::tile;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
-use crate::files::load;
+use crate::io::load::load;
 use crate::io::{ReadOptions, beside, mat};
-use crate::job::{Packed, warn_if_raised};
-use crate::record::Record;
-use crate::space::AXIS_NAMES;
-use crate::tile::tile;
+use crate::model::record::Record;
+use crate::model::space::AXIS_NAMES;
+use crate::run::job::{Packed, warn_if_raised};
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// Makes those that were asked for and are missing, and returns their paths.

@@ -6,10 +6,10 @@ use crate::analysis::balance::largest_norm;
 use crate::config::Config;
 use crate::error::Result;
 use crate::io::{self, ReadOptions};
-use crate::network::Network;
-use crate::packing::Packing;
-use crate::record::Record;
-use crate::space::{AXIS_NAMES, Vector};
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::record::Record;
+use crate::model::space::{AXIS_NAMES, Vector};
 
 /// Coordinates this coarse, against the mean overlap, get a warning.
 const COARSE: f64 = 1e-4;

@@ -1,8 +1,8 @@
 //! Brute force for the tests: every pair and every image, with the laws written out as the manual gives them.
 
-use crate::contact::Law;
-use crate::packing::Packing;
-use crate::space::Vector;
+use crate::model::contact::Law;
+use crate::model::packing::Packing;
+use crate::model::space::Vector;
 
 /// (i, j, separation) of all pairs i < j whose surfaces are closer than `gap`.
 pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> {

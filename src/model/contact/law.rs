@@ -16,7 +16,7 @@ pub enum Law {
     Harmonic,
 }
 
-crate::names::named!(Law, "contact law", Hooke = "hooke", Hertz = "hertz", Harmonic = "harmonic");
+crate::support::names::named!(Law, "contact law", Hooke = "hooke", Hertz = "hertz", Harmonic = "harmonic");
 
 /// The geometry that a law sees.
 #[derive(Clone, Copy, Debug)]

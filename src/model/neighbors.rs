@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use crate::space::{Space, Vector};
+use crate::model::space::{Space, Vector};
 
 /// Two grains, `first < second`, and the vector from the first to the second.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -230,10 +230,11 @@ mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
 
-    use crate::{Law, Model, Packing, Space, oracle};
+    use crate::model::oracle;
+    use crate::{Law, Model, Packing, Space};
 
     proptest! {
-        #![proptest_config(crate::oracle::seeded(300))]
+        #![proptest_config(crate::model::oracle::seeded(300))]
 
         #[test]
         fn pairs_match_brute_force(

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Progress, Watcher};
 use crate::io::beside;
-use crate::packing::Packing;
+use crate::model::packing::Packing;
 use crate::plot::Figure;
 
 const TITLE: &str = "grainpack";

@@ -1,6 +1,6 @@
 //! A packing together with what its file says about it.
 
-use crate::packing::Packing;
+use crate::model::packing::Packing;
 
 /// A packing, and what is known about how it was made.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +56,7 @@ impl Record {
     }
 
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
-        crate::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
+        crate::model::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use crate::contact::Touch;
 use crate::error::{Error, Result, bad_input};
-use crate::neighbors::{Groups, map_pairs_within};
-use crate::packing::{Packing, Spring};
-use crate::space::Vector;
+use crate::model::contact::Touch;
+use crate::model::neighbors::{Groups, map_pairs_within};
+use crate::model::packing::{Packing, Spring};
+use crate::model::space::Vector;
 
 /// Links whose grains are fetched together.
 const FETCH: usize = 512;

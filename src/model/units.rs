@@ -1,8 +1,8 @@
 //! Converts between the user's units and the reduced ones of a run, in which D = K = M = 1.
 
-use crate::contact::{Model, Tangential};
-use crate::packing::Packing;
-use crate::record::Target;
+use crate::model::contact::{Model, Tangential};
+use crate::model::packing::Packing;
+use crate::model::record::Target;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {

@@ -8,13 +8,13 @@ use crate::analysis::verify::Verdict;
 use crate::engine::{Backend, Opened, State};
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Progress, Watcher};
-use crate::journal::Journal;
-use crate::live::LiveView;
-use crate::network::Network;
-use crate::packing::Packing;
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::record::{Origin, Record, Target};
+use crate::model::units::Units;
 use crate::protocol::{Plan, Position, Run};
-use crate::record::{Origin, Record, Target};
-use crate::units::Units;
+use crate::run::live::LiveView;
+use crate::run::outputs::Journal;
 
 /// A packing that has passed the f64 test of balance and pressure.
 #[derive(Clone, Debug)]

@@ -4,11 +4,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::contact::Model;
 use crate::engine::{Line, State};
-use crate::packing::{Packing, Spring};
+use crate::model::contact::Model;
+use crate::model::packing::{Packing, Spring};
+use crate::model::space::{Space, Vector, padded};
 use crate::protocol::Position;
-use crate::space::{Space, Vector, padded};
 
 const SIGNATURE: &[u8] = b"grainpack checkpoint\n";
 const VERSION: u32 = 1;

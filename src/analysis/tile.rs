@@ -2,10 +2,10 @@
 
 use crate::analysis::verify::attainable_tolerance;
 use crate::error::{Result, require};
-use crate::network::Network;
-use crate::packing::{MOST_GRAINS, Packing, Spring};
-use crate::record::Record;
-use crate::space::{AXIS_NAMES, Space, Vector};
+use crate::model::network::Network;
+use crate::model::packing::{MOST_GRAINS, Packing, Spring};
+use crate::model::record::Record;
+use crate::model::space::{AXIS_NAMES, Space, Vector};
 
 /// Copies the whole state `counts[a]` times along each axis a, springs included. The copies follow each other x fastest.
 ///
@@ -72,6 +72,6 @@ pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize)
         total <= MOST_GRAINS as f64,
         "the tiling would have {total} grains, and the limit is {MOST_GRAINS}; use fewer copies"
     );
-    crate::memory::require(total * 200.0 * dim as f64, "the tiling", |_| "use fewer copies".into())?;
+    crate::support::memory::require(total * 200.0 * dim as f64, "the tiling", |_| "use fewer copies".into())?;
     Ok(std::array::from_fn(|axis| counts.get(axis).copied().unwrap_or(1)))
 }

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::contact::Model;
 use crate::error::{Result, require};
-use crate::space::{AXIS_NAMES, Space, Vector, grain_volume};
+use crate::model::contact::Model;
+use crate::model::space::{AXIS_NAMES, Space, Vector, grain_volume};
 
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;

@@ -1,11 +1,11 @@
 //! All that a run keeps on disk before its result: the checkpoint and the logs.
 
-use crate::checkpoint::{Checkpoint, Keeper};
 use crate::engine::State;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 use crate::protocol::{Observer, Position};
-use crate::recorder::Recorder;
+use crate::run::checkpoint::{Checkpoint, Keeper};
+use crate::run::logs::Recorder;
 
 /// The default keeps nothing.
 #[derive(Default)]

@@ -40,7 +40,7 @@ macro_rules! named {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-                let name = deserializer.deserialize_enum(stringify!($type), &[$($name),+], $crate::names::VariantName)?;
+                let name = deserializer.deserialize_enum(stringify!($type), &[$($name),+], $crate::support::names::VariantName)?;
                 name.parse().map_err(serde::de::Error::custom)
             }
         }

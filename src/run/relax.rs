@@ -3,22 +3,22 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::checkpoint::Keeper;
-use crate::claim::Claim;
 use crate::config::shape::{check_box, require_free_side};
 use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, FixedSides, check};
 use crate::engine::{Backend, EngineRequest, State};
 use crate::error::{Result, require, require_not_negative};
 use crate::event::{Event, Watcher};
-use crate::job::{GivenLengths, Goal, Job, Packed, certify, warn_if_raised};
-use crate::journal::Journal;
-use crate::neighbors::mean_diameter;
-use crate::packing::{Packing, require_room};
+use crate::io::lock::Claim;
+use crate::model::neighbors::mean_diameter;
+use crate::model::packing::{Packing, require_room};
+use crate::model::record::{Record, Target};
+use crate::model::space::Vector;
+use crate::model::units::Units;
 use crate::protocol::start::Shape;
 use crate::protocol::{Bearers, Plan, Protocol, Schedule};
-use crate::record::{Record, Target};
-use crate::space::Vector;
-use crate::units::Units;
+use crate::run::checkpoint::Keeper;
+use crate::run::job::{GivenLengths, Goal, Job, Packed, certify, warn_if_raised};
+use crate::run::outputs::Journal;
 
 /// How [`relax`] works. The fields mean what those of [`Config`](crate::Config) do.
 #[derive(Clone, Debug, PartialEq)]
@@ -229,7 +229,7 @@ fn identity(packing: &Packing, target: Option<Target>, protocol: Protocol, plan:
 }
 
 fn save(path: &Path, packed: &mut Packed, watcher: &mut Watcher) -> Result<()> {
-    for loss in crate::files::save(path, &packed.record)? {
+    for loss in crate::io::load::save(path, &packed.record)? {
         let _ = watcher(Event::Warning(loss));
     }
     packed.file = Some(path.to_owned());
@@ -247,7 +247,7 @@ fn fingerprint(packing: &Packing, target: Option<Target>) -> u32 {
     });
     let vectors = positions.iter().chain(springs.iter().map(|spring| &spring.force)).chain([&space.sides]).flatten();
     let mut hasher = crc32fast::Hasher::new();
-    hasher.update(format!("{} {}", model.law, crate::space::name_axes(space.periodic)).as_bytes());
+    hasher.update(format!("{} {}", model.law, crate::model::space::name_axes(space.periodic)).as_bytes());
     for number in vectors.chain(radii).chain(&targets).chain(&friction).chain([&model.stiffness]) {
         hasher.update(&number.to_le_bytes());
     }

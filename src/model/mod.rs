@@ -1,0 +1,11 @@
+//! Grains, their box and their contacts, in f64: what every layer above means by a packing.
+
+pub(crate) mod contact;
+pub(crate) mod neighbors;
+pub(crate) mod network;
+#[cfg(test)]
+pub(crate) mod oracle;
+pub(crate) mod packing;
+pub(crate) mod record;
+pub(crate) mod space;
+pub(crate) mod units;
