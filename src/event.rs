@@ -3,6 +3,9 @@
 use std::ops::ControlFlow;
 
 /// What a run tells its watcher.
+///
+/// A watcher that wants the run to stop must go on answering [`ControlFlow::Break`]: the answer to a notice or a warning
+/// may go unheard.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
@@ -39,3 +42,12 @@ pub struct Progress {
 }
 
 pub(crate) type Watcher<'a> = dyn FnMut(Event) -> ControlFlow<()> + 'a;
+
+/// A wish to stop is heard again at the next batch, so the answer may be dropped.
+pub(crate) fn warn(watcher: &mut Watcher, warning: impl ToString) {
+    let _ = watcher(Event::Warning(warning.to_string()));
+}
+
+pub(crate) fn notify(watcher: &mut Watcher, notice: impl ToString) {
+    let _ = watcher(Event::Notice(notice.to_string()));
+}

@@ -53,8 +53,8 @@ pub use model::packing::Packing;
 pub use model::record::{Record, Target};
 pub use model::space::Space;
 pub use protocol::Protocol;
-pub use run::job::Packed;
 pub use run::pack::{jam, pack};
+pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
 pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, VibrationOptions, Vibrations};
 
@@ -65,5 +65,6 @@ pub mod internal {
     pub use crate::model::space::parse_axes;
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
-    pub use crate::sweep::{Listing, Row, Shard, Status, Sweep};
+    pub use crate::run::checkpoint::is_checkpoint;
+    pub use crate::sweep::{JobOutcome, Listing, Shard, Status, Sweep};
 }

@@ -2,7 +2,7 @@
 
 @group(0) @binding(2) var<storage, read_write> control: Control;
 
-// Until `settle`, a slot holds its neighbour's number times IMAGES, plus the code of the periodic image.
+// Until `fill_slots`, a slot holds its neighbour's number times IMAGES, plus the code of the periodic image.
 const IMAGES = 128u;
 // The code has a base-5 digit for each axis: the number of box sides to add, plus 2.
 const IMAGE_DIGITS = vec3(1, 5, 25);

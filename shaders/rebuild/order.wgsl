@@ -1,6 +1,6 @@
 // Rebuild, stage 6: sorts each list, which the atomics filled in any order, so that sums repeat bit for bit.
 
-@group(0) @binding(3) var<storage, read> tallies: array<u32>;
+@group(0) @binding(3) var<storage, read> counters: array<u32>;
 @group(0) @binding(4) var<storage, read_write> grains: array<Grain>;
 @group(0) @binding(5) var<storage, read_write> slots: array<Slot>;
 
@@ -10,8 +10,8 @@ fn order(@builtin(global_invocation_id) id: vec3<u32>) {
     if index >= params.grains {
         return;
     }
-    let first = tallies[params.slice_tallies + index / SLICE] + index % SLICE;
-    let count = tallies[params.neighbor_tallies + index];
+    let first = counters[params.slice_counters + index / SLICE] + index % SLICE;
+    let count = counters[params.neighbor_counters + index];
     grains[index].first_slot = first;
     grains[index].slot_count = count;
     // Shell's sort: an insertion sort for ordinary lists, and far from quadratic for a giant grain's.

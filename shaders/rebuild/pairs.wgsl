@@ -5,15 +5,15 @@
 @group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;
 @group(0) @binding(5) var<storage, read> members: array<u32>;
-@group(0) @binding(6) var<storage, read_write> tallies: array<atomic<u32>>;
+@group(0) @binding(6) var<storage, read_write> counters: array<atomic<u32>>;
 @group(0) @binding(7) var<storage, read_write> slots: array<Slot>;
 
 fn record(owner: u32, neighbor: u32, image: u32) {
-    if job.index == 0u {
-        atomicAdd(&tallies[params.neighbor_tallies + owner], 1u);
+    if arguments.index == 0u {
+        atomicAdd(&counters[params.neighbor_counters + owner], 1u);
     } else {
-        let first = atomicLoad(&tallies[params.slice_tallies + owner / SLICE]) + owner % SLICE;
-        let place = atomicAdd(&tallies[params.cursor_tallies + owner], 1u);
+        let first = atomicLoad(&counters[params.slice_counters + owner / SLICE]) + owner % SLICE;
+        let place = atomicAdd(&counters[params.cursor_counters + owner], 1u);
         slots[first + place * SLICE].neighbor = neighbor * IMAGES + image;
     }
 }
@@ -33,8 +33,8 @@ fn search_run(index: u32, position: vec3<i32>, radius: f32, cell: vec3<i32>, len
     let origin = position - image * sides;
     let code = u32(dot(image + 2, IMAGE_DIGITS));
     let first_cell = cell_number(cell);
-    let end = atomicLoad(&tallies[first_cell + u32(length)]);
-    for (var member = atomicLoad(&tallies[first_cell]); member < end; member++) {
+    let end = atomicLoad(&counters[first_cell + u32(length)]);
+    for (var member = atomicLoad(&counters[first_cell]); member < end; member++) {
         let other = members[member];
         let other_radius = grains[other].radius;
         if other_radius < radius || (other_radius == radius && other > index) {

@@ -3,7 +3,7 @@
 @group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;
 @group(0) @binding(5) var<storage, read> slots: array<Slot>;
-@group(0) @binding(6) var<storage, read_write> anchored: array<Vector>;
+@group(0) @binding(6) var<storage, read_write> anchor_forces: array<Vector>;
 
 // The bits that a grain's largest possible net force fills.
 const FORCE_BITS = 61;
@@ -48,8 +48,8 @@ fn square_of(length: Fixed, unit: i32) -> Fixed {
     return count_of(times(size, size), unit);
 }
 
-fn push_against(along: Fixed, push: Wide, unit: i32) -> Fixed {
-    return negate_if(!is_negative(along), count_of(times(push, wide_length(along)), unit));
+fn component_against(along: Fixed, force_ratio: Wide, unit: i32) -> Fixed {
+    return negate_if(!is_negative(along), count_of(times(force_ratio, wide_length(along)), unit));
 }
 
 fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
@@ -66,8 +66,8 @@ fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
     let overlap = subtract(count_of(reach, length_unit), count_of(times(square, closeness), length_unit));
     let radii = times(wide_length(radius), wide_length(other_radius));
     let force = wide_force(wide(select(overlap, Fixed(), is_negative(overlap)), length_unit), radii, reach);
-    let push = times(force, closeness);
-    return FixedVector(push_against(x, push, unit), push_against(y, push, unit), push_against(z, push, unit));
+    let force_ratio = times(force, closeness);
+    return FixedVector(component_against(x, force_ratio, unit), component_against(y, force_ratio, unit), component_against(z, force_ratio, unit));
 }
 
 fn one_wall_force(radius: Fixed, distance: Fixed, unit: i32) -> Fixed {
@@ -94,12 +94,12 @@ fn total_load(index: u32, grain: Grain) -> f32 {
     var total = 0.0;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot = slots[grain.first_slot + place * SLICE];
-        let push = pair_push(closed_part(slot.squeeze, 0.0), grain.radius, grains[slot.neighbor].radius);
-        total += push.x * length(unpack(slot.separation));
+        let force_ratio = pair_force_ratio(closed_part(slot.overlap_ratio, 0.0), grain.radius, grains[slot.neighbor].radius);
+        total += force_ratio.x * length(unpack(slot.separation));
     }
     if WALLS {
-        let depths = max(anchored[params.grains + index], anchored[2u * params.grains + index]);
-        total += wall_force(closed_part(largest(widen(depths)), 0.0), grain.radius).x;
+        let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
+        total += wall_force(closed_part(largest(to_xyz(depths)), 0.0), grain.radius).x;
     }
     return total;
 }
@@ -112,7 +112,7 @@ fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let grain = grains[index];
     let scale = exponent_of(total_load(index, grain));
-    // No force at all, or one that is no number: `settle` has said so.
+    // No force at all, or one that is no number: `fill_slots` has said so.
     if abs(scale) > 126 {
         return;
     }
@@ -120,11 +120,11 @@ fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
     var net = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot = slots[grain.first_slot + place * SLICE];
-        if slot.squeeze > 0.0 {
+        if slot.overlap_ratio > 0.0 {
             net = add_vectors(net, pair_force(index, slot, unit));
         }
     }
     let shares = vec3(to_count(net.x), to_count(net.y), to_count(net.z)) * ldexp(1.0f, 1 - FORCE_BITS);
-    anchored[index] = narrow(shares) * ldexp(1.0f, scale);
+    anchor_forces[index] = from_xyz(shares) * ldexp(1.0f, scale);
     report_cut_loops();
 }

@@ -1,6 +1,6 @@
-// Replaces `job.length` tallies from `job.start` on by their exclusive prefix sums, in three dispatches.
+// Replaces `arguments.length` counters from `arguments.start` on by their exclusive prefix sums, in three dispatches.
 
-@group(0) @binding(2) var<storage, read_write> tallies: array<u32>;
+@group(0) @binding(2) var<storage, read_write> counters: array<u32>;
 @group(0) @binding(3) var<storage, read_write> tile_sums: array<u32>;
 
 var<workgroup> thread_sums: array<u32, GROUP>;
@@ -21,8 +21,8 @@ fn sum_before(thread: u32, own: u32) -> u32 {
 
 fn sum_of_run(first: u32) -> u32 {
     var sum = 0u;
-    for (var item = first; item < min(first + SCAN_RUN, job.length); item++) {
-        sum += tallies[job.start + item];
+    for (var item = first; item < min(first + SCAN_RUN, arguments.length); item++) {
+        sum += counters[arguments.start + item];
     }
     return sum;
 }
@@ -38,7 +38,7 @@ fn sum_tiles(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invoca
 
 @compute @workgroup_size(GROUP)
 fn scan_tile_sums(@builtin(local_invocation_index) thread: u32) {
-    let tiles = (job.length + GROUP * SCAN_RUN - 1u) / (GROUP * SCAN_RUN);
+    let tiles = (arguments.length + GROUP * SCAN_RUN - 1u) / (GROUP * SCAN_RUN);
     let run = (tiles + GROUP - 1u) / GROUP;
     let end = min((thread + 1u) * run, tiles);
     var own = 0u;
@@ -57,9 +57,9 @@ fn scan_tile_sums(@builtin(local_invocation_index) thread: u32) {
 fn scan_tiles(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     let first = id.x * SCAN_RUN;
     var sum = tile_sums[id.x / GROUP] + sum_before(thread, sum_of_run(first));
-    for (var item = first; item < min(first + SCAN_RUN, job.length); item++) {
-        let value = tallies[job.start + item];
-        tallies[job.start + item] = sum;
+    for (var item = first; item < min(first + SCAN_RUN, arguments.length); item++) {
+        let value = counters[arguments.start + item];
+        counters[arguments.start + item] = sum;
         sum += value;
     }
 }

@@ -20,20 +20,20 @@ fn closed_part(before: f32, change: f32) -> Closed {
 }
 
 // Force over distance, now and as its change, from the squeeze.
-fn pair_push(squeeze: Closed, radius: f32, other_radius: f32) -> vec2<f32> {
+fn pair_force_ratio(overlap_ratio: Closed, radius: f32, other_radius: f32) -> vec2<f32> {
     if LAW == HERTZ {
         // weight * sqrt(k^3 / (1 + k)); its change comes from the difference of the squares.
         let weight = 4.0 / 3.0 * sqrt(radius * other_radius);
-        let ratio = 1.0 + squeeze.now;
-        let ratio_before = 1.0 + squeeze.before;
-        let root = squeeze.now * sqrt(squeeze.now * ratio);
-        let roots = root * ratio_before + squeeze.before * sqrt(squeeze.before * ratio_before) * ratio;
-        let sum = squeeze.now + squeeze.before;
-        let squares = sum * sum + squeeze.now * squeeze.before * (sum - 1.0);
-        return weight * vec2(root / ratio, squeeze.change * (squares / max(roots, TINY)));
+        let ratio = 1.0 + overlap_ratio.now;
+        let ratio_before = 1.0 + overlap_ratio.before;
+        let root = overlap_ratio.now * sqrt(overlap_ratio.now * ratio);
+        let roots = root * ratio_before + overlap_ratio.before * sqrt(overlap_ratio.before * ratio_before) * ratio;
+        let sum = overlap_ratio.now + overlap_ratio.before;
+        let squares = sum * sum + overlap_ratio.now * overlap_ratio.before * (sum - 1.0);
+        return weight * vec2(root / ratio, overlap_ratio.change * (squares / max(roots, TINY)));
     }
     let reach = radius + other_radius;
-    return select(1.0, 1.0 / (reach * reach), LAW == HARMONIC) * vec2(squeeze.now, squeeze.change);
+    return select(1.0, 1.0 / (reach * reach), LAW == HARMONIC) * vec2(overlap_ratio.now, overlap_ratio.change);
 }
 
 // The force of a wall, now and as its change, from the depth.
@@ -48,12 +48,12 @@ fn wall_force(depth: Closed, radius: f32) -> vec2<f32> {
 }
 
 // Advances the tangential force of a contact that slipped by `slip`, and lets it slide at the Coulomb limit.
-fn advance_spring(held: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
+fn advance_spring(history: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
     let normal_stiffness = select(1.0, 1.5, LAW == HERTZ) * normal_force / max(overlap, TINY);
     let stiffness = params.tangential_constant + params.tangential_ratio * normal_stiffness;
     // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
-    let along = dot(held, normal);
-    let flattened = held - along * normal;
+    let along = dot(history, normal);
+    let flattened = history - along * normal;
     let lengthening = along * along / max(dot(flattened, flattened), SMALLEST_NORMAL);
     let stretched = flattened + flattened * (lengthening / (1.0 + sqrt(1.0 + lengthening))) - stiffness * slip;
     let limit = params.friction * normal_force;

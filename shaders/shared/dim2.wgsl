@@ -7,8 +7,8 @@ alias Packed = vec2<f32>;
 
 fn pack(v: Vector) -> Packed { return v; }
 fn unpack(v: Packed) -> Vector { return v; }
-fn narrow(v: vec3<f32>) -> Vector { return v.xy; }
-fn widen(v: Vector) -> vec3<f32> { return vec3(v, 0.0); }
+fn from_xyz(v: vec3<f32>) -> Vector { return v.xy; }
+fn to_xyz(v: Vector) -> vec3<f32> { return vec3(v, 0.0); }
 
 fn moment(arm: Vector, force: Vector) -> Vector {
     return Vector(arm.x * force.y - arm.y * force.x, 0.0);

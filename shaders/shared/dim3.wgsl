@@ -8,8 +8,8 @@ alias Packed = array<f32, 3>;
 
 fn pack(v: Vector) -> Packed { return Packed(v.x, v.y, v.z); }
 fn unpack(v: Packed) -> Vector { return Vector(v[0], v[1], v[2]); }
-fn narrow(v: vec3<f32>) -> Vector { return v; }
-fn widen(v: Vector) -> vec3<f32> { return v; }
+fn from_xyz(v: vec3<f32>) -> Vector { return v; }
+fn to_xyz(v: Vector) -> vec3<f32> { return v; }
 
 fn moment(arm: Vector, force: Vector) -> Vector {
     return cross(arm, force);

@@ -4,18 +4,18 @@
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(4) var<storage, read> slots: array<Slot>;
 // The net normal force on each grain; with walls, then its depths into those at 0 and into those at L.
-@group(0) @binding(5) var<storage, read> anchored: array<Vector>;
+@group(0) @binding(5) var<storage, read> anchor_forces: array<Vector>;
 @group(0) @binding(6) var<storage, read_write> displacements: array<Vector>;
 
 struct Pair {
     neighbor: u32,
-    anchored: Vector,
+    anchor_separation: Vector,
     separation: Vector,
     distance: f32,
     // Overlap over distance, or 0 out of contact.
-    squeeze: f32,
+    overlap_ratio: f32,
     // Force over distance.
-    push: f32,
+    force_ratio: f32,
     // The change of the normal force on the owner of the slot since the anchor.
     force_change: Vector,
 }
@@ -28,13 +28,13 @@ fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, str
     let distance = length(separation);
     // s/r - s/r0 = -(s/r0) (r^2 - r0^2) / (r (r + r0)), with s the sum of the radii.
     let growth = dot(shift, before + separation) / (distance * (distance + length(before)));
-    let squeeze = closed_part(slot.squeeze, -(1.0 + slot.squeeze) * growth);
+    let overlap_ratio = closed_part(slot.overlap_ratio, -(1.0 + slot.overlap_ratio) * growth);
     var other_radius = radius;
     if LAW != HOOKE {
         other_radius = grains[slot.neighbor].radius;
     }
-    let push = pair_push(squeeze, radius, other_radius);
-    return Pair(slot.neighbor, before, separation, distance, squeeze.now, push.x, -(push.y * before + push.x * shift));
+    let force_ratio = pair_force_ratio(overlap_ratio, radius, other_radius);
+    return Pair(slot.neighbor, before, separation, distance, overlap_ratio.now, force_ratio.x, -(force_ratio.y * before + force_ratio.x * shift));
 }
 
 struct WallLoad {
@@ -49,7 +49,7 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Vector) -> 
     if WALLS {
         for (var side = 0u; side < 2u; side++) {
             let inward = select(-1.0, 1.0, side == 0u);
-            let depths = anchored[(side + 1u) * params.grains + index];
+            let depths = anchor_forces[(side + 1u) * params.grains + index];
             let distances = radius - depths;
             let changes = -(inward * displacement + strain * distances);
             for (var axis = 0u; axis < DIM; axis++) {

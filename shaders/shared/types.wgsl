@@ -40,31 +40,31 @@ struct Params {
     lift: u32,
     // Covers the rounding of the cell search.
     margin: f32,
-    // Where the sections of `tallies` start, after that of the cells.
-    neighbor_tallies: u32,
-    cursor_tallies: u32,
-    slice_tallies: u32,
-    held_stride: u32,
+    // Where the sections of `counters` start, after that of the cells.
+    neighbor_counters: u32,
+    cursor_counters: u32,
+    slice_counters: u32,
+    history_stride: u32,
     // The grains of one thread in the stages that sum over all grains.
     rounds: u32,
     braking: f32,
 }
 
 // Different for each dispatch.
-struct Job {
+struct Arguments {
     strain: vec3<f32>,
     // The step's number in its batch; for the pair search, 0 to count and 1 to fill.
     index: u32,
     next_strain: vec3<f32>,
     // Where the current state starts in the double buffers: 0 or `params.grains`.
     current: u32,
-    // The tallies to scan.
+    // The counters to scan.
     start: u32,
     length: u32,
 }
 
 // The minimiser's line and its next move; `conjugate.rs` explains the fields.
-struct Line {
+struct SearchLine {
     box_force: vec3<f32>,
     step: f32,
     box_direction: vec3<f32>,
@@ -72,10 +72,10 @@ struct Line {
 }
 
 struct Update {
-    blend: f32,
+    alpha: f32,
     rewind: f32,
     steer: f32,
-    keep: f32,
+    beta: f32,
     step: f32,
 }
 
@@ -84,7 +84,7 @@ alias Totals = array<vec4<f32>, 3>;
 
 // The one block that the host reads back after a batch.
 struct Control {
-    line: Line,
+    line: SearchLine,
     strain: vec3<f32>,
     // Steps from this number on do nothing, because the list has gone stale.
     halt_at: atomic<u32>,
@@ -111,12 +111,12 @@ struct Grain {
 struct Slot {
     separation: Packed,
     // Overlap over distance: above zero in contact.
-    squeeze: f32,
+    overlap_ratio: f32,
     neighbor: u32,
 }
 
 // A tangential force on its way from one list to the next.
-struct Held {
+struct History {
     force: Packed,
     neighbor: u32,
 }
@@ -125,7 +125,7 @@ struct Held {
 const RATES = 1u + u32(FRICTION);
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<uniform> job: Job;
+@group(0) @binding(1) var<uniform> arguments: Arguments;
 
 // Which component of a vector is `axis`. DX12's older compiler cannot store to a component that is chosen at run time.
 fn is_axis(axis: u32) -> vec3<bool> {
@@ -133,7 +133,7 @@ fn is_axis(axis: u32) -> vec3<bool> {
 }
 
 fn with_component(v: Vector, axis: u32, value: f32) -> Vector {
-    return narrow(select(widen(v), vec3(value), is_axis(axis)));
+    return from_xyz(select(to_xyz(v), vec3(value), is_axis(axis)));
 }
 
 fn largest(v: vec3<f32>) -> f32 {

@@ -1,12 +1,12 @@
-// The sums of a `Reading`, in the order of `Reading::from_kernel`; `cpu/measure.rs` is its twin. No spring is advanced.
+// The sums of a `Thermo`, in the order of `Thermo::from_kernel`; `cpu/measure.rs` is its twin. No spring is advanced.
 
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read> springs: array<Vector>;
 
 fn measure_grain(index: u32) -> Totals {
     let grain = grains[index];
-    let displacement = displacements[job.current + index];
-    let strain = narrow(control.strain);
+    let displacement = displacements[arguments.current + index];
+    let strain = from_xyz(control.strain);
     let walls = read_walls(index, grain.radius, displacement, strain);
     var change = walls.force_change;
     var torque = Vector();
@@ -17,28 +17,28 @@ fn measure_grain(index: u32) -> Totals {
     var sums = vec3(0.0);
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let pair = read_pair(slot_index, grain.radius, displacement, job.current, strain);
-        let force = pair.push * pair.distance;
+        let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
+        let force = pair.force_ratio * pair.distance;
         change += pair.force_change;
-        sums += vec3(f32(pair.squeeze > 0.0), force, force * pair.squeeze * pair.distance);
+        sums += vec3(f32(pair.overlap_ratio > 0.0), force, force * pair.overlap_ratio * pair.distance);
         pair_virial += force * pair.distance;
-        virial += pair.push * pair.separation * pair.separation;
+        virial += pair.force_ratio * pair.separation * pair.separation;
         if FRICTION {
             change += springs[slot_index];
             virial -= springs[slot_index] * pair.separation;
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
         }
     }
-    let net = (anchored[index] + change) * FORCE_GAIN;
-    let velocity = rates[(job.current + index) * RATES];
+    let net = (anchor_forces[index] + change) * FORCE_GAIN;
+    let velocity = rates[(arguments.current + index) * RATES];
     var speeds = dot(velocity, velocity);
     if FRICTION {
-        let spin = rates[(job.current + index) * RATES + 1u];
+        let spin = rates[(arguments.current + index) * RATES + 1u];
         speeds += INERTIA_FACTOR * dot(spin, spin);
     }
     return Totals(
         vec4(sums, 0.5 * speeds / grain.inverse_mass),
-        vec4(dot(net, net), widen(virial)),
+        vec4(dot(net, net), to_xyz(virial)),
         vec4(dot(net, net), dot(torque, torque), dot(displacement, displacement), pair_virial),
     );
 }

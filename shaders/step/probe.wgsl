@@ -5,31 +5,31 @@
 
 fn probe_grain(index: u32) -> Totals {
     let grain = grains[index];
-    let displacement = displacements[job.current + index];
-    let strain = narrow(control.strain);
+    let displacement = displacements[arguments.current + index];
+    let strain = from_xyz(control.strain);
     let walls = read_walls(index, grain.radius, displacement, strain);
     var change = walls.force_change;
     var virial = walls.virial;
     for (var place = 0u; place < grain.slot_count; place++) {
-        let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, job.current, strain);
+        let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, arguments.current, strain);
         change += pair.force_change;
-        virial += 0.5 * pair.push * pair.separation * pair.anchored;
+        virial += 0.5 * pair.force_ratio * pair.separation * pair.anchor_separation;
     }
-    let force = (anchored[index] + change) * FORCE_GAIN;
+    let force = (anchor_forces[index] + change) * FORCE_GAIN;
     search[index] = force;
     let base = search[params.grains + index];
     let direction = search[2u * params.grains + index];
     return Totals(
         vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base)),
-        vec4(dot(base, base), widen(virial)),
-        vec4(largest(abs(widen(force))), largest(abs(widen(base))), largest(abs(widen(direction))), 0.0),
+        vec4(dot(base, base), to_xyz(virial)),
+        vec4(largest(abs(to_xyz(force))), largest(abs(to_xyz(base))), largest(abs(to_xyz(direction))), 0.0),
     );
 }
 
 @compute @workgroup_size(GROUP)
 fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
-    if job.index < atomicLoad(&control.halt_at) {
+    if arguments.index < atomicLoad(&control.halt_at) {
         let range = own_grains(thread, group.x);
         for (var index = range.x; index < range.y; index += GROUP) {
             own = combine_totals(own, probe_grain(index));

@@ -10,10 +10,10 @@ fn drift(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.grains {
         return;
     }
-    let own = job.current + id.x;
+    let own = arguments.current + id.x;
     let moved = fma(rates[own * RATES], Vector(params.time_step), displacements[own]);
-    displacements[params.grains - job.current + id.x] = moved;
-    if is_stale(moved, job.strain) {
+    displacements[params.grains - arguments.current + id.x] = moved;
+    if is_stale(moved, arguments.strain) {
         atomicMin(&control.halt_at, 0u);
     }
 }
@@ -26,14 +26,14 @@ struct Load {
 
 // The dashpots and friction of a closed contact.
 fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Load {
-    let other = (job.current + pair.neighbor) * RATES;
+    let other = (arguments.current + pair.neighbor) * RATES;
     let normal = pair.separation / pair.distance;
-    let relative = (velocity - rates[other]) - narrow(params.strain_rate) * pair.anchored;
+    let relative = (velocity - rates[other]) - from_xyz(params.strain_rate) * pair.anchor_separation;
     let approach = dot(relative, normal) * normal;
     var tangential = Vector();
     if FRICTION {
         let slip = (relative - approach) + spin_cross(spin + rates[other + RATES - 1u], normal);
-        let sizes = vec2(pair.push, pair.squeeze) * pair.distance;
+        let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
         let spring = advance_spring(springs[slot_index], slip * params.time_step, normal, sizes.x, sizes.y);
         springs[slot_index] = spring;
         tangential = spring - params.tangential_dashpot * slip;
@@ -44,26 +44,26 @@ fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Loa
 @compute @workgroup_size(GROUP)
 fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     let index = id.x;
-    if index >= params.grains || job.index >= atomicLoad(&control.halt_at) {
+    if index >= params.grains || arguments.index >= atomicLoad(&control.halt_at) {
         return;
     }
-    let next = params.grains - job.current;
+    let next = params.grains - arguments.current;
     let grain = grains[index];
     let displacement = displacements[next + index];
-    var velocity = rates[(job.current + index) * RATES];
+    var velocity = rates[(arguments.current + index) * RATES];
     var spin = Vector();
     if FRICTION {
-        spin = rates[(job.current + index) * RATES + 1u];
+        spin = rates[(arguments.current + index) * RATES + 1u];
     }
-    let walls = read_walls(index, grain.radius, displacement, narrow(job.strain));
+    let walls = read_walls(index, grain.radius, displacement, from_xyz(arguments.strain));
     var load = Load(walls.force_change, Vector());
     var moving = walls.touching || params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let pair = read_pair(slot_index, grain.radius, displacement, next, narrow(job.strain));
+        let pair = read_pair(slot_index, grain.radius, displacement, next, from_xyz(arguments.strain));
         load.force += pair.force_change;
-        moving |= pair.squeeze > 0.0;
-        if pair.squeeze > 0.0 && (FRICTION || params.normal_dashpot > 0.0) {
+        moving |= pair.overlap_ratio > 0.0;
+        if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot > 0.0) {
             let contact = dissipate(slot_index, pair, velocity, spin);
             load = Load(load.force + contact.force, load.torque + contact.torque);
         } else if FRICTION {
@@ -72,16 +72,16 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let kick = params.time_step * grain.inverse_mass;
     let slowing = kick * params.drag + params.time_step * params.braking;
-    velocity = select(Vector(), velocity + (kick * (anchored[index] + load.force) - slowing * velocity), moving);
+    velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity), moving);
     rates[(next + index) * RATES] = velocity;
     if FRICTION {
         spin += kick * load.torque / INERTIA_FACTOR - slowing * spin;
         rates[(next + index) * RATES + 1u] = select(Vector(), spin, moving);
     }
     let moved = fma(velocity, Vector(params.time_step), displacement);
-    displacements[job.current + index] = moved;
-    if is_stale(moved, job.next_strain) {
-        atomicMin(&control.halt_at, job.index + 1u);
+    displacements[arguments.current + index] = moved;
+    if is_stale(moved, arguments.next_strain) {
+        atomicMin(&control.halt_at, arguments.index + 1u);
     }
     if index == 0u {
         control.steps_taken += 1u;

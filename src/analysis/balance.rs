@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::analysis::rattlers::Backbone;
-use crate::error::{Result, require};
 use crate::model::network::Network;
 use crate::model::space::Vector;
 
@@ -35,10 +34,14 @@ impl Summary {
     pub(crate) fn of(network: &Network, backbone: &Backbone) -> Self {
         let packing = network.packing;
         // One pass, since at a million grains the links no longer fit in a cache.
-        let [force_sum, work, virial] = network.links.iter().fold([0.0; 3], |[force_sum, work, virial], link| {
-            [force_sum + link.force, work + link.force * link.overlap, virial + link.force * link.distance]
+        let [force_sum, work, virial] = network.contacts.iter().fold([0.0; 3], |[force_sum, work, virial], contact| {
+            [
+                force_sum + contact.force,
+                work + contact.force * contact.overlap,
+                virial + contact.force * contact.distance,
+            ]
         });
-        let mean_force = force_sum / network.links.len().max(1) as f64;
+        let mean_force = force_sum / network.contacts.len().max(1) as f64;
         let residual = |loads: &[Vector]| match largest_norm(loads) {
             0.0 => 0.0,
             largest => largest / mean_force,
@@ -60,43 +63,4 @@ impl Summary {
 /// NaN if any vector is.
 pub(crate) fn largest_norm(vectors: &[Vector]) -> f64 {
     vectors.iter().map(|vector| vector.norm_squared().abs()).max_by(f64::total_cmp).unwrap_or(0.0).sqrt()
-}
-
-/// Where the default tolerance would exceed this, the coordinates hold too few digits of the overlaps.
-pub(crate) const LOOSEST_DEFAULT_TOLERANCE: f64 = 1e-3;
-
-/// The residual that counts as balanced unless rounding or the user says otherwise.
-pub(crate) fn standard_tolerance(frictional: bool) -> f64 {
-    if frictional { 1e-5 } else { 1e-8 }
-}
-
-/// The relative distance from the target pressure that counts as on it.
-pub(crate) fn pressure_band(frictional: bool) -> f64 {
-    if frictional { 1e-2 } else { 1e-3 }
-}
-
-/// By what share the normal stress on each free axis exceeds their mean; 0 on the others, and without any stress.
-pub(crate) fn stress_excess(stresses: &Vector, free_axes: [bool; 3]) -> Vector {
-    let free = Vector::from(free_axes.map(f64::from));
-    let mean = stresses.dot(&free) / free.sum();
-    if mean > 0.0 { (stresses / mean - free).component_mul(&free) } else { Vector::zeros() }
-}
-
-/// The most residual that rounding the coordinates to f64 leaves, for a box side and an overlap scale in one unit.
-pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
-    2e-15 * longest_side / overlap_scale
-}
-
-/// The standard tolerance, raised where rounding comes near it.
-pub(crate) fn default_tolerance(frictional: bool, rounding_residual: f64) -> f64 {
-    standard_tolerance(frictional).max(3.0 * rounding_residual)
-}
-
-pub(crate) fn require_attainable(tolerance: f64, rounding_residual: f64) -> Result<()> {
-    require!(
-        tolerance >= rounding_residual,
-        "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of up to {rounding_residual:.1e} at \
-         this size and pressure; raise it, or leave it unset"
-    );
-    Ok(())
 }

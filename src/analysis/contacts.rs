@@ -46,12 +46,12 @@ pub fn contacts(packing: &Packing) -> Result<Vec<Contact>> {
 
 pub(crate) fn list(network: &Network) -> Vec<Contact> {
     let Packing { positions, radii, .. } = network.packing;
-    (network.loaded_links())
-        .map(|(link, tangential)| {
-            let ([first, second], overlap) = (link.ends(), link.overlap);
-            let point = (positions[first] + link.normal * (radii[first] - overlap / 2.0)).into();
-            let (normal, tangential_force) = (link.normal.into(), tangential.into());
-            Contact { first, second, overlap, point, normal, normal_force: link.force, tangential_force }
+    (network.loaded_contacts())
+        .map(|(contact, tangential)| {
+            let ([first, second], overlap) = (contact.ends(), contact.overlap);
+            let point = (positions[first] + contact.normal * (radii[first] - overlap / 2.0)).into();
+            let (normal, tangential_force) = (contact.normal.into(), tangential.into());
+            Contact { first, second, overlap, point, normal, normal_force: contact.force, tangential_force }
         })
         .collect()
 }
@@ -103,11 +103,11 @@ pub fn analyze(record: &Record) -> Result<Analysis> {
 impl Analysis {
     pub(crate) fn of(Examined { network, summary, .. }: &Examined) -> Self {
         let space = &network.packing.space;
-        let (dim, contacts, grains) = (space.dim, network.links.len(), summary.n.max(1) as f64);
+        let (dim, contacts, grains) = (space.dim, network.contacts.len(), summary.n.max(1) as f64);
         let (mut fabric, mut stress) = (Matrix3::<f64>::zeros(), Matrix3::<f64>::zeros());
-        for (link, tangential) in network.loaded_links() {
-            fabric += link.normal * link.normal.transpose();
-            stress += (link.normal * link.force - tangential) * (link.normal * link.distance).transpose();
+        for (contact, tangential) in network.loaded_contacts() {
+            fabric += contact.normal * contact.normal.transpose();
+            stress += (contact.normal * contact.force - tangential) * (contact.normal * contact.distance).transpose();
         }
         fabric /= contacts.max(1) as f64;
         let in_space = DMatrix::from_fn(dim, dim, |row, column| fabric[(row, column)]);

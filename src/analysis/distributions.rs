@@ -1,10 +1,10 @@
 //! The distribution of forces, and the pair correlation function.
 
 use crate::error::{Result, require, require_positive};
+use crate::model::grain::grain_volume;
 use crate::model::neighbors::{map_pairs_within, mean_diameter};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
-use crate::model::space::grain_volume;
 
 const MOST_BINS: usize = 1_000_000;
 /// The default reach of g(r), in mean diameters.
@@ -37,13 +37,6 @@ impl Histogram {
     }
 }
 
-/// The mean of samples and its standard error. Each is NaN where there are too few.
-pub(crate) fn mean_and_error(samples: &[f64]) -> [f64; 2] {
-    let count = samples.len() as f64;
-    let mean = samples.iter().sum::<f64>() / count;
-    [mean, (samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))).sqrt()]
-}
-
 pub(crate) fn require_bins(bins: usize) -> Result<()> {
     require!((1..=MOST_BINS).contains(&bins), "there are {bins} bins; give 1 to {MOST_BINS}");
     Ok(())
@@ -60,11 +53,11 @@ pub(crate) fn require_bins(bins: usize) -> Result<()> {
 pub fn force_distribution(packing: &Packing, bins: usize) -> Result<Histogram> {
     require_bins(bins)?;
     let network = Network::of(packing)?;
-    require!(!network.links.is_empty(), "no grains touch, so there are no forces to count");
+    require!(!network.contacts.is_empty(), "no grains touch, so there are no forces to count");
     let mean = network.mean_force();
-    let forces = network.links.iter().map(|link| link.force / mean);
+    let forces = network.contacts.iter().map(|contact| contact.force / mean);
     let end = forces.clone().fold(0.0, f64::max);
-    let weight = bins as f64 / end / network.links.len() as f64;
+    let weight = bins as f64 / end / network.contacts.len() as f64;
     Ok(Histogram::of(["f_over_mean", "density"], end, bins, forces.map(|force| (force, weight))))
 }
 
@@ -90,7 +83,7 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
     let bytes = 16.0 * pair_density * grain_volume(space.dim, reach);
     crate::support::memory::require(bytes, &format!("g(r) up to {reach}"), |_| "lower the reach".into())?;
     let samples = map_pairs_within(space, positions, &vec![0.0; radii.len()], reach, |pair| {
-        let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.sides[axis]).product();
+        let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.width(axis)).product();
         Some((pair.separation.norm(), room.recip()))
     });
     let mut histogram = Histogram::of(["r", "g"], reach, bins, samples.into_iter());

@@ -1,25 +1,26 @@
 //! How far a packing is from the jamming point, in density and in contacts.
 
 use crate::analysis::examine::Examined;
+use crate::model::grain::freedoms_per_grain;
 use crate::model::network::Network;
-use crate::model::space::freedoms_per_grain;
 
 impl Examined<'_> {
     /// φ_J: the packing fraction at which the pressure would vanish if the box were opened and the contacts kept their
     /// shares of the load. By virtual work, the sides grow by Σ f δ/Σ f r until then, whatever the law.
     pub fn jamming_fraction(&self) -> f64 {
         let network = &self.network;
-        let strain = network.mean(|link| link.force * link.overlap) / network.mean(|link| link.force * link.distance);
+        let strain = network.mean(|contact| contact.force * contact.overlap)
+            / network.mean(|contact| contact.force * contact.distance);
         self.summary.packing_fraction / (1.0 + strain).powi(network.packing.space.dim as i32)
     }
 
     /// The backbone's contacts, those with walls included, less the fewest that can hold it at a pressure. A stuck
     /// frictional contact removes d freedoms and any other one, so with friction this may be a fraction.
     pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>) -> f64 {
-        let Network { packing, links, walls } = &self.network;
+        let Network { packing, contacts, walls } = &self.network;
         let (dim, is_frictional, keep) = (packing.space.dim, packing.model.friction.is_some(), &self.backbone.keep);
         let mut pair_counts = vec![0; packing.len()];
-        for ends in links.iter().map(|link| link.ends()).filter(|ends| ends.iter().all(|&grain| keep[grain])) {
+        for ends in contacts.iter().map(|contact| contact.ends()).filter(|ends| ends.iter().all(|&grain| keep[grain])) {
             ends.into_iter().for_each(|grain| pair_counts[grain] += 1);
         }
         let wall_contacts = walls.iter().filter(|wall| keep[wall.grain]).count();

@@ -1,9 +1,10 @@
 //! `cleanRats`: finds the backbone by peeling off grains with too few contacts.
 
 use crate::error::{Result, require, require_not_negative};
-use crate::model::neighbors::{Groups, map_pairs_within};
+use crate::model::neighbors::map_pairs_within;
 use crate::model::network::Network;
 use crate::model::packing::Packing;
+use crate::support::groups::Groups;
 
 /// The contacts that a grain touching a wall starts with.
 const WALL_CONTACTS: u32 = 2;
@@ -58,7 +59,7 @@ impl Backbone {
     }
 
     pub(crate) fn of(network: &Network, min_contacts: u32) -> Self {
-        let pairs: Vec<(u32, u32)> = network.links.iter().map(|link| link.key()).collect();
+        let pairs: Vec<(u32, u32)> = network.contacts.iter().map(|contact| contact.key()).collect();
         peel(network.packing, &pairs, min_contacts, &[])
     }
 }
@@ -96,10 +97,10 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
 fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
     let (model, least) = (network.packing.model, min_force * network.mean_force());
     let mut is_weak = vec![true; network.packing.len()];
-    for link in network.links.iter().filter(|link| link.force >= least) {
-        link.ends().into_iter().for_each(|grain| is_weak[grain] = false);
+    for contact in network.contacts.iter().filter(|contact| contact.force >= least) {
+        contact.ends().into_iter().for_each(|grain| is_weak[grain] = false);
     }
-    for wall in network.walls.iter().filter(|wall| model.stiffness * model.law.force(wall.touch) >= least) {
+    for wall in network.walls.iter().filter(|wall| model.stiffness * model.law.force(wall.geometry) >= least) {
         is_weak[wall.grain] = false;
     }
     is_weak

@@ -1,11 +1,11 @@
 //! Repeats a periodic packing to fill a larger box.
 
-use crate::analysis::verify::attainable_tolerance;
 use crate::error::{Result, require};
 use crate::model::network::Network;
 use crate::model::packing::{MOST_GRAINS, Packing, Spring};
 use crate::model::record::Record;
-use crate::model::space::{AXIS_NAMES, Space, Vector};
+use crate::model::space::{AXIS_NAMES, Vector};
+use crate::model::tolerance::attainable_tolerance;
 
 /// Copies the whole state `counts[a]` times along each axis a, springs included. The copies follow each other x fastest.
 ///
@@ -23,23 +23,22 @@ pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
     let counts = checked_counts(counts, source.space.is_periodic(), source.len())?;
     let copies: usize = counts.iter().product();
     let place = |copy: usize| [copy % counts[0], copy / counts[0] % counts[1], copy / (counts[0] * counts[1])];
-    let sides = source.space.sides;
-    let space = Space { sides: sides.component_mul(&Vector::from(counts.map(|count| count as f64))), ..source.space };
+    let space = source.space.stretched(&Vector::from(counts.map(|count| count as f64)));
     let shifted = |copy: usize| {
-        let shift = sides.component_mul(&Vector::from(place(copy).map(|index| index as f64)));
+        let shift = source.space.point_at(&Vector::from(place(copy).map(|index| index as f64)));
         source.positions.iter().map(move |&position| space.wrap(source.space.wrap(position) + shift))
     };
     let positions = (0..copies).flat_map(shifted).collect();
     let mut packing = Packing { space, positions, radii: source.radii.repeat(copies), springs: Vec::new(), ..*source };
     if !source.springs.is_empty() {
         let network = Network::of(source)?;
-        let mut springs = Vec::with_capacity(network.links.len() * copies);
-        for (link, force) in network.loaded_links() {
-            let image = network.image(link);
+        let mut springs = Vec::with_capacity(network.contacts.len() * copies);
+        for (contact, force) in network.loaded_contacts() {
+            let image = network.image(contact);
             for copy in 0..copies {
                 let [x, y, z] = [0, 1, 2]
                     .map(|axis| (place(copy)[axis] as i64 + image[axis]).rem_euclid(counts[axis] as i64) as usize);
-                let [first, second] = [(copy, link.first), (x + counts[0] * (y + counts[1] * z), link.second)]
+                let [first, second] = [(copy, contact.first), (x + counts[0] * (y + counts[1] * z), contact.second)]
                     .map(|(copy, grain)| (copy * source.len()) as u32 + grain);
                 springs.push(Spring { first, second, force });
             }

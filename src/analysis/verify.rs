@@ -1,12 +1,10 @@
 //! The test that a packing must pass to count as converged.
 
-use crate::analysis::balance::{
-    LOOSEST_DEFAULT_TOLERANCE, Summary, default_tolerance, pressure_band, rounding_residual, stress_excess,
-};
+use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
-use crate::model::network::Network;
 use crate::model::record::Record;
+use crate::model::tolerance::{attainable_tolerance, pressure_band, stress_excess};
 
 /// The outcome of [`verify`].
 #[derive(Clone, Debug, PartialEq)]
@@ -37,20 +35,12 @@ pub fn verify(record: &Record, tolerance: Option<f64>) -> Result<Verdict> {
     Ok(Verdict::of(record, &record.examine()?, tolerance))
 }
 
-/// The default tolerance for these contacts.
-pub(crate) fn attainable_tolerance(network: &Network) -> f64 {
-    let packing = network.packing;
-    // The overlap scale P is about twice the mean overlap.
-    let rounding = rounding_residual(packing.space.sides.max(), 2.0 * network.mean_overlap());
-    default_tolerance(packing.model.friction.is_some(), rounding).min(LOOSEST_DEFAULT_TOLERANCE)
-}
-
 impl Verdict {
     pub(crate) fn of(record: &Record, Examined { network, summary, .. }: &Examined, tolerance: Option<f64>) -> Self {
         let tolerance = tolerance.or(record.tolerance).unwrap_or_else(|| attainable_tolerance(network));
         let mut failures = Vec::new();
         let mut demand = |holds: bool, failure: String| failures.extend((!holds).then_some(failure));
-        demand(!network.links.is_empty(), "no grains touch".into());
+        demand(!network.contacts.is_empty(), "no grains touch".into());
         for (kind, residual) in [("force", summary.force_residual), ("torque", summary.torque_residual)] {
             demand(residual <= tolerance, format!("the {kind} residual is {residual:.2e}, above {tolerance:.2e}"));
         }
@@ -70,12 +60,12 @@ impl Verdict {
         if let Some(friction) = packing.model.friction {
             // Converting or tiling a file rounds its normal forces afresh.
             let slack = 1e-3 * tolerance * network.mean_force();
-            let count = |holds: &dyn Fn(&crate::model::network::Link, &crate::model::space::Vector) -> bool| {
-                network.loaded_links().filter(|(link, force)| holds(link, force)).count()
+            let count = |holds: &dyn Fn(&crate::model::network::ContactPair, &crate::model::space::Vector) -> bool| {
+                network.loaded_contacts().filter(|(contact, force)| holds(contact, force)).count()
             };
-            let beyond = count(&|link, force| force.norm() > friction.coefficient * link.force + slack);
+            let beyond = count(&|contact, force| force.norm() > friction.coefficient * contact.force + slack);
             demand(beyond == 0, format!("{beyond} tangential forces exceed the Coulomb bound"));
-            let askew = count(&|link, force| force.dot(&link.normal).abs() > slack);
+            let askew = count(&|contact, force| force.dot(&contact.normal).abs() > slack);
             demand(askew == 0, format!("{askew} tangential forces are not tangent"));
             let loaded = packing.springs.iter().filter(|spring| spring.force.norm() > slack).count();
             let stray = loaded - count(&|_, force| force.norm() > slack);

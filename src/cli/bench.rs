@@ -59,7 +59,7 @@ struct Engine {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct Measurement {
     engine: String,
     n: usize,
     dim: usize,
@@ -121,7 +121,7 @@ impl Bench {
         }
     }
 
-    fn measure(&self, engine: &mut Engine, packing: &Packing) -> grainpack::Result<Row> {
+    fn measure(&self, engine: &mut Engine, packing: &Packing) -> grainpack::Result<Measurement> {
         let (n, dim, friction) = (packing.len(), packing.space().dim(), packing.model().friction.is_some());
         let mut rig = Rig::new(packing, engine.backend, engine.adapter.as_deref(), self.threads)?;
         let is_enough = |steps, seconds| self.steps.map_or(seconds >= SECONDS_PER_KERNEL, |wanted| steps >= wanted);
@@ -140,7 +140,7 @@ impl Bench {
         let has_hope = self.state.is_none() && least_seconds < f64::from(self.patience);
         let (packing_seconds, packing_steps) = if has_hope { self.pack(engine, n, friction)? } else { None }.unzip();
         let (engine, bandwidth) = (engine.name.clone(), 1e9 * verlet.bytes / verlet.nanoseconds);
-        Ok(Row {
+        Ok(Measurement {
             engine,
             n,
             dim,
@@ -175,8 +175,8 @@ impl Bench {
     }
 }
 
-fn charts(rows: &[Row]) -> Vec<Chart> {
-    let chart = |title: &str, unit: &str, value: fn(&Row) -> Option<f64>| {
+fn charts(rows: &[Measurement]) -> Vec<Chart> {
+    let chart = |title: &str, unit: &str, value: fn(&Measurement) -> Option<f64>| {
         let mut series: Vec<Series> = Vec::new();
         for row in rows {
             let name = format!("{}{}", row.engine, if row.friction { ", friction" } else { "" });
@@ -197,7 +197,7 @@ fn charts(rows: &[Row]) -> Vec<Chart> {
     charts
 }
 
-fn table(rows: &[Row]) -> String {
+fn table(rows: &[Measurement]) -> String {
     const HEADER: &str =
         "        N  friction  Verlet ns  minimiser ns  rebuild ns     GB/s  of copy  dispatches  trips/100  packing s";
     let mut text = String::new();

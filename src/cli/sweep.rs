@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use clap::Args;
 use grainpack::Error;
-use grainpack::internal::{Listing, Row, Shard, Status, Sweep as Study};
+use grainpack::internal::{JobOutcome, Listing, Shard, Status, Sweep as Study};
 use serde_json::{Map, Value, json};
 
 use super::flags::EngineFlags;
@@ -58,7 +58,7 @@ impl Sweep {
             let [table, means] = study.tables().map(|path| path.to_string_lossy().into_owned());
             (Report::default().with("table", table).with("means", means), study.merge(&fresh, &mut watcher)?)
         };
-        let count = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
+        let count = |holds: fn(&JobOutcome) -> bool| rows.iter().filter(|row| holds(row)).count();
         let failed = count(|row| row.error.is_some());
         let report = (report.with("jobs", rows.len()).with("converged", count(|row| row.status == Status::Converged)))
             .with("skipped", count(|row| row.skipped))

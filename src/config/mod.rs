@@ -1,9 +1,13 @@
 //! The settings of a packing run.
 
-pub(crate) mod check;
 pub(crate) mod file;
+mod file_name;
+mod identity;
+mod keys;
 mod lenient;
+pub(crate) mod limits;
 mod output;
+mod setup;
 pub(crate) mod shape;
 mod sizes;
 
@@ -11,20 +15,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis};
+pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
 pub use self::sizes::{Distribution, state_sizes};
 
 use self::sizes::Stated;
 use crate::engine::Backend;
-use crate::model::contact::{
-    DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
-};
+use crate::model::contact::{Friction, Law, Model, Tangential, customary_diameter};
 use crate::model::record::Target;
-use crate::model::units::Units;
 use crate::protocol::Protocol;
-use crate::protocol::random::Random;
-use crate::protocol::start::Recipe;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
 pub(crate) const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
@@ -138,76 +139,7 @@ pub struct Config {
     pub(crate) stated: Stated,
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            n: 100,
-            dim: 2,
-            pressure: None,
-            virial_pressure: None,
-            seed: 1,
-            stiffness: DEFAULT_STIFFNESS,
-            diameter: 1.0,
-            size_ratio: 1.4,
-            distribution: Distribution::Binary,
-            number_fraction: 0.5,
-            polydispersity: 0.2,
-            diameters: None,
-            diameters_file: None,
-            aspect: None,
-            walls: [false; 3],
-            fixed_sides: FixedSides::default(),
-            independent_sides: false,
-            mass: 1.0,
-            mass_by_volume: false,
-            law: Law::Hooke,
-            friction: 0.0,
-            kt_ratio: DEFAULT_KT_RATIO,
-            mindlin: false,
-            gamma_normal: 0.0,
-            gamma_tangential: 0.0,
-            save_friction_state: false,
-            protocol: None,
-            descent: true,
-            tol: None,
-            max_steps: DEFAULT_MAX_STEPS,
-            backend: Backend::Auto,
-            adapter: None,
-            threads: None,
-            out: "junkyard".into(),
-            force: false,
-            checkpoint_seconds: DEFAULT_CHECKPOINT_SECONDS,
-            plot: false,
-            animation: false,
-            tile: None,
-            eig: false,
-            unstressed: false,
-            contact_analysis: ContactAnalysis::default(),
-            thermo: Cadence::default(),
-            trajectory: Cadence::default(),
-            stated: Stated::default(),
-        }
-    }
-}
-
 impl Config {
-    /// GranE's name for the result, such as `2D_N100_P0.0001_Width10_Seed1.mat`.
-    pub fn file_name(&self) -> String {
-        let Self { n, dim, seed, .. } = self;
-        let width = (*n as f64).powf(1.0 / *dim as f64).round();
-        let law = match self.law {
-            Law::Hooke => "",
-            Law::Hertz => "_Hertz",
-            Law::Harmonic => "_Harmonic",
-        };
-        let friction = if self.is_frictional() { "_Friction" } else { "" };
-        format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", five_digits(self.target().value()))
-    }
-
-    pub(crate) fn path(&self) -> PathBuf {
-        self.out.join(self.file_name())
-    }
-
     pub(crate) fn is_frictional(&self) -> bool {
         self.friction > 0.0
     }
@@ -231,123 +163,5 @@ impl Config {
         };
         let friction = self.is_frictional().then(|| Friction { coefficient: self.friction, tangential: tangential() });
         Model { law: self.law, stiffness: self.stiffness, friction }
-    }
-
-    pub(crate) fn units(&self) -> Units {
-        let length = self.length_unit();
-        let mass = crate::model::space::grain_mass(self.dim, length / 2.0, self.mass, self.mass_by_volume);
-        Units::new(self.model(), self.dim, length, mass)
-    }
-
-    fn recipe(&self) -> Recipe {
-        let mut random = Random::new(self.seed);
-        let (radii, model) = (self.draw_radii(&mut random), self.units().reduced_model());
-        Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume, model, random }
-    }
-
-    /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine or
-    /// about other files, so that the same packing is the same bytes.
-    pub(crate) fn portable(&self, backend: Backend) -> Self {
-        let default = Self::default();
-        Self {
-            pressure: self.virial_pressure.is_none().then(|| self.target().value()),
-            protocol: Some(self.chosen_protocol()),
-            backend,
-            adapter: None,
-            threads: None,
-            out: default.out,
-            force: false,
-            max_steps: self.max_steps.max(default.max_steps),
-            checkpoint_seconds: default.checkpoint_seconds,
-            plot: false,
-            animation: false,
-            tile: None,
-            contact_analysis: default.contact_analysis,
-            thermo: default.thermo,
-            trajectory: default.trajectory,
-            save_friction_state: false,
-            eig: false,
-            unstressed: false,
-            ..self.clone()
-        }
-    }
-
-    /// Only the settings that decide which packing results; the rest at their defaults.
-    pub(crate) fn identity(&self) -> Self {
-        let default = Self::default();
-        let mut identity = self.portable(Backend::Auto);
-        (identity.tol, identity.max_steps) = (None, default.max_steps);
-        identity.aspect.take_if(|aspect| aspect.iter().all(|&proportion| proportion == aspect[0]));
-        if !self.is_frictional() {
-            (identity.kt_ratio, identity.mindlin, identity.gamma_tangential) = (default.kt_ratio, false, 0.0);
-        }
-        match self.chosen_protocol() {
-            Protocol::Quench => identity.gamma_normal = 0.0,
-            Protocol::Verlet => identity.descent = default.descent,
-        }
-        identity
-    }
-
-    /// The settings that are not at their defaults, but play no part in this run.
-    pub(crate) fn idle_dynamics(&self) -> Vec<&'static str> {
-        let used = self.identity();
-        let is_idle = [
-            ("kt_ratio", self.kt_ratio != used.kt_ratio),
-            ("mindlin", self.mindlin != used.mindlin),
-            ("gamma_normal", self.gamma_normal != used.gamma_normal),
-            ("gamma_tangential", self.gamma_tangential != used.gamma_tangential),
-            ("descent", self.descent != used.descent),
-        ];
-        is_idle.into_iter().filter(|setting| setting.1).map(|setting| setting.0).collect()
-    }
-
-    /// How the packing that `stored` made differs from the one that `self` asks for.
-    pub(crate) fn differences_from(&self, stored: &Self) -> Vec<String> {
-        let [asked, stored] = [self, stored].map(|config| serde_json::json!(config.identity()));
-        let show = |value: &serde_json::Value| match value {
-            serde_json::Value::Null => "unset".to_owned(),
-            serde_json::Value::Array(list) if list.len() > 3 => format!("a list of {} from {} on", list.len(), list[0]),
-            other => other.to_string(),
-        };
-        (asked.as_object().into_iter().flatten())
-            .filter(|(key, value)| stored[key] != **value)
-            .map(|(key, value)| format!("{key} is {} there, not {}", show(&stored[key]), show(value)))
-            .collect()
-    }
-}
-
-/// C's `%.5g`.
-fn five_digits(value: f64) -> String {
-    let scientific = format!("{value:.4e}");
-    let Some((mantissa, Ok(exponent))) = scientific.split_once('e').map(|(head, tail)| (head, tail.parse::<i32>()))
-    else {
-        return scientific;
-    };
-    if (-4..5).contains(&exponent) {
-        // The shortest form of the rounded value has no trailing zeros.
-        scientific.parse().unwrap_or(value).to_string()
-    } else {
-        format!("{}e{exponent:+03}", mantissa.trim_end_matches('0').trim_end_matches('.'))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn pressures_are_named_as_printf_would() {
-        let printed = [
-            (1e-4, "0.0001"),
-            (1e-5, "1e-05"),
-            (2.15443469e-4, "0.00021544"),
-            (9.999996e-5, "0.0001"),
-            (2.5e-7, "2.5e-07"),
-            (100.0, "100"),
-            (99999.4, "99999"),
-            (123456.0, "1.2346e+05"),
-            (1e-100, "1e-100"),
-        ];
-        for (value, expected) in printed {
-            assert_eq!(super::five_digits(value), expected);
-        }
     }
 }

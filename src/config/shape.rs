@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Result, require, require_unit};
-use crate::model::space::{AXIS_NAMES, Vector};
-use crate::protocol::start::{Recipe, Shape};
+use crate::model::space::{AXIS_NAMES, Shape};
+use crate::protocol::start::Recipe;
 
 const NO_Z: &str = "a 2D box has no z; leave it out, or set dim to 3";
 
@@ -58,41 +58,35 @@ impl Config {
     }
 
     /// In reduced units.
-    pub(crate) fn shape(&self) -> Shape {
-        let fixed = self.fixed_sides.by_axis();
-        let proportion = |axis: usize| self.aspect.as_ref().map_or(1.0, |aspect| aspect[axis]);
-        let length = |axis: usize| fixed[axis].map_or_else(|| proportion(axis), |side| side / self.length_unit());
-        Shape {
-            dim: self.dim,
-            lengths: Vector::from_fn(|axis, _| if axis < self.dim { length(axis) } else { 0.0 }),
-            free_axes: std::array::from_fn(|axis| axis < self.dim && fixed[axis].is_none()),
-            periodic: self.walls.map(|wall| !wall),
-        }
+    pub(super) fn shape(&self) -> Shape {
+        let fixed = self.fixed_sides.by_axis().map(|side| side.map(|side| side / self.length_unit()));
+        let proportions = self.aspect.as_deref().unwrap_or(&[1.0; 3][..self.dim]);
+        Shape::new(proportions, fixed, self.walls.map(|wall| !wall))
     }
 
     /// Refuses a box that will be too narrow once it is jammed. Returns its longest side.
-    pub(super) fn require_room(&self, recipe: &Recipe, overlap_scale: f64) -> Result<f64> {
+    pub(super) fn require_room(&self, recipe: &Recipe, strain: f64) -> Result<f64> {
         let (shape, diameter) = (recipe.shape, recipe.largest_diameter());
-        let jammed = shape.jammed(recipe.solid_volume(), overlap_scale);
-        let free = shape.free_axes.iter().filter(|&&free| free).count() as i32;
+        let jammed = recipe.jammed_box(strain);
+        let free = shape.free_count() as i32;
         for (axis, name) in AXIS_NAMES[..self.dim].iter().enumerate() {
-            let (least, fate) = if shape.periodic[axis] {
+            let (least, fate) = if jammed.wraps(axis) {
                 (2.0 * diameter, "under two of the largest diameters, so a pair could touch on both sides")
             } else {
                 (diameter, "narrower than the largest grain")
             };
             let mend = if shape.free_axes[axis] {
-                let grains = (self.n as f64 * (least / jammed.sides[axis]).powi(free)).floor() + 1.0;
+                let grains = (self.n as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
                 format!("use about n = {grains} or more, or another shape")
             } else {
                 format!("fix it above {}", least * self.length_unit())
             };
             require!(
-                jammed.sides[axis] > least,
+                jammed.width(axis) > least,
                 "the box of {} jammed grains would be too small for its grains: in {name} it is {fate}; {mend}",
                 self.n
             );
         }
-        Ok(jammed.sides.max())
+        Ok(jammed.longest_side())
     }
 }

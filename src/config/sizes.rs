@@ -95,7 +95,7 @@ impl Config {
     }
 
     /// The settings of size that have no effect on these grains, and are not at their defaults.
-    pub(super) fn idle_size_settings(&self) -> Vec<&'static str> {
+    pub(super) fn unused_size_settings(&self) -> Vec<&'static str> {
         let default = Self::default();
         let drawn = self.diameters.is_none().then_some(self.distribution);
         let is_set_and_used = [

@@ -6,11 +6,10 @@
 //! they lack the digits.
 
 use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
 
-use crate::engine::{Descent, FORCE_GAIN};
+use crate::engine::{FORCE_GAIN, Minimisation};
 use crate::model::packing::Packing;
-use crate::model::space::{Space, Vector};
+use crate::model::space::{Space, Strain, Vector, to_f32, to_f64};
 
 /// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
 pub(super) const NEAREST_MINIMUM: f32 = 0.2;
@@ -24,9 +23,9 @@ pub(super) const LONGEST_MOVE: f32 = 0.1;
 pub(super) const LONGEST_STRAIN: f32 = 0.005;
 
 /// The current line, apart from its per-grain vectors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Line {
+pub(crate) struct SearchLine {
     pub box_force: [f32; 3],
     /// The trial point is this multiple of the direction from the base; 0 before the first step.
     pub step: f32,
@@ -49,10 +48,10 @@ pub(super) struct Products {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Update {
-    pub blend: f32,
+    pub alpha: f32,
     pub rewind: f32,
     pub steer: f32,
-    pub keep: f32,
+    pub beta: f32,
     pub step: f32,
 }
 
@@ -62,44 +61,44 @@ pub(super) fn strain_per_length(packing: &Packing) -> f64 {
 }
 
 /// The box as the minimiser sees it.
-pub(super) struct Piston<'a> {
-    pub descent: &'a Descent,
+pub(super) struct BoxRelax<'a> {
+    pub minimisation: &'a Minimisation,
     pub anchor: &'a Space,
     pub strain_per_length: f64,
 }
 
-impl Piston<'_> {
-    fn force(&self, virial: &Vector, strain: &Vector) -> Vector {
-        let free = Vector::from(self.descent.free_axes.map(f64::from));
-        let load = self.descent.pressure * self.anchor.strained(strain).volume();
-        let mut force = (virial - strain.map(|strain| load / (1.0 + strain))).component_mul(&free);
-        if !self.descent.independent {
+impl BoxRelax<'_> {
+    fn force(&self, virial: &Vector, strain: &Strain) -> Vector {
+        let free = Vector::from(self.minimisation.free_axes.map(f64::from));
+        let load = self.minimisation.pressure * self.anchor.strained(strain).volume();
+        let mut force = (virial - strain.diagonal().map(|strain| load / (1.0 + strain))).component_mul(&free);
+        if !self.minimisation.independent {
             force = free * (force.sum() / free.sum().max(1.0));
         }
         force * self.strain_per_length * f64::from(FORCE_GAIN)
     }
 }
 
-impl Line {
+impl SearchLine {
     /// Chooses the next move, and makes the box's share of it.
-    pub(super) fn advance(&mut self, grains: &Products, piston: &Piston, strain: &mut Vector) -> Update {
-        let force = piston.force(&grains.virial, strain);
-        let [mut base, mut direction] = [self.box_force, self.box_direction].map(super::state::widen);
+    pub(super) fn advance(&mut self, grains: &Products, box_relax: &BoxRelax, strain: &mut Strain) -> Update {
+        let force = box_relax.force(&grains.virial, strain);
+        let [mut base, mut direction] = [self.box_force, self.box_direction].map(to_f64);
         let of_box =
             [force.dot(&direction), base.dot(&direction), force.dot(&force), force.dot(&base), base.dot(&base)];
         let mut update = self.choose(std::array::from_fn(|index| grains.dots[index] + of_box[index]));
-        let [blend, rewind, steer, keep] = [update.blend, update.rewind, update.steer, update.keep].map(f64::from);
+        let [alpha, rewind, steer, beta] = [update.alpha, update.rewind, update.steer, update.beta].map(f64::from);
 
-        base += (force - base) * blend;
-        *strain += direction * (rewind * piston.strain_per_length);
-        direction = base * steer + direction * keep;
+        base += (force - base) * alpha;
+        *strain += Strain::along_axes(direction * (rewind * box_relax.strain_per_length));
+        direction = base * steer + direction * beta;
         let [force_peak, base_peak, direction_peak] = grains.peaks;
-        let farthest = steer * (blend * force_peak + (1.0 - blend).abs() * base_peak) + keep * direction_peak;
+        let farthest = steer * (alpha * force_peak + (1.0 - alpha).abs() * base_peak) + beta * direction_peak;
         update.step = (update.step.min(LONGEST_MOVE / farthest as f32))
-            .min(LONGEST_STRAIN / (direction.amax() * piston.strain_per_length) as f32);
-        *strain += direction * (f64::from(update.step) * piston.strain_per_length);
+            .min(LONGEST_STRAIN / (direction.amax() * box_relax.strain_per_length) as f32);
+        *strain += Strain::along_axes(direction * (f64::from(update.step) * box_relax.strain_per_length));
 
-        [self.box_force, self.box_direction] = [&base, &direction].map(super::state::narrow);
+        [self.box_force, self.box_direction] = [&base, &direction].map(to_f32);
         self.step = update.step;
         update
     }
@@ -108,21 +107,21 @@ impl Line {
         let retreats = std::mem::take(&mut self.retreats);
         let step = self.step;
         if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {
-            return Update { blend: 1.0, rewind: 0.0, steer: 1.0, keep: 0.0, step: FIRST_STEP };
+            return Update { alpha: 1.0, rewind: 0.0, steer: 1.0, beta: 0.0, step: FIRST_STEP };
         }
         let drop = base_slope - trial_slope;
         let minimum = if drop > 0.0 { (base_slope / drop) as f32 } else { f32::MAX };
         if minimum > FARTHEST_MINIMUM {
             let step = step * (minimum - 1.0).min(FARTHEST_MINIMUM);
-            return Update { blend: 1.0, rewind: 0.0, steer: 0.0, keep: 1.0, step };
+            return Update { alpha: 1.0, rewind: 0.0, steer: 0.0, beta: 1.0, step };
         }
         if minimum < NEAREST_MINIMUM {
             self.retreats = retreats + 1;
             let shorter = step * minimum.max(NEAREST_MINIMUM / 2.0);
-            return Update { blend: 0.0, rewind: -step, steer: 0.0, keep: 1.0, step: shorter };
+            return Update { alpha: 0.0, rewind: -step, steer: 0.0, beta: 1.0, step: shorter };
         }
         // Hestenes and Stiefel's rule, which holds for any two points of the line.
-        let keep = (((fg - gg) + f64::from(minimum) * (ff - 2.0 * fg + gg)) / drop).max(0.0) as f32;
-        Update { blend: minimum, rewind: (minimum - 1.0) * step, steer: 1.0, keep, step: minimum * step }
+        let beta = (((fg - gg) + f64::from(minimum) * (ff - 2.0 * fg + gg)) / drop).max(0.0) as f32;
+        Update { alpha: minimum, rewind: (minimum - 1.0) * step, steer: 1.0, beta, step: minimum * step }
     }
 }

@@ -3,12 +3,13 @@
 //! The engines hold each tangential force whole, in f32, so they cannot balance a grain to better than the rounding of
 //! the largest one. This takes the same steps, several times more slowly.
 
-use super::state::{field, narrow, widen};
-use super::{Dynamics, Reading, State};
-use crate::model::contact::Touch;
+use super::state::field;
+use super::{Dynamics, State, Thermo};
+use crate::model::contact::ContactGeometry;
+use crate::model::grain::inertia_factor;
 use crate::model::neighbors::map_pairs_within;
 use crate::model::packing::{Packing, Spring};
-use crate::model::space::{Vector, inertia_factor};
+use crate::model::space::{Strain, Vector, to_f32, to_f64};
 
 /// Over the largest diameter. The grains hardly move, so the list seldom goes stale.
 const SKIN: f64 = 1e-3;
@@ -37,7 +38,7 @@ pub(super) struct Finisher {
     largest_diameter: f64,
     /// Sorted by pair.
     candidates: Vec<Candidate>,
-    strain: Vector,
+    strain: Strain,
     displacements: Vec<Vector>,
     velocities: Vec<Vector>,
     spins: Vec<Vector>,
@@ -48,7 +49,7 @@ impl Finisher {
         let State { packing: mut anchor, masses, velocities, spins, .. } = state;
         let grains = anchor.len();
         let widened = |rates: &[[f32; 3]]| {
-            (0..grains).map(|grain| widen(rates.get(grain).copied().unwrap_or_default())).collect()
+            (0..grains).map(|grain| to_f64(rates.get(grain).copied().unwrap_or_default())).collect()
         };
         let (largest_diameter, springs) = (anchor.largest_diameter(), std::mem::take(&mut anchor.springs));
         let skin = SKIN * largest_diameter;
@@ -62,7 +63,7 @@ impl Finisher {
         });
         Self {
             candidates: candidates.collect(),
-            strain: Vector::zeros(),
+            strain: Strain::ZERO,
             displacements: vec![Vector::zeros(); grains],
             velocities: widened(&velocities),
             spins: widened(&spins),
@@ -75,7 +76,7 @@ impl Finisher {
 
     fn position(&self, grain: usize) -> Vector {
         let start = self.anchor.positions[grain];
-        start + (start.component_mul(&self.strain) + self.displacements[grain])
+        start + (self.strain.displacement(&start) + self.displacements[grain])
     }
 
     pub fn state(&self) -> State {
@@ -86,12 +87,12 @@ impl Finisher {
         });
         let packing =
             Packing { space, positions, radii: self.anchor.radii.clone(), springs: springs.collect(), ..self.anchor };
-        let [velocities, spins] = [&self.velocities, &self.spins].map(|rates| field(rates.iter().map(narrow)));
+        let [velocities, spins] = [&self.velocities, &self.spins].map(|rates| field(rates.iter().map(to_f32)));
         State { velocities, spins, ..State::at_rest(packing, self.masses.clone()) }
     }
 
     /// Takes `steps` steps and reads the state after them.
-    pub fn advance(&mut self, dynamics: &Dynamics, steps: u32) -> Reading {
+    pub fn advance(&mut self, dynamics: &Dynamics, steps: u32) -> Thermo {
         for _ in 0..steps {
             self.strain += dynamics.strain_rate * dynamics.time_step;
             for (displacement, velocity) in self.displacements.iter_mut().zip(&self.velocities) {
@@ -111,10 +112,10 @@ impl Finisher {
     }
 
     /// The separation of a pair now, and what the law sees of it.
-    fn geometry(&self, Candidate { ends: [first, second], separation, .. }: &Candidate) -> (Vector, Touch) {
-        let shift = (self.displacements[*second] - self.displacements[*first]) + separation.component_mul(&self.strain);
+    fn geometry(&self, Candidate { ends: [first, second], separation, .. }: &Candidate) -> (Vector, ContactGeometry) {
+        let shift = (self.displacements[*second] - self.displacements[*first]) + self.strain.displacement(separation);
         let (separation, radii) = (separation + shift, &self.anchor.radii);
-        (separation, Touch::pair(radii[*first], radii[*second], separation.norm()))
+        (separation, ContactGeometry::pair(radii[*first], radii[*second], separation.norm()))
     }
 
     /// What the walls do to each grain, and their share of the virial.
@@ -126,7 +127,7 @@ impl Finisher {
                 for (depth, inward) in
                     space.wall_depths(axis, &self.position(grain), radius).into_iter().zip([1.0, -1.0])
                 {
-                    let force = law.force(Touch::wall(radius, depth));
+                    let force = law.force(ContactGeometry::wall(radius, depth));
                     load.force[axis] += inward * force;
                     load.touches |= depth > 0.0;
                     virial[axis] += force * (radius - depth);
@@ -140,21 +141,22 @@ impl Finisher {
         let (model, (mut loads, _)) = (self.anchor.model, self.wall_loads());
         let mut candidates = std::mem::take(&mut self.candidates);
         for pair in &mut candidates {
-            let ((separation, touch), [first, second]) = (self.geometry(pair), pair.ends);
-            if touch.overlap <= 0.0 {
+            let ((separation, geometry), [first, second]) = (self.geometry(pair), pair.ends);
+            if geometry.overlap <= 0.0 {
                 pair.tangential_force = Vector::zeros();
                 continue;
             }
-            let (normal, force) = (separation / (touch.reach - touch.overlap), model.law.force(touch));
+            let (normal, force) = (separation / (geometry.reach - geometry.overlap), model.law.force(geometry));
             let relative =
-                self.velocities[first] - self.velocities[second] - dynamics.strain_rate.component_mul(&pair.separation);
+                self.velocities[first] - self.velocities[second] - dynamics.strain_rate.displacement(&pair.separation);
             let approach = relative.dot(&normal);
             let slip = relative - normal * approach + (self.spins[first] + self.spins[second]).cross(&normal);
             if let Some(friction) = model.friction {
-                let held = pair.tangential_force;
-                let flattened = held - normal * held.dot(&normal);
-                let turned = flattened * (held.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
-                let stiffness = friction.tangential.stiffness(model.law.exponent() * force / touch.overlap);
+                let history = pair.tangential_force;
+                let flattened = history - normal * history.dot(&normal);
+                let turned =
+                    flattened * (history.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
+                let stiffness = friction.tangential.stiffness(model.law.exponent() * force / geometry.overlap);
                 pair.tangential_force =
                     (turned - slip * (stiffness * dynamics.time_step)).cap_magnitude(friction.coefficient * force);
             }
@@ -178,17 +180,17 @@ impl Finisher {
         }
     }
 
-    fn measure(&self) -> Reading {
+    fn measure(&self) -> Thermo {
         let (mut loads, mut virial) = self.wall_loads();
         let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
         for pair in &self.candidates {
-            let (separation, touch) = self.geometry(pair);
-            if touch.overlap > 0.0 {
-                let (normal, force) = (separation.normalize(), self.anchor.model.law.force(touch));
+            let (separation, geometry) = self.geometry(pair);
+            if geometry.overlap > 0.0 {
+                let (normal, force) = (separation.normalize(), self.anchor.model.law.force(geometry));
                 add_contact(&mut loads, pair.ends, normal, force, pair.tangential_force);
                 contacts += 1.0;
                 force_sum += force;
-                work += force * touch.overlap;
+                work += force * geometry.overlap;
                 pair_virial += force * separation.norm();
                 virial += (normal * force - pair.tangential_force).component_mul(&separation);
             }
@@ -196,7 +198,7 @@ impl Finisher {
         let energy = |rates: &[Vector]| -> f64 {
             rates.iter().zip(&self.masses).map(|(rate, mass)| mass * rate.norm_squared() / 2.0).sum()
         };
-        Reading {
+        Thermo {
             space: self.anchor.space.strained(&self.strain),
             grains: self.anchor.len(),
             contacts,

@@ -14,19 +14,17 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use conjugate::Line;
+pub(crate) use conjugate::SearchLine;
 #[cfg(test)]
 pub(crate) use gpu::tests::losable;
 pub use gpu::{Adapter, adapters};
 pub use select::Backend;
-pub(crate) use select::{EngineRequest, Opened, Pool, require_memory, thread_count};
+pub(crate) use select::{EngineRequest, GPU_FROM_GRAINS, Opened, Pool, require_memory, thread_count};
 pub(crate) use state::State;
-pub(crate) use stepper::{Pace, Stepper};
-
-use serde::{Deserialize, Serialize};
+pub(crate) use stepper::{Stepper, StepperState};
 
 use crate::error::{Error, Result};
-use crate::model::space::{Space, Vector};
+use crate::model::space::{Space, Strain, Vector};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
 /// would underflow f32.
@@ -88,24 +86,27 @@ pub(crate) struct Anchoring {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Motion {
     Verlet(Dynamics),
-    Minimise(Descent),
+    Minimise(Minimisation),
 }
 
 impl Motion {
     /// The motion that carries on from this one.
     pub fn continued(self) -> Self {
-        if let Self::Minimise(descent) = self { Self::Minimise(Descent { restart: false, ..descent }) } else { self }
+        if let Self::Minimise(minimisation) = self {
+            Self::Minimise(Minimisation { restart: false, ..minimisation })
+        } else {
+            self
+        }
     }
 }
 
 /// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Dynamics {
     pub time_step: f64,
     /// b in the force −b v. Spins decay at the same rate as velocities.
     pub drag: f64,
     /// α in the further force −α m v, which slows grains of every mass alike.
-    #[serde(default)]
     pub braking: f64,
     /// Force per relative velocity at a contact.
     pub normal_dashpot: f64,
@@ -113,13 +114,12 @@ pub(crate) struct Dynamics {
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions stretch along each axis.
-    #[serde(with = "crate::model::space::components")]
-    pub strain_rate: Vector,
+    pub strain_rate: Strain,
 }
 
 /// Conjugate gradients on U + pV.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Descent {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Minimisation {
     pub pressure: f64,
     /// The sides that may change. With none, the box is frozen.
     pub free_axes: [bool; 3],
@@ -130,14 +130,14 @@ pub(crate) struct Descent {
 }
 
 pub(crate) enum Outcome {
-    Done(Reading),
+    Done(Thermo),
     /// The list went stale after this many steps.
     Stale(u32),
 }
 
 /// Sums over the current state, to f32 accuracy. Only `virial` and the net forces include the walls.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reading {
+pub(crate) struct Thermo {
     pub space: Space,
     pub grains: usize,
     pub contacts: f64,
@@ -159,7 +159,7 @@ pub(crate) struct Reading {
     pub travel: f64,
 }
 
-impl Reading {
+impl Thermo {
     /// From sums over grains, which count each contact twice, and maxima of squares, in the order of the kernels.
     fn from_kernel(space: Space, grains: usize, sums: [f64; 9], peaks: [f64; 3]) -> Self {
         let [contacts, force_sum, work, kinetic_energy, net_force_squares, virial @ .., pair_virial] = sums;
@@ -214,8 +214,8 @@ impl Reading {
 }
 
 /// How far any grain may move from the anchor before an unlisted pair could touch. A shrinking box uses up skin too.
-fn travel_limit(skin: f64, largest_diameter: f64, strain: &Vector) -> f64 {
-    (skin + strain.min().min(0.0) * (largest_diameter + skin)) / 2.0
+fn travel_limit(skin: f64, largest_diameter: f64, strain: &Strain) -> f64 {
+    (skin - strain.shrinkage() * (largest_diameter + skin)) / 2.0
 }
 
 /// The stepper fills in the number of steps.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, require};
 use crate::support::memory;
 
 /// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
-const GPU_FROM_GRAINS: usize = 20_000;
+pub(crate) const GPU_FROM_GRAINS: usize = 20_000;
 const MOST_THREADS: usize = 1024;
 
 /// Which engine moves the grains.
@@ -36,9 +36,9 @@ impl Backend {
     }
 }
 
-pub(crate) struct EngineRequest<'a> {
+pub(crate) struct EngineRequest {
     pub backend: Backend,
-    pub adapter: Option<&'a str>,
+    pub adapter: Option<String>,
     pub threads: Option<usize>,
     pub grains: usize,
     pub dim: usize,
@@ -90,13 +90,13 @@ pub(crate) fn require_memory(grains: usize, dim: usize, friction: bool, device_b
     })
 }
 
-impl EngineRequest<'_> {
+impl EngineRequest {
     pub fn open(&self) -> Result<Opened> {
         require_memory(self.grains, self.dim, self.friction, 0)?;
         let threads = thread_count(self.threads)?;
         let pool = Pool::new(threads)?;
-        if self.backend.insists_on_gpu(self.adapter) {
-            return self.open_gpu(&Candidate::choose(self.adapter)?, pool);
+        if self.backend.insists_on_gpu(self.adapter.as_deref()) {
+            return self.open_gpu(&Candidate::choose(self.adapter.as_deref())?, pool);
         }
         let why_cpu = match self.backend {
             Backend::Cpu => String::new(),

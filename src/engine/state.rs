@@ -1,8 +1,9 @@
 //! All that an engine needs to carry on from where another left off.
 
-use crate::engine::conjugate::Line;
+use crate::engine::conjugate::SearchLine;
+use crate::model::grain::inertia_factor;
 use crate::model::packing::{Packing, picked};
-use crate::model::space::{Vector, inertia_factor};
+use crate::model::space::to_f64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {
@@ -15,18 +16,21 @@ pub(crate) struct State {
     /// The minimiser's net forces at the start of its line, and the direction of the line.
     pub base_forces: Vec<[f32; 3]>,
     pub directions: Vec<[f32; 3]>,
-    pub line: Line,
+    pub line: SearchLine,
 }
 
 impl State {
     pub fn at_rest(packing: Packing, masses: Vec<f64>) -> Self {
         let [velocities, spins, base_forces, directions] = Default::default();
-        Self { packing, masses, velocities, spins, base_forces, directions, line: Line::default() }
+        Self { packing, masses, velocities, spins, base_forces, directions, line: SearchLine::default() }
     }
 
     pub fn kinetic_energy(&self) -> f64 {
         let energy = |rates: &[[f32; 3]]| {
-            rates.iter().zip(&self.masses).fold(0.0, |sum, (&rate, mass)| sum + mass * widen(rate).norm_squared() / 2.0)
+            rates
+                .iter()
+                .zip(&self.masses)
+                .fold(0.0, |sum, (&rate, mass)| sum + mass * to_f64(rate).norm_squared() / 2.0)
         };
         energy(&self.velocities) + inertia_factor(self.packing.space.dim) * energy(&self.spins)
     }
@@ -49,14 +53,6 @@ impl State {
 /// A field of [`State`] from its values, empty if all are zero.
 pub(super) fn field(values: impl Iterator<Item = [f32; 3]> + Clone) -> Vec<[f32; 3]> {
     if values.clone().all(|value| value == [0.0; 3]) { Vec::new() } else { values.collect() }
-}
-
-pub(super) fn widen(vector: [f32; 3]) -> Vector {
-    vector.map(f64::from).into()
-}
-
-pub(super) fn narrow(vector: &Vector) -> [f32; 3] {
-    vector.cast::<f32>().into()
 }
 
 /// A 2D spin points along z, but the engines store it first. This converts either way.

@@ -2,11 +2,9 @@
 //!
 //! Every choice here depends on step counts and on the state alone, never on how a run is cut into batches.
 
-use serde::{Deserialize, Serialize};
-
 use crate::engine::finisher::Finisher;
 use crate::engine::order::{inverse, storage_order};
-use crate::engine::{Anchoring, Engine, Motion, Outcome, Reading, State, Usage, unstable};
+use crate::engine::{Anchoring, Engine, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result};
 use crate::model::packing::Packing;
 use crate::model::space::Vector;
@@ -29,20 +27,18 @@ const FINISH_UNTIL: f64 = 1e4;
 const EXACT_BELOW: f64 = 1e-5;
 
 /// What a stepper remembers across a load. Checkpoints store it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Pace {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct StepperState {
     pub steps: u64,
-    skin: f64,
-    exact: bool,
+    pub skin: f64,
+    pub exact: bool,
     /// Whether the [`Finisher`] takes the steps.
-    #[serde(default)]
-    finishing: bool,
+    pub finishing: bool,
     /// The largest net force, or torque over the radius, at the last load.
-    #[serde(default)]
-    imbalance_at_load: f64,
+    pub imbalance_at_load: f64,
 }
 
-impl Pace {
+impl StepperState {
     pub const FRESH: Self = Self { steps: 0, skin: FIRST_SKIN, exact: false, finishing: false, imbalance_at_load: 0.0 };
     /// For grains that will hardly move.
     pub const SETTLED: Self = Self { skin: THINNEST_SKIN, ..Self::FRESH };
@@ -52,7 +48,7 @@ pub(crate) struct Stepper {
     engine: Box<dyn Engine>,
     /// Holds the state in the engine's place while the pace says so.
     finisher: Option<Finisher>,
-    pub pace: Pace,
+    pub stepping: StepperState,
     thickest_skin: f64,
     /// Where each of the caller's grains is stored.
     places: Vec<u32>,
@@ -64,12 +60,12 @@ pub(crate) struct Stepper {
 
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
-        let (pace, thickest_skin) = (Pace::FRESH, THICKEST_SKIN);
-        Self { engine, finisher: None, pace, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX }
+        let (stepping, thickest_skin) = (StepperState::FRESH, THICKEST_SKIN);
+        Self { engine, finisher: None, stepping, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX }
     }
 
     pub fn steps(&self) -> u64 {
-        self.pace.steps
+        self.stepping.steps
     }
 
     /// Whether the grains should now be sorted and loaded again. They wander most at first.
@@ -83,17 +79,17 @@ impl Stepper {
         if !state.packing.is_finite() {
             return Err(self.dated(unstable()));
         }
-        let order = storage_order(&state.packing, self.pace.skin);
+        let order = storage_order(&state.packing, self.stepping.skin);
         self.places = inverse(&order);
         self.age = 0;
         let stored = state.permuted(&order);
         self.thickest_skin = thickest_skin(&state.packing);
         drop(state);
-        if self.pace.finishing {
+        if self.stepping.finishing {
             self.finisher = Some(Finisher::new(stored));
             return Ok(());
         }
-        self.engine.load(stored, self.pace.skin)
+        self.engine.load(stored, self.stepping.skin)
     }
 
     pub fn snapshot(&mut self) -> Result<State> {
@@ -112,40 +108,40 @@ impl Stepper {
     /// Multiplies the box and all positions, axis by axis.
     pub fn stretch(&mut self, scale: Vector) -> Result<()> {
         self.age = 0;
-        let Pace { skin, exact, .. } = self.pace;
+        let StepperState { skin, exact, .. } = self.stepping;
         self.engine.anchor(&Anchoring { skin, scale, exact }).map_err(|error| self.dated(error))
     }
 
-    /// Keeps rounding well below the net forces of `reading`, which must be the latest.
-    pub fn match_precision(&mut self, reading: &Reading) -> Result<()> {
-        if self.pace.finishing {
+    /// Keeps rounding well below the net forces of `thermo`, which must be the latest.
+    pub fn match_precision(&mut self, thermo: &Thermo) -> Result<()> {
+        if self.stepping.finishing {
             return Ok(());
         }
-        self.pace.exact = reading.typical_residual() < EXACT_BELOW;
-        let stiffness = reading.force_sum.powi(2) / (reading.work * reading.contacts);
-        let rounding = f64::from(f32::EPSILON) * reading.travel * stiffness;
-        if rounding > 0.1 * reading.typical_force() { self.anchor() } else { Ok(()) }
+        self.stepping.exact = thermo.typical_residual() < EXACT_BELOW;
+        let stiffness = thermo.force_sum.powi(2) / (thermo.work * thermo.contacts);
+        let rounding = f64::from(f32::EPSILON) * thermo.travel * stiffness;
+        if rounding > 0.1 * thermo.typical_force() { self.anchor() } else { Ok(()) }
     }
 
-    /// Chooses f32 or f64 for what follows the next load, from an unloaded state and the last reading of it.
-    pub fn choose_precision(&mut self, state: &State, reading: &Reading) {
+    /// Chooses f32 or f64 for what follows the next load, from an unloaded state and the last thermo reading of it.
+    pub fn choose_precision(&mut self, state: &State, thermo: &Thermo) {
         let largest_spring = state.packing.springs.iter().map(|spring| spring.force.norm()).fold(0.0, f64::max);
-        let imbalance = reading.largest_force.max(reading.largest_torque);
-        let last = std::mem::replace(&mut self.pace.imbalance_at_load, imbalance);
-        let limit = match (self.pace.finishing, (last..2.0 * last).contains(&imbalance)) {
+        let imbalance = thermo.largest_force.max(thermo.largest_torque);
+        let last = std::mem::replace(&mut self.stepping.imbalance_at_load, imbalance);
+        let limit = match (self.stepping.finishing, (last..2.0 * last).contains(&imbalance)) {
             (true, _) => FINISH_UNTIL,
             (false, true) => FINISH_IF_STUCK_BELOW,
             (false, false) => FINISH_BELOW,
         };
-        self.pace.finishing = imbalance < limit * f64::from(f32::EPSILON) * largest_spring;
+        self.stepping.finishing = imbalance < limit * f64::from(f32::EPSILON) * largest_spring;
     }
 
     /// Takes `steps` steps and reads the state after them.
-    pub fn advance(&mut self, mut motion: Motion, mut steps: u32) -> Result<Reading> {
+    pub fn advance(&mut self, mut motion: Motion, mut steps: u32) -> Result<Thermo> {
         if let (Some(finisher), Motion::Verlet(dynamics)) = (&mut self.finisher, &motion) {
-            let reading = finisher.advance(dynamics, steps);
-            self.pace.steps += u64::from(steps);
-            return if reading.is_finite() { Ok(reading) } else { Err(self.dated(unstable())) };
+            let thermo = finisher.advance(dynamics, steps);
+            self.stepping.steps += u64::from(steps);
+            return if thermo.is_finite() { Ok(thermo) } else { Err(self.dated(unstable())) };
         }
         loop {
             if self.age >= ANCHOR_LIFETIME && steps > 0 {
@@ -155,22 +151,22 @@ impl Stepper {
             let allowed = steps.min(self.stride).min(ANCHOR_LIFETIME.saturating_sub(self.age));
             let outcome = self.engine.advance(&motion, allowed)?;
             let taken = if let Outcome::Stale(taken) = outcome { taken } else { allowed };
-            self.pace.steps += u64::from(taken);
+            self.stepping.steps += u64::from(taken);
             self.age += taken;
             steps -= taken;
             motion = motion.continued();
             self.stride =
                 if let Outcome::Stale(_) = outcome { 2 * self.age + 4 } else { self.stride.saturating_mul(2) };
             match outcome {
-                Outcome::Done(reading) if !reading.is_finite() => return Err(self.dated(unstable())),
-                Outcome::Done(reading) if steps == 0 => return Ok(reading),
+                Outcome::Done(thermo) if !thermo.is_finite() => return Err(self.dated(unstable())),
+                Outcome::Done(thermo) if steps == 0 => return Ok(thermo),
                 Outcome::Done(_) => {}
-                Outcome::Stale(_) if self.age == 0 && self.pace.skin >= self.thickest_skin => {
+                Outcome::Stale(_) if self.age == 0 && self.stepping.skin >= self.thickest_skin => {
                     return Err(self.dated(unstable()));
                 }
                 Outcome::Stale(_) => {
                     let growth = (WANTED_LIFETIME / f64::from(self.age)).sqrt().min(2.0);
-                    self.pace.skin = (self.pace.skin * growth).clamp(THINNEST_SKIN, self.thickest_skin);
+                    self.stepping.skin = (self.stepping.skin * growth).clamp(THINNEST_SKIN, self.thickest_skin);
                     self.anchor()?;
                 }
             }
@@ -190,7 +186,7 @@ impl Stepper {
     }
 
     fn thin_skin(&mut self) {
-        self.pace.skin = (0.5 * self.pace.skin).max(THINNEST_SKIN);
+        self.stepping.skin = (0.5 * self.stepping.skin).max(THINNEST_SKIN);
     }
 
     pub fn usage(&mut self) -> Usage {

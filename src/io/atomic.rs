@@ -8,6 +8,9 @@ use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 
+/// Added to the name of a result.
+pub(crate) const CHECKPOINT_EXTENSION: &str = "checkpoint";
+
 /// Writes under a temporary name in the same folder, syncs, and renames.
 pub(crate) fn write(path: &Path, content: impl FnOnce(&mut BufWriter<&File>) -> std::io::Result<()>) -> Result<()> {
     let file = temporary_for(path)?;
@@ -43,7 +46,8 @@ fn folder_of(path: &Path) -> &Path {
 /// A result and its checkpoint share it. A hash keeps it short, however long the name.
 fn temporary_prefix(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    format!(".grainpack-{:08x}-", crc32fast::hash(name.trim_end_matches(".checkpoint").as_bytes()))
+    let stem = name.trim_end_matches(&format!(".{CHECKPOINT_EXTENSION}"));
+    format!(".grainpack-{:08x}-", crc32fast::hash(stem.as_bytes()))
 }
 
 fn temporary_for(path: &Path) -> Result<NamedTempFile> {

@@ -96,7 +96,7 @@ impl Draft {
             packing.set_springs(std::mem::take(&mut self.springs))?;
         }
         let beyond =
-            |position: &&Vector| space.wall_axes().any(|axis| !(0.0..=space.sides[axis]).contains(&position[axis]));
+            |position: &&Vector| space.wall_axes().any(|axis| !(0.0..=space.width(axis)).contains(&position[axis]));
         if let count @ 1.. = packing.positions.iter().filter(beyond).count() {
             self.warnings.push(format!(
                 "{count} centres lie beyond the walls, which stand at 0 and L; shift the origin to a corner"

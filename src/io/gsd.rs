@@ -31,7 +31,7 @@ fn centred(position: [f64; 3], sides: [f64; 3]) -> [f32; 3] {
 pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;
     let singles = |values: &mut dyn Iterator<Item = f32>| values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>();
-    let sides: [f64; 3] = packing.space.sides.into();
+    let sides: [f64; 3] = packing.space.lengths().into();
     let grains =
         || packing.positions.iter().map(|&position| <[f64; 3]>::from(packing.space.wrap(position))).zip(&packing.radii);
     let chunks = [

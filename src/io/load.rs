@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::analysis::balance::largest_norm;
-use crate::config::Config;
 use crate::error::Result;
 use crate::io::{self, ReadOptions};
 use crate::model::network::Network;
@@ -40,11 +39,7 @@ pub struct Loaded {
 pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let path = path.as_ref();
     let mut draft = io::read(path, options)?;
-    let mut record = draft.complete(options).map_err(|error| error.in_file(path))?;
-    // The files of 0.1.0 name their fixed sides in their configuration alone.
-    if let Ok(config) = Config::from_ron(&record.origin.config) {
-        record.fixed_axes = config.fixed_sides.by_axis().map(|side| side.is_some());
-    }
+    let record = draft.complete(options).map_err(|error| error.in_file(path))?;
     let boundary_unknown = draft.walls.is_none() && options.walls.is_none();
     let (mut warnings, resolution) = (draft.warnings, draft.resolution);
     if boundary_unknown || resolution.is_some() {
@@ -105,7 +100,7 @@ fn likely_walls(periodic: &Network) -> Result<Option<String>> {
         [0b001, 0b010, 0b100, 0b011, 0b101, 0b110, 0b111].into_iter().filter(|axes| axes >> packing.space.dim == 0)
     {
         let mut walled = Packing { springs: Vec::new(), ..packing.clone() };
-        walled.space.periodic = std::array::from_fn(|axis| axes >> axis & 1 == 0);
+        walled.space = packing.space.with_periodic_axes(std::array::from_fn(|axis| axes >> axis & 1 == 0));
         let network = Network::of(&walled)?;
         let largest = largest_norm(&network.net_normal_forces());
         if !network.walls.is_empty() && largest < FAR_BETTER * worst {

@@ -11,12 +11,12 @@ use crate::io::atomic;
 const POLL: Duration = Duration::from_millis(50);
 
 /// A lock on `<path>.lock`. The system releases it however the process ends.
-pub(crate) struct Claim {
+pub(crate) struct FileLock {
     path: PathBuf,
     _locked: File,
 }
 
-impl Claim {
+impl FileLock {
     /// Proves that the file can be written, and waits for any process that has claimed it.
     pub fn wait_for(result: &Path, watcher: &mut Watcher) -> Result<Self> {
         atomic::require_writable(result)?;
@@ -59,7 +59,7 @@ fn is_named(_: &File, path: &Path) -> bool {
     path.exists()
 }
 
-impl Drop for Claim {
+impl Drop for FileLock {
     fn drop(&mut self) {
         // A lock file that stays does no harm.
         let _ = std::fs::remove_file(&self.path);

@@ -3,6 +3,7 @@
 pub(crate) mod atomic;
 mod binary;
 pub(crate) mod contact_table;
+pub(crate) mod csv;
 pub(crate) mod draft;
 mod format;
 pub(crate) mod gsd;

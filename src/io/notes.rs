@@ -1,12 +1,12 @@
 //! The `key=value` words in which a comment carries what its format has no place for.
 
 use super::draft::Draft;
-use super::text::Number;
 use crate::error::{Result, bad_input};
 use crate::model::contact::Tangential;
 use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
+use crate::support::number::Number;
 
 /// The boundaries and the model, without a comma or a quote that a spreadsheet would act on.
 pub(super) fn describe(record: &Record) -> String {

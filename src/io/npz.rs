@@ -36,7 +36,7 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
     let components = |vector: Vector| (0..dim).map(move |axis| vector[axis]);
     add("positions", "<f8", &[packing.len(), dim], doubles(packing.positions.iter().copied().flat_map(components)))?;
     add("radii", "<f8", &[packing.len()], doubles(packing.radii.iter().copied()))?;
-    add("box", "<f8", &[dim], doubles(components(space.sides)))?;
+    add("box", "<f8", &[dim], doubles(components(space.lengths())))?;
     add("periodic", "|b1", &[dim], space.is_periodic().iter().map(|&periodic| u8::from(periodic)).collect())?;
     add(
         "model",

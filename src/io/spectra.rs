@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Result, bad_input};
 use crate::io::mat::{self, Fields, Value};
-use crate::io::text::Number;
 use crate::io::{atomic, beside, extension};
 use crate::linear::SparseMatrix;
+use crate::support::number::Number;
 use crate::vibration::{DampedModes, DensityOfStates, Modes, Vibrations, require_dense_fits};
 
 /// Whatever was computed for one [`Vibrations`], to be saved together.
@@ -163,22 +163,22 @@ fn is_mat(path: &Path) -> Result<bool> {
 }
 
 fn save_tables(path: &Path, Spectra { modes, density, damped }: &Spectra) -> Result<Vec<PathBuf>> {
-    let gammas: Vec<f64> = damped.iter().flat_map(|modes| modes.re.iter().map(|_| modes.gamma)).collect();
-    let (re, im): (Vec<f64>, Vec<f64>) = damped.iter().flat_map(|modes| modes.re.iter().zip(&modes.im)).unzip();
-    let tables = [
-        modes.as_ref().map(|modes| {
-            ("", "omega_squared,participation,residual", [&modes.omega_squared, &modes.participation, &modes.residuals])
-        }),
-        density
-            .as_ref()
-            .map(|density| ("_dos", "omega,density,error", [&density.omega, &density.density, &density.error])),
-        damped.first().map(|_| ("_damped", "gamma,re,im", [&gammas, &re, &im])),
-    ];
     let mut files = Vec::new();
-    for (suffix, header, columns) in tables.into_iter().flatten() {
+    let mut save = |suffix: &str, columns: [(&str, &[f64]); 3]| {
         // The first table takes the name that was given.
-        files.push(if files.is_empty() { path.to_owned() } else { beside(path, &format!("{suffix}.csv")) });
-        crate::io::contact_table::save_columns(&files[files.len() - 1], header, &columns.map(Vec::as_slice))?;
+        let file = if files.is_empty() { path.to_owned() } else { beside(path, suffix) };
+        super::csv::save_columns(&file, &columns).map(|()| files.push(file))
+    };
+    if let Some(Modes { omega_squared, participation, residuals, .. }) = modes {
+        save(".csv", [("omega_squared", omega_squared), ("participation", participation), ("residual", residuals)])?;
+    }
+    if let Some(DensityOfStates { omega, density, error, .. }) = density {
+        save("_dos.csv", [("omega", omega), ("density", density), ("error", error)])?;
+    }
+    if !damped.is_empty() {
+        let gammas: Vec<f64> = damped.iter().flat_map(|modes| modes.re.iter().map(|_| modes.gamma)).collect();
+        let (re, im): (Vec<f64>, Vec<f64>) = damped.iter().flat_map(|modes| modes.re.iter().zip(&modes.im)).unzip();
+        save("_damped.csv", [("gamma", &gammas), ("re", &re), ("im", &im)])?;
     }
     Ok(files)
 }

@@ -49,29 +49,18 @@ pub(crate) fn decode(bytes: Vec<u8>) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
-/// Writes the shortest digits that read back as the same f64.
 #[derive(Clone, Copy)]
-pub(crate) struct Number(pub f64);
-
-impl std::fmt::Display for Number {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let plain = self.0 == 0.0 || (1e-4..1e16).contains(&self.0.abs());
-        if plain { write!(formatter, "{}", self.0) } else { write!(formatter, "{:e}", self.0) }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct TextLine<'a> {
     /// Counted from 1.
     pub place: usize,
     pub text: &'a str,
 }
 
-pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
-    (1..).zip(text.lines()).map(|(place, text)| Line { place, text })
+pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = TextLine<'_>> + Clone {
+    (1..).zip(text.lines()).map(|(place, text)| TextLine { place, text })
 }
 
-impl<'a> Line<'a> {
+impl<'a> TextLine<'a> {
     /// The words before any `#`.
     pub fn words(&self) -> Vec<&'a str> {
         self.text.split('#').next().unwrap_or_default().split_whitespace().collect()
@@ -111,7 +100,7 @@ impl Digits {
         self.largest = self.largest.max(value.abs());
     }
 
-    pub fn position(&mut self, line: &Line, words: &[&str]) -> Result<[f64; 3]> {
+    pub fn position(&mut self, line: &TextLine, words: &[&str]) -> Result<[f64; 3]> {
         let mut position = [0.0; 3];
         for (coordinate, word) in position.iter_mut().zip(words) {
             *coordinate = line.number(word)?;

@@ -2,21 +2,21 @@
 
 use std::io::Write;
 
-use super::text::Number;
 use crate::model::network::Network;
 use crate::model::space::Vector;
+use crate::support::number::Number;
 
 pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<()> {
     let packing = network.packing;
-    let (grains, contacts) = (packing.len(), network.links.len());
+    let (grains, contacts) = (packing.len(), network.contacts.len());
     let mut points: Vec<Vector> = packing.positions.iter().map(|&position| packing.space.wrap(position)).collect();
     let mut lines = Vec::with_capacity(contacts);
-    for link in &network.links {
-        let [first, mut second] = link.ends();
+    for contact in &network.contacts {
+        let [first, mut second] = contact.ends();
         // A contact through a periodic face ends at an image point of radius 0, not across the whole box.
-        if network.image(link) != [0; 3] {
+        if network.image(contact) != [0; 3] {
             second = points.len();
-            points.push(points[first] + link.normal * link.distance);
+            points.push(points[first] + contact.normal * contact.distance);
         }
         lines.push([first, second]);
     }
@@ -33,9 +33,9 @@ pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<
     write_array(out, "radius", packing.radii.iter().copied().chain(zeros(images)))?;
     write_array(out, "coordination", network.coordination().into_iter().map(f64::from).chain(zeros(images)))?;
     writeln!(out, "CELL_DATA {}\nFIELD contacts 3", grains + contacts)?;
-    write_array(out, "overlap", zeros(grains).chain(network.links.iter().map(|link| link.overlap)))?;
-    write_array(out, "normal_force", zeros(grains).chain(network.links.iter().map(|link| link.force)))?;
-    write_array(out, "tangential_force", zeros(grains).chain(network.loaded_links().map(|(_, force)| force.norm())))
+    write_array(out, "overlap", zeros(grains).chain(network.contacts.iter().map(|contact| contact.overlap)))?;
+    write_array(out, "normal_force", zeros(grains).chain(network.contacts.iter().map(|contact| contact.force)))?;
+    write_array(out, "tangential_force", zeros(grains).chain(network.loaded_contacts().map(|(_, force)| force.norm())))
 }
 
 fn write_array(out: &mut impl Write, name: &str, values: impl Iterator<Item = f64>) -> std::io::Result<()> {

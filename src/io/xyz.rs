@@ -4,14 +4,15 @@ use std::io::Write;
 
 use super::draft::{Draft, ReadOptions, Size};
 use super::notes;
-use super::text::{Digits, Line, Number, check_ending, numbered_lines};
+use super::text::{Digits, TextLine, check_ending, numbered_lines};
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
+use crate::support::number::Number;
 
 pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;
     let space = &packing.space;
-    let [x, y, z] = <[f64; 3]>::from(space.sides).map(Number);
+    let [x, y, z] = <[f64; 3]>::from(space.lengths()).map(Number);
     let pbc = [0, 1, 2].map(|axis| if space.is_periodic().get(axis) == Some(&true) { "T" } else { "F" }).join(" ");
     writeln!(out, "{}", packing.len())?;
     write!(out, "Lattice=\"{x} 0 0 0 {y} 0 0 0 {z}\" Properties=species:S:1:pos:R:3:radius:R:1 pbc=\"{pbc}\" ")?;
@@ -94,7 +95,7 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
     Ok(draft)
 }
 
-fn columns(comment: &Line, properties: &str) -> Result<Columns> {
+fn columns(comment: &TextLine, properties: &str) -> Result<Columns> {
     let (mut position, mut sizes, mut width) = (None, Vec::new(), 0usize);
     for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
         let (name, count) = (name.to_lowercase(), comment.count(count)?);

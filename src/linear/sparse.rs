@@ -4,7 +4,7 @@ use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use crate::model::neighbors::Groups;
+use crate::support::groups::Groups;
 
 /// A symmetric matrix with both triangles stored, so that its arrays are compressed rows and compressed columns alike.
 ///

@@ -1,6 +1,7 @@
 //! Grains, their box and their contacts, in f64: what every layer above means by a packing.
 
 pub(crate) mod contact;
+pub(crate) mod grain;
 pub(crate) mod neighbors;
 pub(crate) mod network;
 #[cfg(test)]
@@ -8,4 +9,5 @@ pub(crate) mod oracle;
 pub(crate) mod packing;
 pub(crate) mod record;
 pub(crate) mod space;
+pub(crate) mod tolerance;
 pub(crate) mod units;

@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 
 use crate::model::space::{Space, Vector};
+use crate::support::groups::Groups;
 
 /// Two grains, `first < second`, and the vector from the first to the second.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +25,7 @@ const TASK_SIZE: usize = 2048;
 pub(crate) fn cell_counts(space: &Space, grains: usize, reach: f64) -> [usize; 3] {
     let mut width = reach;
     loop {
-        let counts: [f64; 3] = std::array::from_fn(|axis| (space.sides[axis] / width).floor().max(1.0));
+        let counts: [f64; 3] = std::array::from_fn(|axis| (space.width(axis) / width).floor().max(1.0));
         if counts.iter().product::<f64>() <= most_cells(grains) as f64 {
             return counts.map(|count| count as usize);
         }
@@ -78,41 +79,6 @@ pub(crate) fn map_pairs_in_parts<T: Send>(
         .collect()
 }
 
-/// Items grouped by a small integer key, keeping their order within each group.
-pub(crate) struct Groups<T> {
-    starts: Vec<u32>,
-    items: Vec<T>,
-}
-
-impl<T: Copy + Default> Groups<T> {
-    pub fn new(keys: usize, keyed: impl Iterator<Item = (usize, T)> + Clone) -> Self {
-        let mut starts = vec![0u32; keys + 2];
-        keyed.clone().for_each(|(key, _)| starts[key + 2] += 1);
-        for key in 2..starts.len() {
-            starts[key] += starts[key - 1];
-        }
-        let mut items = vec![T::default(); starts[keys + 1] as usize];
-        keyed.for_each(|(key, item)| {
-            items[starts[key + 1] as usize] = item;
-            starts[key + 1] += 1;
-        });
-        starts.pop();
-        Self { starts, items }
-    }
-
-    pub fn range(&self, key: usize) -> std::ops::Range<usize> {
-        self.starts[key] as usize..self.starts[key + 1] as usize
-    }
-
-    pub fn get(&self, key: usize) -> &[T] {
-        &self.items[self.range(key)]
-    }
-
-    pub fn into_items(self) -> Vec<T> {
-        self.items
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 struct Member {
     position: Vector,
@@ -139,7 +105,7 @@ impl Layout<'_> {
         let scaled = coordinate * self.cells_per_length[axis];
         // `floor` is a library call on the baseline x86-64 target.
         let cell = (scaled as i64).saturating_sub(i64::from(scaled < 0.0));
-        if self.space.periodic[axis] { cell } else { cell.clamp(0, self.counts[axis] - 1) }
+        if self.space.wraps(axis) { cell } else { cell.clamp(0, self.counts[axis] - 1) }
     }
 
     fn cell_of(&self, position: &Vector) -> usize {
@@ -167,12 +133,13 @@ impl<'a> Grid<'a> {
             space,
             counts: counts.map(|count| count as i64),
             cells_per_length: std::array::from_fn(|axis| {
-                if axis < space.dim { counts[axis] as f64 / space.sides[axis] } else { 0.0 }
+                if axis < space.dim { counts[axis] as f64 / space.width(axis) } else { 0.0 }
             }),
         };
         let cells: Vec<u32> = positions.par_iter().map(|&point| layout.cell_of(&space.wrap(point)) as u32).collect();
-        let Groups { starts, items } =
-            Groups::new(counts.iter().product(), cells.iter().zip(0u32..).map(|(&cell, index)| (cell as usize, index)));
+        let (starts, items) =
+            Groups::new(counts.iter().product(), cells.iter().zip(0u32..).map(|(&cell, index)| (cell as usize, index)))
+                .into_parts();
         let fetch = |&index: &u32| Member { position: positions[index as usize], radius: radii[index as usize], index };
         // Fetching alone keeps many cache misses in flight at once.
         let mut members: Vec<Member> = items.par_iter().map(fetch).collect();
@@ -230,8 +197,10 @@ mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
 
+    use crate::model::contact::{Law, Model};
     use crate::model::oracle;
-    use crate::{Law, Model, Packing, Space};
+    use crate::model::packing::Packing;
+    use crate::model::space::Space;
 
     proptest! {
         #![proptest_config(crate::model::oracle::seeded(300))]
@@ -243,9 +212,8 @@ mod tests {
             grains in vec(([-2.0..3.0, -2.0..3.0, -2.0..3.0], 0.05..1.0f64), 0..40),
             gap in 0.0..0.6,
         ) {
-            let mut space = Space::periodic(&sides).unwrap();
-            space.periodic = walls.map(|wall| !wall);
-            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.sides[axis]);
+            let space = Space::periodic(&sides).unwrap().with_periodic_axes(walls.map(|wall| !wall));
+            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.width(axis));
             let positions: Vec<[f64; 3]> = grains.iter().map(place).collect();
             let radii: Vec<f64> = grains.iter().map(|grain| grain.1).collect();
             let packing = Packing::new(space, &positions, &radii, Model::new(Law::Hooke, 1.0)).unwrap();

@@ -7,10 +7,10 @@ use crate::model::space::Vector;
 /// (i, j, separation) of all pairs i < j whose surfaces are closer than `gap`.
 pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> {
     let Packing { space, positions, radii, .. } = packing;
-    let wraps = |axis: usize| axis < space.dim && space.periodic[axis];
+    let wraps = |axis: usize| axis < space.dim && space.wraps(axis);
     let diameter = packing.largest_diameter();
     let images = |axis: usize| {
-        let reach = if wraps(axis) { ((diameter + gap) / space.sides[axis] + 0.5) as i32 } else { 0 };
+        let reach = if wraps(axis) { ((diameter + gap) / space.width(axis) + 0.5) as i32 } else { 0 };
         (-reach..=reach).map(f64::from)
     };
     let mut found = Vec::new();
@@ -18,14 +18,14 @@ pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> 
         (0..packing.len()).flat_map(|first| (first + 1..packing.len()).map(move |second| (first, second)))
     {
         let along_x = (positions[second].x - positions[first].x).abs();
-        if along_x > diameter + gap && along_x < space.sides.x - diameter - gap {
+        if along_x > diameter + gap && along_x < space.lengths().x - diameter - gap {
             continue;
         }
         let raw = positions[second] - positions[first];
         let nearest =
-            Vector::from_fn(|axis, _| if wraps(axis) { -(raw[axis] / space.sides[axis]).round() } else { 0.0 });
+            Vector::from_fn(|axis, _| if wraps(axis) { -(raw[axis] / space.width(axis)).round() } else { 0.0 });
         for (x, y, z) in images(0).flat_map(|x| images(1).flat_map(move |y| images(2).map(move |z| (x, y, z)))) {
-            let separation = raw + (nearest + Vector::new(x, y, z)).component_mul(&space.sides);
+            let separation = raw + (nearest + Vector::new(x, y, z)).component_mul(&space.lengths());
             if separation.norm() < radii[first] + radii[second] + gap {
                 found.push((first, second, separation));
             }
@@ -48,7 +48,7 @@ pub(crate) fn energy(packing: &Packing) -> f64 {
         energy += of_contact(reach - separation.norm(), reach, radii[first] * radii[second] / reach);
     }
     for (position, &radius) in positions.iter().zip(radii) {
-        for distance in space.wall_axes().flat_map(|axis| [position[axis], space.sides[axis] - position[axis]]) {
+        for distance in space.wall_axes().flat_map(|axis| [position[axis], space.width(axis) - position[axis]]) {
             energy += of_contact((radius - distance).max(0.0), radius, radius);
         }
     }

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::error::{Result, require};
 use crate::model::contact::Model;
-use crate::model::space::{AXIS_NAMES, Space, Vector, grain_volume};
+use crate::model::grain::grain_volume;
+use crate::model::space::{Space, Vector};
 
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;
@@ -14,7 +15,7 @@ pub(crate) const GRAINS_PER_TASK: usize = 8192;
 
 const DENSEST: f64 = 20.0;
 
-/// The tangential force that a frictional contact holds.
+/// The contact history of a frictional contact: the tangential force that it holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Spring {
     pub first: u32,
@@ -73,7 +74,7 @@ impl Packing {
         }
         let positions = positions.iter().map(|&position| position.into()).collect();
         let packing = Self { space, model: model.checked()?, positions, radii: radii.to_vec(), springs: Vec::new() };
-        require_room(&space, packing.largest_diameter())?;
+        space.require_room(packing.largest_diameter())?;
         packing.require_plausible_density()?;
         Ok(packing)
     }
@@ -150,7 +151,7 @@ impl Packing {
     }
 
     pub(crate) fn is_finite(&self) -> bool {
-        self.positions.iter().chain([&self.space.sides]).all(|vector| vector.iter().all(|value| value.is_finite()))
+        self.space.is_finite() && self.positions.iter().flatten().all(|coordinate| coordinate.is_finite())
     }
 
     /// Multiplies the box and all positions.
@@ -160,7 +161,7 @@ impl Packing {
 
     /// The same, with a factor for each axis.
     pub(crate) fn stretch(&mut self, factors: &Vector) {
-        self.space.sides.component_mul_assign(factors);
+        self.space = self.space.stretched(factors);
         self.positions.iter_mut().for_each(|position| *position = self.space.wrap(position.component_mul(factors)));
     }
 
@@ -190,16 +191,4 @@ impl Packing {
 
 pub(crate) fn picked<T: Copy + Send + Sync>(values: &[T], indices: &[u32]) -> Vec<T> {
     indices.par_iter().with_min_len(GRAINS_PER_TASK).map(|&index| values[index as usize]).collect()
-}
-
-/// Refuses a box in which a grain of this diameter would touch its own image.
-pub(crate) fn require_room(space: &Space, diameter: f64) -> Result<()> {
-    for (axis, &side) in space.sides().iter().enumerate() {
-        require!(
-            !space.periodic[axis] || side >= diameter,
-            "the box is {side} long in {}, too small for a grain of diameter {diameter}; check the box and the sizes",
-            AXIS_NAMES[axis]
-        );
-    }
-    Ok(())
 }

@@ -56,7 +56,7 @@ impl Record {
     }
 
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
-        crate::model::space::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
+        crate::model::grain::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::model::record::Target;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {
     model: Model,
-    dim: usize,
+    pub dim: usize,
     pub length: f64,
     pub mass: f64,
 }

@@ -5,8 +5,8 @@ use super::colours::{self, BLUE, Colour, INK, PALE, SKY, VERMILION, WHITE};
 use super::text::number;
 use super::{Mark, Point};
 use crate::analysis::examine::Examined;
+use crate::model::grain::grain_volume;
 use crate::model::packing::Packing;
-use crate::model::space::grain_volume;
 
 /// Below this radius in a figure, an edge would hide the colour.
 const SMALLEST_EDGED: f32 = 1.6;
@@ -49,9 +49,9 @@ impl Paint {
             Colouring::Pressure => {
                 let mut loads = vec![0.0; packing.len()];
                 network
-                    .links
+                    .contacts
                     .iter()
-                    .for_each(|link| link.ends().into_iter().for_each(|grain| loads[grain] += link.force));
+                    .for_each(|contact| contact.ends().into_iter().for_each(|grain| loads[grain] += contact.force));
                 let pressure = |(load, &radius): (f64, &f64)| load * radius / grain_volume(packing.space.dim, radius);
                 let pressures: Vec<f64> = loads.into_iter().zip(&packing.radii).map(pressure).collect();
                 let mean = (pressures.iter().sum::<f64>() / pressures.len() as f64).max(f64::MIN_POSITIVE);

@@ -15,8 +15,8 @@ const RADIUS: f32 = 200.0;
 const MARGIN: f32 = 50.0;
 
 pub(super) fn draw(network: &Network, title: Option<&str>) -> Result<Figure> {
-    let in_plane = network.links.iter().filter(|link| link.normal.xy().norm() > 0.0);
-    let angles: Vec<f64> = in_plane.map(|link| link.normal.y.atan2(link.normal.x)).collect();
+    let in_plane = network.contacts.iter().filter(|contact| contact.normal.xy().norm() > 0.0);
+    let angles: Vec<f64> = in_plane.map(|contact| contact.normal.y.atan2(contact.normal.x)).collect();
     require!(!angles.is_empty(), "no grains touch, so there are no normals to count");
     let (width, mut densities) = (PI / BINS as f64, [0.0; BINS]);
     for angle in &angles {

@@ -8,7 +8,7 @@ use super::{Figure, Mark};
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
 use crate::model::neighbors::mean_diameter;
-use crate::model::network::Link;
+use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
 use crate::vibration::Vibrations;
 
@@ -30,7 +30,7 @@ pub(super) struct Section<'a> {
 
 impl<'a> Section<'a> {
     pub fn new(packing: &'a Packing, slice: Option<f64>) -> Result<Self> {
-        let sides = packing.space.sides;
+        let sides = packing.space.lengths();
         require!(slice.is_none() || packing.space.dim == 3, "a 2D packing has no slices; leave `slice` out");
         require!(
             slice.is_none_or(|z| (0.0..=sides.z).contains(&z)),
@@ -50,7 +50,7 @@ impl<'a> Section<'a> {
         let Packing { space, positions, radii, .. } = self.packing;
         let Some(depth) = self.depth else { return Some(radii[grain]) };
         let height = (space.wrap(positions[grain]).z - depth).abs();
-        let height = if space.periodic[2] { height.min(space.sides.z - height) } else { height };
+        let height = if space.wraps(2) { height.min(space.lengths().z - height) } else { height };
         (height < radii[grain]).then(|| (radii[grain].powi(2) - height.powi(2)).sqrt())
     }
 
@@ -62,8 +62,8 @@ impl<'a> Section<'a> {
     fn ghosts(&self, point: [f64; 2], reach: f64) -> impl Iterator<Item = [f64; 2]> {
         let space = &self.packing.space;
         let [x, y] = [0, 1].map(|axis| match point[axis] {
-            along if space.periodic[axis] && along < reach => Some(along + space.sides[axis]),
-            along if space.periodic[axis] && along > space.sides[axis] - reach => Some(along - space.sides[axis]),
+            along if space.wraps(axis) && along < reach => Some(along + space.width(axis)),
+            along if space.wraps(axis) && along > space.width(axis) - reach => Some(along - space.width(axis)),
             _ => None,
         });
         [x.map(|x| [x, point[1]]), y.map(|y| [point[0], y]), x.zip(y).map(Into::into)].into_iter().flatten()
@@ -87,9 +87,10 @@ impl<'a> Section<'a> {
         let mut figure = Figure::new([(right + 14.0).max(left + 420.0), bottom + Frame::BOTTOM]);
         figure.marks(marks, self.frame.corners);
         let space = &self.packing.space;
-        let corners = [[0.0, 0.0], [space.sides.x, 0.0], [space.sides.x, space.sides.y], [0.0, space.sides.y]];
+        let corners =
+            [[0.0, 0.0], [space.lengths().x, 0.0], [space.lengths().x, space.lengths().y], [0.0, space.lengths().y]];
         figure.polygon(corners.map(|corner| self.frame.place(corner)), CLEAR, (INK, 0.8));
-        for face in (0..4).filter(|face| !space.periodic[1 - face % 2]) {
+        for face in (0..4).filter(|face| !space.wraps(1 - face % 2)) {
             figure.line([corners[face], corners[(face + 1) % 4]].map(|corner| self.frame.place(corner)), INK, 3.0);
         }
         self.frame.draw(&mut figure, ["x", "y"], false);
@@ -110,24 +111,25 @@ impl<'a> Section<'a> {
     pub fn chains(&self, examined: &Examined, title: Option<&str>) -> Figure {
         let (network, mut marks) = (&examined.network, self.discs(&Paint::pale(self.packing)));
         let (mean, diameter) = (network.mean_force(), mean_diameter(&self.packing.radii) * self.zoom);
-        let is_cut = |link: &&Link| link.ends().iter().all(|&grain| self.cut(grain).is_some());
-        let mut links: Vec<&Link> = network.links.iter().filter(is_cut).collect();
-        let scale = Scale::around(links.iter().map(|link| link.force / mean).chain([0.0]), false, 0.0);
-        let level = |link: &Link| (255.0 * scale.share(link.force / mean)) as u8;
+        let is_cut = |contact: &&ContactPair| contact.ends().iter().all(|&grain| self.cut(grain).is_some());
+        let mut contacts: Vec<&ContactPair> = network.contacts.iter().filter(is_cut).collect();
+        let scale = Scale::around(contacts.iter().map(|contact| contact.force / mean).chain([0.0]), false, 0.0);
+        let level = |contact: &ContactPair| (255.0 * scale.share(contact.force / mean)) as u8;
         let palette: Vec<_> = (0..=255).map(|level| colours::amount(1.0 - f64::from(level) / 255.0)).collect();
         // The strong ones go on top.
-        links.sort_by_cached_key(|link| level(link));
-        for link in links {
-            let (width, colour) = ((0.11 * diameter * link.force / mean) as f32, palette[usize::from(level(link))]);
-            let [first, second] = link.ends().map(|grain| self.centre(grain));
-            let step = link.normal.xy() * link.distance;
+        contacts.sort_by_cached_key(|contact| level(contact));
+        for contact in contacts {
+            let (width, colour) =
+                ((0.11 * diameter * contact.force / mean) as f32, palette[usize::from(level(contact))]);
+            let [first, second] = contact.ends().map(|grain| self.centre(grain));
+            let step = contact.normal.xy() * contact.distance;
             let line = |from: [f64; 2], sign: f64| {
                 let ends = [from, [from[0] + sign * step.x, from[1] + sign * step.y]].map(|end| self.frame.place(end));
                 Mark::Line { ends, width, colour }
             };
             marks.push(line(first, 1.0));
             // Through a periodic face, each grain shows its own end.
-            if (0..2).any(|axis| (second[axis] - first[axis] - step[axis]).abs() > link.distance / 2.0) {
+            if (0..2).any(|axis| (second[axis] - first[axis] - step[axis]).abs() > contact.distance / 2.0) {
                 marks.push(line(second, -1.0));
             }
         }
@@ -147,7 +149,7 @@ impl<'a> Section<'a> {
             arrows = self.cell_means(&arrows);
             own_title += ";  arrows are means over cells";
         }
-        let sides = self.packing.space.sides;
+        let sides = self.packing.space.lengths();
         let spacing = (sides.x * sides.y / arrows.len().max(1) as f64).sqrt();
         let mut lengths: Vec<f64> = arrows.iter().map(|arrow| arrow[2].hypot(arrow[3])).collect();
         lengths.sort_by(f64::total_cmp);
@@ -170,7 +172,7 @@ impl<'a> Section<'a> {
     }
 
     fn cell_means(&self, arrows: &[[f64; 4]]) -> Vec<[f64; 4]> {
-        let sides = self.packing.space.sides;
+        let sides = self.packing.space.lengths();
         let width = (2.0 * sides.x * sides.y / MOST_ARROWS as f64).sqrt();
         let counts = [sides.x, sides.y].map(|side| (side / width).round().max(1.0) as usize);
         let mut cells = vec![(nalgebra::Vector4::zeros(), 0.0); counts[0] * counts[1]];

@@ -18,7 +18,7 @@ const VISIBLE_DEPTH: f64 = 6.0;
 const DENSE: f64 = 0.4;
 
 pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Figure {
-    let (sides, diameter) = (packing.space.sides, packing.largest_diameter());
+    let (sides, diameter) = (packing.space.lengths(), packing.largest_diameter());
     let toward_eye = Vector::new(AZIMUTH.cos() * ELEVATION.cos(), AZIMUTH.sin() * ELEVATION.cos(), ELEVATION.sin());
     let rightward = Vector::new(-AZIMUTH.sin(), AZIMUTH.cos(), 0.0);
     let upward = toward_eye.cross(&rightward);
@@ -51,7 +51,7 @@ pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Fig
         let along = |share: f64| place(Vector::from(start) + Vector::ith(axis, share * sides[axis]));
         figure.line([along(0.0), along(1.0)], INK, 1.0);
         [0.0, 1.0].into_iter().for_each(|end| figure.circle(along(end), 1.5, INK, (INK, 1.0)));
-        let walls = if packing.space.periodic[axis] { "" } else { ", walls" };
+        let walls = if packing.space.wraps(axis) { "" } else { ", walls" };
         let label = format!("L{} = {}{walls}", AXIS_NAMES[axis], number(sides[axis], 3));
         let [x, y] = along(0.5);
         figure.text(&label, [x + right, y + down], NORMAL, if axis == 2 { Anchor::Upright } else { Anchor::Middle });

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{Chart, Series};
-use crate::analysis::distributions::mean_and_error;
 use crate::error::{Result, require};
 use crate::io::table::columns::Columns;
+use crate::support::statistics::mean_and_error;
 
 /// Which columns of a table to draw.
 #[derive(Clone, Debug, Default)]

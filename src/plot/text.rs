@@ -7,6 +7,7 @@ use ttf_parser::{Face, OutlineBuilder};
 
 use super::colours::{CLEAR, INK};
 use super::{Figure, Item, Point};
+use crate::support::number::Rounded;
 
 pub(super) const SMALL: f32 = 13.0;
 pub(super) const NORMAL: f32 = 15.0;
@@ -89,14 +90,13 @@ impl Figure {
 
 /// A number for a tick or a title, to `digits` significant digits, with a power of ten where that is shorter.
 pub(super) fn number(value: f64, digits: usize) -> String {
-    let scientific = format!("{value:.*e}", digits - 1);
-    let rounded: f64 = scientific.parse().unwrap_or(value);
-    let text = match scientific.split_once('e') {
-        Some((mantissa, exponent)) if rounded != 0.0 && !(1e-3..1e6).contains(&rounded.abs()) => {
-            let mantissa: f64 = mantissa.parse().unwrap_or(1.0);
-            if mantissa == 1.0 { power_of_ten(exponent) } else { format!("{mantissa}×{}", power_of_ten(exponent)) }
-        }
-        _ => (rounded + 0.0).to_string(),
+    let Rounded { value, mantissa, exponent } = Rounded::new(value, digits);
+    let text = if value == 0.0 || !value.is_finite() || (1e-3..1e6).contains(&value.abs()) {
+        (value + 0.0).to_string()
+    } else if mantissa == 1.0 {
+        power_of_ten(&exponent.to_string())
+    } else {
+        format!("{mantissa}×{}", power_of_ten(&exponent.to_string()))
     };
     text.replace('-', "−")
 }

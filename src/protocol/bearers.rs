@@ -2,7 +2,7 @@
 //!
 //! Among very unequal sizes these are the grains that fill the volume, however many small ones rattle between them.
 
-use crate::model::contact::{Law, Touch};
+use crate::model::contact::{ContactGeometry, Law};
 use crate::model::record::Target;
 
 /// A packing taken as equal grains of the mean size by volume. Their *strain* is their overlap over their diameter.
@@ -28,7 +28,7 @@ impl Bearers {
         let radius = mean_by_volume(dim, radii, radii);
         // How many such grains have the volume of all, over the number of all.
         let share = radii.iter().map(|own| (own / radius).powi(dim as i32)).sum::<f64>() / radii.len() as f64;
-        let [own, unit] = [radius, 0.5].map(|radius| Touch::pair(radius, radius, 0.0));
+        let [own, unit] = [radius, 0.5].map(|radius| ContactGeometry::pair(radius, radius, 0.0));
         let (force, diameter) = (law.force(own) / law.force(unit), 2.0 * radius);
         Self {
             stiffness: law.stiffness(own),
@@ -42,7 +42,7 @@ impl Bearers {
     pub fn of_unit_size(law: Law) -> Self {
         // As measured in jammed packings, in 2D and 3D alike.
         let virial_pressure = if law == Law::Hooke { 0.45 } else { 0.3 };
-        Self { law, stiffness: law.stiffness(Touch::pair(0.5, 0.5, 0.0)), pressure: 1.0, virial_pressure }
+        Self { law, stiffness: law.stiffness(ContactGeometry::pair(0.5, 0.5, 0.0)), pressure: 1.0, virial_pressure }
     }
 
     /// An estimate.

@@ -1,10 +1,8 @@
-//! How the servo takes energy out of the grains. None of it acts on grains at rest, so it leaves a balance as it is.
-
-use serde::{Deserialize, Serialize};
+//! How the barostat takes energy out of the grains. None of it acts on grains at rest, so it leaves a balance as it is.
 
 use super::Plan;
 use super::time_step::{DRAG, Dashpots, NORMAL_DASHPOT};
-use crate::engine::Reading;
+use crate::engine::Thermo;
 
 /// The most drag, as a rate per inertial time. More would let the drag carry the pressure, and not the contacts.
 const MOST_DRAG: f64 = 1.7;
@@ -46,10 +44,10 @@ impl Damping {
 
     /// With light drag, and with a normal dashpot up to the critical one, as far as the time step has room for it.
     /// That stills the ringing of contacts, and unlike drag it lets grains creep.
-    pub fn for_settling(mut self, plan: &Plan, reading: &Reading, strain: f64, time_step: f64) -> Self {
+    pub fn for_settling(mut self, plan: &Plan, thermo: &Thermo, strain: f64, time_step: f64) -> Self {
         self.drag = (LIGHT_DRAG * DRAG * impedance(plan, strain)).min(drag_at_rate(plan, strain, MOST_LIGHT_DRAG));
         // Grains that have sunk into each other have more contacts than the stronger dashpot is stable with.
-        let is_crowded = reading.contacts > (3 * (reading.space.dim - 1) * reading.grains) as f64;
+        let is_crowded = thermo.contacts > (3 * (thermo.space.dim - 1) * thermo.grains) as f64;
         if !is_crowded {
             self.dashpots.normal += plan.stability.spare_dashpot(time_step).min(plan.critical_dashpot());
         }
@@ -59,20 +57,20 @@ impl Damping {
 
 /// Kinetic damping: stops the grains when their kinetic energy has passed a peak. That damps each swinging mode in
 /// turn, whatever its frequency, and does not hinder one that creeps.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Brake {
-    peak_energy: f64,
-    batches_since: u32,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Brake {
+    pub peak_energy: f64,
+    pub batches_since: u32,
 }
 
 impl Brake {
     /// For the next batch, which has this duration.
-    pub fn rate(&mut self, reading: &Reading, duration: f64) -> f64 {
+    pub fn rate(&mut self, thermo: &Thermo, duration: f64) -> f64 {
         self.batches_since += 1;
-        let energy = reading.kinetic_energy;
+        let energy = thermo.kinetic_energy;
         self.peak_energy = if self.batches_since == 1 { energy } else { self.peak_energy.max(energy) };
         let is_due = self.batches_since > BATCHES_AT_REST && energy < PAST_PEAK * self.peak_energy;
-        if is_due && reading.typical_residual() < LOCKED {
+        if is_due && thermo.typical_residual() < LOCKED {
             self.batches_since = 0;
             return BRAKING / duration;
         }

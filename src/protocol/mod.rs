@@ -1,31 +1,39 @@
-//! Start states and compression schedules, in reduced units.
+//! Start states, compression schedules and goals, in reduced units.
 //!
-//! A schedule is a state machine that sees one reading per batch of steps and never sees an engine. Checkpoints store
-//! it, so the names of its fields are part of their format.
+//! A schedule is a state machine that sees one thermo reading per batch of steps and never sees an engine.
 
+pub(crate) mod barostat;
 mod bearers;
-mod damping;
-mod landing;
+mod conditions;
+pub(crate) mod damping;
+mod goal;
 mod plan;
+pub(crate) mod quench;
 pub(crate) mod random;
 mod run;
-mod servo;
+mod spec;
 mod stall;
 pub(crate) mod start;
-pub(crate) mod surrogate;
+pub(crate) mod stepwise;
+mod surrogate;
+#[cfg(test)]
+mod tests;
 pub(crate) mod time_step;
-mod verlet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub(crate) use self::bearers::Bearers;
+pub(crate) use self::conditions::Conditions;
+pub(crate) use self::goal::{Balance, Certified, Goal};
 pub(crate) use self::plan::Plan;
-pub(crate) use self::run::{Observer, Position, Run};
+pub(crate) use self::run::{Observer, Run, RunState};
+pub(crate) use self::spec::{Frame, Route, RunSpec, Start};
+pub(crate) use self::time_step::Dashpots;
 
-use self::landing::Landing;
-use self::servo::Servo;
-use self::verlet::Verlet;
-use crate::engine::{Motion, Reading};
+use self::barostat::Barostat;
+use self::quench::Quench;
+use self::stepwise::Stepwise;
+use crate::engine::{Motion, Thermo};
 
 /// The route to a jammed state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,7 +55,7 @@ impl Protocol {
 }
 
 /// Steps between two decisions.
-const BATCH: u32 = 100;
+pub(crate) const BATCH: u32 = 100;
 /// Grains that overlap by less jam as rigid ones do, only in ever more steps. So the dynamics jam them at this strain,
 /// and then unload them.
 const RIGID_STRAIN: f64 = 1e-5;
@@ -59,55 +67,55 @@ pub(crate) enum Action {
     Scale(f64),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) enum Schedule {
-    Landing(Landing),
-    Verlet(Verlet),
-    Servo(Servo),
+    Quench(Quench),
+    Stepwise(Stepwise),
+    Barostat(Barostat),
 }
 
 impl Schedule {
     pub fn quench(plan: &Plan, descent: bool) -> Self {
-        Self::Landing(Landing::from_random(plan, descent))
+        Self::Quench(Quench::from_random(plan, descent))
     }
 
     pub fn verlet(plan: &Plan) -> Self {
         match plan.model.friction {
-            Some(_) => Self::Servo(Servo::from_gas(plan)),
-            None => Self::Verlet(Verlet::new(time_step::standard_dynamics(plan))),
+            Some(_) => Self::Barostat(Barostat::from_gas(plan)),
+            None => Self::Stepwise(Stepwise::new(time_step::standard_dynamics(plan))),
         }
     }
 
     /// For a state that is given, and may be close to balance.
     pub fn relax(plan: &Plan, protocol: Protocol) -> Self {
         match protocol {
-            Protocol::Quench => Self::Landing(Landing::from_given(plan)),
-            Protocol::Verlet => Self::Servo(Servo::from_given(plan)),
+            Protocol::Quench => Self::Quench(Quench::from_given(plan)),
+            Protocol::Verlet => Self::Barostat(Barostat::from_given(plan)),
         }
     }
 
     fn phase(&self) -> &'static str {
         match self {
-            Self::Landing(schedule) => schedule.phase(),
-            Self::Verlet(schedule) => schedule.phase(),
-            Self::Servo(schedule) => schedule.phase(),
+            Self::Quench(schedule) => schedule.phase(),
+            Self::Stepwise(schedule) => schedule.phase(),
+            Self::Barostat(schedule) => schedule.phase(),
         }
     }
 
     pub fn motion(&self) -> Motion {
         match self {
-            Self::Landing(schedule) => Motion::Minimise(schedule.descent),
-            Self::Verlet(schedule) => Motion::Verlet(schedule.dynamics),
-            Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
+            Self::Quench(schedule) => Motion::Minimise(schedule.minimisation),
+            Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
+            Self::Barostat(schedule) => Motion::Verlet(schedule.dynamics),
         }
     }
 
-    fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
+    fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
         match self {
-            Self::Landing(schedule) => schedule.decide(plan, reading),
-            Self::Servo(schedule) => schedule.decide(plan, reading),
-            Self::Verlet(schedule) => schedule.decide(plan, reading).unwrap_or_else(|| {
-                *self = Self::Landing(Landing::from_given(plan));
+            Self::Quench(schedule) => schedule.decide(plan, thermo),
+            Self::Barostat(schedule) => schedule.decide(plan, thermo),
+            Self::Stepwise(schedule) => schedule.decide(plan, thermo).unwrap_or_else(|| {
+                *self = Self::Quench(Quench::from_given(plan));
                 Action::Continue
             }),
         }

@@ -4,8 +4,9 @@ use super::Protocol;
 use super::random::Random;
 use crate::engine::State;
 use crate::model::contact::Model;
+use crate::model::grain::{grain_mass, grain_volume};
 use crate::model::packing::Packing;
-use crate::model::space::{Space, Vector, grain_mass, grain_volume};
+use crate::model::space::{Shape, Space, Vector};
 
 /// The unit speed at GranE's default K, D and M, in reduced units.
 const START_SPEED: f64 = 0.1;
@@ -15,32 +16,9 @@ const USUAL_TIME_STEP: f64 = 0.36;
 const JITTER: f64 = 0.01;
 /// With fewer sites for each grain, they would start as a crystal.
 const SITES_PER_GRAIN: f64 = 1.5;
-
-/// The shape of a box whose volume is still open.
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub dim: usize,
-    /// The length of each fixed side, and the proportions of the free ones.
-    pub lengths: Vector,
-    pub free_axes: [bool; 3],
-    pub periodic: [bool; 3],
-}
-
-impl Shape {
-    pub fn with_volume(&self, volume: f64) -> Space {
-        let unscaled = Space { dim: self.dim, sides: self.lengths, periodic: self.periodic };
-        let free = self.free_axes.iter().filter(|&&free| free).count();
-        let factor = (volume / unscaled.volume()).powf(1.0 / free as f64);
-        let factors = Vector::from(self.free_axes.map(|free| if free { factor } else { 1.0 }));
-        Space { sides: self.lengths.component_mul(&factors), ..unscaled }
-    }
-
-    /// About the box in which grains of this volume jam, at overlap scale P.
-    pub fn jammed(&self, solid_volume: f64, overlap_scale: f64) -> Space {
-        let at_jamming = solid_volume / if self.dim == 2 { 0.84 } else { 0.64 };
-        self.with_volume(at_jamming * (1.0 - 0.5 * overlap_scale).powi(self.dim as i32))
-    }
-}
+/// φ in 2D and 3D: about where frictionless grains jam, and where a quench starts.
+const JAMMING_FRACTIONS: [f64; 2] = [0.84, 0.64];
+const QUENCH_FRACTIONS: [f64; 2] = [0.83, 0.62];
 
 /// The grains of a packing that is still to be made.
 pub(crate) struct Recipe {
@@ -53,8 +31,15 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub fn solid_volume(&self) -> f64 {
-        self.radii.iter().map(|&radius| grain_volume(self.shape.dim, radius)).sum()
+    /// About the box in which the grains jam, at this overlap over their diameter.
+    pub fn jammed_box(&self, strain: f64) -> Space {
+        let dim = self.shape.dim();
+        let at_jamming = self.solid_volume() / JAMMING_FRACTIONS[dim - 2];
+        self.shape.with_volume(at_jamming * (1.0 - 0.5 * strain).powi(dim as i32))
+    }
+
+    fn solid_volume(&self) -> f64 {
+        self.radii.iter().map(|&radius| grain_volume(self.shape.dim(), radius)).sum()
     }
 
     pub fn largest_diameter(&self) -> f64 {
@@ -73,16 +58,16 @@ impl Recipe {
     }
 
     fn vector(&self, mut component: impl FnMut(usize) -> f64) -> Vector {
-        Vector::from_fn(|axis, _| if axis < self.shape.dim { component(axis) } else { 0.0 })
+        Vector::from_fn(|axis, _| if axis < self.shape.dim() { component(axis) } else { 0.0 })
     }
 
     /// Uniform positions clear of the walls, just below jamming.
     fn scattered(&self, random: &mut Random) -> (Space, Vec<Vector>) {
-        let space = self.shape.with_volume(self.solid_volume() / if self.shape.dim == 2 { 0.83 } else { 0.62 });
+        let space = self.shape.with_volume(self.solid_volume() / QUENCH_FRACTIONS[self.shape.dim() - 2]);
         let place = |&radius: &f64| {
             self.vector(|axis| {
-                let margin = if space.periodic[axis] { 0.0 } else { radius };
-                margin + (space.sides[axis] - 2.0 * margin) * random.uniform()
+                let margin = if space.wraps(axis) { 0.0 } else { radius };
+                margin + (space.width(axis) - 2.0 * margin) * random.uniform()
             })
         };
         (space, self.radii.iter().map(place).collect())
@@ -91,8 +76,9 @@ impl Recipe {
     /// Random sites of a grid that the largest grains just fit.
     fn on_grid(&self, random: &mut Random) -> (Space, Vec<Vector>) {
         let (grains, spacing) = (self.radii.len(), self.largest_diameter());
-        let sites_along = |space: &Space| space.sides.map(|side| ((side / spacing) as usize).max(1));
-        let mut volume = grains as f64 * 2f64.powi(self.shape.dim as i32);
+        let sites_along =
+            |space: &Space| nalgebra::Vector3::from_fn(|axis, _| ((space.width(axis) / spacing) as usize).max(1));
+        let mut volume = grains as f64 * 2f64.powi(self.shape.dim() as i32);
         while (sites_along(&self.shape.with_volume(volume)).product() as f64) < SITES_PER_GRAIN * grains as f64 {
             volume *= 1.05;
         }
@@ -104,7 +90,7 @@ impl Recipe {
         let place = |site: usize| {
             let index = [site % counts.x, site / counts.x % counts.y, site / (counts.x * counts.y)];
             self.vector(|axis| {
-                let margin = (space.sides[axis] - spacing * counts[axis] as f64) / 2.0;
+                let margin = (space.width(axis) - spacing * counts[axis] as f64) / 2.0;
                 margin + spacing * (index[axis] as f64 + 0.5 + JITTER * (2.0 * random.uniform() - 1.0))
             })
         };
@@ -119,7 +105,7 @@ impl Recipe {
 }
 
 /// Slows the grains of a loose start to suit the time step. Those that touch nothing stop after one step anyway.
-pub(crate) fn suit_speeds(state: &mut State, time_step: f64) {
+pub(super) fn suit_speeds(state: &mut State, time_step: f64) {
     let share = (USUAL_TIME_STEP / time_step).min(1.0) as f32;
     state.velocities.as_flattened_mut().iter_mut().for_each(|component| *component *= share);
 }

@@ -7,7 +7,7 @@ use super::Plan;
 use super::bearers::{Bearers, mean_by_volume};
 use super::time_step::DEEPEST_OVER_TYPICAL;
 use crate::engine::State;
-use crate::model::contact::{Model, Tangential, Touch};
+use crate::model::contact::{ContactGeometry, Model, Tangential};
 
 /// The lightest grain sets the time step and the bearers the time to wait, so their masses may differ by this at most.
 const WIDEST_MASS_RATIO: f64 = 5.0;
@@ -25,7 +25,7 @@ const MOST_TANGENTIAL_DASHPOT: f64 = 10.0;
 const MOST_TANGENTIAL_DASHPOT_IN_SETTLING: f64 = 0.3;
 
 /// Adds mass to grains that would move far faster than the bearers, and says so if there are any.
-pub(crate) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> Option<String> {
+pub(super) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> Option<String> {
     let (law, dim, radii) = (packing.model.law, packing.space.dim, &packing.radii);
     let (bearer_mass, bearer_stiffness) =
         (mean_by_volume(dim, radii, masses), Bearers::new(law, dim, radii).stiffness(1.0));
@@ -33,7 +33,7 @@ pub(crate) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> O
     let smallest = packing.smallest_diameter() / 2.0;
     let mut largest_factor = 1.0f64;
     for (mass, &radius) in masses.iter_mut().zip(radii) {
-        let stiffness_ratio = law.stiffness(Touch::pair(radius, smallest, 0.0)) / bearer_stiffness;
+        let stiffness_ratio = law.stiffness(ContactGeometry::pair(radius, smallest, 0.0)) / bearer_stiffness;
         let least = bearer_mass * (stiffness_ratio / WIDEST_STIFFNESS_RATIO).max(f64::from(is_wide));
         largest_factor = largest_factor.max(least / *mass);
         *mass = mass.max(least);
@@ -84,10 +84,10 @@ impl Plan {
         (divisor > 1.0).then(|| format!("the dashpot would make the grains crawl, so it is divided by {divisor:.1}"))
     }
 
-    /// How the servo's dynamics will differ from the user's, whose model this is.
-    pub(super) fn servo_stand_ins(&self, given: &Model) -> Vec<String> {
+    /// How the barostat's dynamics will differ from the user's.
+    pub(super) fn barostat_stand_ins(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if let (Some(used), Some(given)) = (constant_stiffness(&self.model), constant_stiffness(given))
+        if let (Some(used), Some(given)) = (constant_stiffness(&self.model), constant_stiffness(&self.conditions.model))
             && used < given
         {
             let factor = given / used;

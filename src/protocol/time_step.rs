@@ -5,8 +5,9 @@ use std::f64::consts::PI;
 use super::Plan;
 use super::surrogate::WIDEST_STIFFNESS_RATIO;
 use crate::engine::{Dynamics, State};
-use crate::model::contact::{Model, Touch};
-use crate::model::space::inertia_factor;
+use crate::model::contact::{ContactGeometry, Model};
+use crate::model::grain::inertia_factor;
+use crate::model::units::Units;
 
 /// GranE's values, in units of √(K M).
 pub(super) const DRAG: f64 = 0.05;
@@ -31,6 +32,13 @@ pub(crate) struct Dashpots {
     pub tangential: f64,
 }
 
+impl Dashpots {
+    /// From the user's rates γ.
+    pub fn reduced(units: &Units, gamma_normal: f64, gamma_tangential: f64) -> Self {
+        Self { normal: units.reduced_dashpot(gamma_normal), tangential: units.reduced_dashpot(gamma_tangential) }
+    }
+}
+
 /// What bounds the fastest motion of any grain, when it has all the contacts that it can get.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stability {
@@ -53,7 +61,7 @@ impl Stability {
             // Beyond a usual ring, a large grain touches at most the grains that its own volume has swept aside.
             let swept = volume(radius) / mean_volume;
             let contacts = ring(dim, radius / smallest).min(ring(dim, USUAL_SIZE_RATIO) + swept);
-            let stiffness_with = |other: f64| model.law.stiffness(Touch::pair(radius, other, 0.0));
+            let stiffness_with = |other: f64| model.law.stiffness(ContactGeometry::pair(radius, other, 0.0));
             let stiffness = stiffness_with(smallest).max(stiffness_with(largest));
             bounds.contacts_per_mass = bounds.contacts_per_mass.max(contacts / mass);
             bounds.stiffness_per_mass = bounds.stiffness_per_mass.max(contacts * stiffness / mass);

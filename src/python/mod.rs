@@ -70,7 +70,7 @@ fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<Py
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Reading {
+struct ReadSettings {
     r#box: Option<Vec<f64>>,
     walls: Option<String>,
     law: Option<Law>,
@@ -84,7 +84,7 @@ struct Reading {
 #[pyfunction]
 fn load(py: Python, path: std::path::PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
     interruptible(py, move || {
-        let Reading { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
+        let ReadSettings { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
         let walls = walls
             .as_deref()
             .map(crate::model::space::parse_axes)

@@ -6,19 +6,18 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::engine::{Backend, Descent, Dynamics, EngineRequest, Motion, Opened, Pace, State};
+use crate::engine::{Backend, Dynamics, EngineRequest, Minimisation, Motion, Opened, State, StepperState};
 use crate::error::{Result, require};
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
-use crate::protocol::{Plan, time_step};
+use crate::protocol::{BATCH, Conditions, Dashpots, Plan, time_step};
 
 /// The grains of the packing that a workload tiles.
 const TILE_GRAINS: usize = 1000;
 /// The grains vibrate, but nothing flows, as in the long last part of a run.
 const JITTER: f64 = 1e-4;
-const BATCH: u32 = 100;
 /// Beyond this a workload is balanced, and the minimiser would chase rounding errors.
 const LONGEST_DESCENT: u64 = 300;
 
@@ -26,7 +25,7 @@ const LONGEST_DESCENT: u64 = 300;
 pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
     let friction = if friction { 0.5 } else { 0.0 };
     let config = Config { n: TILE_GRAINS, dim, pressure: Some(0.01), stiffness: 1.0, friction, ..Config::default() };
-    let source = crate::jam(&config, |_| ControlFlow::Continue(()))?.record;
+    let source = super::pack::jam(&config, |_| ControlFlow::Continue(()))?.record;
     require!(
         grains <= crate::model::packing::MOST_GRAINS,
         "n is {grains}; give at most {}",
@@ -40,7 +39,7 @@ pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
         count
     };
     let counts: Vec<usize> = (1..=dim).rev().map(divide).collect();
-    let (mut packing, mut random) = (crate::tile(&source, &counts)?.packing, Random::new(1));
+    let (mut packing, mut random) = (crate::analysis::tile::tile(&source, &counts)?.packing, Random::new(1));
     let coordinates = packing.positions.iter_mut().flat_map(|position| &mut position.as_mut_slice()[..dim]);
     coordinates.for_each(|coordinate| *coordinate += JITTER * (2.0 * random.uniform() - 1.0));
     Ok(packing)
@@ -84,10 +83,15 @@ impl Rig {
     pub fn new(packing: &Packing, backend: Backend, adapter: Option<&str>, threads: Option<usize>) -> Result<Self> {
         require!(!packing.is_empty(), "there are no grains to move");
         let (grains, dim, friction) = (packing.len(), packing.space.dim, packing.model.friction.is_some());
-        let engine = EngineRequest { backend, adapter, threads, grains, dim, friction }.open()?;
+        let engine =
+            EngineRequest { backend, adapter: adapter.map(String::from), threads, grains, dim, friction }.open()?;
         let units = Units::new(packing.model, dim, mean_diameter(&packing.radii), 1.0);
         let start = State::at_rest(units.reduce(packing.clone()), vec![1.0; grains]);
-        let mut dynamics = time_step::standard_dynamics(&Plan::new(&start, None, None));
+        let mut dynamics = time_step::standard_dynamics(&Plan::new(
+            &start,
+            Conditions::in_fixed_box(start.packing.model),
+            Dashpots::default(),
+        ));
         dynamics.normal_dashpot *= f64::from(friction);
         let mut rig = Self { engine, start, dynamics };
         rig.reset().map(|()| rig)
@@ -96,7 +100,7 @@ impl Rig {
     /// Goes back to the first state.
     pub fn reset(&mut self) -> Result<()> {
         let Opened { stepper, pool, .. } = &mut self.engine;
-        stepper.pace = Pace::SETTLED;
+        stepper.stepping = StepperState::SETTLED;
         pool.install(|| stepper.load(self.start.clone()))
     }
 
@@ -104,7 +108,7 @@ impl Rig {
     pub fn advance(&mut self, kernel: Kernel, steps: u32) -> Result<()> {
         let motion = match kernel {
             Kernel::Verlet => Motion::Verlet(self.dynamics),
-            Kernel::Minimiser => Motion::Minimise(Descent::default()),
+            Kernel::Minimiser => Motion::Minimise(Minimisation::default()),
         };
         let Opened { stepper, pool, .. } = &mut self.engine;
         pool.install(|| stepper.advance(motion, steps)).map(drop)

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::analysis::tile::tile;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::event::{Event, Watcher};
+use crate::event::{Event, Watcher, warn};
 use crate::io::load::load;
 use crate::io::{ReadOptions, beside, mat};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
-use crate::run::job::{Packed, warn_if_raised};
+use crate::model::tolerance::warning_if_raised;
+use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// Makes those that were asked for and are missing, and returns their paths.
@@ -30,7 +31,7 @@ pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut 
 fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Option<PathBuf>> {
     if !config.is_frictional() {
         if config.save_friction_state {
-            let _ = watcher(Event::Warning("a frictionless packing has no friction state to save".into()));
+            warn(watcher, "a frictionless packing has no friction state to save");
         }
         return Ok(None);
     }
@@ -45,8 +46,10 @@ fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut W
 
 fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<(PathBuf, Record)> {
     let tiled = tile(&packed.record, counts)?;
-    if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > packed.record.tolerance) {
-        warn_if_raised(raised, tiled.packing.model.friction.is_some(), watcher);
+    if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > packed.record.tolerance)
+        && let Some(warning) = warning_if_raised(raised, tiled.packing.model.friction.is_some())
+    {
+        warn(watcher, warning);
     }
     let axes = counts.iter().zip(AXIS_NAMES).take(tiled.packing.space.dim);
     let label: String = axes.map(|(count, name)| format!("{}{count}", name.to_ascii_uppercase())).collect();
@@ -62,7 +65,7 @@ fn warn_of_other_tilings(result: &Path, current: Option<&Path>, watcher: &mut Wa
     let siblings = result.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     for path in siblings.map(|entry| entry.path()) {
         if path.to_string_lossy().starts_with(&start) && Some(path.as_path()) != current {
-            let _ = watcher(Event::Warning(format!("{} tiles the packing that was just replaced", path.display())));
+            warn(watcher, format!("{} tiles the packing that was just replaced", path.display()));
         }
     }
 }

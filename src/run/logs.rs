@@ -1,25 +1,27 @@
 //! What a run writes as it goes: contact files, the thermo log and the trajectory. It only ever reads the state.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::analysis::contacts::{self, Analysis};
-use crate::analysis::examine::Examined;
+use super::checkpoint::LogLengths;
+use super::thermo_log::{self as thermo, Sample};
+use crate::analysis::contacts;
 use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::config::{Config, ContactAnalysis};
 use crate::engine::State;
 use crate::error::{Error, Result};
 use crate::io::contact_table::save_contacts;
+use crate::io::csv;
 use crate::io::lammps::dump;
-use crate::io::text::Number;
 use crate::model::record::Record;
 use crate::model::units::Units;
+use crate::support::number::Number;
 
 /// The thermo interval when quantities are chosen for the log, but no interval is.
 const USUAL_THERMO_INTERVAL: u64 = 1000;
 
-pub(crate) struct Recorder {
+pub(crate) struct Logs {
     units: Units,
     analysis: ContactAnalysis,
     contact_folder: PathBuf,
@@ -29,6 +31,7 @@ pub(crate) struct Recorder {
 
 /// A file that grows under the name `<path>.part`, and takes its own when the run ends.
 struct Log {
+    name: &'static str,
     interval: u64,
     path: PathBuf,
     file: Option<BufWriter<File>>,
@@ -78,20 +81,23 @@ impl Log {
     }
 }
 
-impl Recorder {
+impl Logs {
     /// For the run whose result goes to `result`.
-    pub fn new(config: &Config, result: &Path) -> Self {
+    pub fn new(config: &Config, units: Units, result: &Path) -> Self {
         let analysis = config.contact_analysis.clone();
         let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
         let thermo_interval =
             if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
-        let log = |interval, suffix| Log { interval, path: crate::io::beside(result, suffix), file: None, length: 0 };
+        let log = |name: &'static str, interval: u64, extension: &str| {
+            let path = crate::io::beside(result, &format!("_{name}.{extension}"));
+            Log { name, interval, path, file: None, length: 0 }
+        };
         Self {
-            units: config.units(),
+            units,
             analysis,
             contact_folder: config.out.join("contact"),
-            thermo: log(thermo_interval, "_thermo.csv"),
-            trajectory: log(config.trajectory.interval, "_trajectory.dump"),
+            thermo: log("thermo", thermo_interval, "csv"),
+            trajectory: log("trajectory", config.trajectory.interval, "dump"),
         }
     }
 
@@ -107,19 +113,21 @@ impl Recorder {
         })
     }
 
-    pub fn log_lengths(&self) -> [u64; 2] {
-        [self.thermo.length, self.trajectory.length]
+    pub fn lengths(&self) -> LogLengths {
+        [&self.thermo, &self.trajectory].map(|log| (log.name.to_owned(), log.length)).into()
     }
 
-    pub fn rewind(&mut self, mut lengths: [u64; 2]) -> Result<()> {
+    pub fn rewind(&mut self, lengths: &LogLengths) -> Result<()> {
+        let rewind = |log: &mut Log| {
+            log.rewind(lengths.get(log.name).copied().unwrap_or(0)).map_err(Error::io("write", &log.path))
+        };
         // Other columns cannot go on under the old header.
         let mut header = String::new();
         let _ = File::open(self.thermo.earlier_path()).and_then(|file| BufReader::new(file).read_line(&mut header));
-        let ContactAnalysis { coordination, rattlers, fabric_tensor, .. } = self.analysis;
-        let chosen = [("coord_avg", coordination || rattlers), ("n_rattlers", rattlers), ("fabric_xx", fabric_tensor)];
-        lengths[0] *= u64::from(chosen.iter().all(|&(column, wanted)| header.contains(column) == wanted));
-        ([&mut self.thermo, &mut self.trajectory].into_iter().zip(lengths))
-            .try_for_each(|(log, length)| log.rewind(length).map_err(Error::io("write", &log.path)))
+        if header.trim_end().split(',').eq(self.thermo_header()) {
+            rewind(&mut self.thermo)?;
+        }
+        rewind(&mut self.trajectory)
     }
 
     /// The logs of a failed run are kept too: they show why it failed.
@@ -127,35 +135,8 @@ impl Recorder {
         self.thermo.close().and(self.trajectory.close())
     }
 
-    fn thermo_columns(&self, examined: &Examined, kinetic_energy: f64) -> Vec<(&'static str, f64)> {
-        let summary = examined.summary;
-        let mut columns = vec![
-            ("pressure", summary.pressure),
-            ("virial_pressure", summary.virial_pressure),
-            ("packing_fraction", summary.packing_fraction),
-            ("elastic_energy", examined.network.elastic_energy()),
-            ("kinetic_energy", kinetic_energy),
-            ("force_residual", summary.force_residual),
-            ("torque_residual", summary.torque_residual),
-        ];
-        let Analysis { coord_avg, coord_min, coord_max, n_rattlers, rattler_fraction, fabric, contacts, .. } =
-            Analysis::of(examined);
-        if self.analysis.coordination || self.analysis.rattlers {
-            columns.extend([
-                ("coord_avg", coord_avg),
-                ("coord_min", coord_min.into()),
-                ("coord_max", coord_max.into()),
-            ]);
-        }
-        if self.analysis.rattlers {
-            columns.extend([("n_rattlers", n_rattlers as f64), ("rattler_fraction", rattler_fraction)]);
-        }
-        if self.analysis.fabric_tensor {
-            let [[xx, xy, xz], [_, yy, yz], [_, _, zz]] = fabric;
-            columns.extend([("fabric_xx", xx), ("fabric_yy", yy), ("fabric_zz", zz)]);
-            columns.extend([("fabric_xy", xy), ("fabric_xz", xz), ("fabric_yz", yz), ("contacts", contacts as f64)]);
-        }
-        columns
+    fn thermo_header(&self) -> impl Iterator<Item = &'static str> + use<> {
+        ["step"].into_iter().chain(thermo::columns(&self.analysis).into_iter().map(|(name, _)| name))
     }
 
     /// The first step from `from` on at which something is to be written.
@@ -174,17 +155,11 @@ impl Recorder {
             save_contacts(self.contact_path(step), &contacts::list(&examined.network), false)?;
         }
         if is_due(self.thermo.interval) {
-            let (columns, is_first) = (self.thermo_columns(&examined, kinetic_energy), self.thermo.file.is_none());
-            self.thermo.append(|out| {
-                if is_first {
-                    writeln!(out, "step{}", columns.iter().map(|(name, _)| format!(",{name}")).collect::<String>())?;
-                }
-                writeln!(
-                    out,
-                    "{step}{}",
-                    columns.iter().map(|&(_, value)| format!(",{}", Number(value))).collect::<String>()
-                )
-            })?;
+            let sample = Sample::new(&examined, kinetic_energy);
+            let values = thermo::columns(&self.analysis).into_iter().map(|(_, read)| Number(read(&sample)).to_string());
+            let row: Vec<String> = [step.to_string()].into_iter().chain(values).collect();
+            let header = self.thermo.file.is_none().then(|| self.thermo_header().map(String::from).collect());
+            self.thermo.append(|out| csv::write_rows(out, b',', header.into_iter().chain([row])))?;
         }
         if is_due(self.trajectory.interval) {
             self.trajectory.append(|out| dump::write(out, &examined.network, step))?;

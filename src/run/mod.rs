@@ -2,10 +2,12 @@
 
 pub(crate) mod bench;
 pub(crate) mod checkpoint;
-pub(crate) mod companions;
-pub(crate) mod job;
-pub(crate) mod live;
-pub(crate) mod logs;
-pub(crate) mod outputs;
+mod companions;
+mod live;
+mod logs;
+mod outputs;
 pub(crate) mod pack;
+pub(crate) mod packed;
+mod pipeline;
 pub(crate) mod relax;
+mod thermo_log;

@@ -2,56 +2,60 @@
 
 use crate::engine::State;
 use crate::error::{Error, Result};
-use crate::event::{Event, Watcher};
-use crate::protocol::{Observer, Position};
-use crate::run::checkpoint::{Checkpoint, Keeper};
-use crate::run::logs::Recorder;
+use crate::event::{Watcher, notify, warn};
+use crate::protocol::{Observer, RunState};
+use crate::run::checkpoint::{Checkpoint, CheckpointWriter};
+use crate::run::logs::Logs;
 
 /// The default keeps nothing.
 #[derive(Default)]
-pub(crate) struct Journal {
-    pub keeper: Option<Keeper>,
-    pub recorder: Option<Recorder>,
+pub(crate) struct Outputs {
+    pub checkpoints: Option<CheckpointWriter>,
+    pub logs: Option<Logs>,
 }
 
-impl Journal {
-    /// Takes the logs back to a checkpoint, and returns where the run starts.
-    pub fn resume(&mut self, checkpoint: Checkpoint, watcher: &mut Watcher) -> Result<(Position, State)> {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.rewind(checkpoint.log_lengths)?;
+impl Outputs {
+    /// Takes the logs back to the checkpoint, if the run resumes from one.
+    pub fn take_up(&mut self, checkpoint: Option<&Checkpoint>, watcher: &mut Watcher) -> Result<()> {
+        let Some(checkpoint) = checkpoint else {
+            self.logs.iter().filter_map(Logs::warning).for_each(|warning| warn(watcher, warning));
+            return Ok(());
+        };
+        if let Some(logs) = &mut self.logs {
+            logs.rewind(&checkpoint.log_lengths)?;
         }
-        let _ = watcher(Event::Notice(format!("resuming from step {}", checkpoint.position.pace.steps)));
-        Ok((checkpoint.position, checkpoint.state))
+        notify(watcher, format!("resuming from step {}", checkpoint.run_state.stepping.steps));
+        Ok(())
     }
 
     /// `outcome` includes saving the result. The checkpoint goes if that worked, and is left if it can help.
     pub fn close<T>(self, outcome: Result<T>, max_steps: u64, watcher: &mut Watcher) -> Result<T> {
-        let closed = self.recorder.map_or(Ok(()), Recorder::close);
-        if let Some(mut keeper) = self.keeper {
+        let closed = self.logs.map_or(Ok(()), Logs::close);
+        if let Some(mut checkpoints) = self.checkpoints {
             match outcome {
-                Ok(_) => keeper.remove()?,
+                Ok(_) => checkpoints.remove()?,
                 // These would only happen again.
                 Err(Error::Input(_)) => {}
                 Err(Error::NotConverged { steps, .. }) if steps < max_steps => {}
-                Err(_) => keeper.leave(watcher),
+                Err(_) => checkpoints.leave(watcher),
             }
         }
         outcome.and_then(|value| closed.map(|()| value))
     }
 }
 
-impl Observer for Journal {
+impl Observer for Outputs {
     fn next_due(&self, from: u64) -> Option<u64> {
-        self.recorder.as_ref()?.next_due(from)
+        self.logs.as_ref()?.next_due(from)
     }
 
     fn observe(&mut self, step: u64, state: State) -> Result<()> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.observe(step, state))
+        self.logs.as_mut().map_or(Ok(()), |logs| logs.observe(step, state))
     }
 
-    fn waypoint(&mut self, position: Position, state: &State) {
-        if let Some(keeper) = &mut self.keeper {
-            keeper.remember(position, self.recorder.as_ref().map_or([0; 2], Recorder::log_lengths), state);
+    fn waypoint(&mut self, run_state: RunState, state: &State) {
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.remember(run_state, self.logs.as_ref().map(Logs::lengths).unwrap_or_default(), state);
         }
     }
 }

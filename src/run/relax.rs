@@ -1,24 +1,24 @@
 //! Balances a given state.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::checkpoint::Identity;
+use super::packed::Packed;
+use super::pipeline::{self, Destination, Label};
 use crate::config::shape::{check_box, require_free_side};
-use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, FixedSides, check};
-use crate::engine::{Backend, EngineRequest, State};
+use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, FixedSides, limits};
+use crate::engine::{Backend, EngineRequest};
 use crate::error::{Result, require, require_not_negative};
-use crate::event::{Event, Watcher};
-use crate::io::lock::Claim;
+use crate::event::{Event, Watcher, warn};
+use crate::io::lock::FileLock;
 use crate::model::neighbors::mean_diameter;
-use crate::model::packing::{Packing, require_room};
+use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
-use crate::model::space::Vector;
+use crate::model::space::{Shape, name_axes};
+use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
-use crate::protocol::start::Shape;
-use crate::protocol::{Bearers, Plan, Protocol, Schedule};
-use crate::run::checkpoint::Keeper;
-use crate::run::job::{GivenLengths, Goal, Job, Packed, certify, warn_if_raised};
-use crate::run::outputs::Journal;
+use crate::protocol::{Balance, Bearers, Conditions, Dashpots, Frame, Goal, Protocol, Route, RunSpec, Start};
 
 /// How [`relax`] works. The fields mean what those of [`Config`](crate::Config) do.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,63 +97,42 @@ pub fn relax(
     options: &RelaxOptions,
     mut watcher: impl FnMut(Event) -> ControlFlow<()>,
 ) -> Result<Packed> {
-    let RelaxOptions { target, tol, max_steps, backend, threads, .. } = *options;
-    let (dim, friction) = (record.packing.space.dim, record.packing.model.friction.is_some());
     options.check(record)?;
+    let (dim, friction) = (record.packing.space.dim, record.packing.model.friction.is_some());
     let fixed_sides = options.fixed_lengths(record);
     let packing = reshaped(&record.packing, fixed_sides, options.aspect.as_deref())?;
     let length = mean_diameter(&packing.radii);
     let units = Units::new(packing.model, dim, length, record.mass_of(length / 2.0));
-    let start = State::at_rest(units.reduce(packing.clone()), vec![1.0; packing.len()]);
-    let protocol = Protocol::chosen(options.protocol, friction);
-    let plan = options.plan(record, &units, &start, &mut watcher)?;
-    let fixed_axes = fixed_sides.map(|side| side.is_some());
-    let goal = Goal { target, tolerance: plan.tolerance, fixed_axes, independent_sides: plan.independent_sides };
+    let goal = options.goal(record, &packing, units)?;
+    let route = options.route(friction, &units, &mut watcher);
+    let identity = Identity::Fingerprint(identity(&packing, options.target, route, goal.conditions()));
 
-    let adapter = options.adapter.as_deref();
+    let RelaxOptions { backend, threads, max_steps, force, checkpoint_seconds, .. } = *options;
+    let adapter = options.adapter.clone();
     let engine = EngineRequest { backend, adapter, threads, grains: packing.len(), dim, friction }.open()?;
-    let _claim = options.out.as_deref().map(|out| Claim::wait_for(out, &mut watcher)).transpose()?;
-    let identity = identity(&packing, target, protocol, &plan);
-    let keeper = options.out.as_deref().map(|out| Keeper::new(out, identity.clone(), options.checkpoint_seconds));
-    let mut found = keeper.as_ref().map_or(Ok(None), |keeper| keeper.find(start.packing.model, &mut watcher))?;
-    if let (Some(keeper), Some(_)) = (&keeper, found.take_if(|found| found.identity != identity)) {
-        require!(
-            options.force,
-            "{} holds another run; use `--force` to replace it, or choose another output",
-            keeper.path.display()
-        );
+    let out = options.out.as_deref();
+    let _lock = out.map(|path| FileLock::wait_for(path, &mut watcher)).transpose()?;
+    let destination = out.map(|path| Destination { path, identity, force, checkpoint_seconds, logs: None, view: None });
+
+    let sides = if options.target.is_some() { fixed_sides } else { packing.space.lengths().map(Some).into() };
+    let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
+    let spec = RunSpec { start: Start::Given(packing), route, frame, goal: Box::new(goal), max_steps };
+    let label = Label { mass: record.mass, mass_by_volume: record.mass_by_volume, config: String::new() };
+    let packed = pipeline::run(spec, label, engine, destination, &mut watcher)?;
+    if let (None, Some(met)) = (options.tol, packed.record.tolerance)
+        && let Some(warning) = warning_if_raised(met, friction)
+    {
+        warn(&mut watcher, warning);
     }
-    let mut journal = Journal { keeper, recorder: None };
-    let given = GivenLengths {
-        sides: if target.is_some() { fixed_sides } else { packing.space.sides.map(Some).into() },
-        radii: Some(packing.radii.clone()),
-    };
-    let outcome = match engine.pool.install(|| certify(packing, &goal))? {
-        Some((record, summary)) => Ok(Packed::unsaved(record, summary, engine.backend, 0)),
-        None => {
-            let start = match found {
-                Some(checkpoint) => journal.resume(checkpoint, &mut watcher)?,
-                None => (Schedule::relax(&plan, protocol).into(), start),
-            };
-            Job { units, goal, given, plan, start, max_steps }.run(engine, &mut journal, None, &mut watcher)
-        }
-    };
-    let outcome = outcome.and_then(|mut packed| {
-        (packed.record.mass, packed.record.mass_by_volume) = (record.mass, record.mass_by_volume);
-        if let (None, Some(met)) = (tol, packed.record.tolerance) {
-            warn_if_raised(met, friction, &mut watcher);
-        }
-        options.out.as_deref().map_or(Ok(()), |out| save(out, &mut packed, &mut watcher)).map(|()| packed)
-    });
-    journal.close(outcome, max_steps, &mut watcher)
+    Ok(packed)
 }
 
 impl RelaxOptions {
     fn check(&self, record: &Record) -> Result<()> {
         let Packing { space, model, .. } = record.packing;
         require!(!record.packing.is_empty(), "there are no grains to relax");
-        check::run_settings(self.target, self.tol, self.max_steps, self.protocol, model.friction.is_some())?;
-        check::dashpots(self.gamma_normal, self.gamma_tangential)?;
+        limits::run_settings(self.target, self.tol, self.max_steps, self.protocol, model.friction.is_some())?;
+        limits::dashpots(self.gamma_normal, self.gamma_tangential)?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         check_box(space.dim, self.fixed_lengths(record), self.aspect.as_deref())?;
         if self.target.is_some() {
@@ -169,85 +148,84 @@ impl RelaxOptions {
         self.fixed_sides.map_or_else(|| std::array::from_fn(own), FixedSides::by_axis)
     }
 
-    fn plan(&self, record: &Record, units: &Units, start: &State, watcher: &mut Watcher) -> Result<Plan> {
-        let Packing { space, model, .. } = start.packing;
-        let (friction, target) = (model.friction.is_some(), self.target.map(|target| units.reduced_target(target)));
-        let tolerance = match target {
-            Some(target) => {
-                let bearers = Bearers::new(model.law, space.dim, &start.packing.radii);
-                check::bearable_overlap(model.law, &bearers, target)?;
-                Some(check::tolerance(self.tol, friction, space.sides.max(), bearers.overlap_scale(target))?)
-            }
-            None => self.tol,
-        };
-        let mut plan = Plan::new(start, target, tolerance);
-        let fixed = self.fixed_lengths(record);
-        plan.free_axes = std::array::from_fn(|axis| axis < space.dim && fixed[axis].is_none());
-        plan.independent_sides =
-            target.is_some() && (self.independent_sides || (record.independent_sides && self.aspect.is_none()));
-        let is_dynamic = Protocol::chosen(self.protocol, friction) == Protocol::Verlet;
-        for (name, gamma, acts, dashpot) in [
-            ("gamma_normal", self.gamma_normal, is_dynamic, &mut plan.dashpots.normal),
-            ("gamma_tangential", self.gamma_tangential, friction, &mut plan.dashpots.tangential),
-        ] {
-            if acts {
-                *dashpot = units.reduced_dashpot(gamma);
-            } else if gamma > 0.0 {
-                let _ = watcher(Event::Warning(format!("{name} has no effect with this friction and protocol")));
-            }
+    /// `packing` is the record's, in its new shape.
+    fn goal(&self, record: &Record, packing: &Packing, units: Units) -> Result<Balance> {
+        let Packing { space, model, radii, .. } = packing;
+        let mut tolerance = self.tol;
+        if let Some(target) = self.target.map(|target| units.reduced_target(target)) {
+            let reduced = |length: &f64| length * units.length.recip();
+            let bearers = Bearers::new(model.law, space.dim, &radii.iter().map(reduced).collect::<Vec<f64>>());
+            limits::bearable_overlap(model.law, &bearers, target)?;
+            let (longest_side, overlap) = (reduced(&space.longest_side()), bearers.overlap_scale(target));
+            tolerance = Some(limits::tolerance(self.tol, model.friction.is_some(), longest_side, overlap)?);
         }
-        Ok(plan)
+        let stays_independent = record.independent_sides && self.aspect.is_none();
+        Ok(Balance {
+            units,
+            target: self.target,
+            tolerance,
+            fixed_axes: self.fixed_lengths(record).map(|side| side.is_some()),
+            independent_sides: self.target.is_some() && (self.independent_sides || stays_independent),
+        })
+    }
+
+    fn route(&self, friction: bool, units: &Units, watcher: &mut Watcher) -> Route {
+        let protocol = Protocol::chosen(self.protocol, friction);
+        let mut if_acting = |key: &str, gamma: f64, acts: bool| {
+            if !acts && gamma > 0.0 {
+                warn(watcher, limits::has_no_effect(key));
+            }
+            if acts { gamma } else { 0.0 }
+        };
+        let normal = if_acting("gamma_normal", self.gamma_normal, protocol == Protocol::Verlet);
+        let tangential = if_acting("gamma_tangential", self.gamma_tangential, friction);
+        Route { protocol, descent: false, dashpots: Dashpots::reduced(units, normal, tangential) }
     }
 }
 
 /// The packing, stretched so that the fixed sides have their lengths and the free ones their proportions.
 fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<Packing> {
     let (mut packing, old) = (packing.clone(), packing.space);
-    let free_axes = std::array::from_fn(|axis| axis < old.dim && fixed[axis].is_none());
-    let proportions = aspect.unwrap_or(old.sides());
-    let lengths = Vector::from_fn(|axis, _| fixed[axis].or(proportions.get(axis).copied()).unwrap_or(0.0));
-    let shape = Shape { dim: old.dim, lengths, free_axes, periodic: old.periodic };
-    if lengths != old.sides {
+    let shape = Shape::new(aspect.unwrap_or(old.sides()), fixed, old.periodic_axes());
+    if !shape.is_already(&old) {
         let space = shape.with_volume(old.volume());
-        require_room(&space, packing.largest_diameter())?;
-        packing.stretch(&space.sides.zip_map(&old.sides, |new, old| if old > 0.0 { new / old } else { 1.0 }));
+        space.require_room(packing.largest_diameter())?;
+        packing.stretch(&old.factors_to(&space));
         packing.space = space;
     }
     Ok(packing)
 }
 
 /// What tells this run's checkpoint from another's. Settings at their defaults add nothing, as in released ones.
-fn identity(packing: &Packing, target: Option<Target>, protocol: Protocol, plan: &Plan) -> String {
+fn identity(packing: &Packing, target: Option<Target>, route: Route, conditions: Conditions) -> String {
+    let Route { protocol, dashpots, .. } = route;
+    let Conditions { free_axes, independent_sides, .. } = conditions;
     let mut identity = format!("relax {:08x} {protocol}", fingerprint(packing, target));
-    if target.is_some() && (plan.independent_sides || plan.free_axes[..packing.space.dim].contains(&false)) {
-        identity += &format!(" free={:?} independent={}", plan.free_axes, plan.independent_sides);
+    if target.is_some() && (independent_sides || free_axes[..packing.space.dim].contains(&false)) {
+        identity += &format!(" free={free_axes:?} independent={independent_sides}");
     }
-    if plan.dashpots.normal + plan.dashpots.tangential > 0.0 {
-        identity += &format!(" dashpots={},{}", plan.dashpots.normal, plan.dashpots.tangential);
+    if dashpots.normal + dashpots.tangential > 0.0 {
+        identity += &format!(" dashpots={},{}", dashpots.normal, dashpots.tangential);
     }
     identity
-}
-
-fn save(path: &Path, packed: &mut Packed, watcher: &mut Watcher) -> Result<()> {
-    for loss in crate::io::load::save(path, &packed.record)? {
-        let _ = watcher(Event::Warning(loss));
-    }
-    packed.file = Some(path.to_owned());
-    Ok(())
 }
 
 /// A checksum of all in the input that the run depends on.
 fn fingerprint(packing: &Packing, target: Option<Target>) -> u32 {
     let Packing { space, model, positions, radii, springs } = packing;
-    let targets = [Target::Pressure as fn(f64) -> Target, Target::VirialPressure]
-        .map(|kind| target.filter(|&target| target == kind(target.value())).map_or(0.0, Target::value));
+    let targets = match target {
+        None => [0.0, 0.0],
+        Some(Target::Pressure(pressure)) => [pressure, 0.0],
+        Some(Target::VirialPressure(pressure)) => [0.0, pressure],
+    };
     let friction = model.friction.map_or([0.0; 3], |friction| {
         let (constant, ratio) = friction.tangential.terms();
         [friction.coefficient, constant, ratio]
     });
-    let vectors = positions.iter().chain(springs.iter().map(|spring| &spring.force)).chain([&space.sides]).flatten();
+    let sides = space.lengths();
+    let vectors = positions.iter().chain(springs.iter().map(|spring| &spring.force)).chain([&sides]).flatten();
     let mut hasher = crc32fast::Hasher::new();
-    hasher.update(format!("{} {}", model.law, crate::model::space::name_axes(space.periodic)).as_bytes());
+    hasher.update(format!("{} {}", model.law, name_axes(space.periodic_axes())).as_bytes());
     for number in vectors.chain(radii).chain(&targets).chain(&friction).chain([&model.stiffness]) {
         hasher.update(&number.to_le_bytes());
     }

@@ -1,4 +1,7 @@
 //! Helpers that know nothing of grains.
 
+pub(crate) mod groups;
 pub(crate) mod memory;
 pub(crate) mod names;
+pub(crate) mod number;
+pub(crate) mod statistics;

@@ -3,12 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::config::Mark;
 use crate::config::file::from_values;
 use crate::error::{Result, bad_input, require};
+use crate::support::number::Rounded;
 
 pub(super) const MOST_JOBS: usize = 100_000;
-/// One value of these is a list itself, so only a list of lists varies them.
-const LIST_VALUED: [&str; 3] = ["aspect", "diameters", "tile"];
 
 /// A setting that was written as a list or a range.
 pub(super) struct Axis {
@@ -61,9 +61,7 @@ fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -
         let key = format!("{prefix}{name}");
         require!(!name.contains('.'), "{key:?} is no setting; write the key without quotes");
         let values = match value {
-            Value::Array(list) if !LIST_VALUED.contains(&key.as_str()) || list.iter().any(Value::is_array) => {
-                list.clone()
-            }
+            Value::Array(list) if !Mark::ListValued.is_on(&key) || list.iter().any(Value::is_array) => list.clone(),
             Value::Object(range) if range.contains_key("from") || range.contains_key("to") => {
                 from_values::<Range>(range)
                     .and_then(Range::values)
@@ -119,7 +117,7 @@ impl Range {
             };
             // 0.1 + 0.2 should name the same job as 0.3, and 0.9 − 3 × 0.3 a frictionless one.
             let exact = if !log && exact.abs() < 1e-12 * (to - from).abs() { 0.0 } else { exact };
-            let rounded = if exact.fract() == 0.0 { exact } else { format!("{exact:.11e}").parse().unwrap_or(exact) };
+            let rounded = if exact.fract() == 0.0 { exact } else { Rounded::new(exact, 12).value };
             if rounded.fract() == 0.0 && rounded.abs() < 1e15 { Value::from(rounded as i64) } else { rounded.into() }
         };
         Ok((0..count as usize).map(value).collect())

@@ -1,7 +1,7 @@
 //! Many packings from one file of lists and ranges: their settings, and where each goes.
 
 mod grid;
-mod row;
+mod outcome;
 mod runner;
 mod slurm;
 mod tables;
@@ -13,19 +13,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::row::{Row, Status};
+pub use self::outcome::{JobOutcome, Status};
 pub use self::runner::Shard;
 
 use self::grid::Grid;
-use self::row::Summaries;
+use self::outcome::Summaries;
 use self::slurm::Slurm;
-use crate::config::Config;
 use crate::config::file::{from_values, read_settings};
+use crate::config::{Config, Mark};
 use crate::error::{Result, bad_input, require};
-use crate::io::text::Number;
+use crate::support::number::Number;
 
-/// A result's name tells these apart, so they need no folder.
-const NAMED_IN_FILE: [&str; 6] = ["n", "dim", "seed", "law", "pressure", "virial_pressure"];
 const LONGEST_FOLDER_NAME: usize = 120;
 
 /// A checked sweep file.
@@ -97,7 +95,7 @@ impl Sweep {
 
     fn config(&self, job: usize) -> Result<Config> {
         let mut config = Config::from_values(&self.grid.settings(job))?.read_from(&self.path);
-        let unnamed = |key: &str| !NAMED_IN_FILE.contains(&key) || (self.names_collide && key.ends_with("pressure"));
+        let unnamed = |key: &str| !Mark::InFileName.is_on(key) || (self.names_collide && key.ends_with("pressure"));
         config.out.extend(folder_name(&describe(self.grid.point(job).into_iter().filter(|(key, _)| unnamed(key)))));
         // Jobs in one folder share that of the contact files.
         let stem = config.file_name().trim_end_matches(".mat").to_owned();
@@ -128,7 +126,7 @@ impl Sweep {
                     .collect(),
                 file: config.path().to_string_lossy().into_owned(),
                 exists: config.path().is_file(),
-                problem: config.resolved().and_then(|config| config.check()).err().map(|error| error.to_string()),
+                problem: config.setup().err().map(|error| error.to_string()),
             })
         };
         shard.jobs(self.grid.len()).map(listing).collect()

@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::{Row, Status, Sweep};
+use super::{JobOutcome, Status, Sweep};
 use crate::config::Config;
-use crate::engine::{Pool, thread_count};
+use crate::engine::{GPU_FROM_GRAINS, Pool, thread_count};
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 
 /// From here on a job gets all threads, or a GPU, to itself: it uses them well, and several might not fit in memory.
-const LARGE_JOB: usize = 20_000;
+/// It must not exceed the size from which `auto` takes a GPU, or such jobs would run side by side.
+const LARGE_JOB: usize = GPU_FROM_GRAINS;
 const POLL: Duration = Duration::from_millis(100);
 
 /// Every `count`-th job. Shard 0 is shard `count`, so a scheduler may count from either 0 or 1.
@@ -45,12 +46,12 @@ impl std::str::FromStr for Shard {
 
 enum Message {
     Warning(usize, String),
-    Ended(usize, Result<Row>),
+    Ended(usize, Result<JobOutcome>),
 }
 
 impl Sweep {
     /// Runs the jobs of a shard, skipping the finished ones, and returns their numbers and outcomes in order.
-    pub fn run(&self, shard: Shard, watcher: &mut Watcher) -> Result<Vec<(usize, Row)>> {
+    pub fn run(&self, shard: Shard, watcher: &mut Watcher) -> Result<Vec<(usize, JobOutcome)>> {
         let threads = thread_count(self.threads)?;
         crate::io::atomic::require_writable(&self.tables()[0])?;
         let (mut small, mut large, mut rows) = (Vec::new(), Vec::new(), Vec::new());
@@ -110,7 +111,8 @@ impl Sweep {
                 }
                 if is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
-            let run = |config| Row::run(&Config { threads: Some(queue.threads), ..config }, self.summaries, watcher);
+            let run =
+                |config| JobOutcome::run(&Config { threads: Some(queue.threads), ..config }, self.summaries, watcher);
             if let Some(outcome) = self.resolved_config(job).map(run).transpose() {
                 send(Message::Ended(job, outcome));
             }
@@ -118,13 +120,13 @@ impl Sweep {
     }
 }
 
-/// Each GPU job opens the driver for itself, which may not survive many doing so at once.
+/// GPU jobs take turns, since running them side by side has been tested on a software adapter alone.
 fn runs_alone(config: &Config) -> bool {
     config.backend.insists_on_gpu(config.adapter.as_deref()) || config.n >= LARGE_JOB
 }
 
-fn refusal(error: Error) -> Row {
-    let mut row = Row::default();
+fn refusal(error: Error) -> JobOutcome {
+    let mut row = JobOutcome::default();
     (row.status, row.error) = (Status::Refused, Some(error.to_string()));
     row
 }

@@ -5,21 +5,25 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Row, Status, Sweep, plain};
-use crate::analysis::distributions::mean_and_error;
-use crate::config::Config;
+use super::{JobOutcome, Status, Sweep, plain};
+use crate::config::{Config, Mark};
 use crate::engine::Backend;
 use crate::error::Result;
 use crate::event::Watcher;
 use crate::io::atomic;
-use crate::io::lock::Claim;
-use crate::io::text::Number;
+use crate::io::lock::FileLock;
+use crate::support::number::Number;
+use crate::support::statistics::mean_and_error;
 
-/// The settings that every table shows, whether or not they vary.
-const ALWAYS_SHOWN: &str = "n dim pressure virial_pressure law protocol stiffness diameter distribution size_ratio \
-                            number_fraction polydispersity mass friction kt_ratio aspect walls fixed_sides.x \
-                            fixed_sides.y fixed_sides.z independent_sides mass_by_volume mindlin gamma_normal \
-                            gamma_tangential descent tol unstressed";
+/// The settings that every table shows, whether or not they vary. A section gives a column for each of its keys.
+fn shown_keys() -> Vec<String> {
+    let defaults = json!(Config::default());
+    let columns = |key: &str| match defaults[key].as_object() {
+        Some(section) => section.keys().map(|inner| format!("{key}.{inner}")).collect(),
+        None => vec![key.to_owned()],
+    };
+    Mark::Column.keys().flat_map(columns).collect()
+}
 
 impl Sweep {
     /// The paths of the table of jobs and of the table of means.
@@ -31,11 +35,12 @@ impl Sweep {
     /// Writes the tables from what the jobs have left on disk, and returns every job's outcome.
     ///
     /// `fresh` are those of this process, in order, which a full disk may not have taken.
-    pub fn merge(&self, fresh: &[(usize, Row)], watcher: &mut Watcher) -> Result<Vec<Row>> {
+    pub fn merge(&self, fresh: &[(usize, JobOutcome)], watcher: &mut Watcher) -> Result<Vec<JobOutcome>> {
         let [jobs_path, means_path] = self.tables();
         // Of several tasks that end together, the last to hold this sees the rows of all.
-        let _claim = Claim::wait_for(&jobs_path, watcher)?;
-        let mut keys: Vec<&str> = ALWAYS_SHOWN.split_whitespace().collect();
+        let _lock = FileLock::wait_for(&jobs_path, watcher)?;
+        let shown = shown_keys();
+        let mut keys: Vec<&str> = shown.iter().map(String::as_str).collect();
         let varied = self.grid.axes.iter().map(|axis| axis.key.as_str());
         keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
         // The results have columns of these names too.
@@ -49,7 +54,7 @@ impl Sweep {
             let config = self.resolved_config(job)?;
             let row = fresh
                 .binary_search_by_key(&job, |own| own.0)
-                .map_or_else(|_| Row::read(&config), |at| fresh[at].1.clone());
+                .map_or_else(|_| JobOutcome::read(&config), |at| fresh[at].1.clone());
             let (parameters, file) = (self.parameters(job, &config, &keys), config.path());
             let mut cells = [parameters.clone(), vec![config.seed.to_string(), plain(&json!(row.status))]].concat();
             cells.extend(figures.iter().map(|name| row.figure(name).to_owned()));
@@ -68,7 +73,7 @@ impl Sweep {
         let mut mean_table =
             vec![[parameter_names, vec!["jobs".into(), "converged".into()], statistics.collect()].concat()];
         for (parameters, jobs) in ensembles {
-            let converged: Vec<&Row> =
+            let converged: Vec<&JobOutcome> =
                 jobs.iter().map(|&job| &rows[job]).filter(|row| row.status == Status::Converged).collect();
             let counts = vec![jobs.len().to_string(), converged.len().to_string()];
             mean_table.push(
@@ -92,21 +97,11 @@ impl Sweep {
 }
 
 /// The mean and its standard error, each empty where there are too few values.
-fn statistic(rows: &[&Row], name: &str) -> [String; 2] {
+fn statistic(rows: &[&JobOutcome], name: &str) -> [String; 2] {
     let values: Vec<f64> = rows.iter().filter_map(|row| row.figure(name).parse().ok()).collect();
     mean_and_error(&values).map(|value| if value.is_nan() { String::new() } else { Number(value).to_string() })
 }
 
 fn write(path: &Path, table: &[Vec<String>]) -> Result<()> {
-    // A spreadsheet would run such a text as a formula.
-    let is_formula = |cell: &str| cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    atomic::write(path, |out| {
-        let mut writer = csv::Writer::from_writer(out);
-        for row in table {
-            writer.write_record(
-                row.iter().map(|cell| if is_formula(cell) { format!("'{cell}") } else { cell.clone() }),
-            )?;
-        }
-        writer.flush()
-    })
+    atomic::write(path, |out| crate::io::csv::write_rows(out, b',', table))
 }

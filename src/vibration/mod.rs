@@ -14,12 +14,12 @@ pub use self::moduli::{ElasticTensor, Moduli};
 
 use self::terms::Terms;
 use crate::analysis::rattlers::{CleanOptions, clean_rats};
-use crate::analysis::verify::attainable_tolerance;
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::linear::SparseMatrix;
+use crate::model::grain::{freedoms_per_grain, inertia_factor};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
-use crate::model::space::{freedoms_per_grain, inertia_factor};
+use crate::model::tolerance::attainable_tolerance;
 
 /// Which harmonic approximation a [`Vibrations`] makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -121,7 +121,7 @@ impl Vibrations {
 
     /// Whether the grains can undo this strain by sliding along walls. GranE's wall springs hold them.
     fn slides_on_walls(&self, [a, b]: [usize; 2]) -> bool {
-        let periodic = self.backbone.space.periodic;
+        let periodic = self.backbone.space.periodic_axes();
         a != b && !(periodic[a] && periodic[b]) && !self.options.grane_walls
     }
 

@@ -3,10 +3,11 @@
 use super::VibrationOptions;
 use crate::error::Result;
 use crate::linear::SparseMatrix;
-use crate::model::neighbors::Groups;
-use crate::model::network::{Link, Network};
+use crate::model::grain::freedoms_per_grain;
+use crate::model::network::{ContactPair, Network};
 use crate::model::packing::Packing;
-use crate::model::space::{Space, Vector, freedoms_per_grain};
+use crate::model::space::Vector;
+use crate::support::groups::Groups;
 
 /// A contact this close to the Coulomb limit counts as sliding.
 const AT_LIMIT: f64 = 1e-6;
@@ -41,8 +42,10 @@ impl Rolling {
 
     /// For each grain of a frictional packing of spheres, its rolling if it has one.
     fn of_each(network: &Network) -> Vec<Option<Self>> {
-        let both_ends = |link: &Link| [(link.first as usize, link.normal), (link.second as usize, -link.normal)];
-        let normals = Groups::new(network.packing.len(), network.links.iter().flat_map(both_ends));
+        let both_ends = |contact: &ContactPair| {
+            [(contact.first as usize, contact.normal), (contact.second as usize, -contact.normal)]
+        };
+        let normals = Groups::new(network.packing.len(), network.contacts.iter().flat_map(both_ends));
         let rolling = |(grain, &radius): (usize, &f64)| Some(Self::new(radius, normals.get(grain).try_into().ok()?));
         let mut rollings: Vec<Option<Self>> = network.packing.radii.iter().enumerate().map(rolling).collect();
         network.walls.iter().for_each(|wall| rollings[wall.grain] = None);
@@ -78,13 +81,13 @@ impl<'a> Terms<'a> {
     }
 
     pub fn mean_normal_stiffness(&self) -> f64 {
-        self.network.mean(|link| self.network.normal_stiffness(link))
+        self.network.mean(|contact| self.network.normal_stiffness(contact))
     }
 
     /// Visits each contact's two grains, or a wall contact's one, with its terms.
     pub fn visit(&self, mut visit: impl FnMut(&[usize], &[Term])) {
-        for (link, tangential) in self.network.loaded_links() {
-            visit(&link.ends(), &self.of_link(link, &tangential));
+        for (contact, tangential) in self.network.loaded_contacts() {
+            visit(&contact.ends(), &self.of_link(contact, &tangential));
         }
         let Packing { space, model, positions, radii, .. } = self.network.packing;
         let along = |axis: usize, stiffness: f64, distance: f64| {
@@ -94,15 +97,15 @@ impl<'a> Terms<'a> {
         };
         if !self.options.grane_walls {
             for wall in &self.network.walls {
-                let stiffness = model.stiffness * model.law.stiffness(wall.touch);
+                let stiffness = model.stiffness * model.law.stiffness(wall.geometry);
                 visit(
                     &[wall.grain],
-                    &[along(wall.axis, stiffness, wall.inward * (wall.touch.overlap - wall.touch.reach))],
+                    &[along(wall.axis, stiffness, wall.inward * (wall.geometry.overlap - wall.geometry.reach))],
                 );
             }
             return;
         }
-        let faces = if space.has_walls() { *space } else { Space { periodic: [false, true, true], ..*space } };
+        let faces = if space.has_walls() { *space } else { space.with_periodic_axes([false, true, true]) };
         for grain in (0..radii.len()).filter(|&grain| faces.touches_wall(&space.wrap(positions[grain]), radii[grain])) {
             visit(&[grain], &(0..space.dim).map(|axis| along(axis, model.stiffness, 0.0)).collect::<Vec<Term>>());
         }
@@ -117,26 +120,26 @@ impl<'a> Terms<'a> {
         }
     }
 
-    fn of_link(&self, link: &Link, tangential_force: &Vector) -> Vec<Term> {
+    fn of_link(&self, contact: &ContactPair, tangential_force: &Vector) -> Vec<Term> {
         let Packing { space, model, radii, .. } = self.network.packing;
         let term = |stiffness: f64, damping: [f64; 2], direction: Vector, rolls: bool| {
             // t · (θ × n) = θ · (n × t).
-            let lever = if rolls { direction.cross(&link.normal) } else { Vector::zeros() };
-            let [first, second] = link.ends().map(|grain| lever * radii[grain]);
+            let lever = if rolls { direction.cross(&contact.normal) } else { Vector::zeros() };
+            let [first, second] = contact.ends().map(|grain| lever * radii[grain]);
             let gradient = [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)];
-            Term { stiffness, damping, direction, branch: link.normal * link.distance, gradient }
+            Term { stiffness, damping, direction, branch: contact.normal * contact.distance, gradient }
         };
-        let mut terms = vec![term(self.network.normal_stiffness(link), [1.0, 0.0], link.normal, false)];
-        let away = if space.dim == 2 { 2 } else { link.normal.iamin() };
-        let tangent = Vector::ith(away, 1.0).cross(&link.normal).normalize();
-        let prestress = if self.options.unstressed { 0.0 } else { -link.force / link.distance };
-        for tangent in [tangent, link.normal.cross(&tangent)].into_iter().take(space.dim - 1) {
+        let mut terms = vec![term(self.network.normal_stiffness(contact), [1.0, 0.0], contact.normal, false)];
+        let away = if space.dim == 2 { 2 } else { contact.normal.iamin() };
+        let tangent = Vector::ith(away, 1.0).cross(&contact.normal).normalize();
+        let prestress = if self.options.unstressed { 0.0 } else { -contact.force / contact.distance };
+        for tangent in [tangent, contact.normal.cross(&tangent)].into_iter().take(space.dim - 1) {
             terms.push(term(prestress, [f64::from(model.friction.is_none()), 0.0], tangent, false));
             if let Some(friction) = model.friction {
                 let slides = self.options.free_sliding
-                    && tangential_force.norm() >= (1.0 - AT_LIMIT) * friction.coefficient * link.force;
+                    && tangential_force.norm() >= (1.0 - AT_LIMIT) * friction.coefficient * contact.force;
                 terms.push(term(
-                    if slides { 0.0 } else { self.network.tangential_stiffness(link) },
+                    if slides { 0.0 } else { self.network.tangential_stiffness(contact) },
                     [0.0, 1.0],
                     tangent,
                     true,
@@ -144,8 +147,8 @@ impl<'a> Terms<'a> {
             }
         }
         if !self.options.unstressed && self.freedoms == MOST_FREEDOMS {
-            terms.extend(self.twist_terms(link, tangential_force));
-            for (end, grain) in link.ends().into_iter().enumerate() {
+            terms.extend(self.twist_terms(contact, tangential_force));
+            for (end, grain) in contact.ends().into_iter().enumerate() {
                 if let Some(rolling) = &self.rollings[grain] {
                     terms.iter_mut().for_each(|term| rolling.remove_from(&mut term.gradient[end]));
                 }
@@ -156,15 +159,16 @@ impl<'a> Terms<'a> {
 
     /// The prestress of a tangential force: as the normal turns, that force gains a torque about it. With
     /// w = n · (R_i θ_i + R_j θ_j), this is −du · (f_t × n) w/r, here as the difference of two squares.
-    fn twist_terms(&self, link: &Link, tangential_force: &Vector) -> [Term; 2] {
-        let direction = tangential_force.cross(&link.normal).try_normalize(0.0).unwrap_or_default();
+    fn twist_terms(&self, contact: &ContactPair, tangential_force: &Vector) -> [Term; 2] {
+        let direction = tangential_force.cross(&contact.normal).try_normalize(0.0).unwrap_or_default();
         [1.0, -1.0].map(|sign| {
-            let [first, second] = link.ends().map(|grain| link.normal * (sign * self.network.packing.radii[grain]));
+            let [first, second] =
+                contact.ends().map(|grain| contact.normal * (sign * self.network.packing.radii[grain]));
             Term {
-                stiffness: -sign * tangential_force.norm() / (4.0 * link.distance),
+                stiffness: -sign * tangential_force.norm() / (4.0 * contact.distance),
                 damping: [0.0; 2],
                 direction,
-                branch: link.normal * link.distance,
+                branch: contact.normal * contact.distance,
                 gradient: [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)],
             }
         })

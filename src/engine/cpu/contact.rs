@@ -19,33 +19,33 @@ pub(super) struct Scene<'a> {
 }
 
 pub(super) struct Pairs<V, const D: usize> {
-    pub anchored: Vectors<V, D>,
+    pub anchor_separation: Vectors<V, D>,
     /// The change of separation since the anchor.
     pub shift: Vectors<V, D>,
     pub separation: Vectors<V, D>,
     pub distance_squared: V,
     /// δ/r, or 0 out of contact.
-    pub squeeze: V,
+    pub overlap_ratio: V,
     /// f/r.
-    pub push: V,
-    pub push_change: V,
+    pub force_ratio: V,
+    pub force_ratio_change: V,
 }
 
 /// The first half of the work on a block's slots, done for all its rows before the second half starts on any.
 /// In one loop, the wait for the loads, the root and the quotient would leave the processor idle.
-pub(super) struct Stage<V, const D: usize>(Vec<Staged<V, D>>);
+pub(super) struct PairBuffer<V, const D: usize>(Vec<PairShift<V, D>>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Staged<V, const D: usize> {
+pub(super) struct PairShift<V, const D: usize> {
     shift: Vectors<V, D>,
     /// 1 − r₀/r.
     growth: V,
 }
 
-impl<V: Lanes, const D: usize> Stage<V, D> {
+impl<V: Lanes, const D: usize> PairBuffer<V, D> {
     #[inline(always)]
     pub fn new(chunk: &Chunk<D>) -> Self {
-        Self(vec![Staged { shift: Vectors::zero(), growth: V::zero() }; chunk.longest_list])
+        Self(vec![PairShift { shift: Vectors::zero(), growth: V::zero() }; chunk.longest_list])
     }
 
     /// Returns the rows of the block, each with what [`Pairs::new`] takes.
@@ -56,21 +56,24 @@ impl<V: Lanes, const D: usize> Stage<V, D> {
         chunk: &'a Chunk<D>,
         block: usize,
         own_displacement: Vectors<V, D>,
-    ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a Staged<V, D>))> {
+    ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a PairShift<V, D>))> {
         prefetch_points::<V, D>(scene.displacements, chunk.first_block + block);
         let rows = chunk.rows(block);
         let slots = &chunk.slots[rows.clone()];
-        for (slots, staged) in slots.iter().zip(&mut self.0) {
-            staged.shift = Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement;
+        for (slots, pair_shift) in slots.iter().zip(&mut self.0) {
+            pair_shift.shift = Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement;
         }
-        for (slots, staged) in slots.iter().zip(&mut self.0) {
+        for (slots, pair_shift) in slots.iter().zip(&mut self.0) {
             V::prefetch(std::slice::from_ref(slots), ROWS_AHEAD);
-            let anchored = Vectors::load(&slots.separation);
-            let shift = staged.shift.add_product(Vectors::splat(scene.strain), anchored);
+            let anchor_separation = Vectors::load(&slots.separation);
+            let shift = pair_shift.shift.add_product(Vectors::splat(scene.strain), anchor_separation);
             // 1 − r₀/r = (r² − r₀²)/(r² + r r₀).
-            let (stretch, before) = (shift.dot(shift.add_scaled(V::splat(2.0), anchored)), anchored.dot(anchored));
+            let (stretch, before) = (
+                shift.dot(shift.add_scaled(V::splat(2.0), anchor_separation)),
+                anchor_separation.dot(anchor_separation),
+            );
             let now = before + stretch;
-            *staged = Staged { shift, growth: stretch / (now + (now * before).sqrt()) };
+            *pair_shift = PairShift { shift, growth: stretch / (now + (now * before).sqrt()) };
         }
         rows.zip(slots.iter().zip(&self.0))
     }
@@ -78,28 +81,33 @@ impl<V: Lanes, const D: usize> Stage<V, D> {
 
 impl<V: Lanes, const D: usize> Pairs<V, D> {
     #[inline(always)]
-    pub fn new(scene: &Scene, chunk: &Chunk<D>, row: usize, (slots, staged): (&Slots<D>, &Staged<V, D>)) -> Self {
-        let (anchored, Staged { shift, growth }) = (Vectors::load(&slots.separation), *staged);
-        let separation = anchored + shift;
+    pub fn new(
+        scene: &Scene,
+        chunk: &Chunk<D>,
+        row: usize,
+        (slots, pair_shift): (&Slots<D>, &PairShift<V, D>),
+    ) -> Self {
+        let (anchor_separation, PairShift { shift, growth }) = (Vectors::load(&slots.separation), *pair_shift);
+        let separation = anchor_separation + shift;
         let distance_squared = separation.dot(separation);
         // σ/r − σ/r₀ = −(σ/r₀) × growth.
         let slack = V::load(&slots.slack);
-        let (squeeze, before, change) = closed_part(slack, slack - V::one(), growth);
-        let (push, push_change) = match scene.law {
-            Law::Hooke => (squeeze, change),
+        let (overlap_ratio, before, change) = closed_part(slack, slack - V::one(), growth);
+        let (force_ratio, force_ratio_change) = match scene.law {
+            Law::Hooke => (overlap_ratio, change),
             Law::Harmonic => {
                 let weight = V::load(&chunk.weights[row]);
-                (weight * squeeze, weight * change)
+                (weight * overlap_ratio, weight * change)
             }
-            Law::Hertz => hertz_push(V::load(&chunk.weights[row]), squeeze, before, change),
+            Law::Hertz => hertz_push(V::load(&chunk.weights[row]), overlap_ratio, before, change),
         };
-        Self { anchored, shift, separation, distance_squared, squeeze, push, push_change }
+        Self { anchor_separation, shift, separation, distance_squared, overlap_ratio, force_ratio, force_ratio_change }
     }
 
     /// Adds the change since the anchor of the normal force on the *neighbour*.
     #[inline(always)]
     pub fn add_reaction(&self, reaction: Vectors<V, D>) -> Vectors<V, D> {
-        reaction.add_scaled(self.push_change, self.anchored).add_scaled(self.push, self.shift)
+        reaction.add_scaled(self.force_ratio_change, self.anchor_separation).add_scaled(self.force_ratio, self.shift)
     }
 }
 
@@ -172,20 +180,20 @@ pub(super) fn advance_springs<V: Lanes, const D: usize>(
     law: Law,
     pairs: &Pairs<V, D>,
     (normal, distance): (Vectors<V, D>, V),
-    held: Vectors<V, D>,
+    history: Vectors<V, D>,
     slip: Vectors<V, D>,
 ) -> Vectors<V, D> {
     let (constant, ratio) = friction.tangential.terms();
     let mut stiffness = V::splat(constant as f32);
     if ratio > 0.0 {
-        stiffness = V::splat((ratio * law.exponent()) as f32) * pairs.push * pairs.squeeze.guarded_recip();
+        stiffness = V::splat((ratio * law.exponent()) as f32) * pairs.force_ratio * pairs.overlap_ratio.guarded_recip();
     }
     // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
-    let along = held.dot(normal);
-    let flattened = held.add_scaled(V::zero() - along, normal);
+    let along = history.dot(normal);
+    let flattened = history.add_scaled(V::zero() - along, normal);
     let lengthening = along * along / V::splat(f32::MIN_POSITIVE).max(flattened.dot(flattened));
     let turned = flattened * (V::one() + lengthening).sqrt();
     let stretched = turned.add_scaled(V::zero() - stiffness, slip);
-    let limit = V::splat(friction.coefficient as f32) * pairs.push * distance;
+    let limit = V::splat(friction.coefficient as f32) * pairs.force_ratio * distance;
     stretched * V::one().min(limit / V::splat(1e-30).max(stretched.dot(stretched).sqrt()))
 }

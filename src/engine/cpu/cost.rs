@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::Run;
+use super::System;
 use super::lanes::{WIDTH, point_size};
 use crate::engine::Usage;
 use crate::model::contact::Law;
@@ -12,7 +12,7 @@ use crate::model::contact::Law;
 /// Larger than the caches of a workstation.
 const COPIED_BYTES: usize = 128 << 20;
 
-impl<const D: usize> Run<D> {
+impl<const D: usize> System<D> {
     pub(super) fn usage(&self) -> Usage {
         let slots_per_grain = (self.list.slots.len() * WIDTH) as f64 / self.anchor.len() as f64;
         let bytes =

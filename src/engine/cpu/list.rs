@@ -2,8 +2,8 @@
 
 use super::lanes::{Offsets, Row, WIDTH, point_size};
 use super::vectors::{Block, read_lane};
-use crate::engine::state::widen;
 use crate::model::packing::Spring;
+use crate::model::space::to_f64;
 
 /// The blocks in one task. Fixed, so that sums never depend on the thread count.
 pub(super) const CHUNK_BLOCKS: usize = 32;
@@ -97,7 +97,7 @@ impl<const D: usize> List<D> {
                     ((block * WIDTH + lane) as u32, self.slots[row].neighbors.0[lane] / point_size(D) as u32);
                 let force = read_lane(&springs[row], lane);
                 if first < second && force != [0.0; 3] {
-                    loaded.push(Spring { first, second, force: widen(force) });
+                    loaded.push(Spring { first, second, force: to_f64(force) });
                 }
             }
             loaded[earlier..].sort_unstable_by_key(Spring::key);

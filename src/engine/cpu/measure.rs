@@ -1,11 +1,11 @@
-//! The sums of a `Reading` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
+//! The sums of a `Thermo` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
 
-use super::contact::{Pairs, Scene, Stage, WallLoad};
+use super::contact::{PairBuffer, Pairs, Scene, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
-use crate::model::space::inertia_factor;
+use crate::model::grain::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
     pub scene: Scene<'a>,
@@ -18,13 +18,13 @@ pub(super) struct Measure<'a, const D: usize> {
 }
 
 impl<const D: usize> Kernel for Measure<'_, D> {
-    /// The arguments of `Reading::from_kernel`.
+    /// The arguments of `Thermo::from_kernel`.
     type Output = ([f64; 9], [f64; 3]);
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> Self::Output {
         let Self { scene, chunk, .. } = self;
-        let mut stage = Stage::new(chunk);
+        let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let mut peaks = [V::zero(); 3];
         let mut virial = Vectors::<V, D>::zero();
@@ -32,15 +32,15 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
             let (mut reaction, mut torque) = (Vectors::zero(), Vectors::<V, D>::zero());
-            for (row, staged) in stage.rows(&scene, chunk, block, displacement) {
-                let pairs = Pairs::new(&scene, chunk, row, staged);
+            for (row, pair_shift) in pair_buffer.rows(&scene, chunk, block, displacement) {
+                let pairs = Pairs::new(&scene, chunk, row, pair_shift);
                 let distance = pairs.distance_squared.sqrt();
                 reaction = pairs.add_reaction(reaction);
-                contacts = contacts + V::one().where_positive(pairs.squeeze);
-                force_sum = pairs.push.mul_add(distance, force_sum);
-                work = (pairs.push * pairs.squeeze).mul_add(pairs.distance_squared, work);
-                pair_virial = pairs.push.mul_add(pairs.distance_squared, pair_virial);
-                virial = virial.add_product(pairs.separation * pairs.push, pairs.separation);
+                contacts = contacts + V::one().where_positive(pairs.overlap_ratio);
+                force_sum = pairs.force_ratio.mul_add(distance, force_sum);
+                work = (pairs.force_ratio * pairs.overlap_ratio).mul_add(pairs.distance_squared, work);
+                pair_virial = pairs.force_ratio.mul_add(pairs.distance_squared, pair_virial);
+                virial = virial.add_product(pairs.separation * pairs.force_ratio, pairs.separation);
                 if let Some(spring) = self.springs.get(row) {
                     reaction = reaction - Vectors::load(spring);
                     virial = virial.add_product(Vectors::zero() - Vectors::load(spring), pairs.separation);

@@ -1,6 +1,6 @@
 //! The two per-grain passes of the minimiser on one chunk; `shaders/step/probe.wgsl` and `descend.wgsl` are their twins.
 
-use super::contact::{Pairs, Scene, Stage, WallLoad};
+use super::contact::{PairBuffer, Pairs, Scene, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
@@ -34,7 +34,7 @@ impl<const D: usize> Probe<'_, D> {
     #[inline(always)]
     fn probe<V: Lanes>(self) -> Products {
         let Self { scene, chunk, .. } = self;
-        let mut stage = Stage::new(chunk);
+        let mut pair_buffer = PairBuffer::new(chunk);
         let (mut dots, mut peaks) = ([V::zero(); 5], [V::zero(); 3]);
         let mut twice_virial = Vectors::<V, D>::zero();
         for (block, stored_force) in self.forces.iter_mut().enumerate() {
@@ -44,10 +44,10 @@ impl<const D: usize> Probe<'_, D> {
             V::prefetch(self.directions, index + 2);
             let displacement = Vectors::load_points(scene.displacements, index);
             let mut reaction = Vectors::zero();
-            for (row, staged) in stage.rows(&scene, chunk, block, displacement) {
-                let pairs = Pairs::new(&scene, chunk, row, staged);
+            for (row, pair_shift) in pair_buffer.rows(&scene, chunk, block, displacement) {
+                let pairs = Pairs::new(&scene, chunk, row, pair_shift);
                 reaction = pairs.add_reaction(reaction);
-                twice_virial = twice_virial.add_product(pairs.separation * pairs.push, pairs.anchored);
+                twice_virial = twice_virial.add_product(pairs.separation * pairs.force_ratio, pairs.anchor_separation);
             }
             if let Some(walls) = chunk.walls.get(block) {
                 let walls = WallLoad::new(&scene, walls, displacement);
@@ -92,13 +92,13 @@ impl<const D: usize> Kernel for Descend<'_, D> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> f64 {
-        let Update { blend, rewind, steer, keep, step } = self.update;
+        let Update { alpha, rewind, steer, beta, step } = self.update;
         let mut travel = V::zero();
         for (block, force) in self.forces.iter().enumerate() {
-            let base = (Vectors::load(force) * V::splat(blend))
-                .add_scaled(V::splat(1.0 - blend), Vectors::load(&self.base_forces[block]));
+            let base = (Vectors::load(force) * V::splat(alpha))
+                .add_scaled(V::splat(1.0 - alpha), Vectors::load(&self.base_forces[block]));
             let old_direction = Vectors::load(&self.directions[block]);
-            let direction = (base * V::splat(steer)).add_scaled(V::splat(keep), old_direction);
+            let direction = (base * V::splat(steer)).add_scaled(V::splat(beta), old_direction);
             let moved = Vectors::load_points(self.displacements, block)
                 + (old_direction * V::splat(rewind)).add_scaled(V::splat(step), direction);
             base.store(&mut self.base_forces[block]);

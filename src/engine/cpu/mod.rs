@@ -24,44 +24,44 @@ use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::minimise::{Descend, Probe};
 use self::vectors::{Field, Points, field_from, field_values, point_values, points_from, zero_field};
-use self::verlet::{Drift, Step};
-use super::conjugate::{Line, Piston, Products, strain_per_length};
-use super::state::{field, narrow, swap_spin_axes, widen};
-use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, travel_limit, unstable};
+use self::verlet::{Drift, Verlet};
+use super::conjugate::{BoxRelax, Products, SearchLine, strain_per_length};
+use super::state::{field, swap_spin_axes};
+use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
 use crate::error::Result;
-use crate::model::packing::{Packing, require_room};
-use crate::model::space::Vector;
+use crate::model::packing::Packing;
+use crate::model::space::{Strain, to_f64};
 
 /// Fewer chunks than this are not worth a hand-over to another thread.
 const CHUNKS_PER_TASK: usize = 2;
 
 pub(super) fn engine(simd: Simd, dim: usize) -> Box<dyn Engine> {
-    if dim == 2 { Box::new(Cpu::<2> { simd, run: None }) } else { Box::new(Cpu::<3> { simd, run: None }) }
+    if dim == 2 { Box::new(Cpu::<2> { simd, system: None }) } else { Box::new(Cpu::<3> { simd, system: None }) }
 }
 
 struct Cpu<const D: usize> {
     simd: Simd,
-    run: Option<Run<D>>,
+    system: Option<System<D>>,
 }
 
 impl<const D: usize> Cpu<D> {
-    fn loaded(&mut self) -> &mut Run<D> {
-        self.run.as_mut().expect("the stepper loads a state first")
+    fn loaded(&mut self) -> &mut System<D> {
+        self.system.as_mut().expect("the stepper loads a state first")
     }
 }
 
 impl<const D: usize> Engine for Cpu<D> {
     fn load(&mut self, state: State, skin: f64) -> Result<()> {
-        self.run = Some(Run::new(self.simd, state, skin));
+        self.system = Some(System::new(self.simd, state, skin));
         Ok(())
     }
 
     fn unload(&mut self) -> Result<State> {
-        let run = self.loaded();
-        run.fold();
-        run.list = List::default();
-        let state = run.state_with(run.anchor.clone());
-        self.run = None;
+        let system = self.loaded();
+        system.move_anchor();
+        system.list = List::default();
+        let state = system.state_with(system.anchor.clone());
+        self.system = None;
         Ok(state)
     }
 
@@ -70,24 +70,24 @@ impl<const D: usize> Engine for Cpu<D> {
     }
 
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
-        let run = self.loaded();
-        run.fold();
-        run.anchor.stretch(&anchoring.scale);
-        if !run.anchor.is_finite() {
+        let system = self.loaded();
+        system.move_anchor();
+        system.anchor.stretch(&anchoring.scale);
+        if !system.anchor.is_finite() {
             return Err(unstable());
         }
-        require_room(&run.anchor.space, run.largest_diameter)?;
-        run.rebuild(anchoring.skin);
+        system.anchor.space.require_room(system.largest_diameter)?;
+        system.rebuild(anchoring.skin);
         Ok(())
     }
 
     fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
-        let run = self.loaded();
+        let system = self.loaded();
         let stale_after = match motion {
-            Motion::Verlet(dynamics) => run.integrate(dynamics, steps),
-            Motion::Minimise(descent) => run.minimise(descent, steps),
+            Motion::Verlet(dynamics) => system.integrate(dynamics, steps),
+            Motion::Minimise(minimisation) => system.minimise(minimisation, steps),
         };
-        Ok(stale_after.map_or_else(|| Outcome::Done(run.measure()), Outcome::Stale))
+        Ok(stale_after.map_or_else(|| Outcome::Done(system.measure()), Outcome::Stale))
     }
 
     fn steps_between_loads(&self) -> u64 {
@@ -103,7 +103,7 @@ impl<const D: usize> Engine for Cpu<D> {
     }
 }
 
-struct Run<const D: usize> {
+struct System<const D: usize> {
     simd: Simd,
     anchor: Packing,
     masses: Vec<f64>,
@@ -114,20 +114,20 @@ struct Run<const D: usize> {
     list: List<D>,
     /// The tangential force on the owner of each slot; empty without friction.
     springs: Field<D>,
-    strain: Vector,
+    strain: Strain,
     displacements: Points,
     velocities: Points,
     spins: Points,
     base_forces: Field<D>,
     directions: Field<D>,
-    line: Line,
+    line: SearchLine,
     /// The minimiser's forces at its trial point.
     forces: Field<D>,
     /// The other halves of the dynamics' double buffers: displacements, velocities and spins. Empty until needed.
     scratch: [Points; 3],
 }
 
-impl<const D: usize> Run<D> {
+impl<const D: usize> System<D> {
     /// The rows that the points of one chunk fill.
     const CHUNK_ROWS: usize = CHUNK_BLOCKS * point_size(D);
 
@@ -136,7 +136,7 @@ impl<const D: usize> Run<D> {
         let grains = state.packing.len();
         let spinning = if state.packing.model.friction.is_some() { grains } else { 0 };
         let inverse_masses = field_from::<1>(grains, state.masses.iter().map(|mass| [mass.recip() as f32; 3]));
-        let mut run = Self {
+        let mut system = Self {
             simd,
             largest_diameter: state.packing.largest_diameter(),
             strain_per_length: strain_per_length(&state.packing),
@@ -146,7 +146,7 @@ impl<const D: usize> Run<D> {
             skin,
             list: List::default(),
             springs: Vec::new(),
-            strain: Vector::zeros(),
+            strain: Strain::ZERO,
             displacements: points_from::<D>(grains, []),
             velocities: points_from::<D>(grains, state.velocities),
             spins: points_from::<D>(spinning, state.spins.into_iter().map(|spin| swap_spin_axes(D, spin))),
@@ -156,31 +156,30 @@ impl<const D: usize> Run<D> {
             forces: zero_field(grains),
             scratch: Default::default(),
         };
-        run.rebuild(skin);
-        run
+        system.rebuild(skin);
+        system
     }
 
     fn rebuild(&mut self, skin: f64) {
         self.list.rebuild(&mut self.springs, &self.anchor, skin);
         self.anchor.springs = Vec::new();
         self.skin = skin;
-        self.strain = Vector::zeros();
+        self.strain = Strain::ZERO;
         self.displacements.fill(Row::default());
     }
 
     /// Moves a copy of the anchor, or the anchor itself, to the current state.
     fn update(&self, packing: &mut Packing) {
-        // The kernels saw the strain in f32.
-        let strain = widen(narrow(&self.strain));
+        let strain = self.strain.rounded();
         packing.space = packing.space.strained(&strain);
         let (space, grains) = (packing.space, packing.len());
         for (position, moved) in packing.positions.iter_mut().zip(point_values::<D>(&self.displacements, grains)) {
-            *position = space.wrap(*position + (position.component_mul(&strain) + widen(moved)));
+            *position = space.wrap(*position + (strain.displacement(position) + to_f64(moved)));
         }
         packing.springs = self.list.loaded_springs(&self.springs);
     }
 
-    fn fold(&mut self) {
+    fn move_anchor(&mut self) {
         let mut anchor = Packing {
             positions: take(&mut self.anchor.positions),
             radii: take(&mut self.anchor.radii),
@@ -210,7 +209,7 @@ impl<const D: usize> Run<D> {
         }
     }
 
-    fn is_stale(&self, travels_squared: Vec<f64>, strain: &Vector) -> bool {
+    fn is_stale(&self, travels_squared: Vec<f64>, strain: &Strain) -> bool {
         travels_squared.into_iter().fold(0.0, f64::max).sqrt() > travel_limit(self.skin, self.largest_diameter, strain)
     }
 
@@ -243,12 +242,12 @@ impl<const D: usize> Run<D> {
                 std::mem::swap(&mut self.velocities, spare_velocities);
             }
             let scene =
-                Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&strain) };
+                Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: strain.to_f32() };
             let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
             let mut springs = &mut self.springs[..];
             let kernels = (chunks.iter())
                 .zip(self.velocities.chunks_mut(Self::CHUNK_ROWS).zip(ahead.chunks_mut(Self::CHUNK_ROWS)))
-                .map(|(chunk, (new_velocities, ahead))| Step {
+                .map(|(chunk, (new_velocities, ahead))| Verlet {
                     scene,
                     chunk,
                     dynamics,
@@ -267,13 +266,13 @@ impl<const D: usize> Run<D> {
     }
 
     /// Returns the steps taken if the list went stale.
-    fn minimise(&mut self, descent: &Descent, steps: u32) -> Option<u32> {
-        if descent.restart {
-            self.line = Line::default();
+    fn minimise(&mut self, minimisation: &Minimisation, steps: u32) -> Option<u32> {
+        if minimisation.restart {
+            self.line = SearchLine::default();
         }
         let chunks = self.list.chunks();
         for taken in 1..=steps {
-            let (law, strain) = (self.anchor.model.law, narrow(&self.strain));
+            let (law, strain) = (self.anchor.model.law, self.strain.to_f32());
             let scene = Scene { law, displacements: &self.displacements, strain };
             let forces = &mut self.forces;
             let probes = chunks.iter().zip(forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
@@ -288,8 +287,9 @@ impl<const D: usize> Run<D> {
                 accumulate(&mut products.dots, &part.dots, &mut products.peaks, &part.peaks);
                 products.virial += part.virial;
             }
-            let piston = Piston { descent, anchor: &self.anchor.space, strain_per_length: self.strain_per_length };
-            let update = self.line.advance(&products, &piston, &mut self.strain);
+            let box_relax =
+                BoxRelax { minimisation, anchor: &self.anchor.space, strain_per_length: self.strain_per_length };
+            let update = self.line.advance(&products, &box_relax, &mut self.strain);
             let moves = (forces.chunks(CHUNK_BLOCKS).zip(self.base_forces.chunks_mut(CHUNK_BLOCKS)))
                 .zip(self.directions.chunks_mut(CHUNK_BLOCKS).zip(self.displacements.chunks_mut(Self::CHUNK_ROWS)))
                 .map(|((forces, base_forces), (directions, displacements))| Descend {
@@ -307,9 +307,9 @@ impl<const D: usize> Run<D> {
         None
     }
 
-    fn measure(&self) -> Reading {
+    fn measure(&self) -> Thermo {
         let scene =
-            Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: narrow(&self.strain) };
+            Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: self.strain.to_f32() };
         let (chunks, mut springs) = (self.list.chunks(), &self.springs[..]);
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,
@@ -323,7 +323,7 @@ impl<const D: usize> Run<D> {
         for (part_sums, part_peaks) in run_all(self.simd, kernels) {
             accumulate(&mut sums, &part_sums, &mut peaks, &part_peaks);
         }
-        Reading::from_kernel(self.anchor.space.strained(&self.strain), self.anchor.len(), sums, peaks)
+        Thermo::from_kernel(self.anchor.space.strained(&self.strain), self.anchor.len(), sums, peaks)
     }
 }
 

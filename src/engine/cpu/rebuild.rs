@@ -5,11 +5,11 @@ use rayon::prelude::*;
 use super::lanes::{Row, WIDTH, point_size};
 use super::list::{CHUNK_BLOCKS, List, Slots, Walls, take_front};
 use super::vectors::{Block, write_lane};
-use crate::engine::state::narrow;
-use crate::model::contact::{Law, Touch};
-use crate::model::neighbors::{Groups, map_pairs_in_parts};
+use crate::model::contact::{ContactGeometry, Law};
+use crate::model::neighbors::map_pairs_in_parts;
 use crate::model::packing::Packing;
-use crate::model::space::Vector;
+use crate::model::space::{Vector, to_f32};
+use crate::support::groups::Groups;
 
 /// What one block fills.
 struct Part<'a, const D: usize> {
@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
             if let Some(walls) = &mut part.walls {
                 force += self.fill_walls(grain, walls);
             }
-            write_lane(part.anchor_force, grain % WIDTH, narrow(&force));
+            write_lane(part.anchor_force, grain % WIDTH, to_f32(&force));
         }
     }
 
@@ -107,23 +107,23 @@ impl<'a> Source<'a> {
             let other = other as usize;
             let separation = (positions[other] - positions[grain]) + space.image_shift(image);
             let distance = separation.norm();
-            let touch = Touch::pair(radii[grain], radii[other], distance);
+            let geometry = ContactGeometry::pair(radii[grain], radii[other], distance);
             let closeness = distance.recip();
-            force -= separation * (model.law.force(touch) * closeness);
+            force -= separation * (model.law.force(geometry) * closeness);
             let slots = &mut part.slots[row];
             slots.neighbors.0[lane] = (other * point_size(D)) as u32;
-            write_lane(&mut slots.separation, lane, narrow(&separation));
-            slots.slack.0[lane] = (-touch.overlap * closeness) as f32;
+            write_lane(&mut slots.separation, lane, to_f32(&separation));
+            slots.slack.0[lane] = (-geometry.overlap * closeness) as f32;
             match model.law {
                 Law::Hooke => {}
                 Law::Hertz => part.weights[row].0[lane] = (4.0 / 3.0 * (radii[grain] * radii[other]).sqrt()) as f32,
-                Law::Harmonic => part.weights[row].0[lane] = touch.reach.powi(-2) as f32,
+                Law::Harmonic => part.weights[row].0[lane] = geometry.reach.powi(-2) as f32,
             }
-            if touch.overlap > 0.0 && !part.springs.is_empty() {
+            if geometry.overlap > 0.0 && !part.springs.is_empty() {
                 let (first, second, sign) = if grain < other { (grain, other, 1.0) } else { (other, grain, -1.0) };
-                let held = &self.packing.springs[self.springs_of.range(first)];
-                if let Some(spring) = held.iter().find(|spring| spring.second as usize == second) {
-                    write_lane(&mut part.springs[row], lane, narrow(&(spring.force * sign)));
+                let history = &self.packing.springs[self.springs_of.range(first)];
+                if let Some(spring) = history.iter().find(|spring| spring.second as usize == second) {
+                    write_lane(&mut part.springs[row], lane, to_f32(&(spring.force * sign)));
                 }
             }
         }
@@ -139,7 +139,7 @@ impl<'a> Source<'a> {
         for axis in space.wall_axes() {
             for (side, depth) in space.wall_depths(axis, &positions[grain], radius).into_iter().enumerate() {
                 walls.depths[side][axis].0[lane] = depth as f32;
-                force[axis] += [1.0, -1.0][side] * model.law.force(Touch::wall(radius, depth));
+                force[axis] += [1.0, -1.0][side] * model.law.force(ContactGeometry::wall(radius, depth));
             }
         }
         force

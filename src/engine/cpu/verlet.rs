@@ -1,13 +1,12 @@
 //! A step of the dynamics on one chunk; `shaders/step/verlet.wgsl` is its twin.
 
-use super::contact::{Pairs, ROWS_AHEAD, Scene, Stage, WallLoad, advance_springs};
+use super::contact::{PairBuffer, Pairs, ROWS_AHEAD, Scene, WallLoad, advance_springs};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::vectors::{Block, Vectors, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
-use crate::engine::state::narrow;
 use crate::model::contact::{Friction, Law};
-use crate::model::space::inertia_factor;
+use crate::model::grain::inertia_factor;
 
 /// Finds where the next step will put the grains. Returns the square of their largest displacement.
 pub(super) struct Drift<'a, const D: usize> {
@@ -34,7 +33,7 @@ impl<const D: usize> Kernel for Drift<'_, D> {
 }
 
 /// Forces, the kick, and the [`Drift`] of the next step, whose result it returns.
-pub(super) struct Step<'a, const D: usize> {
+pub(super) struct Verlet<'a, const D: usize> {
     pub scene: Scene<'a>,
     pub chunk: &'a Chunk<'a, D>,
     pub dynamics: &'a Dynamics,
@@ -57,7 +56,7 @@ struct Load<V, const D: usize> {
     touching: V,
 }
 
-impl<const D: usize> Kernel for Step<'_, D> {
+impl<const D: usize> Kernel for Verlet<'_, D> {
     type Output = f64;
 
     #[inline(always)]
@@ -70,11 +69,11 @@ impl<const D: usize> Kernel for Step<'_, D> {
     }
 }
 
-impl<const D: usize> Step<'_, D> {
+impl<const D: usize> Verlet<'_, D> {
     #[inline(always)]
     fn step<V: Lanes>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
-        let mut stage = Stage::new(self.chunk);
+        let mut pair_buffer = PairBuffer::new(self.chunk);
         let mut rates =
             vec![[Vectors::zero(); 2]; if self.velocities.is_empty() { 0 } else { self.chunk.longest_list }];
         let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
@@ -99,9 +98,9 @@ impl<const D: usize> Step<'_, D> {
             let mut spin =
                 if self.friction.is_some() { Vectors::load_points(self.spins, index) } else { Vectors::zero() };
             let mut load = if self.velocities.is_empty() {
-                self.elastic_load(&mut stage, block, displacement)
+                self.elastic_load(&mut pair_buffer, block, displacement)
             } else {
-                self.dissipative_load(&mut stage, &mut rates, block, displacement, velocity, spin)
+                self.dissipative_load(&mut pair_buffer, &mut rates, block, displacement, velocity, spin)
             };
             if let Some(walls) = self.chunk.walls.get(block) {
                 let walls = WallLoad::new(&self.scene, walls, displacement);
@@ -126,12 +125,17 @@ impl<const D: usize> Step<'_, D> {
     }
 
     #[inline(always)]
-    fn elastic_load<V: Lanes>(&self, stage: &mut Stage<V, D>, block: usize, displacement: Vectors<V, D>) -> Load<V, D> {
+    fn elastic_load<V: Lanes>(
+        &self,
+        pair_buffer: &mut PairBuffer<V, D>,
+        block: usize,
+        displacement: Vectors<V, D>,
+    ) -> Load<V, D> {
         let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
-        for (row, staged) in stage.rows(&self.scene, self.chunk, block, displacement) {
-            let pairs = Pairs::new(&self.scene, self.chunk, row, staged);
+        for (row, pair_shift) in pair_buffer.rows(&self.scene, self.chunk, block, displacement) {
+            let pairs = Pairs::new(&self.scene, self.chunk, row, pair_shift);
             reaction = pairs.add_reaction(reaction);
-            touching = touching + pairs.squeeze;
+            touching = touching + pairs.overlap_ratio;
         }
         Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }
     }
@@ -139,7 +143,7 @@ impl<const D: usize> Step<'_, D> {
     #[inline(always)]
     fn dissipative_load<V: Lanes>(
         &mut self,
-        stage: &mut Stage<V, D>,
+        pair_buffer: &mut PairBuffer<V, D>,
         rates: &mut [[Vectors<V, D>; 2]],
         block: usize,
         displacement: Vectors<V, D>,
@@ -147,7 +151,7 @@ impl<const D: usize> Step<'_, D> {
         spin: Vectors<V, D>,
     ) -> Load<V, D> {
         let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
-        let closing_rate = Vectors::splat(narrow(&-strain_rate));
+        let closing_rate = Vectors::splat((strain_rate * -1.0).to_f32());
         let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
         // A loop that only fetches keeps many cache misses in flight at once.
         for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
@@ -156,25 +160,27 @@ impl<const D: usize> Step<'_, D> {
                 *spins = spin + Vectors::gather(self.spins, &slots.neighbors);
             }
         }
-        for ((row, staged), &[relative, spins]) in stage.rows(&self.scene, self.chunk, block, displacement).zip(&*rates)
+        for ((row, pair_shift), &[relative, spins]) in
+            pair_buffer.rows(&self.scene, self.chunk, block, displacement).zip(&*rates)
         {
-            let pairs = Pairs::new(&self.scene, self.chunk, row, staged);
-            let relative = relative.add_product(closing_rate, pairs.anchored);
+            let pairs = Pairs::new(&self.scene, self.chunk, row, pair_shift);
+            let relative = relative.add_product(closing_rate, pairs.anchor_separation);
             let distance = pairs.distance_squared.sqrt();
             let normal = pairs.separation * (V::one() / distance);
             let approach = relative.dot(normal);
-            let damping = (V::splat(normal_dashpot as f32) * approach).where_positive(pairs.squeeze);
+            let damping = (V::splat(normal_dashpot as f32) * approach).where_positive(pairs.overlap_ratio);
             reaction = pairs.add_reaction(reaction).add_scaled(damping, normal);
-            touching = touching + pairs.squeeze;
+            touching = touching + pairs.overlap_ratio;
             if let Some(friction) = self.friction {
                 let rolling = spins.spin_cross(normal);
                 let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
                 V::prefetch(self.springs, row + ROWS_AHEAD);
-                let held = Vectors::load(&self.springs[row]);
+                let history = Vectors::load(&self.springs[row]);
                 let step_slip = slip * V::splat(time_step as f32);
-                let spring = advance_springs(friction, self.scene.law, &pairs, (normal, distance), held, step_slip);
+                let spring = advance_springs(friction, self.scene.law, &pairs, (normal, distance), history, step_slip);
                 spring.store(&mut self.springs[row]);
-                let force = spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.squeeze), slip);
+                let force =
+                    spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip);
                 reaction = reaction - force;
                 torque = torque + normal.cross(force);
             }

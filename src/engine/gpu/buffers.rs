@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use wgpu::BufferUsages;
 
 use super::device::Device;
-use super::layout::{Control, GROUP, Grain, Job, Params, SCAN_RUN, SLICE, Strides};
+use super::layout::{Arguments, Control, GROUP, Grain, Params, SCAN_RUN, SLICE, Strides};
 use super::shaders::{Stage, Variant};
 use crate::error::{Result, require};
 use crate::model::neighbors::most_cells;
@@ -32,7 +32,7 @@ pub(super) fn most_grains(limits: &wgpu::Limits, dim: usize) -> usize {
 /// About the bytes of device memory that a run takes.
 pub(super) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> u64 {
     let strides = Strides::new(dim);
-    let per_slot = strides.slot + if friction { strides.vector + strides.held } else { 0 };
+    let per_slot = strides.slot + if friction { strides.vector + strides.history } else { 0 };
     let per_grain = strides.anchor + 12 * strides.vector + 16 + per_slot * EXPECTED_SLOTS[dim - 2] as usize;
     4 * (per_grain * grains) as u64
 }
@@ -42,7 +42,7 @@ pub(super) struct Dispatch {
     pub stage: Stage,
     pub threads: u32,
     /// An index into the jobs of [`Buffers::run`].
-    pub job: usize,
+    pub arguments: usize,
 }
 
 pub(super) struct Buffers {
@@ -68,25 +68,25 @@ impl Buffers {
         }
         let strides = Strides::new(variant.dim);
         let vectors = grains * strides.vector;
-        let tallies = most_cells(grains) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
+        let counters = most_cells(grains) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
         let words = [
             ("params", size_of::<Params>() / 4),
             ("control", size_of::<Control>() / 4),
             ("anchors", grains * strides.anchor),
             ("grains", grains * size_of::<Grain>() / 4),
-            ("anchored", vectors * if variant.walls { 3 } else { 1 }),
+            ("anchor_forces", vectors * if variant.walls { 3 } else { 1 }),
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
             ("partials", 12 * grains.div_ceil(GROUP as usize)),
-            ("tallies", tallies),
-            ("tile_sums", tallies.div_ceil((GROUP * SCAN_RUN) as usize)),
+            ("counters", counters),
+            ("tile_sums", counters.div_ceil((GROUP * SCAN_RUN) as usize)),
             ("places", 2 * grains),
             ("members", grains),
-            ("held_ranges", if variant.friction { 2 * grains } else { 0 }),
+            ("history_ranges", if variant.friction { 2 * grains } else { 0 }),
             ("slots", 0),
             ("springs", 0),
-            ("held", 0),
+            ("history", 0),
         ];
         words.into_iter().try_for_each(|(name, words)| self.reserve(name, words))
     }
@@ -107,7 +107,7 @@ impl Buffers {
             (100.0 * limit as f64 / needed as f64).floor()
         );
         let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };
-        let role = if matches!(name, "params" | "job") { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
+        let role = if matches!(name, "params" | "arguments") { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
         self.bound.clear();
         self.by_name.remove(name);
         let usage = role | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
@@ -132,14 +132,14 @@ impl Buffers {
     }
 
     /// Submits the dispatches without waiting for them.
-    pub fn run(&mut self, jobs: &[Job], dispatches: &[Dispatch]) -> Result<()> {
-        let stride = self.gpu.job_stride();
-        let mut table = vec![0u8; jobs.len() * stride];
-        for (row, job) in table.chunks_mut(stride).zip(jobs) {
-            row[..size_of::<Job>()].copy_from_slice(bytemuck::bytes_of(job));
+    pub fn run(&mut self, argument_rows: &[Arguments], dispatches: &[Dispatch]) -> Result<()> {
+        let stride = self.gpu.arguments_stride();
+        let mut table = vec![0u8; argument_rows.len() * stride];
+        for (row, arguments) in table.chunks_mut(stride).zip(argument_rows) {
+            row[..size_of::<Arguments>()].copy_from_slice(bytemuck::bytes_of(arguments));
         }
-        self.reserve("job", table.len() / 4)?;
-        self.write("job", 0, &table);
+        self.reserve("arguments", table.len() / 4)?;
+        self.write("arguments", 0, &table);
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
         self.gpu.count(dispatches.len(), 0, 0);
         let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
@@ -150,7 +150,7 @@ impl Buffers {
             for dispatch in submission {
                 let (pipeline, group) = &self.bound[&dispatch.stage];
                 pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, group, &[(dispatch.job * stride) as u32]);
+                pass.set_bind_group(0, group, &[(dispatch.arguments * stride) as u32]);
                 pass.dispatch_workgroups(dispatch.threads.div_ceil(GROUP), 1, 1);
             }
             drop(pass);
@@ -167,7 +167,7 @@ impl Buffers {
         let compiled = self.gpu.pipeline(self.variant.expect("buffers are prepared first"), stage)?;
         let entries: Vec<wgpu::BindGroupEntry> = (compiled.bindings.iter())
             .map(|(binding, name)| {
-                let size = wgpu::BufferSize::new(size_of::<Job>() as u64).filter(|_| name == "job");
+                let size = wgpu::BufferSize::new(size_of::<Arguments>() as u64).filter(|_| name == "arguments");
                 let buffer = wgpu::BufferBinding { buffer: &self.by_name[name.as_str()], offset: 0, size };
                 wgpu::BindGroupEntry { binding: *binding, resource: wgpu::BindingResource::Buffer(buffer) }
             })

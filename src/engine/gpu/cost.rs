@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use wgpu::BufferUsages;
 
-use super::Run;
+use super::System;
 use super::device::Device;
 use super::layout::{Grain, Strides};
 use crate::engine::{Traffic, Usage};
@@ -14,7 +14,7 @@ use crate::error::Result;
 const COPIED_BYTES: u64 = 128 << 20;
 const COPIES: u64 = 8;
 
-impl Run {
+impl System {
     pub(super) fn usage(&self, traffic: Traffic) -> Usage {
         let Strides { vector, slot, .. } = Strides::new(self.space.dim);
         let slots_per_grain = self.slots as f64 / self.radii.len() as f64;

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use bytemuck::Pod;
 use wgpu::naga;
 
-use super::layout::Job;
+use super::layout::Arguments;
 use super::shaders::{Stage, Variant};
 use crate::engine::Traffic;
 use crate::error::{Error, Result};
@@ -159,7 +159,11 @@ impl Device {
             entries.push(wgpu::BindGroupLayoutEntry {
                 binding: binding.binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer { ty: kind, has_dynamic_offset: name == "job", min_binding_size: None },
+                ty: wgpu::BindingType::Buffer {
+                    ty: kind,
+                    has_dynamic_offset: name == "arguments",
+                    min_binding_size: None,
+                },
                 count: None,
             });
             bindings.push((binding.binding, name.clone()));
@@ -186,8 +190,8 @@ impl Device {
         Ok(Pipeline { pipeline, layout, bindings })
     }
 
-    /// The bytes from one [`Job`] to the next.
-    pub fn job_stride(&self) -> usize {
-        size_of::<Job>().next_multiple_of(self.limits.min_uniform_buffer_offset_alignment as usize)
+    /// The bytes from one [`Arguments`] to the next.
+    pub fn arguments_stride(&self) -> usize {
+        size_of::<Arguments>().next_multiple_of(self.limits.min_uniform_buffer_offset_alignment as usize)
     }
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::engine::conjugate::{Line, Update};
+use crate::engine::conjugate::{SearchLine, Update};
 
 /// Threads in a workgroup.
 pub(super) const GROUP: u32 = 256;
@@ -51,17 +51,17 @@ pub(super) struct Params {
     pub quantum: f32,
     pub lift: u32,
     pub margin: f32,
-    pub neighbor_tallies: u32,
-    pub cursor_tallies: u32,
-    pub slice_tallies: u32,
-    pub held_stride: u32,
+    pub neighbor_counters: u32,
+    pub cursor_counters: u32,
+    pub slice_counters: u32,
+    pub history_stride: u32,
     pub rounds: u32,
     pub braking: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Job {
+pub(super) struct Arguments {
     pub strain: [f32; 3],
     pub index: u32,
     pub next_strain: [f32; 3],
@@ -74,7 +74,7 @@ pub(super) struct Job {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Control {
-    pub line: Line,
+    pub line: SearchLine,
     pub strain: [f32; 3],
     pub halt_at: u32,
     pub totals: [f32; 12],
@@ -100,11 +100,11 @@ pub(super) struct Strides {
     pub anchor: usize,
     pub slot: usize,
     /// The force comes first, then the neighbour.
-    pub held: usize,
+    pub history: usize,
 }
 
 impl Strides {
     pub fn new(dim: usize) -> Self {
-        Self { vector: dim.next_power_of_two(), anchor: 2 * (dim + 1), slot: dim + 2, held: 4 }
+        Self { vector: dim.next_power_of_two(), anchor: 2 * (dim + 1), slot: dim + 2, history: 4 }
     }
 }

@@ -15,16 +15,14 @@ pub use self::adapter::{Adapter, adapters};
 
 use self::buffers::{Buffers, Dispatch};
 use self::device::Device;
-use self::layout::{Control, GROUP, Job, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
+use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
-use super::conjugate::{Line, strain_per_length};
-use super::state::{narrow, widen};
-use super::{Anchoring, Descent, Dynamics, Engine, Motion, Outcome, Reading, State, Usage, unstable};
+use super::conjugate::{SearchLine, strain_per_length};
+use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result, require};
 use crate::model::contact::Model;
 use crate::model::neighbors::mean_diameter;
-use crate::model::packing::require_room;
-use crate::model::space::{Space, Vector};
+use crate::model::space::{Space, Strain};
 
 /// An adapter that has been chosen but not opened.
 pub(super) struct Candidate(wgpu::Adapter);
@@ -63,62 +61,63 @@ impl Candidate {
             "the buffers of {} hold at most {most} grains in {dim}D, not {grains}; use fewer, or `--backend cpu`",
             self.name()
         );
-        Ok(Gpu { buffers: Buffers::new(Device::open(&self.0, limits)?), run: None })
+        Ok(Gpu { buffers: Buffers::new(Device::open(&self.0, limits)?), system: None })
     }
 }
 
 struct Gpu {
     buffers: Buffers,
-    run: Option<Run>,
+    system: Option<System>,
 }
 
 impl Gpu {
-    fn loaded(&mut self) -> (&mut Run, &mut Buffers) {
-        (self.run.as_mut().expect("the stepper loads a state first"), &mut self.buffers)
+    fn loaded(&mut self) -> (&mut System, &mut Buffers) {
+        (self.system.as_mut().expect("the stepper loads a state first"), &mut self.buffers)
     }
 }
 
 impl Engine for Gpu {
     fn load(&mut self, state: State, skin: f64) -> Result<()> {
-        self.run = Some(Run::load(&mut self.buffers, state, skin)?);
+        self.system = Some(System::load(&mut self.buffers, state, skin)?);
         Ok(())
     }
 
     fn unload(&mut self) -> Result<State> {
-        self.snapshot().inspect(|_| self.run = None)
+        self.snapshot().inspect(|_| self.system = None)
     }
 
     fn snapshot(&mut self) -> Result<State> {
-        let (run, buffers) = self.loaded();
-        run.snapshot(buffers)
+        let (system, buffers) = self.loaded();
+        system.snapshot(buffers)
     }
 
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
         let Anchoring { skin, scale, .. } = *anchoring;
-        let (run, buffers) = self.loaded();
-        let strain = run.total_strain(&scale);
-        let space = run.space.strained(&strain);
+        let (system, buffers) = self.loaded();
+        let strain = system.total_strain(&scale);
+        let space = system.space.strained(&strain);
         if !space.volume().is_finite() {
             return Err(unstable());
         }
-        require_room(&space, f64::from(run.params.largest_diameter))?;
-        let fits_fixed_point = strain.amax() < 0.5 && space.sides.max() / run.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
+        space.require_room(f64::from(system.params.largest_diameter))?;
+        let fits_fixed_point =
+            strain.size() < 0.5 && space.longest_side() / system.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
         if !fits_fixed_point {
-            let mut state = run.snapshot(buffers)?;
+            let mut state = system.snapshot(buffers)?;
             state.packing.stretch(&scale);
             return if state.packing.is_finite() { self.load(state, skin) } else { Err(unstable()) };
         }
-        if run.model.friction.is_some() {
-            run.stash(buffers)?;
+        if system.model.friction.is_some() {
+            system.save_history(buffers)?;
         }
-        run.rebuild(buffers, anchoring, SLICE)
+        system.rebuild(buffers, anchoring, SLICE)
     }
 
     fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
-        let (run, buffers) = self.loaded();
+        let (system, buffers) = self.loaded();
         match motion {
-            Motion::Verlet(dynamics) => run.integrate(buffers, dynamics, steps),
-            Motion::Minimise(descent) => run.minimise(buffers, descent, steps),
+            Motion::Verlet(dynamics) => system.integrate(buffers, dynamics, steps),
+            Motion::Minimise(minimisation) => system.minimise(buffers, minimisation, steps),
         }
     }
 
@@ -127,8 +126,8 @@ impl Engine for Gpu {
     }
 
     fn usage(&mut self) -> Usage {
-        let (run, buffers) = self.loaded();
-        run.usage(buffers.gpu.traffic.get())
+        let (system, buffers) = self.loaded();
+        system.usage(buffers.gpu.traffic.get())
     }
 
     fn copy_bandwidth(&mut self) -> Result<f64> {
@@ -140,7 +139,7 @@ impl Engine for Gpu {
 const FIXED_POINT_BITS: i32 = 60;
 
 /// What the host knows of the state on the device.
-struct Run {
+struct System {
     /// The anchor's box.
     space: Space,
     model: Model,
@@ -150,18 +149,18 @@ struct Run {
     /// The length that a fixed-point 1 stands for: a power of two.
     quantum: f64,
     params: Params,
-    strain: Vector,
-    line: Line,
+    strain: Strain,
+    line: SearchLine,
     /// Where the current state starts in the double buffers.
     current: u32,
     slots: usize,
 }
 
-impl Run {
+impl System {
     fn new(state: &State) -> Self {
         let packing = &state.packing;
         let farthest = packing.positions.iter().map(|&point| packing.space.wrap(point).amax()).fold(0.0, f64::max);
-        let extent = farthest.max(packing.space.sides.max()).max(packing.largest_diameter());
+        let extent = farthest.max(packing.space.longest_side()).max(packing.largest_diameter());
         let quantum = 2f64.powi(extent.log2().ceil() as i32 - FIXED_POINT_BITS);
         let friction = packing.model.friction;
         let (constant, ratio) = friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
@@ -183,7 +182,7 @@ impl Run {
                 quantum: quantum as f32,
                 ..Params::default()
             },
-            strain: Vector::zeros(),
+            strain: Strain::ZERO,
             line: state.line,
             current: 0,
             slots: 0,
@@ -194,21 +193,21 @@ impl Run {
         (length / self.quantum).round() as i64
     }
 
-    fn job(&self, index: u32) -> Job {
-        Job { index, current: self.current, ..Job::default() }
+    fn arguments(&self, index: u32) -> Arguments {
+        Arguments { index, current: self.current, ..Arguments::default() }
     }
 
-    fn per_grain(&self, stage: Stage, job: usize) -> Dispatch {
-        Dispatch { stage, threads: self.params.grains, job }
+    fn per_grain(&self, stage: Stage, arguments: usize) -> Dispatch {
+        Dispatch { stage, threads: self.params.grains, arguments }
     }
 
-    fn summing(&self, stage: Stage, job: usize) -> Dispatch {
-        Dispatch { stage, threads: self.params.grains.div_ceil(self.params.rounds), job }
+    fn summing(&self, stage: Stage, arguments: usize) -> Dispatch {
+        Dispatch { stage, threads: self.params.grains.div_ceil(self.params.rounds), arguments }
     }
 
     fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
         self.params = Params {
-            strain_rate: narrow(&dynamics.strain_rate),
+            strain_rate: dynamics.strain_rate.to_f32(),
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
             braking: dynamics.braking as f32,
@@ -218,57 +217,66 @@ impl Run {
             ..self.params
         };
         // The strain after each number of steps.
-        let strains: Vec<Vector> =
-            std::iter::successors(Some(self.strain), |strain| Some(strain + dynamics.strain_rate * dynamics.time_step))
-                .take(steps as usize + 3)
-                .collect();
+        let strains: Vec<Strain> = std::iter::successors(Some(self.strain), |strain| {
+            Some(*strain + dynamics.strain_rate * dynamics.time_step)
+        })
+        .take(steps as usize + 3)
+        .collect();
         let halves = [self.current, self.params.grains - self.current];
-        let jobs: Vec<Job> = (0..=steps as usize)
-            .map(|step| Job {
-                strain: narrow(&strains[step + 1]),
-                next_strain: narrow(&strains[step + 2]),
+        let argument_rows: Vec<Arguments> = (0..=steps as usize)
+            .map(|step| Arguments {
+                strain: strains[step + 1].to_f32(),
+                next_strain: strains[step + 2].to_f32(),
                 current: halves[step % 2],
-                ..self.job(step as u32)
+                ..self.arguments(step as u32)
             })
             .collect();
         let mut dispatches = vec![self.per_grain(Stage::Drift, 0)];
         dispatches.extend((0..steps as usize).map(|step| self.per_grain(Stage::Verlet, step)));
         self.strain = strains[steps as usize];
-        let control = self.run_batch(buffers, &jobs, dispatches)?;
+        let control = self.run_batch(buffers, &argument_rows, dispatches)?;
         let taken = control.steps_taken;
         self.strain = strains[taken as usize];
         self.current = halves[taken as usize % 2];
-        Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.reading(&control)) })
+        Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.thermo(&control)) })
     }
 
-    fn minimise(&mut self, buffers: &mut Buffers, descent: &Descent, steps: u32) -> Result<Outcome> {
-        if descent.restart {
-            self.line = Line::default();
+    fn minimise(&mut self, buffers: &mut Buffers, minimisation: &Minimisation, steps: u32) -> Result<Outcome> {
+        if minimisation.restart {
+            self.line = SearchLine::default();
         }
-        self.params.free_axes = descent.free_axes.map(f32::from);
-        self.params.load = (descent.pressure * self.space.volume()) as f32;
-        self.params.independent = u32::from(descent.independent);
-        let jobs: Vec<Job> = (0..=steps).map(|step| self.job(step)).collect();
-        let step = |job| {
-            let decide = Dispatch { stage: Stage::Decide, threads: 1, job };
-            [self.summing(Stage::Probe, job), decide, self.per_grain(Stage::Descend, job)]
+        self.params.free_axes = minimisation.free_axes.map(f32::from);
+        self.params.load = (minimisation.pressure * self.space.volume()) as f32;
+        self.params.independent = u32::from(minimisation.independent);
+        let argument_rows: Vec<Arguments> = (0..=steps).map(|step| self.arguments(step)).collect();
+        let step = |arguments| {
+            let decide = Dispatch { stage: Stage::Decide, threads: 1, arguments };
+            [self.summing(Stage::Probe, arguments), decide, self.per_grain(Stage::Descend, arguments)]
         };
-        let control = self.run_batch(buffers, &jobs, (0..steps as usize).flat_map(step).collect())?;
-        (self.strain, self.line) = (widen(control.strain), control.line);
+        let control = self.run_batch(buffers, &argument_rows, (0..steps as usize).flat_map(step).collect())?;
+        self.strain = Strain::from_f32(control.strain);
+        self.line = control.line;
         let stale = control.halt_at <= steps;
-        Ok(if stale { Outcome::Stale(control.steps_taken) } else { Outcome::Done(self.reading(&control)) })
+        Ok(if stale { Outcome::Stale(control.steps_taken) } else { Outcome::Done(self.thermo(&control)) })
     }
 
     /// Runs the steps, measures under the last job, which is no step's, and reads the outcome in one round trip.
-    fn run_batch(&self, buffers: &mut Buffers, jobs: &[Job], mut dispatches: Vec<Dispatch>) -> Result<Control> {
-        let steps = jobs.len() - 1;
-        dispatches
-            .extend([self.summing(Stage::Measure, steps), Dispatch { stage: Stage::Total, threads: 1, job: steps }]);
-        let start = Control { line: self.line, strain: narrow(&self.strain), halt_at: u32::MAX, ..Control::default() };
+    fn run_batch(
+        &self,
+        buffers: &mut Buffers,
+        argument_rows: &[Arguments],
+        mut dispatches: Vec<Dispatch>,
+    ) -> Result<Control> {
+        let steps = argument_rows.len() - 1;
+        dispatches.extend([
+            self.summing(Stage::Measure, steps),
+            Dispatch { stage: Stage::Total, threads: 1, arguments: steps },
+        ]);
+        let start = Control { line: self.line, strain: self.strain.to_f32(), halt_at: u32::MAX, ..Control::default() };
         buffers.write("params", 0, &[self.params]);
         // The faults of the last rebuild have not been read yet, so they stay.
         buffers.write("control", 0, &bytemuck::bytes_of(&start)[..std::mem::offset_of!(Control, faults)]);
-        buffers.run(jobs, &dispatches)?;
+        buffers.run(argument_rows, &dispatches)?;
         let control = buffers.read::<Control>("control", 0..1)?[0];
         check_faults(control.faults)?;
         let expected = control.halt_at.min(steps as u32);
@@ -281,11 +289,11 @@ impl Run {
         Ok(control)
     }
 
-    fn reading(&self, control: &Control) -> Reading {
+    fn thermo(&self, control: &Control) -> Thermo {
         let total = |index: usize| f64::from(control.totals[index]);
         let peaks = std::array::from_fn(|index| total(8 + index));
         let sums = [0, 1, 2, 3, 4, 5, 6, 7, 11].map(total);
-        Reading::from_kernel(self.space.strained(&self.strain), self.radii.len(), sums, peaks)
+        Thermo::from_kernel(self.space.strained(&self.strain), self.radii.len(), sums, peaks)
     }
 }
 

@@ -74,8 +74,8 @@ macro_rules! stages {
 }
 
 stages! {
-    Stash: "stash" in ["rebuild/stash"];
-    Fold: "fold" in ["shared/fixed", "rebuild/cells", "rebuild/fold"];
+    SaveHistory: "save_history" in ["rebuild/save_history"];
+    MoveAnchors: "move_anchors" in ["shared/fixed", "rebuild/cells", "rebuild/move_anchors"];
     SumTiles: "sum_tiles" in ["rebuild/scan"];
     ScanTileSums: "scan_tile_sums" in ["rebuild/scan"];
     ScanTiles: "scan_tiles" in ["rebuild/scan"];
@@ -83,12 +83,12 @@ stages! {
     Pairs: "pairs" in ["shared/fixed", "rebuild/cells", "rebuild/pairs"];
     Slices: "slices" in ["rebuild/slices"];
     Order: "order" in ["rebuild/cells", "rebuild/order"];
-    Settle: "settle" in ["shared/fixed", "rebuild/cells", "shared/contact", "rebuild/settle"];
+    FillSlots: "fill_slots" in ["shared/fixed", "rebuild/cells", "shared/contact", "rebuild/fill_slots"];
     Refine: "refine" in ["shared/fixed", "shared/wide", "rebuild/cells", "shared/contact", "rebuild/refine"];
     Drift: "drift" in ["shared/contact", "shared/scene", "step/verlet"];
     Verlet: "verlet" in ["shared/contact", "shared/scene", "step/verlet"];
     Probe: "probe" in ["shared/contact", "shared/scene", "shared/reduce", "step/probe"];
-    Decide: "decide" in ["shared/reduce", "step/decide"];
+    Decide: "decide" in ["shared/reduce", "step/conjugate"];
     Descend: "descend" in ["step/descend"];
     Measure: "measure" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];
     Total: "total" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];

@@ -20,7 +20,7 @@ fn variants() -> impl Iterator<Item = Variant> {
 
 /// The size of a WGSL struct, and the offsets of its members.
 fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
-    let source = Stage::Settle.source(Variant { dim, law: Law::Hooke, friction: true, walls: true });
+    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
     let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
@@ -38,17 +38,17 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Axis: side strain shrinks periodic cells cells_per_length);
     compare!(Params: axes strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
-        tangential_ratio quantum lift margin neighbor_tallies cursor_tallies slice_tallies held_stride rounds braking);
-    compare!(Job: strain index next_strain current start length);
-    compare!(Line: box_force step box_direction retreats);
-    compare!(Update: blend rewind steer keep step);
+        tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking);
+    compare!(Arguments: strain index next_strain current start length);
+    compare!(SearchLine: box_force step box_direction retreats);
+    compare!(Update: alpha rewind steer beta step);
     compare!(Control: line strain halt_at totals update steps_taken faults);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
         let strides = Strides::new(dim);
         let two = |first: &str, second: &str, offset| vec![(first.to_owned(), 0), (second.to_owned(), offset)];
         assert_eq!(wgsl_layout(dim, "Anchor"), (4 * strides.anchor, two("position", "radius", 8 * dim)));
-        assert_eq!(wgsl_layout(dim, "Held"), (4 * strides.held, two("force", "neighbor", 4 * dim)));
+        assert_eq!(wgsl_layout(dim, "History"), (4 * strides.history, two("force", "neighbor", 4 * dim)));
         assert_eq!(wgsl_layout(dim, "Slot").0, 4 * strides.slot);
     }
 }
@@ -133,7 +133,7 @@ pub(crate) fn losable(grains: usize) -> (Opened, impl Fn()) {
 fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
     let mut gpu = with_buffers_of(1 << 24, 2000).unwrap();
     gpu.load(at_rest(crate::model::oracle::lattice(2, 30, 0.99)), 0.3).unwrap();
-    for (motion, per_step) in [(plain(0.01), 1), (Motion::Minimise(Descent::default()), 3)] {
+    for (motion, per_step) in [(plain(0.01), 1), (Motion::Minimise(Minimisation::default()), 3)] {
         let before = gpu.usage().traffic;
         gpu.advance(&motion, 100).unwrap();
         let after = gpu.usage().traffic;
@@ -151,8 +151,8 @@ fn sums_cover_every_grain_when_a_thread_has_several() {
     let work = [1, 3, 9].map(|rounds| {
         gpu.load(at_rest(packing.clone()), 0.45).unwrap();
         gpu.loaded().0.params.rounds = rounds;
-        let [start, end] = [0, 2].map(|steps| match gpu.advance(&Motion::Minimise(Descent::default()), steps) {
-            Ok(Outcome::Done(reading)) => reading,
+        let [start, end] = [0, 2].map(|steps| match gpu.advance(&Motion::Minimise(Minimisation::default()), steps) {
+            Ok(Outcome::Done(thermo)) => thermo,
             _ => panic!("two steps cannot outrun this skin"),
         });
         assert_eq!(start.contacts, contacts as f64);

@@ -6,25 +6,25 @@ use rayon::prelude::*;
 
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
-use super::{Run, Stage, Variant};
-use crate::engine::state::{field, narrow, swap_spin_axes, widen};
+use super::{Stage, System, Variant};
+use crate::engine::state::{field, swap_spin_axes};
 use crate::engine::{Anchoring, State};
 use crate::error::Result;
-use crate::model::neighbors::Groups;
 use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
-use crate::model::space::{Vector, padded};
+use crate::model::space::{Vector, padded, to_f32, to_f64};
+use crate::support::groups::Groups;
 
-impl Run {
+impl System {
     pub(super) fn load(buffers: &mut Buffers, state: State, skin: f64) -> Result<Self> {
         let packing = &state.packing;
         let grains = packing.len();
         buffers.prepare(Variant::of(packing), grains)?;
-        let mut run = Self::new(&state);
+        let mut system = Self::new(&state);
         let dim = packing.space.dim;
         let anchors = rows(grains, dim + 1, |grain, anchor| {
             let position = packing.space.wrap(packing.positions[grain]);
-            (0..dim).for_each(|axis| anchor[axis] = run.to_fixed(position[axis]));
-            anchor[dim] = run.to_fixed(packing.radii[grain]);
+            (0..dim).for_each(|axis| anchor[axis] = system.to_fixed(position[axis]));
+            anchor[dim] = system.to_fixed(packing.radii[grain]);
         });
         buffers.write("anchors", 0, &anchors);
         drop(anchors);
@@ -38,26 +38,26 @@ impl Run {
         buffers.write("grains", 0, &records);
         ["displacements", "rates", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
         let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
-        let rate = |place: usize| match (place / run.rates_per_grain(), place % run.rates_per_grain()) {
+        let rate = |place: usize| match (place / system.rates_per_grain(), place % system.rates_per_grain()) {
             (grain, 0) => at(&state.velocities, grain),
             (grain, _) => swap_spin_axes(dim, at(&state.spins, grain)),
         };
         let moving = state.velocities.len().max(state.spins.len());
-        run.write_vectors(buffers, "rates", 0..moving * run.rates_per_grain(), rate);
+        system.write_vectors(buffers, "rates", 0..moving * system.rates_per_grain(), rate);
         for (first, vectors) in [(grains, &state.base_forces), (2 * grains, &state.directions)] {
-            run.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain]);
+            system.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain]);
         }
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
         }
-        run.rebuild(buffers, &Anchoring { skin, scale: Vector::repeat(1.0), exact: true }, 1)?;
-        Ok(run)
+        system.rebuild(buffers, &Anchoring { skin, scale: Vector::repeat(1.0), exact: true }, 1)?;
+        Ok(system)
     }
 
     pub(super) fn snapshot(&self, buffers: &mut Buffers) -> Result<State> {
         let (grains, dim) = (self.radii.len(), self.space.dim);
         let current = self.current as usize;
-        let strain = widen(narrow(&self.strain));
+        let strain = self.strain.rounded();
         let space = self.space.strained(&strain);
         let anchors: Vec<i64> = buffers.read("anchors", 0..grains * (dim + 1))?;
         let displacements = self.read_vectors(buffers, "displacements", current, grains)?;
@@ -65,7 +65,7 @@ impl Run {
             .map(|(anchor, moved)| {
                 let start =
                     Vector::from_fn(|axis, _| if axis < dim { anchor[axis] as f64 * self.quantum } else { 0.0 });
-                space.wrap(start + (start.component_mul(&strain) + widen(moved)))
+                space.wrap(start + (strain.displacement(&start) + to_f64(moved)))
             })
             .collect();
         let springs = if self.model.friction.is_some() { self.read_springs(buffers)? } else { Vec::new() };
@@ -110,24 +110,24 @@ impl Run {
             .collect())
     }
 
-    /// Copies the loaded springs into the buffer `held`.
-    pub(super) fn stash(&self, buffers: &mut Buffers) -> Result<()> {
-        buffers.reserve("held", self.slots * Strides::new(self.space.dim).held)?;
-        buffers.run(&[self.job(0)], &[self.per_grain(Stage::Stash, 0)])
+    /// Copies the loaded springs into the buffer `history`.
+    pub(super) fn save_history(&self, buffers: &mut Buffers) -> Result<()> {
+        buffers.reserve("history", self.slots * Strides::new(self.space.dim).history)?;
+        buffers.run(&[self.arguments(0)], &[self.per_grain(Stage::SaveHistory, 0)])
     }
 
     fn read_springs(&self, buffers: &mut Buffers) -> Result<Vec<Spring>> {
-        self.stash(buffers)?;
-        let ranges: Vec<[u32; 2]> = buffers.read("held_ranges", 0..self.radii.len())?;
-        let held: Vec<[u32; 4]> = buffers.read("held", 0..self.slots.max(1))?;
+        self.save_history(buffers)?;
+        let ranges: Vec<[u32; 2]> = buffers.read("history_ranges", 0..self.radii.len())?;
+        let history: Vec<[u32; 4]> = buffers.read("history", 0..self.slots.max(1))?;
         let dim = self.space.dim;
         let mut springs = Vec::new();
         for ([start, count], first) in ranges.into_iter().zip(0u32..) {
-            let entries = (0..count).map(|entry| &held[(start + entry * SLICE) as usize]);
+            let entries = (0..count).map(|entry| &history[(start + entry * SLICE) as usize]);
             springs.extend(entries.filter(|entry| first < entry[dim]).map(|entry| Spring {
                 first,
                 second: entry[dim],
-                force: widen(padded(bytemuck::cast_slice(&entry[..dim]))),
+                force: to_f64(padded(bytemuck::cast_slice(&entry[..dim]))),
             }));
         }
         Ok(springs)
@@ -141,23 +141,23 @@ fn rows<T: Copy + Default + Send>(count: usize, width: usize, fill: impl Fn(usiz
     table
 }
 
-/// Fills `held` as a stash would, but with each grain's entries side by side.
+/// Fills `history` as a stash would, but with each grain's entries side by side.
 fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
     let entry = |force: Vector, neighbor: u32| {
-        let [x, y, z] = narrow(&force).map(f32::to_bits);
+        let [x, y, z] = to_f32(&force).map(f32::to_bits);
         if packing.space.dim == 2 { [x, y, neighbor, 0] } else { [x, y, z, neighbor] }
     };
     let both_ends = packing.springs.iter().flat_map(|&Spring { first, second, force }| {
         [(first as usize, entry(force, second)), (second as usize, entry(-force, first))]
     });
-    let held = Groups::new(packing.len(), both_ends);
+    let history = Groups::new(packing.len(), both_ends);
     let ranges: Vec<[u32; 2]> = (0..packing.len())
-        .map(|grain| held.range(grain))
+        .map(|grain| history.range(grain))
         .map(|range| [range.start as u32, range.len() as u32])
         .collect();
-    let held = held.into_items();
-    buffers.reserve("held", held.as_flattened().len())?;
-    buffers.write("held", 0, &held);
-    buffers.write("held_ranges", 0, &ranges);
+    let history = history.into_items();
+    buffers.reserve("history", history.as_flattened().len())?;
+    buffers.write("history", 0, &history);
+    buffers.write("history_ranges", 0, &ranges);
     Ok(())
 }

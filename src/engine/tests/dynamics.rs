@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::engine::Descent;
+use crate::engine::Minimisation;
 use crate::model::oracle;
 
 on_both_engines! {
@@ -17,7 +17,9 @@ fn verlet_conserves_energy_to_second_order(open: Open) {
     for (dim, law) in [(2, Law::Hooke), (3, Law::Hertz), (2, Law::Harmonic)] {
         let mut stepper = open(dim);
         let mut start = at_rest(gas(dim, 60, 0.4, 1.4, law));
-        start.packing.space.periodic[0] = law != Law::Hertz;
+        if law == Law::Hertz {
+            start.packing.space = start.packing.space.with_walls(0).unwrap();
+        }
         start.masses = start.packing.radii.iter().map(|radius| 4.0 * radius * radius).collect();
         let mut largest_drift = |time_step: f64| {
             stepper.load(start.clone()).unwrap();
@@ -51,7 +53,7 @@ fn a_hertz_impact_has_its_closed_form(open: Open) {
     let mut stepper = loaded(open, head_on(3, Law::Hertz, 10.0 * time_unit / diameter));
     let time_step = 2e-8;
     let (mut overlap, mut force, mut duration) = (0.0f64, 0.0f64, 0.0);
-    while let Reading { contacts: 1.0, force_sum, work, .. } = stepper.advance(plain(time_step / time_unit), 1).unwrap()
+    while let Thermo { contacts: 1.0, force_sum, work, .. } = stepper.advance(plain(time_step / time_unit), 1).unwrap()
     {
         (overlap, force, duration) = (overlap.max(work / force_sum), force.max(force_sum), duration + time_step);
     }
@@ -81,10 +83,10 @@ fn dashpot_and_drag_have_their_closed_forms(open: Open) {
 }
 
 fn batches_and_snapshots_change_nothing(open: Open) {
-    let strain_rate = Vector::new(-1e-4, -1e-4, 0.0);
+    let strain_rate = Strain::along_axes(Vector::new(-1e-4, -1e-4, 0.0));
     let dynamics = Dynamics { time_step: 0.1, normal_dashpot: 0.01, strain_rate, ..Dynamics::default() };
-    let descent = Descent { pressure: 1e-4, free_axes: [true, true, false], ..Descent::default() };
-    for motion in [Motion::Verlet(dynamics), Motion::Minimise(descent)] {
+    let minimisation = Minimisation { pressure: 1e-4, free_axes: [true, true, false], ..Minimisation::default() };
+    for motion in [Motion::Verlet(dynamics), Motion::Minimise(minimisation)] {
         assert_independent_of_batches(open, at_rest(gas(2, 200, 0.8, 1.4, Law::Hooke)), motion, 1200);
     }
 }

@@ -5,10 +5,10 @@ use std::f64::consts::FRAC_PI_2;
 use super::dynamics::assert_independent_of_batches;
 use super::*;
 use crate::engine::finisher::Finisher;
-use crate::engine::state::narrow;
 use crate::model::contact::{Friction, Tangential};
 use crate::model::network::Network;
 use crate::model::packing::Spring;
+use crate::model::space::to_f32;
 
 on_both_engines! {
     oblique_impacts_have_their_closed_forms,
@@ -39,15 +39,15 @@ fn oblique_impacts_have_their_closed_forms(open: Open) {
     let speed_unit = 1e4;
     for (dim, coefficient, stiffness, before, after, spin) in cases {
         let mut state = pair(dim, [0.5; 2], 0.0, Law::Hooke, Friction::new(coefficient, stiffness));
-        state.velocities = [1.0, -1.0].map(|sign| narrow(&(Vector::new(0.5, before, 0.0) * sign / speed_unit))).into();
+        state.velocities = [1.0, -1.0].map(|sign| to_f32(&(Vector::new(0.5, before, 0.0) * sign / speed_unit))).into();
         let mut stepper = loaded(open, state);
         stepper.advance(plain(0.002), 1300).unwrap();
         let end = stepper.snapshot().unwrap();
         for (grain, sign) in [1.0, -1.0].into_iter().enumerate() {
-            let velocity = widen(end.velocities[grain]) * speed_unit * sign;
+            let velocity = to_f64(end.velocities[grain]) * speed_unit * sign;
             assert!((velocity - Vector::new(-0.5, after, 0.0)).amax() < 1e-3, "{dim}D μ = {coefficient}: {velocity}");
             // Friction drags the near side of the first grain toward −y, and of the second toward +y: both turn clockwise.
-            let found = widen(end.spins[grain]) * speed_unit;
+            let found = to_f64(end.spins[grain]) * speed_unit;
             assert!((found - Vector::new(0.0, 0.0, -spin)).amax() < 5e-4, "{dim}D μ = {coefficient}: {found}");
         }
     }
@@ -71,7 +71,7 @@ fn springs_stretch_at_their_own_stiffness(open: Open) {
         (2, Law::Harmonic, Tangential::Mindlin(0.8), 0.8 / 4.0),
     ] {
         let mut state = pair(dim, radii, overlap, law, Friction { coefficient: 0.5, tangential });
-        let normal_force = Network::of(&state.packing).unwrap().links[0].force;
+        let normal_force = Network::of(&state.packing).unwrap().contacts[0].force;
         state.spins = vec![[0.0, 0.0, slip as f32], [0.0; 3]];
         let mut stepper = loaded(open, immovable(state));
         let damped = Motion::Verlet(Dynamics { time_step: 0.1, tangential_dashpot: 2.0, ..Dynamics::default() });
@@ -113,9 +113,9 @@ fn a_spring_turns_with_its_pair(open: Open) {
             // The second grain moves along a chord of its orbit, and both spin as one rigid body would.
             let arm = state.packing.positions[1] - state.packing.positions[0];
             let chord = arm * (turn.cos() - 1.0) + Vector::z().cross(&arm) * turn.sin();
-            state.velocities = vec![[0.0; 3], narrow(&chord)];
+            state.velocities = vec![[0.0; 3], to_f32(&chord)];
             let rolled = arm.norm() * turn.sin() / (radii[0] + radii[1]);
-            state.spins = radii.map(|radius| narrow(&(Vector::z() * radius * rolled))).into();
+            state.spins = radii.map(|radius| to_f32(&(Vector::z() * radius * rolled))).into();
             stepper.load(state).unwrap();
             stepper.advance(plain(1.0), 1).unwrap();
             state = stepper.snapshot().unwrap();
@@ -138,7 +138,7 @@ fn springs_survive_rebuilds_and_reordering(open: Open) {
         let mut stepper = loaded(open, sheared_gas(dim, 1200));
         stepper.advance(plain(0.05), 20).unwrap();
         let before = stepper.snapshot().unwrap();
-        assert_eq!(before.packing.springs.len(), Network::of(&before.packing).unwrap().links.len());
+        assert_eq!(before.packing.springs.len(), Network::of(&before.packing).unwrap().contacts.len());
         stepper.anchor().unwrap();
         assert!(stepper.snapshot().unwrap().packing.springs == before.packing.springs);
         let reversed: Vec<u32> = (0..1200).rev().collect();
@@ -147,9 +147,9 @@ fn springs_survive_rebuilds_and_reordering(open: Open) {
         assert!(after.packing.springs == before.packing.springs && after.spins == before.spins);
         // Both ends hold their copy: the engine's net loads are those of the reference.
         let (forces, torques) = Network::of(&after.packing).unwrap().net_loads();
-        let reading = read(&mut stepper);
-        assert_close(reading.net_force_squares, forces.iter().map(Vector::norm_squared).sum(), 1e-5);
-        assert_close(reading.largest_torque, torques.iter().map(Vector::norm).fold(0.0, f64::max), 1e-5);
+        let thermo = read(&mut stepper);
+        assert_close(thermo.net_force_squares, forces.iter().map(Vector::norm_squared).sum(), 1e-5);
+        assert_close(thermo.largest_torque, torques.iter().map(Vector::norm).fold(0.0, f64::max), 1e-5);
     }
 }
 
@@ -158,7 +158,8 @@ fn a_spring_ends_with_its_contact(open: Open) {
     state.packing.springs = vec![Spring { first: 0, second: 1, force: Vector::y() * 1e-3 }];
     let mut stepper = loaded(open, state);
     for (rate, contacts) in [(0.004, 0.0), (-0.004, 1.0)] {
-        let dynamics = Dynamics { time_step: 1.0, strain_rate: Vector::x() * rate, ..Dynamics::default() };
+        let dynamics =
+            Dynamics { time_step: 1.0, strain_rate: Strain::along_axes(Vector::x() * rate), ..Dynamics::default() };
         assert_eq!(stepper.advance(Motion::Verlet(dynamics), 5).unwrap().contacts, contacts);
         assert!(spring_force(&mut stepper).norm() < 1e-8);
     }
@@ -174,7 +175,9 @@ fn the_finisher_takes_the_same_steps(open: Open) {
     for (dim, law) in [2, 3].into_iter().flat_map(|dim| LAWS.map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
         start.packing.model.law = law;
-        start.packing.space.periodic[0] = law == Law::Hooke;
+        if law != Law::Hooke {
+            start.packing.space = start.packing.space.with_walls(0).unwrap();
+        }
         start.masses = start.packing.radii.iter().map(|radius| 3.0 * radius).collect();
         let dynamics = Dynamics {
             time_step: 0.05,
@@ -182,13 +185,13 @@ fn the_finisher_takes_the_same_steps(open: Open) {
             braking: 0.1,
             normal_dashpot: 0.1,
             tangential_dashpot: 0.05,
-            strain_rate: Vector::new(-8e-4, 5e-4, 0.0),
+            strain_rate: Strain::along_axes(Vector::new(-8e-4, 5e-4, 0.0)),
             stop_free_grains: true,
         };
         let mut finisher = Finisher::new(start.clone());
         let mut stepper = loaded(open, start);
         let (ours, theirs) = (finisher.advance(&dynamics, 30), stepper.advance(Motion::Verlet(dynamics), 30).unwrap());
-        let figures = |it: Reading| {
+        let figures = |it: Thermo| {
             let loads = [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy];
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
         };

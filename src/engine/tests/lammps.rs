@@ -28,7 +28,7 @@ fn start(dim: usize) -> State {
 /// Position, velocity, force and spin times radius of each grain, all at the last whole step.
 fn lammps_trajectory(start: &State) -> Vec<[Vector; 4]> {
     let Packing { space, positions, radii, .. } = &start.packing;
-    let ([x, y, z], disc) = (<[f64; 3]>::from(space.sides), if space.dim == 2 { "disc" } else { "" });
+    let ([x, y, z], disc) = (<[f64; 3]>::from(space.lengths()), if space.dim == 2 { "disc" } else { "" });
     let depth = if space.dim == 2 { "-0.5 0.5".to_owned() } else { format!("0 {z}") };
     let mut script = format!(
         "dimension {}\natom_style sphere\natom_modify map array\ncomm_modify vel yes\nnewton off\n\
@@ -68,8 +68,8 @@ fn the_trajectory_matches_lammps(open: Open) {
         let (mut sticking, mut sliding) = (0, 0);
         for _ in 0..10 {
             stepper.advance(plain(TIME_STEP), STEPS / 10).unwrap();
-            for (link, force) in Network::of(&stepper.snapshot().unwrap().packing).unwrap().loaded_links() {
-                *if force.norm() > 0.999 * MU * link.force { &mut sliding } else { &mut sticking } += 1;
+            for (contact, force) in Network::of(&stepper.snapshot().unwrap().packing).unwrap().loaded_contacts() {
+                *if force.norm() > 0.999 * MU * contact.force { &mut sliding } else { &mut sticking } += 1;
             }
         }
         assert!(sticking > 50 && sliding > 50, "{sticking} sticking and {sliding} sliding");
@@ -78,12 +78,13 @@ fn the_trajectory_matches_lammps(open: Open) {
         let mut worst = [0.0f64; 3];
         for (grain, [position, velocity, force, spin]) in expected.into_iter().enumerate() {
             // Our velocities and spins are half a step further on.
-            let apart = end.packing.space.wrap(end.packing.positions[grain] - position + end.packing.space.sides / 2.0);
+            let apart =
+                end.packing.space.wrap(end.packing.positions[grain] - position + end.packing.space.lengths() / 2.0);
             let errors = [
-                apart - end.packing.space.sides / 2.0,
-                widen(end.velocities[grain]) - (velocity + force * TIME_STEP / 2.0),
-                widen(end.spins[grain])
-                    - (spin + torques[grain] * TIME_STEP / 2.0 / crate::model::space::inertia_factor(dim)),
+                apart - end.packing.space.lengths() / 2.0,
+                to_f64(end.velocities[grain]) - (velocity + force * TIME_STEP / 2.0),
+                to_f64(end.spins[grain])
+                    - (spin + torques[grain] * TIME_STEP / 2.0 / crate::model::grain::inertia_factor(dim)),
             ];
             worst = std::array::from_fn(|kind| worst[kind].max(errors[kind].norm()));
         }

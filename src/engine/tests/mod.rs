@@ -11,11 +11,11 @@ use rand_chacha::ChaCha8Rng;
 
 use super::cpu::{self, Simd};
 use super::gpu::Candidate;
-use super::state::widen;
-use super::{Dynamics, Motion, Reading, State, Stepper};
+use super::{Dynamics, Motion, State, Stepper, Thermo};
 use crate::model::contact::{Law, Model};
+use crate::model::grain::grain_volume;
 use crate::model::packing::Packing;
-use crate::model::space::{Space, Vector, grain_volume};
+use crate::model::space::{Space, Strain, Vector, to_f64};
 
 pub(super) const LAWS: [Law; 3] = [Law::Hooke, Law::Hertz, Law::Harmonic];
 
@@ -90,12 +90,12 @@ pub(super) fn plain(time_step: f64) -> Motion {
     Motion::Verlet(Dynamics { time_step, ..Dynamics::default() })
 }
 
-fn read(stepper: &mut Stepper) -> Reading {
+fn read(stepper: &mut Stepper) -> Thermo {
     stepper.advance(plain(0.0), 0).unwrap()
 }
 
 fn vectors(field: &[[f32; 3]], count: usize) -> Vec<Vector> {
-    (0..count).map(|grain| widen(field.get(grain).copied().unwrap_or_default())).collect()
+    (0..count).map(|grain| to_f64(field.get(grain).copied().unwrap_or_default())).collect()
 }
 
 #[track_caller]

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::*;
-use crate::engine::state::narrow;
 use crate::model::network::Network;
+use crate::model::space::to_f32;
 use crate::{Backend, CleanOptions, Config, Record, VibrationOptions, Vibrations};
 
 on_both_engines! {
@@ -27,7 +27,7 @@ fn spheres_at_rest() -> Record {
 fn displacements(stepper: &mut Stepper, start: &Packing) -> Vec<Vector> {
     let now = stepper.snapshot().unwrap().packing;
     let nearest =
-        |shift: Vector| shift.zip_map(&start.space.sides, |shift, side| shift - side * (shift / side).round());
+        |shift: Vector| shift.zip_map(&start.space.lengths(), |shift, side| shift - side * (shift / side).round());
     now.positions.iter().zip(&start.positions).map(|(now, before)| nearest(now - before)).collect()
 }
 
@@ -41,7 +41,8 @@ fn a_push_excites_the_modes_of_the_hessian(open: Open) {
     let mut expected = vec![Vector::zeros(); backbone.len()];
     for (mode, square) in modes.vectors.chunks(6 * backbone.len()).zip(&modes.omega_squared) {
         let translations = || mode.chunks(6).map(|freedoms| Vector::from_row_slice(&freedoms[..3]));
-        let speed: f64 = translations().zip(backbone).map(|(it, &grain)| it.dot(&widen(state.velocities[grain]))).sum();
+        let speed: f64 =
+            translations().zip(backbone).map(|(it, &grain)| it.dot(&to_f64(state.velocities[grain]))).sum();
         let omega = square.max(1e-12).sqrt();
         let amplitude = speed * (omega * duration).sin() / omega;
         expected.iter_mut().zip(translations()).for_each(|(sum, translation)| *sum += translation * amplitude);
@@ -58,17 +59,17 @@ fn a_push_excites_the_modes_of_the_hessian(open: Open) {
 
 fn a_sphere_on_two_contacts_rolls_and_does_not_fall(open: Open) {
     let packing = spheres_at_rest().packing;
-    let links = Network::of(&packing).unwrap().links;
+    let contacts = Network::of(&packing).unwrap().contacts;
     let mut rolled = 0;
     for grain in 0..packing.len() {
-        let own = links.iter().filter(|link| link.ends().contains(&grain));
+        let own = contacts.iter().filter(|contact| contact.ends().contains(&grain));
         let normals: Vec<Vector> =
-            own.map(|link| if link.ends()[0] == grain { link.normal } else { -link.normal }).collect();
+            own.map(|contact| if contact.ends()[0] == grain { contact.normal } else { -contact.normal }).collect();
         let [first, second] = normals[..] else { continue };
         let spin = (first - second).normalize() * 1e-6;
         let mut state = at_rest(packing.clone());
         (state.velocities, state.spins) = (vec![[0.0; 3]; packing.len()], vec![[0.0; 3]; packing.len()]);
-        (state.velocities[grain], state.spins[grain]) = (narrow(&first.cross(&spin)), narrow(&spin));
+        (state.velocities[grain], state.spins[grain]) = (to_f32(&first.cross(&spin)), to_f32(&spin));
         let mut stepper = loaded(open, state);
         // A saddle with the curvature of the prestress would throw it off within a tenth of this time.
         stepper.advance(plain(0.1), 3000).unwrap();

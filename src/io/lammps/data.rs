@@ -6,9 +6,11 @@ use super::{bounds_of, settle, tilted};
 use crate::error::{Result, bad_input, require};
 use crate::io::draft::Draft;
 use crate::io::notes;
-use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
+use crate::io::text::{Digits, TextLine, check_ending, numbered_lines};
+use crate::model::grain::grain_volume;
 use crate::model::record::Record;
-use crate::model::space::{AXIS_NAMES, grain_volume};
+use crate::model::space::AXIS_NAMES;
+use crate::support::number::Number;
 
 pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;
@@ -71,7 +73,7 @@ pub(crate) fn read(text: &str) -> Result<Draft> {
     let [Some(x), Some(y), Some(z)] = bounds else {
         return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`; add it"));
     };
-    let is_row = |line: &Line| line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit());
+    let is_row = |line: &TextLine| line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit());
     let (mut ids, mut digits) = (Vec::new(), Digits::default());
     while let Some(line) = lines.next_if(is_row) {
         let ([id, _, diameter, density, x, y, z] | [id, _, diameter, density, x, y, z, _, _, _]) = line.words()[..]

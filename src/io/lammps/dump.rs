@@ -5,14 +5,15 @@ use std::io::Write;
 use super::{Bounds, bounds_of, settle, tilted};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::draft::{Draft, ReadOptions, Size};
-use crate::io::text::{Digits, Line, Number, check_ending, numbered_lines};
+use crate::io::text::{Digits, TextLine, check_ending, numbered_lines};
 use crate::model::network::Network;
 use crate::model::space::AXIS_NAMES;
+use crate::support::number::Number;
 
 /// Writes one frame; a trajectory is several in a row.
 pub(crate) fn write(out: &mut impl Write, network: &Network, step: u64) -> std::io::Result<()> {
     let packing = network.packing;
-    let [x, y, z] = packing.space.periodic.map(|periodic| if periodic { "pp" } else { "ff" });
+    let [x, y, z] = packing.space.periodic_axes().map(|periodic| if periodic { "pp" } else { "ff" });
     writeln!(out, "ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{}\nITEM: BOX BOUNDS {x} {y} {z}", packing.len())?;
     bounds_of(packing).iter().try_for_each(|&[low, high]| writeln!(out, "{} {}", Number(low), Number(high)))?;
     writeln!(out, "ITEM: ATOMS id type x y z radius coordination")?;
@@ -30,8 +31,8 @@ pub(crate) fn recognises(text: &str) -> bool {
 struct Frame<'a, Rows> {
     count: usize,
     bounds: Bounds,
-    boundaries: Line<'a>,
-    columns: Line<'a>,
+    boundaries: TextLine<'a>,
+    columns: TextLine<'a>,
     rows: Rows,
 }
 
@@ -39,7 +40,7 @@ fn cut_short() -> Error {
     bad_input!("the file ends inside a frame, so it was cut short; copy it again, or remove that frame")
 }
 
-fn next_frame<'a, Rows: Iterator<Item = Line<'a>> + Clone>(lines: &mut Rows) -> Result<Frame<'a, Rows>> {
+fn next_frame<'a, Rows: Iterator<Item = TextLine<'a>> + Clone>(lines: &mut Rows) -> Result<Frame<'a, Rows>> {
     let (mut count, mut boxed) = (None, None);
     loop {
         let mut next = || lines.next().ok_or_else(cut_short);
@@ -61,7 +62,7 @@ fn next_frame<'a, Rows: Iterator<Item = Line<'a>> + Clone>(lines: &mut Rows) -> 
     }
 }
 
-fn ends(line: Line) -> Result<[f64; 2]> {
+fn ends(line: TextLine) -> Result<[f64; 2]> {
     match line.words()[..] {
         [_, _, tilt] if line.number(tilt)? != 0.0 => Err(tilted(line.place)),
         [low, high] | [low, high, _] => Ok([line.number(low)?, line.number(high)?]),

@@ -3,6 +3,8 @@
 use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
+use serde::Deserialize;
+
 use super::decode::decode;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
@@ -82,9 +84,8 @@ fn read_own(file: &Fields) -> Result<Draft> {
     let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
     let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
     let periodic = file.vector("vecPeriodic")?;
-    let fixed = file.get("vecFixedSides").map_or(Ok(&[][..]), |_| file.vector("vecFixedSides"))?;
     let mut draft = Draft {
-        fixed_axes: std::array::from_fn(|axis| fixed.get(axis).is_some_and(|&flag| flag != 0.0)),
+        fixed_axes: fixed_axes(file)?,
         independent_sides: positive("boolIndependentSides")?.is_some(),
         walls: Some(std::array::from_fn(|axis| periodic.get(axis) == Some(&0.0))),
         law: Some(file.text("strContactLaw").ok_or_else(|| missing("strContactLaw"))?.parse()?),
@@ -198,4 +199,29 @@ impl Fields {
     fn text(&self, name: &str) -> Option<&str> {
         if let Some(Value::Text(text)) = self.get(name) { Some(text) } else { None }
     }
+}
+
+/// The files of 0.1.0 name their fixed sides in their configuration alone.
+fn fixed_axes(file: &Fields) -> Result<[bool; 3]> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Sides {
+        x: Option<f64>,
+        y: Option<f64>,
+        z: Option<f64>,
+    }
+
+    #[derive(Deserialize)]
+    struct Settings {
+        fixed_sides: Sides,
+    }
+
+    if file.get("vecFixedSides").is_some() {
+        let flags = file.vector("vecFixedSides")?;
+        return Ok(std::array::from_fn(|axis| flags.get(axis).is_some_and(|&flag| flag != 0.0)));
+    }
+    let options = ron::Options::default().with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
+    let settings = options.from_str::<Settings>(file.text("strConfig").unwrap_or_default());
+    let Sides { x, y, z } = settings.map(|settings| settings.fixed_sides).unwrap_or_default();
+    Ok([x, y, z].map(|side| side.is_some()))
 }

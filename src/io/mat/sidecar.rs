@@ -6,27 +6,28 @@ use super::encode::save;
 use super::value::{Fields, Value};
 use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_forces};
 use crate::error::Result;
-use crate::model::network::{Link, Network};
+use crate::model::grain::inertia_factor;
+use crate::model::network::{ContactPair, Network};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
-use crate::model::space::{Vector, inertia_factor};
+use crate::model::space::Vector;
 
 /// The dashpots are the run's γn and γt, which the sidecar repeats.
 pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_tangential]: [f64; 2]) -> Result<()> {
     let packing = &record.packing;
     let Packing { space, model, radii, .. } = packing;
     let network = Network::of(packing)?;
-    let per_link = |value: &dyn Fn(&Link, Vector) -> f64| {
-        Value::column(network.loaded_links().map(|(link, force)| value(link, force)))
+    let per_link = |value: &dyn Fn(&ContactPair, Vector) -> f64| {
+        Value::column(network.loaded_contacts().map(|(contact, force)| value(contact, force)))
     };
     let mut state = Fields::default();
     set_contact_pairs(&mut state, &network);
-    state.set("vecOverlap", per_link(&|link, _| link.overlap));
-    state.set("vecFn", per_link(&|link, _| -link.force));
+    state.set("vecOverlap", per_link(&|contact, _| contact.overlap));
+    state.set("vecFn", per_link(&|contact, _| -contact.force));
     if space.dim == 2 {
         state.set("vecFt", per_link(&along_tangent));
-        state.set("vecUnitTanX", per_link(&|link, _| link.normal.y));
-        state.set("vecUnitTanY", per_link(&|link, _| -link.normal.x));
+        state.set("vecUnitTanX", per_link(&|contact, _| contact.normal.y));
+        state.set("vecUnitTanY", per_link(&|contact, _| -contact.normal.x));
         state.set("matDispTan", spring_displacements(&network));
     } else {
         state.set("matFt", tangential_forces(&network));
@@ -47,16 +48,16 @@ pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_t
 }
 
 /// GranE's tangent is (n_y, −n_x).
-fn along_tangent(link: &Link, force: Vector) -> f64 {
-    force.x * link.normal.y - force.y * link.normal.x
+fn along_tangent(contact: &ContactPair, force: Vector) -> f64 {
+    force.x * contact.normal.y - force.y * contact.normal.x
 }
 
 /// u = −f_t/k_t at (i, j).
 fn spring_displacements(network: &Network) -> Value {
-    let mut entries: Vec<(u32, u32, f64)> = (network.loaded_links())
-        .map(|(link, force)| (link, along_tangent(link, force)))
+    let mut entries: Vec<(u32, u32, f64)> = (network.loaded_contacts())
+        .map(|(contact, force)| (contact, along_tangent(contact, force)))
         .filter(|(_, force)| *force != 0.0)
-        .map(|(link, force)| (link.first, link.second, -force / network.tangential_stiffness(link)))
+        .map(|(contact, force)| (contact.first, contact.second, -force / network.tangential_stiffness(contact)))
         .collect();
     entries.sort_by_key(|&(row, column, _)| (column, row));
     Value::Sparse { size: network.packing.len(), entries }

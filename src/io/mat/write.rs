@@ -61,10 +61,10 @@ fn variables(record: &Record) -> Result<Fields> {
     file.set("scalKt", nominal_tangential_stiffness(&record.packing));
     if model.law == Law::Hertz {
         let network = Network::of(&kept)?;
-        let links = || network.links.iter();
-        file.set("vecHertzNN", Value::indices(links().map(|link| link.first)));
-        file.set("vecHertzMM", Value::indices(links().map(|link| link.second)));
-        file.set("vecHertzKeff", Value::column(links().map(|link| network.normal_stiffness(link))));
+        let contacts = || network.contacts.iter();
+        file.set("vecHertzNN", Value::indices(contacts().map(|contact| contact.first)));
+        file.set("vecHertzMM", Value::indices(contacts().map(|contact| contact.second)));
+        file.set("vecHertzKeff", Value::column(contacts().map(|contact| network.normal_stiffness(contact))));
     }
 
     file.set("strContactLaw", model.law.to_string());
@@ -111,13 +111,13 @@ fn grain_fields(packing: &Packing) -> Fields {
 }
 
 pub(super) fn set_contact_pairs(fields: &mut Fields, network: &Network) {
-    fields.set("vecContactNN", Value::indices(network.links.iter().map(|link| link.first)));
-    fields.set("vecContactMM", Value::indices(network.links.iter().map(|link| link.second)));
+    fields.set("vecContactNN", Value::indices(network.contacts.iter().map(|contact| contact.first)));
+    fields.set("vecContactMM", Value::indices(network.contacts.iter().map(|contact| contact.second)));
 }
 
 pub(super) fn tangential_forces(network: &Network) -> Value {
     let dim = network.packing.space.dim;
-    Value::matrix(dim, (0..dim).flat_map(|axis| network.loaded_links().map(move |(_, force)| force[axis])))
+    Value::matrix(dim, (0..dim).flat_map(|axis| network.loaded_contacts().map(move |(_, force)| force[axis])))
 }
 
 /// Kt. Under Mindlin's law, where each contact has its own, the constant one that the same ratio would give.

@@ -11,10 +11,11 @@ use self::header::Header;
 use self::rows::{Cells, Separator};
 use super::draft::{Draft, ReadOptions};
 use super::notes;
-use super::text::{Digits, Number};
+use super::text::Digits;
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
+use crate::support::number::Number;
 
 /// The most lines of titles and comments above the header.
 const LONGEST_PREAMBLE: usize = 1000;
@@ -28,13 +29,12 @@ pub(super) fn write(out: &mut impl Write, record: &Record, separator: char) -> s
     writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(record))?;
     // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
     write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
-    AXIS_NAMES[..dim].iter().try_for_each(|name| write!(out, "{name}{separator}"))?;
-    writeln!(out, "radius")?;
-    for (position, &radius) in packing.positions().iter().zip(&packing.radii) {
-        position[..dim].iter().try_for_each(|&coordinate| write!(out, "{}{separator}", Number(coordinate)))?;
-        writeln!(out, "{}", Number(radius))?;
-    }
-    Ok(())
+    let header: Vec<String> = AXIS_NAMES[..dim].iter().map(char::to_string).chain(["radius".to_owned()]).collect();
+    let row = |(position, radius): (&[f64; 3], &f64)| {
+        position[..dim].iter().chain([radius]).map(|&value| Number(value).to_string()).collect()
+    };
+    let rows = packing.positions().iter().zip(&packing.radii).map(row);
+    super::csv::write_rows(out, separator as u8, [header].into_iter().chain(rows))
 }
 
 pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {

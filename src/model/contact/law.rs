@@ -20,13 +20,13 @@ crate::support::names::named!(Law, "contact law", Hooke = "hooke", Hertz = "hert
 
 /// The geometry that a law sees.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Touch {
+pub(crate) struct ContactGeometry {
     pub overlap: f64,
     pub reach: f64,
     pub reduced_radius: f64,
 }
 
-impl Touch {
+impl ContactGeometry {
     pub fn pair(radius: f64, other_radius: f64, distance: f64) -> Self {
         let reach = radius + other_radius;
         Self { overlap: reach - distance, reach, reduced_radius: radius * other_radius / reach }
@@ -44,21 +44,21 @@ impl Law {
     }
 
     /// f/δ.
-    fn secant(self, touch: Touch) -> f64 {
+    fn secant(self, geometry: ContactGeometry) -> f64 {
         match self {
             Self::Hooke => 1.0,
-            Self::Hertz => 4.0 / 3.0 * (touch.reduced_radius * touch.overlap.max(0.0)).sqrt(),
-            Self::Harmonic => touch.reach.powi(-2),
+            Self::Hertz => 4.0 / 3.0 * (geometry.reduced_radius * geometry.overlap.max(0.0)).sqrt(),
+            Self::Harmonic => geometry.reach.powi(-2),
         }
     }
 
-    pub(crate) fn force(self, touch: Touch) -> f64 {
-        self.secant(touch) * touch.overlap.max(0.0)
+    pub(crate) fn force(self, geometry: ContactGeometry) -> f64 {
+        self.secant(geometry) * geometry.overlap.max(0.0)
     }
 
     /// k_n = df/dδ at a closed contact.
-    pub(crate) fn stiffness(self, touch: Touch) -> f64 {
-        self.exponent() * self.secant(touch)
+    pub(crate) fn stiffness(self, geometry: ContactGeometry) -> f64 {
+        self.exponent() * self.secant(geometry)
     }
 
     /// The overlap scale P of `grains` grains whose contacts have Σ f δ/K = `work`.

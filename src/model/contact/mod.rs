@@ -2,8 +2,8 @@
 
 mod law;
 
+pub(crate) use law::ContactGeometry;
 pub use law::Law;
-pub(crate) use law::Touch;
 
 use crate::error::{Result, require_not_negative, require_unit};
 

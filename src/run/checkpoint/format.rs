@@ -2,39 +2,28 @@
 //!
 //! Numbers are little-endian, and vectors have d components, or 3 for spins. `docs/files.md` has the layout.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use crate::engine::{Line, State};
+use super::schema::{Array, Header, VERSION};
+use super::v1;
+use crate::engine::State;
 use crate::model::contact::Model;
 use crate::model::packing::{Packing, Spring};
 use crate::model::space::{Space, Vector, padded};
-use crate::protocol::Position;
+use crate::protocol::RunState;
 
 const SIGNATURE: &[u8] = b"grainpack checkpoint\n";
-const VERSION: u32 = 1;
+
+/// The bytes that each log held, by its name.
+pub(crate) type LogLengths = BTreeMap<String, u64>;
 
 /// All that a run needs to go on.
 pub(crate) struct Checkpoint {
-    /// What the run was asked for, so that no other run takes this up.
+    /// What the run was asked for.
     pub identity: String,
-    pub position: Position,
-    /// The bytes that each log held.
-    pub log_lengths: [u64; 2],
+    pub run_state: RunState,
+    pub log_lengths: LogLengths,
     pub state: State,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    identity: String,
-    position: Position,
-    log_lengths: [u64; 2],
-    sides: Vec<f64>,
-    periodic: [bool; 3],
-    line: Line,
-    grains: usize,
-    springs: usize,
-    /// Which of velocities, spins, base forces and directions follow; the others are zero.
-    fields: [bool; 4],
 }
 
 pub(super) enum Flaw {
@@ -42,27 +31,35 @@ pub(super) enum Flaw {
     Newer(u32),
 }
 
-fn components(dim: usize) -> [usize; 4] {
-    [dim, 3, dim, dim]
+impl Array {
+    fn components(self, dim: usize) -> usize {
+        if let Self::Spins = self { 3 } else { dim }
+    }
 }
 
 /// Fills `bytes`, whose memory a run uses again and again.
-pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, position: Position, log_lengths: [u64; 2], state: &State) {
+pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, run_state: RunState, log_lengths: LogLengths, state: &State) {
     let Packing { space, positions, radii, springs, .. } = &state.packing;
-    let fields = [&state.velocities, &state.spins, &state.base_forces, &state.directions];
+    let mut arrays = vec![
+        (Array::Velocities, &state.velocities),
+        (Array::Spins, &state.spins),
+        (Array::BaseForces, &state.base_forces),
+        (Array::Directions, &state.directions),
+    ];
+    arrays.retain(|(_, values)| !values.is_empty());
     let header = Header {
         identity: identity.to_owned(),
-        position,
+        run_state: run_state.into(),
         log_lengths,
         sides: space.sides().to_vec(),
-        periodic: space.periodic,
-        line: state.line,
+        periodic: space.periodic_axes(),
+        search_line: state.line.into(),
         grains: radii.len(),
         springs: springs.len(),
-        fields: fields.map(|field| !field.is_empty()),
+        arrays: arrays.iter().map(|&(array, _)| array).collect(),
     };
     let text = ron::to_string(&header).expect("RON holds every number and text");
-    let field_words: usize = fields.iter().zip(components(space.dim)).map(|(field, width)| field.len() * width).sum();
+    let field_words: usize = arrays.iter().map(|(array, values)| values.len() * array.components(space.dim)).sum();
     bytes.clear();
     // Growing by doubling would take twice the memory.
     bytes.reserve_exact(text.len() + 1000 + 8 * (space.dim + 2) * (radii.len() + springs.len()) + 4 * field_words);
@@ -75,8 +72,9 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, position: Position, lo
         put(&[spring.first.into(), spring.second.into()]);
         put(&spring.force.as_slice()[..space.dim]);
     }
-    for (field, width) in fields.into_iter().zip(components(space.dim)) {
-        field.iter().flat_map(|vector| &vector[..width]).for_each(|value| bytes.extend(value.to_le_bytes()));
+    for (array, values) in arrays {
+        let width = array.components(space.dim);
+        values.iter().flat_map(|vector| &vector[..width]).for_each(|value| bytes.extend(value.to_le_bytes()));
     }
     bytes.extend(crc32fast::hash(bytes).to_le_bytes());
 }
@@ -91,7 +89,9 @@ pub(super) fn decode(bytes: &[u8], model: Model) -> Result<Checkpoint, Flaw> {
     let mut reader = Reader(rest);
     match reader.numbers(1, u32::from_le_bytes).map(|version| version[0]) {
         Some(version) if version > VERSION => Err(Flaw::Newer(version)),
-        _ => reader.checkpoint(model).ok_or(Flaw::Damaged("its parts do not fit together")),
+        version => version
+            .and_then(|version| reader.checkpoint(version, model))
+            .ok_or(Flaw::Damaged("its parts do not fit together")),
     }
 }
 
@@ -107,10 +107,19 @@ impl Reader<'_> {
         Some(self.numbers(rows.checked_mul(width)?, f64::from_le_bytes)?.chunks(width).map(row).collect())
     }
 
-    fn checkpoint(&mut self, model: Model) -> Option<Checkpoint> {
+    /// Each earlier version is migrated to the next, up to the current one.
+    fn header(&mut self, version: u32) -> Option<Header> {
         let length = self.numbers(1, u64::from_le_bytes)?[0];
-        let header: Header = ron::de::from_bytes(self.0.split_off(..length as usize)?).ok()?;
-        let space = Space { periodic: header.periodic, ..Space::periodic(&header.sides).ok()? };
+        let text = self.0.split_off(..length as usize)?;
+        match version {
+            1 => ron::de::from_bytes::<v1::Header>(text).ok().map(Header::from),
+            _ => ron::de::from_bytes(text).ok(),
+        }
+    }
+
+    fn checkpoint(&mut self, version: u32, model: Model) -> Option<Checkpoint> {
+        let header = self.header(version)?;
+        let space = Space::periodic(&header.sides).ok()?.with_periodic_axes(header.periodic);
         let positions = self.rows(header.grains, space.dim, padded)?;
         let (radii, masses) = (self.rows(header.grains, 1, |row| row[0])?, self.rows(header.grains, 1, |row| row[0])?);
         let mut packing = Packing::new(space, &positions, &radii, model).ok().filter(|packing| !packing.is_empty())?;
@@ -120,13 +129,18 @@ impl Reader<'_> {
             force: Vector::from(padded(&row[2..])),
         };
         packing.set_springs(self.rows(header.springs, 2 + space.dim, spring)?).ok()?;
-        let mut state = State { line: header.line, ..State::at_rest(packing, masses) };
-        let fields = [&mut state.velocities, &mut state.spins, &mut state.base_forces, &mut state.directions];
-        for ((field, width), is_stored) in fields.into_iter().zip(components(space.dim)).zip(header.fields) {
-            let values = self.numbers(usize::from(is_stored) * header.grains * width, f32::from_le_bytes)?;
-            *field = values.chunks(width).map(padded).collect();
+        let mut state = State { line: header.search_line.into(), ..State::at_rest(packing, masses) };
+        for array in header.arrays {
+            let width = array.components(space.dim);
+            let values = self.numbers(header.grains * width, f32::from_le_bytes)?.chunks(width).map(padded).collect();
+            match array {
+                Array::Velocities => state.velocities = values,
+                Array::Spins => state.spins = values,
+                Array::BaseForces => state.base_forces = values,
+                Array::Directions => state.directions = values,
+            }
         }
-        let Header { identity, position, log_lengths, .. } = header;
-        self.0.is_empty().then_some(Checkpoint { identity, position, log_lengths, state })
+        let Header { identity, run_state, log_lengths, .. } = header;
+        self.0.is_empty().then_some(Checkpoint { identity, run_state: run_state.into(), log_lengths, state })
     }
 }

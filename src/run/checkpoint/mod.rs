@@ -4,26 +4,31 @@
 //! bits. Since the host holds the waypoint, a lost device cannot take it along.
 
 mod format;
+mod identity;
+mod schema;
+mod v1;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub(crate) use self::format::Checkpoint;
+pub(crate) use self::format::{Checkpoint, LogLengths};
+pub(crate) use self::identity::Identity;
 
 use self::format::Flaw;
 use crate::engine::State;
-use crate::error::{Error, Result, bad_input};
-use crate::event::{Event, Watcher};
+use crate::error::{Error, Result, bad_input, require};
+use crate::event::{Watcher, notify, warn};
 use crate::io::atomic;
 use crate::model::contact::Model;
-use crate::protocol::Position;
+use crate::protocol::RunState;
 
 const SECONDS_BETWEEN_RETRIES: f64 = 10.0;
 
-pub(crate) struct Keeper {
+pub(crate) struct CheckpointWriter {
     pub path: PathBuf,
-    identity: String,
+    identity: Identity,
+    identity_text: String,
     seconds_between: f64,
     last_attempt: Instant,
     latest: Vec<u8>,
@@ -32,24 +37,32 @@ pub(crate) struct Keeper {
     has_failed: bool,
 }
 
-impl Keeper {
+impl CheckpointWriter {
     /// For the run whose result goes to `result`.
-    pub fn new(result: &Path, identity: String, seconds_between: f64) -> Self {
-        let (path, last_attempt) = (result.with_added_extension("checkpoint"), Instant::now());
-        Self {
-            path,
+    pub fn new(result: &Path, identity: Identity, seconds_between: f64) -> Result<Self> {
+        Ok(Self {
+            path: result.with_added_extension(atomic::CHECKPOINT_EXTENSION),
+            identity_text: identity.to_text()?,
             identity,
             seconds_between,
-            last_attempt,
+            last_attempt: Instant::now(),
             latest: Vec::new(),
             latest_step: 0,
             is_on_disk: true,
             has_failed: false,
-        }
+        })
+    }
+
+    /// The checkpoint on disk, if it is this run's. Another's is given up only under `force`.
+    pub fn find_own(&self, model: Model, force: bool, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
+        let Some(checkpoint) = self.find(model, watcher)? else { return Ok(None) };
+        let Some(other) = self.identity.other_run(&checkpoint.identity) else { return Ok(Some(checkpoint)) };
+        require!(force, "{} holds {other}; use `force` to replace it, or another `out`", self.path.display());
+        Ok(None)
     }
 
     /// The checkpoint on disk, if there is a sound one. It may be another run's.
-    pub fn find(&self, model: Model, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
+    fn find(&self, model: Model, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
         let bytes = match std::fs::read(&self.path) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(None),
             outcome => outcome.map_err(Error::io("read", &self.path))?,
@@ -61,17 +74,15 @@ impl Keeper {
                 "{path} has format {version}, from a later grainpack; upgrade, or delete it to start again"
             )),
             Err(Flaw::Damaged(sign)) => {
-                let _ = watcher(Event::Warning(format!(
-                    "{path} is damaged ({sign}), so the run starts from the beginning"
-                )));
+                warn(watcher, format!("{path} is damaged ({sign}), so the run starts from the beginning"));
                 Ok(None)
             }
         }
     }
 
-    pub fn remember(&mut self, position: Position, log_lengths: [u64; 2], state: &State) {
-        (self.latest_step, self.is_on_disk) = (position.pace.steps, false);
-        format::encode(&mut self.latest, &self.identity, position, log_lengths, state);
+    pub fn remember(&mut self, run_state: RunState, log_lengths: LogLengths, state: &State) {
+        (self.latest_step, self.is_on_disk) = (run_state.stepping.steps, false);
+        format::encode(&mut self.latest, &self.identity_text, run_state, log_lengths, state);
     }
 
     /// Returns whether it wrote. A full disk must not end a run that may yet find room for its result.
@@ -84,7 +95,7 @@ impl Keeper {
     pub fn leave(&mut self, watcher: &mut Watcher) {
         if self.write(watcher) && !self.latest.is_empty() {
             let (path, step) = (self.path.display(), self.latest_step);
-            let _ = watcher(Event::Notice(format!("{path} holds step {step}; the same command resumes from it")));
+            notify(watcher, format!("{path} holds step {step}; the same command resumes from it"));
         }
     }
 
@@ -93,7 +104,7 @@ impl Keeper {
             let outcome = atomic::write(&self.path, |out| out.write_all(&self.latest));
             (self.last_attempt, self.is_on_disk, self.has_failed) = (Instant::now(), outcome.is_ok(), outcome.is_err());
             if let Err(error) = outcome {
-                let _ = watcher(Event::Warning(format!("{error}; any earlier checkpoint is kept")));
+                warn(watcher, format!("{error}; any earlier checkpoint is kept"));
             }
         }
         self.is_on_disk
@@ -106,4 +117,9 @@ impl Keeper {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether these bytes are a sound checkpoint.
+pub fn is_checkpoint(bytes: &[u8]) -> bool {
+    format::decode(bytes, Model::new(Default::default(), 1.0)).is_ok()
 }

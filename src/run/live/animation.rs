@@ -12,7 +12,7 @@ use crate::io::{atomic, beside};
 
 /// At this many, every other frame is dropped, and the rest come half as often.
 const MOST_FRAMES: usize = 96;
-const FIRST_INTERVAL: u64 = 100;
+const FIRST_INTERVAL: u64 = crate::protocol::BATCH as u64;
 /// In hundredths of a second.
 const FRAME_DELAY: u16 = 8;
 const LAST_DELAY: u16 = 200;

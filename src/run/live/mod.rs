@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use self::animation::Animation;
 use self::window::Window;
 use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::event::{Event, Progress, Watcher};
+use crate::error::Result;
+use crate::event::{Progress, Watcher, notify, warn};
 use crate::io::beside;
 use crate::model::packing::Packing;
 use crate::plot::Figure;
@@ -45,27 +45,23 @@ pub(crate) struct LiveView {
     aspect: Option<f32>,
 }
 
-fn warn(watcher: &mut Watcher, error: &Error) {
-    let _ = watcher(Event::Warning(error.to_string()));
-}
-
 impl LiveView {
-    /// `identity` is that of the run's checkpoint.
-    pub fn new(config: &Config, result: &Path, identity: &str) -> Option<Self> {
-        (config.plot || config.animation).then(|| Self {
+    /// `None` if the settings ask for no view.
+    pub fn new(config: &Config, result: &Path) -> Result<Option<Self>> {
+        let identity = config.animation.then(|| config.identity().to_ron()).transpose()?;
+        Ok((config.plot || config.animation).then(|| Self {
             picture_path: beside(result, "_live.png"),
             screen: if config.plot { Screen::Unopened } else { Screen::None },
             next_showing: Instant::now(),
-            animation: config.animation.then(|| Animation::new(result, identity)),
+            animation: identity.map(|identity| Animation::new(result, &identity)),
             aspect: None,
-        })
+        }))
     }
 
     /// For a run that starts from a checkpoint of this step.
     pub fn resume(&mut self, step: u64, watcher: &mut Watcher) {
         if step > 0 && self.animation.as_mut().is_some_and(|animation| !animation.resume(step)) {
-            let _ =
-                watcher(Event::Warning(format!("no earlier frames are kept, so the animation starts at step {step}")));
+            warn(watcher, format!("no earlier frames are kept, so the animation starts at step {step}"));
         }
     }
 
@@ -93,7 +89,7 @@ impl LiveView {
         });
         if let Err(error) = outcome {
             self.screen = Screen::None;
-            let _ = watcher(Event::Warning(format!("the live view stops, and the run goes on: {error}")));
+            warn(watcher, format!("the live view stops, and the run goes on: {error}"));
         }
     }
 
@@ -108,7 +104,7 @@ impl LiveView {
             self.screen = Window::open(size).map_or(Screen::File, |window| Screen::Window(window.into()));
             if let Screen::File = self.screen {
                 let path = self.picture_path.display();
-                let _ = watcher(Event::Warning(format!("there is no display, so {path} shows the run instead")));
+                warn(watcher, format!("there is no display, so {path} shows the run instead"));
             }
         }
         let mut pause = BETWEEN_FILES;
@@ -121,8 +117,7 @@ impl LiveView {
                 let words = picture.map(|picture| picture.pixels().iter().map(as_word).collect::<Vec<u32>>());
                 if !words.is_some_and(|words| window.show(&words)) {
                     self.screen = Screen::None;
-                    let _ =
-                        watcher(Event::Notice("the window was closed, or its display lost; the run goes on".into()));
+                    notify(watcher, "the window was closed, or its display lost; the run goes on");
                 }
                 pause = BETWEEN_WINDOW_FRAMES;
             }

@@ -3,11 +3,11 @@
 @group(0) @binding(2) var<storage, read> grains: array<Grain>;
 @group(0) @binding(3) var<storage, read> slots: array<Slot>;
 @group(0) @binding(4) var<storage, read> springs: array<Vector>;
-@group(0) @binding(5) var<storage, read_write> held: array<Held>;
-@group(0) @binding(6) var<storage, read_write> held_ranges: array<vec2<u32>>;
+@group(0) @binding(5) var<storage, read_write> history: array<History>;
+@group(0) @binding(6) var<storage, read_write> history_ranges: array<vec2<u32>>;
 
 @compute @workgroup_size(GROUP)
-fn stash(@builtin(global_invocation_id) id: vec3<u32>) {
+fn save_history(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.grains {
         return;
     }
@@ -17,9 +17,9 @@ fn stash(@builtin(global_invocation_id) id: vec3<u32>) {
         let slot_index = grain.first_slot + place * SLICE;
         let spring = springs[slot_index];
         if any(spring != Vector()) {
-            held[grain.first_slot + count * SLICE] = Held(pack(spring), slots[slot_index].neighbor);
+            history[grain.first_slot + count * SLICE] = History(pack(spring), slots[slot_index].neighbor);
             count++;
         }
     }
-    held_ranges[id.x] = vec2(grain.first_slot, count);
+    history_ranges[id.x] = vec2(grain.first_slot, count);
 }

@@ -28,8 +28,8 @@ fn choose(trial_slope: f32, base_slope: f32, ff: f32, fg: f32, gg: f32) -> Updat
         control.line.retreats = retreats + 1u;
         return Update(0.0, -step, 0.0, 1.0, step * max(minimum, NEAREST_MINIMUM / 2.0));
     }
-    let keep = max(((fg - gg) + minimum * (ff - 2.0 * fg + gg)) / drop, 0.0);
-    return Update(minimum, (minimum - 1.0) * step, 1.0, keep, minimum * step);
+    let beta = max(((fg - gg) + minimum * (ff - 2.0 * fg + gg)) / drop, 0.0);
+    return Update(minimum, (minimum - 1.0) * step, 1.0, beta, minimum * step);
 }
 
 // The step, shortened so that step * speed is at most `longest`.
@@ -40,7 +40,7 @@ fn limited(step: f32, speed: f32, longest: f32) -> f32 {
 @compute @workgroup_size(GROUP)
 fn decide(@builtin(local_invocation_index) thread: u32) {
     let totals = reduce_partials(thread);
-    if thread != 0u || job.index >= atomicLoad(&control.halt_at) {
+    if thread != 0u || arguments.index >= atomicLoad(&control.halt_at) {
         return;
     }
     let force = box_force(totals[1].yzw);
@@ -49,16 +49,16 @@ fn decide(@builtin(local_invocation_index) thread: u32) {
     let dots = totals[0] + vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base));
     var update = choose(dots.x, dots.y, dots.z, dots.w, totals[1].x + dot(base, base));
 
-    base += update.blend * (force - base);
+    base += update.alpha * (force - base);
     let rewound = update.rewind * direction;
-    direction = update.steer * base + update.keep * direction;
+    direction = update.steer * base + update.beta * direction;
     let peaks = totals[2];
-    let farthest = update.steer * (update.blend * peaks.x + abs(1.0 - update.blend) * peaks.y) + update.keep * peaks.z;
+    let farthest = update.steer * (update.alpha * peaks.x + abs(1.0 - update.alpha) * peaks.y) + update.beta * peaks.z;
     update.step = limited(update.step, farthest, LONGEST_MOVE);
     update.step = limited(update.step, largest(abs(direction)) * params.strain_per_length, LONGEST_STRAIN);
 
     control.strain += (rewound + update.step * direction) * params.strain_per_length;
-    control.line = Line(base, update.step, direction, control.line.retreats);
+    control.line = SearchLine(base, update.step, direction, control.line.retreats);
     control.update = update;
     control.steps_taken += 1u;
 }

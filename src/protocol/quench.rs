@@ -1,9 +1,8 @@
-//! The relaxer: minimises U + pV down a ladder of pressures, lands on the target, and finishes in a frozen box.
+//! The quench: minimises U + pV down a ladder of pressures, lands on the target, and finishes in a frozen box.
 
-use serde::{Deserialize, Serialize};
-
+use super::conditions::FINISHED_MISS;
 use super::{Action, Plan};
-use crate::engine::{Descent, Reading};
+use crate::engine::{Minimisation, Thermo};
 
 /// The overlap scale at which the descent starts, and the ratio between its rungs.
 const TOP_OF_DESCENT: f64 = 0.01;
@@ -21,41 +20,49 @@ const RUNG_DONE: f64 = 1e-2;
 const FREEZE: f64 = 1e-5;
 /// A rearrangement this large in the frozen box may have left independent sides with unequal stresses.
 const THAW: f64 = 1e-4;
+/// Within this miss the box may freeze. It moves again at [`FINISHED_MISS`].
+const ON_TARGET: f64 = 0.5;
+/// Until the forces balance to about the miss in overlap, that miss may be the box's own lag. So p is corrected only
+/// when the typical residual is below this share of it, and below the second, and by at most the third factor.
+const LAG_SHARE: f64 = 0.3;
+const STEADY: f64 = 0.03;
+const LARGEST_CORRECTION: f64 = 2.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Phase {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Phase {
     /// The box is held while the overlaps of the random start dissolve, or they would blow it up.
     Untangle,
     Press,
     Frozen,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Landing {
-    pub descent: Descent,
-    phase: Phase,
+#[derive(Clone, Debug)]
+pub(crate) struct Quench {
+    pub minimisation: Minimisation,
+    pub phase: Phase,
     /// The overlaps of the current rung over those of the target.
-    excess: f64,
+    pub excess: f64,
     /// How often the descent has gone back to the top.
-    returns: u32,
+    pub returns: u32,
 }
 
-impl Landing {
+impl Quench {
     pub fn from_random(plan: &Plan, descent: bool) -> Self {
         let excess = if descent { (TOP_OF_DESCENT / plan.overlap_scale()).max(1.0) } else { 1.0 };
         Self::new(plan, Phase::Untangle, excess)
     }
 
     pub fn from_given(plan: &Plan) -> Self {
-        Self::new(plan, if plan.target.is_some() { Phase::Press } else { Phase::Frozen }, 1.0)
+        Self::new(plan, if plan.conditions.target.is_some() { Phase::Press } else { Phase::Frozen }, 1.0)
     }
 
     fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {
         let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
-        let descent = Descent { pressure, independent: plan.independent_sides, ..Descent::default() };
-        let mut landing = Self { descent, phase, excess, returns: 0 };
-        landing.enter(plan, phase);
-        landing
+        let minimisation =
+            Minimisation { pressure, independent: plan.conditions.independent_sides, ..Minimisation::default() };
+        let mut quench = Self { minimisation, phase, excess, returns: 0 };
+        quench.enter(plan, phase);
+        quench
     }
 
     pub fn phase(&self) -> &'static str {
@@ -69,13 +76,13 @@ impl Landing {
 
     fn enter(&mut self, plan: &Plan, phase: Phase) {
         self.phase = phase;
-        self.descent.free_axes = if phase == Phase::Press { plan.free_axes } else { [false; 3] };
-        self.descent.restart = true;
+        self.minimisation.free_axes = if phase == Phase::Press { plan.conditions.free_axes } else { [false; 3] };
+        self.minimisation.restart = true;
     }
 
     fn multiply_overlaps(&mut self, plan: &Plan, factor: f64) {
-        self.descent.pressure *= factor.powf(plan.model.law.exponent());
-        self.descent.restart = true;
+        self.minimisation.pressure *= factor.powf(plan.model.law.exponent());
+        self.minimisation.restart = true;
     }
 
     fn next_rung(&mut self, plan: &Plan, grains: usize) -> f64 {
@@ -87,27 +94,27 @@ impl Landing {
         (self.excess / RUNG).max(1.0)
     }
 
-    pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
-        self.descent.restart = false;
-        let typical = reading.typical_residual();
-        let ratio = plan.overlap_ratio(reading) / self.excess;
-        let (miss, stress_miss) = (plan.miss(reading), plan.stress_miss(reading));
+    pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
+        self.minimisation.restart = false;
+        let typical = thermo.typical_residual();
+        let ratio = plan.conditions.overlap_ratio(thermo) / self.excess;
+        let is_steady = typical < (LAG_SHARE * (ratio - 1.0).abs()).min(STEADY);
+        let is_off_pressure = plan.conditions.pressure_miss(thermo) > ON_TARGET;
+        let miss = plan.conditions.miss(thermo);
+        let has_rearranged = plan.conditions.independent_sides && typical > THAW;
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
             Phase::Press if self.excess > 1.0 && typical >= RUNG_DONE => {}
             Phase::Press if self.excess > 1.0 => {
-                let excess = self.next_rung(plan, reading.grains);
+                let excess = self.next_rung(plan, thermo.grains);
                 self.multiply_overlaps(plan, excess / (ratio * self.excess));
                 self.excess = excess;
             }
-            // Until the forces balance to about the miss, the miss may be the box's own lag.
-            Phase::Press if miss > 0.5 && typical < (0.3 * (ratio - 1.0).abs()).min(0.03) => {
-                self.multiply_overlaps(plan, ratio.recip().clamp(0.5, 2.0));
+            Phase::Press if is_off_pressure && is_steady => {
+                self.multiply_overlaps(plan, ratio.recip().clamp(LARGEST_CORRECTION.recip(), LARGEST_CORRECTION));
             }
-            Phase::Press if miss.max(stress_miss) <= 0.5 && typical < FREEZE => self.enter(plan, Phase::Frozen),
-            Phase::Frozen if miss.max(stress_miss) >= 0.9 || (plan.independent_sides && typical > THAW) => {
-                self.enter(plan, Phase::Press)
-            }
+            Phase::Press if miss <= ON_TARGET && typical < FREEZE => self.enter(plan, Phase::Frozen),
+            Phase::Frozen if miss >= FINISHED_MISS || has_rearranged => self.enter(plan, Phase::Press),
             _ => {}
         }
         Action::Continue

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::io::{atomic, mat};
-use crate::run::job::Packed;
+use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.
@@ -54,7 +54,7 @@ pub enum Status {
 /// The outcome of a job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Row {
+pub struct JobOutcome {
     /// How it ended.
     pub status: Status,
     /// Why, unless it converged.
@@ -78,7 +78,7 @@ fn path(config: &Config) -> PathBuf {
     config.out.join(".rows").join(config.file_name()).with_extension(ending)
 }
 
-impl Row {
+impl JobOutcome {
     /// A row that is missing, unreadable or about another packing is pending: the job makes it again.
     pub(super) fn read(config: &Config) -> Self {
         let stored = std::fs::read(path(config)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
@@ -106,7 +106,7 @@ impl Row {
         watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Option<Self> {
         let (started, mut row) = (Instant::now(), Self::default());
-        let outcome = crate::pack(config, watcher).and_then(|packed| {
+        let outcome = crate::run::pack::pack(config, watcher).and_then(|packed| {
             row.skipped = packed.skipped;
             if packed.skipped {
                 row.figures = Self::read(config).figures;

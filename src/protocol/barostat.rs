@@ -1,16 +1,15 @@
-//! Damped dynamics under a servo that shrinks the box as fast as the target pressure allows, until the grains lock.
+//! Damped dynamics under a barostat that shrinks the box as fast as the target pressure allows, until the grains lock.
 //! It is the route of frictional packings, and of `relax --protocol verlet`.
 //!
 //! Its rates are set against the inertial time of the grains that bear the load, so that they mean the same at any
 //! pressure, law and size ratio. A *span* is the length of a batch in that time.
 
-use serde::{Deserialize, Serialize};
-
+use super::conditions::FINISHED_MISS;
 use super::damping::{Brake, Damping};
 use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, standard_dynamics};
 use super::{Action, BATCH, Plan, RIGID_STRAIN};
-use crate::engine::{Dynamics, Reading};
-use crate::model::space::Vector;
+use crate::engine::{Dynamics, Thermo};
+use crate::model::space::{Strain, Vector};
 
 /// The most strain in one batch.
 const FASTEST: f64 = 0.01;
@@ -28,7 +27,7 @@ const MOST_GAIN_FACTOR: f64 = 30.0;
 const FASTEST_INERTIAL_NUMBER: f64 = 5e-4;
 const LEAST_SHAPE_FACTOR: f64 = 0.05;
 /// At low pressure grains drift too slowly to gather. So compression begins at the strain at which a batch has this
-/// span, but at most the second, and comes down by the third whenever its pace falls below the fourth share of it.
+/// span, but at most the second, and comes down by the third whenever its rate falls below the fourth share of it.
 const GATHERING_SPAN: f64 = 0.25;
 const HIGHEST_GATHERING_STRAIN: f64 = 1e-3;
 const RUNG: f64 = 0.9;
@@ -49,25 +48,37 @@ const FIRST_TIME_STEP: f64 = 0.125;
 const CALM_FORCE: f64 = 0.1;
 /// The typical residual at which the box is frozen.
 const FREEZE: f64 = 1e-4;
+/// The misses within which the box may freeze, and beyond which it moves again.
+const ON_TARGET: f64 = 0.3;
+const OFF_TARGET: f64 = 0.8;
+const _: () = assert!(OFF_TARGET <= FINISHED_MISS);
+/// The steady strain follows the inverse root of the overlap ratio, by a factor between these in each batch.
+const SHARPEST_SLOWING: f64 = 0.3;
+const SHARPEST_QUICKENING: f64 = 1.3;
+/// The rates of growth, per span, of the steady strain while the grains are loose, and of the gain while they yield.
+const LOOSE_GROWTH: f64 = 0.3;
+const GAIN_GROWTH: f64 = 2.0;
+/// The factor by which a gain or the steady strain is cut after an overshoot.
+const CUT: f64 = 0.5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Phase {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Phase {
     Compress,
     Settle,
     Frozen,
 }
 
-/// What the servo has learnt of this packing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Tuning {
+/// What the barostat has learnt of this packing.
+#[derive(Clone, Debug)]
+pub(crate) struct Tuning {
     /// The strain that compression aims at for now, over that of the target.
-    excess: f64,
+    pub excess: f64,
     /// For how long a span compression has been slow.
-    slow_span: f64,
-    settling_batches: u32,
-    gain_factor: f64,
-    shape_factor: f64,
-    last_stress_excess: [f64; 3],
+    pub slow_span: f64,
+    pub settling_batches: u32,
+    pub gain_factor: f64,
+    pub shape_factor: f64,
+    pub last_stress_excess: [f64; 3],
 }
 
 impl Default for Tuning {
@@ -94,7 +105,7 @@ struct Scales {
 }
 
 impl Scales {
-    fn slowest_pace(self) -> f64 {
+    fn slowest_strain(self) -> f64 {
         (SLOWEST * self.strain).max(SLOWEST_INERTIAL_NUMBER * self.span)
     }
 
@@ -109,27 +120,24 @@ impl Scales {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Servo {
+#[derive(Clone, Debug)]
+pub(crate) struct Barostat {
     pub dynamics: Dynamics,
-    phase: Phase,
+    pub phase: Phase,
     /// The steady share of the strain per batch, which carries the box through the unjammed states.
-    pace: f64,
-    #[serde(default)]
-    is_calm: bool,
-    #[serde(default)]
-    tuning: Tuning,
-    #[serde(default)]
-    brake: Brake,
+    pub steady_strain: f64,
+    pub is_calm: bool,
+    pub tuning: Tuning,
+    pub brake: Brake,
 }
 
-impl Servo {
+impl Barostat {
     pub fn from_given(plan: &Plan) -> Self {
-        let phase = if plan.target.is_some() { Phase::Compress } else { Phase::Frozen };
-        let (pace, tuning) = (SLOWEST * plan.strain(), Tuning::default());
-        let mut servo = Self { phase, pace, is_calm: false, tuning, ..Self::from_gas(plan) };
-        servo.dynamics.time_step *= FIRST_TIME_STEP;
-        servo
+        let phase = if plan.conditions.target.is_some() { Phase::Compress } else { Phase::Frozen };
+        let (steady_strain, tuning) = (SLOWEST * plan.strain(), Tuning::default());
+        let mut barostat = Self { phase, steady_strain, is_calm: false, tuning, ..Self::from_gas(plan) };
+        barostat.dynamics.time_step *= FIRST_TIME_STEP;
+        barostat
     }
 
     pub fn from_gas(plan: &Plan) -> Self {
@@ -140,7 +148,7 @@ impl Servo {
         Self {
             dynamics: standard_dynamics(&Plan { dashpots: Dashpots::default(), ..*plan }),
             phase: Phase::Compress,
-            pace: 0.1 * FASTEST,
+            steady_strain: 0.1 * FASTEST,
             is_calm: true,
             tuning: Tuning { excess: strain / plan.strain(), ..Tuning::default() },
             brake: Brake::default(),
@@ -155,27 +163,30 @@ impl Servo {
         }
     }
 
-    pub fn decide(&mut self, plan: &Plan, reading: &Reading) -> Action {
+    pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
         let aim = self.tuning.excess * plan.strain();
-        let ratio = plan.overlap_ratio(reading) / self.tuning.excess;
+        let ratio = plan.conditions.overlap_ratio(thermo) / self.tuning.excess;
         let scales = Scales {
             ratio,
             // The plan's estimate is too high where many small grains share the load.
-            strain: aim.min(1.25 * reading.strain() / ratio),
+            strain: aim.min(1.25 * thermo.strain() / ratio),
             span: f64::from(BATCH) * self.dynamics.time_step / plan.inertial_time(aim),
         };
-        self.move_on(plan, reading, scales);
-        self.set_damping(plan, reading, aim);
+        self.move_on(plan, thermo, scales);
+        self.set_damping(plan, thermo, aim);
         let strains = match self.phase {
-            Phase::Compress => plan.free_directions() * self.compression(scales),
-            Phase::Settle => plan.free_directions() * self.settling(scales) + self.reshaping(plan, reading, scales),
+            Phase::Compress => plan.conditions.free_directions() * self.compression(scales),
+            Phase::Settle => {
+                plan.conditions.free_directions() * self.settling(scales) + self.reshaping(plan, thermo, scales)
+            }
             Phase::Frozen => {
-                (self.pace, self.tuning.gain_factor) = (0.0, 1.0);
+                (self.steady_strain, self.tuning.gain_factor) = (0.0, 1.0);
                 Vector::zeros()
             }
         };
         let duration = f64::from(BATCH) * self.dynamics.time_step;
-        self.dynamics.strain_rate = strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration);
+        self.dynamics.strain_rate =
+            Strain::along_axes(strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration));
         Action::Continue
     }
 
@@ -184,45 +195,43 @@ impl Servo {
     }
 
     /// To the next phase or the next rung, if it is time.
-    fn move_on(&mut self, plan: &Plan, reading: &Reading, scales: Scales) {
+    fn move_on(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) {
         let Tuning { excess, slow_span, .. } = &mut self.tuning;
-        *slow_span = if self.pace < scales.slowest_pace() { *slow_span + scales.span } else { 0.0 };
-        let miss = plan.miss(reading).max(plan.stress_miss(reading));
+        *slow_span = if self.steady_strain < scales.slowest_strain() { *slow_span + scales.span } else { 0.0 };
+        let miss = plan.conditions.miss(thermo);
         let locking_excess = (RIGID_STRAIN / plan.strain()).max(1.0);
         self.phase = match self.phase {
             Phase::Compress if *excess <= locking_excess && *slow_span > SLOW_SPAN && scales.ratio > LOOSE => {
                 Phase::Settle
             }
-            Phase::Settle if miss < 0.3 && reading.typical_residual() < FREEZE => Phase::Frozen,
-            Phase::Frozen if miss > 0.8 => Phase::Settle,
+            Phase::Settle if miss < ON_TARGET && thermo.typical_residual() < FREEZE => Phase::Frozen,
+            Phase::Frozen if miss > OFF_TARGET => Phase::Settle,
             same => same,
         };
-        if *excess > locking_excess && self.pace < RUNG_DONE * scales.strain {
+        if *excess > locking_excess && self.steady_strain < RUNG_DONE * scales.strain {
             *excess = (*excess * RUNG).max(locking_excess);
-        } else if self.phase == Phase::Settle
-            && reading.typical_residual() < LOCKED
-            && (scales.ratio - 1.0).abs() < NEAR
+        } else if self.phase == Phase::Settle && thermo.typical_residual() < LOCKED && (scales.ratio - 1.0).abs() < NEAR
         {
             *excess = (*excess * UNLOADING_RUNG).max(1.0);
         }
     }
 
     /// And the time step, which is as long as the overlaps of the next batch allow.
-    fn set_damping(&mut self, plan: &Plan, reading: &Reading, aim: f64) {
+    fn set_damping(&mut self, plan: &Plan, thermo: &Thermo, aim: f64) {
         let is_compressing = self.phase == Phase::Compress;
-        let deepest = DEEPEST_OVER_TYPICAL * aim.max(reading.strain()) + 3.0 * self.pace;
+        let deepest = DEEPEST_OVER_TYPICAL * aim.max(thermo.strain()) + 3.0 * self.steady_strain;
         let mut damping = Damping::full(plan, aim, plan.dashpot_share(deepest, is_compressing));
-        self.is_calm |= reading.largest_force < CALM_FORCE;
+        self.is_calm |= thermo.largest_force < CALM_FORCE;
         let share = if self.is_calm { 1.0 } else { FIRST_TIME_STEP };
         let stable = share * plan.stability.time_step(deepest, damping.dashpots, damping.drag);
         // A sudden longer step would jolt the grains, whose velocities lag by half of one.
         let time_step = stable.min(1.2 * self.dynamics.time_step);
         let mut braking = 0.0;
         if !is_compressing {
-            damping = damping.for_settling(plan, reading, aim, stable);
+            damping = damping.for_settling(plan, thermo, aim, stable);
         }
         if self.phase == Phase::Frozen || self.is_hurried() {
-            braking = self.brake.rate(reading, f64::from(BATCH) * time_step);
+            braking = self.brake.rate(thermo, f64::from(BATCH) * time_step);
         }
         let Damping { drag, dashpots: Dashpots { normal: normal_dashpot, tangential: tangential_dashpot } } = damping;
         self.dynamics = Dynamics { time_step, drag, braking, normal_dashpot, tangential_dashpot, ..self.dynamics };
@@ -230,8 +239,9 @@ impl Servo {
 
     /// The strain of the next batch.
     fn compression(&mut self, Scales { ratio, strain, .. }: Scales) -> f64 {
-        self.pace = (self.pace * ratio.recip().sqrt().clamp(0.3, 1.3)).min(FASTEST);
-        GAIN * strain * (ratio - 1.0) - self.pace
+        self.steady_strain =
+            (self.steady_strain * ratio.recip().sqrt().clamp(SHARPEST_SLOWING, SHARPEST_QUICKENING)).min(FASTEST);
+        GAIN * strain * (ratio - 1.0) - self.steady_strain
     }
 
     /// The strain of the next batch. A packing that gives way must be followed, ever faster, until it locks again.
@@ -239,28 +249,28 @@ impl Servo {
         let Scales { ratio, strain, .. } = scales;
         self.tuning.settling_batches = self.tuning.settling_batches.saturating_add(1);
         if !self.is_hurried() {
-            self.pace = 0.0;
+            self.steady_strain = 0.0;
             return GAIN * strain * (ratio - 1.0);
         }
-        self.pace = if ratio < LOOSE {
-            (self.pace.max(0.1 * scales.slowest_pace()) * scales.growth(0.3)).min(FASTEST)
+        self.steady_strain = if ratio < LOOSE {
+            (self.steady_strain.max(0.1 * scales.slowest_strain()) * scales.growth(LOOSE_GROWTH)).min(FASTEST)
         } else {
-            0.5 * self.pace
+            CUT * self.steady_strain
         };
         let factor = &mut self.tuning.gain_factor;
-        *factor = (*factor * if ratio < 1.0 { scales.growth(2.0) } else { 0.5 }).clamp(1.0, MOST_GAIN_FACTOR);
+        *factor = (*factor * if ratio < 1.0 { scales.growth(GAIN_GROWTH) } else { CUT }).clamp(1.0, MOST_GAIN_FACTOR);
         let correction = GAIN * strain * (ratio - 1.0) * if ratio < 1.0 { *factor } else { 1.0 };
-        correction.max(-scales.fastest_correction(GAIN)) - self.pace
+        correction.max(-scales.fastest_correction(GAIN)) - self.steady_strain
     }
 
     /// The strains that even out the stresses on independent sides. Their gain grows until they overshoot.
-    fn reshaping(&mut self, plan: &Plan, reading: &Reading, scales: Scales) -> Vector {
-        let stress_excess = plan.stress_excess(reading);
+    fn reshaping(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) -> Vector {
+        let stress_excess = plan.conditions.stress_excess(thermo);
         // Stiff tangential springs make a packing as much stiffer in shear.
         let least = LEAST_SHAPE_FACTOR / plan.stiffness_ratio().max(1.0);
         let Tuning { shape_factor, last_stress_excess, .. } = &mut self.tuning;
         let has_overshot = stress_excess.dot(&Vector::from(*last_stress_excess)) < 0.0;
-        *shape_factor = (*shape_factor * if has_overshot { 0.5 } else { 1.1 }).clamp(least, MOST_GAIN_FACTOR);
+        *shape_factor = (*shape_factor * if has_overshot { CUT } else { 1.1 }).clamp(least, MOST_GAIN_FACTOR);
         *last_stress_excess = stress_excess.into();
         // The stresses of a gas say nothing about the shape that it needs.
         let gain = *shape_factor * SHAPE_GAIN * scales.strain * scales.ratio.min(1.0);

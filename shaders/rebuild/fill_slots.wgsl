@@ -2,12 +2,12 @@
 
 @group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;
-@group(0) @binding(5) var<storage, read> held: array<Held>;
-// The first of each grain's entries in `held`, and their number.
-@group(0) @binding(6) var<storage, read> held_ranges: array<vec2<u32>>;
+@group(0) @binding(5) var<storage, read> history: array<History>;
+// The first of each grain's entries in `history`, and their number.
+@group(0) @binding(6) var<storage, read> history_ranges: array<vec2<u32>>;
 @group(0) @binding(7) var<storage, read_write> slots: array<Slot>;
 @group(0) @binding(8) var<storage, read_write> springs: array<Vector>;
-@group(0) @binding(9) var<storage, read_write> anchored: array<Vector>;
+@group(0) @binding(9) var<storage, read_write> anchor_forces: array<Vector>;
 
 const NO_WALL = -1e9;
 
@@ -35,9 +35,9 @@ fn measure_slot(index: u32, key: u32) -> Slot {
 }
 
 fn carried_spring(index: u32, neighbor: u32) -> Vector {
-    let range = held_ranges[index];
+    let range = history_ranges[index];
     for (var entry = 0u; entry < range.y; entry++) {
-        let candidate = held[range.x + entry * params.held_stride];
+        let candidate = history[range.x + entry * params.history_stride];
         if candidate.neighbor == neighbor {
             return unpack(candidate.force);
         }
@@ -46,7 +46,7 @@ fn carried_spring(index: u32, neighbor: u32) -> Vector {
 }
 
 // Returns the net force of the walls.
-fn settle_walls(index: u32, radius: f32) -> Vector {
+fn fill_walls(index: u32, radius: f32) -> Vector {
     var low = Vector(NO_WALL);
     var high = Vector(NO_WALL);
     var force = Vector();
@@ -61,13 +61,13 @@ fn settle_walls(index: u32, radius: f32) -> Vector {
             force = with_component(force, axis, net);
         }
     }
-    anchored[params.grains + index] = low;
-    anchored[2u * params.grains + index] = high;
+    anchor_forces[params.grains + index] = low;
+    anchor_forces[2u * params.grains + index] = high;
     return force;
 }
 
 @compute @workgroup_size(GROUP)
-fn settle(@builtin(global_invocation_id) id: vec3<u32>) {
+fn fill_slots(@builtin(global_invocation_id) id: vec3<u32>) {
     let index = id.x;
     if index >= params.grains {
         return;
@@ -78,19 +78,19 @@ fn settle(@builtin(global_invocation_id) id: vec3<u32>) {
         let slot_index = grain.first_slot + place * SLICE;
         let slot = measure_slot(index, slots[slot_index].neighbor);
         slots[slot_index] = slot;
-        let push = pair_push(closed_part(slot.squeeze, 0.0), grain.radius, grains[slot.neighbor].radius);
-        force -= push.x * unpack(slot.separation);
+        let force_ratio = pair_force_ratio(closed_part(slot.overlap_ratio, 0.0), grain.radius, grains[slot.neighbor].radius);
+        force -= force_ratio.x * unpack(slot.separation);
         if FRICTION {
             var spring = Vector();
-            if slot.squeeze > 0.0 {
+            if slot.overlap_ratio > 0.0 {
                 spring = carried_spring(index, slot.neighbor);
             }
             springs[slot_index] = spring;
         }
     }
     if WALLS {
-        force += settle_walls(index, grain.radius);
+        force += fill_walls(index, grain.radius);
     }
-    anchored[index] = force;
+    anchor_forces[index] = force;
     report_cut_loops();
 }

@@ -1,29 +1,15 @@
-//! The box: its sides, and whether each axis wraps or ends in walls.
+//! The box. Its shape is private to this module: all else asks it to wrap a point, find an image or take a strain.
 
-use std::f64::consts::PI;
+mod shape;
+mod strain;
+
+pub(crate) use self::shape::Shape;
+pub(crate) use self::strain::Strain;
 
 use crate::error::{Result, require, require_positive};
 
 /// Host vectors always have three components, so that 2D and 3D share all f64 code. In 2D, z is 0.
 pub(crate) type Vector = nalgebra::Vector3<f64>;
-
-/// Stores a [`Vector`] as its three components.
-pub(crate) mod components {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(vector: &super::Vector, serializer: S) -> Result<S::Ok, S::Error> {
-        <[f64; 3]>::from(*vector).serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<super::Vector, D::Error> {
-        <[f64; 3]>::deserialize(deserializer).map(Into::into)
-    }
-}
-
-/// Its translations, and with friction its rotations.
-pub(crate) fn freedoms_per_grain(dim: usize, friction: bool) -> usize {
-    dim + if friction { 2 * dim - 3 } else { 0 }
-}
 
 pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 
@@ -38,8 +24,8 @@ pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Space {
     pub(crate) dim: usize,
-    pub(crate) sides: Vector,
-    pub(crate) periodic: [bool; 3],
+    sides: Vector,
+    periodic: [bool; 3],
 }
 
 impl Space {
@@ -86,6 +72,40 @@ impl Space {
         self.sides().iter().product()
     }
 
+    /// [`sides`](Self::sides) as a vector, whose z is 0 in 2D. It is for files and pictures.
+    pub(crate) fn lengths(&self) -> Vector {
+        self.sides
+    }
+
+    /// The distance between the two faces across each axis, which is the room for grains and cells. 0 for z in 2D.
+    pub(crate) fn width(&self, axis: usize) -> f64 {
+        self.sides[axis]
+    }
+
+    /// It bounds the coordinates, and so their rounding.
+    pub(crate) fn longest_side(&self) -> f64 {
+        self.sides.max()
+    }
+
+    /// In 2D, z does.
+    #[inline]
+    pub(crate) fn wraps(&self, axis: usize) -> bool {
+        self.periodic[axis]
+    }
+
+    pub(crate) fn periodic_axes(&self) -> [bool; 3] {
+        self.periodic
+    }
+
+    pub(crate) fn with_periodic_axes(self, periodic: [bool; 3]) -> Self {
+        Self { periodic, ..self }
+    }
+
+    /// The same box, but for the sides that are given.
+    pub(crate) fn with_sides(self, given: [Option<f64>; 3]) -> Self {
+        Self { sides: Vector::from_fn(|axis, _| given[axis].unwrap_or(self.sides[axis])), ..self }
+    }
+
     pub(crate) fn wall_axes(&self) -> impl Iterator<Item = usize> {
         (0..self.dim).filter(|&axis| !self.periodic[axis])
     }
@@ -110,7 +130,18 @@ impl Space {
     /// From a point to its image so many sides away along each axis.
     #[inline]
     pub(crate) fn image_shift(&self, image: [i8; 3]) -> Vector {
-        self.sides.component_mul(&Vector::from(image.map(f64::from)))
+        self.point_at(&Vector::from(image.map(f64::from)))
+    }
+
+    /// The sides along each axis that a shift between two images spans.
+    pub(crate) fn image_of(&self, shift: &Vector) -> [i64; 3] {
+        std::array::from_fn(|axis| if axis < self.dim { (shift[axis] / self.sides[axis]).round() as i64 } else { 0 })
+    }
+
+    /// The point with these fractional coordinates.
+    #[inline]
+    pub(crate) fn point_at(&self, fractions: &Vector) -> Vector {
+        self.sides.component_mul(fractions)
     }
 
     /// How far a grain reaches into the wall at 0 and the wall at L; negative for a gap.
@@ -122,30 +153,48 @@ impl Space {
         self.wall_axes().flat_map(|axis| self.wall_depths(axis, position, radius)).any(|depth| depth > 0.0)
     }
 
-    /// The box with each side multiplied by 1 + strain.
-    pub(crate) fn strained(mut self, strain: &Vector) -> Self {
-        self.sides += self.sides.component_mul(strain);
-        self
+    pub(crate) fn strained(self, strain: &Strain) -> Self {
+        Self { sides: self.sides + strain.displacement(&self.sides), ..self }
     }
+
+    /// The box with each side multiplied by its factor.
+    pub(crate) fn stretched(self, factors: &Vector) -> Self {
+        Self { sides: self.sides.component_mul(factors), ..self }
+    }
+
+    /// Those that stretch this box into the other.
+    pub(crate) fn factors_to(&self, other: &Self) -> Vector {
+        Vector::from_fn(|axis, _| if axis < self.dim { other.sides[axis] / self.sides[axis] } else { 1.0 })
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.sides.iter().all(|side| side.is_finite())
+    }
+
+    /// Refuses a box in which a grain of this diameter would touch its own image.
+    pub(crate) fn require_room(&self, diameter: f64) -> Result<()> {
+        for (axis, &side) in self.sides().iter().enumerate() {
+            require!(
+                !self.periodic[axis] || side >= diameter,
+                "the box is {side} long in {}, too small for a grain of diameter {diameter}; check the box and the sizes",
+                AXIS_NAMES[axis]
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn to_f64(vector: [f32; 3]) -> Vector {
+    vector.map(f64::from).into()
+}
+
+pub(crate) fn to_f32(vector: &Vector) -> [f32; 3] {
+    vector.cast::<f32>().into()
 }
 
 /// Two or three components as three.
 pub(crate) fn padded<T: Copy + Default>(components: &[T]) -> [T; 3] {
     std::array::from_fn(|axis| components.get(axis).copied().unwrap_or_default())
-}
-
-pub(crate) fn grain_volume(dim: usize, radius: f64) -> f64 {
-    if dim == 2 { PI * radius.powi(2) } else { 4.0 / 3.0 * PI * radius.powi(3) }
-}
-
-/// `mass` itself, or if `by_volume`, scaled from a grain of diameter 1.
-pub(crate) fn grain_mass(dim: usize, radius: f64, mass: f64, by_volume: bool) -> f64 {
-    if by_volume { mass * (2.0 * radius).powi(dim as i32) } else { mass }
-}
-
-/// The moment of inertia over m R², for a disc or a sphere.
-pub(crate) fn inertia_factor(dim: usize) -> f64 {
-    if dim == 2 { 0.5 } else { 0.4 }
 }
 
 /// Which of x, y and z a text such as `"x"`, `"x,z"`, `"xy"` or `"none"` names.

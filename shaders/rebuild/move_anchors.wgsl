@@ -2,7 +2,7 @@
 
 @group(0) @binding(3) var<storage, read_write> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read_write> displacements: array<Vector>;
-@group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> counters: array<atomic<u32>>;
 // Each grain's cell, and its place in it.
 @group(0) @binding(6) var<storage, read_write> places: array<vec2<u32>>;
 
@@ -10,13 +10,13 @@
 const LONGEST_TRAVEL = 0.95;
 
 @compute @workgroup_size(GROUP)
-fn fold(@builtin(global_invocation_id) id: vec3<u32>) {
+fn move_anchors(@builtin(global_invocation_id) id: vec3<u32>) {
     let index = id.x;
     if index >= params.grains {
         return;
     }
-    let displacement = displacements[job.current + index] * narrow(params.scale);
-    displacements[job.current + index] = Vector();
+    let displacement = displacements[arguments.current + index] * from_xyz(params.scale);
+    displacements[arguments.current + index] = Vector();
     var cell = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {
         // Compared as bits, because a NaN fails no float comparison reliably.
@@ -37,5 +37,5 @@ fn fold(@builtin(global_invocation_id) id: vec3<u32>) {
         cell = select(cell, vec3(cell_along(axis, to_length(position))), is_axis(axis));
     }
     let number = cell_number(clamp(cell, vec3(0), cell_counts() - 1));
-    places[index] = vec2(number, atomicAdd(&tallies[number], 1u));
+    places[index] = vec2(number, atomicAdd(&counters[number], 1u));
 }

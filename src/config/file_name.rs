@@ -1,0 +1,26 @@
+//! Where a packing is saved.
+
+use std::path::PathBuf;
+
+use super::Config;
+use crate::model::contact::Law;
+use crate::support::number::printf_g;
+
+impl Config {
+    /// GranE's name for the result, such as `2D_N100_P0.0001_Width10_Seed1.mat`.
+    pub fn file_name(&self) -> String {
+        let Self { n, dim, seed, .. } = self;
+        let width = (*n as f64).powf(1.0 / *dim as f64).round();
+        let law = match self.law {
+            Law::Hooke => "",
+            Law::Hertz => "_Hertz",
+            Law::Harmonic => "_Harmonic",
+        };
+        let friction = if self.is_frictional() { "_Friction" } else { "" };
+        format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", printf_g(self.target().value(), 5))
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        self.out.join(self.file_name())
+    }
+}

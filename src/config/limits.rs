@@ -1,0 +1,79 @@
+//! The limits on the settings that `pack` and `relax` share.
+
+use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::model::contact::Law;
+use crate::model::record::Target;
+use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
+use crate::protocol::{Bearers, Protocol};
+
+/// Overlaps beyond this share of a diameter let grains pass through each other.
+const DEEPEST_OVERLAP: f64 = 0.4;
+/// Within f32, which the engines compute in.
+pub(super) const EXTREME: f64 = 1e30;
+
+pub(super) fn require_up_to(name: &str, value: f64, most: f64) -> Result<()> {
+    require_not_negative(name, value)?;
+    require!(value <= most, "{name} is {value:e}; give at most {most:e}");
+    Ok(())
+}
+
+pub(crate) fn dashpots(gamma_normal: f64, gamma_tangential: f64) -> Result<()> {
+    require_up_to("gamma_normal", gamma_normal, EXTREME)?;
+    require_up_to("gamma_tangential", gamma_tangential, EXTREME)
+}
+
+/// The settings that `pack` and `relax` share.
+pub(crate) fn run_settings(
+    target: Option<Target>,
+    tol: Option<f64>,
+    max_steps: u64,
+    protocol: Option<Protocol>,
+    frictional: bool,
+) -> Result<()> {
+    match target {
+        Some(Target::Pressure(pressure)) => require_positive("pressure", pressure)?,
+        Some(Target::VirialPressure(virial)) => require_positive("virial_pressure", virial)?,
+        None => {}
+    }
+    tol.map_or(Ok(()), |tol| require_positive("tol", tol))?;
+    require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force; give less than 1");
+    require!(max_steps > 0, "max_steps is 0; give 1 or more");
+    require!(
+        !(frictional && protocol == Some(Protocol::Quench)),
+        "the quench protocol minimises an energy, but frictional forces depend on the path and have none; use \
+         `--protocol verlet`, or no friction"
+    );
+    Ok(())
+}
+
+/// The overlap over the diameter at a reduced target, or an error if neither the grains that bear the load nor those of
+/// unit size could take it.
+pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> Result<f64> {
+    let overlap = match Bearers::of_unit_size(law).strain(target) {
+        usual if usual <= DEEPEST_OVERLAP => usual,
+        _ => bearers.strain(target),
+    };
+    require!(
+        overlap <= DEEPEST_OVERLAP,
+        "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \
+         through each other; lower it (P is an overlap scale in units of length, and p is a stress)"
+    );
+    Ok(overlap)
+}
+
+/// The residual to reach in a box with this longest side, at this overlap scale.
+pub(crate) fn tolerance(wanted: Option<f64>, frictional: bool, side: f64, overlap: f64) -> Result<f64> {
+    let rounding = rounding_residual(side, overlap);
+    let default = default_tolerance(frictional, rounding);
+    require!(
+        default <= LOOSEST_DEFAULT_TOLERANCE,
+        "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot resolve in this \
+         box; raise it"
+    );
+    wanted.map_or(Ok(default), |wanted| require_attainable(wanted, rounding).map(|()| wanted))
+}
+
+/// The warning for a setting of the dynamics that the run does not use.
+pub(crate) fn has_no_effect(key: &str) -> String {
+    format!("{key} has no effect with this friction and protocol")
+}

@@ -1,0 +1,104 @@
+//! A goal decides when a run is finished, and what its certificate tests.
+
+use super::conditions::{Conditions, FINISHED_MISS};
+use crate::analysis::balance::Summary;
+use crate::analysis::rattlers::load_bearing_min_contacts;
+use crate::analysis::verify::Verdict;
+use crate::engine::Thermo;
+use crate::error::{Error, Result, require};
+use crate::model::network::Network;
+use crate::model::packing::Packing;
+use crate::model::record::{Record, Target};
+use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
+use crate::model::units::Units;
+
+/// The engine's residual must be below this share of the tolerance. The rest is for rounding.
+pub(super) const FINISHED_RESIDUAL: f64 = 0.7;
+
+pub(crate) trait Goal: Send + Sync {
+    /// What the schedule steers by.
+    fn conditions(&self) -> Conditions;
+
+    /// The engine's view, after every batch. An error ends the run.
+    fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment>;
+
+    /// The test in f64, on the very numbers that are saved. `None` lets the run go on.
+    fn certify(&self, packing: Packing) -> Result<Option<Certified>>;
+}
+
+pub(crate) struct Assessment {
+    /// The residual to reach.
+    pub tolerance: f64,
+    /// Whether it is time to certify.
+    pub looks_reached: bool,
+}
+
+pub(crate) struct Certified {
+    pub record: Record,
+    pub summary: Summary,
+}
+
+/// Forces and torques balance in a frozen box, at the target pressure if there is one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Balance {
+    pub units: Units,
+    /// In the user's units.
+    pub target: Option<Target>,
+    /// `None` is the default for the pressure that results.
+    pub tolerance: Option<f64>,
+    pub fixed_axes: [bool; 3],
+    pub independent_sides: bool,
+}
+
+impl Balance {
+    /// In a fixed box it depends on the pressure, and may turn out to be out of reach.
+    fn tolerance_at(&self, thermo: &Thermo, steps: u64) -> Result<f64> {
+        let conditions = self.conditions();
+        let rounding = rounding_residual(thermo.space.longest_side(), conditions.pressure(thermo));
+        let default = default_tolerance(conditions.model.friction.is_some(), rounding);
+        if self.target.is_none() && default > LOOSEST_DEFAULT_TOLERANCE {
+            let reason = "the grains come apart in this box, which is below jamming; give `pressure` to compress it";
+            return Err(Error::NotConverged { steps, reason: reason.into() });
+        }
+        if let (None, Some(tolerance)) = (self.target, self.tolerance)
+            && thermo.residual() < default
+        {
+            require_attainable(tolerance, rounding)?;
+        }
+        Ok(self.tolerance.unwrap_or(default))
+    }
+}
+
+impl Goal for Balance {
+    fn conditions(&self) -> Conditions {
+        Conditions {
+            model: self.units.reduced_model(),
+            target: self.target.map(|target| self.units.reduced_target(target)),
+            free_axes: std::array::from_fn(|axis| axis < self.units.dim && !self.fixed_axes[axis]),
+            independent_sides: self.independent_sides,
+        }
+    }
+
+    fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment> {
+        let tolerance = self.tolerance_at(thermo, steps)?;
+        let is_balanced = thermo.residual() < FINISHED_RESIDUAL * tolerance;
+        Ok(Assessment { tolerance, looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS })
+    }
+
+    fn certify(&self, mut packing: Packing) -> Result<Option<Certified>> {
+        let Self { target, tolerance, fixed_axes, independent_sides, .. } = *self;
+        if packing.model.friction.is_some() {
+            packing.springs = Network::of(&packing)?.admissible_springs();
+        }
+        let min_contacts = Some(load_bearing_min_contacts(&packing));
+        let mut record = Record { target, min_contacts, fixed_axes, independent_sides, ..packing.into() };
+        let examined = record.examine()?;
+        require!(
+            !examined.network.has_double_contact(),
+            "the box is too small for its grains: a pair touches on both sides; use more grains or another seed"
+        );
+        let Verdict { summary, tolerance, failures } = Verdict::of(&record, &examined, tolerance);
+        record.tolerance = Some(tolerance);
+        Ok(failures.is_empty().then_some(Certified { record, summary }))
+    }
+}

@@ -1,0 +1,81 @@
+//! A run as checked values: where it starts, by which route, and to what goal.
+
+use super::goal::Goal;
+use super::start::{Recipe, suit_speeds};
+use super::surrogate::raise_light_masses;
+use super::time_step::Dashpots;
+use super::{Plan, Protocol, RunState, Schedule};
+use crate::engine::{Motion, State};
+use crate::model::packing::Packing;
+use crate::model::units::Units;
+
+pub(crate) struct RunSpec {
+    pub start: Start,
+    pub route: Route,
+    pub frame: Frame,
+    pub goal: Box<dyn Goal>,
+    pub max_steps: u64,
+}
+
+pub(crate) enum Start {
+    /// Random positions, or a gas.
+    Drawn(Box<Recipe>),
+    /// At rest and with equal masses. It is in the user's units.
+    Given(Packing),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub protocol: Protocol,
+    /// Whether a quench from random positions steps the pressure down.
+    pub descent: bool,
+    /// The user's, in reduced units.
+    pub dashpots: Dashpots,
+}
+
+/// The way from a run's reduced units back to the user's.
+pub(crate) struct Frame {
+    pub units: Units,
+    /// Lengths that the user gave, whose last bits that way would change.
+    pub sides: [Option<f64>; 3],
+    pub radii: Option<Vec<f64>>,
+}
+
+impl Frame {
+    pub fn restore(&self, reduced: Packing) -> Packing {
+        let mut packing = self.units.restore(reduced);
+        packing.space = packing.space.with_sides(self.sides);
+        packing.positions.iter_mut().for_each(|position| *position = packing.space.wrap(*position));
+        if let Some(radii) = &self.radii {
+            packing.radii.clone_from(radii);
+        }
+        packing
+    }
+}
+
+impl Start {
+    /// The state and the schedule at step 0, and a warning if any masses are stand-ins.
+    pub fn begin(self, route: Route, units: &Units, goal: &dyn Goal) -> (RunState, State, Option<String>) {
+        let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
+        match (self, route.protocol) {
+            (Self::Given(packing), protocol) => {
+                let masses = vec![1.0; packing.len()];
+                let state = State::at_rest(units.reduce(packing), masses);
+                (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
+            }
+            (Self::Drawn(recipe), Protocol::Quench) => {
+                let state = recipe.start(Protocol::Quench);
+                (Schedule::quench(&plan_for(&state), route.descent).into(), state, None)
+            }
+            (Self::Drawn(recipe), Protocol::Verlet) => {
+                let mut state = recipe.start(Protocol::Verlet);
+                let warning = raise_light_masses(&mut state);
+                let schedule = Schedule::verlet(&plan_for(&state));
+                if let Motion::Verlet(dynamics) = schedule.motion() {
+                    suit_speeds(&mut state, dynamics.time_step);
+                }
+                (schedule.into(), state, warning)
+            }
+        }
+    }
+}

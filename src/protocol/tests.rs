@@ -1,0 +1,183 @@
+//! The schedules and the watch for stalls, on thermo readings that are made up.
+
+use super::stall::StallWatch;
+use super::*;
+use crate::engine::{Dynamics, Minimisation, State};
+use crate::event::Progress;
+use crate::model::contact::{Friction, Law, Model};
+use crate::model::packing::Packing;
+use crate::model::record::Target;
+use crate::model::space::{Space, Vector};
+
+/// For unit discs under Hooke's law, whose P is their overlap.
+fn plan(pressure: f64, friction: Option<Friction>) -> Plan {
+    let model = Model { friction, ..Model::new(Law::Hooke, 1.0) };
+    let packing = Packing::new(Space::periodic(&[9.0; 2]).unwrap(), &[[0.0; 3]], &[0.5], model).unwrap();
+    let target = Some(Target::Pressure(pressure));
+    let conditions = Conditions { model, target, free_axes: [true, true, false], independent_sides: false };
+    Plan::new(&State::at_rest(packing, vec![1.0]), conditions, Dashpots::default())
+}
+
+/// Of so many grains with a contact each, all at this overlap, and all with this residual.
+fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
+    let count = grains as f64;
+    Thermo {
+        space: Space::periodic(&[9.0; 2]).unwrap(),
+        grains,
+        contacts: count,
+        force_sum: count * overlap,
+        work: count * overlap * overlap,
+        pair_virial: count * overlap,
+        virial: Vector::new(1.0, 1.0, 0.0),
+        kinetic_energy: 0.0,
+        net_force_squares: count * (residual * overlap).powi(2),
+        largest_force: residual * overlap,
+        largest_torque: 0.0,
+        travel: 0.0,
+    }
+}
+
+fn minimisation(schedule: &Schedule) -> Minimisation {
+    let Motion::Minimise(minimisation) = schedule.motion() else { panic!("it integrates") };
+    minimisation
+}
+
+fn dynamics(schedule: &Schedule) -> Dynamics {
+    let Motion::Verlet(dynamics) = schedule.motion() else { panic!("it minimises") };
+    dynamics
+}
+
+/// The overlap at each rung, of a packing that balances at once at an overlap of twice its pressure.
+fn rungs(grains: usize, descent: bool) -> Vec<f64> {
+    let plan = plan(1e-3, None);
+    let mut schedule = Schedule::quench(&plan, descent);
+    assert_eq!((schedule.phase(), minimisation(&schedule).free_axes), ("untangle", [false; 3]));
+    let mut overlaps = Vec::new();
+    while schedule.phase() != "frozen" {
+        assert!(overlaps.len() < 100);
+        overlaps.push(2.0 * minimisation(&schedule).pressure);
+        schedule.decide(&plan, &thermo(grains, overlaps[overlaps.len() - 1], 1e-7));
+    }
+    assert_eq!(minimisation(&schedule).free_axes, [false; 3]);
+    overlaps
+}
+
+#[test]
+fn a_quench_descends_by_rungs_and_lands_on_its_target() {
+    let overlaps = rungs(100, true);
+    let expected = (1..6).map(|rung| 0.01 / 1.5f64.powi(rung)).chain([1e-3]);
+    assert_eq!(overlaps.len(), 8);
+    assert!(overlaps[2..].iter().zip(expected).all(|(found, expected)| (found / expected - 1.0).abs() < 1e-12));
+    assert!(rungs(100, false).iter().all(|&overlap| overlap < 1.0001e-3));
+}
+
+#[test]
+fn a_large_quench_returns_to_the_top_once_for_each_doubling() {
+    let returns = |grains| rungs(grains, true).windows(2).filter(|pair| pair[1] > 2.0 * pair[0]).count();
+    assert_eq!([4999, 5000, 10_000, 20_000, 40_000, 1_000_000].map(returns), [0, 1, 2, 3, 4, 4]);
+}
+
+#[test]
+fn a_quench_corrects_only_a_steady_miss_and_thaws_before_it_leaves_the_band() {
+    let plan = plan(1e-3, None);
+    let mut schedule = Schedule::relax(&plan, Protocol::Quench);
+    let first = minimisation(&schedule).pressure;
+    schedule.decide(&plan, &thermo(1, 1.01e-3, 0.01));
+    assert_eq!(minimisation(&schedule).pressure, first);
+    schedule.decide(&plan, &thermo(1, 1.01e-3, 1e-3));
+    assert!((minimisation(&schedule).pressure * 1.01 / first - 1.0).abs() < 1e-12);
+    for (overlap, phase) in [(1.0004e-3, "frozen"), (1.0008e-3, "frozen"), (1.00095e-3, "land")] {
+        schedule.decide(&plan, &thermo(1, overlap, 1e-7));
+        assert_eq!(schedule.phase(), phase);
+    }
+}
+
+#[test]
+fn the_stepwise_schedule_follows_its_table() {
+    let plan = plan(1e-3, None);
+    let mut schedule = Schedule::verlet(&plan);
+    // P over its target and the kinetic energy; then the jump, and the phase after it.
+    let table = [
+        (0.01, 1.0, Some(0.99), "fast"),
+        (0.5, 1e-9, None, "fast"),
+        (0.5, 1e-11, Some(0.99), "fast"),
+        (2.0, 1e-11, None, "fast"),
+        (2.0, 1e-13, Some(1.01), "slow"),
+        (0.01, 1.0, Some(0.999), "slow"),
+        (2.0, 1e-13, None, "land"),
+    ];
+    for (ratio, kinetic_energy, jump, phase) in table {
+        let action = schedule.decide(&plan, &Thermo { kinetic_energy, ..thermo(1, ratio * 1e-3, 1.0) });
+        assert_eq!(
+            (if let Action::Scale(scale) = action { Some(scale) } else { None }, schedule.phase()),
+            (jump, phase)
+        );
+    }
+}
+
+#[test]
+fn the_barostat_locks_a_packing_from_below() {
+    for target in [1e-2, 1e-4, 1e-7] {
+        let plan = plan(target, Some(Friction::new(0.5, 1.0 / 3.0)));
+        let mut schedule = Schedule::verlet(&plan);
+        // Grains that hold a pressure by flowing, in proportion to the rate, and elastically beyond a strain of 0.2.
+        let (mut strain, mut phases, mut deepest) = (0.0, vec![schedule.phase()], 0.0f64);
+        for _ in 0..20_000 {
+            let Dynamics { strain_rate, time_step, .. } = dynamics(&schedule);
+            let shrinkage = -strain_rate.diagonal().x * time_step * f64::from(BATCH);
+            assert!(shrinkage.abs() < 0.010_001);
+            strain += shrinkage;
+            let overlap = (strain - 0.2).max(0.0) + shrinkage.max(0.0);
+            deepest = deepest.max(strain - 0.2);
+            schedule.decide(&plan, &thermo(1, overlap, if strain < 0.2 { 1.0 } else { 1e-5 }));
+            phases.push(schedule.phase());
+        }
+        phases.dedup();
+        assert_eq!(phases, ["compress", "settle", "frozen"], "{target}");
+        assert!(
+            ((strain - 0.2) / target - 1.0).abs() < 0.01 && deepest < 2.0 * target.max(1e-5),
+            "{target}: {deepest}"
+        );
+    }
+}
+
+/// From the step: the side of the box, the pressure over its target, the residual, and σ_xx/σ_yy.
+type Course = fn(f64) -> [f64; 4];
+
+/// The step at which a run with this course is stopped, and why.
+fn stall(course: Course) -> Option<(u64, String)> {
+    let mut plan = plan(0.01, None);
+    plan.conditions.independent_sides = true;
+    let mut watch = StallWatch::new(0);
+    (1..20_000).map(|batch| 1000 * batch).find_map(|steps| {
+        let [side, pressure_ratio, residual, stress_ratio] = course(steps as f64);
+        let (space, virial) = (Space::periodic(&[side; 2]).unwrap(), Vector::new(stress_ratio, 1.0, 0.0));
+        let thermo = Thermo { space, virial, ..thermo(1, 0.01 * pressure_ratio, residual) };
+        let progress = Progress { phase: "", steps, pressure_ratio, residual, tolerance: 1e-8 };
+        watch.check(&plan, &thermo, &progress).err().map(|error| (steps, error.to_string()))
+    })
+}
+
+#[test]
+fn each_kind_of_stall_is_named_early() {
+    let cases: [(Course, &str); 4] = [
+        (|_| [9.0, 1.0, 3e-7, 1.0], "raise `tol`"),
+        (|step| [9.0, 1.0 + 0.9 * (step / 1e4).sin(), 0.5, 1.0], "pressure has swung"),
+        (|_| [9.0, 1.0, 1e-9, 1.5], "equal stresses"),
+        (|_| [9.0, 1.0, 0.1, 1.0], "kept moving"),
+    ];
+    for (course, words) in cases {
+        let (steps, reason) = stall(course).unwrap();
+        assert!(steps < 1_200_000 && reason.contains(words), "{steps}: {reason}");
+    }
+}
+
+#[test]
+fn slow_progress_is_no_stall() {
+    let courses: [Course; 3] = [
+        |step| [9.0 - step * 1e-8, 0.1, 1.0, 1.0],
+        |step| [9.0, 2.0 - step * 1e-8, 1e-3, 1.0],
+        |step| [9.0, 1.0, 1e-3 * (-step / 3e6).exp(), 1.0],
+    ];
+    assert!(courses.into_iter().all(|course| stall(course).is_none()));
+}

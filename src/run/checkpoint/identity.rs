@@ -1,0 +1,32 @@
+//! What a run was asked for, so that no other run takes up its checkpoint.
+
+use crate::config::Config;
+use crate::error::Result;
+
+pub(crate) enum Identity {
+    /// Of a packing that is made from its settings.
+    Settings(Box<Config>),
+    /// Of a run from a given state.
+    Fingerprint(String),
+}
+
+impl Identity {
+    pub(super) fn to_text(&self) -> Result<String> {
+        match self {
+            Self::Settings(config) => config.identity().to_ron(),
+            Self::Fingerprint(text) => Ok(text.clone()),
+        }
+    }
+
+    /// What the run that stored this text is, in words, unless it is this one.
+    pub(super) fn other_run(&self, stored: &str) -> Option<String> {
+        match (self, Config::from_ron(stored)) {
+            (Self::Settings(config), Ok(stored)) => {
+                let differences = config.differences_from(&stored).join(", ");
+                (!differences.is_empty()).then(|| format!("a run with other parameters: {differences}"))
+            }
+            (Self::Settings(_), Err(_)) => Some("a run that `relax` or a later grainpack started".into()),
+            (Self::Fingerprint(own), _) => (own != stored).then(|| "another run".into()),
+        }
+    }
+}

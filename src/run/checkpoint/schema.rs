@@ -1,0 +1,137 @@
+//! The header of a checkpoint in the current version, and its way to and from the types of a run.
+//!
+//! The names here are the format, and those of the run's own types are not: a change there fails to compile here. A
+//! change here needs a new version, with this one frozen beside `v1.rs`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{engine, protocol};
+
+pub(super) const VERSION: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub identity: String,
+    pub run_state: RunState,
+    /// The bytes that each log held, by its name.
+    pub log_lengths: BTreeMap<String, u64>,
+    pub sides: Vec<f64>,
+    pub periodic: [bool; 3],
+    pub search_line: SearchLine,
+    pub grains: usize,
+    pub springs: usize,
+    /// Those that follow the springs, in order. The others are zero.
+    pub arrays: Vec<Array>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Array {
+    Velocities,
+    Spins,
+    BaseForces,
+    Directions,
+}
+
+/// Declares the stored form of a type, and converts both ways, member by member.
+macro_rules! stored {
+    (struct $name:ident = $own:path { $($field:ident: $type:ty),+ $(,)? }) => {
+        #[derive(Serialize, Deserialize)]
+        pub(super) struct $name { $(pub $field: $type),+ }
+
+        stored!(@fields $name, $own, $($field)+);
+        stored!(@fields $own, $name, $($field)+);
+    };
+    (@fields $from:ty, $to:ty, $($field:ident)+) => {
+        impl From<$from> for $to {
+            fn from(other: $from) -> Self {
+                Self { $($field: other.$field.into()),+ }
+            }
+        }
+    };
+    (enum $name:ident = $own:path { $($variant:ident $(($value:ident: $type:ty))?),+ $(,)? }) => {
+        #[derive(Serialize, Deserialize)]
+        pub(super) enum $name { $($variant $(($type))?),+ }
+
+        stored!(@variants $name, $own, $($variant $(($value))?)+);
+        stored!(@variants $own, $name, $($variant $(($value))?)+);
+    };
+    (@variants $from:ty, $to:ty, $($variant:ident $(($value:ident))?)+) => {
+        impl From<$from> for $to {
+            fn from(other: $from) -> Self {
+                type Other = $from;
+                match other { $(Other::$variant $(($value))? => Self::$variant $(($value.into()))?),+ }
+            }
+        }
+    };
+}
+
+stored!(struct RunState = protocol::RunState { stepping: Stepping, schedule: Schedule, failed_tests: u32 });
+
+stored!(struct Stepping = engine::StepperState {
+    steps: u64,
+    skin: f64,
+    exact: bool,
+    finishing: bool,
+    imbalance_at_load: f64,
+});
+
+stored!(struct SearchLine = engine::SearchLine {
+    box_force: [f32; 3],
+    step: f32,
+    box_direction: [f32; 3],
+    retreats: u32,
+});
+
+stored!(struct Minimisation = engine::Minimisation {
+    pressure: f64,
+    free_axes: [bool; 3],
+    independent: bool,
+    restart: bool,
+});
+
+stored!(struct Dynamics = engine::Dynamics {
+    time_step: f64,
+    drag: f64,
+    braking: f64,
+    normal_dashpot: f64,
+    tangential_dashpot: f64,
+    stop_free_grains: bool,
+    strain_rate: [f64; 3],
+});
+
+stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat) });
+
+stored!(struct Quench = protocol::quench::Quench {
+    minimisation: Minimisation,
+    phase: QuenchPhase,
+    excess: f64,
+    returns: u32,
+});
+
+stored!(enum QuenchPhase = protocol::quench::Phase { Untangle, Press, Frozen });
+
+stored!(struct Stepwise = protocol::stepwise::Stepwise { dynamics: Dynamics, slow: bool, waited: u32 });
+
+stored!(struct Barostat = protocol::barostat::Barostat {
+    dynamics: Dynamics,
+    phase: BarostatPhase,
+    steady_strain: f64,
+    is_calm: bool,
+    tuning: Tuning,
+    brake: Brake,
+});
+
+stored!(enum BarostatPhase = protocol::barostat::Phase { Compress, Settle, Frozen });
+
+stored!(struct Tuning = protocol::barostat::Tuning {
+    excess: f64,
+    slow_span: f64,
+    settling_batches: u32,
+    gain_factor: f64,
+    shape_factor: f64,
+    last_stress_excess: [f64; 3],
+});
+
+stored!(struct Brake = protocol::damping::Brake { peak_energy: f64, batches_since: u32 });

@@ -1,0 +1,44 @@
+//! The result of a run.
+
+use std::path::PathBuf;
+
+use crate::analysis::balance::Summary;
+use crate::engine::Backend;
+use crate::model::record::Record;
+
+/// A packing that has passed the f64 test of balance and pressure.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Packed {
+    /// The packing, with its target and tolerance.
+    pub record: Record,
+    /// Its figures, recomputed in f64.
+    pub summary: Summary,
+    /// Where it is saved, if it is.
+    pub file: Option<PathBuf>,
+    /// The further files that were asked for, such as a tiling.
+    pub other_files: Vec<PathBuf>,
+    /// Whether it was found on disk instead of being made.
+    pub skipped: bool,
+    /// The engine that made it.
+    pub backend: Backend,
+    /// The steps of the run, each of which computes the forces on all grains once. 0 if it was skipped.
+    pub steps: u64,
+    /// How many of those a checkpoint supplied.
+    pub resumed_from_step: u64,
+}
+
+impl Packed {
+    pub(crate) fn unsaved(record: Record, summary: Summary, backend: Backend, steps: u64) -> Self {
+        Self {
+            record,
+            summary,
+            file: None,
+            other_files: Vec::new(),
+            skipped: false,
+            backend,
+            steps,
+            resumed_from_step: 0,
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The one way from a checked request to a result: resume or start, step until the goal certifies, and save.
+
+use std::path::Path;
+
+use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
+use super::live::LiveView;
+use super::logs::Logs;
+use super::outputs::Outputs;
+use super::packed::Packed;
+use crate::engine::{Opened, State};
+use crate::error::{Error, Result};
+use crate::event::{Event, Progress, Watcher, warn};
+use crate::model::packing::Packing;
+use crate::model::record::Origin;
+use crate::protocol::{Certified, Frame, Goal, Plan, Route, Run, RunSpec, RunState, Start};
+
+/// What the result says of itself, apart from its certificate.
+pub(super) struct Label {
+    pub mass: f64,
+    pub mass_by_volume: bool,
+    /// The RON that makes it again, or nothing.
+    pub config: String,
+}
+
+/// Where a run is saved, and what it keeps and shows there meanwhile. The caller holds the lock on the path.
+pub(super) struct Destination<'a> {
+    pub path: &'a Path,
+    pub identity: Identity,
+    /// Whether another run's checkpoint may be replaced.
+    pub force: bool,
+    pub checkpoint_seconds: f64,
+    pub logs: Option<Logs>,
+    pub view: Option<LiveView>,
+}
+
+/// Without a destination, it touches no file.
+pub(super) fn run(
+    spec: RunSpec,
+    label: Label,
+    engine: Opened,
+    destination: Option<Destination>,
+    watcher: &mut Watcher,
+) -> Result<Packed> {
+    let Some(Destination { path, identity, force, checkpoint_seconds, logs, view }) = destination else {
+        let mut pipeline = Pipeline { outputs: Outputs::default(), view: None, watcher };
+        return pipeline.reach_goal(spec, label, engine, None);
+    };
+    let max_steps = spec.max_steps;
+    let checkpoints = CheckpointWriter::new(path, identity, checkpoint_seconds)?;
+    let checkpoint_path = checkpoints.path.clone();
+    let checkpoint = checkpoints.find_own(spec.frame.units.reduced_model(), force, watcher)?;
+    let mut pipeline = Pipeline { outputs: Outputs { checkpoints: Some(checkpoints), logs }, view, watcher };
+    pipeline.outputs.take_up(checkpoint.as_ref(), pipeline.watcher)?;
+    let outcome = pipeline.reach_goal(spec, label, engine, checkpoint);
+
+    let Pipeline { outputs, view, watcher } = pipeline;
+    let saved = outcome.and_then(|packed| save(packed, path, watcher));
+    let closed = outputs.close(saved, max_steps, watcher);
+    let pictures = view.map(|view| view.close(closed.is_ok(), checkpoint_path.is_file(), watcher));
+    closed.map(|packed| Packed { other_files: pictures.unwrap_or_default(), ..packed })
+}
+
+fn save(packed: Packed, path: &Path, watcher: &mut Watcher) -> Result<Packed> {
+    for loss in crate::io::load::save(path, &packed.record)? {
+        warn(watcher, loss);
+    }
+    Ok(Packed { file: Some(path.to_owned()), ..packed })
+}
+
+/// The watcher and the view are called on the caller's own thread.
+struct Pipeline<'a, 'b> {
+    outputs: Outputs,
+    view: Option<LiveView>,
+    watcher: &'a mut Watcher<'b>,
+}
+
+/// A [`RunSpec`] once it has started.
+struct Course {
+    route: Route,
+    frame: Frame,
+    goal: Box<dyn Goal>,
+    max_steps: u64,
+}
+
+impl Pipeline<'_, '_> {
+    fn reach_goal(
+        &mut self,
+        spec: RunSpec,
+        label: Label,
+        engine: Opened,
+        checkpoint: Option<Checkpoint>,
+    ) -> Result<Packed> {
+        let RunSpec { start, route, frame, goal, max_steps } = spec;
+        let already_met = match &start {
+            Start::Given(packing) => engine.pool.install(|| goal.certify(packing.clone()))?,
+            Start::Drawn(_) => None,
+        };
+        let mut packed = if let Some(Certified { record, summary }) = already_met {
+            Packed::unsaved(record, summary, engine.backend, 0)
+        } else {
+            let (run_state, state) = match checkpoint {
+                Some(checkpoint) => {
+                    drop(start);
+                    (checkpoint.run_state, checkpoint.state)
+                }
+                None => {
+                    let (run_state, state, warning) = start.begin(route, &frame.units, &*goal);
+                    warning.into_iter().for_each(|warning| warn(self.watcher, warning));
+                    (run_state, state)
+                }
+            };
+            self.step(&Course { route, frame, goal, max_steps }, engine, run_state, state)?
+        };
+        packed.record.mass = label.mass;
+        packed.record.mass_by_volume = label.mass_by_volume;
+        packed.record.origin.config = label.config;
+        Ok(packed)
+    }
+
+    fn step(&mut self, course: &Course, engine: Opened, run_state: RunState, state: State) -> Result<Packed> {
+        let Course { route, frame, goal, max_steps } = course;
+        let Opened { mut stepper, pool, backend, description } = engine;
+        let Self { outputs, view, watcher } = self;
+        let resumed_from_step = run_state.stepping.steps;
+        if resumed_from_step >= *max_steps {
+            let reason = "the checkpoint already stands at the step cap; raise `max_steps`".into();
+            return Err(Error::NotConverged { steps: resumed_from_step, reason });
+        }
+        // From the state itself, since a checkpoint's masses are those of the release that started it.
+        let plan = Plan::new(&state, goal.conditions(), route.dashpots);
+        for warning in run_state.stand_ins(&plan) {
+            warn(watcher, warning);
+        }
+        if let Some(view) = view {
+            view.resume(resumed_from_step, watcher);
+        }
+        let mut flow = watcher(Event::Notice(description));
+        let mut run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
+        while flow.is_continue() {
+            let restore = |reduced: Packing| frame.restore(reduced);
+            let (progress, certified) = pool.install(|| run.batch(*max_steps, &**goal, restore, outputs))?;
+            flow = watcher(Event::Progress(progress));
+            if let Some(Certified { mut record, summary }) = certified {
+                if let Some(view) = view {
+                    view.show(&record.packing, &progress, true, watcher);
+                }
+                record.origin = Origin { config: String::new(), backend: backend.to_string(), steps: progress.steps };
+                return Ok(Packed { resumed_from_step, ..Packed::unsaved(record, summary, backend, progress.steps) });
+            }
+            if let Some(view) = view.as_mut().filter(|view| view.is_due(progress.steps)) {
+                let state = pool.install(|| run.stepper.snapshot())?;
+                view.show(&frame.units.restore(state.packing), &progress, false, watcher);
+            }
+            if progress.steps >= *max_steps {
+                return Err(at_step_cap(progress, plan.conditions.target.is_some()));
+            }
+            let has_written = outputs.checkpoints.as_mut().is_some_and(|writer| writer.write_if_due(watcher));
+            if let Some(view) = view.as_ref().filter(|_| has_written) {
+                view.store(watcher);
+            }
+        }
+        Err(Error::Cancelled { steps: run.stepper.steps() })
+    }
+}
+
+fn at_step_cap(Progress { phase, steps, pressure_ratio, residual, .. }: Progress, has_target: bool) -> Error {
+    let pressure =
+        if has_target { format!("{pressure_ratio:.4} times the target pressure and ") } else { String::new() };
+    let reason =
+        format!("the step cap came in phase `{phase}`, at {pressure}a residual of {residual:.1e}; raise `max_steps`");
+    Error::NotConverged { steps, reason }
+}
