@@ -21,6 +21,7 @@ mod config;
 mod engine;
 mod error;
 mod event;
+mod gpu;
 mod io;
 mod linear;
 mod model;
@@ -58,10 +59,11 @@ pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
 pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, VibrationOptions, Vibrations};
 
-/// For the command and the benchmarks of this crate. No part of the stable interface.
+/// For the command, the benchmarks and the fuzzers of this crate. No part of the stable interface.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::config::state_sizes;
+    pub use crate::io::table::diameters::read as read_diameters;
     pub use crate::model::space::parse_axes;
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};

@@ -42,28 +42,22 @@ class Verdict:
 
 def contacts(packing: Packing) -> Contacts:
     """Every pair of grains that overlap."""
-    rows = _convert.results(grains_of(packing).contacts())[1][0].reshape(-1, 13)
-    vectors = (rows[:, start : start + packing.dim] for start in (4, 7, 10))
-    return Contacts(rows[:, :2].astype(np.int64), rows[:, 2], rows[:, 3], *vectors)
-
-
-def _analysis(packing: Packing) -> list[Floats]:
-    return _convert.results(grains_of(packing).analyze())[1]
+    return Contacts(**grains_of(packing).contacts())
 
 
 def coordination(packing: Packing) -> Integers:
     """The contacts of each grain. Walls do not count."""
-    return _analysis(packing)[0].astype(np.int64)
+    return np.asarray(grains_of(packing).analyze()["coordination"])
 
 
 def fabric(packing: Packing) -> Floats:
     """The mean of n nᵀ over the contacts, d by d."""
-    return _analysis(packing)[1].reshape(3, 3)[: packing.dim, : packing.dim]
+    return np.asarray(grains_of(packing).analyze()["fabric"])
 
 
 def stress(packing: Packing) -> Floats:
     """The sum of force times separation over the volume, d by d; positive under compression."""
-    return _analysis(packing)[2].reshape(3, 3)[: packing.dim, : packing.dim]
+    return np.asarray(grains_of(packing).analyze()["stress"])
 
 
 def clean_rats(
@@ -74,10 +68,8 @@ def clean_rats(
     Grains whose contacts all carry less than `min_force` times the mean force go too.
     """
     least = None if min_contacts is None else _convert.count("min_contacts", min_contacts)
-    grains, keep, removed = grains_of(packing).clean(
-        least, _convert.number("gap", gap), _convert.number("min_force", min_force)
-    )
-    return Backbone(Packing._of(grains), np.frombuffer(keep, np.bool_).copy(), removed)
+    found = grains_of(packing).clean(least, _convert.number("gap", gap), _convert.number("min_force", min_force))
+    return Backbone(Packing._of(found.pop("grains")), **found)
 
 
 def verify(packing: Packing, *, tol: float | None = None) -> Verdict:

@@ -70,10 +70,6 @@ def settings(**values: object) -> str:
     return "{" + ",".join(entries) + "}"
 
 
-def results(delivered: tuple[str, list[bytearray]]) -> tuple[Any, list[Floats]]:
-    return json.loads(delivered[0]), [np.frombuffer(array, np.float64) for array in delivered[1]]
-
-
 def warn(messages: Iterable[str], depth: int = 3) -> None:
     for message in messages:
         warnings.warn(message, GrainpackWarning, stacklevel=depth)

@@ -93,8 +93,6 @@ class Packing:
             raise InputError(f"radii has shape {sizes.shape}; give one for each of the {count} grains")
         if sides.shape != (dim,):
             raise InputError(f"box has shape {sides.shape}; give the {dim} sides")
-        table = np.zeros((count, 4))
-        table[:, :dim], table[:, 3] = centres, sizes.ravel()
         model = _convert.settings(
             walls=walls,
             law=law,
@@ -105,7 +103,7 @@ class Packing:
             mass=mass,
             mass_by_volume=mass_by_volume,
         )
-        self._take(_native.Grains(table.tobytes(), sides.tolist(), model), None)
+        self._take(_native.Grains(centres, np.broadcast_to(sizes.ravel(), count), sides.tolist(), model), None)
 
     @classmethod
     def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
@@ -114,11 +112,10 @@ class Packing:
         return packing
 
     def _take(self, grains: _native.Grains, run: Run | None) -> None:
-        model, (centres, radii, box) = _convert.results(grains.describe())
-        arrays = {"positions": centres.reshape(-1, 3)[:, : len(box)].copy(), "radii": radii, "box": box}
-        for array in arrays.values():
-            array.flags.writeable = False
-        self.__dict__.update(model, **arrays, periodic=tuple(model["periodic"]), run=run, _grains=grains)
+        found = grains.describe()
+        for name in "positions", "radii", "box":
+            found[name].flags.writeable = False
+        self.__dict__.update(found, periodic=tuple(found["periodic"]), run=run, _grains=grains)
 
     _grains: _native.Grains
 
@@ -148,7 +145,7 @@ class Packing:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(**_convert.results(self._grains.analyze())[0])
+        return Summary(**self._grains.analyze()["summary"])
 
     def save(self, path: Path) -> None:
         """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk."""

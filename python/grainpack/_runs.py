@@ -1,12 +1,11 @@
 """The calls that run an engine."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from . import _convert, _native
 from ._convert import Path
@@ -17,17 +16,6 @@ Backend = Literal["auto", "gpu", "cpu"]
 Protocol = Literal["quench", "verlet"]
 # A quicker run ends before anyone wonders about it.
 QUIET_SECONDS = 0.5
-NEED_A_FOLDER = [
-    "animation",
-    "contact_analysis",
-    "eig",
-    "force",
-    "plot",
-    "save_friction_state",
-    "thermo",
-    "tile",
-    "trajectory",
-]
 
 
 @dataclass(frozen=True)
@@ -75,10 +63,10 @@ class _Listener:
             print(f"{notices}\r{status}", end="", file=sys.stderr, flush=True)
 
 
-def _watched(run: Callable[[_Listener], tuple[_native.Grains, str]], progress: Watcher) -> Packing:
+def _watched(run: Callable[[_Listener], tuple[_native.Grains, dict[str, Any]]], progress: Watcher) -> Packing:
     with _Listener(progress) as listener:
         grains, report = run(listener)
-    return Packing._of(grains, Run(**json.loads(report)))
+    return Packing._of(grains, Run(**report))
 
 
 def pack(
@@ -100,9 +88,6 @@ def pack(
     With `out`, a folder, it is saved there as by the command: a finished one is not made again, and an interrupted run
     resumes. `progress` is True for a line on stderr, False, or a function that is given a `Progress`.
     """
-    for name in NEED_A_FOLDER:
-        if out is None and settings.get(name) is not None and settings[name] is not False:
-            raise InputError(f"{name} writes files; give out, the folder for them")
     chosen = _convert.settings(
         n=n,
         dim=dim,

@@ -7,7 +7,6 @@ in `clean_rats`.
 
 from dataclasses import dataclass
 
-import numpy as np
 from scipy.sparse import csr_array, diags
 
 from . import _convert, _native
@@ -89,12 +88,12 @@ def matrices(
     """The sparse matrices. `gamma`, a mass per time, is each contact's dashpot."""
     tangential = None if gamma_tangential is None else _convert.number("gamma_tangential", gamma_tangential)
     harmonic = _harmonic(packing, min_force, unstressed, free_sliding, grane_walls)
-    backbone, masses, *parts = _convert.results(harmonic.matrices(_convert.number("gamma", gamma), tangential))[1]
+    found = harmonic.matrices(_convert.number("gamma", gamma), tangential)
     hessian, damping = (
-        csr_array((values, indices.astype(np.int64), starts.astype(np.int64)), shape=(len(masses),) * 2)
-        for values, indices, starts in (parts[:3], parts[3:])
+        csr_array((parts["data"], parts["indices"], parts["indptr"]), shape=(len(found["masses"]),) * 2)
+        for parts in (found["hessian"], found["damping"])
     )
-    return Matrices(hessian, csr_array(diags(masses)), damping, backbone.astype(np.int64))
+    return Matrices(hessian, csr_array(diags(found["masses"])), damping, found["backbone"])
 
 
 def modes(
@@ -109,10 +108,7 @@ def modes(
     """All modes, or so many of the lowest, zero modes included."""
     count = None if lowest is None else _convert.count("lowest", lowest)
     found = _harmonic(packing, min_force, unstressed, free_sliding, grane_walls).modes(count)
-    scalars, (backbone, values, vectors, participation, residuals) = _convert.results(found)
-    return Modes(
-        values, vectors.reshape(len(values), -1).T, participation, residuals, backbone.astype(np.int64), **scalars
-    )
+    return Modes(vectors=found.pop("vectors").T, **found)
 
 
 def density_of_states(
@@ -128,8 +124,7 @@ def density_of_states(
     found = _harmonic(packing, min_force, unstressed, free_sliding, grane_walls).density_of_states(
         _convert.count("bins", bins)
     )
-    scalars, (omega, density, error) = _convert.results(found)
-    return DensityOfStates(omega, density, error, **scalars)
+    return DensityOfStates(**found)
 
 
 def moduli(
@@ -141,7 +136,6 @@ def moduli(
     min_force: float = 0.0,
 ) -> Moduli:
     """The response to a small symmetric strain, with the grains relaxed."""
-    scalars, arrays = _convert.results(_harmonic(packing, min_force, unstressed, free_sliding, grane_walls).moduli())
-    tensor, affine, non_affine = (array.reshape((3,) * 4)[(slice(packing.dim),) * 4] for array in arrays)
-    _convert.warn(scalars.pop("warnings"))
-    return Moduli(tensor, affine, non_affine, **scalars)
+    found = _harmonic(packing, min_force, unstressed, free_sliding, grane_walls).moduli(packing.dim)
+    _convert.warn(found.pop("warnings"))
+    return Moduli(**found)

@@ -56,8 +56,8 @@ fn fill_walls(index: u32, radius: f32) -> Vector {
             low = with_component(low, axis, to_length(subtract(anchors[index].radius, position)));
             let beyond = subtract(add(anchors[index].radius, position), params.axes[axis].side);
             high = with_component(high, axis, to_length(beyond));
-            let net = wall_force(closed_part(low[axis], 0.0), radius).x
-                - wall_force(closed_part(high[axis], 0.0), radius).x;
+            let net = wall_force(at_anchor(low[axis]), radius).now
+                - wall_force(at_anchor(high[axis]), radius).now;
             force = with_component(force, axis, net);
         }
     }
@@ -78,8 +78,8 @@ fn fill_slots(@builtin(global_invocation_id) id: vec3<u32>) {
         let slot_index = grain.first_slot + place * SLICE;
         let slot = measure_slot(index, slots[slot_index].neighbor);
         slots[slot_index] = slot;
-        let force_ratio = pair_force_ratio(closed_part(slot.overlap_ratio, 0.0), grain.radius, grains[slot.neighbor].radius);
-        force -= force_ratio.x * unpack(slot.separation);
+        let force_ratio = pair_force_ratio(at_anchor(slot.overlap_ratio), grain.radius, grains[slot.neighbor].radius);
+        force -= force_ratio.now * unpack(slot.separation);
         if FRICTION {
             var spring = Vector();
             if slot.overlap_ratio > 0.0 {

@@ -19,20 +19,6 @@ fn add_vectors(a: FixedVector, b: FixedVector) -> FixedVector {
     return FixedVector(add(a.x, b.x), add(a.y, b.y), add(a.z, b.z));
 }
 
-// For a wall, both radii and the reach are the grain's radius.
-fn wide_force(overlap: Wide, radii: Wide, reach: Wide) -> Wide {
-    if LAW == HERTZ {
-        let four_thirds = Wide(Fixed(0xaaaaaaabu, 0xaaaaaaaau), -63);
-        let product = times(radii, overlap);
-        return times(times(four_thirds, overlap), times(product, inverse_root(times(product, reach))));
-    }
-    if LAW == HARMONIC {
-        let inverse = inverse_root(times(reach, reach));
-        return times(overlap, times(inverse, inverse));
-    }
-    return overlap;
-}
-
 // The slot's rounded separation tells which periodic image is meant.
 fn exact_separation(index: u32, slot: Slot, axis: u32) -> Fixed {
     if axis >= DIM {
@@ -75,6 +61,7 @@ fn one_wall_force(radius: Fixed, distance: Fixed, unit: i32) -> Fixed {
     if is_negative(depth) {
         return Fixed();
     }
+    // For a wall, both radii and the reach are the grain's radius.
     let reach = wide_length(radius);
     return count_of(wide_force(wide_length(depth), times(reach, reach), reach), unit);
 }
@@ -94,12 +81,12 @@ fn total_load(index: u32, grain: Grain) -> f32 {
     var total = 0.0;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot = slots[grain.first_slot + place * SLICE];
-        let force_ratio = pair_force_ratio(closed_part(slot.overlap_ratio, 0.0), grain.radius, grains[slot.neighbor].radius);
-        total += force_ratio.x * length(unpack(slot.separation));
+        let force_ratio = pair_force_ratio(at_anchor(slot.overlap_ratio), grain.radius, grains[slot.neighbor].radius);
+        total += force_ratio.now * length(unpack(slot.separation));
     }
     if WALLS {
         let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
-        total += wall_force(closed_part(largest(to_xyz(depths)), 0.0), grain.radius).x;
+        total += wall_force(at_anchor(largest(to_xyz(depths))), grain.radius).now;
     }
     return total;
 }

@@ -8,6 +8,30 @@ const_assert GROUP == SEGMENTS * SEGMENTS;
 
 var<workgroup> shared_totals: array<vec4<f32>, 3u * GROUP>;
 
+fn totals_of_sums(it: Sums) -> Totals {
+    return Totals(
+        vec4(it.contacts, it.force_sum, it.work, it.kinetic_energy),
+        vec4(it.net_force_squares, it.virial),
+        vec4(it.largest_force_squared, it.largest_torque_squared, it.travel_squared, it.pair_virial),
+    );
+}
+
+fn sums_of(it: Totals) -> Sums {
+    return Sums(it[1].yzw, it[2].w, it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[2].x, it[2].y, it[2].z);
+}
+
+fn totals_of_products(it: Products) -> Totals {
+    return Totals(
+        vec4(it.force_direction, it.base_direction, it.force_force, it.force_base),
+        vec4(it.base_base, it.virial),
+        vec4(it.force_peak, it.base_peak, it.direction_peak, 0.0),
+    );
+}
+
+fn products_of(it: Totals) -> Products {
+    return Products(it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[1].yzw, it[2].x, it[2].y, it[2].z);
+}
+
 fn combine(part: u32, a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return select(a + b, max(a, b), vec4(vec3(part == 2u), false));
 }

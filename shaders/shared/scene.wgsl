@@ -1,4 +1,4 @@
-// What the force stages see of a neighbour and of the walls.
+// What the force stages see of a neighbour and of the walls; `cpu/scene.rs` is its twin.
 
 @group(0) @binding(2) var<storage, read_write> control: Control;
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
@@ -28,13 +28,14 @@ fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, str
     let distance = length(separation);
     // s/r - s/r0 = -(s/r0) (r^2 - r0^2) / (r (r + r0)), with s the sum of the radii.
     let growth = dot(shift, before + separation) / (distance * (distance + length(before)));
-    let overlap_ratio = closed_part(slot.overlap_ratio, -(1.0 + slot.overlap_ratio) * growth);
+    let overlap_ratio = closed_part(slot.overlap_ratio, -(1.0 + slot.overlap_ratio), growth);
     var other_radius = radius;
-    if LAW != HOOKE {
+    if USES_RADII {
         other_radius = grains[slot.neighbor].radius;
     }
     let force_ratio = pair_force_ratio(overlap_ratio, radius, other_radius);
-    return Pair(slot.neighbor, before, separation, distance, overlap_ratio.now, force_ratio.x, -(force_ratio.y * before + force_ratio.x * shift));
+    let force_change = -(force_ratio.change * before + force_ratio.now * shift);
+    return Pair(slot.neighbor, before, separation, distance, overlap_ratio.now, force_ratio.now, force_change);
 }
 
 struct WallLoad {
@@ -51,12 +52,12 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Vector) -> 
             let inward = select(-1.0, 1.0, side == 0u);
             let depths = anchor_forces[(side + 1u) * params.grains + index];
             let distances = radius - depths;
-            let changes = -(inward * displacement + strain * distances);
+            let retreats = inward * displacement + strain * distances;
             for (var axis = 0u; axis < DIM; axis++) {
-                let depth = closed_part(depths[axis], changes[axis]);
+                let depth = closed_part(depths[axis], -1.0, retreats[axis]);
                 let force = wall_force(depth, radius);
-                load.force_change += with_component(Vector(), axis, inward * force.y);
-                load.virial += with_component(Vector(), axis, force.x * distances[axis]);
+                load.force_change += with_component(Vector(), axis, inward * force.change);
+                load.virial += with_component(Vector(), axis, force.now * distances[axis]);
                 load.touching |= depth.now > 0.0;
             }
         }

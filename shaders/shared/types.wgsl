@@ -79,8 +79,35 @@ struct Update {
     step: f32,
 }
 
-// Eight sums, three maxima and one more sum.
+// What `reduce.wgsl` combines: eight sums, three maxima and one more sum. Each stage that uses it names them.
 alias Totals = array<vec4<f32>, 3>;
+
+// `thermo.rs` explains the fields.
+struct Sums {
+    virial: vec3<f32>,
+    pair_virial: f32,
+    contacts: f32,
+    force_sum: f32,
+    work: f32,
+    kinetic_energy: f32,
+    net_force_squares: f32,
+    largest_force_squared: f32,
+    largest_torque_squared: f32,
+    travel_squared: f32,
+}
+
+// `conjugate.rs` explains the fields.
+struct Products {
+    force_direction: f32,
+    base_direction: f32,
+    force_force: f32,
+    force_base: f32,
+    base_base: f32,
+    virial: vec3<f32>,
+    force_peak: f32,
+    base_peak: f32,
+    direction_peak: f32,
+}
 
 // The one block that the host reads back after a batch.
 struct Control {
@@ -88,7 +115,7 @@ struct Control {
     strain: vec3<f32>,
     // Steps from this number on do nothing, because the list has gone stale.
     halt_at: atomic<u32>,
-    totals: Totals,
+    sums: Sums,
     update: Update,
     steps_taken: u32,
     faults: atomic<u32>,
@@ -140,8 +167,12 @@ fn largest(v: vec3<f32>) -> f32 {
     return max(v.x, max(v.y, v.z));
 }
 
-// Whether an unlisted pair could touch once a grain has moved this far. A shrinking box uses up skin too.
-fn is_stale(displacement: Vector, strain: vec3<f32>) -> bool {
+// How far any grain may move from the anchor before an unlisted pair could touch. A shrinking box uses up skin too.
+fn travel_limit(strain: vec3<f32>) -> f32 {
     let shrinkage = max(largest(-strain), 0.0);
-    return length(displacement) > 0.5 * (params.skin - shrinkage * (params.largest_diameter + params.skin));
+    return 0.5 * (params.skin - shrinkage * (params.largest_diameter + params.skin));
+}
+
+fn is_stale(displacement: Vector, strain: vec3<f32>) -> bool {
+    return length(displacement) > travel_limit(strain);
 }

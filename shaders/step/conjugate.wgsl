@@ -39,21 +39,26 @@ fn limited(step: f32, speed: f32, longest: f32) -> f32 {
 
 @compute @workgroup_size(GROUP)
 fn decide(@builtin(local_invocation_index) thread: u32) {
-    let totals = reduce_partials(thread);
+    let grains = products_of(reduce_partials(thread));
     if thread != 0u || arguments.index >= atomicLoad(&control.halt_at) {
         return;
     }
-    let force = box_force(totals[1].yzw);
+    let force = box_force(grains.virial);
     var base = control.line.box_force;
     var direction = control.line.box_direction;
-    let dots = totals[0] + vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base));
-    var update = choose(dots.x, dots.y, dots.z, dots.w, totals[1].x + dot(base, base));
+    var update = choose(
+        grains.force_direction + dot(force, direction),
+        grains.base_direction + dot(base, direction),
+        grains.force_force + dot(force, force),
+        grains.force_base + dot(force, base),
+        grains.base_base + dot(base, base),
+    );
 
     base += update.alpha * (force - base);
     let rewound = update.rewind * direction;
     direction = update.steer * base + update.beta * direction;
-    let peaks = totals[2];
-    let farthest = update.steer * (update.alpha * peaks.x + abs(1.0 - update.alpha) * peaks.y) + update.beta * peaks.z;
+    let largest_base = update.alpha * grains.force_peak + abs(1.0 - update.alpha) * grains.base_peak;
+    let farthest = update.steer * largest_base + update.beta * grains.direction_peak;
     update.step = limited(update.step, farthest, LONGEST_MOVE);
     update.step = limited(update.step, largest(abs(direction)) * params.strain_per_length, LONGEST_STRAIN);
 

@@ -1,4 +1,4 @@
-// The minimiser, dispatch 3 of 3: moves each grain to the next trial point.
+// The minimiser, dispatch 3 of 3: moves each grain to the next trial point. `cpu/descend.rs` is its twin.
 
 @group(0) @binding(2) var<storage, read_write> control: Control;
 @group(0) @binding(3) var<storage, read_write> displacements: array<Vector>;

@@ -1,9 +1,9 @@
-// The sums of a `Thermo`, in the order of `Thermo::from_kernel`; `cpu/measure.rs` is its twin. No spring is advanced.
+// The sums of a `Thermo`; `cpu/measure.rs` is its twin. No spring is advanced.
 
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read> springs: array<Vector>;
 
-fn measure_grain(index: u32) -> Totals {
+fn measure_grain(index: u32) -> Sums {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = from_xyz(control.strain);
@@ -12,16 +12,16 @@ fn measure_grain(index: u32) -> Totals {
     var torque = Vector();
     // Twice, as every pair is.
     var virial = 2.0 * walls.virial;
-    var pair_virial = 0.0;
-    // Contacts, force, and force times overlap.
-    var sums = vec3(0.0);
+    var sums = Sums();
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
         let force = pair.force_ratio * pair.distance;
         change += pair.force_change;
-        sums += vec3(f32(pair.overlap_ratio > 0.0), force, force * pair.overlap_ratio * pair.distance);
-        pair_virial += force * pair.distance;
+        sums.contacts += f32(pair.overlap_ratio > 0.0);
+        sums.force_sum += force;
+        sums.work += force * pair.overlap_ratio * pair.distance;
+        sums.pair_virial += force * pair.distance;
         virial += pair.force_ratio * pair.separation * pair.separation;
         if FRICTION {
             change += springs[slot_index];
@@ -36,11 +36,13 @@ fn measure_grain(index: u32) -> Totals {
         let spin = rates[(arguments.current + index) * RATES + 1u];
         speeds += INERTIA_FACTOR * dot(spin, spin);
     }
-    return Totals(
-        vec4(sums, 0.5 * speeds / grain.inverse_mass),
-        vec4(dot(net, net), to_xyz(virial)),
-        vec4(dot(net, net), dot(torque, torque), dot(displacement, displacement), pair_virial),
-    );
+    sums.virial = to_xyz(virial);
+    sums.kinetic_energy = 0.5 * speeds / max(grain.inverse_mass, TINY);
+    sums.net_force_squares = dot(net, net);
+    sums.largest_force_squared = dot(net, net);
+    sums.largest_torque_squared = dot(torque, torque);
+    sums.travel_squared = dot(displacement, displacement);
+    return sums;
 }
 
 @compute @workgroup_size(GROUP)
@@ -48,7 +50,7 @@ fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     var own = Totals();
     let range = own_grains(thread, group.x);
     for (var index = range.x; index < range.y; index += GROUP) {
-        own = combine_totals(own, measure_grain(index));
+        own = combine_totals(own, totals_of_sums(measure_grain(index)));
     }
     store_partial(thread, group.x, own);
 }
@@ -57,6 +59,6 @@ fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 fn total(@builtin(local_invocation_index) thread: u32) {
     let totals = reduce_partials(thread);
     if thread == 0u {
-        control.totals = totals;
+        control.sums = sums_of(totals);
     }
 }

@@ -1,9 +1,10 @@
 // The minimiser, dispatch 1 of 3: forces at the trial point, and their products with the line's vectors.
+// `cpu/probe.rs` is its twin.
 
 // The forces at the trial point, then those at the base, then the direction.
 @group(0) @binding(7) var<storage, read_write> search: array<Vector>;
 
-fn probe_grain(index: u32) -> Totals {
+fn probe_grain(index: u32) -> Products {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = from_xyz(control.strain);
@@ -19,11 +20,17 @@ fn probe_grain(index: u32) -> Totals {
     search[index] = force;
     let base = search[params.grains + index];
     let direction = search[2u * params.grains + index];
-    return Totals(
-        vec4(dot(force, direction), dot(base, direction), dot(force, force), dot(force, base)),
-        vec4(dot(base, base), to_xyz(virial)),
-        vec4(largest(abs(to_xyz(force))), largest(abs(to_xyz(base))), largest(abs(to_xyz(direction))), 0.0),
-    );
+    var products = Products();
+    products.force_direction = dot(force, direction);
+    products.base_direction = dot(base, direction);
+    products.force_force = dot(force, force);
+    products.force_base = dot(force, base);
+    products.base_base = dot(base, base);
+    products.virial = to_xyz(virial);
+    products.force_peak = largest(abs(to_xyz(force)));
+    products.base_peak = largest(abs(to_xyz(base)));
+    products.direction_peak = largest(abs(to_xyz(direction)));
+    return products;
 }
 
 @compute @workgroup_size(GROUP)
@@ -32,7 +39,7 @@ fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     if arguments.index < atomicLoad(&control.halt_at) {
         let range = own_grains(thread, group.x);
         for (var index = range.x; index < range.y; index += GROUP) {
-            own = combine_totals(own, probe_grain(index));
+            own = combine_totals(own, totals_of_products(probe_grain(index)));
         }
     }
     store_partial(thread, group.x, own);

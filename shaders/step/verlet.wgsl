@@ -34,7 +34,7 @@ fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Loa
     if FRICTION {
         let slip = (relative - approach) + spin_cross(spin + rates[other + RATES - 1u], normal);
         let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
-        let spring = advance_spring(springs[slot_index], slip * params.time_step, normal, sizes.x, sizes.y);
+        let spring = advance_history(springs[slot_index], slip * params.time_step, normal, sizes.x, sizes.y);
         springs[slot_index] = spring;
         tangential = spring - params.tangential_dashpot * slip;
     }

@@ -138,7 +138,8 @@ impl Bench {
         drop(rig);
         let least_seconds = FEWEST_STEPS * n as f64 * minimiser.unwrap_or(verlet).nanoseconds / 1e9;
         let has_hope = self.state.is_none() && least_seconds < f64::from(self.patience);
-        let (packing_seconds, packing_steps) = if has_hope { self.pack(engine, n, friction)? } else { None }.unzip();
+        let packing = if has_hope { self.pack(engine, n, friction)? } else { None };
+        let (packing_seconds, packing_steps) = packing.unzip();
         let (engine, bandwidth) = (engine.name.clone(), 1e9 * verlet.bytes / verlet.nanoseconds);
         Ok(Measurement {
             engine,

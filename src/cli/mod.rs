@@ -12,6 +12,7 @@ mod report;
 mod sweep;
 mod transform;
 mod vibration;
+mod wording;
 
 use std::process::ExitCode;
 
@@ -111,7 +112,10 @@ pub fn main() -> ExitCode {
         Command::Tile(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Plot(command) => command.run(),
-        Command::Sweep(command) => command.run(&mut monitor),
+        Command::Sweep(command) => {
+            wording::keep_keys();
+            command.run(&mut monitor)
+        }
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Bench(command) => command.run(&mut monitor),
         Command::Devices => Ok(devices::run()),

@@ -25,7 +25,7 @@ pub struct Monitor {
 
 /// Prints a line on stderr. A closed stderr must not end a long run.
 pub fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", super::wording::with_flags(line));
 }
 
 pub fn warn(warning: &str) {

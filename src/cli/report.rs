@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::progress::note;
+use super::wording::with_flags;
 
 pub const SYSTEM_FAILURE: u8 = 1;
 pub const BAD_INPUT: u8 = 2;
@@ -149,7 +150,11 @@ pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> ExitC
     };
     note(&format!("error: {}", failure.message));
     // The exit code already tells of a failure, if this fails too.
-    let _ = if json { failure.report.with("error", failure.message).print(json) } else { failure.report.print(json) };
+    let _ = if json {
+        failure.report.with("error", with_flags(&failure.message)).print(json)
+    } else {
+        failure.report.print(json)
+    };
     (failure.code + if failure.code == INTERRUPTED { signal } else { 0 }).into()
 }
 

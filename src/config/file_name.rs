@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::Config;
-use crate::model::contact::Law;
 use crate::support::number::printf_g;
 
 impl Config {
@@ -11,11 +10,7 @@ impl Config {
     pub fn file_name(&self) -> String {
         let Self { n, dim, seed, .. } = self;
         let width = (*n as f64).powf(1.0 / *dim as f64).round();
-        let law = match self.law {
-            Law::Hooke => "",
-            Law::Hertz => "_Hertz",
-            Law::Harmonic => "_Harmonic",
-        };
+        let law = self.law.file_suffix();
         let friction = if self.is_frictional() { "_Friction" } else { "" };
         format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", printf_g(self.target().value(), 5))
     }

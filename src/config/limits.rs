@@ -41,7 +41,7 @@ pub(crate) fn run_settings(
     require!(
         !(frictional && protocol == Some(Protocol::Quench)),
         "the quench protocol minimises an energy, but frictional forces depend on the path and have none; use \
-         `--protocol verlet`, or no friction"
+         `protocol = verlet`, or no friction"
     );
     Ok(())
 }

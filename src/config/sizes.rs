@@ -113,9 +113,10 @@ impl Config {
 
     /// The length that a run counts in. The skin and the longest move suit it, so most grains must not be far smaller.
     pub(super) fn length_unit(&self) -> f64 {
-        let mostly_other = self.distribution == Distribution::Binary && self.number_fraction < 0.5;
-        let median = if mostly_other { self.size_ratio } else { 1.0 };
-        self.diameter * if self.number_fraction == 0.0 { median } else { median.min(1.0) }
+        let is_binary = self.distribution == Distribution::Binary;
+        let has_none_of_d = is_binary && self.number_fraction == 0.0;
+        let is_mostly_smaller = is_binary && self.number_fraction < 0.5 && self.size_ratio < 1.0;
+        if has_none_of_d || is_mostly_smaller { self.diameter * self.size_ratio } else { self.diameter }
     }
 
     /// In reduced units.

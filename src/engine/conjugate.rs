@@ -1,4 +1,4 @@
-//! The scalar half of the minimiser; `shaders/step/decide.wgsl` is its twin.
+//! The scalar half of the minimiser; `shaders/step/conjugate.wgsl` is its twin.
 //!
 //! Conjugate gradients at one force evaluation a step. The grains sit at a trial point on a line that starts at a
 //! base point. The slopes at the two give the line's minimum by the secant rule, and the forces there by the same
@@ -36,15 +36,37 @@ pub(crate) struct SearchLine {
 /// Products over the grains of the force F at the trial point, the force G at the base and the direction d.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Products {
-    /// F·d, G·d, F·F, F·G, G·G.
-    pub dots: [f64; 5],
+    pub force_direction: f64,
+    pub base_direction: f64,
+    pub force_force: f64,
+    pub force_base: f64,
+    pub base_base: f64,
     /// −∂U/∂strain along each axis.
     pub virial: Vector,
-    /// The largest components of F, G and d.
-    pub peaks: [f64; 3],
+    /// The largest components.
+    pub force_peak: f64,
+    pub base_peak: f64,
+    pub direction_peak: f64,
 }
 
-/// What every grain does next: G += blend (F − G); x += rewind d; d = steer G + keep d; x += step d.
+impl Products {
+    /// Over the grains of both.
+    pub fn combined(self, other: Self) -> Self {
+        Self {
+            force_direction: self.force_direction + other.force_direction,
+            base_direction: self.base_direction + other.base_direction,
+            force_force: self.force_force + other.force_force,
+            force_base: self.force_base + other.force_base,
+            base_base: self.base_base + other.base_base,
+            virial: self.virial + other.virial,
+            force_peak: self.force_peak.max(other.force_peak),
+            base_peak: self.base_peak.max(other.base_peak),
+            direction_peak: self.direction_peak.max(other.direction_peak),
+        }
+    }
+}
+
+/// What every grain does next: G += α (F − G); x += rewind d; d = steer G + β d; x += step d.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Update {
@@ -60,7 +82,7 @@ pub(super) fn strain_per_length(packing: &Packing) -> f64 {
     (2.0 * packing.radii.iter().map(|radius| radius * radius).sum::<f64>()).sqrt().recip()
 }
 
-/// The box as the minimiser sees it.
+/// The minimiser's barostat: the box as one more coordinate, under the load p V.
 pub(super) struct BoxRelax<'a> {
     pub minimisation: &'a Minimisation,
     pub anchor: &'a Space,
@@ -81,18 +103,23 @@ impl BoxRelax<'_> {
 
 impl SearchLine {
     /// Chooses the next move, and makes the box's share of it.
-    pub(super) fn advance(&mut self, grains: &Products, box_relax: &BoxRelax, strain: &mut Strain) -> Update {
+    pub(super) fn decide(&mut self, grains: &Products, box_relax: &BoxRelax, strain: &mut Strain) -> Update {
         let force = box_relax.force(&grains.virial, strain);
         let [mut base, mut direction] = [self.box_force, self.box_direction].map(to_f64);
-        let of_box =
-            [force.dot(&direction), base.dot(&direction), force.dot(&force), force.dot(&base), base.dot(&base)];
-        let mut update = self.choose(std::array::from_fn(|index| grains.dots[index] + of_box[index]));
+        let mut update = self.choose(grains.combined(Products {
+            force_direction: force.dot(&direction),
+            base_direction: base.dot(&direction),
+            force_force: force.dot(&force),
+            force_base: force.dot(&base),
+            base_base: base.dot(&base),
+            ..Products::default()
+        }));
         let [alpha, rewind, steer, beta] = [update.alpha, update.rewind, update.steer, update.beta].map(f64::from);
 
         base += (force - base) * alpha;
         *strain += Strain::along_axes(direction * (rewind * box_relax.strain_per_length));
         direction = base * steer + direction * beta;
-        let [force_peak, base_peak, direction_peak] = grains.peaks;
+        let Products { force_peak, base_peak, direction_peak, .. } = *grains;
         let farthest = steer * (alpha * force_peak + (1.0 - alpha).abs() * base_peak) + beta * direction_peak;
         update.step = (update.step.min(LONGEST_MOVE / farthest as f32))
             .min(LONGEST_STRAIN / (direction.amax() * box_relax.strain_per_length) as f32);
@@ -103,7 +130,15 @@ impl SearchLine {
         update
     }
 
-    fn choose(&mut self, [trial_slope, base_slope, ff, fg, gg]: [f64; 5]) -> Update {
+    fn choose(&mut self, products: Products) -> Update {
+        let Products {
+            force_direction: trial_slope,
+            base_direction: base_slope,
+            force_force: ff,
+            force_base: fg,
+            base_base: gg,
+            ..
+        } = products;
         let retreats = std::mem::take(&mut self.retreats);
         let step = self.step;
         if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {

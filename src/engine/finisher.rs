@@ -172,7 +172,8 @@ impl Finisher {
         let rates = self.velocities.iter_mut().zip(&mut self.spins);
         for ((velocity, spin), (load, mass)) in rates.zip(loads.iter().zip(&self.masses)) {
             if dynamics.stop_free_grains && !load.touches {
-                (*velocity, *spin) = Default::default();
+                *velocity = Vector::zeros();
+                *spin = Vector::zeros();
             }
             let (kick, drag) = (dynamics.time_step / mass, dynamics.drag + dynamics.braking * mass);
             *velocity += (load.force - *velocity * drag) * kick;

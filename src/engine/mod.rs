@@ -7,24 +7,29 @@ mod conjugate;
 mod cpu;
 mod finisher;
 mod gpu;
+mod motion;
 mod order;
 mod select;
 mod state;
 mod stepper;
 #[cfg(test)]
 mod tests;
+mod thermo;
 
 pub(crate) use conjugate::SearchLine;
 #[cfg(test)]
 pub(crate) use gpu::tests::losable;
 pub use gpu::{Adapter, adapters};
+pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub use select::Backend;
 pub(crate) use select::{EngineRequest, GPU_FROM_GRAINS, Opened, Pool, require_memory, thread_count};
 pub(crate) use state::State;
 pub(crate) use stepper::{Stepper, StepperState};
+pub(crate) use thermo::Thermo;
 
 use crate::error::{Error, Result};
-use crate::model::space::{Space, Strain, Vector};
+use crate::gpu::Traffic;
+use crate::model::space::{Strain, Vector};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
 /// would underflow f32.
@@ -65,15 +70,6 @@ pub(crate) struct Usage {
     pub traffic: Traffic,
 }
 
-/// Running totals of the exchange with a device.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traffic {
-    pub dispatches: u64,
-    pub round_trips: u64,
-    /// To the device and from it.
-    pub bytes: u64,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Anchoring {
     pub skin: f64,
@@ -83,134 +79,10 @@ pub(crate) struct Anchoring {
     pub exact: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Motion {
-    Verlet(Dynamics),
-    Minimise(Minimisation),
-}
-
-impl Motion {
-    /// The motion that carries on from this one.
-    pub fn continued(self) -> Self {
-        if let Self::Minimise(minimisation) = self {
-            Self::Minimise(Minimisation { restart: false, ..minimisation })
-        } else {
-            self
-        }
-    }
-}
-
-/// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Dynamics {
-    pub time_step: f64,
-    /// b in the force −b v. Spins decay at the same rate as velocities.
-    pub drag: f64,
-    /// α in the further force −α m v, which slows grains of every mass alike.
-    pub braking: f64,
-    /// Force per relative velocity at a contact.
-    pub normal_dashpot: f64,
-    pub tangential_dashpot: f64,
-    /// Whether a grain that touches nothing stops at once.
-    pub stop_free_grains: bool,
-    /// The rate at which the box and all positions stretch along each axis.
-    pub strain_rate: Strain,
-}
-
-/// Conjugate gradients on U + pV.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Minimisation {
-    pub pressure: f64,
-    /// The sides that may change. With none, the box is frozen.
-    pub free_axes: [bool; 3],
-    /// Whether each free side moves on its own, or all in proportion.
-    pub independent: bool,
-    /// Whether to forget the search direction first, as is needed whenever the function changes.
-    pub restart: bool,
-}
-
 pub(crate) enum Outcome {
     Done(Thermo),
     /// The list went stale after this many steps.
     Stale(u32),
-}
-
-/// Sums over the current state, to f32 accuracy. Only `virial` and the net forces include the walls.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Thermo {
-    pub space: Space,
-    pub grains: usize,
-    pub contacts: f64,
-    pub force_sum: f64,
-    /// Σ f δ.
-    pub work: f64,
-    /// Σ f r.
-    pub pair_virial: f64,
-    /// The normal stress on each axis times the volume: Σ (force on j)_a s_a, and for a wall its force times the
-    /// distance to the centre.
-    pub virial: Vector,
-    pub kinetic_energy: f64,
-    /// Σ |net force|².
-    pub net_force_squares: f64,
-    pub largest_force: f64,
-    /// The largest net torque over radius.
-    pub largest_torque: f64,
-    /// The largest displacement since the anchor.
-    pub travel: f64,
-}
-
-impl Thermo {
-    /// From sums over grains, which count each contact twice, and maxima of squares, in the order of the kernels.
-    fn from_kernel(space: Space, grains: usize, sums: [f64; 9], peaks: [f64; 3]) -> Self {
-        let [contacts, force_sum, work, kinetic_energy, net_force_squares, virial @ .., pair_virial] = sums;
-        let gain = f64::from(FORCE_GAIN);
-        Self {
-            space,
-            grains,
-            contacts: contacts / 2.0,
-            force_sum: force_sum / 2.0,
-            work: work / 2.0,
-            pair_virial: pair_virial / 2.0,
-            virial: Vector::from(virial) / 2.0,
-            kinetic_energy,
-            net_force_squares: net_force_squares / (gain * gain),
-            largest_force: peaks[0].sqrt() / gain,
-            largest_torque: peaks[1].sqrt() / gain,
-            travel: peaks[2].sqrt(),
-        }
-    }
-
-    pub fn virial_pressure(&self) -> f64 {
-        self.pair_virial / (self.space.dim as f64 * self.space.volume())
-    }
-
-    /// The overlap over the distance, averaged with the weight of the forces; 0 without contacts.
-    pub fn strain(&self) -> f64 {
-        if self.pair_virial > 0.0 { self.work / self.pair_virial } else { 0.0 }
-    }
-
-    /// The larger of the force and torque residuals; infinite without contacts.
-    pub fn residual(&self) -> f64 {
-        self.over_mean_force(self.largest_force.max(self.largest_torque))
-    }
-
-    /// The root-mean-square net force over the mean contact force; infinite without contacts.
-    pub fn typical_residual(&self) -> f64 {
-        self.over_mean_force(self.typical_force())
-    }
-
-    fn typical_force(&self) -> f64 {
-        (self.net_force_squares / self.grains as f64).sqrt()
-    }
-
-    fn over_mean_force(&self, force: f64) -> f64 {
-        if self.force_sum > 0.0 { force * self.contacts / self.force_sum } else { f64::INFINITY }
-    }
-
-    /// Maxima may swallow a NaN, but sums keep it.
-    fn is_finite(&self) -> bool {
-        (self.net_force_squares + self.kinetic_energy + self.work + self.space.volume()).is_finite()
-    }
 }
 
 /// How far any grain may move from the anchor before an unlisted pair could touch. A shrinking box uses up skin too.

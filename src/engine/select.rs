@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use crate::engine::Stepper;
 use crate::engine::cpu::{self, Simd};
-use crate::engine::gpu::Candidate;
+use crate::engine::gpu;
 use crate::error::{Error, Result, require};
+use crate::gpu::Choice;
 use crate::support::memory;
 
 /// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
@@ -64,7 +65,7 @@ impl Pool {
             return Ok(Self(None));
         }
         (rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(|pool| Self(Some(pool))))
-            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `--threads`")))
+            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `threads`")))
     }
 
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
@@ -90,21 +91,44 @@ pub(crate) fn require_memory(grains: usize, dim: usize, friction: bool, device_b
     })
 }
 
+/// What `auto` needs to know of an adapter.
+struct Offer {
+    name: String,
+    is_hardware: bool,
+    most_grains: usize,
+}
+
+impl Offer {
+    fn of(choice: Choice, dim: usize) -> Self {
+        Self { name: choice.name(), is_hardware: choice.is_hardware(), most_grains: gpu::most_grains(choice, dim) }
+    }
+}
+
+/// The GPU that `auto` takes, or why it takes none. A small job never asks, since that starts a driver.
+fn auto_choice<T>(grains: usize, best: impl FnOnce() -> Option<(T, Offer)>) -> std::result::Result<T, String> {
+    if grains < GPU_FROM_GRAINS {
+        return Err(format!("fewer than {GPU_FROM_GRAINS} grains"));
+    }
+    match best().filter(|(_, offer)| offer.is_hardware) {
+        Some((gpu, offer)) if grains <= offer.most_grains => Ok(gpu),
+        Some((_, offer)) => Err(format!("too many grains for {}", offer.name)),
+        None => Err("no hardware GPU".into()),
+    }
+}
+
 impl EngineRequest {
     pub fn open(&self) -> Result<Opened> {
         require_memory(self.grains, self.dim, self.friction, 0)?;
         let threads = thread_count(self.threads)?;
         let pool = Pool::new(threads)?;
         if self.backend.insists_on_gpu(self.adapter.as_deref()) {
-            return self.open_gpu(&Candidate::choose(self.adapter.as_deref())?, pool);
+            return self.open_gpu(Choice::of(self.adapter.as_deref())?, pool);
         }
         let why_cpu = match self.backend {
             Backend::Cpu => String::new(),
-            _ if self.grains < GPU_FROM_GRAINS => format!(" (auto: fewer than {GPU_FROM_GRAINS} grains)"),
-            _ => match Candidate::choose(None).ok().filter(Candidate::is_hardware) {
-                Some(gpu) if gpu.holds(self.grains, self.dim) => return self.open_gpu(&gpu, pool),
-                Some(gpu) => format!(" (auto: too many grains for {})", gpu.name()),
-                None => " (auto: no hardware GPU)".to_owned(),
+            _ => match auto_choice(self.grains, || Choice::of(None).ok().map(|gpu| (gpu, Offer::of(gpu, self.dim)))) {
+                Ok(gpu) => return self.open_gpu(gpu, pool),
+                Err(reason) => format!(" (auto: {reason})"),
             },
         };
         let simd = Simd::chosen()?;
@@ -117,15 +141,29 @@ impl EngineRequest {
         })
     }
 
-    fn open_gpu(&self, gpu: &Candidate, pool: Pool) -> Result<Opened> {
+    fn open_gpu(&self, choice: Choice, pool: Pool) -> Result<Opened> {
         let Self { grains, dim, friction, .. } = *self;
-        require_memory(grains, dim, friction, gpu.host_bytes(grains, dim, friction))?;
-        let software = if gpu.is_hardware() { "" } else { ", a software adapter" };
+        require_memory(grains, dim, friction, gpu::host_bytes(choice, grains, dim, friction))?;
+        let software = if choice.is_hardware() { "" } else { ", a software adapter" };
         Ok(Opened {
-            stepper: Stepper::new(gpu.open(grains, dim)?),
+            stepper: Stepper::new(gpu::engine(choice, grains, dim)?),
             pool,
             backend: Backend::Gpu,
-            description: format!("GPU engine on {}{software}", gpu.name()),
+            description: format!("GPU engine on {}{software}", choice.name()),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auto_takes_a_card_for_a_large_job_that_fits() {
+        let card = |is_hardware| move || Some(((), Offer { name: "a card".into(), is_hardware, most_grains: 50_000 }));
+        assert_eq!(auto_choice(20_000, card(true)), Ok(()));
+        assert_eq!(auto_choice(50_001, card(true)), Err("too many grains for a card".into()));
+        assert_eq!(auto_choice(20_000, card(false)), Err("no hardware GPU".into()));
+        assert!(auto_choice::<()>(19_999, || panic!("it started a driver")).is_err());
     }
 }

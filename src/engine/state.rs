@@ -21,8 +21,15 @@ pub(crate) struct State {
 
 impl State {
     pub fn at_rest(packing: Packing, masses: Vec<f64>) -> Self {
-        let [velocities, spins, base_forces, directions] = Default::default();
-        Self { packing, masses, velocities, spins, base_forces, directions, line: SearchLine::default() }
+        Self {
+            packing,
+            masses,
+            velocities: Vec::new(),
+            spins: Vec::new(),
+            base_forces: Vec::new(),
+            directions: Vec::new(),
+            line: SearchLine::default(),
+        }
     }
 
     pub fn kinetic_energy(&self) -> f64 {

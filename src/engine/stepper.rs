@@ -23,6 +23,10 @@ const USUAL_DIAMETER: f64 = 1.4;
 const FINISH_BELOW: f64 = 8.0;
 const FINISH_IF_STUCK_BELOW: f64 = 1e3;
 const FINISH_UNTIL: f64 = 1e4;
+/// The steps at which the grains are loaded again before the regular ones begin. Each ends a batch.
+const EARLY_LOADS: [u64; 6] = [100, 200, 500, 1000, 2000, 5000];
+/// The rounding of a force, ε × travel × k_n, may be this share of the typical net force before a new anchor is due.
+const MOST_ROUNDING: f64 = 0.1;
 /// Below this typical residual, the error of an f32 sum of forces would mislead the minimiser.
 const EXACT_BELOW: f64 = 1e-5;
 
@@ -70,8 +74,7 @@ impl Stepper {
 
     /// Whether the grains should now be sorted and loaded again. They wander most at first.
     pub fn is_due_for_load(&self) -> bool {
-        [100, 200, 500, 1000, 2000, 5000].contains(&self.steps())
-            || self.steps().is_multiple_of(self.engine.steps_between_loads())
+        EARLY_LOADS.contains(&self.steps()) || self.steps().is_multiple_of(self.engine.steps_between_loads())
     }
 
     /// What follows depends on `state` and on the pace alone.
@@ -120,7 +123,7 @@ impl Stepper {
         self.stepping.exact = thermo.typical_residual() < EXACT_BELOW;
         let stiffness = thermo.force_sum.powi(2) / (thermo.work * thermo.contacts);
         let rounding = f64::from(f32::EPSILON) * thermo.travel * stiffness;
-        if rounding > 0.1 * thermo.typical_force() { self.anchor() } else { Ok(()) }
+        if rounding > MOST_ROUNDING * thermo.typical_force() { self.anchor() } else { Ok(()) }
     }
 
     /// Chooses f32 or f64 for what follows the next load, from an unloaded state and the last thermo reading of it.

@@ -58,7 +58,7 @@ pub(crate) struct Draft {
     pub mass_by_volume: bool,
     pub fixed_axes: [bool; 3],
     pub independent_sides: bool,
-    /// Whether `--frame` has been heeded.
+    /// Whether `frame` has been heeded.
     pub is_trajectory: bool,
     pub origin: Origin,
     pub warnings: Vec<String>,
@@ -70,9 +70,9 @@ impl Draft {
         require!(count > 0, "the file holds no frame");
         self.is_trajectory = true;
         let frame = options.frame.unwrap_or(count - 1);
-        require!(frame < count, "there is no frame {frame}; give `--frame` 0 to {}", count - 1);
+        require!(frame < count, "there is no frame {frame}; give `frame` 0 to {}", count - 1);
         if count > 1 && options.frame.is_none() {
-            self.warnings.push(format!("this is the last of {count} frames; `--frame` chooses another"));
+            self.warnings.push(format!("this is the last of {count} frames; `frame` chooses another"));
         }
         Ok(frame)
     }
@@ -82,13 +82,17 @@ impl Draft {
         require!(!self.radii.is_empty(), "the file holds no grains");
         require!(
             self.is_trajectory || options.frame.unwrap_or(0) == 0,
-            "the file holds one packing; leave out `--frame`"
+            "the file holds one packing; leave out `frame`"
         );
         let warnings = self.warnings.len();
         let (space, model) = (self.space(options)?, self.model(options));
         if self.warnings.len() > warnings {
             // What the file certifies is another system.
-            (self.target, self.tolerance, self.min_contacts, self.independent_sides, self.origin) = Default::default();
+            self.target = None;
+            self.tolerance = None;
+            self.min_contacts = None;
+            self.independent_sides = false;
+            self.origin = Origin::default();
         }
         self.check_grains(&space)?;
         let mut packing = Packing::new(space, &std::mem::take(&mut self.positions), &self.radii, model)?;
@@ -132,7 +136,7 @@ impl Draft {
         let given = options.sides.as_deref().unwrap_or_default();
         let likely = if flat && self.sides[2].is_none() && given.len() != 3 { 2 } else { 3 };
         let dim = self.dim.unwrap_or(likely);
-        let usage = if dim == 2 { "`--box LX,LY`" } else { "`--box LX,LY,LZ`" };
+        let usage = if dim == 2 { "`box = LX,LY`" } else { "`box = LX,LY,LZ`" };
         require!(
             options.sides.is_none() || given.len() == dim,
             "the grains are in {dim}D, going by the values named z; give {usage}"

@@ -122,7 +122,7 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
         (
             format == Format::LammpsDump
                 && (packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS) || record.mass_of(1.0) != 1.0),
-            "cannot hold the contact model or the masses; give `--law`, `--stiffness`, `--friction` and `--mass` when you read it",
+            "cannot hold the contact model or the masses; give `law`, `stiffness`, `friction` and `mass` when you read it",
         ),
     ];
     Ok(losses.iter().filter(|(lost, _)| *lost).map(|(_, loss)| format!("{} {loss}", path.display())).collect())

@@ -1,6 +1,9 @@
 //! GSD files in HOOMD-blue's schema, whose box is centred on the origin.
 //!
 //! The schema's own chunks are f32, so the exact numbers go into the file's log as well.
+//!
+//! The `hoomd-gsd` crate is not used: version 1.4 panics on about half of all truncations of a file, and it maps files
+//! by path, so it cannot read a pipe.
 
 use std::io::Write;
 

@@ -107,7 +107,7 @@ fn likely_walls(periodic: &Network) -> Result<Option<String>> {
             let names: Vec<String> = walled.space.wall_axes().map(|axis| AXIS_NAMES[axis].to_string()).collect();
             return Ok(Some(format!(
                 "the file does not state its boundary and is read as periodic, but walls balance it far better (residual {:.1e} \
-                 against {:.1e}); give `--walls {}`",
+                 against {:.1e}); give `walls = {}`",
                 largest / network.mean_force(),
                 worst / periodic.mean_force(),
                 names.join(",")

@@ -1,11 +1,12 @@
 //! NumPy's `.npz`: a zip archive of `.npy` arrays.
 
-use std::io::{Cursor, Read, Seek, Write};
+use std::io::{BufWriter, Cursor, Read, Seek, Write};
 
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::binary::{Storage, doubles, index};
+use super::binary::{Storage, index};
 use super::draft::{Draft, Size, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
@@ -13,49 +14,52 @@ use crate::model::packing::{Packing, Spring};
 use crate::model::record::Record;
 use crate::model::space::Vector;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
 /// The most bytes that one array may unpack to, as f64.
 const LARGEST_ARRAY: u64 = 4 << 30;
+/// npyz allocates a header at its stated length and parses it by recursion, so both are bounded first.
 const LONGEST_HEADER: usize = 1 << 16;
+const MOST_BRACKETS: usize = 8;
+
+struct Writer<W: Write + Seek>(ZipWriter<W>);
+
+impl<W: Write + Seek> Writer<W> {
+    fn add<T: npyz::Serialize>(
+        &mut self,
+        name: &str,
+        kind: &str,
+        shape: &[usize],
+        values: impl IntoIterator<Item = T>,
+    ) -> std::io::Result<()> {
+        let is_large = 8 * shape.iter().product::<usize>() > 1 << 31;
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(is_large);
+        self.0.start_file(format!("{name}.npy"), options)?;
+        let dtype = DType::Plain(kind.parse().map_err(std::io::Error::other)?);
+        let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+        let mut buffered = BufWriter::new(&mut self.0);
+        let mut array = npyz::WriteOptions::new().dtype(dtype).shape(&shape).writer(&mut buffered).begin_nd()?;
+        array.extend(values)?;
+        array.finish()?;
+        buffered.flush()
+    }
+}
 
 pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::Result<()> {
-    let packing = &record.packing;
-    let mut archive = ZipWriter::new(out);
-    let mut add = |name: &str, kind: &str, shape: &[usize], bytes: Vec<u8>| {
-        let shape: String = shape.iter().map(|length| format!("{length},")).collect();
-        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({shape})}}");
-        // The data starts at byte 128, and the header's length counts from byte 10.
-        let header = [MAGIC, &[1, 0, 118, 0], format!("{header:117}\n").as_bytes()].concat();
-        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        archive.start_file(format!("{name}.npy"), options.large_file(bytes.len() > 1 << 31))?;
-        archive.write_all(&header)?;
-        archive.write_all(&bytes)
-    };
-    let Packing { space, springs, .. } = packing;
+    let Packing { space, model, positions, radii, springs } = &record.packing;
     let (dim, notes) = (space.dim, notes::describe(record));
     let components = |vector: Vector| (0..dim).map(move |axis| vector[axis]);
-    add("positions", "<f8", &[packing.len(), dim], doubles(packing.positions.iter().copied().flat_map(components)))?;
-    add("radii", "<f8", &[packing.len()], doubles(packing.radii.iter().copied()))?;
-    add("box", "<f8", &[dim], doubles(components(space.lengths())))?;
-    add("periodic", "|b1", &[dim], space.is_periodic().iter().map(|&periodic| u8::from(periodic)).collect())?;
-    add(
-        "model",
-        &format!("<U{}", notes.len()),
-        &[],
-        notes.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect(),
-    )?;
-    if packing.model.friction.is_some() {
-        let pairs =
-            springs.iter().flat_map(|spring| [spring.first, spring.second]).flat_map(u32::to_le_bytes).collect();
-        add("contact_pairs", "<u4", &[springs.len(), 2], pairs)?;
-        add(
-            "tangential_forces",
-            "<f8",
-            &[springs.len(), dim],
-            doubles(springs.iter().flat_map(|spring| components(spring.force))),
-        )?;
+    let mut archive = Writer(ZipWriter::new(out));
+    archive.add("positions", "<f8", &[radii.len(), dim], positions.iter().copied().flat_map(components))?;
+    archive.add("radii", "<f8", &[radii.len()], radii.iter().copied())?;
+    archive.add("box", "<f8", &[dim], space.sides().iter().copied())?;
+    archive.add("periodic", "|b1", &[dim], space.is_periodic().iter().copied())?;
+    archive.add("model", &format!("<U{}", notes.len()), &[], [notes.as_str()])?;
+    if model.friction.is_some() {
+        let pairs = springs.iter().flat_map(|spring| [spring.first, spring.second]);
+        archive.add("contact_pairs", "<u4", &[springs.len(), 2], pairs)?;
+        let forces = springs.iter().flat_map(|spring| components(spring.force));
+        archive.add("tangential_forces", "<f8", &[springs.len(), dim], forces)?;
     }
-    archive.finish().map(drop).map_err(Into::into)
+    archive.0.finish().map(drop).map_err(Into::into)
 }
 
 struct Array {
@@ -100,49 +104,63 @@ impl Archive<'_> {
     }
 }
 
+/// The header, and the bytes after it that were read with it.
+fn read_header(file: &mut impl Read, name: &str) -> Result<(NpyHeader, Vec<u8>)> {
+    let mut start = Vec::new();
+    file.take(LONGEST_HEADER as u64).read_to_end(&mut start).map_err(damaged)?;
+    // From version 2 on, the header's length has two more bytes.
+    let is_short = matches!(start.get(6..12), Some([1, ..] | [.., 0, 0]));
+    require!(is_short, "{}", damaged(format!("{name} is no array")));
+    let text = start.iter().skip(10).take(2 + usize::from(u16::from_le_bytes([start[8], start[9]])));
+    let is_flat = text.filter(|byte| b"([{".contains(byte)).count() <= MOST_BRACKETS;
+    require!(is_flat, "{name} has a nested type; save it as a plain array of floats");
+    let mut rest = &start[..];
+    let header = NpyHeader::from_reader(&mut rest).map_err(|_| damaged(format!("{name} is no array")))?;
+    Ok((header, rest.to_vec()))
+}
+
+/// How a number of this type is stored, and how many make an item.
+fn storage_of(kind: &TypeStr) -> Option<(Storage, u64)> {
+    let storage = match (kind.type_char(), kind.size_field()) {
+        (TypeChar::UnicodeStr, letters @ 1..) => return Some((Storage::U32, letters)),
+        (TypeChar::Bool | TypeChar::Uint, 1) => Storage::U8,
+        (TypeChar::Uint, 2) => Storage::U16,
+        (TypeChar::Uint, 4) => Storage::U32,
+        (TypeChar::Uint, 8) => Storage::U64,
+        (TypeChar::Int, 1) => Storage::I8,
+        (TypeChar::Int, 2) => Storage::I16,
+        (TypeChar::Int, 4) => Storage::I32,
+        (TypeChar::Int, 8) => Storage::I64,
+        (TypeChar::Float, 4) => Storage::F32,
+        (TypeChar::Float, 8) => Storage::F64,
+        _ => return None,
+    };
+    Some((storage, 1))
+}
+
 fn read_array(mut file: impl Read, name: String) -> Result<Array> {
-    let mut take = |count: u64| {
-        let mut bytes = Vec::new();
-        file.by_ref().take(count).read_to_end(&mut bytes).map_err(damaged)?;
-        if bytes.len() as u64 == count { Ok(bytes) } else { Err(damaged(format!("{name} is cut short"))) }
-    };
-    let start = take(8)?;
-    let length =
-        take(if start[6] == 1 { 2 } else { 4 })?.iter().rfold(0, |length, &byte| length << 8 | usize::from(byte));
-    require!(start.starts_with(MAGIC) && length <= LONGEST_HEADER, "{}", damaged(format!("{name} is no array")));
-    let header = String::from_utf8_lossy(&take(length as u64)?).replace([' ', '"', '\''], "");
-    let field = |key: &str, end: &[char]| header.split_once(key).and_then(|(_, rest)| rest.split(end).next());
-    let kind = field("descr:", &[',', '}']).unwrap_or_default();
-    let (storage, per_item) = match kind.trim_start_matches(['<', '>', '|', '=']) {
-        "b1" | "u1" => (Storage::U8, 1),
-        "i1" => (Storage::I8, 1),
-        "i2" => (Storage::I16, 1),
-        "u2" => (Storage::U16, 1),
-        "i4" => (Storage::I32, 1),
-        "u4" => (Storage::U32, 1),
-        "i8" => (Storage::I64, 1),
-        "u8" => (Storage::U64, 1),
-        "f4" => (Storage::F32, 1),
-        "f8" => (Storage::F64, 1),
-        other => (other
-            .strip_prefix('U')
-            .and_then(|letters| Some((Storage::U32, letters.parse().ok().filter(|&count| count > 0)?))))
-        .ok_or_else(|| bad_input!("{name} has the type {kind:?}; save it as a plain array of floats"))?,
-    };
-    let shape: Option<Vec<usize>> = field("shape:(", &[')'])
-        .and_then(|shape| shape.split_terminator(',').map(|length| length.parse().ok()).collect());
-    let shape = shape.ok_or_else(|| damaged(format!("{name} states no shape")))?;
-    let count = shape.iter().fold(per_item, |count: u64, &length| count.saturating_mul(length as u64));
+    let (header, mut bytes) = read_header(&mut file, &name)?;
+    let unusable = || bad_input!("{name} has the type {}; save it as a plain array of floats", header.dtype().descr());
+    let DType::Plain(kind) = header.dtype() else { return Err(unusable()) };
+    let (storage, per_item) = storage_of(&kind).ok_or_else(unusable)?;
+    let count = header.shape().iter().fold(per_item, |count, &length| count.saturating_mul(length));
     require!(count <= LARGEST_ARRAY / 8, "{name} unpacks to more than the limit of {} GiB", LARGEST_ARRAY >> 30);
-    let values = storage.decode(&take(count * storage.size() as u64)?, kind.starts_with('>'));
+    let length = count * storage.size() as u64;
     // Reaching the end checks the checksum.
-    require!(file.read(&mut [0]).map_err(damaged)? == 0, "{}", damaged(format!("{name} is longer than its shape")));
-    Ok(Array { by_column: header.contains("fortran_order:True"), name, shape, storage, values })
+    file.take(length + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    require!(bytes.len() as u64 == length, "{}", damaged(format!("the length of {name} does not fit its shape")));
+    Ok(Array {
+        shape: header.shape().iter().map(|&length| length as usize).collect(),
+        by_column: header.order() == Order::Fortran,
+        values: storage.decode(&bytes, kind.endianness() == Endianness::Big),
+        storage,
+        name,
+    })
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Draft> {
     let mut archive = Archive(ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?);
-    let mut draft = Draft { side_names: Some(["`box`"; 3]), ..Draft::default() };
+    let mut draft = Draft { side_names: Some(["(the array box)"; 3]), ..Draft::default() };
     if let Some(model) = archive.find(|name| name == "model")? {
         notes::apply(
             &model.values.iter().filter_map(|&code| char::from_u32(code as u32)).collect::<String>(),

@@ -115,8 +115,8 @@ impl Solver {
         .ok_or_else(|| self.failure())
     }
 
-    fn failure(self) -> crate::Error {
-        unconverged(0, format!("the dense eigensolver ({}) found no accurate solution; try `--lowest`", self.name()))
+    fn failure(self) -> crate::error::Error {
+        unconverged(0, format!("the dense eigensolver ({}) found no accurate solution; try `lowest`", self.name()))
     }
 }
 

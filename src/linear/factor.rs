@@ -25,10 +25,12 @@ impl<'a> Factor<'a> {
             Default::default(),
             Default::default(),
         )
-        .map_err(|error| bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `--dos`"))?;
+        .map_err(|error| {
+            bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `density_of_states`")
+        })?;
         let bytes = 8.0 * symbolic.len_val() as f64 + other_bytes;
         crate::support::memory::require(bytes, "the sparse solver", |_| {
-            "ask for fewer modes, or use fewer grains or `--dos`".into()
+            "ask for fewer modes, or use fewer grains or `density_of_states`".into()
         })?;
         Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })
     }

@@ -79,7 +79,11 @@ fn shift_below_spectrum(factor: &mut Factor, largest: f64) -> Result<()> {
     }
     while works > 2.0 * fails {
         let middle = (works * fails).sqrt();
-        *if factor.try_definite(middle) { &mut works } else { &mut fails } = middle;
+        if factor.try_definite(middle) {
+            works = middle;
+        } else {
+            fails = middle;
+        }
     }
     if factor.try_definite(works) {
         Ok(())

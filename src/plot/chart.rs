@@ -102,7 +102,7 @@ impl Figure {
             let (count, most) = (chart.series.len(), 2 * CATEGORIES.len());
             require!(
                 count <= most,
-                "there would be {count} curves, and {most} can be told apart; choose fewer with `--by`"
+                "there would be {count} curves, and {most} can be told apart; choose fewer with `by`"
             );
             chart.draw(&mut figure);
         }

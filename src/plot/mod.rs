@@ -141,7 +141,7 @@ impl Figure {
     }
 
     /// The grains of a run in progress, in which every grain may still be a rattler.
-    pub(crate) fn of_frame(packing: &crate::Packing, title: &str) -> Result<Self> {
+    pub(crate) fn of_frame(packing: &crate::model::packing::Packing, title: &str) -> Result<Self> {
         let paint = grains::Paint::by_size(packing);
         if packing.space.dim == 3 {
             return Ok(solid::draw(packing, &paint, Some(title)));

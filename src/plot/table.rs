@@ -44,11 +44,7 @@ impl Chart {
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {
-    require!(
-        table.find("step").is_ok(),
-        "name the columns to draw with `-x` and `-y`, among {}",
-        table.names.join(", ")
-    );
+    require!(table.find("step").is_ok(), "name the columns to draw as x and y, among {}", table.names.join(", "));
     let steps = table.numbers(table.find("step")?)?;
     let chart = |title: &str, label: &str, curves: &[(&str, &str)]| {
         let mut series = Vec::new();

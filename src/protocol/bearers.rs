@@ -40,8 +40,7 @@ impl Bearers {
     }
 
     pub fn of_unit_size(law: Law) -> Self {
-        // As measured in jammed packings, in 2D and 3D alike.
-        let virial_pressure = if law == Law::Hooke { 0.45 } else { 0.3 };
+        let virial_pressure = law.virial_factor();
         Self { law, stiffness: law.stiffness(ContactGeometry::pair(0.5, 0.5, 0.0)), pressure: 1.0, virial_pressure }
     }
 

@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
             }
             self.failed_tests += 1;
             if self.failed_tests >= MOST_FAILED_TESTS {
-                let reason = "the forces balance, but not once the coordinates are rounded to f64; raise `--tol`";
+                let reason = "the forces balance, but not once the coordinates are rounded to f64; raise `tol`";
                 return Err(Error::NotConverged { steps, reason: reason.into() });
             }
             // The engine's view was off by rounding; a fresh anchor corrects it.

@@ -88,11 +88,11 @@ impl StallWatch {
         let Self { ratios, residuals, stress_misses, .. } = self;
         if stress_misses.least > 1.0 {
             "no shape of the box has given its sides equal stresses; use more grains or another seed, or leave out \
-             `--independent-sides`"
+             `independent_sides`"
                 .into()
         } else if residuals.most < AT_REST && residuals.least > FINISHED_RESIDUAL * progress.tolerance {
             format!(
-                "the residual has stayed between {:.1e} and {:.1e}; raise `--tol` above that",
+                "the residual has stayed between {:.1e} and {:.1e}; raise `tol` above that",
                 residuals.least, residuals.most
             )
         } else if plan.conditions.target.is_some() && ratios.most > 2.0 * ratios.least {

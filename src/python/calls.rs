@@ -1,6 +1,7 @@
 //! Runs the library without the GIL, while Ctrl-C still works, and turns its errors into the package's exceptions.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -105,4 +106,14 @@ pub(super) fn interruptible<T: Send + 'static>(
             }
         }
     })
+}
+
+/// [`interruptible`] work on something that Python holds.
+pub(super) fn computed<S: Send + Sync + 'static, T: Send + 'static>(
+    py: Python,
+    source: &Arc<S>,
+    work: impl FnOnce(&S) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let source = source.clone();
+    interruptible(py, move || work(&source))
 }

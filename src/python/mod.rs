@@ -1,9 +1,12 @@
-//! The extension module `grainpack._native`. Settings and scalars cross as JSON, and arrays as bytes; the package in
-//! `python/` checks the arguments and shapes the arrays.
+//! The extension module `grainpack._native`. Settings come as JSON, and results go back by name; the package in
+//! `python/` checks the arguments.
 
 mod calls;
 mod record;
+mod results;
+mod vibrations;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -11,9 +14,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use self::calls::{interruptible, raised, watched};
-use self::record::{Grains, Harmonic};
+use self::record::Grains;
+use self::results::Results;
+use self::vibrations::Harmonic;
+use crate::config::Mark;
 use crate::config::file::from_values;
-use crate::error::{Result, bad_input};
+use crate::error::{Result, bad_input, require};
 use crate::{Config, Law, Packed, ReadOptions, RelaxOptions, Target};
 
 fn values(json: &str) -> Result<Map<String, Value>> {
@@ -24,28 +30,37 @@ fn settings<T: DeserializeOwned>(json: &str) -> Result<T> {
     from_values(&values(json)?)
 }
 
-/// The packing, and how its run went as JSON.
-fn outcome(packed: Packed) -> (Grains, String) {
-    let report = serde_json::json!({
-        "file": packed.file.map(|file| file.to_string_lossy().into_owned()),
-        "other_files": packed.other_files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
-        "skipped": packed.skipped,
-        "backend": packed.backend,
-        "steps": packed.steps,
-        "resumed_from_step": packed.resumed_from_step,
-    });
-    (Grains(Arc::new(packed.record)), report.to_string())
+/// The packing, and how its run went.
+fn outcome(packed: Packed) -> (Grains, Results) {
+    let text = |file: PathBuf| file.to_string_lossy().into_owned();
+    let run = Results::default()
+        .value("file", packed.file.map(text))
+        .value("other_files", packed.other_files.into_iter().map(text).collect::<Vec<String>>())
+        .value("skipped", packed.skipped)
+        .value("backend", packed.backend.to_string())
+        .value("steps", packed.steps)
+        .value("resumed_from_step", packed.resumed_from_step);
+    (Grains(Arc::new(packed.record)), run)
+}
+
+fn config(json: &str, to_disk: bool) -> Result<Config> {
+    let values = values(json)?;
+    for key in Mark::NeedsFolder.keys().filter(|_| !to_disk) {
+        let is_off = values.get(key).is_none_or(|value| *value == false);
+        require!(is_off, "{key} writes files; give out, the folder for them");
+    }
+    Config::from_values(&values)
 }
 
 #[pyfunction]
-fn pack(py: Python, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
-    let config = values(json).and_then(|values| Config::from_values(&values)).map_err(raised)?;
+fn pack(py: Python, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, Results)> {
+    let config = config(json, to_disk).map_err(raised)?;
     watched(py, listener, |watcher| if to_disk { crate::pack(&config, watcher) } else { crate::jam(&config, watcher) })
         .map(outcome)
 }
 
 #[pyfunction]
-fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, String)> {
+fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, Results)> {
     let (config, stated): (Config, Map<String, Value>) =
         (settings(json).map_err(raised)?, values(json).map_err(raised)?);
     let options = RelaxOptions {
@@ -82,7 +97,7 @@ struct ReadSettings {
 
 /// The packing, and the warnings.
 #[pyfunction]
-fn load(py: Python, path: std::path::PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
+fn load(py: Python, path: PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
     interruptible(py, move || {
         let ReadSettings { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
         let walls = walls

@@ -93,7 +93,7 @@ fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher
 /// The packing in the file, if it is the one asked for.
 fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
     let refuse = |reason: String| {
-        bad_input!("{} exists, but {reason}; use `--force` to replace it, or another `--out`", path.display())
+        bad_input!("{} exists, but {reason}; use `force` to replace it, or another `out`", path.display())
     };
     let unreadable = |error: Error| match error {
         Error::Input(cause) => refuse(format!("cannot be read ({cause})")),

@@ -32,6 +32,13 @@ impl<'de> DeserializeSeed<'de> for VariantName {
 /// Implements `Display`, and `FromStr` and `Deserialize` in any letter case.
 macro_rules! named {
     ($type:ident, $what:literal, $($variant:ident = $name:literal),+) => {
+        impl $type {
+            /// Every variant, so that a test of them all cannot miss a new one.
+            #[cfg(test)]
+            #[allow(dead_code)]
+            pub(crate) const ALL: [Self; [$($name),+].len()] = [$(Self::$variant),+];
+        }
+
         impl std::fmt::Display for $type {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 formatter.pad(match self { $(Self::$variant => $name),+ })

@@ -9,7 +9,7 @@ use crate::linear::lowest;
 
 /// An |ω²| up to this share of the largest counts as zero.
 const ZERO: f64 = 1e-9;
-const INSTEAD: &str = "use `modes --lowest COUNT` or `modes --dos`, which need no dense matrix";
+const INSTEAD: &str = "use `lowest` or `density_of_states`, which need no dense matrix";
 
 /// Solutions of H e = ω² M e, in ascending order.
 #[derive(Clone, Debug, PartialEq)]

@@ -171,7 +171,7 @@ impl Vibrations {
             }
         }
         let reason =
-            "the response to strain has no limit, as at an instability; `relax` the packing, or use `--unstressed`";
+            "the response to strain has no limit, as at an instability; `relax` the packing, or use `unstressed`";
         Err(Error::NotConverged { steps: MOST_REFINEMENTS, reason: reason.into() })
     }
 }

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::System;
 use super::lanes::{WIDTH, point_size};
 use crate::engine::Usage;
-use crate::model::contact::Law;
 
 /// Larger than the caches of a workstation.
 const COPIED_BYTES: usize = 128 << 20;
@@ -17,7 +16,7 @@ impl<const D: usize> System<D> {
         let slots_per_grain = (self.list.slots.len() * WIDTH) as f64 / self.anchor.len() as f64;
         let bytes =
             |slot_words: usize, grain_words: usize| 4.0 * (slots_per_grain * slot_words as f64 + grain_words as f64);
-        let slot = D + 2 + usize::from(self.anchor.model.law != Law::Hooke);
+        let slot = D + 2 + usize::from(super::law::uses_radii(self.anchor.model.law));
         let twice_with_friction = 2 * usize::from(self.anchor.model.friction.is_some());
         Usage {
             slots_per_grain,

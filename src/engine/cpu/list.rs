@@ -13,8 +13,8 @@ pub(super) const CHUNK_BLOCKS: usize = 32;
 pub(super) struct Slots<const D: usize> {
     pub neighbors: Offsets,
     pub separation: Block<D>,
-    /// −δ/r: below zero in contact.
-    pub slack: Row,
+    /// δ/r: above zero in contact.
+    pub overlap_ratio: Row,
 }
 
 impl<const D: usize> Slots<D> {
@@ -23,7 +23,7 @@ impl<const D: usize> Slots<D> {
         Self {
             neighbors: Offsets([(block * WIDTH * point_size(D)) as u32; WIDTH]),
             separation: [Row([4.0; WIDTH]); D],
-            slack: Row([1.0; WIDTH]),
+            overlap_ratio: Row([-1.0; WIDTH]),
         }
     }
 }
@@ -42,7 +42,7 @@ pub(super) struct List<const D: usize> {
     /// The rows of slots of block b are `row_starts[b]..row_starts[b + 1]`.
     pub row_starts: Vec<usize>,
     pub slots: Vec<Slots<D>>,
-    /// The law's constant for each slot; empty under Hooke's law.
+    /// The law's constant for each slot; empty if the law needs none.
     pub weights: Vec<Row>,
     /// The net normal force, summed in f64.
     pub anchor_forces: Vec<Block<D>>,

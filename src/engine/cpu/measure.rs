@@ -1,10 +1,11 @@
 //! The sums of a `Thermo` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
 
-use super::contact::{PairBuffer, Pairs, Scene, WallLoad};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
+use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
+use crate::engine::thermo::Sums;
 use crate::model::grain::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
@@ -18,15 +19,14 @@ pub(super) struct Measure<'a, const D: usize> {
 }
 
 impl<const D: usize> Kernel for Measure<'_, D> {
-    /// The arguments of `Thermo::from_kernel`.
-    type Output = ([f64; 9], [f64; 3]);
+    type Output = Sums;
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> Self::Output {
         let Self { scene, chunk, .. } = self;
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
-        let mut peaks = [V::zero(); 3];
+        let [mut largest_force_squared, mut largest_torque_squared, mut travel_squared] = [V::zero(); 3];
         let mut virial = Vectors::<V, D>::zero();
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
             let index = chunk.first_block + block;
@@ -56,9 +56,9 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             }
             let force = (Vectors::load(anchor_force) - reaction) * V::splat(FORCE_GAIN);
             squares = squares + force.dot(force);
-            peaks[0] = peaks[0].max(force.dot(force));
-            peaks[1] = peaks[1].max(torque.dot(torque));
-            peaks[2] = peaks[2].max(displacement.dot(displacement));
+            largest_force_squared = largest_force_squared.max(force.dot(force));
+            largest_torque_squared = largest_torque_squared.max(torque.dot(torque));
+            travel_squared = travel_squared.max(displacement.dot(displacement));
             let velocity = Vectors::<V, D>::load_points(self.velocities, index);
             let mut speeds = velocity.dot(velocity);
             if !self.spins.is_empty() {
@@ -67,13 +67,17 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             }
             kinetic = kinetic + V::splat(0.5) * speeds * V::load(&self.inverse_masses[index]).guarded_recip();
         }
-        let mut sums = [0.0; 9];
-        for (sum, lanes) in
-            sums.iter_mut().zip([contacts, force_sum, work, kinetic, squares].into_iter().chain(virial.0))
-        {
-            *sum = lane_sum(lanes);
+        Sums {
+            contacts: lane_sum(contacts),
+            force_sum: lane_sum(force_sum),
+            work: lane_sum(work),
+            kinetic_energy: lane_sum(kinetic),
+            net_force_squares: lane_sum(squares),
+            virial: virial.lane_sums(),
+            largest_force_squared: lane_peak(largest_force_squared),
+            largest_torque_squared: lane_peak(largest_torque_squared),
+            travel_squared: lane_peak(travel_squared),
+            pair_virial: lane_sum(pair_virial),
         }
-        sums[8] = lane_sum(pair_virial);
-        (sums, [lane_peak(peaks[0]), lane_peak(peaks[1]), lane_peak(peaks[2])])
     }
 }

@@ -2,11 +2,15 @@
 
 mod contact;
 mod cost;
+mod descend;
 mod lanes;
+mod law;
 mod list;
 mod measure;
-mod minimise;
+mod probe;
 mod rebuild;
+mod scene;
+mod simd;
 mod vectors;
 mod verlet;
 #[cfg(target_arch = "x86_64")]
@@ -16,17 +20,19 @@ use std::mem::take;
 
 use rayon::prelude::*;
 
-pub(super) use self::lanes::Simd;
+pub(super) use self::simd::Simd;
 
-use self::contact::Scene;
+use self::descend::Descend;
 use self::lanes::{Kernel, Row, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
-use self::minimise::{Descend, Probe};
+use self::probe::Probe;
+use self::scene::Scene;
 use self::vectors::{Field, Points, field_from, field_values, point_values, points_from, zero_field};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxRelax, Products, SearchLine, strain_per_length};
 use super::state::{field, swap_spin_axes};
+use super::thermo::Sums;
 use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
 use crate::error::Result;
 use crate::model::packing::Packing;
@@ -123,8 +129,16 @@ struct System<const D: usize> {
     line: SearchLine,
     /// The minimiser's forces at its trial point.
     forces: Field<D>,
-    /// The other halves of the dynamics' double buffers: displacements, velocities and spins. Empty until needed.
-    scratch: [Points; 3],
+    spare: Spare,
+}
+
+/// The other halves of the dynamics' double buffers. Empty until needed.
+#[derive(Default)]
+struct Spare {
+    /// Where the next step will put the grains.
+    ahead: Points,
+    old_velocities: Points,
+    old_spins: Points,
 }
 
 impl<const D: usize> System<D> {
@@ -154,7 +168,7 @@ impl<const D: usize> System<D> {
             directions: field_from(grains, state.directions),
             line: state.line,
             forces: zero_field(grains),
-            scratch: Default::default(),
+            spare: Spare::default(),
         };
         system.rebuild(skin);
         system
@@ -217,11 +231,11 @@ impl<const D: usize> System<D> {
     fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
         let friction = self.anchor.model.friction;
         let dissipative = friction.is_some() || dynamics.normal_dashpot > 0.0;
-        for (half, like) in self.scratch.iter_mut().zip([&self.displacements, &self.velocities, &self.spins]) {
-            half.resize(like.len(), Row::default());
-        }
+        self.spare.ahead.resize(self.displacements.len(), Row::default());
+        self.spare.old_velocities.resize(self.velocities.len(), Row::default());
+        self.spare.old_spins.resize(self.spins.len(), Row::default());
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
-            .zip(self.scratch[0].chunks_mut(Self::CHUNK_ROWS))
+            .zip(self.spare.ahead.chunks_mut(Self::CHUNK_ROWS))
             .map(|((displacements, velocities), ahead)| Drift::<D> {
                 time_step: dynamics.time_step as f32,
                 displacements,
@@ -235,11 +249,11 @@ impl<const D: usize> System<D> {
                 return Some(taken);
             }
             self.strain = strain;
-            let [ahead, spare_velocities, new_spins] = &mut self.scratch;
+            let Spare { ahead, old_velocities, old_spins } = &mut self.spare;
             std::mem::swap(&mut self.displacements, ahead);
-            std::mem::swap(&mut self.spins, new_spins);
+            std::mem::swap(&mut self.spins, old_spins);
             if dissipative {
-                std::mem::swap(&mut self.velocities, spare_velocities);
+                std::mem::swap(&mut self.velocities, old_velocities);
             }
             let scene =
                 Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: strain.to_f32() };
@@ -253,8 +267,8 @@ impl<const D: usize> System<D> {
                     dynamics,
                     friction: friction.as_ref(),
                     inverse_masses: &self.inverse_masses,
-                    velocities: if dissipative { spare_velocities } else { &[] },
-                    spins: new_spins,
+                    old_velocities: dissipative.then_some(&old_velocities[..]),
+                    old_spins,
                     springs: take_front(&mut springs, chunk.slots.len()),
                     new_velocities,
                     new_spins: spin_chunks.next().unwrap_or_default(),
@@ -282,14 +296,10 @@ impl<const D: usize> System<D> {
                 directions: &self.directions,
                 forces,
             });
-            let mut products = Products::default();
-            for part in run_all(self.simd, probes) {
-                accumulate(&mut products.dots, &part.dots, &mut products.peaks, &part.peaks);
-                products.virial += part.virial;
-            }
+            let products = run_all(self.simd, probes).into_iter().fold(Products::default(), Products::combined);
             let box_relax =
                 BoxRelax { minimisation, anchor: &self.anchor.space, strain_per_length: self.strain_per_length };
-            let update = self.line.advance(&products, &box_relax, &mut self.strain);
+            let update = self.line.decide(&products, &box_relax, &mut self.strain);
             let moves = (forces.chunks(CHUNK_BLOCKS).zip(self.base_forces.chunks_mut(CHUNK_BLOCKS)))
                 .zip(self.directions.chunks_mut(CHUNK_BLOCKS).zip(self.displacements.chunks_mut(Self::CHUNK_ROWS)))
                 .map(|((forces, base_forces), (directions, displacements))| Descend {
@@ -319,11 +329,8 @@ impl<const D: usize> System<D> {
             velocities: &self.velocities,
             spins: &self.spins,
         });
-        let (mut sums, mut peaks) = ([0.0; 9], [0.0; 3]);
-        for (part_sums, part_peaks) in run_all(self.simd, kernels) {
-            accumulate(&mut sums, &part_sums, &mut peaks, &part_peaks);
-        }
-        Thermo::from_kernel(self.anchor.space.strained(&self.strain), self.anchor.len(), sums, peaks)
+        let sums = run_all(self.simd, kernels).into_iter().fold(Sums::default(), Sums::combined);
+        Thermo::from_sums(self.anchor.space.strained(&self.strain), self.anchor.len(), sums)
     }
 }
 
@@ -333,9 +340,4 @@ fn run_all<K: Kernel<Output: Send> + Send>(simd: Simd, kernels: impl ExactSizeIt
         return kernels.map(|kernel| simd.run(kernel)).collect();
     }
     kernels.collect::<Vec<K>>().into_par_iter().with_min_len(CHUNKS_PER_TASK).map(|kernel| simd.run(kernel)).collect()
-}
-
-fn accumulate(sums: &mut [f64], terms: &[f64], peaks: &mut [f64], candidates: &[f64]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-    peaks.iter_mut().zip(candidates).for_each(|(peak, candidate)| *peak = peak.max(*candidate));
 }

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::lanes::{Row, WIDTH, point_size};
+use super::law;
 use super::list::{CHUNK_BLOCKS, List, Slots, Walls, take_front};
 use super::vectors::{Block, write_lane};
-use crate::model::contact::{ContactGeometry, Law};
+use crate::model::contact::ContactGeometry;
 use crate::model::neighbors::map_pairs_in_parts;
 use crate::model::packing::Packing;
 use crate::model::space::{Vector, to_f32};
@@ -31,7 +32,7 @@ impl<const D: usize> List<D> {
         widths.iter().enumerate().for_each(|(block, width)| self.row_starts.push(self.row_starts[block] + width));
         let (rows, zeros) = (self.row_starts[blocks], [Row::default(); D]);
         resize(&mut self.slots, rows, Slots::vacant(0));
-        resize(&mut self.weights, if packing.model.law == Law::Hooke { 0 } else { rows }, Row::default());
+        resize(&mut self.weights, if law::uses_radii(packing.model.law) { rows } else { 0 }, Row::default());
         resize(springs, if packing.model.friction.is_some() { rows } else { 0 }, zeros);
         resize(&mut self.anchor_forces, blocks, zeros);
         let far = Walls { radius: Row([1.0; WIDTH]), depths: [[Row([-1e9; WIDTH]); D]; 2] };
@@ -113,11 +114,9 @@ impl<'a> Source<'a> {
             let slots = &mut part.slots[row];
             slots.neighbors.0[lane] = (other * point_size(D)) as u32;
             write_lane(&mut slots.separation, lane, to_f32(&separation));
-            slots.slack.0[lane] = (-geometry.overlap * closeness) as f32;
-            match model.law {
-                Law::Hooke => {}
-                Law::Hertz => part.weights[row].0[lane] = (4.0 / 3.0 * (radii[grain] * radii[other]).sqrt()) as f32,
-                Law::Harmonic => part.weights[row].0[lane] = geometry.reach.powi(-2) as f32,
+            slots.overlap_ratio.0[lane] = (geometry.overlap * closeness) as f32;
+            if law::uses_radii(model.law) {
+                part.weights[row].0[lane] = law::weight(model.law, radii[grain], radii[other]) as f32;
             }
             if geometry.overlap > 0.0 && !part.springs.is_empty() {
                 let (first, second, sign) = if grain < other { (grain, other, 1.0) } else { (other, grain, -1.0) };

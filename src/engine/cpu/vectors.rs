@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
+use crate::model::space::Vector;
 
 /// The vectors of sixteen consecutive grains, component by component.
 pub(super) type Block<const D: usize> = [Row; D];
@@ -211,4 +212,16 @@ pub(super) fn lane_sum<V: Lanes>(lanes: V) -> f64 {
 #[inline(always)]
 pub(super) fn lane_peak<V: Lanes>(lanes: V) -> f64 {
     f64::from(lanes.row().0.into_iter().fold(0.0, f32::max))
+}
+
+impl<V: Lanes, const D: usize> Vectors<V, D> {
+    /// Of each component.
+    #[inline(always)]
+    pub fn lane_sums(self) -> Vector {
+        let mut sums = Vector::zeros();
+        for (axis, lanes) in self.0.into_iter().enumerate() {
+            sums[axis] = lane_sum(lanes);
+        }
+        sums
+    }
 }

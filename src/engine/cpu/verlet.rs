@@ -1,8 +1,9 @@
 //! A step of the dynamics on one chunk; `shaders/step/verlet.wgsl` is its twin.
 
-use super::contact::{PairBuffer, Pairs, ROWS_AHEAD, Scene, WallLoad, advance_springs};
+use super::contact::{NormalLoad, advance_history};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
+use super::scene::{PairBuffer, Pairs, ROWS_AHEAD, Scene, WallLoad};
 use super::vectors::{Block, Vectors, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
 use crate::model::contact::{Friction, Law};
@@ -39,9 +40,9 @@ pub(super) struct Verlet<'a, const D: usize> {
     pub dynamics: &'a Dynamics,
     pub friction: Option<&'a Friction>,
     pub inverse_masses: &'a [Row],
-    /// Of all grains, if contacts depend on them. Otherwise empty, and `new_velocities` is updated in place.
-    pub velocities: &'a [Row],
-    pub spins: &'a [Row],
+    /// Of all grains, if contacts depend on them. Otherwise `new_velocities` is updated in place.
+    pub old_velocities: Option<&'a [Row]>,
+    pub old_spins: &'a [Row],
     pub springs: &'a mut [Block<D>],
     pub new_velocities: &'a mut [Row],
     pub new_spins: &'a mut [Row],
@@ -75,29 +76,27 @@ impl<const D: usize> Verlet<'_, D> {
         let time_step = V::splat(self.dynamics.time_step as f32);
         let mut pair_buffer = PairBuffer::new(self.chunk);
         let mut rates =
-            vec![[Vectors::zero(); 2]; if self.velocities.is_empty() { 0 } else { self.chunk.longest_list }];
+            vec![[Vectors::zero(); 2]; if self.old_velocities.is_none() { 0 } else { self.chunk.longest_list }];
         let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
             V::prefetch(self.chunk.anchor_forces, block + 2);
-            if self.velocities.is_empty() {
-                prefetch_points::<V, D>(self.new_velocities, block);
-            } else {
-                prefetch_points::<V, D>(self.velocities, index);
+            match self.old_velocities {
+                Some(old) => prefetch_points::<V, D>(old, index),
+                None => prefetch_points::<V, D>(self.new_velocities, block),
             }
             if self.friction.is_some() {
-                prefetch_points::<V, D>(self.spins, index);
+                prefetch_points::<V, D>(self.old_spins, index);
             }
             let displacement = Vectors::load_points(self.scene.displacements, index);
-            let mut velocity = if self.velocities.is_empty() {
-                Vectors::load_points(self.new_velocities, block)
-            } else {
-                Vectors::load_points(self.velocities, index)
+            let mut velocity = match self.old_velocities {
+                Some(old) => Vectors::load_points(old, index),
+                None => Vectors::load_points(self.new_velocities, block),
             };
             let mut spin =
-                if self.friction.is_some() { Vectors::load_points(self.spins, index) } else { Vectors::zero() };
-            let mut load = if self.velocities.is_empty() {
+                if self.friction.is_some() { Vectors::load_points(self.old_spins, index) } else { Vectors::zero() };
+            let mut load = if self.old_velocities.is_none() {
                 self.elastic_load(&mut pair_buffer, block, displacement)
             } else {
                 self.dissipative_load(&mut pair_buffer, &mut rates, block, displacement, velocity, spin)
@@ -151,13 +150,14 @@ impl<const D: usize> Verlet<'_, D> {
         spin: Vectors<V, D>,
     ) -> Load<V, D> {
         let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
+        let old_velocities = self.old_velocities.unwrap_or_default();
         let closing_rate = Vectors::splat((strain_rate * -1.0).to_f32());
         let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
         // A loop that only fetches keeps many cache misses in flight at once.
         for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
-            *relative = velocity - Vectors::gather(self.velocities, &slots.neighbors);
+            *relative = velocity - Vectors::gather(old_velocities, &slots.neighbors);
             if self.friction.is_some() {
-                *spins = spin + Vectors::gather(self.spins, &slots.neighbors);
+                *spins = spin + Vectors::gather(self.old_spins, &slots.neighbors);
             }
         }
         for ((row, pair_shift), &[relative, spins]) in
@@ -177,7 +177,9 @@ impl<const D: usize> Verlet<'_, D> {
                 V::prefetch(self.springs, row + ROWS_AHEAD);
                 let history = Vectors::load(&self.springs[row]);
                 let step_slip = slip * V::splat(time_step as f32);
-                let spring = advance_springs(friction, self.scene.law, &pairs, (normal, distance), history, step_slip);
+                let load =
+                    NormalLoad { normal, distance, overlap_ratio: pairs.overlap_ratio, force_ratio: pairs.force_ratio };
+                let spring = advance_history(friction, self.scene.law, load, history, step_slip);
                 spring.store(&mut self.springs[row]);
                 let force =
                     spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip);

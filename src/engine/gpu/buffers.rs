@@ -1,14 +1,15 @@
 //! The device's memory, by the names that the shaders use, and the dispatches on it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::device::Device;
-use super::layout::{Arguments, Control, GROUP, Grain, Params, SCAN_RUN, SLICE, Strides};
+use super::layout::{Arguments, Control, GROUP, Grain, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS};
 use super::shaders::{Stage, Variant};
 use crate::error::{Result, require};
+use crate::gpu::{ARGUMENTS, Pipeline, Session};
 use crate::model::neighbors::most_cells;
 
 /// Slots per grain at the thickest skin, padding included, in 2D and 3D.
@@ -41,19 +42,19 @@ pub(super) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> u64 {
 pub(super) struct Dispatch {
     pub stage: Stage,
     pub threads: u32,
-    /// An index into the jobs of [`Buffers::run`].
+    /// A row of the arguments of [`Buffers::run`].
     pub arguments: usize,
 }
 
 pub(super) struct Buffers {
-    pub gpu: Device,
+    pub gpu: Session,
     variant: Option<Variant>,
     by_name: HashMap<&'static str, wgpu::Buffer>,
-    bound: HashMap<Stage, (wgpu::ComputePipeline, wgpu::BindGroup)>,
+    bound: HashMap<Stage, (Arc<Pipeline>, wgpu::BindGroup)>,
 }
 
 impl Buffers {
-    pub fn new(gpu: Device) -> Self {
+    pub fn new(gpu: Session) -> Self {
         Self { gpu, variant: None, by_name: HashMap::new(), bound: HashMap::new() }
     }
 
@@ -78,7 +79,7 @@ impl Buffers {
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
-            ("partials", 12 * grains.div_ceil(GROUP as usize)),
+            ("partials", TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
             ("counters", counters),
             ("tile_sums", counters.div_ceil((GROUP * SCAN_RUN) as usize)),
             ("places", 2 * grains),
@@ -103,22 +104,20 @@ impl Buffers {
         require!(
             needed <= limit,
             "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}; use at most {:.0}% as many grains, \
-             or `--backend cpu`",
+             or `backend = cpu`",
             (100.0 * limit as f64 / needed as f64).floor()
         );
         let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };
-        let role = if matches!(name, "params" | "arguments") { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
+        let role = if matches!(name, "params" | ARGUMENTS) { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
         self.bound.clear();
         self.by_name.remove(name);
-        let usage = role | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false };
-        self.by_name.insert(name, self.gpu.device.create_buffer(&descriptor));
-        self.gpu.check()
+        self.by_name.insert(name, self.gpu.create_buffer(name, size, role)?);
+        Ok(())
     }
 
     /// Writes from the `first` value of type `T` on.
-    pub fn write<T: Pod>(&self, name: &str, first: usize, values: &[T]) {
-        self.gpu.write(self.get(name), first, values);
+    pub fn write<T: Pod>(&self, name: &str, first: usize, values: &[T]) -> Result<()> {
+        self.gpu.write(self.get(name), first, values)
     }
 
     pub fn read<T: Pod>(&self, name: &str, values: std::ops::Range<usize>) -> Result<Vec<T>> {
@@ -126,35 +125,33 @@ impl Buffers {
     }
 
     pub fn clear(&self, name: &str) -> Result<()> {
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        encoder.clear_buffer(self.get(name), 0, None);
-        self.gpu.submit(encoder)
+        self.gpu.submit(|encoder| encoder.clear_buffer(self.get(name), 0, None)).map(drop)
     }
 
     /// Submits the dispatches without waiting for them.
     pub fn run(&mut self, argument_rows: &[Arguments], dispatches: &[Dispatch]) -> Result<()> {
-        let stride = self.gpu.arguments_stride();
+        let stride =
+            size_of::<Arguments>().next_multiple_of(self.gpu.limits.min_uniform_buffer_offset_alignment as usize);
         let mut table = vec![0u8; argument_rows.len() * stride];
         for (row, arguments) in table.chunks_mut(stride).zip(argument_rows) {
             row[..size_of::<Arguments>()].copy_from_slice(bytemuck::bytes_of(arguments));
         }
-        self.reserve("arguments", table.len() / 4)?;
-        self.write("arguments", 0, &table);
+        self.reserve(ARGUMENTS, table.len() / 4)?;
+        self.write(ARGUMENTS, 0, &table)?;
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
         self.gpu.count(dispatches.len(), 0, 0);
         let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
         let length = ((self.gpu.work_per_submission / threads) as usize).clamp(1, LONGEST_SUBMISSION);
         for submission in dispatches.chunks(length) {
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for dispatch in submission {
-                let (pipeline, group) = &self.bound[&dispatch.stage];
-                pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, group, &[(dispatch.arguments * stride) as u32]);
-                pass.dispatch_workgroups(dispatch.threads.div_ceil(GROUP), 1, 1);
-            }
-            drop(pass);
-            self.gpu.submit(encoder)?;
+            self.gpu.submit(|encoder| {
+                let mut pass = encoder.begin_compute_pass(&Default::default());
+                for dispatch in submission {
+                    let (pipeline, group) = &self.bound[&dispatch.stage];
+                    pass.set_pipeline(&pipeline.pipeline);
+                    pass.set_bind_group(0, group, &[(dispatch.arguments * stride) as u32]);
+                    pass.dispatch_workgroups(dispatch.threads.div_ceil(GROUP), 1, 1);
+                }
+            })?;
         }
         Ok(())
     }
@@ -163,17 +160,15 @@ impl Buffers {
         if self.bound.contains_key(&stage) {
             return Ok(());
         }
-        let device = self.gpu.device.clone();
-        let compiled = self.gpu.pipeline(self.variant.expect("buffers are prepared first"), stage)?;
-        let entries: Vec<wgpu::BindGroupEntry> = (compiled.bindings.iter())
-            .map(|(binding, name)| {
-                let size = wgpu::BufferSize::new(size_of::<Arguments>() as u64).filter(|_| name == "arguments");
-                let buffer = wgpu::BufferBinding { buffer: &self.by_name[name.as_str()], offset: 0, size };
-                wgpu::BindGroupEntry { binding: *binding, resource: wgpu::BindingResource::Buffer(buffer) }
-            })
-            .collect();
-        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &compiled.layout, entries: &entries };
-        self.bound.insert(stage, (compiled.pipeline.clone(), device.create_bind_group(&descriptor)));
+        // No run uses every stage, so each is compiled when it is first wanted.
+        let source = stage.source(self.variant.expect("buffers are prepared first"));
+        let pipeline = self.gpu.pipeline(stage.entry(), source)?;
+        let group = self.gpu.bind(&pipeline, |name| wgpu::BufferBinding {
+            buffer: &self.by_name[name],
+            offset: 0,
+            size: wgpu::BufferSize::new(size_of::<Arguments>() as u64).filter(|_| name == ARGUMENTS),
+        })?;
+        self.bound.insert(stage, (pipeline, group));
         Ok(())
     }
 }

@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::engine::conjugate::{SearchLine, Update};
+use crate::engine::thermo;
+use crate::model::space::to_f64;
 
 /// Threads in a workgroup.
 pub(super) const GROUP: u32 = 256;
@@ -12,6 +14,8 @@ pub(super) const SLICE: u32 = 32;
 pub(super) const SCAN_RUN: u32 = 16;
 /// The most workgroups of a stage that sums over all grains. More would spend more time on sums than they hide.
 pub(super) const MOST_PARTIALS: u32 = 2048;
+/// The size of `Totals`, in which a workgroup leaves its share of a sum.
+pub(super) const TOTALS_WORDS: usize = 12;
 /// Bits of [`Control::faults`].
 pub(super) const UNSTABLE: u32 = 1;
 pub(super) const LOOPS_CUT: u32 = 2;
@@ -73,11 +77,43 @@ pub(super) struct Arguments {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub(super) struct Sums {
+    pub virial: [f32; 3],
+    pub pair_virial: f32,
+    pub contacts: f32,
+    pub force_sum: f32,
+    pub work: f32,
+    pub kinetic_energy: f32,
+    pub net_force_squares: f32,
+    pub largest_force_squared: f32,
+    pub largest_torque_squared: f32,
+    pub travel_squared: f32,
+}
+
+impl From<Sums> for thermo::Sums {
+    fn from(sums: Sums) -> Self {
+        Self {
+            contacts: sums.contacts.into(),
+            force_sum: sums.force_sum.into(),
+            work: sums.work.into(),
+            kinetic_energy: sums.kinetic_energy.into(),
+            net_force_squares: sums.net_force_squares.into(),
+            virial: to_f64(sums.virial),
+            largest_force_squared: sums.largest_force_squared.into(),
+            largest_torque_squared: sums.largest_torque_squared.into(),
+            travel_squared: sums.travel_squared.into(),
+            pair_virial: sums.pair_virial.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Control {
     pub line: SearchLine,
     pub strain: [f32; 3],
     pub halt_at: u32,
-    pub totals: [f32; 12],
+    pub sums: Sums,
     pub update: Update,
     pub steps_taken: u32,
     pub faults: u32,

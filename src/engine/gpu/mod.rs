@@ -3,7 +3,6 @@
 mod adapter;
 mod buffers;
 mod cost;
-mod device;
 mod layout;
 mod rebuild;
 mod shaders;
@@ -14,55 +13,27 @@ mod transfer;
 pub use self::adapter::{Adapter, adapters};
 
 use self::buffers::{Buffers, Dispatch};
-use self::device::Device;
 use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
 use super::conjugate::{SearchLine, strain_per_length};
 use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result, require};
+use crate::gpu::{Choice, Session};
 use crate::model::contact::Model;
 use crate::model::neighbors::mean_diameter;
 use crate::model::space::{Space, Strain};
 
-/// An adapter that has been chosen but not opened.
-pub(super) struct Candidate(wgpu::Adapter);
+/// The bytes of the host's own memory that the device's buffers will take.
+pub(super) fn host_bytes(choice: Choice, grains: usize, dim: usize, friction: bool) -> u64 {
+    if choice.is_discrete() { 0 } else { buffers::expected_bytes(grains, dim, friction) }
+}
 
-impl Candidate {
-    pub fn choose(wanted: Option<&str>) -> Result<Self> {
-        adapter::choose(wanted).map(Self)
-    }
+pub(super) fn most_grains(choice: Choice, dim: usize) -> usize {
+    buffers::most_grains(&choice.adapter.limits(), dim)
+}
 
-    pub fn name(&self) -> String {
-        self.0.get_info().name
-    }
-
-    pub fn is_hardware(&self) -> bool {
-        adapter::is_hardware(&self.0)
-    }
-
-    /// The bytes of the host's own memory that the device's buffers will take.
-    pub fn host_bytes(&self, grains: usize, dim: usize, friction: bool) -> u64 {
-        let discrete = self.0.get_info().device_type == wgpu::DeviceType::DiscreteGpu;
-        if discrete { 0 } else { buffers::expected_bytes(grains, dim, friction) }
-    }
-
-    pub fn holds(&self, grains: usize, dim: usize) -> bool {
-        grains <= buffers::most_grains(&self.0.limits(), dim)
-    }
-
-    pub fn open(&self, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
-        Ok(Box::new(self.open_with_limits(self.0.limits(), grains, dim)?))
-    }
-
-    fn open_with_limits(&self, limits: wgpu::Limits, grains: usize, dim: usize) -> Result<Gpu> {
-        let most = buffers::most_grains(&limits, dim);
-        require!(
-            grains <= most,
-            "the buffers of {} hold at most {most} grains in {dim}D, not {grains}; use fewer, or `--backend cpu`",
-            self.name()
-        );
-        Ok(Gpu { buffers: Buffers::new(Device::open(&self.0, limits)?), system: None })
-    }
+pub(super) fn engine(choice: Choice, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
+    Ok(Box::new(Gpu::new(Session::open(choice)?, grains, dim)?))
 }
 
 struct Gpu {
@@ -71,6 +42,15 @@ struct Gpu {
 }
 
 impl Gpu {
+    fn new(session: Session, grains: usize, dim: usize) -> Result<Self> {
+        let most = buffers::most_grains(&session.limits, dim);
+        require!(
+            grains <= most,
+            "the buffers of this GPU hold at most {most} grains in {dim}D, not {grains}; use fewer, or `backend = cpu`"
+        );
+        Ok(Self { buffers: Buffers::new(session), system: None })
+    }
+
     fn loaded(&mut self) -> (&mut System, &mut Buffers) {
         (self.system.as_mut().expect("the stepper loads a state first"), &mut self.buffers)
     }
@@ -260,7 +240,7 @@ impl System {
         Ok(if stale { Outcome::Stale(control.steps_taken) } else { Outcome::Done(self.thermo(&control)) })
     }
 
-    /// Runs the steps, measures under the last job, which is no step's, and reads the outcome in one round trip.
+    /// Runs the steps, measures under the last arguments, which are no step's, and reads the outcome in one round trip.
     fn run_batch(
         &self,
         buffers: &mut Buffers,
@@ -273,16 +253,16 @@ impl System {
             Dispatch { stage: Stage::Total, threads: 1, arguments: steps },
         ]);
         let start = Control { line: self.line, strain: self.strain.to_f32(), halt_at: u32::MAX, ..Control::default() };
-        buffers.write("params", 0, &[self.params]);
+        buffers.write("params", 0, &[self.params])?;
         // The faults of the last rebuild have not been read yet, so they stay.
-        buffers.write("control", 0, &bytemuck::bytes_of(&start)[..std::mem::offset_of!(Control, faults)]);
+        buffers.write("control", 0, &bytemuck::bytes_of(&start)[..std::mem::offset_of!(Control, faults)])?;
         buffers.run(argument_rows, &dispatches)?;
         let control = buffers.read::<Control>("control", 0..1)?[0];
         check_faults(control.faults)?;
         let expected = control.halt_at.min(steps as u32);
         if control.steps_taken != expected {
             return Err(Error::Device(format!(
-                "the GPU took {} of {expected} steps, as after a driver reset; try again, or use `--backend cpu`",
+                "the GPU took {} of {expected} steps, as after a driver reset; try again, or use `backend = cpu`",
                 control.steps_taken
             )));
         }
@@ -290,10 +270,7 @@ impl System {
     }
 
     fn thermo(&self, control: &Control) -> Thermo {
-        let total = |index: usize| f64::from(control.totals[index]);
-        let peaks = std::array::from_fn(|index| total(8 + index));
-        let sums = [0, 1, 2, 3, 4, 5, 6, 7, 11].map(total);
-        Thermo::from_kernel(self.space.strained(&self.strain), self.radii.len(), sums, peaks)
+        Thermo::from_sums(self.space.strained(&self.strain), self.radii.len(), control.sums.into())
     }
 }
 
@@ -303,7 +280,7 @@ fn check_faults(faults: u32) -> Result<()> {
     }
     if faults & LOOPS_CUT != 0 {
         return Err(Error::Device(
-            "a grain has more neighbours than this driver lets a thread visit; use `--backend cpu`".into(),
+            "a grain has more neighbours than this driver lets a thread visit; use `backend = cpu`".into(),
         ));
     }
     Ok(())

@@ -30,8 +30,8 @@ impl System {
         self.params.history_stride = history_stride;
         let params = self.params;
         let slices = params.grains.div_ceil(SLICE);
-        buffers.write("params", 0, &[params]);
-        buffers.write("control", 0, &[Control::default()]);
+        buffers.write("params", 0, &[params])?;
+        buffers.write("control", 0, &[Control::default()])?;
         buffers.clear("counters")?;
         // Each scan covers one tally more than its section fills, which becomes the total.
         let argument_rows = [

@@ -27,10 +27,6 @@ impl Variant {
             ("SCAN_RUN", SCAN_RUN),
             ("UNSTABLE", UNSTABLE),
             ("LOOPS_CUT", LOOPS_CUT),
-            ("HOOKE", Law::Hooke as u32),
-            ("HERTZ", Law::Hertz as u32),
-            ("HARMONIC", Law::Harmonic as u32),
-            ("LAW", self.law as u32),
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
         ];
         let real = [
@@ -75,28 +71,35 @@ macro_rules! stages {
 
 stages! {
     SaveHistory: "save_history" in ["rebuild/save_history"];
-    MoveAnchors: "move_anchors" in ["shared/fixed", "rebuild/cells", "rebuild/move_anchors"];
+    MoveAnchors: "move_anchors" in ["rebuild/cells", "rebuild/move_anchors"];
     SumTiles: "sum_tiles" in ["rebuild/scan"];
     ScanTileSums: "scan_tile_sums" in ["rebuild/scan"];
     ScanTiles: "scan_tiles" in ["rebuild/scan"];
     Scatter: "scatter" in ["rebuild/scatter"];
-    Pairs: "pairs" in ["shared/fixed", "rebuild/cells", "rebuild/pairs"];
+    Pairs: "pairs" in ["rebuild/cells", "rebuild/pairs"];
     Slices: "slices" in ["rebuild/slices"];
     Order: "order" in ["rebuild/cells", "rebuild/order"];
-    FillSlots: "fill_slots" in ["shared/fixed", "rebuild/cells", "shared/contact", "rebuild/fill_slots"];
-    Refine: "refine" in ["shared/fixed", "shared/wide", "rebuild/cells", "shared/contact", "rebuild/refine"];
-    Drift: "drift" in ["shared/contact", "shared/scene", "step/verlet"];
-    Verlet: "verlet" in ["shared/contact", "shared/scene", "step/verlet"];
-    Probe: "probe" in ["shared/contact", "shared/scene", "shared/reduce", "step/probe"];
+    FillSlots: "fill_slots" in ["rebuild/cells", "rebuild/fill_slots"];
+    Refine: "refine" in ["rebuild/cells", "rebuild/refine"];
+    Drift: "drift" in ["shared/scene", "step/verlet"];
+    Verlet: "verlet" in ["shared/scene", "step/verlet"];
+    Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];
     Decide: "decide" in ["shared/reduce", "step/conjugate"];
     Descend: "descend" in ["step/descend"];
-    Measure: "measure" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];
-    Total: "total" in ["shared/contact", "shared/scene", "shared/reduce", "step/measure"];
+    Measure: "measure" in ["shared/scene", "shared/reduce", "step/measure"];
+    Total: "total" in ["shared/scene", "shared/reduce", "step/measure"];
 }
 
 impl Stage {
     pub fn source(self, variant: Variant) -> String {
         let dimension = if variant.dim == 2 { wgsl!("shared/dim2") } else { wgsl!("shared/dim3") };
-        [&variant.prelude(), dimension, wgsl!("shared/types"), self.body()].concat()
+        // `pair_force_ratio` and `wall_force` in f32, and `wide_force` for exact anchors.
+        let law = match variant.law {
+            Law::Hooke => wgsl!("law/hooke"),
+            Law::Hertz => wgsl!("law/hertz"),
+            Law::Harmonic => wgsl!("law/harmonic"),
+        };
+        let shared = wgsl!("shared/types", "shared/fixed", "shared/wide", "shared/contact");
+        [&variant.prelude(), dimension, shared, law, self.body()].concat()
     }
 }

@@ -5,16 +5,16 @@ use std::mem::offset_of;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::layout::{Axis, Grain, Strides};
+use super::layout::{Axis, Grain, Strides, Sums};
 use super::*;
 use crate::engine::conjugate::Update;
-use crate::engine::tests::{LAWS, at_rest, gas, plain};
+use crate::engine::tests::{at_rest, gas, plain};
 use crate::engine::{Backend, Opened, Pool, Stepper};
 use crate::model::contact::Law;
 
 fn variants() -> impl Iterator<Item = Variant> {
     (0..8).flat_map(|bits| {
-        LAWS.map(|law| Variant { dim: 2 + bits % 2, law, friction: bits & 2 != 0, walls: bits & 4 != 0 })
+        Law::ALL.map(|law| Variant { dim: 2 + bits % 2, law, friction: bits & 2 != 0, walls: bits & 4 != 0 })
     })
 }
 
@@ -42,7 +42,9 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Arguments: strain index next_strain current start length);
     compare!(SearchLine: box_force step box_direction retreats);
     compare!(Update: alpha rewind steer beta step);
-    compare!(Control: line strain halt_at totals update steps_taken faults);
+    compare!(Control: line strain halt_at sums update steps_taken faults);
+    compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
+        largest_torque_squared travel_squared);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
         let strides = Strides::new(dim);
@@ -97,7 +99,7 @@ fn every_shader_needs_no_feature_and_translates_to_metal_and_hlsl() {
 
 fn with_buffers_of(bytes: u64, grains: usize) -> Result<Gpu> {
     let limits = wgpu::Limits { max_storage_buffer_binding_size: bytes, ..Default::default() };
-    Candidate::choose(None).unwrap().open_with_limits(limits, grains, 2)
+    Gpu::new(Session::private(Choice::of(None).unwrap(), limits).unwrap(), grains, 2)
 }
 
 #[test]
@@ -116,7 +118,7 @@ fn low_limits_are_refused_with_what_fits() {
 fn a_lost_device_is_an_error() {
     let mut gpu = with_buffers_of(1 << 24, 100).unwrap();
     gpu.load(at_rest(gas(2, 100, 0.8, 1.4, Law::Hooke)), 0.3).unwrap();
-    gpu.buffers.gpu.device.destroy();
+    gpu.buffers.gpu.device().destroy();
     assert!(matches!(gpu.advance(&plain(0.01), 100), Err(Error::Device(_))));
     assert!(matches!(gpu.snapshot(), Err(Error::Device(_))));
 }
@@ -124,7 +126,7 @@ fn a_lost_device_is_an_error() {
 /// An engine, and what makes it lose its device.
 pub(crate) fn losable(grains: usize) -> (Opened, impl Fn()) {
     let gpu = with_buffers_of(1 << 24, grains).unwrap();
-    let device = gpu.buffers.gpu.device.clone();
+    let device = gpu.buffers.gpu.device();
     let (stepper, pool) = (Stepper::new(Box::new(gpu)), Pool::new(1).unwrap());
     (Opened { stepper, pool, backend: Backend::Gpu, description: String::new() }, move || device.destroy())
 }

@@ -26,7 +26,7 @@ impl System {
             (0..dim).for_each(|axis| anchor[axis] = system.to_fixed(position[axis]));
             anchor[dim] = system.to_fixed(packing.radii[grain]);
         });
-        buffers.write("anchors", 0, &anchors);
+        buffers.write("anchors", 0, &anchors)?;
         drop(anchors);
         let records: Vec<Grain> = (packing.radii.iter().zip(&state.masses))
             .map(|(&radius, mass)| Grain {
@@ -35,7 +35,7 @@ impl System {
                 ..Grain::default()
             })
             .collect();
-        buffers.write("grains", 0, &records);
+        buffers.write("grains", 0, &records)?;
         ["displacements", "rates", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
         let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
         let rate = |place: usize| match (place / system.rates_per_grain(), place % system.rates_per_grain()) {
@@ -43,9 +43,9 @@ impl System {
             (grain, _) => swap_spin_axes(dim, at(&state.spins, grain)),
         };
         let moving = state.velocities.len().max(state.spins.len());
-        system.write_vectors(buffers, "rates", 0..moving * system.rates_per_grain(), rate);
+        system.write_vectors(buffers, "rates", 0..moving * system.rates_per_grain(), rate)?;
         for (first, vectors) in [(grains, &state.base_forces), (2 * grains, &state.directions)] {
-            system.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain]);
+            system.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain])?;
         }
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
@@ -94,10 +94,10 @@ impl System {
         name: &str,
         places: Range<usize>,
         vector: impl Fn(usize) -> [f32; 3] + Sync,
-    ) {
+    ) -> Result<()> {
         let (dim, stride) = (self.space.dim, Strides::new(self.space.dim).vector);
         let words = rows(places.len(), stride, |row, words| words[..dim].copy_from_slice(&vector(row)[..dim]));
-        buffers.write(name, places.start * stride, &words);
+        buffers.write(name, places.start * stride, &words)
     }
 
     fn read_vectors(&self, buffers: &Buffers, name: &str, first: usize, count: usize) -> Result<Vec<[f32; 3]>> {
@@ -141,7 +141,7 @@ fn rows<T: Copy + Default + Send>(count: usize, width: usize, fill: impl Fn(usiz
     table
 }
 
-/// Fills `history` as a stash would, but with each grain's entries side by side.
+/// Fills `history` as `save_history` would, but with each grain's entries side by side.
 fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
     let entry = |force: Vector, neighbor: u32| {
         let [x, y, z] = to_f32(&force).map(f32::to_bits);
@@ -157,7 +157,7 @@ fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
         .collect();
     let history = history.into_items();
     buffers.reserve("history", history.as_flattened().len())?;
-    buffers.write("history", 0, &history);
-    buffers.write("history_ranges", 0, &ranges);
+    buffers.write("history", 0, &history)?;
+    buffers.write("history_ranges", 0, &ranges)?;
     Ok(())
 }

@@ -172,7 +172,7 @@ fn springs_advance_once_a_step(open: Open) {
 }
 
 fn the_finisher_takes_the_same_steps(open: Open) {
-    for (dim, law) in [2, 3].into_iter().flat_map(|dim| LAWS.map(|law| (dim, law))) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
         start.packing.model.law = law;
         if law != Law::Hooke {

@@ -10,14 +10,12 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::cpu::{self, Simd};
-use super::gpu::Candidate;
 use super::{Dynamics, Motion, State, Stepper, Thermo};
+use crate::gpu::Choice;
 use crate::model::contact::{Law, Model};
 use crate::model::grain::grain_volume;
 use crate::model::packing::Packing;
 use crate::model::space::{Space, Strain, Vector, to_f64};
-
-pub(super) const LAWS: [Law; 3] = [Law::Hooke, Law::Hertz, Law::Harmonic];
 
 /// Makes a stepper for a dimension.
 type Open<'a> = &'a dyn Fn(usize) -> Stepper;
@@ -29,8 +27,8 @@ fn on_every_cpu_level(body: fn(Open)) {
 }
 
 fn on_gpu(body: fn(Open)) {
-    let adapter = Candidate::choose(None).unwrap();
-    body(&|dim| Stepper::new(adapter.open(1, dim).unwrap()));
+    let adapter = Choice::of(None).unwrap();
+    body(&|dim| Stepper::new(super::gpu::engine(adapter, 1, dim).unwrap()));
 }
 
 macro_rules! on_both_engines {

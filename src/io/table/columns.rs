@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Numbers;
-use super::rows::{self, Separator};
+use super::finder::{Candidate, find_header};
+use super::rows;
 use crate::error::{Result, bad_input, require};
 use crate::io::text::read_text;
 
@@ -27,15 +28,12 @@ impl Columns {
         let head: Vec<&str> = text.split_inclusive('\n').take(LONGEST_HEAD).collect();
         let is_numeric = |cells: &[String]| cells.iter().any(|cell| rows::number(cell).is_some());
         // The header is the line of names that splits into most, at least as many as the row of numbers below it has.
-        let candidates = Separator::ALL.into_iter().rev().filter_map(|separator| {
-            let split = |line: &&str| separator.split(line.trim_start_matches(['#', '%']));
-            let lines: Vec<_> = head.iter().map(split).enumerate().filter(|(_, cells)| cells.len() > 1).collect();
-            let is_header = |pair: &&[(usize, Vec<String>)]| {
-                !is_numeric(&pair[0].1) && is_numeric(&pair[1].1) && pair[0].1.len() >= pair[1].1.len()
-            };
-            lines.windows(2).find(is_header).map(|pair| (separator, pair[0].clone()))
-        });
-        let (separator, (above, names)) = (candidates.max_by_key(|(_, (_, names))| names.len()))
+        let rank = |Candidate { place, separator, names, .. }: &Candidate| {
+            let mut later = head[place + 1..].iter().map(|line| Candidate::new(0, line, *separator).names);
+            let below = later.find(|cells| cells.len() > 1)?;
+            (!is_numeric(names) && is_numeric(&below) && names.len() >= below.len()).then_some(names.len())
+        };
+        let Candidate { place: above, separator, names, .. } = find_header(&head, rank)
             .ok_or_else(|| bad_input!("no line of column names stands above rows of numbers; add one"))?;
         let mut table = Self { names, rows: Vec::new(), lines: Vec::new() };
         let body = &text[head[..=above].concat().len()..];

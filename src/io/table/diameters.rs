@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Numbers;
+use super::finder::{Candidate, find_header};
 use super::header::name_and_unit;
 use super::rows::{self, Separator};
 use crate::error::{Result, bad_input, require};
@@ -11,7 +12,8 @@ use crate::io::text::read_text;
 
 const LARGEST_FILE: u64 = 1 << 30;
 
-pub(crate) fn read(path: &Path) -> Result<Vec<f64>> {
+/// One for each grain, in the order of the file.
+pub fn read(path: &Path) -> Result<Vec<f64>> {
     parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))
 }
 
@@ -26,20 +28,20 @@ fn size_named(cell: &str) -> Option<Size> {
     Size::named(&name).or(contained.filter(|_| is_short).map(|(_, size)| size))
 }
 
-fn find_header(line: &str) -> Result<Option<Layout>> {
-    let line = line.trim_start_matches(['#', '%']);
-    let named = |separator: Separator| {
-        let names = separator.split(line);
-        let (column, size) = names.iter().enumerate().find_map(|(column, name)| Some((column, size_named(name)?)))?;
-        Some((separator, names, column, size))
+fn size_column(names: &[String]) -> Option<(usize, Size)> {
+    names.iter().enumerate().find_map(|(column, name)| Some((column, size_named(name)?)))
+}
+
+/// `None` if the line is no header.
+fn layout_under(line: &str) -> Result<Option<Layout>> {
+    let rank = |Candidate { line, separator, names, .. }: &Candidate| {
+        let is_marked = matches!(separator, Separator::Mark(mark) if line.contains(char::from(*mark)));
+        // "Grain diameter (mm)" is one name.
+        let is_one_name = *separator == Separator::Blanks && line.contains(['(', '[']);
+        (size_column(names).is_some() && !is_one_name).then_some((names.len(), is_marked))
     };
-    // Of equals the last wins, which is the semicolon: so the commas of a lone column are decimal marks.
-    let is_marked = |found: &(Separator, Vec<String>, _, _)| found.0 != Separator::Blanks || !line.contains(['(', '[']);
-    let rank = |found: &(Separator, Vec<String>, _, _)| {
-        (found.1.len(), matches!(found.0, Separator::Mark(mark) if line.contains(char::from(mark))))
-    };
-    let widest = Separator::ALL.into_iter().rev().filter_map(named).filter(is_marked).max_by_key(rank);
-    let Some((separator, names, column, size)) = widest else { return Ok(None) };
+    let Some(Candidate { separator, names, .. }) = find_header(&[line], rank) else { return Ok(None) };
+    let Some((column, size)) = size_column(&names) else { return Ok(None) };
     let is_share =
         |name: &&String| ["count", "fraction", "weight", "frequency"].contains(&name_and_unit(name).0.as_str());
     if let Some(name) = names.iter().find(is_share) {
@@ -54,7 +56,7 @@ fn parse(text: &str) -> Result<Vec<f64>> {
         let content = line.trim().trim_start_matches('"');
         let is_filler = content.trim_matches([';', '\t', '|', ',', '`', '"']).is_empty() || rows::is_comment(content);
         let first_cell = content.split([';', '\t', '|', ',', ' ', '"']).next().unwrap_or_default();
-        let header = if rows::number(first_cell).is_some() { None } else { find_header(line)? };
+        let header = if rows::number(first_cell).is_some() { None } else { layout_under(line)? };
         if !is_filler && header.is_none() && (layout.is_some() || rows::number(first_cell).is_some()) {
             break;
         }

@@ -1,5 +1,6 @@
-//! Finds a table's header, and what each of its columns means.
+//! What each column of a table of grains means.
 
+use super::finder::{Candidate, find_header};
 use super::rows::{Cells, Separator, number};
 use crate::error::{Result, bad_input, require};
 use crate::io::draft::Size;
@@ -33,26 +34,13 @@ fn meaning(cell: &str) -> Option<Meaning> {
 
 /// The separator and the names, if this line names the columns x and y.
 pub(super) fn find(line: &str) -> Option<(Separator, Vec<String>)> {
-    // NumPy and MATLAB write a header as a comment, but "#" may also name a column of row numbers.
-    let line = line.strip_prefix(['#', '%']).filter(|rest| !rest.starts_with([',', ';', '\t'])).unwrap_or(line);
-    Separator::ALL.into_iter().find_map(|separator| {
-        let mut names = separator.split(line);
-        if separator == Separator::Blanks {
-            // A title may mention x and y, but has no equals sign and no long sentence around them.
-            let known = names.iter().filter(|name| meaning(name).is_some()).count();
-            if line.contains('=') || known < 3 {
-                return None;
-            }
-            names.dedup_by(|unit, name| {
-                unit.starts_with(['(', '[']) && {
-                    *name += unit;
-                    true
-                }
-            });
-        }
-        let has = |axis| names.iter().any(|name| meaning(name) == Some(Meaning::Coordinate(axis)));
-        (has(0) && has(1)).then_some((separator, names))
-    })
+    let names_coordinates = |Candidate { line, separator, names, .. }: &Candidate| {
+        let meanings: Vec<Meaning> = names.iter().filter_map(|name| meaning(name)).collect();
+        // A title may mention x and y, but not a third column too, and a setting has an equals sign.
+        let is_prose = *separator == Separator::Blanks && (line.contains('=') || meanings.len() < 3);
+        (!is_prose && [0, 1].iter().all(|&axis| meanings.contains(&Meaning::Coordinate(axis)))).then_some(())
+    };
+    find_header(&[line], names_coordinates).map(|header| (header.separator, header.names))
 }
 
 pub(super) struct Header {

@@ -2,6 +2,7 @@
 
 pub(crate) mod columns;
 pub(crate) mod diameters;
+mod finder;
 mod header;
 mod rows;
 
@@ -44,18 +45,18 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
         let rest = &body[content.len()..];
         let at_line = |error| bad_input!("line {line}: {error}");
         if let Some(names) = &options.columns {
-            let header = Header::new(names).map_err(|error| bad_input!("`--columns`: {error}"))?;
+            let header = Header::new(names).map_err(|error| bad_input!("`columns`: {error}"))?;
             let starts_data = |separator: &Separator| header.fits(&separator.split(content));
             if let Some(separator) = Separator::ALL.into_iter().find(starts_data) {
                 return read_grains(draft, &header, separator, body, line);
             }
             require!(
                 !rows::starts_with_numbers(content),
-                "line {line} does not have the {} columns that `--columns` names; mend the row, or name every column",
+                "line {line} does not have the {} columns that `columns` names; mend the row, or name every column",
                 names.len()
             );
             if header::find(content).is_some() {
-                draft.warnings.push(format!("`--columns` overrides the header on line {line}"));
+                draft.warnings.push(format!("`columns` overrides the header on line {line}"));
             }
         } else if let Some((separator, names)) = header::find(content) {
             // A title may mention the columns too; the last header before the numbers counts.
@@ -72,10 +73,10 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
         body = rest;
     }
     Err(match &options.columns {
-        Some(names) => bad_input!("no row has the {} columns that `--columns` names; name every column", names.len()),
+        Some(names) => bad_input!("no row has the {} columns that `columns` names; name every column", names.len()),
         None => bad_input!(
             "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters; add one, or give \
-             `--columns x,y,radius` or `--columns x,y,z,diameter` or the like"
+             `columns = x,y,radius` or `columns = x,y,z,diameter` or the like"
         ),
     })
 }

@@ -40,7 +40,10 @@ impl ContactGeometry {
 impl Law {
     /// The power of δ in the force.
     pub(crate) fn exponent(self) -> f64 {
-        if self == Self::Hertz { 1.5 } else { 1.0 }
+        match self {
+            Self::Hooke | Self::Harmonic => 1.0,
+            Self::Hertz => 1.5,
+        }
     }
 
     /// f/δ.
@@ -72,6 +75,23 @@ impl Law {
             Self::Hooke => 1.0,
             Self::Hertz => diameter,
             Self::Harmonic => diameter.powi(-2),
+        }
+    }
+
+    /// p over the overlap to the exponent, among unit grains near jamming. It is as measured, in 2D and 3D alike.
+    pub(crate) fn virial_factor(self) -> f64 {
+        match self {
+            Self::Hooke => 0.45,
+            Self::Hertz | Self::Harmonic => 0.3,
+        }
+    }
+
+    /// What it adds to the name of a result.
+    pub(crate) fn file_suffix(self) -> &'static str {
+        match self {
+            Self::Hooke => "",
+            Self::Hertz => "_Hertz",
+            Self::Harmonic => "_Harmonic",
         }
     }
 

@@ -2,8 +2,9 @@
 //! its failures ends the run.
 
 mod animation;
-#[cfg_attr(any(target_os = "macos", windows), path = "native.rs")]
-#[cfg_attr(not(any(target_os = "macos", windows)), path = "x11.rs")]
+#[cfg_attr(not(feature = "window"), path = "no_window.rs")]
+#[cfg_attr(all(feature = "window", any(target_os = "macos", windows)), path = "native.rs")]
+#[cfg_attr(all(feature = "window", not(any(target_os = "macos", windows))), path = "x11.rs")]
 mod window;
 
 use std::path::{Path, PathBuf};

@@ -1,44 +1,74 @@
-//! The parsers and what they stand on, built without the engines: instrumenting wgpu would take longer than a fuzz run.
-#![allow(dead_code, unused_imports, unused_macros)]
+//! Gives bytes to each of grainpack's parsers. Only a panic matters.
 
-#[path = "../../../src"]
-mod library {
-    pub mod analysis {
-        pub mod balance;
-        pub mod contacts;
-        pub mod distributions;
-        pub mod examine;
-        pub mod rattlers;
+use grainpack::internal::{Chart, Sweep, TableOptions, is_checkpoint, read_diameters};
+use grainpack::{Config, ReadOptions};
+
+/// Whether the parser accepted the bytes. Its name is that of the file that they are saved as.
+pub fn accepts(parser: &str, bytes: &[u8]) -> bool {
+    if parser == "checkpoint" {
+        // With a fresh checksum, or no change would get past it.
+        let content = &bytes[..bytes.len().saturating_sub(4)];
+        return is_checkpoint(&[content, &crc32fast::hash(content).to_le_bytes()].concat());
     }
-    pub mod contact;
-    pub mod error;
-    pub mod io;
-    pub mod memory;
-    pub mod names;
-    pub mod neighbors;
-    pub mod network;
-    pub mod packing;
-    pub mod record;
-    pub mod space;
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let path = folder.path().join(parser);
+    std::fs::write(&path, bytes).expect("it has room");
+    match parser.split('.').next() {
+        // `packing.any` is told by its content alone.
+        Some("packing") => grainpack::load(&path, &ReadOptions::default())
+            .and_then(|loaded| grainpack::verify(&loaded.record, None))
+            .is_ok(),
+        Some("config") => Config::from_file(&path).is_ok(),
+        Some("sweep") => Sweep::from_file(&path, Default::default()).is_ok(),
+        Some("diameters") => read_diameters(&path).is_ok(),
+        Some("columns") => Chart::of_table(&path, &TableOptions::default()).is_ok(),
+        _ => panic!("there is no parser {parser}"),
+    }
 }
 
-pub use library::io::ReadOptions;
-use library::*;
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
 
-/// Parses the bytes as the format of `extension`, and finds the contacts of whatever results. Only a panic matters.
-pub fn read(extension: &str, bytes: &[u8]) {
-    let options = ReadOptions::default();
-    let text = || io::text::decode(bytes.to_vec());
-    let draft = match extension {
-        "mat" => io::mat::read(std::io::Cursor::new(bytes)),
-        "npz" => io::npz::read(bytes),
-        "gsd" => io::gsd::read(bytes, &options),
-        "data" => io::lammps::data::read(&text()),
-        "dump" => io::lammps::dump::read(&text(), &options),
-        "xyz" => io::xyz::read(&text(), &options),
-        _ => io::table::read(&text(), &options),
-    };
-    if let Ok(record) = draft.and_then(|mut draft| draft.complete(&options)) {
-        let _ = record.examine();
+    use super::*;
+
+    fn samples() -> Vec<(String, Vec<u8>)> {
+        let stored = |name: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join("../formats/1").join(name);
+        let record = grainpack::load(stored("packing.mat"), &ReadOptions::default()).unwrap().record;
+        let folder = tempfile::tempdir().unwrap();
+        let mut samples = Vec::new();
+        for extension in ["mat", "npz", "gsd", "data", "dump", "xyz", "csv"] {
+            let name = format!("packing.{extension}");
+            grainpack::save(folder.path().join(&name), &record).unwrap();
+            let bytes = std::fs::read(folder.path().join(&name)).unwrap();
+            samples.extend([(name, bytes.clone()), ("packing.any".into(), bytes)]);
+        }
+        let files = [
+            ("config.ron", "every_key.ron"),
+            ("config.toml", "every_key.toml"),
+            ("sweep.toml", "sweep.toml"),
+            ("checkpoint", "checkpoints/friction/2D_N24_P0.001_Width5_Seed1_Friction.mat.checkpoint"),
+        ];
+        samples.extend(files.map(|(parser, name)| (parser.into(), std::fs::read(stored(name)).unwrap())));
+        let texts = [
+            ("sweep.ron", "(seed: (from: 1, to: 3), law: [hooke, hertz])"),
+            ("diameters.csv", "id;Diameter [mm]\n1;0,5\n2;0,7\n"),
+            ("columns.csv", "step,pressure,force_residual,torque_residual\n0,1,0.5,0\n100,0.1,1e-3,0\n"),
+        ];
+        samples.extend(texts.map(|(parser, text)| (parser.into(), text.into())));
+        samples
+    }
+
+    #[test]
+    fn each_parser_accepts_its_sample_and_survives_damage_to_it() {
+        for (parser, sample) in samples() {
+            assert!(accepts(&parser, &sample), "{parser}");
+            for round in 0..200u32 {
+                let [low, high, value, _] = crc32fast::hash(&round.to_le_bytes()).to_le_bytes();
+                let mut damaged = sample.clone();
+                damaged[usize::from(u16::from_le_bytes([low, high])) % sample.len()] = value;
+                accepts(&parser, &damaged);
+            }
+        }
     }
 }

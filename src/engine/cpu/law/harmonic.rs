@@ -1,0 +1,19 @@
+//! f = δ/σ².
+
+use super::{Changed, Closed, Lanes};
+
+pub(super) const USES_RADII: bool = true;
+
+pub(super) fn weight(radius: f64, other_radius: f64) -> f64 {
+    (radius + other_radius).powi(-2)
+}
+
+#[inline(always)]
+pub(super) fn pair_force_ratio<V: Lanes>(overlap_ratio: Closed<V>, weight: V) -> Changed<V> {
+    Changed { now: weight * overlap_ratio.now, change: weight * overlap_ratio.change }
+}
+
+#[inline(always)]
+pub(super) fn wall_force<V: Lanes>(depth: Closed<V>, radius: V) -> Changed<V> {
+    Changed { now: depth.now / (radius * radius), change: depth.change / (radius * radius) }
+}

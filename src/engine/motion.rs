@@ -1,0 +1,49 @@
+//! The two ways in which an engine moves the grains.
+
+use crate::model::space::Strain;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Motion {
+    Verlet(Dynamics),
+    Minimise(Minimisation),
+}
+
+impl Motion {
+    /// The motion that carries on from this one.
+    pub fn continued(self) -> Self {
+        if let Self::Minimise(minimisation) = self {
+            Self::Minimise(Minimisation { restart: false, ..minimisation })
+        } else {
+            self
+        }
+    }
+}
+
+/// Velocity Verlet in its leapfrog form: drift, then forces from the half-step velocities, then a kick.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Dynamics {
+    pub time_step: f64,
+    /// b in the force −b v. Spins decay at the same rate as velocities.
+    pub drag: f64,
+    /// α in the further force −α m v, which slows grains of every mass alike.
+    pub braking: f64,
+    /// Force per relative velocity at a contact.
+    pub normal_dashpot: f64,
+    pub tangential_dashpot: f64,
+    /// Whether a grain that touches nothing stops at once.
+    pub stop_free_grains: bool,
+    /// The rate at which the box and all positions stretch along each axis.
+    pub strain_rate: Strain,
+}
+
+/// Conjugate gradients on U + pV.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Minimisation {
+    pub pressure: f64,
+    /// The sides that may change. With none, the box is frozen.
+    pub free_axes: [bool; 3],
+    /// Whether each free side moves on its own, or all in proportion.
+    pub independent: bool,
+    /// Whether to forget the search direction first, as is needed whenever the function changes.
+    pub restart: bool,
+}
