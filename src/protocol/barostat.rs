@@ -6,6 +6,7 @@
 
 use super::conditions::FINISHED_MISS;
 use super::damping::{Brake, Damping};
+use super::surrogate::WIDEST_STIFFNESS_RATIO;
 use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, standard_dynamics};
 use super::{Action, BATCH, Plan, RIGID_STRAIN};
 use crate::engine::{Dynamics, Thermo};
@@ -32,8 +33,8 @@ const GATHERING_SPAN: f64 = 0.25;
 const HIGHEST_GATHERING_STRAIN: f64 = 1e-3;
 const RUNG: f64 = 0.9;
 const RUNG_DONE: f64 = 0.15;
-/// Below [`RIGID_STRAIN`], the grains lock at that strain. It then comes down by this factor, whenever the typical
-/// residual is below the second and the overlaps are within the third of their aim.
+/// Below the [`locking_strain`], the grains lock at that strain. It then comes down by this factor, whenever the
+/// typical residual is below the second and the overlaps are within the third of their aim.
 const UNLOADING_RUNG: f64 = 0.7;
 const LOCKED: f64 = 1e-2;
 const NEAR: f64 = 0.1;
@@ -131,6 +132,11 @@ pub(crate) struct Barostat {
     pub brake: Brake,
 }
 
+/// Small grains that are far stiffer than the bearers are as much nearer to rigid, and as slow to lock.
+fn locking_strain(plan: &Plan) -> f64 {
+    if plan.stiffness_spread > WIDEST_STIFFNESS_RATIO { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
+}
+
 impl Barostat {
     pub fn from_given(plan: &Plan) -> Self {
         let phase = if plan.conditions.target.is_some() { Phase::Compress } else { Phase::Frozen };
@@ -199,7 +205,7 @@ impl Barostat {
         let Tuning { excess, slow_span, .. } = &mut self.tuning;
         *slow_span = if self.steady_strain < scales.slowest_strain() { *slow_span + scales.span } else { 0.0 };
         let miss = plan.conditions.miss(thermo);
-        let locking_excess = (RIGID_STRAIN / plan.strain()).max(1.0);
+        let locking_excess = (locking_strain(plan) / plan.strain()).max(1.0);
         self.phase = match self.phase {
             Phase::Compress if *excess <= locking_excess && *slow_span > SLOW_SPAN && scales.ratio > LOOSE => {
                 Phase::Settle

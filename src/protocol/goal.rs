@@ -5,7 +5,7 @@ use crate::analysis::balance::Summary;
 use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::analysis::verify::Verdict;
 use crate::engine::Thermo;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
@@ -22,8 +22,8 @@ pub(crate) trait Goal: Send + Sync {
     /// The engine's view, after every batch. An error ends the run.
     fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment>;
 
-    /// The test in f64, on the very numbers that are saved. `None` lets the run go on.
-    fn certify(&self, packing: Packing) -> Result<Option<Certified>>;
+    /// The test in f64, on the very numbers that are saved.
+    fn certify(&self, packing: Packing) -> Result<Finding>;
 }
 
 pub(crate) struct Assessment {
@@ -31,6 +31,13 @@ pub(crate) struct Assessment {
     pub tolerance: f64,
     /// Whether it is time to certify.
     pub looks_reached: bool,
+}
+
+pub(crate) enum Finding {
+    Reached(Box<Certified>),
+    NotYet,
+    /// A pair touches on both sides of the box, which no file or analysis can describe.
+    TooNarrow,
 }
 
 pub(crate) struct Certified {
@@ -85,7 +92,7 @@ impl Goal for Balance {
         Ok(Assessment { tolerance, looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS })
     }
 
-    fn certify(&self, mut packing: Packing) -> Result<Option<Certified>> {
+    fn certify(&self, mut packing: Packing) -> Result<Finding> {
         let Self { target, tolerance, fixed_axes, independent_sides, .. } = *self;
         if packing.model.friction.is_some() {
             packing.springs = Network::of(&packing)?.admissible_springs();
@@ -93,12 +100,11 @@ impl Goal for Balance {
         let min_contacts = Some(load_bearing_min_contacts(&packing));
         let mut record = Record { target, min_contacts, fixed_axes, independent_sides, ..packing.into() };
         let examined = record.examine()?;
-        require!(
-            !examined.network.has_double_contact(),
-            "the box is too small for its grains: a pair touches on both sides; use more grains or another seed"
-        );
+        if examined.network.has_double_contact() {
+            return Ok(Finding::TooNarrow);
+        }
         let Verdict { summary, tolerance, failures } = Verdict::of(&record, &examined, tolerance);
         record.tolerance = Some(tolerance);
-        Ok(failures.is_empty().then_some(Certified { record, summary }))
+        Ok(if failures.is_empty() { Finding::Reached(Certified { record, summary }.into()) } else { Finding::NotYet })
     }
 }

@@ -24,7 +24,7 @@ use serde::Serialize;
 
 pub(crate) use self::bearers::Bearers;
 pub(crate) use self::conditions::Conditions;
-pub(crate) use self::goal::{Balance, Certified, Goal};
+pub(crate) use self::goal::{Balance, Certified, Finding, Goal};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::run::{Observer, Run, RunState};
 pub(crate) use self::spec::{Frame, Route, RunSpec, Start};

@@ -4,7 +4,7 @@ use super::bearers::{Bearers, mean_by_volume};
 use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, Stability};
 use super::{BATCH, Conditions};
 use crate::engine::State;
-use crate::model::contact::Model;
+use crate::model::contact::{ContactGeometry, Model};
 use crate::model::packing::Packing;
 
 /// The overlap scale that sizes the time step and the damping in a fixed box.
@@ -19,6 +19,8 @@ pub(crate) struct Plan {
     pub dashpots: Dashpots,
     pub(super) bearers: Bearers,
     pub(super) bearer_mass: f64,
+    /// k_n between the smallest grains over that between bearers, at one strain.
+    pub(super) stiffness_spread: f64,
     pub(super) stability: Stability,
 }
 
@@ -26,11 +28,15 @@ impl Plan {
     /// Only the sizes and masses of the state count.
     pub fn new(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
         let Packing { space, model, radii, .. } = &state.packing;
+        let bearers = Bearers::new(model.law, space.dim, radii);
+        let smallest = state.packing.smallest_diameter() / 2.0;
         let mut plan = Self {
             model: *model,
             conditions,
             dashpots,
-            bearers: Bearers::new(model.law, space.dim, radii),
+            bearers,
+            stiffness_spread: model.law.stiffness(ContactGeometry::pair(smallest, smallest, 0.0))
+                / bearers.stiffness(1.0),
             bearer_mass: mean_by_volume(space.dim, radii, &state.masses),
             stability: Stability::of(state),
         };

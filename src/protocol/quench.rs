@@ -27,6 +27,7 @@ const ON_TARGET: f64 = 0.5;
 const LAG_SHARE: f64 = 0.3;
 const STEADY: f64 = 0.03;
 const LARGEST_CORRECTION: f64 = 2.0;
+const OVERSHOOTS_PER_SOFTENING: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Phase {
@@ -44,6 +45,9 @@ pub(crate) struct Quench {
     pub excess: f64,
     /// How often the descent has gone back to the top.
     pub returns: u32,
+    /// Whether the last correction of p was from above the target, and how often that has changed.
+    pub was_above: bool,
+    pub overshoots: u32,
 }
 
 impl Quench {
@@ -60,7 +64,7 @@ impl Quench {
         let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
         let minimisation =
             Minimisation { pressure, independent: plan.conditions.independent_sides, ..Minimisation::default() };
-        let mut quench = Self { minimisation, phase, excess, returns: 0 };
+        let mut quench = Self { minimisation, phase, excess, returns: 0, was_above: false, overshoots: 0 };
         quench.enter(plan, phase);
         quench
     }
@@ -83,6 +87,15 @@ impl Quench {
     fn multiply_overlaps(&mut self, plan: &Plan, factor: f64) {
         self.minimisation.pressure *= factor.powf(plan.model.law.exponent());
         self.minimisation.restart = true;
+    }
+
+    /// Takes p to be in proportion to the force at the typical overlap. Where P is far steeper than that, the
+    /// correction overshoots, and so is made ever gentler.
+    fn correct(&mut self, plan: &Plan, ratio: f64) {
+        self.overshoots += u32::from(self.was_above != (ratio > 1.0));
+        self.was_above = ratio > 1.0;
+        let gain = f64::from(1 + self.overshoots / OVERSHOOTS_PER_SOFTENING).recip();
+        self.multiply_overlaps(plan, ratio.recip().powf(gain).clamp(LARGEST_CORRECTION.recip(), LARGEST_CORRECTION));
     }
 
     fn next_rung(&mut self, plan: &Plan, grains: usize) -> f64 {
@@ -110,9 +123,7 @@ impl Quench {
                 self.multiply_overlaps(plan, excess / (ratio * self.excess));
                 self.excess = excess;
             }
-            Phase::Press if is_off_pressure && is_steady => {
-                self.multiply_overlaps(plan, ratio.recip().clamp(LARGEST_CORRECTION.recip(), LARGEST_CORRECTION));
-            }
+            Phase::Press if is_off_pressure && is_steady => self.correct(plan, ratio),
             Phase::Press if miss <= ON_TARGET && typical < FREEZE => self.enter(plan, Phase::Frozen),
             Phase::Frozen if miss >= FINISHED_MISS || has_rearranged => self.enter(plan, Phase::Press),
             _ => {}

@@ -1,7 +1,7 @@
 //! Joins a schedule to an engine, batch by batch, until the goal is reached.
 
 use super::stall::StallWatch;
-use super::{Action, BATCH, Certified, Goal, Plan, Schedule};
+use super::{Action, BATCH, Finding, Goal, Plan, Schedule};
 use crate::engine::{State, Stepper, StepperState, Thermo};
 use crate::error::{Error, Result};
 use crate::event::Progress;
@@ -25,11 +25,13 @@ pub(crate) struct RunState {
     pub stepping: StepperState,
     pub schedule: Schedule,
     pub failed_tests: u32,
+    /// How often the grains have been drawn anew.
+    pub restarts: u32,
 }
 
 impl From<Schedule> for RunState {
     fn from(schedule: Schedule) -> Self {
-        Self { stepping: StepperState::FRESH, schedule, failed_tests: 0 }
+        Self { stepping: StepperState::FRESH, schedule, failed_tests: 0, restarts: 0 }
     }
 }
 
@@ -49,6 +51,7 @@ pub(crate) struct Run<'a> {
     plan: Plan,
     schedule: Schedule,
     failed_tests: u32,
+    pub restarts: u32,
     watch: StallWatch,
 }
 
@@ -65,7 +68,14 @@ impl<'a> Run<'a> {
         state.packing.model = plan.model;
         stepper.load(state)?;
         let watch = StallWatch::new(run_state.stepping.steps);
-        let mut run = Self { stepper, plan, schedule: run_state.schedule, failed_tests: run_state.failed_tests, watch };
+        let mut run = Self {
+            stepper,
+            plan,
+            schedule: run_state.schedule,
+            failed_tests: run_state.failed_tests,
+            restarts: run_state.restarts,
+            watch,
+        };
         // A later waypoint was observed before it was stored.
         if run_state.stepping.steps == 0 {
             run.show_if_due(observer)?;
@@ -81,7 +91,7 @@ impl<'a> Run<'a> {
         goal: &dyn Goal,
         restore: impl Fn(Packing) -> Packing,
         observer: &mut dyn Observer,
-    ) -> Result<(Progress, Option<Certified>)> {
+    ) -> Result<(Progress, Finding)> {
         let thermo = self.advance_to(max_steps.min(self.stepper.steps() + u64::from(BATCH)), observer)?;
         let steps = self.stepper.steps();
         let assessment = goal.assess(&thermo, steps)?;
@@ -96,8 +106,9 @@ impl<'a> Run<'a> {
         if assessment.looks_reached {
             // The test needs the memory that the engine holds.
             let state = self.stepper.unload()?;
-            if let Some(certified) = goal.certify(restore(state.packing.clone()))? {
-                return Ok((progress, Some(certified)));
+            match goal.certify(restore(state.packing.clone()))? {
+                Finding::NotYet => {}
+                finding => return Ok((progress, finding)),
             }
             self.failed_tests += 1;
             if self.failed_tests >= MOST_FAILED_TESTS {
@@ -116,12 +127,17 @@ impl<'a> Run<'a> {
             self.stepper.choose_precision(&state, &thermo);
             let stepping = self.stepper.stepping;
             observer.waypoint(
-                RunState { stepping, schedule: self.schedule.clone(), failed_tests: self.failed_tests },
+                RunState {
+                    stepping,
+                    schedule: self.schedule.clone(),
+                    failed_tests: self.failed_tests,
+                    restarts: self.restarts,
+                },
                 &state,
             );
             self.stepper.load(state)?;
         }
-        Ok((progress, None))
+        Ok((progress, Finding::NotYet))
     }
 
     /// Pauses wherever the observer wants to look, which changes nothing in the motion.

@@ -21,6 +21,7 @@ const JAMMING_FRACTIONS: [f64; 2] = [0.84, 0.64];
 const QUENCH_FRACTIONS: [f64; 2] = [0.83, 0.62];
 
 /// The grains of a packing that is still to be made.
+#[derive(Clone)]
 pub(crate) struct Recipe {
     pub radii: Vec<f64>,
     pub shape: Shape,
@@ -44,6 +45,12 @@ impl Recipe {
 
     pub fn largest_diameter(&self) -> f64 {
         2.0 * self.radii.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// The same grains, from other random places.
+    pub fn redrawn(&self, restarts: u32) -> Self {
+        let seed = self.random.clone().uniform().to_bits().wrapping_add(restarts.into());
+        Self { random: Random::new(seed), ..self.clone() }
     }
 
     pub fn start(self, protocol: Protocol) -> State {

@@ -93,6 +93,18 @@ fn a_quench_corrects_only_a_steady_miss_and_thaws_before_it_leaves_the_band() {
 }
 
 #[test]
+fn a_quench_lands_on_a_pressure_that_is_far_steeper_than_its_load() {
+    let plan = plan(1e-3, None);
+    let mut schedule = Schedule::relax(&plan, Protocol::Quench);
+    let right_load = 1.05 * minimisation(&schedule).pressure;
+    for _ in 0..200 {
+        let overlap = 1e-3 * (minimisation(&schedule).pressure / right_load).powi(3);
+        schedule.decide(&plan, &thermo(1, overlap, 1e-7));
+    }
+    assert_eq!(schedule.phase(), "frozen");
+}
+
+#[test]
 fn the_stepwise_schedule_follows_its_table() {
     let plan = plan(1e-3, None);
     let mut schedule = Schedule::verlet(&plan);

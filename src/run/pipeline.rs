@@ -8,11 +8,15 @@ use super::logs::Logs;
 use super::outputs::Outputs;
 use super::packed::Packed;
 use crate::engine::{Opened, State};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bad_input};
 use crate::event::{Event, Progress, Watcher, warn};
 use crate::model::packing::Packing;
 use crate::model::record::Origin;
-use crate::protocol::{Certified, Frame, Goal, Plan, Route, Run, RunSpec, RunState, Start};
+use crate::protocol::start::Recipe;
+use crate::protocol::{Certified, Finding, Frame, Goal, Plan, Route, Run, RunSpec, RunState, Start};
+
+/// A box of few large grains may end too narrow for them, by chance. The run then starts anew, so many times at most.
+const MOST_RESTARTS: u32 = 20;
 
 /// What the result says of itself, apart from its certificate.
 pub(super) struct Label {
@@ -76,10 +80,28 @@ struct Pipeline<'a, 'b> {
 
 /// A [`RunSpec`] once it has started.
 struct Course {
+    /// `None` for a state that was given.
+    recipe: Option<Recipe>,
     route: Route,
     frame: Frame,
     goal: Box<dyn Goal>,
     max_steps: u64,
+}
+
+fn too_narrow() -> Error {
+    bad_input!("the box is too small for its grains: a pair touches on both sides; use more grains")
+}
+
+impl Course {
+    /// The steps go on counting.
+    fn restart(&self, restarts: u32, steps: u64) -> Result<(RunState, State)> {
+        let recipe = self.recipe.as_ref().filter(|_| restarts <= MOST_RESTARTS).ok_or_else(too_narrow)?;
+        let start = Start::Drawn(recipe.redrawn(restarts).into());
+        let (mut run_state, state, _) = start.begin(self.route, &self.frame.units, &*self.goal);
+        run_state.restarts = restarts;
+        run_state.stepping.steps = steps;
+        Ok((run_state, state))
+    }
 }
 
 impl Pipeline<'_, '_> {
@@ -91,11 +113,15 @@ impl Pipeline<'_, '_> {
         checkpoint: Option<Checkpoint>,
     ) -> Result<Packed> {
         let RunSpec { start, route, frame, goal, max_steps } = spec;
-        let already_met = match &start {
-            Start::Given(packing) => engine.pool.install(|| goal.certify(packing.clone()))?,
-            Start::Drawn(_) => None,
+        let (recipe, finding) = match &start {
+            Start::Given(packing) => (None, engine.pool.install(|| goal.certify(packing.clone()))?),
+            Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
         };
-        let mut packed = if let Some(Certified { record, summary }) = already_met {
+        if let Finding::TooNarrow = finding {
+            return Err(too_narrow());
+        }
+        let mut packed = if let Finding::Reached(certified) = finding {
+            let Certified { record, summary } = *certified;
             Packed::unsaved(record, summary, engine.backend, 0)
         } else {
             let (run_state, state) = match checkpoint {
@@ -109,7 +135,7 @@ impl Pipeline<'_, '_> {
                     (run_state, state)
                 }
             };
-            self.step(&Course { route, frame, goal, max_steps }, engine, run_state, state)?
+            self.step(&Course { recipe, route, frame, goal, max_steps }, engine, run_state, state)?
         };
         packed.record.mass = label.mass;
         packed.record.mass_by_volume = label.mass_by_volume;
@@ -118,7 +144,7 @@ impl Pipeline<'_, '_> {
     }
 
     fn step(&mut self, course: &Course, engine: Opened, run_state: RunState, state: State) -> Result<Packed> {
-        let Course { route, frame, goal, max_steps } = course;
+        let Course { route, frame, goal, max_steps, .. } = course;
         let Opened { mut stepper, pool, backend, description } = engine;
         let Self { outputs, view, watcher } = self;
         let resumed_from_step = run_state.stepping.steps;
@@ -138,9 +164,15 @@ impl Pipeline<'_, '_> {
         let mut run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
         while flow.is_continue() {
             let restore = |reduced: Packing| frame.restore(reduced);
-            let (progress, certified) = pool.install(|| run.batch(*max_steps, &**goal, restore, outputs))?;
+            let (progress, finding) = pool.install(|| run.batch(*max_steps, &**goal, restore, outputs))?;
             flow = watcher(Event::Progress(progress));
-            if let Some(Certified { mut record, summary }) = certified {
+            if let Finding::TooNarrow = finding {
+                let (run_state, state) = course.restart(run.restarts + 1, progress.steps)?;
+                warn(watcher, "the box has ended too narrow for its grains, so they start again from other places");
+                let plan = Plan::new(&state, goal.conditions(), route.dashpots);
+                run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
+            } else if let Finding::Reached(certified) = finding {
+                let Certified { mut record, summary } = *certified;
                 if let Some(view) = view {
                     view.show(&record.packing, &progress, true, watcher);
                 }

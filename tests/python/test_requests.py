@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from pathlib import Path
+from statistics import median
 
 import pytest
 from audit import audit
@@ -27,12 +29,39 @@ def test_a_slice_of_the_census(backend, count, grains):
         "-n 47 --dim 3 --pressure 1.3e-3 --friction 1 --gamma-normal 0.3 --gamma-tangential 16",
         "-n 24 --law hertz --pressure 2e-5 --friction 0.4",
         "-n 32 --pressure 3e-6 --protocol verlet",
+        "-n 60 --law harmonic --size-ratio 46 --number-fraction 0.9 --friction 0.09 --mindlin --virial-pressure 1e-5",
+        "-n 102 --law harmonic --size-ratio 5 --number-fraction 0.9 --walls x --protocol verlet --pressure 8e-3",
     ],
 )
 def test_each_hard_kind_is_certified_for_several_seeds(flags):
     for seed in 1, 2, 3:
         report = run(f"pack --seed {seed} --max-steps 2e6 {flags}")
         audit(report, report["tolerance"])
+
+
+def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
+    command = "pack -n 27 --seed 755655 --law hertz --size-ratio 44.9 --number-fraction 0.8 --independent-sides"
+    whole = run(command, "--pressure 0.00241 --out whole")
+    audit(whole)
+    assert "start again" in whole["stderr"]
+    run(command, f"--pressure 0.00241 --max-steps {whole['steps'] - 100}", code=3)
+    resumed = run(command, "--pressure 0.00241")
+    assert resumed["resumed_from_step"] > 0 and Path(resumed["file"]).read_bytes() == Path(whole["file"]).read_bytes()
+
+
+# Half as much again as the median of these seeds, which fails a change that doubles the steps.
+@pytest.mark.parametrize(
+    ("flags", "most_steps"),
+    [
+        ("--pressure 1e-3", 0),
+        ("--pressure 1e-3 --dim 3 --law hertz", 0),
+        ("--pressure 1e-2 --protocol verlet", 0),
+        ("--pressure 1e-3 --friction 0.5", 0),
+        ("--pressure 1e-3 --friction 0.3 --dim 3 --law hertz --mindlin", 0),
+    ],
+)
+def test_known_cases_keep_to_their_steps(flags, most_steps):
+    assert median(run(f"pack -n 200 --seed {seed} {flags}")["steps"] for seed in range(1, 10)) < most_steps
 
 
 @each_engine

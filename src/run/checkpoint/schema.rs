@@ -67,7 +67,12 @@ macro_rules! stored {
     };
 }
 
-stored!(struct RunState = protocol::RunState { stepping: Stepping, schedule: Schedule, failed_tests: u32 });
+stored!(struct RunState = protocol::RunState {
+    stepping: Stepping,
+    schedule: Schedule,
+    failed_tests: u32,
+    restarts: u32,
+});
 
 stored!(struct Stepping = engine::StepperState {
     steps: u64,
@@ -108,6 +113,8 @@ stored!(struct Quench = protocol::quench::Quench {
     phase: QuenchPhase,
     excess: f64,
     returns: u32,
+    was_above: bool,
+    overshoots: u32,
 });
 
 stored!(enum QuenchPhase = protocol::quench::Phase { Untangle, Press, Frozen });

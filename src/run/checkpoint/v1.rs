@@ -113,7 +113,7 @@ impl From<Header> for schema::Header {
         let arrays = [Array::Velocities, Array::Spins, Array::BaseForces, Array::Directions];
         Self {
             identity: old.identity,
-            run_state: schema::RunState { stepping, schedule: schedule.into(), failed_tests },
+            run_state: schema::RunState { stepping, schedule: schedule.into(), failed_tests, restarts: 0 },
             log_lengths: ["thermo", "trajectory"].map(String::from).into_iter().zip(old.log_lengths).collect(),
             sides: old.sides,
             periodic: old.periodic,
@@ -140,7 +140,7 @@ impl From<Schedule> for schema::Schedule {
                     LandingPhase::Press => schema::QuenchPhase::Press,
                     LandingPhase::Frozen => schema::QuenchPhase::Frozen,
                 };
-                Self::Quench(schema::Quench { minimisation, phase, excess, returns })
+                Self::Quench(schema::Quench { minimisation, phase, excess, returns, was_above: false, overshoots: 0 })
             }
             Schedule::Verlet(Verlet { dynamics, slow, waited }) => {
                 Self::Stepwise(schema::Stepwise { dynamics: dynamics.into(), slow, waited })
