@@ -165,3 +165,21 @@ impl Config {
         dashpots(self.gamma_normal, self.gamma_tangential)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::contact::Law;
+
+    /// A rate γ is a dashpot of γ M/2, whose unit is the root of M times the spring constant.
+    #[test]
+    fn rates_become_dashpots() {
+        for (law, spring_constant) in [(Law::Hooke, 400.0), (Law::Hertz, 800.0), (Law::Harmonic, 100.0f64)] {
+            let grains = Config { law, stiffness: 400.0, diameter: 2.0, mass: 4.0, ..Config::default() };
+            let config = Config { friction: 0.5, gamma_normal: 3.0, gamma_tangential: 5.0, ..grains };
+            let Dashpots { normal, tangential } = config.setup().unwrap().spec.route.dashpots;
+            let unit = (4.0 * spring_constant).sqrt();
+            assert!((normal * unit - 6.0).abs() < 1e-12 && (tangential * unit - 10.0).abs() < 1e-12, "{law}");
+        }
+    }
+}

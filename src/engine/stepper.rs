@@ -50,7 +50,7 @@ impl StepperState {
 
 pub(crate) struct Stepper {
     engine: Box<dyn Engine>,
-    /// Holds the state in the engine's place while the pace says so.
+    /// Holds the state in the engine's place while `stepping` says so.
     finisher: Option<Finisher>,
     pub stepping: StepperState,
     thickest_skin: f64,
@@ -77,7 +77,7 @@ impl Stepper {
         EARLY_LOADS.contains(&self.steps()) || self.steps().is_multiple_of(self.engine.steps_between_loads())
     }
 
-    /// What follows depends on `state` and on the pace alone.
+    /// What follows depends on `state` and on `stepping` alone.
     pub fn load(&mut self, state: State) -> Result<()> {
         if !state.packing.is_finite() {
             return Err(self.dated(unstable()));

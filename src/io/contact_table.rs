@@ -19,6 +19,7 @@ const FORCES: [&str; 4] = ["fn", "ftx", "fty", "ftz"];
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let folder = folder.path();
 /// grainpack::save_contacts(folder.join("contacts.csv"), &grainpack::contacts(&record.packing)?, true)?;
+/// assert!(std::fs::read_to_string(folder.join("contacts.csv")).unwrap().starts_with("i_tag,j_tag,overlap,"));
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn save_contacts(path: impl AsRef<Path>, contacts: &[Contact], with_forces: bool) -> Result<()> {

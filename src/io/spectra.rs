@@ -109,7 +109,8 @@ impl Vibrations {
     /// # let folder = folder.path();
     /// let mut spectra = grainpack::Spectra::default();
     /// spectra.modes = Some(vibrations.lowest_modes(10)?);
-    /// vibrations.save_spectra(folder.join("modes.mat"), &spectra)?;
+    /// let files = vibrations.save_spectra(folder.join("modes.mat"), &spectra)?;
+    /// assert!(files[0].is_file());
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn save_spectra(&self, path: impl AsRef<Path>, spectra: &Spectra) -> Result<Vec<PathBuf>> {

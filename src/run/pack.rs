@@ -119,6 +119,29 @@ mod tests {
     use crate::engine::Backend;
 
     #[test]
+    fn sixteen_gpu_runs_at_once_end_as_they_do_alone() {
+        let record_of = |seed: u64| {
+            let (dim, friction) = (2 + seed as usize % 2, if seed.is_multiple_of(4) { 0.5 } else { 0.0 });
+            let config =
+                Config { n: 40, dim, seed, friction, pressure: Some(0.02), backend: Backend::Gpu, ..Config::default() };
+            jam(&config, |_| ControlFlow::Continue(())).unwrap().record
+        };
+        let start = std::sync::Barrier::new(16);
+        let together: Vec<_> = std::thread::scope(|scope| {
+            let run = |seed| {
+                let start = &start;
+                scope.spawn(move || {
+                    start.wait();
+                    record_of(seed)
+                })
+            };
+            let runs: Vec<_> = (0..16).map(run).collect();
+            runs.into_iter().map(|run| run.join().unwrap()).collect()
+        });
+        assert!((0..16).map(record_of).eq(together));
+    }
+
+    #[test]
     fn a_lost_gpu_leaves_a_checkpoint_that_ends_in_the_same_bits() {
         for friction in [0.0, 0.5] {
             let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());

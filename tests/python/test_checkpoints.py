@@ -41,16 +41,16 @@ def test_a_run_resumes_from_its_step_cap(backend, flags):
 def test_runs_killed_at_random_moments_end_in_the_same_bytes(flags):
     command = f"pack --pressure 3e-3 --thermo 300 --checkpoint-seconds 0 --threads 1 {flags}"
     seconds = run(command, "--out whole")["seconds"]
+    run(command, "--max-steps 100", code=3)
     moments, stops = random.Random(1), 0
     for number in [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL]:
         with start(command) as process:
             process.stderr.readline()
-            wait_until(lambda: checkpoint() or process.poll() is not None)
-            time.sleep(moments.uniform(0, seconds / 12))
+            time.sleep(moments.uniform(0, seconds / 20))
             process.send_signal(number)
             process.communicate()
         stops += process.returncode in (-number, 128 + number)
-    assert run(command)["converged"] and stops > 0
+    assert stops > 0 and run(command)["resumed_from_step"] > 100
     assert contents("junkyard") == contents("whole")
 
 
@@ -81,7 +81,7 @@ def test_a_checkpoint_of_another_run_or_a_later_version_is_kept():
     saved = checkpoint().read_bytes()
     refusal = run("pack --stiffness 7", code=2)["error"]
     assert "stiffness" in refusal and "--force" in refusal and checkpoint().read_bytes() == saved
-    later = saved[:21] + (2).to_bytes(4, "little") + saved[25:-4]
+    later = saved[:21] + (1000).to_bytes(4, "little") + saved[25:-4]
     checkpoint().write_bytes(later + zlib.crc32(later).to_bytes(4, "little"))
     assert "later grainpack" in run("pack", code=2)["error"]
     checkpoint().write_bytes(saved)

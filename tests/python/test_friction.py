@@ -33,7 +33,7 @@ def test_no_friction_is_frictionless_in_every_respect():
 
 
 @pytest.mark.parametrize("flag", ["--kt-ratio 1", "--gamma-normal 2", "--gamma-tangential 2", "--friction 0.4"])
-def test_each_setting_acts(flag):
+def test_each_setting_reaches_the_run(flag):
     common = "pack -n 50 --pressure 0.01 --force" + ("" if "friction" in flag else " --friction")
     other = run(common, flag)
     audit(other)
@@ -47,7 +47,7 @@ def test_each_setting_acts(flag):
 )
 def test_friction_loosens_the_packing(flags, mu, fraction, coordination):
     reports = [run(f"pack -n 256 --pressure 1e-3 --kt-ratio 1 --friction {mu} --seed {s}", flags) for s in (1, 2)]
-    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.03)
+    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.015)
     assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.25)
 
 

@@ -99,7 +99,7 @@ def test_one_failure_stops_no_other():
     report = sweep("n = 32\nmax_steps = [10, 1e6]\nseed = [1, 2]\nsize_ratio = [1.4, -1]", code=3)
     jobs = table(report["table"])
     assert [job["status"] for job in jobs[::2]] == ["not_converged", "refused", "converged", "refused"]
-    assert "--max-steps" in jobs[0]["error"] and (report["converged"], report["failed"]) == (2, 6)
+    assert "`max_steps`" in jobs[0]["error"] and (report["converged"], report["failed"]) == (2, 6)
     assert [row["converged"] for row in table(report["means"])] == ["0", "0", "2", "0"]
 
 

@@ -5,6 +5,7 @@ mod forces;
 mod friction;
 mod lammps;
 mod response;
+mod twins;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

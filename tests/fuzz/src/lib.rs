@@ -63,6 +63,11 @@ mod tests {
     fn each_parser_accepts_its_sample_and_survives_damage_to_it() {
         for (parser, sample) in samples() {
             assert!(accepts(&parser, &sample), "{parser}");
+            if let Some(corpus) = std::env::var_os("SAVE_SAMPLES_IN") {
+                let folder = Path::new(&corpus).join(&parser);
+                std::fs::create_dir_all(&folder).unwrap();
+                std::fs::write(folder.join(crc32fast::hash(&sample).to_string()), &sample).unwrap();
+            }
             for round in 0..200u32 {
                 let [low, high, value, _] = crc32fast::hash(&round.to_le_bytes()).to_le_bytes();
                 let mut damaged = sample.clone();

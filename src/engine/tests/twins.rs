@@ -1,0 +1,63 @@
+//! Engines that must agree with each other, step by step.
+
+use super::*;
+use crate::engine::Minimisation;
+use crate::model::contact::Friction;
+
+#[test]
+fn the_gpu_minimiser_takes_the_same_steps_as_the_cpu() {
+    let adapter = Choice::of(None).unwrap();
+    for (dim, law, independent) in [(2, Law::Hooke, false), (3, Law::Hertz, true), (2, Law::Harmonic, true)] {
+        let start = at_rest(gas(dim, 150, [0.85, 0.66][dim - 2], 1.4, law));
+        let engines = [cpu::engine(Simd::available()[0], dim), crate::engine::gpu::engine(adapter, 150, dim).unwrap()];
+        let mut steppers = engines.map(Stepper::new);
+        steppers.iter_mut().for_each(|stepper| stepper.load(start.clone()).unwrap());
+        let free_axes = [true, true, dim == 3];
+        let motion = Motion::Minimise(Minimisation { pressure: 0.01, free_axes, independent, restart: false });
+        let mut last = start.packing.clone();
+        for step in 1..=40 {
+            let [on_cpu, on_gpu] = steppers.each_mut().map(|stepper| {
+                stepper.advance(motion, 1).unwrap();
+                stepper.snapshot().unwrap().packing
+            });
+            let (moved, apart) = (distance(&on_cpu, &last), distance(&on_cpu, &on_gpu));
+            assert!(apart < 1e-2 * moved, "{dim}D {law}, step {step}: moved {moved:e}, and {apart:e} apart");
+            last = on_cpu;
+        }
+        assert_ne!(last.space, start.packing.space);
+    }
+}
+
+/// The largest difference in a position or a side.
+fn distance(first: &Packing, second: &Packing) -> f64 {
+    let pairs = first.positions.iter().zip(&second.positions);
+    let positions = pairs.map(|(from, to)| {
+        let apart = to - from;
+        (apart - first.space.image_shift(first.space.image_of(&apart).map(|count| count as i8))).norm()
+    });
+    let sides = (0..first.space.dim).map(|axis| (first.space.width(axis) - second.space.width(axis)).abs());
+    positions.chain(sides).fold(0.0, f64::max)
+}
+
+/// The portable level has no fused multiply-add. On a processor with one other level, this compares two runs on it.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn avx2_and_avx512_give_the_same_bits() {
+    let levels = Simd::available();
+    let (fastest, slowest_fused) = (levels[0], levels[levels.len().saturating_sub(2)]);
+    let minimisation = Minimisation { pressure: 0.01, free_axes: [true, true, false], ..Minimisation::default() };
+    for (dim, law) in [(2, Law::Hooke), (3, Law::Hertz), (2, Law::Harmonic)] {
+        let smooth = at_rest(gas(dim, 150, 0.6, 1.4, law));
+        let mut rough = smooth.clone();
+        rough.packing.model.friction = Some(Friction::new(0.3, 0.5));
+        for (start, motion) in
+            [(&smooth, Motion::Minimise(minimisation)), (&smooth, plain(0.05)), (&rough, plain(0.05))]
+        {
+            let [first, second] = [fastest, slowest_fused].map(|simd| {
+                let mut stepper = loaded(&|dim| Stepper::new(cpu::engine(simd, dim)), start.clone());
+                (stepper.advance(motion, 300).unwrap().work, stepper.snapshot().unwrap())
+            });
+            assert!(first == second && first.1 != *start, "{dim}D {law}, {motion:?}");
+        }
+    }
+}
