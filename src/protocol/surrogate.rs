@@ -13,6 +13,8 @@ use crate::model::contact::{ContactGeometry, Model, Tangential};
 const WIDEST_MASS_RATIO: f64 = 5.0;
 /// Likewise for the stiffness over the mass, which under the harmonic law is highest among the smallest grains.
 pub(super) const WIDEST_STIFFNESS_RATIO: f64 = 64.0;
+/// With friction the bearers must roll the small grains aside, which is slower the heavier those are.
+const WIDEST_FRICTIONAL_STIFFNESS_RATIO: f64 = 256.0;
 /// If a batch has a shorter span than this, a constant k_t is lowered until it has the second, but not below the third
 /// times k_n.
 const SHORTEST_SPAN: f64 = 0.1;
@@ -31,10 +33,12 @@ pub(super) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> O
         (mean_by_volume(dim, radii, masses), Bearers::new(law, dim, radii).stiffness(1.0));
     let is_wide = masses.iter().any(|mass| WIDEST_MASS_RATIO * mass < bearer_mass);
     let smallest = packing.smallest_diameter() / 2.0;
+    let widest =
+        if packing.model.friction.is_some() { WIDEST_FRICTIONAL_STIFFNESS_RATIO } else { WIDEST_STIFFNESS_RATIO };
     let mut largest_factor = 1.0f64;
     for (mass, &radius) in masses.iter_mut().zip(radii) {
         let stiffness_ratio = law.stiffness(ContactGeometry::pair(radius, smallest, 0.0)) / bearer_stiffness;
-        let least = bearer_mass * (stiffness_ratio / WIDEST_STIFFNESS_RATIO).max(f64::from(is_wide));
+        let least = bearer_mass * (stiffness_ratio / widest).max(f64::from(is_wide));
         largest_factor = largest_factor.max(least / *mass);
         *mass = mass.max(least);
     }

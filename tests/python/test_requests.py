@@ -40,24 +40,29 @@ def test_each_hard_kind_is_certified_for_several_seeds(flags):
 
 
 def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
-    command = "pack -n 27 --seed 755655 --law hertz --size-ratio 44.9 --number-fraction 0.8 --independent-sides"
-    whole = run(command, "--pressure 0.00241 --out whole")
+    command = "pack -n 9 --pressure 0.01 --independent-sides --seed"
+    reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))
+    seed, whole = next(found for found in reports if "start again" in found[1]["stderr"])
     audit(whole)
-    assert "start again" in whole["stderr"]
-    run(command, f"--pressure 0.00241 --max-steps {whole['steps'] - 100}", code=3)
-    resumed = run(command, "--pressure 0.00241")
+    run(f"{command} {seed} --max-steps {whole['steps'] - 50}", code=3)
+    resumed = run(f"{command} {seed}")
     assert resumed["resumed_from_step"] > 0 and Path(resumed["file"]).read_bytes() == Path(whole["file"]).read_bytes()
+
+
+def test_a_box_that_always_ends_too_narrow_is_given_up():
+    command = "pack -n 27 --law hertz --size-ratio 44.9 --number-fraction 0.8 --independent-sides --pressure 0.00241"
+    assert "use more grains" in run(command, "--seed 755655", code=2)["error"]
 
 
 # Half as much again as the median of these seeds, which fails a change that doubles the steps.
 @pytest.mark.parametrize(
     ("flags", "most_steps"),
     [
-        ("--pressure 1e-3", 0),
-        ("--pressure 1e-3 --dim 3 --law hertz", 0),
-        ("--pressure 1e-2 --protocol verlet", 0),
-        ("--pressure 1e-3 --friction 0.5", 0),
-        ("--pressure 1e-3 --friction 0.3 --dim 3 --law hertz --mindlin", 0),
+        ("--pressure 1e-3", 4_200),
+        ("--pressure 1e-3 --dim 3 --law hertz", 6_400),
+        ("--pressure 1e-2 --protocol verlet", 19_000),
+        ("--pressure 1e-3 --friction 0.5", 25_000),
+        ("--pressure 1e-3 --friction 0.3 --dim 3 --law hertz --mindlin", 43_000),
     ],
 )
 def test_known_cases_keep_to_their_steps(flags, most_steps):

@@ -172,6 +172,12 @@ fn springs_advance_once_a_step(open: Open) {
 }
 
 fn the_finisher_takes_the_same_steps(open: Open) {
+    compare_with_finisher(open, Vector::zeros(), 30);
+    // The two anchor at different steps, which in a moving box shifts a grain by the strain times its travel.
+    compare_with_finisher(open, Vector::new(-8e-4, 5e-4, 0.0), 3);
+}
+
+fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
     for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
         start.packing.model.law = law;
@@ -185,20 +191,20 @@ fn the_finisher_takes_the_same_steps(open: Open) {
             braking: 0.1,
             normal_dashpot: 0.1,
             tangential_dashpot: 0.05,
-            strain_rate: Strain::along_axes(Vector::new(-8e-4, 5e-4, 0.0)),
+            strain_rate: Strain::along_axes(strain_rate),
             stop_free_grains: true,
         };
         let mut finisher = Finisher::new(start.clone());
         let mut stepper = loaded(open, start);
-        let (ours, theirs) = (finisher.advance(&dynamics, 30), stepper.advance(Motion::Verlet(dynamics), 30).unwrap());
+        let ours = finisher.advance(&dynamics, steps);
+        let theirs = stepper.advance(Motion::Verlet(dynamics), steps).unwrap();
         let figures = |it: Thermo| {
             let loads = [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy];
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
         };
-        figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 1e-3));
+        figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 2e-4));
         let (ours, theirs) = (finisher.state().packing, stepper.snapshot().unwrap().packing);
         let apart = ours.positions.iter().zip(&theirs.positions).map(|(ours, theirs)| (ours - theirs).norm());
-        // The two anchor at different steps, which shifts a grain by the strain times its travel.
-        assert!(apart.fold(0.0, f64::max) < 6e-4, "{dim}D {law}");
+        assert!(apart.fold(0.0, f64::max) < 3e-5, "{dim}D {law}");
     }
 }
