@@ -126,7 +126,7 @@ fn a_table_as_people_save_it_is_the_clean_table() {
 #[test]
 fn a_doubtful_table_is_refused_with_its_line() {
     let refusals = [
-        ("1,2,0.5\n3,4,0.5\n", "`columns`"),
+        ("1,2,0.5\n3,4,0.5\n", "`columns = x,y,radius`"),
         ("x,y,size\n1,2,0.5\n", "radius or a diameter"),
         ("x,y,radius,diameter\n1,2,0.5,0.5\n", "line 2: the diameter is not twice"),
         ("x (mm),y (mm),r (um)\n1,2,500\n", "different units"),

@@ -6,7 +6,8 @@
 // Each grain's cell, and its place in it.
 @group(0) @binding(6) var<storage, read_write> places: array<vec2<u32>>;
 
-// Far more than any step moves a grain, and small enough for one wrap to bring it back into the box.
+// In the largest diameter, or the unit if that is more. Far more than any skin lets a grain travel, and small enough
+// for one wrap to bring it back into the box.
 const LONGEST_TRAVEL = 0.95;
 
 @compute @workgroup_size(GROUP)
@@ -17,10 +18,11 @@ fn move_anchors(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let displacement = displacements[arguments.current + index] * from_xyz(params.scale);
     displacements[arguments.current + index] = Vector();
+    let longest_travel = LONGEST_TRAVEL * max(params.largest_diameter, 1.0);
     var cell = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {
         // Compared as bits, because a NaN fails no float comparison reliably.
-        if (bitcast<u32>(displacement[axis]) & 0x7fffffffu) > bitcast<u32>(f32(LONGEST_TRAVEL)) {
+        if (bitcast<u32>(displacement[axis]) & 0x7fffffffu) > bitcast<u32>(longest_travel) {
             atomicOr(&control.faults, UNSTABLE);
         }
         let along = params.axes[axis];

@@ -37,7 +37,8 @@ crate::support::names::named!(
 
 /// Which of the settings that a list of diameters replaces were written out, even if at their defaults.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default)]
+// It is read from the text of a `Config`, which in RON may begin with that name.
+#[serde(default, rename = "Config")]
 pub(crate) struct Stated {
     n: Option<IgnoredAny>,
     diameter: Option<IgnoredAny>,

@@ -122,11 +122,11 @@ impl Draft {
         })
     }
 
-    fn prefer<T: PartialEq + std::fmt::Debug>(&mut self, flag: &str, given: Option<T>, stated: Option<T>) -> Option<T> {
+    fn prefer<T: PartialEq + std::fmt::Debug>(&mut self, key: &str, given: Option<T>, stated: Option<T>) -> Option<T> {
         if let (Some(given), Some(stated)) = (&given, &stated)
             && given != stated
         {
-            self.warnings.push(format!("`--{flag}` overrides the file, which says {stated:?}"));
+            self.warnings.push(format!("`{key}` overrides the file, which says {stated:?}"));
         }
         given.or(stated)
     }

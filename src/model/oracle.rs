@@ -1,8 +1,8 @@
 //! Brute force for the tests: every pair and every image, with the laws written out as the manual gives them.
 
-use crate::model::contact::Law;
+use crate::model::contact::{Law, Model};
 use crate::model::packing::Packing;
-use crate::model::space::Vector;
+use crate::model::space::{Space, Vector};
 
 /// (i, j, separation) of all pairs i < j whose surfaces are closer than `gap`.
 pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> {
@@ -68,8 +68,8 @@ pub(crate) fn lattice(dim: usize, cells: usize, spacing: f64) -> Packing {
             basis.iter().map(move |&site| ((corner(index) + Vector::from(site)).component_mul(&cell) * spacing).into())
         })
         .collect();
-    let space = crate::Space::periodic(&(cell * spacing * cells as f64).as_slice()[..dim]).unwrap();
-    Packing::new(space, &positions, &vec![0.5; positions.len()], crate::Model::new(Law::Hooke, 1.0)).unwrap()
+    let space = Space::periodic(&(cell * spacing * cells as f64).as_slice()[..dim]).unwrap();
+    Packing::new(space, &positions, &vec![0.5; positions.len()], Model::new(Law::Hooke, 1.0)).unwrap()
 }
 
 /// Property tests that draw the same cases on every run.

@@ -1,5 +1,5 @@
 //! Damped dynamics under a barostat that shrinks the box as fast as the target pressure allows, until the grains lock.
-//! It is the route of frictional packings, and of `relax --protocol verlet`.
+//! It is the route of frictional packings, and of `relax` under `verlet`.
 //!
 //! Its rates are set against the inertial time of the grains that bear the load, so that they mean the same at any
 //! pressure, law and size ratio. A *span* is the length of a batch in that time.

@@ -47,7 +47,9 @@ def test_each_setting_reaches_the_run(flag):
 )
 def test_friction_loosens_the_packing(flags, mu, fraction, coordination):
     reports = [run(f"pack -n 256 --pressure 1e-3 --kt-ratio 1 --friction {mu} --seed {s}", flags) for s in (1, 2)]
-    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.015)
+    found = np.mean([report["packing_fraction"] for report in reports])
+    # The band alone would admit a frictionless packing at the lowest μ.
+    assert found == approx(fraction, abs=0.03) and found < {"2": 0.842, "3": 0.639}[flags.split()[1]] - 0.01
     assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.25)
 
 

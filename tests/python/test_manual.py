@@ -54,5 +54,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_files_that_the_architecture_names_exist():
-    named = re.findall(r"`((?:src|shaders|tests|scripts|benches)/[\w./]*)`", (ROOT / "docs/architecture.md").read_text())
+    named = re.findall(
+        r"`((?:src|shaders|tests|scripts|benches)/[\w./]*)`", (ROOT / "docs/architecture.md").read_text()
+    )
     assert len(named) > 20 and [path for path in named if not (ROOT / path).exists()] == []

@@ -80,7 +80,9 @@ def test_the_tolerance_rises_where_f64_ends():
     assert "tolerance is raised" in report["stderr"]
 
 
-@pytest.mark.parametrize("flags", ["-n 3000", "-n 2100 --protocol verlet", "-n 2100 --friction 0.5", "-n 600 --backend gpu"])
+@pytest.mark.parametrize(
+    "flags", ["-n 3000", "-n 2100 --protocol verlet", "-n 2100 --friction 0.5", "-n 600 --backend gpu"]
+)
 def test_the_same_bits_on_any_number_of_threads(flags):
     reports = [
         run(f"pack --pressure 0.03 {flags} --threads {threads} --out {threads}", env={"LP_NUM_THREADS": str(threads)})

@@ -40,7 +40,7 @@ def test_each_hard_kind_is_certified_for_several_seeds(flags):
 
 
 def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
-    command = "pack -n 9 --pressure 0.01 --independent-sides --seed"
+    command = "pack -n 47 --dim 3 --size-ratio 1.05 --aspect 2,1,2 --pressure 0.01 --independent-sides --seed"
     reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))
     seed, whole = next(found for found in reports if "start again" in found[1]["stderr"])
     audit(whole)

@@ -53,7 +53,7 @@ def test_verify_tests_equal_stresses(extension):
     savemat("claimed.mat", {name: file[name] for name in file if name[0] != "_"} | {"boolIndependentSides": True})
     for path, code in (own, 0), ("claimed.mat", 3):
         report = run("verify", run("convert", path, f"copy.{extension}")["file"], code=code)
-    assert "stresses" in report["error"]
+    assert "stress on an independent side" in report["error"]
 
 
 @each_engine
@@ -113,9 +113,10 @@ def test_listed_diameters_are_kept_and_stored(text):
 def test_a_count_beside_a_list_must_agree_even_if_it_is_the_default():
     Path("sizes.txt").write_text("1\n1.3\n" * 10)
     Path("run.toml").write_text("n = 100\ndiameters_file = 'sizes.txt'")
-    for flags in "-n 100 --diameters-file sizes.txt", "--config run.toml":
+    Path("list.toml").write_text("diameters_file = 'sizes.txt'")
+    for flags in "-n 100 --config list.toml", "--config run.toml":
         assert "n is 100, but 20" in run("pack", flags, code=2)["error"]
-    assert run("pack -n 20 --diameters-file sizes.txt --pressure 0.01")["n"] == 20
+    assert run("pack -n 20 --config list.toml --pressure 0.01")["n"] == 20
 
 
 @pytest.mark.parametrize(("law", "power"), [("hooke", 0), ("hertz", 1), ("harmonic", -2)])

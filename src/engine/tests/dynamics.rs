@@ -11,6 +11,7 @@ on_both_engines! {
     a_hertz_impact_has_its_closed_form,
     dashpot_and_drag_have_their_closed_forms,
     batches_and_snapshots_change_nothing,
+    large_grains_fly_far_between_anchors,
 }
 
 fn verlet_conserves_energy_to_second_order(open: Open) {
@@ -80,6 +81,15 @@ fn dashpot_and_drag_have_their_closed_forms(open: Open) {
     let heavy = State { masses: vec![4.0; 2], ..head_on(2, Law::Hooke, -0.01) };
     let slowed = 0.01 * (-(0.1f64 / 4.0 + 0.05) * 3.0).exp();
     assert_close(final_speed(heavy, Dynamics { braking: 0.05, ..drag }), slowed, 1e-4);
+}
+
+/// Their skin is many units thick.
+fn large_grains_fly_far_between_anchors(open: Open) {
+    let mut state = at_rest(grains(&[200.0; 2], &[[10.0, 50.0, 0.0], [10.0, 150.0, 0.0]], &[20.0; 2], Law::Hooke));
+    state.velocities = vec![[0.125, 0.0, 0.0]; 2];
+    let mut stepper = loaded(open, state);
+    stepper.advance(plain(1.0), 1000).unwrap();
+    assert_close(stepper.snapshot().unwrap().packing.positions[0].x, 135.0, 1e-6);
 }
 
 fn batches_and_snapshots_change_nothing(open: Open) {

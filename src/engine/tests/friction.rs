@@ -197,7 +197,10 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
         let mut finisher = Finisher::new(start.clone());
         let mut stepper = loaded(open, start);
         let ours = finisher.advance(&dynamics, steps);
-        let theirs = stepper.advance(Motion::Verlet(dynamics), steps).unwrap();
+        stepper.advance(Motion::Verlet(dynamics), steps).unwrap();
+        // An engine takes the arm of a wall's virial from its anchor.
+        stepper.anchor().unwrap();
+        let theirs = read(&mut stepper);
         let figures = |it: Thermo| {
             let loads = [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy];
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{engine, protocol};
+use crate::engine;
+use crate::protocol;
 
 pub(super) const VERSION: u32 = 2;
 
