@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from audit import audit
-from conftest import each_engine, run, start, wait_until
+from conftest import each_engine, run, start
 
 
 def contents(folder):

@@ -10,12 +10,19 @@ from conftest import ROOT, each_engine, run
 from pytest import approx
 
 
-@pytest.fixture(autouse=True, params=sorted(ROOT.glob("tests/formats/*")), ids=lambda folder: folder.name)
-def samples(request, in_scratch_folder):
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+@pytest.fixture(autouse=True)
+def samples(version, in_scratch_folder):
+    shutil.copytree(version, ".", dirs_exist_ok=True)
+
+
+def each_version_of(sample):
+    versions = sorted(path.parent for path in ROOT.glob(f"tests/formats/*/{sample}"))
+    assert versions
+    return pytest.mark.parametrize("version", versions, ids=lambda folder: folder.name)
 
 
 @pytest.mark.parametrize("extension", ["mat", "npz"])
+@each_version_of("packing.mat")
 def test_a_packing_opens_whole(extension):
     original = recompute("packing.mat")
     report = run(f"verify packing.{extension}")
@@ -25,6 +32,7 @@ def test_a_packing_opens_whole(extension):
 
 
 @pytest.mark.parametrize("extension", ["ron", "toml"])
+@each_version_of("every_key.ron")
 def test_a_configuration_names_its_packing(extension):
     shutil.copy("packing.mat", run(f"pack --config every_key.{extension} --out fresh")["file"])
     assert run(f"pack --config every_key.{extension} --out fresh")["skipped"]
@@ -32,6 +40,7 @@ def test_a_configuration_names_its_packing(extension):
 
 @each_engine
 @pytest.mark.parametrize("route", ["quench", "verlet", "friction"])
+@each_version_of("checkpoints")
 def test_a_checkpoint_resumes(backend, route):
     flags = "--friction 0.5" if route == "friction" else f"--protocol {route}"
     report = run(f"pack -n 24 --pressure 1e-3 {flags} --backend {backend} --out checkpoints/{route}")
@@ -39,6 +48,14 @@ def test_a_checkpoint_resumes(backend, route):
     assert report["resumed_from_step"] in (500, 5000)
 
 
+@each_version_of("channel.mat")
+def test_a_fixed_side_stays_fixed():
+    run("relax channel.mat --pressure 0.03 -o squeezed.mat")
+    before, after = recompute("channel.mat").box, recompute("squeezed.mat").box
+    assert after[1] == before[1] and after[0] < before[0]
+
+
+@each_version_of("sweep.toml")
 def test_a_finished_sweep_merges_and_is_skipped():
     def read():
         return list(csv.DictReader(Path("study/sweep.csv").read_text().splitlines()))

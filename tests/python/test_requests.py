@@ -44,7 +44,7 @@ def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
     reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))
     seed, whole = next(found for found in reports if "start again" in found[1]["stderr"])
     audit(whole)
-    run(f"{command} {seed} --max-steps {whole['steps'] - 50}", code=3)
+    run(f"{command} {seed} --max-steps {whole['steps'] - 300}", code=3)
     resumed = run(f"{command} {seed}")
     assert resumed["resumed_from_step"] > 0 and Path(resumed["file"]).read_bytes() == Path(whole["file"]).read_bytes()
 
