@@ -66,16 +66,18 @@ def flaws(path: Path, request: Request) -> list[str]:
             net[:, axis] += inward * push
             virial[axis] += push @ gap
 
+    pressure = (force @ (reach - distance) / (stiffness * len(radii))) ** (0.4 if law == "hertz" else 0.5)
     if "pressure" in request:
-        work = force @ (reach - distance) / (stiffness * len(radii))
-        ratio = work ** (0.4 if law == "hertz" else 0.5) / request["pressure"]
+        ratio = pressure / request["pressure"]
     else:
         ratio = force @ distance / (dim * sides.prod()) / request["virial_pressure"]
     fixed = {AXES.index(axis): side for axis, side in request.get("fixed_sides", {}).items()}
     free = virial[[axis for axis in range(dim) if axis not in fixed]]
     band, tolerance = (1e-2, 1e-5) if friction else (1e-3, 1e-8)
-    # The default tolerance may rise to what f64 coordinates can express.
-    tolerance = max(tolerance, min(file["scalTolerance"], 1e-14 * sides.max() / (reach - distance).mean()))
+    # The default tolerance may rise to what f64 coordinates can express. The manual gives that by P, which under the
+    # harmonic law is the overlap over the size, and so for large grains far less than their overlap.
+    overlap = pressure * request["diameter"] if law == "harmonic" else (reach - distance).mean()
+    tolerance = max(tolerance, min(file["scalTolerance"], 1e-14 * sides.max() / overlap))
     slack = 1e-3 * tolerance * force.mean()
     holds = {
         "grain count": len(radii) == request["n"],

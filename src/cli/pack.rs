@@ -133,7 +133,8 @@ impl Pack {
     }
 
     fn into_config(self) -> grainpack::Result<Config> {
-        let mut config = self.config.map_or_else(|| Ok(Config::default()), Config::from_file)?;
+        let read = |path| Config::from_file(path).inspect_err(|_| super::wording::keep_keys());
+        let mut config = self.config.map_or_else(|| Ok(Config::default()), read)?;
         // A target on the command line replaces the file's, of either kind.
         if self.pressure.is_some() || self.virial_pressure.is_some() {
             (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);

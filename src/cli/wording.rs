@@ -3,12 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The keys that messages recommend, and their flags. Other words in backticks stay as they are.
-const FLAGS: [(&str, &str); 22] = [
+const FLAGS: [(&str, &str); 23] = [
     ("backend", "--backend"),
     ("box", "--box"),
     ("by", "--by"),
     ("columns", "--columns"),
     ("density_of_states", "modes --dos"),
+    ("fixed_sides", "--fixed-sides"),
     ("force", "--force"),
     ("frame", "--frame"),
     ("friction", "--friction"),
@@ -30,7 +31,7 @@ const FLAGS: [(&str, &str); 22] = [
 
 static KEEPS_KEYS: AtomicBool = AtomicBool::new(false);
 
-/// For a command whose settings come from a file alone.
+/// For messages about settings that stand in a file.
 pub fn keep_keys() {
     KEEPS_KEYS.store(true, Ordering::Relaxed);
 }

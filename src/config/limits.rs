@@ -1,7 +1,7 @@
 //! The limits on the settings that `pack` and `relax` share.
 
 use crate::error::{Result, require, require_not_negative, require_positive};
-use crate::model::contact::Law;
+use crate::model::contact::{Law, Model};
 use crate::model::record::Target;
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
 use crate::protocol::{Bearers, Protocol};
@@ -61,16 +61,27 @@ pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> R
     Ok(overlap)
 }
 
-/// The residual to reach in a box with this longest side, at this overlap scale.
-pub(crate) fn tolerance(wanted: Option<f64>, frictional: bool, side: f64, overlap: f64) -> Result<f64> {
+/// The residual to reach in a box with this longest side, at a reduced target. As above, it refuses only what would be
+/// out of reach for grains of unit size too.
+pub(crate) fn tolerance(
+    wanted: Option<f64>,
+    model: Model,
+    side: f64,
+    bearers: &Bearers,
+    target: Target,
+) -> Result<f64> {
+    let frictional = model.friction.is_some();
+    let default = default_tolerance(frictional, rounding_residual(side, bearers.overlap_scale(target)));
+    let overlap = bearers.overlap_scale(target).max(Bearers::of_unit_size(model.law).overlap_scale(target));
     let rounding = rounding_residual(side, overlap);
-    let default = default_tolerance(frictional, rounding);
     require!(
-        default <= LOOSEST_DEFAULT_TOLERANCE,
+        default_tolerance(frictional, rounding) <= LOOSEST_DEFAULT_TOLERANCE,
         "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot resolve in this \
          box; raise it"
     );
-    wanted.map_or(Ok(default), |wanted| require_attainable(wanted, rounding).map(|()| wanted))
+    wanted.map_or(Ok(default.min(LOOSEST_DEFAULT_TOLERANCE)), |wanted| {
+        require_attainable(wanted, rounding).map(|()| wanted)
+    })
 }
 
 /// The warning for a setting of the dynamics that the run does not use.

@@ -39,6 +39,10 @@ impl Config {
         let recipe = config.recipe(&units)?;
         let tolerance = config.tolerance_for(&recipe, &units)?;
         config.check_companions()?;
+        let mut warnings = config.warnings(tolerance);
+        if self.stated.diameter.is_some() && self.diameter != config.diameter {
+            warnings.push("diameter has no effect, since the listed diameters are lengths of their own".into());
+        }
         Ok(Setup {
             spec: config.spec(recipe, units, tolerance),
             engine: EngineRequest {
@@ -50,7 +54,7 @@ impl Config {
                 friction: config.is_frictional(),
             },
             tolerance,
-            warnings: config.warnings(tolerance),
+            warnings,
             config,
         })
     }
@@ -77,7 +81,7 @@ impl Config {
         let target = units.reduced_target(self.target());
         let bearers = Bearers::new(self.law, self.dim, &recipe.radii);
         let longest_side = self.require_room(recipe, bearable_overlap(self.law, &bearers, target)?)?;
-        tolerance(self.tol, self.is_frictional(), longest_side, bearers.overlap_scale(target))
+        tolerance(self.tol, recipe.model, longest_side, &bearers, target)
     }
 
     fn spec(&self, recipe: Recipe, units: Units, tolerance: f64) -> RunSpec {

@@ -41,7 +41,7 @@ crate::support::names::named!(
 #[serde(default, rename = "Config")]
 pub(crate) struct Stated {
     n: Option<IgnoredAny>,
-    diameter: Option<IgnoredAny>,
+    pub(super) diameter: Option<IgnoredAny>,
 }
 
 /// How settings were written is no difference between them.
@@ -51,7 +51,7 @@ impl PartialEq for Stated {
     }
 }
 
-/// Sets N and D where they are given, so that a list of diameters that contradicts them is refused.
+/// Sets N and D where they are given, so that a list of diameters that contradicts them is noticed.
 pub fn state_sizes(config: &mut Config, n: Option<usize>, diameter: Option<f64>) {
     if let Some(n) = n {
         (config.n, config.stated.n) = (n, Some(IgnoredAny));
@@ -83,7 +83,7 @@ impl Config {
             list.len()
         );
         require!(
-            self.diameter == median || (self.diameter == default.diameter && self.stated.diameter.is_none()),
+            self.diameter == median || self.diameter == default.diameter,
             "diameter is set, but the listed diameters are lengths of their own; leave it out"
         );
         Ok(Cow::Owned(Self {

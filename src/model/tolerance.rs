@@ -24,7 +24,8 @@ pub(crate) fn stress_excess(stresses: &Vector, free_axes: [bool; 3]) -> Vector {
     if mean > 0.0 { (stresses / mean - free).component_mul(&free) } else { Vector::zeros() }
 }
 
-/// The most residual that rounding the coordinates to f64 leaves: about ten roundings of L, over the overlap. It is for a box side and an overlap scale in one unit.
+/// The most residual that rounding the coordinates to f64 leaves: about ten roundings of L, over the overlap. It is
+/// for a box side and an overlap scale in one unit.
 pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
     2e-15 * longest_side / overlap_scale
 }

@@ -38,6 +38,7 @@ const RUNG_DONE: f64 = 0.15;
 const UNLOADING_RUNG: f64 = 0.7;
 const LOCKED: f64 = 1e-2;
 const NEAR: f64 = 0.1;
+const WIDE_SIZE_RATIO: f64 = 12.0;
 /// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains and the
 /// brake, since that leaves slightly fewer contacts.
 const UNHURRIED_BATCHES: u32 = 100;
@@ -132,9 +133,11 @@ pub(crate) struct Barostat {
     pub brake: Brake,
 }
 
-/// Small grains that are far stiffer than the bearers are as much nearer to rigid, and as slow to lock.
+/// Fines set the time step, and must be rolled out from between the bearers one by one. That takes many inertial times,
+/// which are shorter at a higher strain.
 fn locking_strain(plan: &Plan) -> f64 {
-    if plan.stiffness_spread > WIDEST_STIFFNESS_RATIO { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
+    let has_fines = plan.size_ratio >= WIDE_SIZE_RATIO || plan.stiffness_spread > WIDEST_STIFFNESS_RATIO;
+    if has_fines { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
 }
 
 impl Barostat {
@@ -151,6 +154,7 @@ impl Barostat {
         while plan.longest_span(strain) < GATHERING_SPAN && strain < HIGHEST_GATHERING_STRAIN {
             strain *= 1.2;
         }
+        strain = strain.max(locking_strain(plan));
         Self {
             dynamics: standard_dynamics(&Plan { dashpots: Dashpots::default(), ..*plan }),
             phase: Phase::Compress,

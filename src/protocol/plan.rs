@@ -21,6 +21,8 @@ pub(crate) struct Plan {
     pub(super) bearer_mass: f64,
     /// k_n between the smallest grains over that between bearers, at one strain.
     pub(super) stiffness_spread: f64,
+    /// The largest diameter over the smallest.
+    pub(super) size_ratio: f64,
     pub(super) stability: Stability,
 }
 
@@ -37,6 +39,7 @@ impl Plan {
             bearers,
             stiffness_spread: model.law.stiffness(ContactGeometry::pair(smallest, smallest, 0.0))
                 / bearers.stiffness(1.0),
+            size_ratio: state.packing.largest_diameter() / (2.0 * smallest),
             bearer_mass: mean_by_volume(space.dim, radii, &state.masses),
             stability: Stability::of(state),
         };

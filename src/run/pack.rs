@@ -40,12 +40,16 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
     let is_made = || path.is_file() && !config.force;
     let _lock;
     let mut packed = if is_made() {
-        existing(&path, &config, tolerance)?
+        existing(&path, &config, tolerance, &mut watcher)?
     } else {
         let engine = setup.engine.open()?;
         _lock = FileLock::wait_for(&path, &mut watcher)?;
         // Another process may have made it while this one waited.
-        if is_made() { existing(&path, &config, tolerance)? } else { make(setup, engine, Some(&path), &mut watcher)? }
+        if is_made() {
+            existing(&path, &config, tolerance, &mut watcher)?
+        } else {
+            make(setup, engine, Some(&path), &mut watcher)?
+        }
     };
     if packed.skipped && (config.plot || config.animation || config.thermo.interval + config.trajectory.interval > 0) {
         notify(&mut watcher, "the packing exists, so there is no run to show or log; `force` repeats it");
@@ -91,7 +95,7 @@ fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher
 }
 
 /// The packing in the file, if it is the one asked for.
-fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
+fn existing(path: &Path, config: &Config, tolerance: f64, watcher: &mut Watcher) -> Result<Packed> {
     let refuse = |reason: String| {
         bad_input!("{} exists, but {reason}; use `force` to replace it, or another `out`", path.display())
     };
@@ -106,9 +110,16 @@ fn existing(path: &Path, config: &Config, tolerance: f64) -> Result<Packed> {
     if !differences.is_empty() {
         return Err(refuse(format!("with other parameters: {}", differences.join(", "))));
     }
-    let verdict = verify(&record, Some(tolerance))?;
+    // Releases estimate the rounding of the coordinates differently, and the default tolerance with it.
+    let stored_default = record.tolerance.filter(|_| config.tol.is_none() && stored.tol.is_none());
+    let verdict = verify(&record, Some(tolerance.max(stored_default.unwrap_or_default())))?;
     if !verdict.failures.is_empty() {
         return Err(refuse(verdict.failures.join(" and ")));
+    }
+    let [made_with, asked] = [record.packing.model, config.model()]
+        .map(|model| model.friction.map_or(0.0, |friction| friction.tangential.terms().0));
+    if (made_with - asked).abs() > 1e-9 * asked {
+        warn(watcher, format!("an earlier release made it with Kt = {made_with:.4e}; `force` gives {asked:.4e}"));
     }
     Ok(Packed { skipped: true, ..Packed::unsaved(record, verdict.summary, stored.backend, 0) })
 }

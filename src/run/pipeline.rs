@@ -148,6 +148,9 @@ impl Pipeline<'_, '_> {
         let Opened { mut stepper, pool, backend, description } = engine;
         let Self { outputs, view, watcher } = self;
         let resumed_from_step = run_state.stepping.steps;
+        if let Some(view) = view {
+            view.resume(resumed_from_step, watcher);
+        }
         if resumed_from_step >= *max_steps {
             let reason = "the checkpoint already stands at the step cap; raise `max_steps`".into();
             return Err(Error::NotConverged { steps: resumed_from_step, reason });
@@ -157,9 +160,6 @@ impl Pipeline<'_, '_> {
         for warning in run_state.stand_ins(&plan) {
             warn(watcher, warning);
         }
-        if let Some(view) = view {
-            view.resume(resumed_from_step, watcher);
-        }
         let mut flow = watcher(Event::Notice(description));
         let mut run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
         while flow.is_continue() {
@@ -167,6 +167,11 @@ impl Pipeline<'_, '_> {
             let (progress, finding) = pool.install(|| run.batch(*max_steps, &**goal, restore, outputs))?;
             flow = watcher(Event::Progress(progress));
             if let Finding::TooNarrow = finding {
+                if progress.steps >= *max_steps {
+                    let reason = "the box has ended too narrow for its grains, and no steps are left to start again; \
+                                  raise `max_steps`";
+                    return Err(Error::NotConverged { steps: progress.steps, reason: reason.into() });
+                }
                 let (run_state, state) = course.restart(run.restarts + 1, progress.steps)?;
                 warn(watcher, "the box has ended too narrow for its grains, so they start again from other places");
                 let plan = Plan::new(&state, goal.conditions(), route.dashpots);

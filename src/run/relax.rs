@@ -12,6 +12,7 @@ use crate::engine::{Backend, EngineRequest};
 use crate::error::{Result, require, require_not_negative};
 use crate::event::{Event, Watcher, warn};
 use crate::io::lock::FileLock;
+use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
@@ -105,7 +106,11 @@ pub fn relax(
     let units = Units::new(packing.model, dim, length, record.mass_of(length / 2.0));
     let goal = options.goal(record, &packing, units)?;
     let route = options.route(friction, &units, &mut watcher);
-    let identity = Identity::Fingerprint(identity(&packing, options.target, route, goal.conditions()));
+    let identity_with = |model| identity(&packing, model, options.target, route, goal.conditions());
+    let identity = Identity::Fingerprint {
+        own: identity_with(packing.model),
+        released: model_read_by_first_release(&packing).map(identity_with),
+    };
 
     let RelaxOptions { backend, threads, max_steps, force, checkpoint_seconds, .. } = *options;
     let adapter = options.adapter.clone();
@@ -156,8 +161,7 @@ impl RelaxOptions {
             let reduced = |length: &f64| length * units.length.recip();
             let bearers = Bearers::new(model.law, space.dim, &radii.iter().map(reduced).collect::<Vec<f64>>());
             limits::bearable_overlap(model.law, &bearers, target)?;
-            let (longest_side, overlap) = (reduced(&space.longest_side()), bearers.overlap_scale(target));
-            tolerance = Some(limits::tolerance(self.tol, model.friction.is_some(), longest_side, overlap)?);
+            tolerance = Some(limits::tolerance(self.tol, *model, reduced(&space.longest_side()), &bearers, target)?);
         }
         let stays_independent = record.independent_sides && self.aspect.is_none();
         Ok(Balance {
@@ -197,10 +201,10 @@ fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) 
 }
 
 /// What tells this run's checkpoint from another's. Settings at their defaults add nothing, as in released ones.
-fn identity(packing: &Packing, target: Option<Target>, route: Route, conditions: Conditions) -> String {
+fn identity(packing: &Packing, model: Model, target: Option<Target>, route: Route, conditions: Conditions) -> String {
     let Route { protocol, dashpots, .. } = route;
     let Conditions { free_axes, independent_sides, .. } = conditions;
-    let mut identity = format!("relax {:08x} {protocol}", fingerprint(packing, target));
+    let mut identity = format!("relax {:08x} {protocol}", fingerprint(packing, model, target));
     if target.is_some() && (independent_sides || free_axes[..packing.space.dim].contains(&false)) {
         identity += &format!(" free={free_axes:?} independent={independent_sides}");
     }
@@ -210,9 +214,20 @@ fn identity(packing: &Packing, target: Option<Target>, route: Route, conditions:
     identity
 }
 
+/// For a file that states no Kt, 0.1.0 took the default from the smallest grain.
+fn model_read_by_first_release(packing: &Packing) -> Option<Model> {
+    let (model, friction) = (packing.model, packing.model.friction?);
+    let default_at =
+        |diameter| Tangential::Constant(DEFAULT_KT_RATIO * model.stiffness * model.law.spring_constant(diameter));
+    let is_default =
+        friction.tangential == default_at(customary_diameter(packing.radii.iter().map(|radius| 2.0 * radius)));
+    let tangential = default_at(packing.smallest_diameter());
+    is_default.then_some(Model { friction: Some(Friction { tangential, ..friction }), ..model })
+}
+
 /// A checksum of all in the input that the run depends on.
-fn fingerprint(packing: &Packing, target: Option<Target>) -> u32 {
-    let Packing { space, model, positions, radii, springs } = packing;
+fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
+    let Packing { space, positions, radii, springs, .. } = packing;
     let targets = match target {
         None => [0.0, 0.0],
         Some(Target::Pressure(pressure)) => [pressure, 0.0],

@@ -153,7 +153,9 @@ impl JobOutcome {
             "excess_contacts": excess_contacts,
             "excess_z_isostatic": 2.0 * excess_contacts / summary.n_backbone as f64,
         }));
-        let needs_moduli = wanted.moduli && !self.figures.contains_key("bulk");
+        // The rows of 0.1.0 give a G even between walls, which carry no shear.
+        let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
+        let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("bulk"));
         let needs_modes = wanted.modes && !self.figures.contains_key("dos_plateau");
         if !(needs_moduli || needs_modes) {
             return Ok(());

@@ -131,7 +131,7 @@ def test_flags_override_a_configuration_as_people_save_it(name, text, encoding):
 def test_a_bad_configuration_is_named(name, text, words):
     Path(name).write_text(text)
     error = run(f"pack --config {name}", code=2)["error"]
-    assert all(word in error for word in [name, *words])
+    assert all(word in error for word in [name, *words]) and "--pressure" not in error
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

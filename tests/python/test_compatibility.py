@@ -55,6 +55,35 @@ def test_a_fixed_side_stays_fixed():
     assert after[1] == before[1] and after[0] < before[0]
 
 
+@each_version_of("channel.mat")
+def test_a_checkpoint_that_freed_a_fixed_side_says_how_it_resumes():
+    command = "relax channel.mat --pressure 0.03 -o relaxing/channel.mat"
+    assert "--fixed-sides none" in run(command, code=2)["error"]
+    assert run(command, "--fixed-sides none")["resumed_from_step"] == 100
+
+
+@each_version_of("mixed.csv")
+def test_a_checkpoint_with_an_earlier_default_kt_resumes():
+    command = "relax mixed.csv --law hertz --friction 0.5 --pressure 0.03 -o relaxing/mixed.mat"
+    assert run(command)["resumed_from_step"] == 100
+
+
+@each_version_of("made")
+def test_packings_with_earlier_defaults_are_skipped():
+    assert run("pack -n 50 --virial-pressure 1e-5 --size-ratio 10 --seed 11 --out made")["skipped"]
+    Path("sizes.txt").write_text("1\n1.4\n" * 10)
+    report = run("pack --diameters-file sizes.txt --law hertz --friction 0.5 --pressure 0.02 --out made")
+    assert report["skipped"] and "Kt = 4.6667e1" in report["stderr"]
+
+
+@each_version_of("walled.toml")
+def test_a_sweep_drops_the_shear_modulus_that_it_gave_between_walls():
+    def shear():
+        return next(csv.DictReader(Path("walled/walled.csv").read_text().splitlines()))["shear"]
+
+    assert shear() and run("sweep walled.toml")["skipped"] == 1 and not shear()
+
+
 @each_version_of("sweep.toml")
 def test_a_finished_sweep_merges_and_is_skipped():
     def read():

@@ -118,6 +118,7 @@ def test_a_resumed_animation_shows_the_whole_run():
     command = "pack --pressure 0.01 --animation"
     whole = run(command, "--out whole")
     run(command, "--max-steps 650", code=3)
+    assert "already" in run(command, "--max-steps 500", code=3)["error"]
     resumed = run(command)
     assert resumed["resumed_from_step"] == 500 and not list(Path().glob("*/*.frames"))
     assert Path(resumed["other_files"][0]).read_bytes() == Path(whole["other_files"][0]).read_bytes()

@@ -117,6 +117,7 @@ def test_a_count_beside_a_list_must_agree_even_if_it_is_the_default():
     for flags in "-n 100 --config list.toml", "--config run.toml":
         assert "n is 100, but 20" in run("pack", flags, code=2)["error"]
     assert run("pack -n 20 --config list.toml --pressure 0.01")["n"] == 20
+    assert "diameter has no effect" in run("pack --diameter 1 --config list.toml --pressure 0.02")["stderr"]
 
 
 @pytest.mark.parametrize(("law", "power"), [("hooke", 0), ("hertz", 1), ("harmonic", -2)])

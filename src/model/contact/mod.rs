@@ -10,8 +10,8 @@ use crate::error::{Result, require_not_negative, require_unit};
 pub(crate) const DEFAULT_STIFFNESS: f64 = 100.0;
 pub(crate) const DEFAULT_KT_RATIO: f64 = 1.0 / 3.0;
 
-/// The D of Kt = `kt_ratio` × K for grains that are given one by one: the smaller size of a mixture of two, as in
-/// `pack`, and otherwise the median. 1 without any.
+/// The D of Kt = `kt_ratio` × K for grains that are given one by one: the smaller size of a mixture of two, and
+/// otherwise the median. 1 without any.
 pub(crate) fn customary_diameter(diameters: impl Iterator<Item = f64>) -> f64 {
     let mut diameters: Vec<f64> = diameters.collect();
     diameters.sort_unstable_by(f64::total_cmp);

@@ -6,15 +6,15 @@ use crate::error::Result;
 pub(crate) enum Identity {
     /// Of a packing that is made from its settings.
     Settings(Box<Config>),
-    /// Of a run from a given state.
-    Fingerprint(String),
+    /// Of a run from a given state, and what an earlier release may have stored for the same command.
+    Fingerprint { own: String, released: Option<String> },
 }
 
 impl Identity {
     pub(super) fn to_text(&self) -> Result<String> {
         match self {
             Self::Settings(config) => config.identity().to_ron(),
-            Self::Fingerprint(text) => Ok(text.clone()),
+            Self::Fingerprint { own, .. } => Ok(own.clone()),
         }
     }
 
@@ -26,7 +26,11 @@ impl Identity {
                 (!differences.is_empty()).then(|| format!("a run with other parameters: {differences}"))
             }
             (Self::Settings(_), Err(_)) => Some("a run that `relax` or a later grainpack started".into()),
-            (Self::Fingerprint(own), _) => (own != stored).then(|| "another run".into()),
+            (Self::Fingerprint { own, released }, _) if own == stored || released.as_deref() == Some(stored) => None,
+            (Self::Fingerprint { own, .. }, _) if own.starts_with(stored) && own.ends_with("independent=false") => {
+                Some("this run with every side free, which `fixed_sides = none` resumes".into())
+            }
+            (Self::Fingerprint { .. }, _) => Some("another run".into()),
         }
     }
 }
