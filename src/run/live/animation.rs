@@ -69,7 +69,8 @@ impl Animation {
         let count = is_own.then(|| archive.len())?;
         let frame = |index: usize| {
             let entry = archive.by_index(index).ok()?;
-            decode(&entry.name().ok()?.into_owned(), entry)
+            let name = entry.name().ok()?.into_owned();
+            decode(&name, entry)
         };
         (0..count).map(frame).collect()
     }

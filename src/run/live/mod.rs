@@ -19,6 +19,7 @@ use crate::io::beside;
 use crate::model::packing::Packing;
 use crate::plot::Figure;
 
+#[cfg(feature = "window")]
 const TITLE: &str = "grainpack";
 const WINDOW_PIXELS: f32 = 640_000.0;
 const ANIMATION_PIXELS: f32 = 300_000.0;
