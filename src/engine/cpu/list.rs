@@ -7,6 +7,8 @@ use crate::model::space::to_f64;
 
 /// The blocks in one task. Fixed, so that sums never depend on the thread count.
 pub(super) const CHUNK_BLOCKS: usize = 32;
+/// Far beyond any skin: the kernels divide by a slot's distance, which the grains' travel must not bring to zero.
+const VACANT_SEPARATION: f32 = 1e6;
 
 /// One neighbour for each grain of a block, as it stood at the anchor.
 #[derive(Clone, Copy)]
@@ -22,7 +24,7 @@ impl<const D: usize> Slots<D> {
     pub fn vacant(block: usize) -> Self {
         Self {
             neighbors: Offsets([(block * WIDTH * point_size(D)) as u32; WIDTH]),
-            separation: [Row([4.0; WIDTH]); D],
+            separation: [Row([VACANT_SEPARATION; WIDTH]); D],
             overlap_ratio: Row([-1.0; WIDTH]),
         }
     }

@@ -83,13 +83,16 @@ fn dashpot_and_drag_have_their_closed_forms(open: Open) {
     assert_close(final_speed(heavy, Dynamics { braking: 0.05, ..drag }), slowed, 1e-4);
 }
 
-/// Their skin is many units thick.
+/// Their skin is many units thick. The pair at rest gives the others' lists vacant slots.
 fn large_grains_fly_far_between_anchors(open: Open) {
-    let mut state = at_rest(grains(&[200.0; 2], &[[10.0, 50.0, 0.0], [10.0, 150.0, 0.0]], &[20.0; 2], Law::Hooke));
-    state.velocities = vec![[0.125, 0.0, 0.0]; 2];
-    let mut stepper = loaded(open, state);
-    stepper.advance(plain(1.0), 1000).unwrap();
-    assert_close(stepper.snapshot().unwrap().packing.positions[0].x, 135.0, 1e-6);
+    let positions = [[200.0, 200.0, 0.0], [200.0, 700.0, 0.0], [700.0, 400.0, 0.0], [780.1, 400.0, 0.0]];
+    for speed in [0.125, -0.125] {
+        let mut state = at_rest(grains(&[1000.0; 2], &positions, &[40.0; 4], Law::Hooke));
+        state.velocities = vec![[speed, speed, 0.0], [-speed, -speed, 0.0], [0.0; 3], [0.0; 3]];
+        let mut stepper = loaded(open, state);
+        stepper.advance(plain(1.0), 1000).unwrap();
+        assert_close(stepper.snapshot().unwrap().packing.positions[0].x, 200.0 + 1000.0 * f64::from(speed), 1e-6);
+    }
 }
 
 fn batches_and_snapshots_change_nothing(open: Open) {
