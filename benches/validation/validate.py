@@ -157,7 +157,7 @@ class Study:
     def spectra(self) -> Iterator[Check]:
         axes = self.panels(("ω, 2D", "D(ω)"), ("ω, 3D", "D(ω)"), ("z − 2d", "ω*"))
         for panel, dim, plateau in (axes[0], 2, 0.35), (axes[1], 3, 0.38):
-            rows = where(self.sweep("hooke"), dim=dim)
+            rows = where(self.sweep("hooke") + self.sweep("hooke_discs"), dim=dim)
             groups = grouped(rows, "virial_pressure_target")
             for group in groups[::2]:
                 found = self.run("modes", group[0]["file"], "--dos", "--bins", 60)["dos"]
