@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from audit import audit
-from conftest import each_engine, run, start
+from conftest import each_engine, run, start, wait_until
 
 
 def contents(folder):
@@ -42,10 +42,12 @@ def test_runs_killed_at_random_moments_end_in_the_same_bytes(flags):
     command = f"pack --pressure 3e-3 --thermo 300 --checkpoint-seconds 0 --threads 1 {flags}"
     seconds = run(command, "--out whole")["seconds"]
     run(command, "--max-steps 100", code=3)
+    first = checkpoint().read_bytes()
     moments, stops = random.Random(1), 0
     for number in [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL]:
         with start(command) as process:
             process.stderr.readline()
+            wait_until(lambda: checkpoint().read_bytes() != first)
             time.sleep(moments.uniform(0, seconds / 20))
             process.send_signal(number)
             process.communicate()
