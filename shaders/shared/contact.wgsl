@@ -29,7 +29,8 @@ fn at_anchor(value: f32) -> Closed {
     return closed_part(value, 0.0, 0.0);
 }
 
-// Advances the tangential force, or contact history, of a contact that slipped by `slip`, and lets it slide at the Coulomb limit.
+// Advances the tangential force, or contact history, of a contact that slipped by `slip`, and lets it slide at the
+// Coulomb limit.
 fn advance_history(history: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
     let normal_stiffness = EXPONENT * normal_force / max(overlap, TINY);
     let stiffness = params.tangential_constant + params.tangential_ratio * normal_stiffness;

@@ -38,7 +38,8 @@ pub(super) struct NormalLoad<V, const D: usize> {
     pub force_ratio: V,
 }
 
-/// Advances the tangential forces, or contact history, of contacts that slipped by `slip`, and lets them slide at the Coulomb limit.
+/// Advances the tangential forces, or contact history, of contacts that slipped by `slip`, and lets them slide at the
+/// Coulomb limit.
 #[inline(always)]
 pub(super) fn advance_history<V: Lanes, const D: usize>(
     friction: &Friction,
