@@ -159,7 +159,7 @@ impl Config {
             }
             let diameter =
                 self.diameters.as_ref().map_or(self.diameter, |list| customary_diameter(list.iter().copied()));
-            Tangential::Constant(self.kt_ratio * self.stiffness * self.law.spring_constant(diameter))
+            Tangential::from_ratio(self.kt_ratio, self.law, self.stiffness, diameter)
         };
         let friction = self.is_frictional().then(|| Friction { coefficient: self.friction, tangential: tangential() });
         Model { law: self.law, stiffness: self.stiffness, friction }

@@ -161,7 +161,7 @@ impl Draft {
         let coefficient = self.prefer("friction", options.friction, self.friction);
         let customary = || {
             let diameter = customary_diameter(self.radii.iter().map(|radius| 2.0 * radius));
-            Tangential::Constant(DEFAULT_KT_RATIO * stiffness * law.spring_constant(diameter))
+            Tangential::from_ratio(DEFAULT_KT_RATIO, law, stiffness, diameter)
         };
         let friction = |coefficient| Friction { coefficient, tangential: self.tangential.unwrap_or_else(customary) };
         Model { law, stiffness, friction: coefficient.filter(|&coefficient| coefficient != 0.0).map(friction) }

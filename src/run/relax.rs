@@ -106,18 +106,20 @@ pub fn relax(
     let units = Units::new(packing.model, dim, length, record.mass_of(length / 2.0));
     let goal = options.goal(record, &packing, units)?;
     let route = options.route(friction, &units, &mut watcher);
-    let identity_with = |model| identity(&packing, model, options.target, route, goal.conditions());
-    let identity = Identity::Fingerprint {
-        own: identity_with(packing.model),
-        released: model_read_by_first_release(&packing).map(identity_with),
-    };
 
     let RelaxOptions { backend, threads, max_steps, force, checkpoint_seconds, .. } = *options;
     let adapter = options.adapter.clone();
     let engine = EngineRequest { backend, adapter, threads, grains: packing.len(), dim, friction }.open()?;
     let out = options.out.as_deref();
     let _lock = out.map(|path| FileLock::wait_for(path, &mut watcher)).transpose()?;
-    let destination = out.map(|path| Destination { path, identity, force, checkpoint_seconds, logs: None, view: None });
+    let destination = out.map(|path| {
+        let identity_with = |model| identity(&packing, model, options.target, route, goal.conditions());
+        let identity = Identity::Fingerprint {
+            own: identity_with(packing.model),
+            released: model_read_by_first_release(&packing).map(identity_with),
+        };
+        Destination { path, identity, force, checkpoint_seconds, logs: None, view: None }
+    });
 
     let sides = if options.target.is_some() { fixed_sides } else { packing.space.lengths().map(Some).into() };
     let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
@@ -217,8 +219,7 @@ fn identity(packing: &Packing, model: Model, target: Option<Target>, route: Rout
 /// For a file that states no Kt, 0.1.0 took the default from the smallest grain.
 fn model_read_by_first_release(packing: &Packing) -> Option<Model> {
     let (model, friction) = (packing.model, packing.model.friction?);
-    let default_at =
-        |diameter| Tangential::Constant(DEFAULT_KT_RATIO * model.stiffness * model.law.spring_constant(diameter));
+    let default_at = |diameter| Tangential::from_ratio(DEFAULT_KT_RATIO, model.law, model.stiffness, diameter);
     let is_default =
         friction.tangential == default_at(customary_diameter(packing.radii.iter().map(|radius| 2.0 * radius)));
     let tangential = default_at(packing.smallest_diameter());

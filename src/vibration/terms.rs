@@ -87,7 +87,7 @@ impl<'a> Terms<'a> {
     /// Visits each contact's two grains, or a wall contact's one, with its terms.
     pub fn visit(&self, mut visit: impl FnMut(&[usize], &[Term])) {
         for (contact, tangential) in self.network.loaded_contacts() {
-            visit(&contact.ends(), &self.of_link(contact, &tangential));
+            visit(&contact.ends(), &self.of_contact(contact, &tangential));
         }
         let Packing { space, model, positions, radii, .. } = self.network.packing;
         let along = |axis: usize, stiffness: f64, distance: f64| {
@@ -120,7 +120,7 @@ impl<'a> Terms<'a> {
         }
     }
 
-    fn of_link(&self, contact: &ContactPair, tangential_force: &Vector) -> Vec<Term> {
+    fn of_contact(&self, contact: &ContactPair, tangential_force: &Vector) -> Vec<Term> {
         let Packing { space, model, radii, .. } = self.network.packing;
         let term = |stiffness: f64, damping: [f64; 2], direction: Vector, rolls: bool| {
             // t · (θ × n) = θ · (n × t).

@@ -17,17 +17,17 @@ pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_t
     let packing = &record.packing;
     let Packing { space, model, radii, .. } = packing;
     let network = Network::of(packing)?;
-    let per_link = |value: &dyn Fn(&ContactPair, Vector) -> f64| {
+    let per_contact = |value: &dyn Fn(&ContactPair, Vector) -> f64| {
         Value::column(network.loaded_contacts().map(|(contact, force)| value(contact, force)))
     };
     let mut state = Fields::default();
     set_contact_pairs(&mut state, &network);
-    state.set("vecOverlap", per_link(&|contact, _| contact.overlap));
-    state.set("vecFn", per_link(&|contact, _| -contact.force));
+    state.set("vecOverlap", per_contact(&|contact, _| contact.overlap));
+    state.set("vecFn", per_contact(&|contact, _| -contact.force));
     if space.dim == 2 {
-        state.set("vecFt", per_link(&along_tangent));
-        state.set("vecUnitTanX", per_link(&|contact, _| contact.normal.y));
-        state.set("vecUnitTanY", per_link(&|contact, _| -contact.normal.x));
+        state.set("vecFt", per_contact(&along_tangent));
+        state.set("vecUnitTanX", per_contact(&|contact, _| contact.normal.y));
+        state.set("vecUnitTanY", per_contact(&|contact, _| -contact.normal.x));
         state.set("matDispTan", spring_displacements(&network));
     } else {
         state.set("matFt", tangential_forces(&network));

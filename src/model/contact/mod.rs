@@ -83,6 +83,11 @@ pub enum Tangential {
 }
 
 impl Tangential {
+    /// Kt = `kt_ratio` × K, with K as the spring constant of grains of this diameter.
+    pub(crate) fn from_ratio(kt_ratio: f64, law: Law, stiffness: f64, diameter: f64) -> Self {
+        Self::Constant(kt_ratio * stiffness * law.spring_constant(diameter))
+    }
+
     pub(crate) fn value(self) -> f64 {
         let (Self::Constant(value) | Self::Mindlin(value)) = self;
         value
