@@ -1,6 +1,6 @@
 """Times grainpack against LAMMPS on the same states and the same cores, in alternating pairs.
 
-Usage: python benches/versus_lammps.py GRAINPACK [verlet] [lavapipe] [relax]
+Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax]
 
 It needs Linux, and `lmp` with MPI and `mpirun` on the PATH; `scripts/versus-lammps` sees to that. LAMMPS is timed by
 its own loop timer, at the fastest of the settings tried here. It exits 1 if a target is missed.
@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import timing
 
 CORES = [1, 2]
 PAIRS = 3
@@ -56,7 +57,7 @@ class Settings:
 
 def run(cores: int, *command: str) -> str:
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
-    variables = {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": str(cores)}
+    variables = {"OMP_NUM_THREADS": "1"}
     if os.geteuid() == 0:
         variables |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     done = subprocess.run(pinned, capture_output=True, text=True, env=os.environ | variables)
@@ -98,16 +99,16 @@ def save(binary: str, name: str, state: dict[str, Any], friction: bool) -> str:
     return HARMONIC.format(state=name)
 
 
-def shaken_packing(binary: str, dim: int, friction: bool) -> str:
-    """100,000 grains at P = 0.01, each moved by a hundredth of an overlap, and at rest.
+def shaken_packing(binary: str, dim: int, friction: bool, tile: int = 1000, shake: float = 1e-4) -> str:
+    """100 tiles at P = 0.01, each grain moved by up to `shake` along each axis, and at rest.
 
     They balance without friction, since a data file cannot hold springs.
     """
-    file = grainpack(binary, 1, f"pack -n 1000 --dim {dim} --pressure 0.01 --stiffness 1")["file"]
+    file = grainpack(binary, 1, f"pack -n {tile} --dim {dim} --pressure 0.01 --stiffness 1")["file"]
     copies = "10x10" if dim == 2 else "5x5x4"
     grainpack(binary, 1, f"tile {file} {copies} --friction {friction / 2} -o state.npz")
     state = dict(np.load("state.npz"))
-    state["positions"] += np.random.default_rng(1).uniform(-1e-4, 1e-4, state["positions"].shape)
+    state["positions"] += np.random.default_rng(1).uniform(-shake, shake, state["positions"].shape)
     return save(binary, "state", state, friction)
 
 
@@ -126,10 +127,9 @@ def fastest(candidates: list[Settings], cost: Callable[[Settings], float]) -> Se
     return candidates[int(np.min(rounds, axis=0).argmin())]
 
 
-def compare_steps(binary: str, backend: str) -> Iterator[bool]:
-    for dim, friction in itertools.product([2, 3], [False, True] if backend == "cpu" else [False]):
+def compare_steps(binary: str) -> Iterator[bool]:
+    for dim, friction in itertools.product([2, 3], [False, True]):
         model = shaken_packing(binary, dim, friction)
-        steps = STEPS if backend == "cpu" else STEPS // 10
 
         def theirs(cores: int, steps: int, settings: Settings, dim: int = dim, model: str = model) -> float:
             return lammps(cores, dim, model, settings, f"timestep 0.1\nrun {steps}")[0] * 1e4 / steps
@@ -137,7 +137,7 @@ def compare_steps(binary: str, backend: str) -> Iterator[bool]:
         # Nothing moves far enough for a rebuild, so a thin skin and rare checks only help LAMMPS.
         candidates = [Settings(0.01, newton, 100) for newton in ("on", "off")]
         for cores in CORES:
-            bench = f"bench --state state.npz --backend {backend} --threads {cores} --steps {steps}"
+            bench = f"bench --state state.npz --backend cpu --threads {cores} --steps {STEPS}"
             pairs = []
             for _ in range(PAIRS):
                 ours = grainpack(binary, cores, bench)["results"][0]["verlet"]["nanoseconds"]
@@ -145,8 +145,32 @@ def compare_steps(binary: str, backend: str) -> Iterator[bool]:
                 times = {settings: theirs(cores, 100, settings) for settings in candidates}
                 best = min(times, key=times.__getitem__)
                 pairs.append((ours, times[best]))
-            name = f"Verlet, {dim}D{', friction' * friction}{', lavapipe' * (backend == 'gpu')}"
-            yield verdict(name, cores, pairs, "ns", 0.5 if backend == "gpu" else 3 if friction else 4, best)
+            name = f"Verlet, {dim}D{', friction' * friction}"
+            yield verdict(name, cores, pairs, "ns", 3 if friction else 4, best)
+
+
+def compare_runs(binary: str) -> Iterator[bool]:
+    """Steps 100 to 1,900 after a shake that rearranges the grains, with all loads and rebuilds."""
+    first, last = 100, 1900
+
+    def ours(cores: int, steps: int) -> float:
+        flags = f"--protocol verlet --backend cpu --threads {cores} --max-steps {steps}"
+        Path("relaxed.npz.checkpoint").unlink(missing_ok=True)
+        return float(timing.run(binary, f"relax state.npz -o relaxed.npz {flags}", cores)["wall"])
+
+    for friction, target in (False, 4), (True, 3.5):
+        model = shaken_packing(binary, 2, friction, tile=1024, shake=0.1)
+        work = f"fix 2 all viscous 0.05\ntimestep 0.2\nrun {first}\nrun {last - first}"
+        per_grain_step = 1e9 / (102_400 * (last - first))
+        for cores in CORES:
+            pairs = []
+            for _ in range(PAIRS):
+                seconds = ours(cores, last) - ours(cores, first)
+                candidates = [Settings(0.2, newton) for newton in ("on", "off")]
+                times = {settings: lammps(cores, 2, model, settings, work)[0] for settings in candidates}
+                best = min(times, key=times.__getitem__)
+                pairs.append((seconds * per_grain_step, times[best] * per_grain_step))
+            yield verdict(f"A whole run, 2D{', friction' * friction}", cores, pairs, "ns", target, best)
 
 
 def compare_relaxation(binary: str) -> Iterator[bool]:
@@ -178,14 +202,14 @@ def compare_relaxation(binary: str) -> Iterator[bool]:
             totals[1] += seconds
             if "force tolerance" not in output:
                 print(f"LAMMPS gave up short of the tolerance on seed {seed}; its time so far counts", file=sys.stderr)
-        yield verdict("relax, 2D, five seeds", cores, [(totals[0], totals[1])], "s", 5, best)
+        yield verdict("relax, 2D, five seeds", cores, [(totals[0], totals[1])], "s", 10, best)
 
 
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
     comparisons = {
-        "verlet": compare_steps(binary, "cpu"),
-        "lavapipe": compare_steps(binary, "gpu"),
+        "verlet": compare_steps(binary),
+        "run": compare_runs(binary),
         "relax": compare_relaxation(binary),
     }
     print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")

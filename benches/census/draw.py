@@ -50,7 +50,7 @@ def draw_box(chance: random.Random, dim: int, usual_side: float) -> Request:
 def draw_dynamics(chance: random.Random, time_unit: float) -> Request:
     route = chance.choice(["quench", "verlet", "friction", "friction"])
     if route == "quench":
-        return {"descent": False} if chance.random() < 0.25 else {}
+        return chance.choice([{"descent": False}, {}, {"protocol": "anneal"}, {"protocol": "anneal"}])
     settings: Request = {"protocol": "verlet"}
     if route == "friction":
         settings |= {"friction": log_uniform(chance, 0.01, 10), "mindlin": chance.random() < 0.35}

@@ -63,6 +63,11 @@ def mean(rows: list[Row], quantity: Quantity) -> tuple[float, float]:
     return values.mean(), values.std(ddof=1) / np.sqrt(len(values))
 
 
+def difference(rows: list[Row], others: list[Row], quantity: Quantity) -> tuple[float, float]:
+    (first, first_error), (second, second_error) = mean(rows, quantity), mean(others, quantity)
+    return first - second, float(np.hypot(first_error, second_error))
+
+
 def grouped(rows: list[Row], key: str) -> list[list[Row]]:
     return [where(rows, **{key: value}) for value in dict.fromkeys(row[key] for row in rows)]
 
@@ -202,10 +207,6 @@ class Study:
                 *([figure(row) for row in rows] for figure in figures.values()), marker, markersize=4, label=name
             )
 
-        def difference(rows: list[Row], others: list[Row], figure: Quantity) -> tuple[float, float]:
-            (first, first_error), (second, second_error) = mean(rows, figure), mean(others, figure)
-            return first - second, float(np.hypot(first_error, second_error))
-
         for mu in 0, 0.5:
             cpu, gpu = (where(engines, friction=mu, backend=backend) for backend in ("cpu", "gpu"))
             scatter(axes[0], cpu, f"CPU, μ = {mu}", "o")
@@ -222,10 +223,35 @@ class Study:
                 yield Check(f"{symbol}, `{name}` less `quench`", 2 * len(rows), *difference(rows, usual, figure))
         self.save("routes")
 
+    def annealing(self) -> Iterator[Check]:
+        rows, axes = self.sweep("annealing"), self.panels(("ω, 2D", "D(ω)"), ("ω, 3D", "D(ω)"))
+        relative = {
+            "z": "z_backbone",
+            "B": "bulk",
+            "G": "shear",
+            "ω\\*": "omega_star",
+            "Plateau of D(ω)": "dos_plateau",
+        }
+        for panel, dim in zip(axes, (2, 3), strict=True):
+            annealed, quenched = (where(rows, dim=dim, protocol=protocol) for protocol in ("anneal", "quench"))
+            for group in quenched, annealed:
+                found = self.run("modes", group[0]["file"], "--dos", "--bins", 60)["dos"]
+                panel.plot(found["omega"], found["density"], label=group[0]["protocol"])
+            samples = len(annealed) + len(quenched)
+            yield Check(f"φ, {dim}D", samples, *difference(annealed, quenched, column("packing_fraction")), 0, 0.002)
+            fewer, error = difference(annealed, quenched, column("backbone_fraction"))
+            yield Check(f"Rattlers in % of the grains, {dim}D", samples, -100 * fewer, 100 * error)
+            for symbol, key in relative.items():
+                gap, error = (
+                    100 * np.array(difference(annealed, quenched, column(key))) / mean(quenched, column(key))[0]
+                )
+                yield Check(f"{symbol} in % of its value, {dim}D", samples, gap, error)
+        self.save("annealing")
+
 
 def main(*arguments: str) -> int:
     study, checks = Study(*arguments), []
-    for part in study.jamming, study.scaling, study.spectra, study.friction, study.routes:
+    for part in study.jamming, study.scaling, study.spectra, study.friction, study.routes, study.annealing:
         found = list(part())
         print("| Quantity | Packings | Measured | Expected |\n|---|---|---|---|", *found, "", sep="\n", flush=True)
         checks += found

@@ -13,7 +13,7 @@ from ._errors import InputError
 from ._packing import Law, Packing, Run, grains_of
 
 Backend = Literal["auto", "gpu", "cpu"]
-Protocol = Literal["quench", "verlet"]
+Protocol = Literal["quench", "anneal", "verlet"]
 # A quicker run ends before anyone wonders about it.
 QUIET_SECONDS = 0.5
 

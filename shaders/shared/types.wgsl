@@ -48,6 +48,13 @@ struct Params {
     // The grains of one thread in the stages that sum over all grains.
     rounds: u32,
     braking: f32,
+    preconditioned: u32,
+    mean_mass: f32,
+    largest_mass: f32,
+    // Those parts of the minimiser's update that a heat bath fixes. The step is 0 without one.
+    bath_step: f32,
+    bath_momentum: f32,
+    bath_noise: f32,
 }
 
 // Different for each dispatch.
@@ -61,6 +68,7 @@ struct Arguments {
     // The counters to scan.
     start: u32,
     length: u32,
+    noise_key: u32,
 }
 
 // The minimiser's line and its next move; `conjugate.rs` explains the fields.
@@ -77,6 +85,13 @@ struct Update {
     steer: f32,
     beta: f32,
     step: f32,
+    noise: f32,
+}
+
+// The net forces on a cluster of grains, or the pushes that they cause: at the trial point, and at the base.
+struct Cluster {
+    trial: Vector,
+    base: Vector,
 }
 
 // What `reduce.wgsl` combines: eight sums, three maxima and one more sum. Each stage that uses it names them.

@@ -16,20 +16,23 @@ fn choose(trial_slope: f32, base_slope: f32, ff: f32, fg: f32, gg: f32) -> Updat
     let retreats = control.line.retreats;
     control.line.retreats = 0u;
     let step = control.line.step;
+    if params.bath_step > 0.0 {
+        return Update(1.0, 0.0, 1.0, select(params.bath_momentum, 0.0, step == 0.0), params.bath_step, params.bath_noise);
+    }
     if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {
-        return Update(1.0, 0.0, 1.0, 0.0, FIRST_STEP);
+        return Update(1.0, 0.0, 1.0, 0.0, FIRST_STEP, 0.0);
     }
     let drop = base_slope - trial_slope;
     let minimum = select(1e30, base_slope / drop, drop > 0.0);
     if minimum > FARTHEST_MINIMUM {
-        return Update(1.0, 0.0, 0.0, 1.0, step * min(minimum - 1.0, FARTHEST_MINIMUM));
+        return Update(1.0, 0.0, 0.0, 1.0, step * min(minimum - 1.0, FARTHEST_MINIMUM), 0.0);
     }
     if minimum < NEAREST_MINIMUM {
         control.line.retreats = retreats + 1u;
-        return Update(0.0, -step, 0.0, 1.0, step * max(minimum, NEAREST_MINIMUM / 2.0));
+        return Update(0.0, -step, 0.0, 1.0, step * max(minimum, NEAREST_MINIMUM / 2.0), 0.0);
     }
     let beta = max(((fg - gg) + minimum * (ff - 2.0 * fg + gg)) / drop, 0.0);
-    return Update(minimum, (minimum - 1.0) * step, 1.0, beta, minimum * step);
+    return Update(minimum, (minimum - 1.0) * step, 1.0, beta, minimum * step, 0.0);
 }
 
 // The step, shortened so that step * speed is at most `longest`.
@@ -39,6 +42,9 @@ fn limited(step: f32, speed: f32, longest: f32) -> f32 {
 
 @compute @workgroup_size(GROUP)
 fn decide(@builtin(local_invocation_index) thread: u32) {
+    if params.preconditioned != 0u {
+        precondition(thread);
+    }
     let grains = products_of(reduce_partials(thread));
     if thread != 0u || arguments.index >= atomicLoad(&control.halt_at) {
         return;

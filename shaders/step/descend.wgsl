@@ -3,6 +3,9 @@
 @group(0) @binding(2) var<storage, read_write> control: Control;
 @group(0) @binding(3) var<storage, read_write> displacements: array<Vector>;
 @group(0) @binding(4) var<storage, read_write> search: array<Vector>;
+@group(0) @binding(5) var<storage, read> grains: array<Grain>;
+// The pushes, which `multilevel.wgsl` left.
+@group(0) @binding(6) var<storage, read> clusters: array<Cluster>;
 
 @compute @workgroup_size(GROUP)
 fn descend(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -13,7 +16,17 @@ fn descend(@builtin(global_invocation_id) id: vec3<u32>) {
     let update = control.update;
     let base = update.alpha * search[index] + (1.0 - update.alpha) * search[params.grains + index];
     let old_direction = search[2u * params.grains + index];
-    let direction = update.steer * base + update.beta * old_direction;
+    var mobility = 1.0;
+    var push = Vector();
+    if params.preconditioned != 0u {
+        mobility = grains[index].inverse_mass;
+        let pushes = clusters[index / CLUSTER];
+        push = update.alpha * pushes.trial + (1.0 - update.alpha) * pushes.base;
+    }
+    var direction = update.steer * (push + mobility * base) + update.beta * old_direction;
+    if update.noise > 0.0 {
+        direction += update.noise * sqrt(mobility) * noise(arguments.noise_key, index);
+    }
     let moved = displacements[arguments.current + index] + (update.rewind * old_direction + update.step * direction);
     search[params.grains + index] = base;
     search[2u * params.grains + index] = direction;

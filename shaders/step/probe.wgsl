@@ -3,8 +3,10 @@
 
 // The forces at the trial point, then those at the base, then the direction.
 @group(0) @binding(7) var<storage, read_write> search: array<Vector>;
+// The net forces on the grains of each workgroup, for `multilevel.wgsl`.
+@group(0) @binding(8) var<storage, read_write> clusters: array<Cluster>;
 
-fn probe_grain(index: u32) -> Products {
+fn probe_grain(index: u32, net: ptr<function, Cluster>) -> Products {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = from_xyz(control.strain);
@@ -20,27 +22,43 @@ fn probe_grain(index: u32) -> Products {
     search[index] = force;
     let base = search[params.grains + index];
     let direction = search[2u * params.grains + index];
+    let mobility = select(1.0, grain.inverse_mass, params.preconditioned != 0u);
+    (*net).trial += force;
+    (*net).base += base;
     var products = Products();
     products.force_direction = dot(force, direction);
     products.base_direction = dot(base, direction);
-    products.force_force = dot(force, force);
-    products.force_base = dot(force, base);
-    products.base_base = dot(base, base);
+    products.force_force = mobility * dot(force, force);
+    products.force_base = mobility * dot(force, base);
+    products.base_base = mobility * dot(base, base);
     products.virial = to_xyz(virial);
-    products.force_peak = largest(abs(to_xyz(force)));
-    products.base_peak = largest(abs(to_xyz(base)));
+    products.force_peak = mobility * largest(abs(to_xyz(force)));
+    products.base_peak = mobility * largest(abs(to_xyz(base)));
     products.direction_peak = largest(abs(to_xyz(direction)));
     return products;
+}
+
+fn store_cluster(thread: u32, group: u32, net: Cluster) {
+    // The last reduction is still being read.
+    workgroupBarrier();
+    combine_segments(thread, Totals(vec4(to_xyz(net.trial), 0.0), vec4(to_xyz(net.base), 0.0), vec4(0.0)));
+    if thread == 0u {
+        clusters[group] = Cluster(from_xyz(combine_sixteen(0u, 0u, 1u).xyz), from_xyz(combine_sixteen(1u, 0u, 1u).xyz));
+    }
 }
 
 @compute @workgroup_size(GROUP)
 fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
+    var net = Cluster();
     if arguments.index < atomicLoad(&control.halt_at) {
         let range = own_grains(thread, group.x);
         for (var index = range.x; index < range.y; index += GROUP) {
-            own = combine_totals(own, totals_of_products(probe_grain(index)));
+            own = combine_totals(own, totals_of_products(probe_grain(index, &net)));
         }
     }
     store_partial(thread, group.x, own);
+    if params.preconditioned != 0u {
+        store_cluster(thread, group.x, net);
+    }
 }

@@ -31,6 +31,7 @@ impl Config {
         match self.chosen_protocol() {
             Protocol::Quench => identity.gamma_normal = 0.0,
             Protocol::Verlet => identity.descent = default.descent,
+            Protocol::Anneal => (identity.gamma_normal, identity.descent) = (0.0, default.descent),
         }
         identity
     }

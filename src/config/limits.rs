@@ -1,6 +1,6 @@
 //! The limits on the settings that `pack` and `relax` share.
 
-use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::error::{Result, bad_input, require, require_not_negative, require_positive};
 use crate::model::contact::{Law, Model};
 use crate::model::record::Target;
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
@@ -38,12 +38,13 @@ pub(crate) fn run_settings(
     tol.map_or(Ok(()), |tol| require_positive("tol", tol))?;
     require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force; give less than 1");
     require!(max_steps > 0, "max_steps is 0; give 1 or more");
-    require!(
-        !(frictional && protocol == Some(Protocol::Quench)),
-        "the quench protocol minimises an energy, but frictional forces depend on the path and have none; use \
-         `protocol = verlet`, or no friction"
-    );
-    Ok(())
+    match protocol {
+        Some(protocol @ (Protocol::Quench | Protocol::Anneal)) if frictional => Err(bad_input!(
+            "the {protocol} protocol minimises an energy, but frictional forces depend on the path and have none; use \
+             `protocol = verlet`, or no friction"
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// The overlap over the diameter at a reduced target, or an error if neither the grains that bear the load nor those of

@@ -26,6 +26,7 @@ use crate::engine::Backend;
 use crate::model::contact::{Friction, Law, Model, Tangential, customary_diameter};
 use crate::model::record::Target;
 use crate::protocol::Protocol;
+use crate::protocol::anneal::ANNEAL_FROM_GRAINS;
 
 const DEFAULT_PRESSURE: f64 = 1e-4;
 pub(crate) const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
@@ -98,7 +99,7 @@ pub struct Config {
     pub gamma_tangential: f64,
     /// Also writes GranE's `_FricState` file of a frictional packing: off.
     pub save_friction_state: bool,
-    /// `None` is `Quench` without friction and `Verlet` with it.
+    /// `None` is `Verlet` with friction. Without, it is `Anneal` from 10,000 grains on, and `Quench` below that.
     pub protocol: Option<Protocol>,
     /// Whether a quench steps the pressure down from P = 0.01 D, which is faster and ends slightly denser: on.
     pub descent: bool,
@@ -149,7 +150,12 @@ impl Config {
     }
 
     pub(crate) fn chosen_protocol(&self) -> Protocol {
-        Protocol::chosen(self.protocol, self.is_frictional())
+        if self.anneals_by_default() { Protocol::Anneal } else { Protocol::chosen(self.protocol, self.is_frictional()) }
+    }
+
+    /// To turn the descent off is to ask for a quench.
+    pub(crate) fn anneals_by_default(&self) -> bool {
+        self.protocol.is_none() && !self.is_frictional() && self.descent && self.n >= ANNEAL_FROM_GRAINS
     }
 
     pub(crate) fn model(&self) -> Model {

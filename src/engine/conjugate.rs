@@ -7,8 +7,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::engine::{FORCE_GAIN, Minimisation};
-use crate::model::packing::Packing;
+use crate::engine::{FORCE_GAIN, Minimisation, State};
 use crate::model::space::{Space, Strain, Vector, to_f32, to_f64};
 
 /// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
@@ -33,7 +32,8 @@ pub(crate) struct SearchLine {
     pub retreats: u32,
 }
 
-/// Products over the grains of the force F at the trial point, the force G at the base and the direction d.
+/// Products over the grains of the force F at the trial point, the force G at the base and the direction d. Those of
+/// two forces, and the forces' peaks, have the preconditioner M⁻¹ applied to one.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Products {
     pub force_direction: f64,
@@ -66,7 +66,7 @@ impl Products {
     }
 }
 
-/// What every grain does next: G += α (F − G); x += rewind d; d = steer G + β d; x += step d.
+/// What every grain does next: G += α (F − G); x += rewind d; d = steer M⁻¹G + β d + noise; x += step d.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Update {
@@ -75,11 +75,27 @@ pub(super) struct Update {
     pub steer: f32,
     pub beta: f32,
     pub step: f32,
+    /// The range of the noise, at unit mass.
+    pub noise: f32,
 }
 
-/// The strain per unit of the box's own coordinate, chosen to make the box about as stiff as a grain.
-pub(super) fn strain_per_length(packing: &Packing) -> f64 {
-    (2.0 * packing.radii.iter().map(|radius| radius * radius).sum::<f64>()).sqrt().recip()
+/// The sums that scale the box's own coordinate, so that the box is about as stiff as a grain.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BoxScale {
+    /// Σ R², and Σ m R².
+    areas: f64,
+    inertia: f64,
+}
+
+impl BoxScale {
+    pub fn of(State { packing, masses, .. }: &State) -> Self {
+        let areas = || packing.radii.iter().map(|radius| radius * radius);
+        Self { areas: areas().sum(), inertia: areas().zip(masses).map(|(area, mass)| area * mass).sum() }
+    }
+
+    pub fn strain_per_length(&self, minimisation: &Minimisation) -> f64 {
+        (2.0 * if minimisation.preconditioned { self.inertia } else { self.areas }).sqrt().recip()
+    }
 }
 
 /// The minimiser's barostat: the box as one more coordinate, under the load p V.
@@ -106,14 +122,19 @@ impl SearchLine {
     pub(super) fn decide(&mut self, grains: &Products, box_relax: &BoxRelax, strain: &mut Strain) -> Update {
         let force = box_relax.force(&grains.virial, strain);
         let [mut base, mut direction] = [self.box_force, self.box_direction].map(to_f64);
-        let mut update = self.choose(grains.combined(Products {
+        let products = grains.combined(Products {
             force_direction: force.dot(&direction),
             base_direction: base.dot(&direction),
             force_force: force.dot(&force),
             force_base: force.dot(&base),
             base_base: base.dot(&base),
             ..Products::default()
-        }));
+        });
+        let mut update = match box_relax.minimisation.bath {
+            Some(bath) if self.step == 0.0 => Update { beta: 0.0, ..bath.update() },
+            Some(bath) => bath.update(),
+            None => self.choose(products),
+        };
         let [alpha, rewind, steer, beta] = [update.alpha, update.rewind, update.steer, update.beta].map(f64::from);
 
         base += (force - base) * alpha;
@@ -142,21 +163,21 @@ impl SearchLine {
         let retreats = std::mem::take(&mut self.retreats);
         let step = self.step;
         if step == 0.0 || base_slope <= 0.0 || retreats >= MOST_RETREATS {
-            return Update { alpha: 1.0, rewind: 0.0, steer: 1.0, beta: 0.0, step: FIRST_STEP };
+            return Update { alpha: 1.0, rewind: 0.0, steer: 1.0, beta: 0.0, step: FIRST_STEP, noise: 0.0 };
         }
         let drop = base_slope - trial_slope;
         let minimum = if drop > 0.0 { (base_slope / drop) as f32 } else { f32::MAX };
         if minimum > FARTHEST_MINIMUM {
             let step = step * (minimum - 1.0).min(FARTHEST_MINIMUM);
-            return Update { alpha: 1.0, rewind: 0.0, steer: 0.0, beta: 1.0, step };
+            return Update { alpha: 1.0, rewind: 0.0, steer: 0.0, beta: 1.0, step, noise: 0.0 };
         }
         if minimum < NEAREST_MINIMUM {
             self.retreats = retreats + 1;
             let shorter = step * minimum.max(NEAREST_MINIMUM / 2.0);
-            return Update { alpha: 0.0, rewind: -step, steer: 0.0, beta: 1.0, step: shorter };
+            return Update { alpha: 0.0, rewind: -step, steer: 0.0, beta: 1.0, step: shorter, noise: 0.0 };
         }
         // Hestenes and Stiefel's rule, which holds for any two points of the line.
         let beta = (((fg - gg) + f64::from(minimum) * (ff - 2.0 * fg + gg)) / drop).max(0.0) as f32;
-        Update { alpha: minimum, rewind: (minimum - 1.0) * step, steer: 1.0, beta, step: minimum * step }
+        Update { alpha: minimum, rewind: (minimum - 1.0) * step, steer: 1.0, beta, step: minimum * step, noise: 0.0 }
     }
 }

@@ -3,11 +3,13 @@
 //! Both engines compute in f32 on displacements from an *anchor*: a state known to f64 precision, at which the
 //! neighbour list was built and the net forces were summed. `docs/architecture.md` derives the kernel.
 
+mod bath;
 mod conjugate;
 mod cpu;
 mod finisher;
 mod gpu;
 mod motion;
+mod multilevel;
 mod order;
 mod select;
 mod state;
@@ -16,6 +18,7 @@ mod stepper;
 mod tests;
 mod thermo;
 
+pub(crate) use bath::Bath;
 pub(crate) use conjugate::SearchLine;
 #[cfg(test)]
 pub(crate) use gpu::tests::losable;
@@ -48,11 +51,14 @@ pub(crate) trait Engine: Send {
     /// Makes the current state the anchor and rebuilds the list.
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()>;
 
-    /// Takes up to `steps` steps, stopping when the list may miss a contact.
-    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome>;
+    /// Takes up to `steps` steps, stopping when the list may miss a contact. Noise depends on a step's number.
+    fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome>;
 
     /// The steps after which it pays to sort the grains on the host and load them again.
     fn steps_between_loads(&self) -> u64;
+
+    /// About how many steps take as long as a rebuild.
+    fn steps_per_rebuild(&self) -> f64;
 
     /// What the work so far has cost, and what a step on the current list moves.
     fn usage(&mut self) -> Usage;

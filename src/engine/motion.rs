@@ -1,5 +1,6 @@
 //! The two ways in which an engine moves the grains.
 
+use super::Bath;
 use crate::model::space::Strain;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +37,7 @@ pub(crate) struct Dynamics {
     pub strain_rate: Strain,
 }
 
-/// Conjugate gradients on U + pV.
+/// Conjugate gradients on U + pV, or in a bath, Langevin dynamics on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Minimisation {
     pub pressure: f64,
@@ -46,4 +47,7 @@ pub(crate) struct Minimisation {
     pub independent: bool,
     /// Whether to forget the search direction first, as is needed whenever the function changes.
     pub restart: bool,
+    /// Whether forces are divided by the masses, and clusters of grains are moved as wholes too.
+    pub preconditioned: bool,
+    pub bath: Option<Bath>,
 }

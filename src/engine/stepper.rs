@@ -11,9 +11,11 @@ use crate::model::space::Vector;
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
 const ANCHOR_LIFETIME: u32 = 1000;
-/// A list that lasts this long costs about as much in rebuilds as a wider one would in extra pairs.
-const WANTED_LIFETIME: f64 = 500.0;
-const THINNEST_SKIN: f64 = 0.03;
+/// The skin that makes a step about twice as costly as none.
+const DOUBLING_SKIN: f64 = 0.7;
+/// A list that outlasts its wanted lifetime by this factor makes way for one with half the skin.
+const LONGEST_LIFETIME: f64 = 4.0;
+const THINNEST_SKIN: f64 = 0.01;
 const FIRST_SKIN: f64 = 0.3;
 const THICKEST_SKIN: f64 = 0.45;
 /// The widest skin grows with the grains once the diameter of their mean volume exceeds this.
@@ -147,12 +149,12 @@ impl Stepper {
             return if thermo.is_finite() { Ok(thermo) } else { Err(self.dated(unstable())) };
         }
         loop {
-            if self.age >= ANCHOR_LIFETIME && steps > 0 {
+            if self.age >= self.longest_age() && steps > 0 {
                 self.thin_skin();
                 self.anchor()?;
             }
-            let allowed = steps.min(self.stride).min(ANCHOR_LIFETIME.saturating_sub(self.age));
-            let outcome = self.engine.advance(&motion, allowed)?;
+            let allowed = steps.min(self.stride).min(self.longest_age().saturating_sub(self.age));
+            let outcome = self.engine.advance(&motion, self.steps(), allowed)?;
             let taken = if let Outcome::Stale(taken) = outcome { taken } else { allowed };
             self.stepping.steps += u64::from(taken);
             self.age += taken;
@@ -168,7 +170,7 @@ impl Stepper {
                     return Err(self.dated(unstable()));
                 }
                 Outcome::Stale(_) => {
-                    let growth = (WANTED_LIFETIME / f64::from(self.age)).sqrt().min(2.0);
+                    let growth = (self.wanted_lifetime() / f64::from(self.age)).sqrt().min(2.0);
                     self.stepping.skin = (self.stepping.skin * growth).clamp(THINNEST_SKIN, self.thickest_skin);
                     self.anchor()?;
                 }
@@ -178,7 +180,7 @@ impl Stepper {
 
     /// Takes the state out of the engine, which must load one before it goes on.
     pub fn unload(&mut self) -> Result<State> {
-        if std::mem::take(&mut self.age) >= ANCHOR_LIFETIME {
+        if std::mem::take(&mut self.age) >= self.longest_age() {
             self.thin_skin();
         }
         let stored = match self.finisher.take() {
@@ -186,6 +188,15 @@ impl Stepper {
             None => self.engine.unload()?,
         };
         Ok(stored.permuted(&self.places))
+    }
+
+    /// A list that lasts so many steps costs as much in rebuilds as its skin does in extra pairs, and their sum is least.
+    fn wanted_lifetime(&self) -> f64 {
+        self.engine.steps_per_rebuild() * DOUBLING_SKIN * self.thickest_skin / (THICKEST_SKIN * self.stepping.skin)
+    }
+
+    fn longest_age(&self) -> u32 {
+        ((LONGEST_LIFETIME * self.wanted_lifetime()) as u32).min(ANCHOR_LIFETIME)
     }
 
     fn thin_skin(&mut self) {

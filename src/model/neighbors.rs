@@ -49,25 +49,11 @@ pub(crate) fn map_pairs_within<T: Send + Copy>(
     gap: f64,
     convert: impl Fn(Pair) -> Option<T> + Sync,
 ) -> Vec<T> {
-    let parts = map_pairs_in_parts(space, positions, radii, gap, convert);
-    let mut pairs = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|part| pairs.extend(part));
-    pairs
-}
-
-/// The same, as each task found them, which saves a copy.
-pub(crate) fn map_pairs_in_parts<T: Send>(
-    space: &Space,
-    positions: &[Vector],
-    radii: &[f64],
-    gap: f64,
-    convert: impl Fn(Pair) -> Option<T> + Sync,
-) -> Vec<Vec<T>> {
     if positions.is_empty() {
         return Vec::new();
     }
     let grid = Grid::new(space, positions, radii, gap);
-    (grid.members.par_chunks(TASK_SIZE))
+    let parts: Vec<Vec<T>> = (grid.members.par_chunks(TASK_SIZE))
         .map(|members| {
             let mut found = Vec::with_capacity(members.len() * (space.dim + 1));
             for member in members {
@@ -76,7 +62,10 @@ pub(crate) fn map_pairs_in_parts<T: Send>(
             found.shrink_to_fit();
             found
         })
-        .collect()
+        .collect();
+    let mut pairs = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| pairs.extend(part));
+    pairs
 }
 
 #[derive(Clone, Copy, Default)]

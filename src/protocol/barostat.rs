@@ -39,8 +39,8 @@ const UNLOADING_RUNG: f64 = 0.7;
 const LOCKED: f64 = 1e-2;
 const NEAR: f64 = 0.1;
 const WIDE_SIZE_RATIO: f64 = 12.0;
-/// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains and the
-/// brake, since that leaves slightly fewer contacts.
+/// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains, less
+/// drag and the brake, since that leaves slightly fewer contacts.
 const UNHURRIED_BATCHES: u32 = 100;
 /// Below this share of the target overlap, the grains have not locked.
 const LOOSE: f64 = 0.5;
@@ -239,6 +239,9 @@ impl Barostat {
         let mut braking = 0.0;
         if !is_compressing {
             damping = damping.for_settling(plan, thermo, aim, stable);
+        }
+        if self.is_hurried() {
+            damping = damping.for_creeping(thermo);
         }
         if self.phase == Phase::Frozen || self.is_hurried() {
             braking = self.brake.rate(thermo, f64::from(BATCH) * time_step);

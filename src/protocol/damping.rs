@@ -10,6 +10,8 @@ const MOST_DRAG: f64 = 1.7;
 /// this rate per inertial time.
 const LIGHT_DRAG: f64 = 0.05;
 const MOST_LIGHT_DRAG: f64 = 0.28;
+/// Of the light drag.
+const LEAST_DRAG_SHARE: f64 = 0.003;
 /// The brake acts once the kinetic energy has fallen to this share of its peak, in a packing whose typical residual is
 /// below the second. It slows the grains by e to the third, and then rests for more batches than the fourth.
 const PAST_PEAK: f64 = 0.5;
@@ -52,6 +54,12 @@ impl Damping {
             self.dashpots.normal += plan.stability.spare_dashpot(time_step).min(plan.critical_dashpot());
         }
         self
+    }
+
+    /// With less drag the calmer the grains are, for use with the brake. Those that still move then are all but free,
+    /// and their small forces would take millions of steps to push them through the light drag.
+    pub fn for_creeping(self, thermo: &Thermo) -> Self {
+        Self { drag: self.drag * thermo.typical_residual().sqrt().clamp(LEAST_DRAG_SHARE, 1.0), ..self }
     }
 }
 

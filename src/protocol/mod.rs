@@ -2,6 +2,7 @@
 //!
 //! A schedule is a state machine that sees one thermo reading per batch of steps and never sees an engine.
 
+pub(crate) mod anneal;
 pub(crate) mod barostat;
 mod bearers;
 mod conditions;
@@ -30,6 +31,7 @@ pub(crate) use self::run::{Observer, Run, RunState};
 pub(crate) use self::spec::{Frame, Route, RunSpec, Start};
 pub(crate) use self::time_step::Dashpots;
 
+use self::anneal::Anneal;
 use self::barostat::Barostat;
 use self::quench::Quench;
 use self::stepwise::Stepwise;
@@ -44,9 +46,11 @@ pub enum Protocol {
     Quench,
     /// Compresses a gas of grains under damped dynamics. The physical route.
     Verlet,
+    /// Cools the grains from a little heat before it minimises. The fast route for large packings; frictionless only.
+    Anneal,
 }
 
-crate::support::names::named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet");
+crate::support::names::named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet", Anneal = "anneal");
 
 impl Protocol {
     pub(crate) fn chosen(wanted: Option<Self>, frictional: bool) -> Self {
@@ -72,6 +76,7 @@ pub(crate) enum Schedule {
     Quench(Quench),
     Stepwise(Stepwise),
     Barostat(Barostat),
+    Anneal(Anneal),
 }
 
 impl Schedule {
@@ -89,7 +94,7 @@ impl Schedule {
     /// For a state that is given, and may be close to balance.
     pub fn relax(plan: &Plan, protocol: Protocol) -> Self {
         match protocol {
-            Protocol::Quench => Self::Quench(Quench::from_given(plan)),
+            Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::preconditioned(plan)),
             Protocol::Verlet => Self::Barostat(Barostat::from_given(plan)),
         }
     }
@@ -99,12 +104,14 @@ impl Schedule {
             Self::Quench(schedule) => schedule.phase(),
             Self::Stepwise(schedule) => schedule.phase(),
             Self::Barostat(schedule) => schedule.phase(),
+            Self::Anneal(schedule) => schedule.phase(),
         }
     }
 
     pub fn motion(&self) -> Motion {
         match self {
             Self::Quench(schedule) => Motion::Minimise(schedule.minimisation),
+            Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Barostat(schedule) => Motion::Verlet(schedule.dynamics),
         }
@@ -114,6 +121,12 @@ impl Schedule {
         match self {
             Self::Quench(schedule) => schedule.decide(plan, thermo),
             Self::Barostat(schedule) => schedule.decide(plan, thermo),
+            Self::Anneal(schedule) => {
+                if let Some(quench) = schedule.decide(plan, thermo) {
+                    *self = Self::Quench(quench);
+                }
+                Action::Continue
+            }
             Self::Stepwise(schedule) => schedule.decide(plan, thermo).unwrap_or_else(|| {
                 *self = Self::Quench(Quench::from_given(plan));
                 Action::Continue

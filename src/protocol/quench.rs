@@ -5,7 +5,7 @@ use super::{Action, Plan};
 use crate::engine::{Minimisation, Thermo};
 
 /// The overlap scale at which the descent starts, and the ratio between its rungs.
-const TOP_OF_DESCENT: f64 = 0.01;
+pub(super) const TOP_OF_DESCENT: f64 = 0.01;
 const RUNG: f64 = 1.5;
 /// A large packing spends most steps on avalanches at its last, lowest pressure. Going down to this overlap scale and
 /// back to the top a few times works many of them off where they are quick.
@@ -58,6 +58,19 @@ impl Quench {
 
     pub fn from_given(plan: &Plan) -> Self {
         Self::new(plan, if plan.conditions.target.is_some() { Phase::Press } else { Phase::Frozen }, 1.0)
+    }
+
+    /// The same, for a state whose masses stand for its grains' stiffnesses.
+    pub fn preconditioned(plan: &Plan) -> Self {
+        let mut quench = Self::from_given(plan);
+        quench.minimisation.preconditioned = true;
+        quench
+    }
+
+    pub fn after_anneal(plan: &Plan, pressure: f64) -> Self {
+        let mut quench = Self::preconditioned(plan);
+        quench.minimisation.pressure = pressure;
+        quench
     }
 
     fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {

@@ -41,7 +41,7 @@ impl RunState {
         match self.schedule {
             Schedule::Barostat(_) => plan.barostat_stand_ins(),
             Schedule::Stepwise(_) => plan.frictionless_stand_in().into_iter().collect(),
-            Schedule::Quench(_) => Vec::new(),
+            Schedule::Quench(_) | Schedule::Anneal(_) => Vec::new(),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! A run as checked values: where it starts, by which route, and to what goal.
 
+use super::anneal::Anneal;
 use super::goal::Goal;
 use super::start::{Recipe, suit_speeds};
 use super::surrogate::raise_light_masses;
-use super::time_step::Dashpots;
+use super::time_step::{Dashpots, stiffness_masses};
 use super::{Plan, Protocol, RunState, Schedule};
 use crate::engine::{Motion, State};
 use crate::model::packing::Packing;
@@ -20,7 +21,7 @@ pub(crate) struct RunSpec {
 pub(crate) enum Start {
     /// Random positions, or a gas.
     Drawn(Box<Recipe>),
-    /// At rest and with equal masses. It is in the user's units.
+    /// At rest, and without masses of its own. It is in the user's units.
     Given(Packing),
 }
 
@@ -59,13 +60,21 @@ impl Start {
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
         match (self, route.protocol) {
             (Self::Given(packing), protocol) => {
-                let masses = vec![1.0; packing.len()];
-                let state = State::at_rest(units.reduce(packing), masses);
+                let packing = units.reduce(packing);
+                let masses =
+                    if protocol == Protocol::Verlet { vec![1.0; packing.len()] } else { stiffness_masses(&packing) };
+                let state = State::at_rest(packing, masses);
                 (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Quench) => {
                 let state = recipe.start(Protocol::Quench);
                 (Schedule::quench(&plan_for(&state), route.descent).into(), state, None)
+            }
+            (Self::Drawn(recipe), Protocol::Anneal) => {
+                let seed = recipe.random.clone().uniform().to_bits() as u32;
+                let mut state = recipe.start(Protocol::Anneal);
+                state.masses = stiffness_masses(&state.packing);
+                (Schedule::Anneal(Anneal::new(&plan_for(&state), seed)).into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Verlet) => {
                 let mut state = recipe.start(Protocol::Verlet);

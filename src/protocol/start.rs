@@ -56,7 +56,7 @@ impl Recipe {
     pub fn start(self, protocol: Protocol) -> State {
         let mut random = self.random.clone();
         let ((space, positions), velocities) = match protocol {
-            Protocol::Quench => (self.scattered(&mut random), Vec::new()),
+            Protocol::Quench | Protocol::Anneal => (self.scattered(&mut random), Vec::new()),
             Protocol::Verlet => (self.on_grid(&mut random), self.velocities(&mut random)),
         };
         let masses = self.radii.iter().map(|&radius| grain_mass(space.dim, radius, 1.0, self.mass_by_volume)).collect();

@@ -7,6 +7,7 @@ use super::surrogate::WIDEST_STIFFNESS_RATIO;
 use crate::engine::{Dynamics, State};
 use crate::model::contact::{ContactGeometry, Model};
 use crate::model::grain::inertia_factor;
+use crate::model::packing::Packing;
 use crate::model::units::Units;
 
 /// GranE's values, in units of √(K M).
@@ -50,19 +51,33 @@ pub(super) struct Stability {
     pub lightest: f64,
 }
 
+/// For each grain, the most contacts that it can get, and the highest k_n among them at a strain of 1.
+fn crowding(packing: &Packing) -> impl Iterator<Item = (f64, f64)> {
+    let (law, dim) = (packing.model.law, packing.space.dim);
+    let [smallest, largest] = [packing.smallest_diameter(), packing.largest_diameter()].map(|size| size / 2.0);
+    let volume = move |radius: f64| radius.powi(dim as i32);
+    let mean_volume = packing.radii.iter().map(|&radius| volume(radius)).sum::<f64>() / packing.len() as f64;
+    packing.radii.iter().map(move |&radius| {
+        // Beyond a usual ring, a large grain touches at most the grains that its own volume has swept aside.
+        let swept = volume(radius) / mean_volume;
+        let contacts = ring(dim, radius / smallest).min(ring(dim, USUAL_SIZE_RATIO) + swept);
+        let stiffness_with = |other: f64| law.stiffness(ContactGeometry::pair(radius, other, 0.0));
+        (contacts, stiffness_with(smallest).max(stiffness_with(largest)))
+    })
+}
+
+/// Masses with a mean of 1, at which every grain has about the same highest frequency.
+pub(super) fn stiffness_masses(packing: &Packing) -> Vec<f64> {
+    let stiffnesses: Vec<f64> = crowding(packing).map(|(contacts, stiffness)| contacts * stiffness).collect();
+    let mean = stiffnesses.iter().sum::<f64>() / stiffnesses.len() as f64;
+    stiffnesses.into_iter().map(|stiffness| stiffness / mean).collect()
+}
+
 impl Stability {
     pub fn of(State { packing, masses, .. }: &State) -> Self {
         let (model, dim) = (packing.model, packing.space.dim);
-        let [smallest, largest] = [packing.smallest_diameter(), packing.largest_diameter()].map(|size| size / 2.0);
-        let volume = |radius: f64| radius.powi(dim as i32);
-        let mean_volume = packing.radii.iter().map(|&radius| volume(radius)).sum::<f64>() / packing.len() as f64;
         let mut bounds = Self { model, dim, contacts_per_mass: 0.0, stiffness_per_mass: 0.0, lightest: f64::INFINITY };
-        for (&radius, &mass) in packing.radii.iter().zip(masses) {
-            // Beyond a usual ring, a large grain touches at most the grains that its own volume has swept aside.
-            let swept = volume(radius) / mean_volume;
-            let contacts = ring(dim, radius / smallest).min(ring(dim, USUAL_SIZE_RATIO) + swept);
-            let stiffness_with = |other: f64| model.law.stiffness(ContactGeometry::pair(radius, other, 0.0));
-            let stiffness = stiffness_with(smallest).max(stiffness_with(largest));
+        for ((contacts, stiffness), &mass) in crowding(packing).zip(masses) {
             bounds.contacts_per_mass = bounds.contacts_per_mass.max(contacts / mass);
             bounds.stiffness_per_mass = bounds.stiffness_per_mass.max(contacts * stiffness / mass);
             bounds.lightest = bounds.lightest.min(mass);

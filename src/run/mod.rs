@@ -3,6 +3,7 @@
 pub(crate) mod bench;
 pub(crate) mod checkpoint;
 mod companions;
+pub(crate) mod earlier;
 mod live;
 mod logs;
 mod outputs;

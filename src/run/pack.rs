@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::checkpoint::Identity;
 use super::companions;
+use super::earlier::protocol_on_disk;
 use super::live::LiveView;
 use super::logs::Logs;
 use super::packed::Packed;
@@ -17,6 +18,7 @@ use crate::event::{Event, Watcher, notify, warn};
 use crate::io::ReadOptions;
 use crate::io::load::load;
 use crate::io::lock::FileLock;
+use crate::protocol::Protocol;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
 ///
@@ -34,7 +36,14 @@ use crate::io::lock::FileLock;
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
-    let setup = config.setup()?;
+    let mut setup = config.setup()?;
+    if protocol_on_disk(&setup.config) == Some(Protocol::Quench) {
+        notify(
+            &mut watcher,
+            "the run on disk is a quench, so it stays one; `protocol = anneal` with `force` replaces it",
+        );
+        setup = Config { protocol: Some(Protocol::Quench), ..config.clone() }.setup()?;
+    }
     let (config, tolerance) = (setup.config.clone(), setup.tolerance);
     let path = config.path();
     let is_made = || path.is_file() && !config.force;

@@ -80,7 +80,7 @@ impl Default for RelaxOptions {
     }
 }
 
-/// Moves the grains, from rest and with equal masses, until their forces balance. A balanced packing stays as it is.
+/// Moves the grains, from rest and whatever their masses, until their forces balance. A balanced packing stays as it is.
 ///
 /// A fixed box in which the grains come apart is an [`Error::NotConverged`](crate::Error::NotConverged).
 ///
@@ -139,6 +139,10 @@ impl RelaxOptions {
         let Packing { space, model, .. } = record.packing;
         require!(!record.packing.is_empty(), "there are no grains to relax");
         limits::run_settings(self.target, self.tol, self.max_steps, self.protocol, model.friction.is_some())?;
+        require!(
+            self.protocol != Some(Protocol::Anneal),
+            "`relax` finds the nearest balance, so it never heats a state as `anneal` would; use `quench` or `verlet`"
+        );
         limits::dashpots(self.gamma_normal, self.gamma_tangential)?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         check_box(space.dim, self.fixed_lengths(record), self.aspect.as_deref())?;

@@ -1,12 +1,13 @@
 //! Many packings from one file of lists and ranges: their settings, and where each goes.
 
+mod earlier;
 mod grid;
 mod outcome;
 mod runner;
 mod slurm;
 mod tables;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -22,6 +23,7 @@ use self::slurm::Slurm;
 use crate::config::file::{from_values, read_settings};
 use crate::config::{Config, Mark};
 use crate::error::{Result, bad_input, require};
+use crate::protocol::Protocol;
 use crate::support::number::Number;
 
 const LONGEST_FOLDER_NAME: usize = 120;
@@ -37,6 +39,8 @@ pub struct Sweep {
     /// The folder of the tables.
     out: PathBuf,
     threads: Option<usize>,
+    /// Those that would `anneal` by default, but belong to a sweep that began with `quench`.
+    quenched_jobs: HashSet<usize>,
 }
 
 /// A job, as a dry run shows it.
@@ -72,11 +76,12 @@ impl Sweep {
         let (summaries, slurm) = (take(&mut settings, "summaries")?, take(&mut settings, "slurm")?);
         let grid = Grid::new(settings)?;
         let Config { out, threads, .. } = from_values(&grid.settings(0))?;
-        let mut sweep = Self { path: path.to_owned(), grid, summaries, slurm, names_collide: false, out, threads };
+        let (path, quenched_jobs) = (path.to_owned(), HashSet::new());
+        let mut sweep = Self { path, grid, summaries, slurm, names_collide: false, out, threads, quenched_jobs };
         sweep.names_collide = sweep.find_collision()?.is_some();
         match sweep.names_collide.then(|| sweep.find_collision()).transpose()?.flatten() {
             Some(job) => Err(bad_input!("the job {} comes twice; remove the repeated value", sweep.label(job))),
-            None => Ok(sweep),
+            None => Ok(Self { quenched_jobs: sweep.find_quenched_jobs()?, ..sweep }),
         }
     }
 
@@ -95,6 +100,9 @@ impl Sweep {
 
     fn config(&self, job: usize) -> Result<Config> {
         let mut config = Config::from_values(&self.grid.settings(job))?.read_from(&self.path);
+        if self.quenched_jobs.contains(&job) {
+            config.protocol = Some(Protocol::Quench);
+        }
         let unnamed = |key: &str| !Mark::InFileName.is_on(key) || (self.names_collide && key.ends_with("pressure"));
         config.out.extend(folder_name(&describe(self.grid.point(job).into_iter().filter(|(key, _)| unnamed(key)))));
         // Jobs in one folder share that of the contact files.

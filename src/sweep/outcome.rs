@@ -62,6 +62,8 @@ pub struct JobOutcome {
     /// Whether this call found the packing made.
     #[serde(skip)]
     pub skipped: bool,
+    /// Whether the sweep's large jobs `anneal` by default. Those of release 0.1.0 did not, and its rows lack the key.
+    may_anneal: bool,
     /// As text, which keeps every digit.
     pub(super) figures: Map<String, Value>,
 }
@@ -85,6 +87,10 @@ impl JobOutcome {
         stored.filter(|row| row.is_current(config)).unwrap_or_default()
     }
 
+    pub(super) fn is_of_quench_only_sweep(&self) -> bool {
+        self.status != Status::Pending && !self.may_anneal
+    }
+
     /// `pack --force` may have made or replaced the packing since.
     fn is_current(&self, config: &Config) -> bool {
         let Ok(fraction) = self.figure("packing_fraction").parse::<f64>() else {
@@ -103,9 +109,10 @@ impl JobOutcome {
     pub(super) fn run(
         config: &Config,
         summaries: Summaries,
+        may_anneal: bool,
         watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let (started, mut row) = (Instant::now(), Self::default());
+        let (started, mut row) = (Instant::now(), Self { may_anneal, ..Self::default() });
         let outcome = crate::run::pack::pack(config, watcher).and_then(|packed| {
             row.skipped = packed.skipped;
             if packed.skipped {

@@ -111,8 +111,10 @@ impl Sweep {
                 }
                 if is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
-            let run =
-                |config| JobOutcome::run(&Config { threads: Some(queue.threads), ..config }, self.summaries, watcher);
+            let run = |config| {
+                let config = Config { threads: Some(queue.threads), ..config };
+                JobOutcome::run(&config, self.summaries, self.quenched_jobs.is_empty(), watcher)
+            };
             if let Some(outcome) = self.resolved_config(job).map(run).transpose() {
                 send(Message::Ended(job, outcome));
             }

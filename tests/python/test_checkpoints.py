@@ -24,7 +24,13 @@ def checkpoint():
 @each_engine
 @pytest.mark.parametrize(
     "flags",
-    ["--dim 3 --law hertz", "--protocol verlet --walls x", "--friction 0.5", "--friction 0.3 --dim 3 --law hertz"],
+    [
+        "--dim 3 --law hertz",
+        "--protocol anneal --walls x",
+        "--protocol verlet --walls x",
+        "--friction 0.5",
+        "--friction 0.3 --dim 3 --law hertz",
+    ],
 )
 def test_a_run_resumes_from_its_step_cap(backend, flags):
     command = f"pack -n 48 --pressure 0.01 --thermo 70 --backend {backend} {flags}"
@@ -37,7 +43,16 @@ def test_a_run_resumes_from_its_step_cap(backend, flags):
     assert contents("junkyard") == contents("whole")
 
 
-@pytest.mark.parametrize("flags", ["-n 3000", "-n 1000 --friction 0.5", "-n 100 --backend gpu --friction 0.5"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-n 3000",
+        "-n 3000 --protocol anneal",
+        "-n 100 --backend gpu --protocol anneal",
+        "-n 1000 --friction 0.5",
+        "-n 100 --backend gpu --friction 0.5",
+    ],
+)
 def test_runs_killed_at_random_moments_end_in_the_same_bytes(flags):
     command = f"pack --pressure 3e-3 --thermo 300 --checkpoint-seconds 0 --threads 1 {flags}"
     seconds = run(command, "--out whole")["seconds"]
@@ -57,7 +72,7 @@ def test_runs_killed_at_random_moments_end_in_the_same_bytes(flags):
 
 
 @pytest.mark.parametrize(("first", "second"), [("cpu", "gpu"), ("gpu", "cpu")])
-@pytest.mark.parametrize("flags", ["", "--friction 0.5"])
+@pytest.mark.parametrize("flags", ["", "--protocol anneal", "--friction 0.5"])
 def test_the_other_engine_takes_over(first, second, flags):
     run(f"pack -n 48 --pressure 3e-3 {flags} --backend {first} --max-steps 500", code=3)
     report = run(f"pack -n 48 --pressure 3e-3 {flags} --backend {second}")

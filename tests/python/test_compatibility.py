@@ -48,6 +48,14 @@ def test_a_checkpoint_resumes(backend, route):
     assert report["resumed_from_step"] in (500, 5000)
 
 
+@each_engine
+@each_version_of("annealing")
+def test_a_checkpoint_of_an_anneal_resumes(backend):
+    report = run(f"pack -n 24 --pressure 1e-3 --protocol anneal --backend {backend} --out annealing")
+    audit(report)
+    assert report["resumed_from_step"] == 500
+
+
 @each_version_of("channel.mat")
 def test_a_fixed_side_stays_fixed():
     run("relax channel.mat --pressure 0.03 -o squeezed.mat")

@@ -11,7 +11,7 @@ from scipy.io import loadmat
 
 
 @each_engine
-@pytest.mark.parametrize("protocol", ["quench", "verlet"])
+@pytest.mark.parametrize("protocol", ["quench", "anneal", "verlet"])
 @pytest.mark.parametrize("law", ["hooke", "hertz", "harmonic"])
 @pytest.mark.parametrize("dim", [2, 3])
 def test_every_combination_converges(backend, protocol, law, dim):

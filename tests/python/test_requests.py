@@ -60,6 +60,7 @@ def test_a_box_that_always_ends_too_narrow_is_given_up():
     [
         ("--pressure 1e-3", 4_200),
         ("--pressure 1e-3 --dim 3 --law hertz", 6_400),
+        ("--pressure 1e-2 --protocol anneal", 6_000),
         ("--pressure 1e-2 --protocol verlet", 19_000),
         ("--pressure 1e-3 --friction 0.5", 25_000),
         ("--pressure 1e-3 --friction 0.3 --dim 3 --law hertz --mindlin", 43_000),

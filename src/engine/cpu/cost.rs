@@ -21,7 +21,7 @@ impl<const D: usize> System<D> {
         Usage {
             slots_per_grain,
             verlet_bytes: bytes(slot + twice_with_friction * D, (4 + twice_with_friction) * point_size(D) + D + 1),
-            minimiser_bytes: bytes(slot, 3 * point_size(D) + 9 * D),
+            minimiser_bytes: bytes(slot, 3 * point_size(D) + 9 * D + 2),
             ..Usage::default()
         }
     }

@@ -1,12 +1,19 @@
 //! The minimiser's move on one chunk; `shaders/step/descend.wgsl` is its twin.
 
-use super::lanes::{Kernel, Lanes, Row};
+use super::lanes::{Kernel, Lanes, Row, WIDTH};
 use super::vectors::{Block, Vectors, lane_peak};
+use crate::engine::bath::{hash, noise};
 use crate::engine::conjugate::Update;
 
 /// Moves to the next trial point. Returns the square of the largest displacement.
 pub(super) struct Descend<'a, const D: usize> {
     pub update: Update,
+    pub first_block: usize,
+    /// Of all grains.
+    pub mobilities: &'a [Row],
+    /// The preconditioner's push on the chunk as one body, at the new base.
+    pub push: [f32; 3],
+    pub noise_key: u32,
     pub forces: &'a [Block<D>],
     pub base_forces: &'a mut [Block<D>],
     pub directions: &'a mut [Block<D>],
@@ -18,13 +25,20 @@ impl<const D: usize> Kernel for Descend<'_, D> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> f64 {
-        let Update { alpha, rewind, steer, beta, step } = self.update;
+        let Update { alpha, rewind, steer, beta, step, noise } = self.update;
         let mut travel = V::zero();
         for (block, force) in self.forces.iter().enumerate() {
+            let index = self.first_block + block;
             let base = (Vectors::load(force) * V::splat(alpha))
                 .add_scaled(V::splat(1.0 - alpha), Vectors::load(&self.base_forces[block]));
+            let mobility = V::load(&self.mobilities[index]);
+            // The lanes beyond the last grain have no mobility, and must stay put.
+            let downhill = Vectors::splat(self.push).where_positive(mobility).add_scaled(mobility, base);
             let old_direction = Vectors::load(&self.directions[block]);
-            let direction = (base * V::splat(steer)).add_scaled(V::splat(beta), old_direction);
+            let mut direction = (downhill * V::splat(steer)).add_scaled(V::splat(beta), old_direction);
+            if noise > 0.0 {
+                direction = direction.add_scaled(V::splat(noise) * mobility.sqrt(), block_noise(self.noise_key, index));
+            }
             let moved = Vectors::load_points(self.displacements, block)
                 + (old_direction * V::splat(rewind)).add_scaled(V::splat(step), direction);
             base.store(&mut self.base_forces[block]);
@@ -34,4 +48,17 @@ impl<const D: usize> Kernel for Descend<'_, D> {
         }
         lane_peak(travel)
     }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+fn block_noise<V: Lanes, const D: usize>(key: u32, block: usize) -> Vectors<V, D> {
+    let mut rows = [Row::default(); D];
+    for lane in 0..WIDTH {
+        let bits = hash(key ^ (block * WIDTH + lane) as u32);
+        for axis in 0..D {
+            rows[axis].0[lane] = noise(bits, axis);
+        }
+    }
+    Vectors::load(&rows)
 }

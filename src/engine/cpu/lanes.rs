@@ -44,6 +44,8 @@ pub(super) trait Lanes:
     fn min(self, other: Self) -> Self;
     /// `self` where `test` is above zero, and zero elsewhere.
     fn where_positive(self, test: Self) -> Self;
+    /// A bit for each lane that is above zero.
+    fn positive_bits(self) -> u32;
 
     /// Asks for the item at `index` to be brought into the cache. It need not exist.
     #[inline(always)]
@@ -168,5 +170,10 @@ impl Lanes for Portable {
     #[inline(always)]
     fn where_positive(self, test: Self) -> Self {
         self.zip(test, |value, test| if test > 0.0 { value } else { 0.0 })
+    }
+
+    #[inline(always)]
+    fn positive_bits(self) -> u32 {
+        (0..WIDTH).fold(0, |bits, lane| bits | u32::from(self.0[lane] > 0.0) << lane)
     }
 }

@@ -1,5 +1,7 @@
 //! The neighbour list and everything else that is fixed at an anchor.
 
+use rayon::prelude::*;
+
 use super::lanes::{Offsets, Row, WIDTH, point_size};
 use super::vectors::{Block, read_lane};
 use crate::model::packing::Spring;
@@ -7,8 +9,9 @@ use crate::model::space::to_f64;
 
 /// The blocks in one task. Fixed, so that sums never depend on the thread count.
 pub(super) const CHUNK_BLOCKS: usize = 32;
-/// Far beyond any skin: the kernels divide by a slot's distance, which the grains' travel must not bring to zero.
-const VACANT_SEPARATION: f32 = 1e6;
+/// Of the slots that fill up a short list. It is far beyond any skin, so that they never touch, and the grains' travel
+/// never brings their distance to zero.
+pub(super) const VACANT_SEPARATION: f64 = 1e6;
 
 /// One neighbour for each grain of a block, as it stood at the anchor.
 #[derive(Clone, Copy)]
@@ -20,13 +23,8 @@ pub(super) struct Slots<const D: usize> {
 }
 
 impl<const D: usize> Slots<D> {
-    /// Slots that never touch, for grains with fewer neighbours than others of their block.
-    pub fn vacant(block: usize) -> Self {
-        Self {
-            neighbors: Offsets([(block * WIDTH * point_size(D)) as u32; WIDTH]),
-            separation: [Row([VACANT_SEPARATION; WIDTH]); D],
-            overlap_ratio: Row([-1.0; WIDTH]),
-        }
+    pub fn zeroed() -> Self {
+        Self { neighbors: Offsets::default(), separation: [Row::default(); D], overlap_ratio: Row::default() }
     }
 }
 
@@ -91,9 +89,11 @@ impl<const D: usize> List<D> {
 
     /// Every one of these tangential forces, one for each slot, that is not zero; once, and in order.
     pub fn loaded_springs(&self, springs: &[Block<D>]) -> Vec<Spring> {
-        let mut loaded = Vec::new();
-        for (block, rows) in self.row_starts.windows(2).enumerate().filter(|_| !springs.is_empty()) {
-            let earlier = loaded.len();
+        if springs.is_empty() {
+            return Vec::new();
+        }
+        let of_block = |(block, rows): (usize, &[usize])| {
+            let mut loaded = Vec::with_capacity((rows[1] - rows[0]) * WIDTH / 2);
             for (lane, row) in (0..WIDTH).flat_map(|lane| (rows[0]..rows[1]).map(move |row| (lane, row))) {
                 let (first, second) =
                     ((block * WIDTH + lane) as u32, self.slots[row].neighbors.0[lane] / point_size(D) as u32);
@@ -102,9 +102,10 @@ impl<const D: usize> List<D> {
                     loaded.push(Spring { first, second, force: to_f64(force) });
                 }
             }
-            loaded[earlier..].sort_unstable_by_key(Spring::key);
-        }
-        loaded
+            loaded.sort_by_key(Spring::key);
+            loaded
+        };
+        self.row_starts.par_windows(2).enumerate().with_min_len(CHUNK_BLOCKS).flat_map_iter(of_block).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The CPU engine: SIMD kernels over blocks of sixteen grains, in chunks spread over the current rayon pool.
 
+mod cells;
 mod contact;
 mod cost;
 mod descend;
@@ -7,9 +8,11 @@ mod lanes;
 mod law;
 mod list;
 mod measure;
+mod minimise;
 mod probe;
 mod rebuild;
 mod scene;
+mod search;
 mod simd;
 mod vectors;
 mod verlet;
@@ -20,23 +23,24 @@ use std::mem::take;
 
 use rayon::prelude::*;
 
+pub(super) use self::search::list_lengths;
 pub(super) use self::simd::Simd;
 
-use self::descend::Descend;
 use self::lanes::{Kernel, Row, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
-use self::probe::Probe;
 use self::scene::Scene;
-use self::vectors::{Field, Points, field_from, field_values, point_values, points_from, zero_field};
+use self::vectors::{Field, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
-use super::conjugate::{BoxRelax, Products, SearchLine, strain_per_length};
+use super::conjugate::{BoxScale, SearchLine};
+use super::multilevel::Mobility;
+use super::order::CLUSTER;
 use super::state::{field, swap_spin_axes};
 use super::thermo::Sums;
-use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
+use super::{Anchoring, Dynamics, Engine, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
 use crate::error::Result;
-use crate::model::packing::Packing;
-use crate::model::space::{Strain, to_f64};
+use crate::model::packing::{GRAINS_PER_TASK, Packing};
+use crate::model::space::{Strain, Vector, to_f64};
 
 /// Fewer chunks than this are not worth a hand-over to another thread.
 const CHUNKS_PER_TASK: usize = 2;
@@ -78,7 +82,9 @@ impl<const D: usize> Engine for Cpu<D> {
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
         let system = self.loaded();
         system.move_anchor();
-        system.anchor.stretch(&anchoring.scale);
+        if anchoring.scale != Vector::repeat(1.0) {
+            system.anchor.stretch(&anchoring.scale);
+        }
         if !system.anchor.is_finite() {
             return Err(unstable());
         }
@@ -87,17 +93,21 @@ impl<const D: usize> Engine for Cpu<D> {
         Ok(())
     }
 
-    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
+    fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
         let system = self.loaded();
         let stale_after = match motion {
             Motion::Verlet(dynamics) => system.integrate(dynamics, steps),
-            Motion::Minimise(minimisation) => system.minimise(minimisation, steps),
+            Motion::Minimise(minimisation) => system.minimise(minimisation, first_step, steps),
         };
         Ok(stale_after.map_or_else(|| Outcome::Done(system.measure()), Outcome::Stale))
     }
 
     fn steps_between_loads(&self) -> u64 {
         5000
+    }
+
+    fn steps_per_rebuild(&self) -> f64 {
+        40.0
     }
 
     fn usage(&mut self) -> Usage {
@@ -115,7 +125,8 @@ struct System<const D: usize> {
     masses: Vec<f64>,
     inverse_masses: Vec<Row>,
     largest_diameter: f64,
-    strain_per_length: f64,
+    box_scale: BoxScale,
+    mobility: Mobility,
     skin: f64,
     list: List<D>,
     /// The tangential force on the owner of each slot; empty without friction.
@@ -127,8 +138,10 @@ struct System<const D: usize> {
     base_forces: Field<D>,
     directions: Field<D>,
     line: SearchLine,
-    /// The minimiser's forces at its trial point.
+    /// The minimiser's forces at its trial point, and what stands for the inverse masses without its preconditioner.
+    /// Empty until needed.
     forces: Field<D>,
+    unit_mobilities: Vec<Row>,
     spare: Spare,
 }
 
@@ -153,7 +166,8 @@ impl<const D: usize> System<D> {
         let mut system = Self {
             simd,
             largest_diameter: state.packing.largest_diameter(),
-            strain_per_length: strain_per_length(&state.packing),
+            box_scale: BoxScale::of(&state),
+            mobility: Mobility::of(&state),
             anchor: state.packing,
             masses: state.masses,
             inverse_masses: inverse_masses.into_flattened(),
@@ -167,7 +181,8 @@ impl<const D: usize> System<D> {
             base_forces: field_from(grains, state.base_forces),
             directions: field_from(grains, state.directions),
             line: state.line,
-            forces: zero_field(grains),
+            forces: Vec::new(),
+            unit_mobilities: Vec::new(),
             spare: Spare::default(),
         };
         system.rebuild(skin);
@@ -175,7 +190,7 @@ impl<const D: usize> System<D> {
     }
 
     fn rebuild(&mut self, skin: f64) {
-        self.list.rebuild(&mut self.springs, &self.anchor, skin);
+        self.list.rebuild(self.simd, &mut self.springs, &self.anchor, skin);
         self.anchor.springs = Vec::new();
         self.skin = skin;
         self.strain = Strain::ZERO;
@@ -186,10 +201,13 @@ impl<const D: usize> System<D> {
     fn update(&self, packing: &mut Packing) {
         let strain = self.strain.rounded();
         packing.space = packing.space.strained(&strain);
-        let (space, grains) = (packing.space, packing.len());
-        for (position, moved) in packing.positions.iter_mut().zip(point_values::<D>(&self.displacements, grains)) {
-            *position = space.wrap(*position + (strain.displacement(position) + to_f64(moved)));
-        }
+        let space = packing.space;
+        let chunks = packing.positions.par_chunks_mut(CLUSTER).zip(self.displacements.par_chunks(Self::CHUNK_ROWS));
+        chunks.with_min_len(GRAINS_PER_TASK / CLUSTER).for_each(|(positions, displacements)| {
+            for (position, moved) in positions.iter_mut().zip(point_values::<D>(displacements, CLUSTER)) {
+                *position = space.wrap(*position + (strain.displacement(position) + to_f64(moved)));
+            }
+        });
         packing.springs = self.list.loaded_springs(&self.springs);
     }
 
@@ -275,44 +293,6 @@ impl<const D: usize> System<D> {
                     ahead,
                 });
             travels = run_all(self.simd, kernels);
-        }
-        None
-    }
-
-    /// Returns the steps taken if the list went stale.
-    fn minimise(&mut self, minimisation: &Minimisation, steps: u32) -> Option<u32> {
-        if minimisation.restart {
-            self.line = SearchLine::default();
-        }
-        let chunks = self.list.chunks();
-        for taken in 1..=steps {
-            let (law, strain) = (self.anchor.model.law, self.strain.to_f32());
-            let scene = Scene { law, displacements: &self.displacements, strain };
-            let forces = &mut self.forces;
-            let probes = chunks.iter().zip(forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
-                scene,
-                chunk,
-                base_forces: &self.base_forces,
-                directions: &self.directions,
-                forces,
-            });
-            let products = run_all(self.simd, probes).into_iter().fold(Products::default(), Products::combined);
-            let box_relax =
-                BoxRelax { minimisation, anchor: &self.anchor.space, strain_per_length: self.strain_per_length };
-            let update = self.line.decide(&products, &box_relax, &mut self.strain);
-            let moves = (forces.chunks(CHUNK_BLOCKS).zip(self.base_forces.chunks_mut(CHUNK_BLOCKS)))
-                .zip(self.directions.chunks_mut(CHUNK_BLOCKS).zip(self.displacements.chunks_mut(Self::CHUNK_ROWS)))
-                .map(|((forces, base_forces), (directions, displacements))| Descend {
-                    update,
-                    forces,
-                    base_forces,
-                    directions,
-                    displacements,
-                });
-            let travels = run_all(self.simd, moves);
-            if self.is_stale(travels, &self.strain) {
-                return Some(taken);
-            }
         }
         None
     }

@@ -1,27 +1,51 @@
 //! The minimiser's forces on one chunk; `shaders/step/probe.wgsl` is its twin.
 
-use super::lanes::{Kernel, Lanes};
+use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
 use crate::engine::conjugate::Products;
 use crate::model::contact::Law;
+use crate::model::space::Vector;
 
 /// Finds the forces at the trial point, and their products with the line's vectors.
 pub(super) struct Probe<'a, const D: usize> {
     pub scene: Scene<'a>,
     pub chunk: &'a Chunk<'a, D>,
+    pub mobilities: &'a [Row],
     pub base_forces: &'a [Block<D>],
     pub directions: &'a [Block<D>],
     pub forces: &'a mut [Block<D>],
 }
 
+pub(super) struct Probed {
+    products: Products,
+    /// On the chunk as one body.
+    pub net_force: Vector,
+    pub net_base_force: Vector,
+}
+
+impl Probed {
+    /// The products, with the share of the preconditioner's pushes on the chunk.
+    pub fn with_pushes(&self, push: &Vector, base_push: &Vector) -> Products {
+        let Self { products, net_force, net_base_force } = self;
+        Products {
+            force_force: products.force_force + net_force.dot(push),
+            force_base: products.force_base + net_force.dot(base_push),
+            base_base: products.base_base + net_base_force.dot(base_push),
+            force_peak: products.force_peak + push.amax(),
+            base_peak: products.base_peak + base_push.amax(),
+            ..*products
+        }
+    }
+}
+
 impl<const D: usize> Kernel for Probe<'_, D> {
-    type Output = Products;
+    type Output = Probed;
 
     #[inline(always)]
-    fn run<V: Lanes>(self) -> Products {
+    fn run<V: Lanes>(self) -> Probed {
         // A copy for the usual law has no branch in its inner loop.
         match self.scene.law {
             Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.probe::<V>(),
@@ -32,12 +56,12 @@ impl<const D: usize> Kernel for Probe<'_, D> {
 
 impl<const D: usize> Probe<'_, D> {
     #[inline(always)]
-    fn probe<V: Lanes>(self) -> Products {
+    fn probe<V: Lanes>(self) -> Probed {
         let Self { scene, chunk, .. } = self;
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut force_direction, mut base_direction, mut force_force, mut force_base, mut base_base] = [V::zero(); 5];
         let [mut force_peak, mut base_peak, mut direction_peak] = [V::zero(); 3];
-        let mut twice_virial = Vectors::<V, D>::zero();
+        let [mut twice_virial, mut net_force, mut net_base_force] = [Vectors::<V, D>::zero(); 3];
         for (block, stored_force) in self.forces.iter_mut().enumerate() {
             let index = chunk.first_block + block;
             V::prefetch(chunk.anchor_forces, block + 2);
@@ -60,14 +84,18 @@ impl<const D: usize> Probe<'_, D> {
             let (base, direction) = (Vectors::load(&self.base_forces[index]), Vectors::load(&self.directions[index]));
             force_direction = force_direction + force.dot(direction);
             base_direction = base_direction + base.dot(direction);
-            force_force = force_force + force.dot(force);
-            force_base = force_base + force.dot(base);
-            base_base = base_base + base.dot(base);
-            force_peak = force.raise_peak(force_peak);
-            base_peak = base.raise_peak(base_peak);
+            let mobility = V::load(&self.mobilities[index]);
+            let (downhill, base_downhill) = (force * mobility, base * mobility);
+            force_force = force_force + force.dot(downhill);
+            force_base = force_base + force.dot(base_downhill);
+            base_base = base_base + base.dot(base_downhill);
+            net_force = net_force + force;
+            net_base_force = net_base_force + base;
+            force_peak = downhill.raise_peak(force_peak);
+            base_peak = base_downhill.raise_peak(base_peak);
             direction_peak = direction.raise_peak(direction_peak);
         }
-        Products {
+        let products = Products {
             force_direction: lane_sum(force_direction),
             base_direction: lane_sum(base_direction),
             force_force: lane_sum(force_force),
@@ -77,6 +105,7 @@ impl<const D: usize> Probe<'_, D> {
             force_peak: lane_peak(force_peak),
             base_peak: lane_peak(base_peak),
             direction_peak: lane_peak(direction_peak),
-        }
+        };
+        Probed { products, net_force: net_force.lane_sums(), net_base_force: net_base_force.lane_sums() }
     }
 }

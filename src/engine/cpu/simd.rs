@@ -19,11 +19,13 @@ enum Level {
 impl Simd {
     /// The fastest first.
     pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let counts_bits = is_x86_feature_detected!("popcnt") && is_x86_feature_detected!("bmi2");
         let levels = [
             #[cfg(target_arch = "x86_64")]
-            (Level::Avx512, is_x86_feature_detected!("avx512f")),
+            (Level::Avx512, counts_bits && is_x86_feature_detected!("avx512f")),
             #[cfg(target_arch = "x86_64")]
-            (Level::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+            (Level::Avx2, counts_bits && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
             (Level::Portable, true),
         ];
         levels.into_iter().filter(|&(_, is_present)| is_present).map(|(level, _)| Self(level)).collect()

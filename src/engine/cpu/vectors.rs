@@ -81,6 +81,8 @@ macro_rules! by_axis {
     }};
 }
 
+// An iterator over an array of registers would be kept in memory.
+#[allow(clippy::needless_range_loop)]
 impl<V: Lanes, const D: usize> Vectors<V, D> {
     #[inline(always)]
     pub fn zero() -> Self {
@@ -99,8 +101,8 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
 
     #[inline(always)]
     pub fn store(self, block: &mut Block<D>) {
-        for (row, component) in block.iter_mut().zip(self.0) {
-            *row = component.row();
+        for axis in 0..D {
+            block[axis] = self.0[axis].row();
         }
     }
 
@@ -148,8 +150,8 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
     /// The larger of `peak` and the size of every component.
     #[inline(always)]
     pub fn raise_peak(self, mut peak: V) -> V {
-        for component in self.0 {
-            peak = peak.max(component).max(V::zero() - component);
+        for axis in 0..D {
+            peak = peak.max(self.0[axis]).max(V::zero() - self.0[axis]);
         }
         peak
     }
@@ -219,8 +221,8 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
     #[inline(always)]
     pub fn lane_sums(self) -> Vector {
         let mut sums = Vector::zeros();
-        for (axis, lanes) in self.0.into_iter().enumerate() {
-            sums[axis] = lane_sum(lanes);
+        for axis in 0..D {
+            sums[axis] = lane_sum(self.0[axis]);
         }
         sums
     }

@@ -75,8 +75,7 @@ impl<const D: usize> Verlet<'_, D> {
     fn step<V: Lanes>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
         let mut pair_buffer = PairBuffer::new(self.chunk);
-        let mut rates =
-            vec![[Vectors::zero(); 2]; if self.old_velocities.is_none() { 0 } else { self.chunk.longest_list }];
+        let mut rates = vec![[Vectors::zero(); 2]; if self.friction.is_none() { 0 } else { self.chunk.longest_list }];
         let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
@@ -96,10 +95,12 @@ impl<const D: usize> Verlet<'_, D> {
             };
             let mut spin =
                 if self.friction.is_some() { Vectors::load_points(self.old_spins, index) } else { Vectors::zero() };
-            let mut load = if self.old_velocities.is_none() {
-                self.elastic_load(&mut pair_buffer, block, displacement)
-            } else {
-                self.dissipative_load(&mut pair_buffer, &mut rates, block, displacement, velocity, spin)
+            let mut load = match (self.old_velocities, self.friction) {
+                (None, _) => self.elastic_load(&mut pair_buffer, block, displacement),
+                (Some(old), None) => self.damped_load(old, &mut pair_buffer, block, displacement, velocity),
+                (Some(_), Some(friction)) => {
+                    self.frictional_load(friction, &mut pair_buffer, &mut rates, block, displacement, [velocity, spin])
+                }
             };
             if let Some(walls) = self.chunk.walls.get(block) {
                 let walls = WallLoad::new(&self.scene, walls, displacement);
@@ -140,14 +141,39 @@ impl<const D: usize> Verlet<'_, D> {
     }
 
     #[inline(always)]
-    fn dissipative_load<V: Lanes>(
+    fn damped_load<V: Lanes>(
+        &self,
+        old_velocities: &[Row],
+        pair_buffer: &mut PairBuffer<V, D>,
+        block: usize,
+        displacement: Vectors<V, D>,
+        velocity: Vectors<V, D>,
+    ) -> Load<V, D> {
+        let closing_rate = Vectors::splat((self.dynamics.strain_rate * -1.0).to_f32());
+        let dashpot = V::splat(self.dynamics.normal_dashpot as f32);
+        let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
+        for (row, pair_shift) in pair_buffer.rows(&self.scene, self.chunk, block, displacement) {
+            let relative = velocity - Vectors::gather(old_velocities, &pair_shift.0.neighbors);
+            let pairs = Pairs::new(&self.scene, self.chunk, row, pair_shift);
+            let relative = relative.add_product(closing_rate, pairs.anchor_separation);
+            let damping_ratio = dashpot * relative.dot(pairs.separation) / pairs.distance_squared;
+            reaction = pairs
+                .add_reaction(reaction)
+                .add_scaled(damping_ratio.where_positive(pairs.overlap_ratio), pairs.separation);
+            touching = touching + pairs.overlap_ratio;
+        }
+        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }
+    }
+
+    #[inline(always)]
+    fn frictional_load<V: Lanes>(
         &mut self,
+        friction: &Friction,
         pair_buffer: &mut PairBuffer<V, D>,
         rates: &mut [[Vectors<V, D>; 2]],
         block: usize,
         displacement: Vectors<V, D>,
-        velocity: Vectors<V, D>,
-        spin: Vectors<V, D>,
+        [velocity, spin]: [Vectors<V, D>; 2],
     ) -> Load<V, D> {
         let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
         let old_velocities = self.old_velocities.unwrap_or_default();
@@ -156,9 +182,7 @@ impl<const D: usize> Verlet<'_, D> {
         // A loop that only fetches keeps many cache misses in flight at once.
         for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
             *relative = velocity - Vectors::gather(old_velocities, &slots.neighbors);
-            if self.friction.is_some() {
-                *spins = spin + Vectors::gather(self.old_spins, &slots.neighbors);
-            }
+            *spins = spin + Vectors::gather(self.old_spins, &slots.neighbors);
         }
         for ((row, pair_shift), &[relative, spins]) in
             pair_buffer.rows(&self.scene, self.chunk, block, displacement).zip(&*rates)
@@ -171,21 +195,19 @@ impl<const D: usize> Verlet<'_, D> {
             let damping = (V::splat(normal_dashpot as f32) * approach).where_positive(pairs.overlap_ratio);
             reaction = pairs.add_reaction(reaction).add_scaled(damping, normal);
             touching = touching + pairs.overlap_ratio;
-            if let Some(friction) = self.friction {
-                let rolling = spins.spin_cross(normal);
-                let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
-                V::prefetch(self.springs, row + ROWS_AHEAD);
-                let history = Vectors::load(&self.springs[row]);
-                let step_slip = slip * V::splat(time_step as f32);
-                let load =
-                    NormalLoad { normal, distance, overlap_ratio: pairs.overlap_ratio, force_ratio: pairs.force_ratio };
-                let spring = advance_history(friction, self.scene.law, load, history, step_slip);
-                spring.store(&mut self.springs[row]);
-                let force =
-                    spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip);
-                reaction = reaction - force;
-                torque = torque + normal.cross(force);
-            }
+            let rolling = spins.spin_cross(normal);
+            let slip = relative.add_scaled(V::zero() - approach, normal) + rolling;
+            V::prefetch(self.springs, row + ROWS_AHEAD);
+            let history = Vectors::load(&self.springs[row]);
+            let step_slip = slip * V::splat(time_step as f32);
+            let load =
+                NormalLoad { normal, distance, overlap_ratio: pairs.overlap_ratio, force_ratio: pairs.force_ratio };
+            let spring = advance_history(friction, self.scene.law, load, history, step_slip);
+            spring.store(&mut self.springs[row]);
+            let force =
+                spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip);
+            reaction = reaction - force;
+            torque = torque + normal.cross(force);
         }
         Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque, touching }
     }

@@ -11,12 +11,12 @@ use bytemuck::cast;
 
 use super::lanes::{Kernel, Lanes, Offsets, Row, WIDTH, point_size};
 
-#[target_feature(enable = "avx512f")]
+#[target_feature(enable = "avx512f,popcnt,bmi2")]
 pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }
 
-#[target_feature(enable = "avx2,fma")]
+#[target_feature(enable = "avx2,fma,popcnt,bmi2")]
 pub(super) fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
@@ -48,7 +48,7 @@ macro_rules! lanes {
     };
     (
         @rest $type:ident, [$($part:tt),+], $splat:ident, $mul_add:ident, $sqrt:ident, $max:ident, $min:ident,
-        $where_positive:ident, $join:ident
+        $where_positive:ident, $positive_bits:ident, $join:ident
     ) => {
         impl $type {
             #[inline(always)]
@@ -133,18 +133,23 @@ macro_rules! lanes {
             fn where_positive(self, test: Self) -> Self {
                 unsafe { Self([$($where_positive(self.0[$part], test.0[$part])),+]) }
             }
+
+            #[inline(always)]
+            fn positive_bits(self) -> u32 {
+                unsafe { $positive_bits(self.0) }
+            }
         }
     };
 }
 
 lanes! {
     Avx512, [0], _mm512_add_ps, _mm512_sub_ps, _mm512_mul_ps, _mm512_div_ps, _mm512_set1_ps, _mm512_fmadd_ps,
-    _mm512_sqrt_ps, _mm512_max_ps, _mm512_min_ps, where_positive_512, join_512
+    _mm512_sqrt_ps, _mm512_max_ps, _mm512_min_ps, where_positive_512, positive_bits_512, join_512
 }
 
 lanes! {
     Avx2, [0, 1], _mm256_add_ps, _mm256_sub_ps, _mm256_mul_ps, _mm256_div_ps, _mm256_set1_ps, _mm256_fmadd_ps,
-    _mm256_sqrt_ps, _mm256_max_ps, _mm256_min_ps, where_positive_256, join_256
+    _mm256_sqrt_ps, _mm256_max_ps, _mm256_min_ps, where_positive_256, positive_bits_256, join_256
 }
 
 #[inline(always)]
@@ -155,6 +160,19 @@ unsafe fn where_positive_512(value: __m512, test: __m512) -> __m512 {
 #[inline(always)]
 unsafe fn where_positive_256(value: __m256, test: __m256) -> __m256 {
     unsafe { _mm256_and_ps(_mm256_cmp_ps::<_CMP_GT_OQ>(test, _mm256_setzero_ps()), value) }
+}
+
+#[inline(always)]
+unsafe fn positive_bits_512([lanes]: [__m512; 1]) -> u32 {
+    unsafe { _mm512_cmp_ps_mask::<_CMP_GT_OQ>(lanes, _mm512_setzero_ps()).into() }
+}
+
+#[inline(always)]
+unsafe fn positive_bits_256([low, high]: [__m256; 2]) -> u32 {
+    unsafe {
+        let low = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GT_OQ>(low, _mm256_setzero_ps()));
+        (low | _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GT_OQ>(high, _mm256_setzero_ps())) << 8) as u32
+    }
 }
 
 #[inline(always)]

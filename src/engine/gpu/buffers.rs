@@ -8,6 +8,7 @@ use wgpu::BufferUsages;
 
 use super::layout::{Arguments, Control, GROUP, Grain, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS};
 use super::shaders::{Stage, Variant};
+use crate::engine::order::CLUSTER;
 use crate::error::{Result, require};
 use crate::gpu::{ARGUMENTS, Pipeline, Session};
 use crate::model::neighbors::most_cells;
@@ -80,6 +81,8 @@ impl Buffers {
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
             ("partials", TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
+            // Two vectors each, and no more clusters above the leaves than leaves.
+            ("clusters", 4 * strides.vector * grains.div_ceil(CLUSTER)),
             ("counters", counters),
             ("tile_sums", counters.div_ceil((GROUP * SCAN_RUN) as usize)),
             ("places", 2 * grains),

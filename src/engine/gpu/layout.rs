@@ -61,6 +61,13 @@ pub(super) struct Params {
     pub history_stride: u32,
     pub rounds: u32,
     pub braking: f32,
+    pub preconditioned: u32,
+    pub mean_mass: f32,
+    pub largest_mass: f32,
+    pub bath_step: f32,
+    pub bath_momentum: f32,
+    pub bath_noise: f32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -72,7 +79,8 @@ pub(super) struct Arguments {
     pub current: u32,
     pub start: u32,
     pub length: u32,
-    pub padding: [u32; 2],
+    pub noise_key: u32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -117,7 +125,6 @@ pub(super) struct Control {
     pub update: Update,
     pub steps_taken: u32,
     pub faults: u32,
-    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

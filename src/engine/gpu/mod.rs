@@ -15,7 +15,9 @@ pub use self::adapter::{Adapter, adapters};
 use self::buffers::{Buffers, Dispatch};
 use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
-use super::conjugate::{SearchLine, strain_per_length};
+use super::conjugate::{BoxScale, SearchLine};
+use super::multilevel::Mobility;
+use super::order::CLUSTER;
 use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result, require};
 use crate::gpu::{Choice, Session};
@@ -93,16 +95,20 @@ impl Engine for Gpu {
         system.rebuild(buffers, anchoring, SLICE)
     }
 
-    fn advance(&mut self, motion: &Motion, steps: u32) -> Result<Outcome> {
+    fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
         let (system, buffers) = self.loaded();
         match motion {
             Motion::Verlet(dynamics) => system.integrate(buffers, dynamics, steps),
-            Motion::Minimise(minimisation) => system.minimise(buffers, minimisation, steps),
+            Motion::Minimise(minimisation) => system.minimise(buffers, minimisation, first_step, steps),
         }
     }
 
     fn steps_between_loads(&self) -> u64 {
         10_000
+    }
+
+    fn steps_per_rebuild(&self) -> f64 {
+        60.0
     }
 
     fn usage(&mut self) -> Usage {
@@ -126,6 +132,7 @@ struct System {
     radii: Vec<f64>,
     masses: Vec<f64>,
     mean_diameter: f64,
+    box_scale: BoxScale,
     /// The length that a fixed-point 1 stands for: a power of two.
     quantum: f64,
     params: Params,
@@ -144,22 +151,25 @@ impl System {
         let quantum = 2f64.powi(extent.log2().ceil() as i32 - FIXED_POINT_BITS);
         let friction = packing.model.friction;
         let (constant, ratio) = friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
+        let Mobility { mean_mass, largest_mass, .. } = Mobility::of(state);
         Self {
             space: packing.space,
             model: packing.model,
             radii: packing.radii.clone(),
             masses: state.masses.clone(),
             mean_diameter: mean_diameter(&packing.radii),
+            box_scale: BoxScale::of(state),
             quantum,
             params: Params {
                 grains: packing.len() as u32,
                 rounds: (packing.len() as u32).div_ceil(GROUP * MOST_PARTIALS),
-                strain_per_length: strain_per_length(packing) as f32,
                 largest_diameter: packing.largest_diameter() as f32,
                 friction: friction.map_or(0.0, |friction| friction.coefficient as f32),
                 tangential_constant: constant as f32,
                 tangential_ratio: ratio as f32,
                 quantum: quantum as f32,
+                mean_mass: mean_mass as f32,
+                largest_mass: largest_mass as f32,
                 ..Params::default()
             },
             strain: Strain::ZERO,
@@ -221,14 +231,36 @@ impl System {
         Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.thermo(&control)) })
     }
 
-    fn minimise(&mut self, buffers: &mut Buffers, minimisation: &Minimisation, steps: u32) -> Result<Outcome> {
+    fn minimise(
+        &mut self,
+        buffers: &mut Buffers,
+        minimisation: &Minimisation,
+        first_step: u64,
+        steps: u32,
+    ) -> Result<Outcome> {
         if minimisation.restart {
             self.line = SearchLine::default();
         }
-        self.params.free_axes = minimisation.free_axes.map(f32::from);
-        self.params.load = (minimisation.pressure * self.space.volume()) as f32;
-        self.params.independent = u32::from(minimisation.independent);
-        let argument_rows: Vec<Arguments> = (0..=steps).map(|step| self.arguments(step)).collect();
+        let heated = minimisation.bath.map(|bath| bath.update()).unwrap_or_default();
+        self.params = Params {
+            strain_per_length: self.box_scale.strain_per_length(minimisation) as f32,
+            free_axes: minimisation.free_axes.map(f32::from),
+            load: (minimisation.pressure * self.space.volume()) as f32,
+            independent: u32::from(minimisation.independent),
+            preconditioned: u32::from(minimisation.preconditioned),
+            // The preconditioner wants a sum over each cluster, so each gets a workgroup.
+            rounds: if minimisation.preconditioned { CLUSTER as u32 / GROUP } else { self.params.rounds },
+            bath_step: heated.step,
+            bath_momentum: heated.beta,
+            bath_noise: heated.noise,
+            ..self.params
+        };
+        let argument_rows: Vec<Arguments> = (0..=steps)
+            .map(|step| Arguments {
+                noise_key: minimisation.bath.map_or(0, |bath| bath.key(first_step + u64::from(step))),
+                ..self.arguments(step)
+            })
+            .collect();
         let step = |arguments| {
             let decide = Dispatch { stage: Stage::Decide, threads: 1, arguments };
             [self.summing(Stage::Probe, arguments), decide, self.per_grain(Stage::Descend, arguments)]

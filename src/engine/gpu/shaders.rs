@@ -1,7 +1,7 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
 use super::layout::{GROUP, LOOPS_CUT, SCAN_RUN, SLICE, UNSTABLE};
-use crate::engine::{FORCE_GAIN, conjugate};
+use crate::engine::{FORCE_GAIN, bath, conjugate, multilevel, order};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
 
@@ -28,6 +28,9 @@ impl Variant {
             ("UNSTABLE", UNSTABLE),
             ("LOOPS_CUT", LOOPS_CUT),
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
+            ("CLUSTER", order::CLUSTER as u32),
+            ("BRANCHING", multilevel::BRANCHING as u32),
+            ("NOISE_BITS", bath::NOISE_BITS),
         ];
         let real = [
             ("FORCE_GAIN", FORCE_GAIN),
@@ -36,6 +39,7 @@ impl Variant {
             ("FIRST_STEP", conjugate::FIRST_STEP),
             ("LONGEST_MOVE", conjugate::LONGEST_MOVE),
             ("LONGEST_STRAIN", conjugate::LONGEST_STRAIN),
+            ("CLUSTER_MOBILITY", multilevel::CLUSTER_MOBILITY as f32),
         ];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
@@ -84,8 +88,8 @@ stages! {
     Drift: "drift" in ["shared/scene", "step/verlet"];
     Verlet: "verlet" in ["shared/scene", "step/verlet"];
     Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];
-    Decide: "decide" in ["shared/reduce", "step/conjugate"];
-    Descend: "descend" in ["step/descend"];
+    Decide: "decide" in ["shared/reduce", "step/multilevel", "step/conjugate"];
+    Descend: "descend" in ["step/bath", "step/descend"];
     Measure: "measure" in ["shared/scene", "shared/reduce", "step/measure"];
     Total: "total" in ["shared/scene", "shared/reduce", "step/measure"];
 }

@@ -38,10 +38,11 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Axis: side strain shrinks periodic cells cells_per_length);
     compare!(Params: axes strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
-        tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking);
-    compare!(Arguments: strain index next_strain current start length);
+        tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
+        preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise);
+    compare!(Arguments: strain index next_strain current start length noise_key);
     compare!(SearchLine: box_force step box_direction retreats);
-    compare!(Update: alpha rewind steer beta step);
+    compare!(Update: alpha rewind steer beta step noise);
     compare!(Control: line strain halt_at sums update steps_taken faults);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
         largest_torque_squared travel_squared);
@@ -108,7 +109,7 @@ fn low_limits_are_refused_with_what_fits() {
     let most: usize = refusal.split("at most ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     let mut gpu = with_buffers_of(1 << 18, most).unwrap();
     gpu.load(at_rest(gas(2, most, 0.3, 1.4, Law::Hooke)), 0.3).unwrap();
-    assert!(matches!(gpu.advance(&plain(1e-3), 10), Ok(Outcome::Done(_))));
+    assert!(matches!(gpu.advance(&plain(1e-3), 0, 10), Ok(Outcome::Done(_))));
     // A list that outgrows the estimate is an error too, never a shorter list.
     let crowded = gpu.load(at_rest(gas(2, most, 3.0, 1.4, Law::Hooke)), 0.3);
     assert!(crowded.unwrap_err().to_string().contains("as many grains"));
@@ -119,7 +120,7 @@ fn a_lost_device_is_an_error() {
     let mut gpu = with_buffers_of(1 << 24, 100).unwrap();
     gpu.load(at_rest(gas(2, 100, 0.8, 1.4, Law::Hooke)), 0.3).unwrap();
     gpu.buffers.gpu.device().destroy();
-    assert!(matches!(gpu.advance(&plain(0.01), 100), Err(Error::Device(_))));
+    assert!(matches!(gpu.advance(&plain(0.01), 0, 100), Err(Error::Device(_))));
     assert!(matches!(gpu.snapshot(), Err(Error::Device(_))));
 }
 
@@ -137,7 +138,7 @@ fn a_batch_keeps_to_its_budget_of_dispatches_and_transfers() {
     gpu.load(at_rest(crate::model::oracle::lattice(2, 30, 0.99)), 0.3).unwrap();
     for (motion, per_step) in [(plain(0.01), 1), (Motion::Minimise(Minimisation::default()), 3)] {
         let before = gpu.usage().traffic;
-        gpu.advance(&motion, 100).unwrap();
+        gpu.advance(&motion, 0, 100).unwrap();
         let after = gpu.usage().traffic;
         assert!(after.dispatches - before.dispatches <= 100 * per_step + 3);
         assert_eq!(after.round_trips - before.round_trips, 1);
@@ -153,10 +154,11 @@ fn sums_cover_every_grain_when_a_thread_has_several() {
     let work = [1, 3, 9].map(|rounds| {
         gpu.load(at_rest(packing.clone()), 0.45).unwrap();
         gpu.loaded().0.params.rounds = rounds;
-        let [start, end] = [0, 2].map(|steps| match gpu.advance(&Motion::Minimise(Minimisation::default()), steps) {
-            Ok(Outcome::Done(thermo)) => thermo,
-            _ => panic!("two steps cannot outrun this skin"),
-        });
+        let [start, end] =
+            [0, 2].map(|steps| match gpu.advance(&Motion::Minimise(Minimisation::default()), 0, steps) {
+                Ok(Outcome::Done(thermo)) => thermo,
+                _ => panic!("two steps cannot outrun this skin"),
+            });
         assert_eq!(start.contacts, contacts as f64);
         assert!(end.work < 0.9 * start.work);
         end.work

@@ -3,13 +3,14 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::engine::Minimisation;
+use crate::engine::{Bath, Minimisation};
 use crate::model::oracle;
 
 on_both_engines! {
     verlet_conserves_energy_to_second_order,
     a_hertz_impact_has_its_closed_form,
     dashpot_and_drag_have_their_closed_forms,
+    a_bath_gives_a_crystal_its_temperature,
     batches_and_snapshots_change_nothing,
     large_grains_fly_far_between_anchors,
 }
@@ -95,12 +96,41 @@ fn large_grains_fly_far_between_anchors(open: Open) {
     }
 }
 
+/// Equipartition: each coordinate of a crystal holds T/2, whatever the masses. The contacts of this one never open.
+fn a_bath_gives_a_crystal_its_temperature(open: Open) {
+    let (rows, spacing, temperature) = (16, 0.95, 1e-6);
+    let rise = spacing * 0.75f64.sqrt();
+    let site = |index: usize| {
+        let (column, row) = ((index % rows) as f64, index / rows);
+        [spacing * (column + 0.5 * (row % 2) as f64), rise * row as f64, 0.0]
+    };
+    let sites: Vec<[f64; 3]> = (0..rows * rows).map(site).collect();
+    let sides = [spacing, rise].map(|pitch| pitch * rows as f64);
+    let crystal = grains(&sides, &sites, &vec![0.5; sites.len()], Law::Hooke);
+    let masses = (0..sites.len()).map(|grain| 1.0 + (grain % 3) as f64).collect();
+    let mut stepper = loaded(open, State::at_rest(crystal, masses));
+    let energy = |stepper: &mut Stepper| {
+        let pairs = oracle::pairs(&stepper.snapshot().unwrap().packing, 0.0);
+        pairs.iter().map(|(_, _, separation)| (1.0 - separation.norm()).powi(2) / 2.0).sum::<f64>()
+    };
+    let cold = energy(&mut stepper);
+    let bath = Some(Bath { temperature, step: 0.05, momentum: 0.9, seed: 3 });
+    let motion = Motion::Minimise(Minimisation { preconditioned: true, bath, ..Minimisation::default() });
+    stepper.advance(motion, 600).unwrap();
+    let samples = (0..30).map(|_| stepper.advance(motion, 50).map(|_| energy(&mut stepper) - cold).unwrap());
+    assert_close(samples.sum::<f64>() / 30.0, (sites.len() - 1) as f64 * temperature, 0.06);
+}
+
 fn batches_and_snapshots_change_nothing(open: Open) {
     let strain_rate = Strain::along_axes(Vector::new(-1e-4, -1e-4, 0.0));
     let dynamics = Dynamics { time_step: 0.1, normal_dashpot: 0.01, strain_rate, ..Dynamics::default() };
     let minimisation = Minimisation { pressure: 1e-4, free_axes: [true, true, false], ..Minimisation::default() };
-    for motion in [Motion::Verlet(dynamics), Motion::Minimise(minimisation)] {
-        assert_independent_of_batches(open, at_rest(gas(2, 200, 0.8, 1.4, Law::Hooke)), motion, 1200);
+    let bath = Some(Bath { temperature: 1e-6, step: 0.2, momentum: 0.99, seed: 1 });
+    let cooling = Minimisation { preconditioned: true, bath, ..minimisation };
+    for (motion, steps) in
+        [(Motion::Verlet(dynamics), 1200), (Motion::Minimise(minimisation), 1200), (Motion::Minimise(cooling), 160)]
+    {
+        assert_independent_of_batches(open, at_rest(gas(2, 200, 0.8, 1.4, Law::Hooke)), motion, steps);
     }
 }
 

@@ -1,19 +1,36 @@
 //! Engines that must agree with each other, step by step.
 
 use super::*;
-use crate::engine::Minimisation;
+use crate::engine::{Bath, Minimisation};
 use crate::model::contact::Friction;
 
 #[test]
 fn the_gpu_minimiser_takes_the_same_steps_as_the_cpu() {
     let adapter = Choice::of(None).unwrap();
-    for (dim, law, independent) in [(2, Law::Hooke, false), (3, Law::Hertz, true), (2, Law::Harmonic, true)] {
-        let start = at_rest(gas(dim, 150, [0.85, 0.66][dim - 2], 1.4, law));
-        let engines = [cpu::engine(Simd::available()[0], dim), crate::engine::gpu::engine(adapter, 150, dim).unwrap()];
+    let bath = Some(Bath { temperature: 1e-3, step: 0.05, momentum: 0.9, seed: 7 });
+    // From 2049 grains on, clusters have two levels.
+    for (dim, law, independent, grains, bath) in [
+        (2, Law::Hooke, false, 150, None),
+        (3, Law::Hertz, true, 150, None),
+        (2, Law::Harmonic, true, 150, None),
+        (2, Law::Hooke, false, 2200, None),
+        (3, Law::Hooke, true, 2200, bath),
+    ] {
+        let (mut start, preconditioned) = (at_rest(gas(dim, grains, [0.85, 0.66][dim - 2], 1.4, law)), grains > 150);
+        start.masses = start.packing.radii.iter().map(|radius| 2.0 * radius).collect();
+        let engines =
+            [cpu::engine(Simd::available()[0], dim), crate::engine::gpu::engine(adapter, grains, dim).unwrap()];
         let mut steppers = engines.map(Stepper::new);
         steppers.iter_mut().for_each(|stepper| stepper.load(start.clone()).unwrap());
         let free_axes = [true, true, dim == 3];
-        let motion = Motion::Minimise(Minimisation { pressure: 0.01, free_axes, independent, restart: false });
+        let motion = Motion::Minimise(Minimisation {
+            pressure: 0.01,
+            free_axes,
+            independent,
+            restart: false,
+            preconditioned,
+            bath,
+        });
         let mut last = start.packing.clone();
         for step in 1..=40 {
             let [on_cpu, on_gpu] = steppers.each_mut().map(|stepper| {

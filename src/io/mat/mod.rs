@@ -8,7 +8,7 @@ mod value;
 mod write;
 
 pub(crate) use encode::save;
-pub(crate) use read::{read, stored_scalars};
+pub(crate) use read::{read, stored_config, stored_scalars};
 pub(crate) use sidecar::write_sidecar;
 pub(crate) use value::{Fields, Value};
 pub(crate) use write::{write, write_with_modes};

@@ -57,6 +57,12 @@ pub(crate) fn stored_scalars<const N: usize>(path: &Path, names: [&str; N]) -> R
     Ok(names.map(|name| file.optional(name).ok().flatten()))
 }
 
+/// The settings that made a file, without reading its arrays.
+pub(crate) fn stored_config(path: &Path) -> Result<String> {
+    let file = decode(BufReader::new(crate::io::text::open(path)?), |name| name == "strConfig")?;
+    Ok(file.text("strConfig").unwrap_or_default().to_owned())
+}
+
 fn read_foreign(file: &Fields) -> Result<Draft> {
     let naming = NAMINGS.iter().find(|naming| file.get(naming.positions[0]).is_some()).ok_or_else(|| {
         let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();

@@ -121,5 +121,14 @@ impl CheckpointWriter {
 
 /// Whether these bytes are a sound checkpoint.
 pub fn is_checkpoint(bytes: &[u8]) -> bool {
-    format::decode(bytes, Model::new(Default::default(), 1.0)).is_ok()
+    identity_in(bytes).is_some()
+}
+
+/// What the run was asked for that has left a sound checkpoint for this result.
+pub(super) fn identity_beside(result: &Path) -> Option<String> {
+    identity_in(&std::fs::read(result.with_added_extension(atomic::CHECKPOINT_EXTENSION)).ok()?)
+}
+
+fn identity_in(bytes: &[u8]) -> Option<String> {
+    format::decode(bytes, Model::new(Default::default(), 1.0)).ok().map(|checkpoint| checkpoint.identity)
 }

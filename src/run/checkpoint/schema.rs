@@ -1,7 +1,7 @@
 //! The header of a checkpoint in the current version, and its way to and from the types of a run.
 //!
 //! The names here are the format, and those of the run's own types are not: a change there fails to compile here. A
-//! change here needs a new version, with this one frozen beside `v1.rs`.
+//! change here that older headers do not fit needs a new version, with this one frozen beside `v1.rs`.
 
 use std::collections::BTreeMap;
 
@@ -37,9 +37,9 @@ pub(super) enum Array {
 
 /// Declares the stored form of a type, and converts both ways, member by member.
 macro_rules! stored {
-    (struct $name:ident = $own:path { $($field:ident: $type:ty),+ $(,)? }) => {
+    (struct $name:ident = $own:path { $($(#[$attribute:meta])* $field:ident: $type:ty),+ $(,)? }) => {
         #[derive(Serialize, Deserialize)]
-        pub(super) struct $name { $(pub $field: $type),+ }
+        pub(super) struct $name { $($(#[$attribute])* pub $field: $type),+ }
 
         stored!(@fields $name, $own, $($field)+);
         stored!(@fields $own, $name, $($field)+);
@@ -95,7 +95,21 @@ stored!(struct Minimisation = engine::Minimisation {
     free_axes: [bool; 3],
     independent: bool,
     restart: bool,
+    #[serde(default)]
+    preconditioned: bool,
+    #[serde(default = "no_heating")]
+    bath: Heating,
 });
+
+fn no_heating() -> Heating {
+    Heating::None
+}
+
+stored!(enum Heating = Option<engine::Bath> { None, Some(it: Bath) });
+
+stored!(struct Bath = engine::Bath { temperature: f64, step: f64, momentum: f64, seed: u32 });
+
+stored!(struct Anneal = protocol::anneal::Anneal { minimisation: Minimisation, seed: u32, batches: u32, excess: f64 });
 
 stored!(struct Dynamics = engine::Dynamics {
     time_step: f64,
@@ -107,7 +121,7 @@ stored!(struct Dynamics = engine::Dynamics {
     strain_rate: [f64; 3],
 });
 
-stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat) });
+stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat), Anneal(it: Anneal) });
 
 stored!(struct Quench = protocol::quench::Quench {
     minimisation: Minimisation,

@@ -134,7 +134,14 @@ impl From<Schedule> for schema::Schedule {
         match old {
             Schedule::Landing(Landing { descent, phase, excess, returns }) => {
                 let Descent { pressure, free_axes, independent, restart } = descent;
-                let minimisation = schema::Minimisation { pressure, free_axes, independent, restart };
+                let minimisation = schema::Minimisation {
+                    pressure,
+                    free_axes,
+                    independent,
+                    restart,
+                    preconditioned: false,
+                    bath: schema::Heating::None,
+                };
                 let phase = match phase {
                     LandingPhase::Untangle => schema::QuenchPhase::Untangle,
                     LandingPhase::Press => schema::QuenchPhase::Press,

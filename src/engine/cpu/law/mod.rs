@@ -26,6 +26,7 @@ pub(super) fn uses_radii(law: Law) -> bool {
     of_law!(law, USES_RADII)
 }
 
+#[inline(always)]
 pub(super) fn weight(law: Law, radius: f64, other_radius: f64) -> f64 {
     of_law!(law, weight(radius, other_radius))
 }

@@ -1,0 +1,117 @@
+"""Times whole packings against an earlier release, on the same two cores, in alternating pairs.
+
+`scripts/versus-release` builds both commands. It needs Linux, and exits 1 if a target is missed.
+"""
+
+import argparse
+import itertools
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+import numpy as np
+from timing import Rows, judge, run
+
+# The reading after every hundredth step is a force evaluation too.
+EVALUATIONS_PER_STEP = 1.01
+GLASS = (
+    "--diameters-file sand.csv --dim 3 --law hertz --stiffness 3.7e10 --mass 1309 --mass-by-volume --friction 0.3 "
+    "--mindlin --kt-ratio 0.88 --virial-pressure 1e5"
+)
+# A glass sand: openings in metres, and the share of the mass that passes each.
+SIEVES = {1e-4: 0, 1.5e-4: 0.03, 2.5e-4: 0.15, 4.25e-4: 0.5, 6e-4: 0.78, 8.5e-4: 0.95, 1e-3: 1}
+SAND_GRAINS = 5000
+SMALL_SEEDS = {100: 40, 1000: 16, 10_000: 6}
+
+
+@dataclass(frozen=True)
+class Case:
+    flags: str
+    most_evaluations: int
+    least_speedup: float
+    # Where it takes the release a quarter of an hour, it runs one seed only.
+    release_seeds: tuple[int, ...] = (1, 2, 3)
+    most_bytes: int | None = None
+
+
+CASES = {
+    "discs": Case("-n 1e5 --pressure 1e-3", 20_000, 2.5),
+    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, (1,)),
+    "million": Case("-n 1e6 --pressure 1e-2", 14_000, 5, (1,), most_bytes=550),
+    "sand": Case(GLASS, 500_000, 10, (2,)),
+}
+
+
+def draw_sand(path: Path) -> None:
+    openings, passing = zip(*SIEVES.items(), strict=True)
+    diameters = np.geomspace(openings[0], openings[-1], 10_001)
+    masses = np.diff(np.interp(np.log(diameters), np.log(openings), passing))
+    counts = masses / diameters[1:] ** 3
+    np.savetxt(path, np.random.default_rng(1).choice(diameters[1:], SAND_GRAINS, p=counts / counts.sum()))
+
+
+def pack(binary: str, flags: str, seed: int, folder: str) -> Any:
+    return run(binary, f"pack {flags} --seed {seed} --backend cpu --out {folder} --force")
+
+
+def large(binary: str, release: str, name: str) -> Rows:
+    case = CASES[name]
+    ours: dict[int, Any] = {}
+    theirs: dict[int, Any] = {}
+    for seed in 1, 2, 3:
+        for side, command, reports in [("ours", binary, ours), ("release", release, theirs)]:
+            if side == "ours" or seed in case.release_seeds:
+                report = reports[seed] = pack(command, case.flags, seed, f"{name}/{side}")
+                figures = f"{report['steps']} steps, {report['wall']:.1f} s, φ = {report['packing_fraction']:.4f}"
+                print(f"  {name}, seed {seed}, {side}: {figures}", file=sys.stderr, flush=True)
+    steps, seconds, peak = (median(report[key] for report in ours.values()) for key in ("steps", "wall", "peak"))
+    yield f"{name}, evaluations", EVALUATIONS_PER_STEP * steps, "<=", case.most_evaluations
+    yield (
+        f"{name}, speed over the release",
+        median(it["wall"] for it in theirs.values()) / seconds,
+        ">=",
+        case.least_speedup,
+    )
+    if case.most_bytes:
+        yield f"{name}, bytes a grain", peak / ours[1]["n"], "<=", case.most_bytes
+
+
+def small(binary: str, release: str) -> Rows:
+    """The geometric mean of the ratios of time must not exceed 1 by more than two of its errors."""
+    for (grains, seeds), dim, friction in itertools.product(SMALL_SEEDS.items(), (2, 3), (0, 0.5)):
+        flags = f"-n {grains} --dim {dim} --friction {friction} --pressure 1e-3"
+        ratios = [
+            pack(binary, flags, seed, "small")["wall"] / pack(release, flags, seed, "small")["wall"]
+            for seed in range(1, seeds + 1)
+        ]
+        error = np.std(np.log(ratios), ddof=1) / np.sqrt(seeds)
+        yield f"{flags}, time over the release's", geometric_mean(ratios), "<=", round(float(np.exp(2 * error)), 2)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("grainpack", type=Path)
+    parser.add_argument("release", type=Path, help="the earlier release's command")
+    parser.add_argument("folder", type=Path, help="where the packings are kept")
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)} and small; all if none is named")
+    parser.add_argument("--sand", type=Path, help="a list of diameters in metres, in place of the drawn one")
+    options = parser.parse_intermixed_args()
+    binary, release = str(options.grainpack.resolve()), str(options.release.resolve())
+    options.folder.mkdir(parents=True, exist_ok=True)
+    if options.sand:
+        shutil.copyfile(options.sand, options.folder / "sand.csv")
+    else:
+        draw_sand(options.folder / "sand.csv")
+    os.chdir(options.folder)
+    names = options.cases or [*CASES, "small"]
+    return judge(
+        row for name in names for row in (small(binary, release) if name == "small" else large(binary, release, name))
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
