@@ -28,7 +28,7 @@ const LEAST_DRAG: [f64; 2] = [0.005, 0.0025];
 const TIMES: [f64; 3] = [30.0, 85.0, 400.0];
 /// Spheres have longer trains. They take so many times as long, at so many times the drag.
 const SPHERES_TIME: f64 = 2.0;
-const SPHERES_DRAG: f64 = 0.6;
+const SPHERES_DRAG: f64 = 0.75;
 /// Below this strain more time at the target gains nothing.
 const LOWEST_STRAIN: f64 = 1e-4;
 /// The typical residual at which conjugate gradients take over.

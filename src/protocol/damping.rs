@@ -10,7 +10,8 @@ const MOST_DRAG: f64 = 1.7;
 /// this rate per inertial time.
 const LIGHT_DRAG: f64 = 0.05;
 const MOST_LIGHT_DRAG: f64 = 0.28;
-/// Of the light drag.
+/// Below this typical residual the light drag falls in proportion, down to the second share of itself.
+const CREEPING: f64 = 0.03;
 const LEAST_DRAG_SHARE: f64 = 0.003;
 /// The brake acts once the kinetic energy has fallen to this share of its peak, in a packing whose typical residual is
 /// below the second. It slows the grains by e to the third, and then rests for more batches than the fourth.
@@ -59,7 +60,7 @@ impl Damping {
     /// With less drag the calmer the grains are, for use with the brake. Those that still move then are all but free,
     /// and their small forces would take millions of steps to push them through the light drag.
     pub fn for_creeping(self, thermo: &Thermo) -> Self {
-        Self { drag: self.drag * thermo.typical_residual().sqrt().clamp(LEAST_DRAG_SHARE, 1.0), ..self }
+        Self { drag: self.drag * (thermo.typical_residual() / CREEPING).clamp(LEAST_DRAG_SHARE, 1.0), ..self }
     }
 }
 

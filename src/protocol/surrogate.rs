@@ -38,7 +38,7 @@ pub(super) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> O
     let mut largest_factor = 1.0f64;
     for (mass, &radius) in masses.iter_mut().zip(radii) {
         let stiffness_ratio = law.stiffness(ContactGeometry::pair(radius, smallest, 0.0)) / bearer_stiffness;
-        let least = bearer_mass * (stiffness_ratio / widest).max(if is_wide { stiffness_ratio.min(1.0) } else { 0.0 });
+        let least = bearer_mass * (stiffness_ratio / widest).max(f64::from(is_wide));
         largest_factor = largest_factor.max(least / *mass);
         *mass = mass.max(least);
     }

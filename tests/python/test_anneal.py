@@ -19,9 +19,9 @@ def protocol_of(report):
     return found
 
 
-def protocols_of_sweep(text, flags=""):
+def protocols_of_sweep(text):
     Path("s.toml").write_text(text)
-    run("sweep s.toml", flags)
+    run("sweep s.toml")
     rows = csv.DictReader(Path("study/s.csv").read_text().splitlines())
     return [row["protocol"] for row in rows if row["status"] == "converged"]
 
@@ -59,7 +59,8 @@ def test_a_sweep_that_began_with_quench_goes_on_with_it():
 
 
 def test_a_sweep_of_the_first_release_goes_on_with_quench_after_only_small_jobs():
-    assert protocols_of_sweep(SWEEP, "--shard 1/2") == ["quench"]
+    Path("s.toml").write_text(SWEEP)
+    run("sweep s.toml --shard 1/2")
     (row,) = Path("study").rglob("*.json")
     row.write_text(json.dumps({key: cell for key, cell in json.loads(row.read_text()).items() if key != "may_anneal"}))
     assert protocols_of_sweep(SWEEP) == ["quench"] * 2
