@@ -8,6 +8,7 @@ import itertools
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -33,16 +34,17 @@ class Case:
     flags: str
     most_evaluations: int
     least_speedup: float
-    # Where it takes the release a quarter of an hour, it runs one seed only.
-    release_seeds: tuple[int, ...] = (1, 2, 3)
+    seeds: Sequence[int]
+    # Where it takes the release ten minutes and more, it runs one seed only.
+    release_seeds: Sequence[int]
     most_bytes: int | None = None
 
 
 CASES = {
-    "discs": Case("-n 1e5 --pressure 1e-3", 20_000, 2.5),
-    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, (1,)),
-    "million": Case("-n 1e6 --pressure 1e-2", 14_000, 5, (1,), most_bytes=550),
-    "sand": Case(GLASS, 500_000, 10, (2,)),
+    "discs": Case("-n 1e5 --pressure 1e-3", 20_000, 2.5, range(1, 8), range(1, 8)),
+    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, range(1, 4), [1]),
+    "million": Case("-n 1e6 --pressure 1e-2", 14_000, 5, range(1, 4), [1], most_bytes=550),
+    "sand": Case(GLASS, 500_000, 10, range(1, 4), [2]),
 }
 
 
@@ -62,11 +64,13 @@ def large(binary: str, release: str, name: str) -> Rows:
     case = CASES[name]
     ours: dict[int, Any] = {}
     theirs: dict[int, Any] = {}
-    for seed in 1, 2, 3:
+    for seed in case.seeds:
         for side, command, reports in [("ours", binary, ours), ("release", release, theirs)]:
             if side == "ours" or seed in case.release_seeds:
                 report = reports[seed] = pack(command, case.flags, seed, f"{name}/{side}")
-                figures = f"{report['steps']} steps, {report['wall']:.1f} s, φ = {report['packing_fraction']:.4f}"
+                figures = "{steps} steps, {wall:.1f} s, φ = {packing_fraction:.4f}, z = {z_backbone:.3f}".format(
+                    **report
+                )
                 print(f"  {name}, seed {seed}, {side}: {figures}", file=sys.stderr, flush=True)
     steps, seconds, peak = (median(report[key] for report in ours.values()) for key in ("steps", "wall", "peak"))
     yield f"{name}, evaluations", EVALUATIONS_PER_STEP * steps, "<=", case.most_evaluations

@@ -3,6 +3,8 @@
 //! The engines hold each tangential force whole, in f32, so they cannot balance a grain to better than the rounding of
 //! the largest one. This takes the same steps, several times more slowly.
 
+use rayon::prelude::*;
+
 use super::state::field;
 use super::{Dynamics, State, Thermo};
 use crate::model::contact::ContactGeometry;
@@ -10,9 +12,12 @@ use crate::model::grain::inertia_factor;
 use crate::model::neighbors::map_pairs_within;
 use crate::model::packing::{Packing, Spring};
 use crate::model::space::{Strain, Vector, to_f32, to_f64};
+use crate::support::groups::Groups;
 
 /// Over the largest diameter. The grains hardly move, so the list seldom goes stale.
 const SKIN: f64 = 1e-3;
+/// Fewer pairs or grains than this are not worth a hand-over to another thread.
+const ITEMS_PER_TASK: usize = 1000;
 
 /// Two grains that touch, or may.
 struct Candidate {
@@ -21,6 +26,8 @@ struct Candidate {
     separation: Vector,
     /// On the first grain.
     tangential_force: Vector,
+    /// On the first grain, in the last step.
+    load: Load,
 }
 
 /// The net force on a grain, and the net torque over its radius.
@@ -31,6 +38,19 @@ struct Load {
     touches: bool,
 }
 
+impl Load {
+    /// On the first grain of a pair.
+    fn of_contact(normal: Vector, normal_force: f64, tangential_force: Vector) -> Self {
+        Self { force: tangential_force - normal * normal_force, torque: normal.cross(&tangential_force), touches: true }
+    }
+
+    fn add(&mut self, on_first: &Self, is_first: bool) {
+        self.force += on_first.force * if is_first { 1.0 } else { -1.0 };
+        self.torque += on_first.torque;
+        self.touches |= on_first.touches;
+    }
+}
+
 pub(super) struct Finisher {
     anchor: Packing,
     masses: Vec<f64>,
@@ -38,6 +58,8 @@ pub(super) struct Finisher {
     largest_diameter: f64,
     /// Sorted by pair.
     candidates: Vec<Candidate>,
+    /// Each grain sums its own, so that the thread count changes no bit.
+    candidates_of: Groups<u32>,
     strain: Strain,
     displacements: Vec<Vector>,
     velocities: Vec<Vector>,
@@ -55,14 +77,19 @@ impl Finisher {
         let skin = SKIN * largest_diameter;
         let mut pairs = map_pairs_within(&anchor.space, &anchor.positions, &anchor.radii, skin, Some);
         pairs.sort_by_key(|pair| (pair.first, pair.second));
+        let ends =
+            pairs.iter().zip(0..).flat_map(|(pair, place)| [pair.first, pair.second].map(|end| (end as usize, place)));
+        let candidates_of = Groups::new(grains, ends);
         let candidates = pairs.into_iter().map(|pair| Candidate {
             ends: [pair.first as usize, pair.second as usize],
             separation: pair.separation,
             tangential_force: (springs.binary_search_by_key(&(pair.first, pair.second), Spring::key))
                 .map_or(Vector::zeros(), |place| springs[place].force),
+            load: Load::default(),
         });
         Self {
             candidates: candidates.collect(),
+            candidates_of,
             strain: Strain::ZERO,
             displacements: vec![Vector::zeros(); grains],
             velocities: widened(&velocities),
@@ -101,8 +128,8 @@ impl Finisher {
             if self.travel() > super::travel_limit(self.skin, self.largest_diameter, &self.strain) {
                 *self = Self::new(self.state());
             }
-            let loads = self.advance_contacts(dynamics);
-            self.kick(dynamics, &loads);
+            self.advance_contacts(dynamics);
+            self.kick(dynamics);
         }
         self.measure()
     }
@@ -137,40 +164,43 @@ impl Finisher {
         (loads, virial)
     }
 
-    fn advance_contacts(&mut self, dynamics: &Dynamics) -> Vec<Load> {
-        let (model, (mut loads, _)) = (self.anchor.model, self.wall_loads());
+    fn advance_contacts(&mut self, dynamics: &Dynamics) {
         let mut candidates = std::mem::take(&mut self.candidates);
-        for pair in &mut candidates {
-            let ((separation, geometry), [first, second]) = (self.geometry(pair), pair.ends);
-            if geometry.overlap <= 0.0 {
-                pair.tangential_force = Vector::zeros();
-                continue;
-            }
-            let (normal, force) = (separation / (geometry.reach - geometry.overlap), model.law.force(geometry));
-            let relative =
-                self.velocities[first] - self.velocities[second] - dynamics.strain_rate.displacement(&pair.separation);
-            let approach = relative.dot(&normal);
-            let slip = relative - normal * approach + (self.spins[first] + self.spins[second]).cross(&normal);
-            if let Some(friction) = model.friction {
-                let history = pair.tangential_force;
-                let flattened = history - normal * history.dot(&normal);
-                let turned =
-                    flattened * (history.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
-                let stiffness = friction.tangential.stiffness(model.law.exponent() * force / geometry.overlap);
-                pair.tangential_force =
-                    (turned - slip * (stiffness * dynamics.time_step)).cap_magnitude(friction.coefficient * force);
-            }
-            let tangential = pair.tangential_force - slip * dynamics.tangential_dashpot;
-            add_contact(&mut loads, pair.ends, normal, force + dynamics.normal_dashpot * approach, tangential);
-        }
+        candidates.par_iter_mut().with_min_len(ITEMS_PER_TASK).for_each(|pair| self.advance_contact(dynamics, pair));
         self.candidates = candidates;
-        loads
     }
 
-    fn kick(&mut self, dynamics: &Dynamics, loads: &[Load]) {
-        let inertia = inertia_factor(self.anchor.space.dim);
-        let rates = self.velocities.iter_mut().zip(&mut self.spins);
-        for ((velocity, spin), (load, mass)) in rates.zip(loads.iter().zip(&self.masses)) {
+    fn advance_contact(&self, dynamics: &Dynamics, pair: &mut Candidate) {
+        let (model, (separation, geometry), [first, second]) = (self.anchor.model, self.geometry(pair), pair.ends);
+        if geometry.overlap <= 0.0 {
+            (pair.tangential_force, pair.load) = Default::default();
+            return;
+        }
+        let (normal, force) = (separation / (geometry.reach - geometry.overlap), model.law.force(geometry));
+        let relative =
+            self.velocities[first] - self.velocities[second] - dynamics.strain_rate.displacement(&pair.separation);
+        let approach = relative.dot(&normal);
+        let slip = relative - normal * approach + (self.spins[first] + self.spins[second]).cross(&normal);
+        if let Some(friction) = model.friction {
+            let history = pair.tangential_force;
+            let flattened = history - normal * history.dot(&normal);
+            let turned = flattened * (history.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
+            let stiffness = friction.tangential.stiffness(model.law.exponent() * force / geometry.overlap);
+            pair.tangential_force =
+                (turned - slip * (stiffness * dynamics.time_step)).cap_magnitude(friction.coefficient * force);
+        }
+        let tangential = pair.tangential_force - slip * dynamics.tangential_dashpot;
+        pair.load = Load::of_contact(normal, force + dynamics.normal_dashpot * approach, tangential);
+    }
+
+    fn kick(&mut self, dynamics: &Dynamics) {
+        let (inertia, (mut loads, _)) = (inertia_factor(self.anchor.space.dim), self.wall_loads());
+        let grains = (&mut self.velocities, &mut self.spins, &mut loads, &self.masses).into_par_iter().enumerate();
+        grains.with_min_len(ITEMS_PER_TASK).for_each(|(grain, (velocity, spin, load, mass))| {
+            for &place in self.candidates_of.get(grain) {
+                let pair = &self.candidates[place as usize];
+                load.add(&pair.load, pair.ends[0] == grain);
+            }
             if dynamics.stop_free_grains && !load.touches {
                 *velocity = Vector::zeros();
                 *spin = Vector::zeros();
@@ -178,7 +208,7 @@ impl Finisher {
             let (kick, drag) = (dynamics.time_step / mass, dynamics.drag + dynamics.braking * mass);
             *velocity += (load.force - *velocity * drag) * kick;
             *spin += (load.torque / inertia - *spin * drag) * kick;
-        }
+        });
     }
 
     fn measure(&self) -> Thermo {
@@ -188,7 +218,9 @@ impl Finisher {
             let (separation, geometry) = self.geometry(pair);
             if geometry.overlap > 0.0 {
                 let (normal, force) = (separation.normalize(), self.anchor.model.law.force(geometry));
-                add_contact(&mut loads, pair.ends, normal, force, pair.tangential_force);
+                let load = Load::of_contact(normal, force, pair.tangential_force);
+                loads[pair.ends[0]].add(&load, true);
+                loads[pair.ends[1]].add(&load, false);
                 contacts += 1.0;
                 force_sum += force;
                 work += force * geometry.overlap;
@@ -213,12 +245,5 @@ impl Finisher {
             largest_torque: loads.iter().map(|load| load.torque.norm()).fold(0.0, f64::max),
             travel: self.travel(),
         }
-    }
-}
-
-fn add_contact(loads: &mut [Load], ends: [usize; 2], normal: Vector, normal_force: f64, tangential_force: Vector) {
-    let (on_first, torque) = (tangential_force - normal * normal_force, normal.cross(&tangential_force));
-    for (grain, force) in ends.into_iter().zip([on_first, -on_first]) {
-        loads[grain] = Load { force: loads[grain].force + force, torque: loads[grain].torque + torque, touches: true };
     }
 }
