@@ -17,7 +17,9 @@ def run(binary: str, arguments: str, cores: int = 2) -> Any:
     cpus = sorted(os.sched_getaffinity(0))[:cores]
     started = time.perf_counter()
     command = [binary, *arguments.split(), "--json", "--quiet"]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=partial(os.sched_setaffinity, 0, cpus))
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=partial(os.sched_setaffinity, 0, cpus)
+    )
     assert process.stdout
     report = json.load(process.stdout)
     usage = os.wait4(process.pid, 0)[2]

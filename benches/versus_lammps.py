@@ -155,8 +155,9 @@ def compare_runs(binary: str) -> Iterator[bool]:
 
     def ours(cores: int, steps: int) -> float:
         flags = f"--protocol verlet --backend cpu --threads {cores} --max-steps {steps}"
+        report = timing.run(binary, f"relax state.npz -o relaxed.npz {flags}", cores)
         Path("relaxed.npz.checkpoint").unlink(missing_ok=True)
-        return float(timing.run(binary, f"relax state.npz -o relaxed.npz {flags}", cores)["wall"])
+        return float(report["wall"])
 
     for friction, target in (False, 4), (True, 3.5):
         model = shaken_packing(binary, 2, friction, tile=1024, shake=0.1)

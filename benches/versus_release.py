@@ -35,14 +35,14 @@ class Case:
     most_evaluations: int
     least_speedup: float
     seeds: Sequence[int]
-    # Where it takes the release ten minutes and more, it runs one seed only.
+    # Where it takes the release a quarter of an hour, it runs one seed only.
     release_seeds: Sequence[int]
     most_bytes: int | None = None
 
 
 CASES = {
     "discs": Case("-n 1e5 --pressure 1e-3", 20_000, 2.5, range(1, 8), range(1, 8)),
-    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, range(1, 4), [1]),
+    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, range(1, 4), range(1, 4)),
     "million": Case("-n 1e6 --pressure 1e-2", 14_000, 5, range(1, 4), [1], most_bytes=550),
     "sand": Case(GLASS, 500_000, 10, range(1, 4), [2]),
 }
