@@ -40,7 +40,7 @@ pub use analysis::distributions::{Histogram, force_distribution, pair_correlatio
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::tile::tile;
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides};
+pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides, OutputFormat};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
@@ -68,5 +68,6 @@ pub mod internal {
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
+    pub use crate::run::self_test::{Check, check_adapter};
     pub use crate::sweep::{JobOutcome, Listing, Shard, Status, Sweep};
 }

@@ -7,10 +7,11 @@ function [file, other_files] = pack(varargin)
 %   z_mult ~= 0 selects 3D. x_mult and y_mult tile the result. save_path is a folder.
 %
 %   options is a struct with any of hertzian, flagFrictionOn, scalFricCoef (0.5), scalTangentialK (Kt/K, 1/3),
-%   scalGammaNormal, scalGammaTangential and saveFrictionalState.
+%   scalGammaNormal, scalGammaTangential and saveFrictionalState, and of backend ('auto', 'gpu' or 'cpu'), threads (all)
+%   and protocol ('verlet', 'quench' or 'anneal').
 %
 %   [file, other_files] = pack(...) returns the result's name, and a cell array with those of the sidecar and tiling.
-%   As in GranE, the protocol is damped dynamics, and the modes leave out the prestress.
+%   As in GranE, the default protocol is damped dynamics, and the modes leave out the prestress.
 
 defaults = {'N', 100; 'K', 100; 'D', 1; 'G', 1.4; 'M', 1; 'P_target', 1e-4; 'seed', 1; 'plotit', false; ...
     'x_mult', 1; 'y_mult', 1; 'z_mult', 0; 'calc_eig', false; 'save_path', './junkyard'; 'options', struct()};
@@ -26,7 +27,8 @@ text = @(value) sprintf('%.17g', value);
 switches = {'false', 'true'};
 is_on = @(group, name) switches{1 + (number(group, name) ~= 0)};
 
-lines = {'protocol = "verlet"', 'unstressed = true', ['out = ' toml_text(given.save_path)], ...
+lines = {['protocol = ' toml_text('protocol', options.protocol)], ['backend = ' toml_text('backend', options.backend)], ...
+    'unstressed = true', ['out = ' toml_text('save_path', full_path(given.save_path))], ...
     ['dim = ' text(2 + (number(given, 'z_mult') ~= 0))], ['plot = ' is_on(given, 'plotit')], ...
     ['eig = ' is_on(given, 'calc_eig')]};
 keys = {'n', 'N'; 'stiffness', 'K'; 'diameter', 'D'; 'size_ratio', 'G'; 'mass', 'M'; 'pressure', 'P_target'};
@@ -37,6 +39,9 @@ lines{end + 1} = sprintf('seed = %d', checked_count('seed', given.seed, 0));
 copies = [checked_count('x_mult', given.x_mult, 1), checked_count('y_mult', given.y_mult, 1)];
 if prod(copies) > 1
     lines{end + 1} = sprintf('tile = [%d, %d]', copies);
+end
+if ~isempty(options.threads)
+    lines{end + 1} = sprintf('threads = %d', checked_count('threads', options.threads, 1));
 end
 if number(options, 'hertzian')
     lines{end + 1} = 'law = "hertz"';
@@ -62,7 +67,8 @@ end
 
 function options = with_defaults(given)
 options = struct('hertzian', false, 'flagFrictionOn', false, 'scalFricCoef', 0.5, 'scalTangentialK', 1 / 3, ...
-    'scalGammaNormal', 0, 'scalGammaTangential', 0, 'saveFrictionalState', false);
+    'scalGammaNormal', 0, 'scalGammaTangential', 0, 'saveFrictionalState', false, ...
+    'backend', 'auto', 'threads', [], 'protocol', 'verlet');
 if ~isstruct(given) || ~isscalar(given)
     error('grainpack:input', 'options must be one struct');
 end
@@ -85,16 +91,27 @@ if count < least || count ~= floor(count)
 end
 end
 
-function quoted = toml_text(path)
-if isa(path, 'string') && isscalar(path)
-    path = char(path);
+function text = checked_text(name, text)
+if isa(text, 'string') && isscalar(text)
+    text = char(text);
 end
-if ~ischar(path) || size(path, 1) ~= 1 || any(double(path) < 32 & double(path) >= 0)
-    error('grainpack:input', 'save_path must be one line of text');
+if ~ischar(text) || size(text, 1) ~= 1 || any(double(text) < 32 & double(text) >= 0)
+    error('grainpack:input', '%s must be one line of text', name);
 end
+end
+
+function path = full_path(path)
+path = checked_text('save_path', path);
 % No shell sees the path, so none would expand this.
 if ~ispc() && (strcmp(path, '~') || strncmp(path, '~/', 2))
     path = [getenv('HOME') path(2:end)];
 end
-quoted = ['"' strrep(strrep(path, '\', '\\'), '"', '\"') '"'];
+% The shell of Windows cannot start in a network folder, and starts in another.
+if ispc() && strncmp(pwd(), '\\', 2) && isempty(regexp(path, '^([\\/]|[A-Za-z]:)', 'once'))
+    path = fullfile(pwd(), path);
+end
+end
+
+function quoted = toml_text(name, text)
+quoted = ['"' strrep(strrep(checked_text(name, text), '\', '\\'), '"', '\"') '"'];
 end

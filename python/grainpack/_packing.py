@@ -41,6 +41,7 @@ class Run:
     backend: str
     steps: int
     resumed_from_step: int
+    adapter: str | None = None
 
 
 @dataclass(frozen=True, repr=False)

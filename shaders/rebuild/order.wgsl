@@ -14,7 +14,10 @@ fn order(@builtin(global_invocation_id) id: vec3<u32>) {
     let count = counters[params.neighbor_counters + index];
     grains[index].first_slot = first;
     grains[index].slot_count = count;
-    // Shell's sort: an insertion sort for ordinary lists, and far from quadratic for a giant grain's.
+    if count > LONG_LIST {
+        return;
+    }
+    // Shell's sort: an insertion sort for ordinary lists, and far from quadratic for a large grain's.
     var gap = 1u;
     while 9u * gap < count {
         gap = 3u * gap + 1u;

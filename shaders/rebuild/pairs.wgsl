@@ -1,6 +1,7 @@
 // Rebuild, stages 3 and 5: finds the pairs within the skin, first to count them and then to fill the slots.
 // Both passes run the same compiled code, so they agree on every borderline pair.
-// The larger grain of a pair finds it, so cells can be sized for the typical grain.
+// Within a class of sizes the larger grain of a pair finds it, and between two classes the smaller one does, so no
+// thread searches more than a few cells.
 
 @group(0) @binding(3) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;
@@ -18,53 +19,85 @@ fn record(owner: u32, neighbor: u32, image: u32) {
     }
 }
 
-// The high words are precise enough here.
-fn coarse_position(index: u32) -> vec3<i32> {
-    var position = vec3(0);
-    for (var axis = 0u; axis < DIM; axis++) {
-        position = select(position, vec3(bitcast<i32>(anchors[index].position[axis].y)), is_axis(axis));
-    }
-    return position;
+// Covers the rounding of a separation and of a reach.
+const GENEROUS = 1.000002;
+
+// Three fixed-point coordinates.
+struct Point {
+    low: vec3<u32>,
+    high: vec3<u32>,
 }
 
-// Searches `length` cells along x from `cell` on, all in the same image.
-fn search_run(index: u32, position: vec3<i32>, radius: f32, cell: vec3<i32>, length: i32, image: vec3<i32>) {
-    let sides = bitcast<vec3<i32>>(vec3(params.axes[0].side.y, params.axes[1].side.y, params.axes[2].side.y));
-    let origin = position - image * sides;
+// The grain that searches, as one class sees it.
+struct Seeker {
+    index: u32,
+    radius: f32,
+    is_own_class: bool,
+}
+
+// The image of a grain's centre that is so many sides away.
+fn centre_of(index: u32, image: vec3<i32>) -> Point {
+    let x = add_sides(anchors[index].position[0], params.axes[0].side, image.x);
+    let y = add_sides(anchors[index].position[1], params.axes[1].side, image.y);
+    let z = select(Fixed(), add_sides(anchors[index].position[DIM - 1u], params.axes[2].side, image.z), DIM == 3u);
+    return Point(vec3(x.x, y.x, z.x), vec3(x.y, y.y, z.y));
+}
+
+fn separation_of(origin: Point, other: Point) -> vec3<f32> {
+    let high = other.high - origin.high - vec3<u32>(other.low < origin.low);
+    return (vec3<f32>(bitcast<vec3<i32>>(high)) * WORD + vec3<f32>(other.low - origin.low)) * params.quantum;
+}
+
+// Whether a grain lies in these cells, and does not merely share their buckets.
+fn is_in_run(grid: Grid, index: u32, cell: vec3<i32>, length: i32) -> bool {
+    let offset = cell_of(grid, anchors[index]) - cell;
+    return all(vec3<u32>(offset) < vec3(u32(length), 1u, 1u));
+}
+
+// Searches at most `wanted` cells along x from `cell` on, all in the same image. Returns how many it took.
+fn search_run(seeker: Seeker, grid: Grid, cell: vec3<i32>, wanted: i32, image: vec3<i32>) -> i32 {
+    let origin = centre_of(seeker.index, -image);
     let code = u32(dot(image + 2, IMAGE_DIGITS));
-    let first_cell = cell_number(cell);
-    let end = atomicLoad(&counters[first_cell + u32(length)]);
-    for (var member = atomicLoad(&counters[first_cell]); member < end; member++) {
+    let bucket = bucket_of(grid, cell);
+    let length = min(wanted, i32(grid.first_bucket + grid.buckets - bucket));
+    let end = atomicLoad(&counters[bucket + u32(length)]);
+    for (var member = atomicLoad(&counters[bucket]); member < end; member++) {
         let other = members[member];
         let other_radius = grains[other].radius;
-        if other_radius < radius || (other_radius == radius && other > index) {
-            let separation = vec3<f32>(coarse_position(other) - origin) * (params.quantum * WORD);
-            let reach = radius + other_radius + params.skin + params.margin;
-            if dot(separation, separation) <= reach * reach {
-                record(index, other, code);
-                record(other, index, LAST_IMAGE - code);
+        let is_smaller = other_radius < seeker.radius || (other_radius == seeker.radius && other > seeker.index);
+        if is_smaller || !seeker.is_own_class {
+            let separation = separation_of(origin, centre_of(other, vec3(0)));
+            let reach = (seeker.radius + other_radius + params.skin) * GENEROUS + params.margin;
+            if dot(separation, separation) <= reach * reach && (grid.is_hashed == 0u || is_in_run(grid, other, cell, length)) {
+                record(seeker.index, other, code);
+                record(other, seeker.index, LAST_IMAGE - code);
             }
         }
     }
+    return length;
 }
 
-@compute @workgroup_size(GROUP)
-fn pairs(@builtin(global_invocation_id) id: vec3<u32>) {
-    let index = id.x;
-    if index >= params.grains {
-        return;
-    }
-    let position = coarse_position(index);
-    let radius = grains[index].radius;
-    let reach = 2.0 * radius + params.skin + params.margin;
+// The count of cells goes on through a periodic face, for two sides at most.
+fn open_cell_along(grid: Grid, axis: u32, coordinate: Fixed) -> i32 {
+    let side = params.axes[axis].side;
+    let beyond = subtract(coordinate, side);
+    let below = i32(is_negative(coordinate)) + i32(is_negative(add(coordinate, side)));
+    let above = i32(!is_negative(beyond)) + i32(!is_negative(subtract(beyond, side)));
+    let sides = select(0, above - below, params.axes[axis].periodic != 0u);
+    return cell_along(grid, axis, add_sides(coordinate, side, -sides)) + sides * i32(grid.counts[axis]);
+}
+
+fn search_grid(seeker: Seeker, grid: Grid) {
+    let other_radius = select(grid.largest_radius, seeker.radius, seeker.is_own_class);
+    let reach = from_length((seeker.radius + other_radius + params.skin) * GENEROUS + params.margin);
     var low = vec3(0);
     var high = vec3(0);
     for (var axis = 0u; axis < DIM; axis++) {
-        let coordinate = f32(position[axis]) * (params.quantum * WORD);
-        low = select(low, vec3(cell_along(axis, coordinate - reach)), is_axis(axis));
-        high = select(high, vec3(cell_along(axis, coordinate + reach)), is_axis(axis));
+        let coordinate = anchors[seeker.index].position[axis];
+        low = select(low, vec3(open_cell_along(grid, axis, subtract(coordinate, reach))), is_axis(axis));
+        high = select(high, vec3(open_cell_along(grid, axis, add(coordinate, reach))), is_axis(axis));
     }
-    let counts = cell_counts();
+    let counts = vec3<i32>(grid.counts);
     for (var z = low.z; z <= high.z; z++) {
         for (var y = low.y; y <= high.y; y++) {
             var x = low.x;
@@ -72,11 +105,21 @@ fn pairs(@builtin(global_invocation_id) id: vec3<u32>) {
                 // Integer division rounds toward zero, so make the dividend positive.
                 let image = (vec3(x, y, z) + 2 * counts) / counts - 2;
                 let cell = vec3(x, y, z) - image * counts;
-                let length = min(high.x - x + 1, counts.x - cell.x);
-                search_run(index, position, radius, cell, length, image);
-                x += length;
+                x += search_run(seeker, grid, cell, min(high.x - x + 1, counts.x - cell.x), image);
             }
         }
+    }
+}
+
+@compute @workgroup_size(GROUP)
+fn pairs(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.grains {
+        return;
+    }
+    let radius = grains[id.x].radius;
+    let own_class = class_of(radius);
+    for (var size_class = 0u; size_class <= own_class; size_class++) {
+        search_grid(Seeker(id.x, radius, size_class == own_class), params.grids[size_class]);
     }
     report_cut_loops();
 }

@@ -4,6 +4,10 @@
 @group(0) @binding(4) var<storage, read> grains: array<Grain>;
 @group(0) @binding(5) var<storage, read> slots: array<Slot>;
 @group(0) @binding(6) var<storage, read_write> anchor_forces: array<Vector>;
+@group(0) @binding(7) var<storage, read> giants: array<u32>;
+
+var<workgroup> shared_loads: array<f32, GROUP>;
+var<workgroup> shared_forces: array<FixedVector, GROUP>;
 
 // The bits that a grain's largest possible net force fills.
 const FORCE_BITS = 61;
@@ -76,42 +80,82 @@ fn walls_force(index: u32, axis: u32, unit: i32) -> Fixed {
     return subtract(one_wall_force(radius, position, unit), one_wall_force(radius, beyond, unit));
 }
 
-// The sum of the sizes of a grain's forces.
-fn total_load(index: u32, grain: Grain) -> f32 {
+// The sum of the sizes of the forces in every `stride`-th slot of a grain.
+fn pair_loads(grain: Grain, first: u32, stride: u32) -> f32 {
     var total = 0.0;
-    for (var place = 0u; place < grain.slot_count; place++) {
+    for (var place = first; place < grain.slot_count; place += stride) {
         let slot = slots[grain.first_slot + place * SLICE];
         let force_ratio = pair_force_ratio(at_anchor(slot.overlap_ratio), grain.radius, grains[slot.neighbor].radius);
         total += force_ratio.now * length(unpack(slot.separation));
     }
-    if WALLS {
-        let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
-        total += wall_force(at_anchor(largest(to_xyz(depths))), grain.radius).now;
-    }
     return total;
 }
 
-@compute @workgroup_size(GROUP)
-fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
-    let index = id.x;
-    if index >= params.grains {
-        return;
+// The power of two of the sum of the sizes of a grain's forces.
+fn scale_of(index: u32, pair_load: f32) -> i32 {
+    var total = pair_load;
+    if WALLS {
+        let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
+        total += wall_force(at_anchor(largest(to_xyz(depths))), grains[index].radius).now;
     }
+    return exponent_of(total);
+}
+
+fn unit_at(scale: i32) -> i32 {
+    return scale + 1 - FORCE_BITS;
+}
+
+fn pair_forces(index: u32, first: u32, stride: u32, unit: i32) -> FixedVector {
     let grain = grains[index];
-    let scale = exponent_of(total_load(index, grain));
-    // No force at all, or one that is no number: `fill_slots` has said so.
-    if abs(scale) > 126 {
-        return;
-    }
-    let unit = scale + 1 - FORCE_BITS;
-    var net = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
-    for (var place = 0u; place < grain.slot_count; place++) {
+    var net = FixedVector();
+    for (var place = first; place < grain.slot_count; place += stride) {
         let slot = slots[grain.first_slot + place * SLICE];
         if slot.overlap_ratio > 0.0 {
             net = add_vectors(net, pair_force(index, slot, unit));
         }
     }
-    let shares = vec3(to_count(net.x), to_count(net.y), to_count(net.z)) * ldexp(1.0f, 1 - FORCE_BITS);
-    anchor_forces[index] = from_xyz(shares) * ldexp(1.0f, scale);
+    return net;
+}
+
+fn store_force(index: u32, of_pairs: FixedVector, scale: i32) {
+    // Otherwise there is no force at all, or one that is no number: `fill_slots` has said so.
+    if abs(scale) <= 126 {
+        let unit = unit_at(scale);
+        let of_walls = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
+        let net = add_vectors(of_pairs, of_walls);
+        let shares = vec3(to_count(net.x), to_count(net.y), to_count(net.z)) * ldexp(1.0f, 1 - FORCE_BITS);
+        anchor_forces[index] = from_xyz(shares) * ldexp(1.0f, scale);
+    }
+}
+
+@compute @workgroup_size(GROUP)
+fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.grains || grains[id.x].slot_count > LONG_LIST {
+        return;
+    }
+    let scale = scale_of(id.x, pair_loads(grains[id.x], 0u, 1u));
+    store_force(id.x, pair_forces(id.x, 0u, 1u, unit_at(scale)), scale);
+    report_cut_loops();
+}
+
+@compute @workgroup_size(GROUP)
+fn refine_long(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    let index = giants[group.x];
+    shared_loads[thread] = pair_loads(grains[index], thread, GROUP);
+    workgroupBarrier();
+    var load = 0.0;
+    for (var other = 0u; other < GROUP; other++) {
+        load += shared_loads[other];
+    }
+    let scale = scale_of(index, load);
+    shared_forces[thread] = pair_forces(index, thread, GROUP, unit_at(scale));
+    workgroupBarrier();
+    if thread == 0u {
+        var net = FixedVector();
+        for (var other = 0u; other < GROUP; other++) {
+            net = add_vectors(net, shared_forces[other]);
+        }
+        store_force(index, net, scale);
+    }
     report_cut_loops();
 }

@@ -1,4 +1,4 @@
-// Rebuild, stage 2: lists the grains cell by cell. Their order within a cell is arbitrary; `order` undoes that.
+// Rebuild, stage 2: lists the grains bucket by bucket. Their order within one is arbitrary; `order` undoes that.
 
 @group(0) @binding(2) var<storage, read> counters: array<u32>;
 @group(0) @binding(3) var<storage, read> places: array<vec2<u32>>;

@@ -19,7 +19,7 @@ struct Changed {
 // Of a quantity that was `before` at the anchor, and has changed by slope * shift.
 fn closed_part(before: f32, slope: f32, shift: f32) -> Closed {
     let closed_before = max(before, 0.0);
-    // `select`, not `max`, so that a NaN stays one.
+    // Unlike `max`, this passes a NaN on where the compiler keeps them, which only brings the error sooner.
     let open_change = slope * shift + min(before, 0.0);
     let change = select(open_change, -closed_before, open_change < -closed_before);
     return Closed(closed_before + change, closed_before, change);

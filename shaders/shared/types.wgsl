@@ -8,14 +8,25 @@ struct Axis {
     // The size of the strain to fold into the anchor, as a fraction of 2^64.
     strain: Fixed,
     shrinks: u32,
-    periodic: u32,
-    cells: u32,
-    cells_per_length: f32,
+    @size(12) periodic: u32,
+}
+
+// The cells of one class of sizes.
+struct Grid {
+    counts: vec3<u32>,
+    first_bucket: u32,
+    // Of a coordinate's high word, as a fraction of 2^32.
+    cells_per_word: vec3<u32>,
+    buckets: u32,
+    is_hashed: u32,
+    largest_radius: f32,
 }
 
 // Constant during a submission.
 struct Params {
     axes: array<Axis, 3>,
+    // From the largest grains down.
+    grids: array<Grid, MOST_CLASSES>,
     strain_rate: vec3<f32>,
     time_step: f32,
     free_axes: vec3<f32>,
@@ -40,7 +51,7 @@ struct Params {
     lift: u32,
     // Covers the rounding of the cell search.
     margin: f32,
-    // Where the sections of `counters` start, after that of the cells.
+    // Where the sections of `counters` start, after that of the buckets.
     neighbor_counters: u32,
     cursor_counters: u32,
     slice_counters: u32,
@@ -55,6 +66,7 @@ struct Params {
     bath_step: f32,
     bath_momentum: f32,
     bath_noise: f32,
+    size_classes: u32,
 }
 
 // Different for each dispatch.
@@ -69,6 +81,8 @@ struct Arguments {
     start: u32,
     length: u32,
     noise_key: u32,
+    // In a round of a sort, the bits in which the places that are compared differ.
+    partner_bits: u32,
 }
 
 // The minimiser's line and its next move; `conjugate.rs` explains the fields.
@@ -134,6 +148,9 @@ struct Control {
     update: Update,
     steps_taken: u32,
     faults: atomic<u32>,
+    // The grains with long lists, and the longest of those.
+    giants: atomic<u32>,
+    longest_list: atomic<u32>,
 }
 
 struct Anchor {

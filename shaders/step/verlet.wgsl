@@ -4,7 +4,7 @@
 @group(0) @binding(7) var<storage, read_write> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read_write> springs: array<Vector>;
 
-// Prepares the first step of a batch.
+// Prepares the first step from an anchor, or of other dynamics.
 @compute @workgroup_size(GROUP)
 fn drift(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.grains {

@@ -41,7 +41,11 @@ pub struct Contact {
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn contacts(packing: &Packing) -> Result<Vec<Contact>> {
-    Ok(list(&Network::of(packing)?))
+    let network = Network::of(packing)?;
+    let count = network.contacts.len();
+    let bytes = (size_of::<Contact>() * count) as f64;
+    crate::support::memory::require(bytes, &format!("a list of {count} contacts"), |_| "use fewer grains".into())?;
+    Ok(list(&network))
 }
 
 pub(crate) fn list(network: &Network) -> Vec<Contact> {

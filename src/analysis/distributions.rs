@@ -2,11 +2,13 @@
 
 use crate::error::{Result, require, require_positive};
 use crate::model::grain::grain_volume;
-use crate::model::neighbors::{map_pairs_within, mean_diameter};
+use crate::model::neighbors::{Pair, PairSearch, mean_diameter};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 
 const MOST_BINS: usize = 1_000_000;
+/// More than the largest packing of spheres has within the usual reach.
+const MOST_DISTANCES: f64 = 3e10;
 /// The default reach of g(r), in mean diameters.
 const USUAL_REACH: f64 = 4.0;
 
@@ -31,9 +33,15 @@ impl Histogram {
         samples: impl Iterator<Item = (f64, f64)>,
     ) -> Self {
         let width = end / bins as f64;
-        let mut values = vec![0.0; bins];
-        samples.for_each(|(sample, weight)| values[((sample / width) as usize).min(bins - 1)] += weight);
-        Self { names, centres: (0..bins).map(|bin| (bin as f64 + 0.5) * width).collect(), values }
+        let centres = (0..bins).map(|bin| (bin as f64 + 0.5) * width).collect();
+        let mut histogram = Self { names, centres, values: vec![0.0; bins] };
+        samples.for_each(|sample| histogram.add(end, sample));
+        histogram
+    }
+
+    fn add(&mut self, end: f64, (sample, weight): (f64, f64)) {
+        let bins = self.values.len();
+        self.values[((sample / (end / bins as f64)) as usize).min(bins - 1)] += weight;
     }
 }
 
@@ -80,13 +88,18 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
     require_positive("the reach of g(r)", reach)?;
     require!(reach <= half_box, "g(r) can reach half the shortest side, {half_box}, but not {reach}; lower it");
     let pair_density = (packing.len() * (packing.len() - 1)) as f64 / 2.0 / space.volume();
-    let bytes = 16.0 * pair_density * grain_volume(space.dim, reach);
-    crate::support::memory::require(bytes, &format!("g(r) up to {reach}"), |_| "lower the reach".into())?;
-    let samples = map_pairs_within(space, positions, &vec![0.0; radii.len()], reach, |pair| {
+    let expected = pair_density * grain_volume(space.dim, reach);
+    require!(
+        expected <= MOST_DISTANCES,
+        "g(r) up to {reach} would count {expected:.1e} pairs, and the limit is {MOST_DISTANCES:e}; lower the reach"
+    );
+    let mut histogram = Histogram::of(["r", "g"], reach, bins, std::iter::empty());
+    let search = PairSearch::new(space, positions, &vec![0.0; radii.len()], reach);
+    let sample = |pair: Pair| {
         let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.width(axis)).product();
-        Some((pair.separation.norm(), room.recip()))
-    });
-    let mut histogram = Histogram::of(["r", "g"], reach, bins, samples.into_iter());
+        (pair.separation.norm(), room.recip())
+    };
+    search.for_each(sample, |sample| histogram.add(reach, sample));
     let within = |bin: usize| grain_volume(space.dim, reach * bin as f64 / bins as f64);
     (0..).zip(&mut histogram.values).for_each(|(bin, value)| *value /= pair_density * (within(bin + 1) - within(bin)));
     Ok(histogram)

@@ -1,7 +1,7 @@
 //! `cleanRats`: finds the backbone by peeling off grains with too few contacts.
 
 use crate::error::{Result, require, require_not_negative};
-use crate::model::neighbors::map_pairs_within;
+use crate::model::neighbors::PairSearch;
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::support::groups::Groups;
@@ -83,10 +83,10 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
     require_not_negative("the gap", gap)?;
     let diameter = packing.largest_diameter();
     require!(gap <= diameter || packing.is_empty(), "the gap {gap} exceeds the largest diameter, {diameter}; lower it");
-    let pairs = map_pairs_within(space, positions, radii, gap, |pair| {
+    let pairs = PairSearch::new(space, positions, radii, gap).map_contacts(|pair| {
         let overlap = radii[pair.first as usize] + radii[pair.second as usize] - pair.separation.norm();
         (overlap > -gap).then_some((pair.first, pair.second))
-    });
+    })?;
     require_not_negative("min_force", options.min_force)?;
     let weak =
         if options.min_force > 0.0 { weak_grains(&Network::of(packing)?, options.min_force) } else { Vec::new() };

@@ -1,11 +1,13 @@
 //! Repeats a periodic packing to fill a larger box.
 
 use crate::error::{Result, require};
-use crate::model::network::Network;
-use crate::model::packing::{MOST_GRAINS, Packing, Spring};
+use crate::model::contact::Model;
+use crate::model::network::{Network, analysis_bytes};
+use crate::model::packing::{MOST_GRAINS, Packing, Spring, most_springs};
 use crate::model::record::Record;
 use crate::model::space::{AXIS_NAMES, Vector};
 use crate::model::tolerance::attainable_tolerance;
+use crate::support::memory;
 
 /// Copies the whole state `counts[a]` times along each axis a, springs included. The copies follow each other x fastest.
 ///
@@ -20,7 +22,7 @@ use crate::model::tolerance::attainable_tolerance;
 /// ```
 pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
     let source = &record.packing;
-    let counts = checked_counts(counts, source.space.is_periodic(), source.len())?;
+    let counts = checked_counts(counts, source.space.is_periodic(), source.len(), &source.model)?;
     let copies: usize = counts.iter().product();
     let place = |copy: usize| [copy % counts[0], copy / counts[0] % counts[1], copy / (counts[0] * counts[1])];
     let space = source.space.stretched(&Vector::from(counts.map(|count| count as f64)));
@@ -53,7 +55,7 @@ pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
 }
 
 /// The counts along x, y and z, or why they cannot tile so many grains in a box with these boundaries.
-pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize) -> Result<[usize; 3]> {
+pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize, model: &Model) -> Result<[usize; 3]> {
     let dim = periodic.len();
     let example = if dim == 2 { "2x2" } else { "2x2x1" };
     require!(
@@ -71,6 +73,9 @@ pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize)
         total <= MOST_GRAINS as f64,
         "the tiling would have {total} grains, and the limit is {MOST_GRAINS}; use fewer copies"
     );
-    crate::support::memory::require(total * 200.0 * dim as f64, "the tiling", |_| "use fewer copies".into())?;
+    let grains = total as usize;
+    let own =
+        size_of::<[f64; 4]>() * grains + size_of::<Spring>() * most_springs(grains, dim, model.friction.is_some());
+    memory::require(own as f64 + analysis_bytes(grains, dim, model), "the tiling", |_| "use fewer copies".into())?;
     Ok(std::array::from_fn(|axis| counts.get(axis).copied().unwrap_or(1)))
 }

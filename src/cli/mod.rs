@@ -1,5 +1,7 @@
 //! Arguments, progress and exit codes. This is the only code that prints.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod analyze;
 mod bench;
 mod devices;
@@ -75,9 +77,9 @@ enum Command {
     /// Time the CPU engine and every adapter
     #[command(after_help = "Example:\n  grainpack bench -n 1e3,1e4,1e5 -o bench.png")]
     Bench(bench::Bench),
-    /// List the adapters that the GPU engine can use
-    #[command(after_help = "Example:\n  grainpack devices")]
-    Devices,
+    /// List the adapters that the GPU engine can use, or test them
+    #[command(after_help = "Example:\n  grainpack devices --check")]
+    Devices(devices::Devices),
     /// Print a script that completes these commands in a shell
     #[command(
         after_help = "Example:\n  grainpack completions bash > ~/.local/share/bash-completion/completions/grainpack"
@@ -96,7 +98,20 @@ fn completions(shell: clap_complete::Shell) -> Report {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    allocator::prepare();
+    let code = run();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if allocator::is_limited() {
+        allocator::leave(code);
+    }
+    code.into()
+}
+
+/// Returns the exit code.
+fn run() -> u8 {
+    // No shell on Windows expands `*.mat`, so `wild` does it there.
+    let arguments = match Arguments::try_parse_from(wild::args_os()) {
         Ok(arguments) => arguments,
         Err(error) => return report::usage(&error, std::env::args_os().any(|argument| argument == "--json")),
     };
@@ -118,7 +133,7 @@ pub fn main() -> ExitCode {
         }
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Bench(command) => command.run(&mut monitor),
-        Command::Devices => Ok(devices::run()),
+        Command::Devices(command) => command.run(&mut monitor),
     };
     let signal = monitor.finish();
     report::finish(outcome, arguments.json, signal)

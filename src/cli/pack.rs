@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::{Config, Distribution, Law, Packed};
+use grainpack::{Config, Distribution, Law, OutputFormat, Packed};
 
 use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, apply, count};
 use super::progress::Monitor;
@@ -66,6 +66,9 @@ pub struct Pack {
     /// Folder for the result [default: junkyard]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// mat, or npz for a result too large for that [default: mat]
+    #[arg(long)]
+    format: Option<OutputFormat>,
     /// Replace a file of the same name
     #[arg(long)]
     force: bool,
@@ -140,7 +143,7 @@ impl Pack {
             (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);
         }
         grainpack::internal::state_sizes(&mut config, self.n, self.sizes.diameter);
-        apply!(self => config; dim, seed, stiffness, mass, law, walls, out);
+        apply!(self => config; dim, seed, stiffness, mass, law, walls, out, format);
         if self.sizes.diameters_file.is_some() {
             config.diameters = None;
         }
@@ -172,6 +175,7 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with("skipped", packed.skipped)
         .with("converged", true)
         .with("backend", packed.backend)
+        .with("adapter", &packed.adapter)
         .with("steps", packed.steps)
         .with("resumed_from_step", packed.resumed_from_step)
         .with("seconds", started.elapsed().as_secs_f64())

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use grainpack::{Error, Histogram};
@@ -12,6 +11,7 @@ use serde_json::{Map, Value};
 use super::progress::note;
 use super::wording::with_flags;
 
+const SUCCESS: u8 = 0;
 pub const SYSTEM_FAILURE: u8 = 1;
 pub const BAD_INPUT: u8 = 2;
 pub const NOT_CONVERGED: u8 = 3;
@@ -139,12 +139,12 @@ impl Failure {
     }
 }
 
-pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> ExitCode {
+pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> u8 {
     let failure = match outcome.map(|report| report.print(json)) {
-        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Ok(())) => return SUCCESS,
         Ok(Err(cause)) => {
             note(&format!("error: cannot write to stdout: {cause}"));
-            return SYSTEM_FAILURE.into();
+            return SYSTEM_FAILURE;
         }
         Err(failure) => failure,
     };
@@ -155,19 +155,19 @@ pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> ExitC
     } else {
         failure.report.print(json)
     };
-    (failure.code + if failure.code == INTERRUPTED { signal } else { 0 }).into()
+    failure.code + if failure.code == INTERRUPTED { signal } else { 0 }
 }
 
 /// Prints clap's help, version or complaint.
-pub fn usage(error: &clap::Error, json: bool) -> ExitCode {
+pub fn usage(error: &clap::Error, json: bool) -> u8 {
     let _ = error.print();
     if !error.use_stderr() {
-        return ExitCode::SUCCESS;
+        return SUCCESS;
     }
     if json {
         let message = error.to_string();
         let complaint = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let _ = Report::default().with("error", complaint).print(json);
     }
-    BAD_INPUT.into()
+    BAD_INPUT
 }

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The keys that messages recommend, and their flags. Other words in backticks stay as they are.
-const FLAGS: [(&str, &str); 23] = [
+const FLAGS: [(&str, &str); 25] = [
+    ("adapter", "--adapter"),
     ("backend", "--backend"),
     ("box", "--box"),
     ("by", "--by"),
@@ -11,6 +12,7 @@ const FLAGS: [(&str, &str); 23] = [
     ("density_of_states", "modes --dos"),
     ("fixed_sides", "--fixed-sides"),
     ("force", "--force"),
+    ("format", "--format"),
     ("frame", "--frame"),
     ("friction", "--friction"),
     ("independent_sides", "--independent-sides"),

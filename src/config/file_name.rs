@@ -12,7 +12,11 @@ impl Config {
         let width = (*n as f64).powf(1.0 / *dim as f64).round();
         let law = self.law.file_suffix();
         let friction = if self.is_frictional() { "_Friction" } else { "" };
-        format!("{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.mat", printf_g(self.target().value(), 5))
+        format!(
+            "{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.{}",
+            printf_g(self.target().value(), 5),
+            self.format
+        )
     }
 
     pub(crate) fn path(&self) -> PathBuf {

@@ -4,6 +4,7 @@
 
 use super::{
     Cadence, Config, ContactAnalysis, DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Distribution, FixedSides,
+    OutputFormat,
 };
 use crate::engine::Backend;
 use crate::model::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Law};
@@ -93,6 +94,7 @@ keys! {
     checkpoint_seconds = DEFAULT_CHECKPOINT_SECONDS, Machine;
 
     out = "junkyard".into(), Output;
+    format = OutputFormat::Mat, Output, NeedsFolder;
     force = false, Output, NeedsFolder;
     plot = false, Output, NeedsFolder;
     animation = false, Output, NeedsFolder;

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::keys::Mark;
-pub use self::output::{Cadence, ContactAnalysis};
+pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
 pub use self::sizes::{Distribution, state_sizes};
@@ -116,6 +116,8 @@ pub struct Config {
     pub threads: Option<usize>,
     /// The folder for the result: `junkyard`.
     pub out: PathBuf,
+    /// The format of the result and of its tiling: `.mat`.
+    pub format: OutputFormat,
     /// Makes the packing even if a file of its name exists, and replaces that file: off.
     pub force: bool,
     /// The least time between two periodic checkpoints: 60 s. One is also left whenever a run stops early.

@@ -37,3 +37,17 @@ pub struct Cadence {
     #[serde(deserialize_with = "lenient::count")]
     pub interval: u64,
 }
+
+/// A format in which `pack` saves. Each holds every digit, the springs, the certificate and the settings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OutputFormat {
+    /// MATLAB's level 5, with GranE's variables. It holds 2 GiB a variable.
+    #[default]
+    Mat,
+    /// NumPy's archive, which holds a packing of any size.
+    Npz,
+}
+
+crate::support::names::named!(OutputFormat, "format", Mat = "mat", Npz = "npz");

@@ -1,13 +1,14 @@
 //! Checks a configuration, once, and turns it into the values that a run needs.
 
-use super::Config;
 use super::limits::{EXTREME, bearable_overlap, dashpots, require_up_to, run_settings, tolerance};
 use super::sizes::WIDEST_SIZE_RATIO;
+use super::{Config, OutputFormat};
 use crate::analysis::tile::checked_counts;
 use crate::engine::{EngineRequest, require_memory};
 use crate::error::{Result, require, require_not_negative, require_unit};
+use crate::io::{mat, require_format_holds};
 use crate::model::grain::{freedoms_per_grain, grain_mass};
-use crate::model::packing::MOST_GRAINS;
+use crate::model::packing::{MOST_GRAINS, most_springs};
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
@@ -34,7 +35,7 @@ impl Config {
         let config = self.resolved()?.into_owned();
         config.check_ranges()?;
         config.check_shape()?;
-        require_memory(config.n, config.dim, config.is_frictional(), 0)?;
+        require_memory(config.n, config.dim, config.is_frictional())?;
         let units = config.units();
         let recipe = config.recipe(&units)?;
         let tolerance = config.tolerance_for(&recipe, &units)?;
@@ -112,10 +113,33 @@ impl Config {
         raised.into_iter().chain(self.unused_dynamics().into_iter().map(super::limits::has_no_effect)).collect()
     }
 
+    /// Refuses results that their files could not hold. It leaves other mistakes to [`setup`](Self::setup).
+    pub(crate) fn require_format_holds(&self) -> Result<()> {
+        require!(
+            !self.eig || self.format == OutputFormat::Mat,
+            "eig adds its modes to a .mat file; leave out `format`, or find them with the command modes"
+        );
+        let Ok(config) = self.resolved().and_then(|config| config.check_ranges().map(|()| config)) else {
+            return Ok(());
+        };
+        let Self { n, dim, .. } = *config;
+        let copies = self.tile.iter().flatten().try_fold(1usize, |copies, &count| copies.checked_mul(count));
+        let grains =
+            copies.and_then(|copies| copies.checked_mul(n)).filter(|grains| (n..=MOST_GRAINS).contains(grains));
+        let (grains, friction) = (grains.unwrap_or(n), self.is_frictional());
+        require_format_holds(&config.path(), grains, dim, most_springs(grains, dim, friction))?;
+        if self.save_friction_state {
+            mat::require_sidecar_holds(n, dim, most_springs(n, dim, friction))
+        } else {
+            Ok(())
+        }
+    }
+
     /// The tiling and the modes, which are made after the run.
     fn check_companions(&self) -> Result<()> {
         let periodic = &self.walls.map(|wall| !wall)[..self.dim];
-        let tiling = self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n)).transpose()?;
+        let tiling =
+            self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n, &self.model())).transpose()?;
         if self.eig {
             let grains = self.n * tiling.map_or(1, |counts| counts.iter().product());
             let size = grains * freedoms_per_grain(self.dim, self.is_frictional());

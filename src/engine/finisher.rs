@@ -9,7 +9,7 @@ use super::state::field;
 use super::{Dynamics, State, Thermo};
 use crate::model::contact::ContactGeometry;
 use crate::model::grain::inertia_factor;
-use crate::model::neighbors::map_pairs_within;
+use crate::model::neighbors::PairSearch;
 use crate::model::packing::{Packing, Spring};
 use crate::model::space::{Strain, Vector, to_f32, to_f64};
 use crate::support::groups::Groups;
@@ -75,7 +75,7 @@ impl Finisher {
         };
         let (largest_diameter, springs) = (anchor.largest_diameter(), std::mem::take(&mut anchor.springs));
         let skin = SKIN * largest_diameter;
-        let mut pairs = map_pairs_within(&anchor.space, &anchor.positions, &anchor.radii, skin, Some);
+        let mut pairs = PairSearch::new(&anchor.space, &anchor.positions, &anchor.radii, skin).map(Some);
         pairs.sort_by_key(|pair| (pair.first, pair.second));
         let ends =
             pairs.iter().zip(0..).flat_map(|(pair, place)| [pair.first, pair.second].map(|end| (end as usize, place)));

@@ -17,15 +17,18 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 mod thermo;
+pub(crate) mod trials;
 
 pub(crate) use bath::Bath;
 pub(crate) use conjugate::SearchLine;
 #[cfg(test)]
-pub(crate) use gpu::tests::losable;
+pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub use select::Backend;
-pub(crate) use select::{EngineRequest, GPU_FROM_GRAINS, Opened, Pool, require_memory, thread_count};
+pub(crate) use select::{
+    EngineRequest, GPU_FROM_GRAINS, Opened, Pool, gpu_host_bytes, require_memory, run_bytes, thread_count,
+};
 pub(crate) use state::State;
 pub(crate) use stepper::{Stepper, StepperState};
 pub(crate) use thermo::Thermo;

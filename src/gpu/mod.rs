@@ -5,11 +5,14 @@
 //! its own on that context.
 
 mod adapter;
+mod allocation;
+mod bandwidth;
 mod context;
 mod session;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use self::adapter::Choice;
+pub(crate) use self::allocation::Allocation;
 pub(crate) use self::context::{ARGUMENTS, Pipeline};
 pub(crate) use self::session::{Session, Traffic};

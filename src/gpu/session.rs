@@ -4,7 +4,6 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError, mpsc};
-use std::time::Instant;
 
 use bytemuck::Pod;
 use wgpu::{BufferUsages, ErrorFilter};
@@ -15,9 +14,6 @@ use crate::error::{Error, Result};
 
 /// Ends every readback. Metal reports no failed work, so a copy that never ran would otherwise pass for zeros.
 const WITNESS: [u8; 4] = *b"read";
-/// Larger than the caches of a GPU.
-const COPIED_BYTES: u64 = 128 << 20;
-const COPIES: u64 = 8;
 
 /// Running totals of the exchange with a device.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,8 +27,11 @@ pub(crate) struct Traffic {
 pub(crate) struct Session {
     context: Arc<Context>,
     pub limits: wgpu::Limits,
-    /// Invocations that take well under the tenth of a second that a desktop's watchdog allows.
-    pub work_per_submission: u64,
+    /// Whether it has memory of its own.
+    pub is_discrete: bool,
+    /// A piece of every shader's source, and what a test puts in its place.
+    #[cfg(test)]
+    pub damage: Option<[&'static str; 2]>,
     pub traffic: Cell<Traffic>,
     witness: OnceCell<wgpu::Buffer>,
     /// The first, after which every call fails.
@@ -58,7 +57,9 @@ impl Session {
     fn on(context: Arc<Context>, choice: Choice) -> Self {
         Self {
             limits: context.device.limits(),
-            work_per_submission: if choice.is_discrete() { 1 << 25 } else { 1 << 22 },
+            is_discrete: choice.is_discrete(),
+            #[cfg(test)]
+            damage: None,
             traffic: Cell::default(),
             witness: OnceCell::new(),
             failure: OnceCell::new(),
@@ -170,6 +171,8 @@ impl Session {
 
     /// Compiles a shader, unless some run of this process has.
     pub fn pipeline(&self, entry: &'static str, source: String) -> Result<Arc<Pipeline>> {
+        #[cfg(test)]
+        let source = self.damage.map_or_else(|| source.clone(), |[sound, broken]| source.replace(sound, broken));
         let mut pipelines = self.context.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (entry, source);
         if let Some(pipeline) = pipelines.get(&key) {
@@ -192,18 +195,5 @@ impl Session {
         let entries: Vec<wgpu::BindGroupEntry> = pipeline.bindings.iter().map(entry).collect();
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };
         self.guarded(|context| Ok(context.device.create_bind_group(&descriptor)))
-    }
-
-    /// The bytes read and written per second, in the best of a few rounds of copies.
-    pub fn copy_bandwidth(&self) -> Result<f64> {
-        let size = COPIED_BYTES.min(self.limits.max_buffer_size);
-        let source = self.create_buffer("source", size, BufferUsages::empty())?;
-        let copy = self.create_buffer("copy", size, BufferUsages::empty())?;
-        (0..3).try_fold(0.0, |best: f64, _| {
-            let started = Instant::now();
-            self.submit(|encoder| (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(&source, 0, &copy, 0, size)))?;
-            self.read::<u32>(&[(&copy, 0..4)])?;
-            Ok(best.max((2 * COPIES * size) as f64 / started.elapsed().as_secs_f64()))
-        })
     }
 }

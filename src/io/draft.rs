@@ -6,6 +6,7 @@ use crate::error::{Result, bad_input, require, require_unit};
 use crate::model::contact::{
     DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
 };
+use crate::model::network::require_memory_to_analyse;
 use crate::model::packing::{Packing, Spring};
 use crate::model::record::{Origin, Record, Target};
 use crate::model::space::{AXIS_NAMES, Space, Vector};
@@ -94,6 +95,7 @@ impl Draft {
             self.independent_sides = false;
             self.origin = Origin::default();
         }
+        require_memory_to_analyse(self.radii.len(), space.dim, &model)?;
         self.check_grains(&space)?;
         let mut packing = Packing::new(space, &std::mem::take(&mut self.positions), &self.radii, model)?;
         if packing.model.friction.is_some() {

@@ -43,10 +43,13 @@ fn by_extension(path: &Path) -> Option<Format> {
 
 pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
     let mut file = BufReader::new(text::open(path)?);
-    let is_mat = file.fill_buf().map_err(Error::io("read", path))?.starts_with(b"MATLAB ");
-    // A .mat file may hold gigabytes of modes, which are skipped unread. A pipe cannot skip.
+    let start = file.fill_buf().map_err(Error::io("read", path))?;
+    let (is_mat, is_npz) = (start.starts_with(b"MATLAB "), start.starts_with(npz::MAGIC));
+    // These two may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
     let draft = if is_mat && path.is_file() {
         mat::read(file)
+    } else if is_npz && path.is_file() {
+        npz::read(file)
     } else {
         parse(text::read_limited(file, path, LARGEST_FILE)?, by_extension(path), options)
     };
@@ -59,8 +62,8 @@ fn parse(bytes: Vec<u8>, named: Option<Format>, options: &ReadOptions) -> Result
     require!(!bytes.starts_with(b"# vtk"), "VTK is only written, for viewing; read the file that this was made from");
     if bytes.starts_with(gsd::MAGIC) || named == Some(Format::Gsd) {
         return gsd::read(&bytes, options);
-    } else if bytes.starts_with(b"PK\x03\x04") || named == Some(Format::Npz) {
-        return npz::read(&bytes);
+    } else if bytes.starts_with(npz::MAGIC) || named == Some(Format::Npz) {
+        return npz::read(Cursor::new(bytes));
     } else if bytes.starts_with(b"MATLAB ") || named == Some(Format::Mat) {
         return mat::read(Cursor::new(bytes));
     }
@@ -86,14 +89,32 @@ fn output_format(path: &Path) -> Result<Format> {
     })
 }
 
-/// For a check before a long run.
-pub(crate) fn require_known_format(path: &Path) -> Result<()> {
-    output_format(path).map(drop)
+/// For a check before a long run: whether the extension names a format, and one with room for so large a packing.
+pub(crate) fn require_format_holds(path: &Path, grains: usize, dim: usize, springs: usize) -> Result<()> {
+    if output_format(path)? == Format::Mat { mat::require_holds(grains, dim, springs) } else { Ok(()) }
+}
+
+/// The settings that made a result of `pack`, without reading its arrays.
+pub(crate) fn stored_config(path: &Path) -> Result<String> {
+    if output_format(path)? == Format::Npz {
+        Ok(npz::stored_provenance(path)?.config)
+    } else {
+        mat::stored_config(path)
+    }
+}
+
+/// Likewise its packing fraction and its steps.
+pub(crate) fn stored_figures(path: &Path) -> Result<[Option<f64>; 2]> {
+    if output_format(path)? == Format::Npz {
+        return npz::stored_provenance(path).map(|stored| [Some(stored.packing_fraction), Some(stored.steps as f64)]);
+    }
+    mat::stored_scalars(path, ["scalPackingFractionFull", "scalSteps"])
 }
 
 /// Returns a warning for each thing that the format cannot hold.
 pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
     let (format, packing) = (output_format(path)?, &record.packing);
+    require_format_holds(path, packing.len(), packing.space.dim, packing.springs.len())?;
     match format {
         Format::Mat => mat::write(path, record),
         Format::Table(separator) => atomic::write(path, |out| table::write(out, record, separator)),

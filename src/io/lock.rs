@@ -4,6 +4,8 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use same_file::Handle;
+
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 use crate::io::atomic;
@@ -25,7 +27,9 @@ impl FileLock {
             Some(Event::Notice(format!("waiting for another process that is making {}", result.display())));
         loop {
             let was_left = path.exists();
-            let file = File::options().append(true).create(true).open(&path).map_err(Error::io("write", &path))?;
+            // Windows locks no file that is open for appending alone.
+            let open = || File::options().read(true).write(true).create(true).truncate(false).open(&path);
+            let file = atomic::while_held_by_others(open).map_err(Error::io("write", &path))?;
             match file.try_lock() {
                 Ok(()) if is_named(&file, &path) => {
                     if was_left {
@@ -48,20 +52,32 @@ impl FileLock {
     }
 }
 
-#[cfg(unix)]
 fn is_named(file: &File, path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    file.metadata().is_ok_and(|open| path.metadata().is_ok_and(|named| open.ino() == named.ino()))
-}
-
-#[cfg(not(unix))]
-fn is_named(_: &File, path: &Path) -> bool {
-    path.exists()
+    let open = file.try_clone().and_then(Handle::from_file);
+    open.is_ok_and(|open| Handle::from_path(path).is_ok_and(|named| named == open))
 }
 
 impl Drop for FileLock {
     fn drop(&mut self) {
         // A lock file that stays does no harm.
         let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+
+    #[test]
+    fn a_second_claim_waits_for_the_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let claim = || FileLock::wait_for(&folder.path().join("a.mat"), &mut |_| ControlFlow::Break(()));
+        let first = claim().unwrap();
+        assert!(matches!(claim(), Err(Error::Cancelled { .. })));
+        drop(first);
+        drop(claim().unwrap());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
 }

@@ -22,7 +22,7 @@ pub(crate) mod xyz;
 use std::path::{Path, PathBuf};
 
 pub use draft::ReadOptions;
-pub(crate) use format::{read, require_known_format, write};
+pub(crate) use format::{read, require_format_holds, stored_config, stored_figures, write};
 
 /// In lower case; empty if there is none.
 pub(crate) fn extension(path: &Path) -> String {
@@ -34,4 +34,9 @@ pub(crate) fn beside(path: &Path, ending: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(ending);
     path.with_file_name(name)
+}
+
+/// For so many bytes more than the process holds already.
+fn require_memory_to_read(bytes: f64) -> crate::error::Result<()> {
+    crate::support::memory::require(bytes, "reading it", |_| "use a smaller file".into())
 }

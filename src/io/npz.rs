@@ -1,8 +1,10 @@
 //! NumPy's `.npz`: a zip archive of `.npy` arrays.
 
-use std::io::{BufWriter, Cursor, Read, Seek, Write};
+use std::io::{BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -11,14 +13,54 @@ use super::draft::{Draft, Size, single_resolution};
 use super::notes;
 use crate::error::{Error, Result, bad_input, require};
 use crate::model::packing::{Packing, Spring};
-use crate::model::record::Record;
+use crate::model::record::{Origin, Record, Target};
 use crate::model::space::Vector;
 
-/// The most bytes that one array may unpack to, as f64.
-const LARGEST_ARRAY: u64 = 4 << 30;
+pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
+/// The most bytes that one array may unpack to, as f64. The springs of the largest packing fit.
+const LARGEST_ARRAY: u64 = 8 << 30;
+const PROVENANCE: &str = "grainpack_provenance";
 /// npyz allocates a header at its stated length and parses it by recursion, so both are bounded first.
 const LONGEST_HEADER: usize = 1 << 16;
 const MOST_BRACKETS: usize = 8;
+
+/// What a packing of ours certifies, and how it was made. It is stored as JSON.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct Provenance {
+    version: String,
+    pressure_target: Option<f64>,
+    virial_pressure_target: Option<f64>,
+    tolerance: Option<f64>,
+    pub packing_fraction: f64,
+    backend: String,
+    pub steps: u64,
+    pub config: String,
+}
+
+impl Provenance {
+    fn of(Record { packing, target, tolerance, origin, .. }: &Record) -> Self {
+        let value_if = |is_virial| target.filter(|it| matches!(it, Target::VirialPressure(_)) == is_virial);
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            pressure_target: value_if(false).map(Target::value),
+            virial_pressure_target: value_if(true).map(Target::value),
+            tolerance: *tolerance,
+            packing_fraction: packing.packing_fraction(),
+            backend: origin.backend.clone(),
+            steps: origin.steps,
+            config: origin.config.clone(),
+        }
+    }
+
+    fn apply(self, draft: &mut Draft) {
+        let positive = |value: Option<f64>| value.filter(|&value| value > 0.0);
+        let virial = positive(self.virial_pressure_target).map(Target::VirialPressure);
+        draft.target = positive(self.pressure_target).map(Target::Pressure).or(virial);
+        draft.tolerance = positive(self.tolerance);
+        draft.origin = Origin { config: self.config, backend: self.backend, steps: self.steps };
+    }
+}
 
 struct Writer<W: Write + Seek>(ZipWriter<W>);
 
@@ -30,7 +72,8 @@ impl<W: Write + Seek> Writer<W> {
         shape: &[usize],
         values: impl IntoIterator<Item = T>,
     ) -> std::io::Result<()> {
-        let is_large = 8 * shape.iter().product::<usize>() > 1 << 31;
+        let item_bytes = kind[2..].parse::<usize>().map_err(std::io::Error::other)?;
+        let is_large = item_bytes * shape.iter().product::<usize>() > 1 << 31;
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(is_large);
         self.0.start_file(format!("{name}.npy"), options)?;
         let dtype = DType::Plain(kind.parse().map_err(std::io::Error::other)?);
@@ -58,6 +101,10 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
         archive.add("contact_pairs", "<u4", &[springs.len(), 2], pairs)?;
         let forces = springs.iter().flat_map(|spring| components(spring.force));
         archive.add("tangential_forces", "<f8", &[springs.len(), dim], forces)?;
+    }
+    if record.tolerance.is_some() {
+        let json = serde_json::to_vec(&Provenance::of(record))?;
+        archive.add(PROVENANCE, &format!("|S{}", json.len()), &[], [&json[..]])?;
     }
     archive.0.finish().map(drop).map_err(Into::into)
 }
@@ -87,9 +134,19 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     bad_input!("the file is no whole NPZ archive ({cause}); copy it again, or save it with numpy.savez")
 }
 
-struct Archive<'a>(ZipArchive<Cursor<&'a [u8]>>);
+struct Archive<R>(ZipArchive<R>);
 
-impl Archive<'_> {
+impl<R: Read + Seek> Archive<R> {
+    fn provenance(&mut self) -> Result<Option<Provenance>> {
+        let Some(entry) = self.0.index_for_name(&format!("{PROVENANCE}.npy")) else { return Ok(None) };
+        let mut file = self.0.by_index(entry).map_err(damaged)?;
+        let (_, start) = read_header(&mut file, PROVENANCE)?;
+        require!(file.size() <= LARGEST_ARRAY, "{}", damaged(format!("{PROVENANCE} is too long")));
+        super::require_memory_to_read(2.0 * file.size() as f64)?;
+        let length = file.size();
+        serde_json::from_reader(BufReader::new(start.chain(file.take(length)))).map(Some).map_err(damaged)
+    }
+
     /// The first array whose name, in lower case, is accepted.
     fn find(&mut self, accepts: impl Fn(&str) -> bool) -> Result<Option<Array>> {
         for entry in 0..self.0.len() {
@@ -146,6 +203,7 @@ fn read_array(mut file: impl Read, name: String) -> Result<Array> {
     let count = header.shape().iter().fold(per_item, |count, &length| count.saturating_mul(length));
     require!(count <= LARGEST_ARRAY / 8, "{name} unpacks to more than the limit of {} GiB", LARGEST_ARRAY >> 30);
     let length = count * storage.size() as u64;
+    super::require_memory_to_read(length as f64 + 8.0 * count as f64)?;
     // Reaching the end checks the checksum.
     file.take(length + 1).read_to_end(&mut bytes).map_err(damaged)?;
     require!(bytes.len() as u64 == length, "{}", damaged(format!("the length of {name} does not fit its shape")));
@@ -158,9 +216,16 @@ fn read_array(mut file: impl Read, name: String) -> Result<Array> {
     })
 }
 
-pub(crate) fn read(bytes: &[u8]) -> Result<Draft> {
-    let mut archive = Archive(ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?);
+/// Without reading the arrays.
+pub(super) fn stored_provenance(path: &Path) -> Result<Provenance> {
+    let mut archive = Archive(ZipArchive::new(super::text::open(path)?).map_err(damaged)?);
+    Ok(archive.provenance()?.unwrap_or_default())
+}
+
+pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
+    let mut archive = Archive(ZipArchive::new(file).map_err(damaged)?);
     let mut draft = Draft { side_names: Some(["(the array box)"; 3]), ..Draft::default() };
+    archive.provenance()?.unwrap_or_default().apply(&mut draft);
     if let Some(model) = archive.find(|name| name == "model")? {
         notes::apply(
             &model.values.iter().filter_map(|&code| char::from_u32(code as u32)).collect::<String>(),

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::error::{Error, Result, bad_input, require};
 
+/// The memory that a file takes until it is parsed: its bytes, its text, and the numbers in it.
+const BYTES_PER_BYTE: f64 = 3.0;
+
 /// Opens an input. A file that is not there is the user's mistake, not the system's.
 pub(crate) fn open(path: &Path) -> Result<File> {
     require!(!path.is_dir(), "{} is a folder; name a file", path.display());
@@ -21,6 +24,7 @@ pub(super) fn read_limited(file: impl Read, path: &Path, limit: u64) -> Result<V
     let stated = path.metadata().map_or(0, |metadata| metadata.len());
     let mut bytes = Vec::new();
     if stated <= limit {
+        super::require_memory_to_read(BYTES_PER_BYTE * stated as f64).map_err(|error| error.in_file(path))?;
         bytes.reserve(stated as usize);
         file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
     }

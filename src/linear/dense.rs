@@ -17,6 +17,9 @@ pub(crate) enum Solver {
 /// dsyevd counts its 2 n² words of workspace in 32 bits.
 pub(crate) const LARGEST_SIZE: usize = 32_000;
 
+/// The address space of OpenBLAS's buffer, for which it would wait without end.
+pub(crate) const SOLVER_MAPPING: f64 = if cfg!(has_lapack) { 150e6 } else { 0.0 };
+
 /// A solution whose own error exceeds this share of the matrix's scale is not returned. Sound ones reach about 1e-14.
 const WORST_RESIDUAL: f64 = 1e-10;
 
@@ -58,7 +61,7 @@ impl Solver {
         require_finite(&dense)?;
         match self {
             #[cfg(has_lapack)]
-            Self::Lapack => dsyevd(&mut dense, size).map(|values| (values, dense)),
+            Self::Lapack => alone_in_lapack(|| dsyevd(&mut dense, size)).map(|values| (values, dense)),
             Self::Faer => {
                 let view = faer::MatRef::from_column_major_slice(&dense, size, size);
                 view.self_adjoint_eigen(faer::Side::Lower).ok().map(|eigen| {
@@ -88,7 +91,7 @@ impl Solver {
         let size = matrix.nrows();
         match self {
             #[cfg(has_lapack)]
-            Self::Lapack => nalgebra_lapack::Eigen::new(matrix, false, with_vectors).map(|eigen| {
+            Self::Lapack => alone_in_lapack(|| nalgebra_lapack::Eigen::new(matrix, false, with_vectors)).map(|eigen| {
                 let imaginary = &eigen.eigenvalues_im;
                 // A conjugate pair shares two columns, its real and its imaginary part.
                 let unpack = |packed: nalgebra::DMatrix<f64>| {
@@ -127,6 +130,15 @@ fn require_finite(entries: &[f64]) -> Result<()> {
     Ok(())
 }
 
+/// OpenBLAS is safe from several threads only in some builds, and each call uses all cores anyway. The call must not
+/// enter rayon, whose thread could take up another solve meanwhile.
+#[cfg(has_lapack)]
+fn alone_in_lapack<T>(call: impl FnOnce() -> T) -> T {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    call()
+}
+
 /// Divide and conquer. nalgebra-lapack offers only dsyev, which is several times slower. The vectors replace the matrix.
 #[cfg(has_lapack)]
 #[allow(unsafe_code)]
@@ -159,6 +171,21 @@ fn dsyevd(matrix: &mut [f64], size: usize) -> Option<Vec<f64>> {
 #[cfg(all(test, has_lapack))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sixteen_threads_solve_at_once() {
+        // A ring of n springs has the eigenvalues 2 − 2 cos(2πk/n).
+        let solve = |size: u32| {
+            let row = |at: u32| [(at, at, 2.0), (at, (at + 1) % size, -1.0), ((at + 1) % size, at, -1.0)];
+            let ring = SparseMatrix::from_entries(size as usize, &(0..size).flat_map(row).collect::<Vec<_>>());
+            let mut expected: Vec<f64> =
+                (0..size).map(|k| 2.0 - 2.0 * (std::f64::consts::TAU * f64::from(k) / f64::from(size)).cos()).collect();
+            expected.sort_by(f64::total_cmp);
+            let found = Solver::Lapack.symmetric(&ring).unwrap().0;
+            assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-12));
+        };
+        std::thread::scope(|scope| (200..216).for_each(|size| drop(scope.spawn(move || solve(size)))));
+    }
 
     #[test]
     fn lapack_and_faer_agree() {

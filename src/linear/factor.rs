@@ -28,7 +28,9 @@ impl<'a> Factor<'a> {
         .map_err(|error| {
             bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `density_of_states`")
         })?;
-        let bytes = 8.0 * symbolic.len_val() as f64 + other_bytes;
+        let scratch = symbolic.factorize_numeric_ldlt_scratch::<f64>(Par::rayon(0), Default::default()).size_bytes();
+        // Each attempt shifts a copy of the matrix.
+        let bytes = (8 * symbolic.len_val() + scratch + 16 * matrix.values().len()) as f64 + other_bytes;
         crate::support::memory::require(bytes, "the sparse solver", |_| {
             "ask for fewer modes, or use fewer grains or `density_of_states`".into()
         })?;

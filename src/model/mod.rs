@@ -1,5 +1,6 @@
 //! Grains, their box and their contacts, in f64: what every layer above means by a packing.
 
+pub(crate) mod cells;
 pub(crate) mod contact;
 pub(crate) mod grain;
 pub(crate) mod neighbors;

@@ -1,12 +1,17 @@
-//! Finds every pair of grains closer than a gap, in f64 and O(N).
+//! Finds every pair of grains closer than a gap, in f64 and in time proportional to grains and pairs.
 //!
-//! The larger grain of a pair finds it, so cells can be sized for the typical grain however wide the size
-//! distribution. In a narrow box a pair is reported once for each periodic image within reach.
+//! Within a class of sizes the larger grain of a pair finds it, and between two classes the smaller one does, so no
+//! grain searches more than a few cells. In a narrow box a pair is reported once for each periodic image within reach.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use crate::error::{Result, require};
+use crate::model::cells::{Grid, SizeClass, bucket_count};
 use crate::model::space::{Space, Vector};
 use crate::support::groups::Groups;
+use crate::support::memory;
 
 /// Two grains, `first < second`, and the vector from the first to the second.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,52 +25,24 @@ pub(crate) struct Pair {
 
 /// Grains searched by one task. Fixed, so that the order of the pairs never depends on the thread count.
 const TASK_SIZE: usize = 2048;
-
-/// The cells along each axis: about one typical reach wide, and at most a few per grain.
-pub(crate) fn cell_counts(space: &Space, grains: usize, reach: f64) -> [usize; 3] {
-    let mut width = reach;
-    loop {
-        let counts: [f64; 3] = std::array::from_fn(|axis| (space.width(axis) / width).floor().max(1.0));
-        if counts.iter().product::<f64>() <= most_cells(grains) as f64 {
-            return counts.map(|count| count as usize);
-        }
-        width *= 1.25;
-    }
-}
-
-pub(crate) fn most_cells(grains: usize) -> usize {
-    2 * grains + 8
-}
+const TASKS_AT_A_TIME: usize = 32;
+const PAIRS_AT_A_TIME: usize = 1 << 18;
+/// The most pairs that may touch: so many a grain, and so many more. Jammed spheres have 3 a grain, and equal ones
+/// that fill their space 20 times over have 80.
+const MOST_PAIRS_PER_GRAIN: usize = 100;
+const SPARE_PAIRS: usize = 1_000_000;
+/// Pairs are counted in 32 bits, from both ends.
+const MOST_PAIRS: usize = 2_000_000_000;
+/// What an analysis holds for each contact at its peak, under the model that needs most.
+const BYTES_PER_CONTACT: f64 = 200.0;
 
 pub(crate) fn mean_diameter(radii: &[f64]) -> f64 {
     2.0 * radii.iter().sum::<f64>() / radii.len() as f64
 }
 
-/// What `convert` makes of all pairs whose surfaces are at most `gap` apart, in an order that depends on the input alone.
-pub(crate) fn map_pairs_within<T: Send + Copy>(
-    space: &Space,
-    positions: &[Vector],
-    radii: &[f64],
-    gap: f64,
-    convert: impl Fn(Pair) -> Option<T> + Sync,
-) -> Vec<T> {
-    if positions.is_empty() {
-        return Vec::new();
-    }
-    let grid = Grid::new(space, positions, radii, gap);
-    let parts: Vec<Vec<T>> = (grid.members.par_chunks(TASK_SIZE))
-        .map(|members| {
-            let mut found = Vec::with_capacity(members.len() * (space.dim + 1));
-            for member in members {
-                grid.visit_smaller_neighbors(member, |pair| found.extend(convert(pair)));
-            }
-            found.shrink_to_fit();
-            found
-        })
-        .collect();
-    let mut pairs = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|part| pairs.extend(part));
-    pairs
+/// The pairs of a packing well above jamming, for which every estimate of memory allows.
+pub(crate) fn usual_contacts(grains: usize, dim: usize) -> usize {
+    grains.saturating_mul(dim + 1)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -75,108 +52,145 @@ struct Member {
     index: u32,
 }
 
-struct Grid<'a> {
-    layout: Layout<'a>,
+/// The pairs whose surfaces are at most `gap` apart.
+pub(crate) struct PairSearch<'a> {
+    space: &'a Space,
     gap: f64,
-    cell_starts: Vec<u32>,
+    classes: Vec<SizeClass>,
+    grids: Vec<Grid>,
+    bucket_starts: Vec<u32>,
     members: Vec<Member>,
 }
 
-struct Layout<'a> {
-    space: &'a Space,
-    counts: [i64; 3],
-    cells_per_length: [f64; 3],
-}
-
-impl Layout<'_> {
-    /// Beyond a wall the outermost cell goes on; beyond a periodic face the count does.
-    fn cell_along(&self, axis: usize, coordinate: f64) -> i64 {
-        let scaled = coordinate * self.cells_per_length[axis];
-        // `floor` is a library call on the baseline x86-64 target.
-        let cell = (scaled as i64).saturating_sub(i64::from(scaled < 0.0));
-        if self.space.wraps(axis) { cell } else { cell.clamp(0, self.counts[axis] - 1) }
-    }
-
-    fn cell_of(&self, position: &Vector) -> usize {
-        let along = |axis: usize| self.cell_along(axis, position[axis]).min(self.counts[axis] - 1);
-        (along(0) + self.counts[0] * (along(1) + self.counts[1] * along(2))) as usize
-    }
-
-    /// The cell inside the box, and the sides from it to the image that `cell` lies in.
-    fn fold(&self, axis: usize, mut cell: i64) -> (i64, i8) {
-        let mut shift = 0i8;
-        while cell < 0 {
-            (cell, shift) = (cell + self.counts[axis], shift.saturating_sub(1));
-        }
-        while cell >= self.counts[axis] {
-            (cell, shift) = (cell - self.counts[axis], shift.saturating_add(1));
-        }
-        (cell, shift)
-    }
-}
-
-impl<'a> Grid<'a> {
-    fn new(space: &'a Space, positions: &[Vector], radii: &[f64], gap: f64) -> Self {
-        let counts = cell_counts(space, positions.len(), mean_diameter(radii) + gap);
-        let layout = Layout {
-            space,
-            counts: counts.map(|count| count as i64),
-            cells_per_length: std::array::from_fn(|axis| {
-                if axis < space.dim { counts[axis] as f64 / space.width(axis) } else { 0.0 }
-            }),
+impl<'a> PairSearch<'a> {
+    pub fn new(space: &'a Space, positions: &[Vector], radii: &[f64], gap: f64) -> Self {
+        let classes = SizeClass::all(radii, gap);
+        let grids = Grid::of_classes(space, (positions, radii), &classes, |class| class.mean_diameter + gap);
+        let bucket_of = |(&position, &radius): (&Vector, &f64)| {
+            grids[SizeClass::place(&classes, radius)].bucket_of(&space.wrap(position)) as u32
         };
-        let cells: Vec<u32> = positions.par_iter().map(|&point| layout.cell_of(&space.wrap(point)) as u32).collect();
-        let (starts, items) =
-            Groups::new(counts.iter().product(), cells.iter().zip(0u32..).map(|(&cell, index)| (cell as usize, index)))
-                .into_parts();
+        let buckets: Vec<u32> = positions.par_iter().zip(radii).map(bucket_of).collect();
+        let keyed = buckets.iter().map(|&bucket| bucket as usize).zip(0u32..);
+        let (bucket_starts, items) = Groups::new(bucket_count(&grids), keyed).into_parts();
         let fetch = |&index: &u32| Member { position: positions[index as usize], radius: radii[index as usize], index };
         // Fetching alone keeps many cache misses in flight at once.
         let mut members: Vec<Member> = items.par_iter().map(fetch).collect();
         members.par_iter_mut().for_each(|member| member.position = space.wrap(member.position));
-        Self { layout, gap, cell_starts: starts, members }
+        Self { space, gap, classes, grids, bucket_starts, members }
     }
 
-    fn visit_smaller_neighbors(&self, own: &Member, mut visit: impl FnMut(Pair)) {
-        let layout = &self.layout;
-        // The margin covers rounding at the edge of a cell.
-        let reach = (2.0 * own.radius + self.gap) * (1.0 + 1e-6);
-        let [(x_low, x_high), (y_low, y_high), (z_low, z_high)] = std::array::from_fn(|axis| {
-            (layout.cell_along(axis, own.position[axis] - reach), layout.cell_along(axis, own.position[axis] + reach))
-        });
-        for (z, z_shift) in (z_low..=z_high).map(|z| layout.fold(2, z)) {
-            for (y, y_shift) in (y_low..=y_high).map(|y| layout.fold(1, y)) {
-                let row = layout.counts[0] * (y + layout.counts[1] * z);
-                let mut next = x_low;
-                while next <= x_high {
-                    // Cells along x are adjacent in memory, up to the face of the box.
-                    let (x, x_shift) = layout.fold(0, next);
-                    let length = (x_high - next + 1).min(layout.counts[0] - x);
-                    let [start, end] = [x, x + length].map(|x| self.cell_starts[(row + x) as usize] as usize);
-                    self.visit_run(own, &self.members[start..end], [x_shift, y_shift, z_shift], &mut visit);
-                    next += length;
-                }
-            }
+    /// What `convert` makes of the pairs, in an order that depends on the input alone.
+    pub fn map<T: Send + Copy>(&self, convert: impl Fn(Pair) -> Option<T> + Sync) -> Vec<T> {
+        self.map_at_most(usize::MAX, convert).expect("no count exceeds that limit")
+    }
+
+    /// The same for pairs that count as contacts, unless there are too many for the limit or the memory.
+    pub fn map_contacts<T: Send + Copy>(&self, convert: impl Fn(Pair) -> Option<T> + Sync) -> Result<Vec<T>> {
+        let grains = self.members.len();
+        if let Some(pairs) = self.map_at_most(usual_contacts(grains, self.space.dim) + TASK_SIZE, &convert) {
+            return Ok(pairs);
+        }
+        let limit = (MOST_PAIRS_PER_GRAIN * grains + SPARE_PAIRS).min(MOST_PAIRS);
+        let count = self.count_up_to(limit);
+        let mend = if self.gap > 0.0 { "lower the gap" } else { "check that sizes and centres share a unit" };
+        require!(
+            count <= limit,
+            "grains lie piled on each other: more than {limit} pairs touch, and the limit is {MOST_PAIRS_PER_GRAIN} a \
+             grain and {SPARE_PAIRS} more; {mend}"
+        );
+        let job = format!("a network of {count} contacts");
+        memory::require(BYTES_PER_CONTACT * count as f64, &job, |_| mend.into())?;
+        Ok(self.map(convert))
+    }
+
+    /// Hands them to `consume` in the same order, and holds only a few at a time.
+    pub fn for_each<T: Send>(&self, convert: impl Fn(Pair) -> T + Sync, mut consume: impl FnMut(T)) {
+        let (mut left, mut size) = (&self.members[..], 1);
+        while !left.is_empty() {
+            let members = left.split_off(..size.min(left.len())).unwrap_or_default();
+            let find = |members: &[Member]| {
+                let mut found = Vec::new();
+                members.iter().for_each(|member| self.visit_pairs_found_by(member, |pair| found.push(convert(pair))));
+                found
+            };
+            let parts: Vec<Vec<T>> = members.par_chunks(size.div_ceil(TASKS_AT_A_TIME)).map(find).collect();
+            let pairs: usize = parts.iter().map(Vec::len).sum();
+            size = (size * PAIRS_AT_A_TIME / pairs.max(1)).clamp(1, (2 * size).min(TASK_SIZE));
+            parts.into_iter().flatten().for_each(&mut consume);
         }
     }
 
-    fn visit_run(&self, own: &Member, run: &[Member], image: [i8; 3], visit: &mut impl FnMut(Pair)) {
-        let shift = self.layout.space.image_shift(image);
-        for other in run {
-            let separation = (other.position - own.position) + shift;
-            // Slightly generous, so that the caller's own test decides the borderline pairs.
-            let near = separation.norm_squared() <= (own.radius + other.radius + self.gap).powi(2) * (1.0 + 1e-15);
-            // `&` and `|` keep this to one unpredictable branch.
-            let smaller = (other.radius < own.radius) | ((other.radius == own.radius) & (other.index > own.index));
-            if near & smaller {
-                let sign = if own.index < other.index { 1 } else { -1 };
-                let (first, second) = (own.index.min(other.index), own.index.max(other.index));
-                visit(Pair {
-                    first,
-                    second,
-                    separation: separation * f64::from(sign),
-                    image: image.map(|sides| sides * sign),
-                });
+    /// Their number, or as soon as it is known to exceed `limit`, some number that does.
+    fn count_up_to(&self, limit: usize) -> usize {
+        let total = AtomicUsize::new(0);
+        self.members.par_chunks(TASK_SIZE).try_for_each(|members| self.visit_within(members, &total, limit, drop));
+        total.into_inner()
+    }
+
+    fn map_at_most<T: Send + Copy>(&self, limit: usize, convert: impl Fn(Pair) -> Option<T> + Sync) -> Option<Vec<T>> {
+        let total = AtomicUsize::new(0);
+        let parts: Vec<Vec<T>> = (self.members.par_chunks(TASK_SIZE))
+            .map(|members| {
+                let mut found = Vec::with_capacity(usual_contacts(members.len(), self.space.dim));
+                self.visit_within(members, &total, limit, |pair| found.extend(convert(pair)))?;
+                found.shrink_to_fit();
+                Some(found)
+            })
+            .collect::<Option<_>>()?;
+        let mut pairs = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+        parts.into_iter().for_each(|part| pairs.extend(part));
+        Some(pairs)
+    }
+
+    /// Adds the pairs that these members find to `total`, and gives up once that exceeds `limit`.
+    fn visit_within(
+        &self,
+        members: &[Member],
+        total: &AtomicUsize,
+        limit: usize,
+        mut visit: impl FnMut(Pair),
+    ) -> Option<()> {
+        let report = |count: usize| (total.fetch_add(count, Ordering::Relaxed) + count <= limit).then_some(());
+        let mut unreported = 0;
+        for member in members {
+            self.visit_pairs_found_by(member, |pair| {
+                unreported += 1;
+                visit(pair);
+            });
+            if unreported > TASK_SIZE {
+                report(std::mem::take(&mut unreported))?;
             }
+        }
+        report(unreported)
+    }
+
+    fn visit_pairs_found_by(&self, own: &Member, mut visit: impl FnMut(Pair)) {
+        let own_class = SizeClass::place(&self.classes, own.radius);
+        for (place, grid) in self.grids[..=own_class].iter().enumerate() {
+            let is_larger_class = place < own_class;
+            let other_radius = if is_larger_class { self.classes[place].largest_radius } else { own.radius };
+            grid.visit_runs(self.space, &own.position, own.radius + other_radius + self.gap, |run| {
+                let shift = self.space.image_shift(run.image);
+                let [start, end] = [run.buckets.start, run.buckets.end].map(|at| self.bucket_starts[at] as usize);
+                for other in &self.members[start..end] {
+                    let separation = (other.position - own.position) + shift;
+                    // Slightly generous, so that the caller's own test decides the borderline pairs.
+                    let reach = own.radius + other.radius + self.gap;
+                    let near = separation.norm_squared() <= reach.powi(2) * (1.0 + 1e-15);
+                    // `&` and `|` keep this to one unpredictable branch.
+                    let smaller =
+                        (other.radius < own.radius) | ((other.radius == own.radius) & (other.index > own.index));
+                    if near & (smaller | is_larger_class) && grid.is_in_row(&other.position, run.row) {
+                        let sign = if own.index < other.index { 1 } else { -1 };
+                        visit(Pair {
+                            first: own.index.min(other.index),
+                            second: own.index.max(other.index),
+                            separation: separation * f64::from(sign),
+                            image: run.image.map(|sides| sides * sign),
+                        });
+                    }
+                }
+            });
         }
     }
 }
@@ -191,6 +205,19 @@ mod tests {
     use crate::model::packing::Packing;
     use crate::model::space::Space;
 
+    #[test]
+    fn a_pile_is_refused_and_a_crowd_is_not() {
+        let pile = |grains: usize| {
+            let mut positions: Vec<_> = (0..grains).map(|grain| [1.0 + 1e-6 * grain as f64, 1.0, 0.0]).collect();
+            positions.push([900.0, 900.0, 0.0]);
+            let (space, model) = (Space::periodic(&[1e3; 2]).unwrap(), Model::new(Law::Hooke, 1.0));
+            let packing = Packing::new(space, &positions, &vec![0.5; grains + 1], model).unwrap();
+            crate::model::network::Network::of(&packing).map(|network| network.contacts.len())
+        };
+        assert_eq!(pile(1000).unwrap(), 1000 * 999 / 2);
+        assert!(pile(20_000).unwrap_err().to_string().contains("more than 3000100 pairs touch"));
+    }
+
     proptest! {
         #![proptest_config(crate::model::oracle::seeded(300))]
 
@@ -200,18 +227,21 @@ mod tests {
             walls in any::<[bool; 3]>(),
             grains in vec(([-2.0..3.0, -2.0..3.0, -2.0..3.0], 0.05..1.0f64), 0..40),
             gap in 0.0..0.6,
+            // Empty space around the grains, which then lie across the faces of the box.
+            emptiness in proptest::sample::select(&[1.0, 1.0, 1e3]),
         ) {
-            let space = Space::periodic(&sides).unwrap().with_periodic_axes(walls.map(|wall| !wall));
-            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.width(axis));
+            let wide: Vec<f64> = sides.iter().map(|side| side * emptiness).collect();
+            let space = Space::periodic(&wide).unwrap().with_periodic_axes(walls.map(|wall| !wall));
+            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.width(axis) / emptiness);
             let positions: Vec<[f64; 3]> = grains.iter().map(place).collect();
             let radii: Vec<f64> = grains.iter().map(|grain| grain.1).collect();
             let packing = Packing::new(space, &positions, &radii, Model::new(Law::Hooke, 1.0)).unwrap();
-            let found = super::map_pairs_within(&space, &packing.positions, &radii, gap, Some);
+            let found = super::PairSearch::new(&space, &packing.positions, &radii, gap).map(Some);
             let expected = oracle::pairs(&packing, gap);
             prop_assert_eq!(found.len(), expected.len());
             for (first, second, separation) in expected {
                 let same_grains = |pair: &&super::Pair| (pair.first as usize, pair.second as usize) == (first, second);
-                prop_assert!(found.iter().filter(same_grains).any(|pair| (pair.separation - separation).norm() < 1e-12));
+                prop_assert!(found.iter().filter(same_grains).any(|pair| (pair.separation - separation).norm() < 1e-12 * emptiness));
             }
         }
     }

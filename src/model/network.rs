@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, bad_input};
-use crate::model::contact::ContactGeometry;
-use crate::model::neighbors::map_pairs_within;
+use crate::model::contact::{ContactGeometry, Law, Model};
+use crate::model::neighbors::{PairSearch, usual_contacts};
 use crate::model::packing::{Packing, Spring};
 use crate::model::space::Vector;
 use crate::support::groups::Groups;
+use crate::support::memory;
 
 /// Links whose grains are fetched together.
 const FETCH: usize = 512;
@@ -52,6 +53,18 @@ pub(crate) struct Network<'a> {
     pub walls: Vec<WallContact>,
 }
 
+/// The measured peak of checking, cleaning, drawing or saving a packing, with a margin, and without the packing itself.
+pub(crate) fn analysis_bytes(grains: usize, dim: usize, model: &Model) -> f64 {
+    // Under Hertz's law a .mat file lists the backbone's contacts too.
+    let per_contact = 90.0 + 50.0 * f64::from(model.friction.is_some()) + 60.0 * f64::from(model.law == Law::Hertz);
+    per_contact * usual_contacts(grains, dim) as f64
+}
+
+pub(crate) fn require_memory_to_analyse(grains: usize, dim: usize, model: &Model) -> Result<()> {
+    let job = format!("a packing of {grains} grains");
+    memory::require(analysis_bytes(grains, dim, model), &job, |_| "use a smaller one".into())
+}
+
 fn coincident_centres(first: u32, second: u32) -> Error {
     bad_input!(
         "grains {} and {} (counted from 1) have the same centre, so their force has no direction; remove or move one",
@@ -62,9 +75,10 @@ fn coincident_centres(first: u32, second: u32) -> Error {
 
 /// Only a slim key is searched for and sorted, and each link is then written once, in its place: at a million grains,
 /// moving whole links about costs more than finding them.
-fn find_contacts(packing: &Packing) -> Vec<ContactPair> {
+fn find_contacts(packing: &Packing) -> Result<Vec<ContactPair>> {
     let Packing { space, model, positions, radii, .. } = packing;
-    let found = map_pairs_within(space, positions, radii, 0.0, |pair| Some((pair.first, pair.second, pair.image)));
+    let found = PairSearch::new(space, positions, radii, 0.0)
+        .map_contacts(|pair| Some((pair.first, pair.second, pair.image)))?;
     let mut keys = Groups::new(packing.len(), found.iter().map(|&key| (key.0 as usize, key))).into_items();
     drop(found);
     keys.par_chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
@@ -84,13 +98,13 @@ fn find_contacts(packing: &Packing) -> Vec<ContactPair> {
         contacts.iter_mut().zip(keys.iter().zip(&seconds).map(contact)).for_each(|(place, contact)| *place = contact);
     });
     contacts.retain(|contact| contact.overlap > 0.0);
-    contacts
+    Ok(contacts)
 }
 
 impl<'a> Network<'a> {
     pub fn of(packing: &'a Packing) -> Result<Self> {
         let Packing { space, positions, radii, .. } = packing;
-        let contacts = find_contacts(packing);
+        let contacts = find_contacts(packing)?;
         if let Some(contact) = contacts.iter().find(|contact| contact.distance == 0.0) {
             return Err(coincident_centres(contact.first, contact.second));
         }

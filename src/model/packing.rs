@@ -39,6 +39,11 @@ impl Spring {
     }
 }
 
+/// Near jamming, friction needs no more contacts than the 2d a grain of a frictionless packing.
+pub(crate) fn most_springs(grains: usize, dim: usize, friction: bool) -> usize {
+    if friction { grains * dim } else { 0 }
+}
+
 /// Grains in a box, with the model of their contacts and any tangential forces that these hold.
 ///
 /// ```

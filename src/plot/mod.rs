@@ -170,6 +170,9 @@ impl Figure {
             size.iter().all(|length| (16..=WIDEST).contains(length)),
             "the picture would be {size:?} pixels; give a width that keeps both from 16 to {WIDEST}"
         );
+        // The pixels, the encoder's copy of them, and at worst as much again in the file.
+        let bytes = 12.0 * f64::from(size[0]) * f64::from(size[1]);
+        crate::support::memory::require(bytes, &format!("a picture of {size:?} pixels"), |_| "lower its width".into())?;
         encode(&self.to_pixels(size)?)
     }
 

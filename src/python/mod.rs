@@ -38,6 +38,7 @@ fn outcome(packed: Packed) -> (Grains, Results) {
         .value("other_files", packed.other_files.into_iter().map(text).collect::<Vec<String>>())
         .value("skipped", packed.skipped)
         .value("backend", packed.backend.to_string())
+        .value("adapter", packed.adapter)
         .value("steps", packed.steps)
         .value("resumed_from_step", packed.resumed_from_step);
     (Grains(Arc::new(packed.record)), run)

@@ -36,6 +36,7 @@ impl Grains {
             let space =
                 (0..3).filter(|&axis| config.walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
             let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
+            crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
             let packing = Packing::new(space, &positions, &radii, config.model())?;
             Ok(Self(Arc::new(Record { mass: config.mass, mass_by_volume: config.mass_by_volume, ..packing.into() })))
         })

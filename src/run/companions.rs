@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher, warn};
 use crate::io::load::load;
-use crate::io::{ReadOptions, beside, mat};
+use crate::io::{ReadOptions, beside, extension, mat};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::model::tolerance::warning_if_raised;
@@ -53,9 +53,9 @@ fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut W
     }
     let axes = counts.iter().zip(AXIS_NAMES).take(tiled.packing.space.dim);
     let label: String = axes.map(|(count, name)| format!("{}{count}", name.to_ascii_uppercase())).collect();
-    let path = beside(result, &format!("_Tiled{label}.mat"));
+    let path = beside(result, &format!("_Tiled{label}.{}", extension(result)));
     if !load(&path, &ReadOptions::default()).is_ok_and(|found| found.record == tiled) {
-        mat::write(&path, &tiled)?;
+        crate::io::write(&path, &tiled)?;
     }
     Ok((path, tiled))
 }

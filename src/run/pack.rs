@@ -6,6 +6,7 @@ use std::path::Path;
 use super::checkpoint::Identity;
 use super::companions;
 use super::earlier::protocol_on_disk;
+use super::fallback::run_or_fall_back;
 use super::live::LiveView;
 use super::logs::Logs;
 use super::packed::Packed;
@@ -36,6 +37,7 @@ use crate::protocol::Protocol;
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
+    config.require_format_holds()?;
     let mut setup = config.setup()?;
     if protocol_on_disk(&setup.config) == Some(Protocol::Quench) {
         notify(
@@ -57,14 +59,14 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
         if is_made() {
             existing(&path, &config, tolerance, &mut watcher)?
         } else {
-            make(setup, engine, Some(&path), &mut watcher)?
+            make_on_either(setup, engine, Some(&path), &mut watcher)?
         }
     };
     if packed.skipped && (config.plot || config.animation || config.thermo.interval + config.trajectory.interval > 0) {
         notify(&mut watcher, "the packing exists, so there is no run to show or log; `force` repeats it");
     }
-    packed.other_files.extend(companions::save(&config, &path, &packed, &mut watcher)?);
-    packed.file = Some(path);
+    let file = packed.file.get_or_insert(path).clone();
+    packed.other_files.extend(companions::save(&config, &file, &packed, &mut watcher)?);
     Ok(packed)
 }
 
@@ -80,10 +82,18 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
 pub fn jam(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
     let setup = config.setup()?;
     let engine = setup.engine.open()?;
-    make(setup, engine, None, &mut watcher)
+    make_on_either(setup, engine, None, &mut watcher)
 }
 
-fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
+fn make_on_either(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
+    let (config, request) = (setup.config.clone(), setup.engine.clone());
+    let renew = || config.setup().map(|setup| Setup { warnings: Vec::new(), ..setup });
+    run_or_fall_back((setup, renew), (engine, &request), watcher, |setup, engine, watcher| {
+        make(setup, engine, path, watcher)
+    })
+}
+
+pub(super) fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
     let Setup { config, spec, warnings, .. } = setup;
     warnings.into_iter().for_each(|warning| warn(watcher, warning));
     let label = Label {
@@ -159,6 +169,38 @@ mod tests {
             runs.into_iter().map(|run| run.join().unwrap()).collect()
         });
         assert!((0..16).map(record_of).eq(together));
+    }
+
+    #[test]
+    fn under_auto_the_cpu_takes_over_from_a_failing_gpu() {
+        for (backend, fault) in [Backend::Auto, Backend::Gpu].into_iter().flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
+            let folder = tempfile::tempdir().unwrap();
+            let config =
+                Config { n: 200, pressure: Some(0.01), backend, out: folder.path().into(), ..Config::default() };
+            let (losable, lose) = crate::engine::losable(200);
+            let uncompiled = crate::engine::damaged(200, 2, ["fn probe(", "fn probe(?"]);
+            let engine = [uncompiled, crate::engine::cramped(), losable].into_iter().nth(fault).unwrap();
+            let mut warnings = Vec::new();
+            let outcome = make_on_either(config.setup().unwrap(), engine, Some(&config.path()), &mut |event| {
+                match event {
+                    Event::Progress(progress) if progress.steps == 300 => lose(),
+                    Event::Warning(warning) => warnings.push(warning),
+                    _ => {}
+                }
+                ControlFlow::Continue(())
+            });
+            if backend == Backend::Gpu {
+                assert!(matches!(outcome, Err(Error::Device(_))) && warnings.is_empty(), "{fault}: {warnings:?}");
+                continue;
+            }
+            let packed = outcome.unwrap();
+            assert_eq!(
+                (packed.backend, packed.adapter, packed.resumed_from_step),
+                (Backend::Cpu, None, [0, 0, 200][fault])
+            );
+            assert!(warnings.len() == 1 && warnings[0].contains("the CPU engine takes the job"), "{warnings:?}");
+            assert!(pack(&config, |_| ControlFlow::Continue(())).unwrap().skipped);
+        }
     }
 
     #[test]

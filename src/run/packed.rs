@@ -22,6 +22,8 @@ pub struct Packed {
     pub skipped: bool,
     /// The engine that made it.
     pub backend: Backend,
+    /// The name of the adapter, if the GPU engine made it in this call.
+    pub adapter: Option<String>,
     /// The steps of the run, each of which computes the forces on all grains once. 0 if it was skipped.
     pub steps: u64,
     /// How many of those a checkpoint supplied.
@@ -37,6 +39,7 @@ impl Packed {
             other_files: Vec::new(),
             skipped: false,
             backend,
+            adapter: None,
             steps,
             resumed_from_step: 0,
         }

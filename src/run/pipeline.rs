@@ -10,6 +10,7 @@ use super::packed::Packed;
 use crate::engine::{Opened, State};
 use crate::error::{Error, Result, bad_input};
 use crate::event::{Event, Progress, Watcher, warn};
+use crate::io;
 use crate::model::packing::Packing;
 use crate::model::record::Origin;
 use crate::protocol::start::Recipe;
@@ -65,10 +66,19 @@ pub(super) fn run(
 }
 
 fn save(packed: Packed, path: &Path, watcher: &mut Watcher) -> Result<Packed> {
-    for loss in crate::io::load::save(path, &packed.record)? {
+    let (Packing { space, springs, .. }, mut path) = (&packed.record.packing, path.to_owned());
+    // The check before the run had to guess the contacts.
+    if io::require_format_holds(&path, packed.record.packing.len(), space.dim, springs.len()).is_err() {
+        path.set_extension("npz");
+        warn(
+            watcher,
+            format!("the packing has more contacts than a .mat file holds, so it goes to {}", path.display()),
+        );
+    }
+    for loss in io::load::save(&path, &packed.record)? {
         warn(watcher, loss);
     }
-    Ok(Packed { file: Some(path.to_owned()), ..packed })
+    Ok(Packed { file: Some(path), ..packed })
 }
 
 /// The watcher and the view are called on the caller's own thread.
@@ -145,7 +155,7 @@ impl Pipeline<'_, '_> {
 
     fn step(&mut self, course: &Course, engine: Opened, run_state: RunState, state: State) -> Result<Packed> {
         let Course { route, frame, goal, max_steps, .. } = course;
-        let Opened { mut stepper, pool, backend, description } = engine;
+        let Opened { mut stepper, pool, backend, adapter, description, .. } = engine;
         let Self { outputs, view, watcher } = self;
         let resumed_from_step = run_state.stepping.steps;
         if let Some(view) = view {
@@ -182,7 +192,11 @@ impl Pipeline<'_, '_> {
                     view.show(&record.packing, &progress, true, watcher);
                 }
                 record.origin = Origin { config: String::new(), backend: backend.to_string(), steps: progress.steps };
-                return Ok(Packed { resumed_from_step, ..Packed::unsaved(record, summary, backend, progress.steps) });
+                return Ok(Packed {
+                    adapter,
+                    resumed_from_step,
+                    ..Packed::unsaved(record, summary, backend, progress.steps)
+                });
             }
             if let Some(view) = view.as_mut().filter(|view| view.is_due(progress.steps)) {
                 let state = pool.install(|| run.stepper.snapshot())?;

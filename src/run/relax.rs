@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::checkpoint::Identity;
+use super::fallback::run_or_fall_back;
 use super::packed::Packed;
 use super::pipeline::{self, Destination, Label};
 use crate::config::shape::{check_box, require_free_side};
@@ -14,7 +15,7 @@ use crate::event::{Event, Watcher, warn};
 use crate::io::lock::FileLock;
 use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
 use crate::model::neighbors::mean_diameter;
-use crate::model::packing::Packing;
+use crate::model::packing::{Packing, most_springs};
 use crate::model::record::{Record, Target};
 use crate::model::space::{Shape, name_axes};
 use crate::model::tolerance::warning_if_raised;
@@ -100,32 +101,26 @@ pub fn relax(
 ) -> Result<Packed> {
     options.check(record)?;
     let (dim, friction) = (record.packing.space.dim, record.packing.model.friction.is_some());
-    let fixed_sides = options.fixed_lengths(record);
-    let packing = reshaped(&record.packing, fixed_sides, options.aspect.as_deref())?;
-    let length = mean_diameter(&packing.radii);
-    let units = Units::new(packing.model, dim, length, record.mass_of(length / 2.0));
-    let goal = options.goal(record, &packing, units)?;
-    let route = options.route(friction, &units, &mut watcher);
-
-    let RelaxOptions { backend, threads, max_steps, force, checkpoint_seconds, .. } = *options;
-    let adapter = options.adapter.clone();
-    let engine = EngineRequest { backend, adapter, threads, grains: packing.len(), dim, friction }.open()?;
+    let job = options.job(record, &mut watcher)?;
+    let RelaxOptions { backend, threads, force, checkpoint_seconds, .. } = *options;
+    let (adapter, grains) = (options.adapter.clone(), record.packing.len());
+    let request = EngineRequest { backend, adapter, threads, grains, dim, friction };
+    let engine = request.open()?;
     let out = options.out.as_deref();
     let _lock = out.map(|path| FileLock::wait_for(path, &mut watcher)).transpose()?;
-    let destination = out.map(|path| {
-        let identity_with = |model| identity(&packing, model, options.target, route, goal.conditions());
-        let identity = Identity::Fingerprint {
-            own: identity_with(packing.model),
-            released: model_read_by_first_release(&packing).map(identity_with),
-        };
-        Destination { path, identity, force, checkpoint_seconds, logs: None, view: None }
-    });
-
-    let sides = if options.target.is_some() { fixed_sides } else { packing.space.lengths().map(Some).into() };
-    let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-    let spec = RunSpec { start: Start::Given(packing), route, frame, goal: Box::new(goal), max_steps };
-    let label = Label { mass: record.mass, mass_by_volume: record.mass_by_volume, config: String::new() };
-    let packed = pipeline::run(spec, label, engine, destination, &mut watcher)?;
+    let renew = || options.job(record, &mut |_| ControlFlow::Continue(()));
+    let packed = run_or_fall_back((job, renew), (engine, &request), &mut watcher, |job, engine, watcher| {
+        let destination = (out.zip(job.identity)).map(|(path, identity)| Destination {
+            path,
+            identity,
+            force,
+            checkpoint_seconds,
+            logs: None,
+            view: None,
+        });
+        let label = Label { mass: record.mass, mass_by_volume: record.mass_by_volume, config: String::new() };
+        pipeline::run(job.spec, label, engine, destination, watcher)
+    })?;
     if let (None, Some(met)) = (options.tol, packed.record.tolerance)
         && let Some(warning) = warning_if_raised(met, friction)
     {
@@ -134,7 +129,31 @@ pub fn relax(
     Ok(packed)
 }
 
+struct Job {
+    spec: RunSpec,
+    /// Of its checkpoint, if it keeps one.
+    identity: Option<Identity>,
+}
+
 impl RelaxOptions {
+    fn job(&self, record: &Record, watcher: &mut Watcher) -> Result<Job> {
+        let fixed_sides = self.fixed_lengths(record);
+        let packing = reshaped(&record.packing, fixed_sides, self.aspect.as_deref())?;
+        let length = mean_diameter(&packing.radii);
+        let units = Units::new(packing.model, packing.space.dim, length, record.mass_of(length / 2.0));
+        let goal = self.goal(record, &packing, units)?;
+        let route = self.route(packing.model.friction.is_some(), &units, watcher);
+        let identity_with = |model| identity(&packing, model, self.target, route, goal.conditions());
+        let identity = self.out.is_some().then(|| Identity::Fingerprint {
+            own: identity_with(packing.model),
+            released: model_read_by_first_release(&packing).map(identity_with),
+        });
+        let sides = if self.target.is_some() { fixed_sides } else { packing.space.lengths().map(Some).into() };
+        let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
+        let (start, max_steps) = (Start::Given(packing), self.max_steps);
+        Ok(Job { spec: RunSpec { start, route, frame, goal: Box::new(goal), max_steps }, identity })
+    }
+
     fn check(&self, record: &Record) -> Result<()> {
         let Packing { space, model, .. } = record.packing;
         require!(!record.packing.is_empty(), "there are no grains to relax");
@@ -151,7 +170,9 @@ impl RelaxOptions {
         } else {
             require!(!self.independent_sides, "independent sides move to reach a pressure; give one");
         }
-        self.out.as_deref().map_or(Ok(()), crate::io::require_known_format)
+        let grains = record.packing.len();
+        let springs = most_springs(grains, space.dim, model.friction.is_some());
+        self.out.as_deref().map_or(Ok(()), |path| crate::io::require_format_holds(path, grains, space.dim, springs))
     }
 
     fn fixed_lengths(&self, record: &Record) -> [Option<f64>; 3] {

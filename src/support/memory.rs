@@ -1,26 +1,85 @@
-//! Refuses a job that would not fit in the machine's memory.
+//! Refuses a job that would not fit in the memory that this process may have.
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::error::{Result, require};
 
-/// Jobs this small fit anywhere, and need not wait for the system to be asked.
-const ALWAYS_FITS: f64 = 1e8;
+/// Jobs this small need not wait for the system to be asked.
+const ALWAYS_FITS: f64 = 8e6;
+/// Left free for what no estimate counts: small buffers, and code that has not been paged in yet.
+const RESERVE: f64 = 16e6;
 
-/// `mend` is given the share of the job that would fit.
-pub(crate) fn require(bytes: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
-    if bytes <= ALWAYS_FITS {
-        return Ok(());
+/// One of the bounds on the process, in bytes.
+#[derive(Clone, Copy, Debug)]
+struct Limit {
+    /// Completes "but … 4 GB".
+    source: &'static str,
+    allowed: f64,
+    used: f64,
+}
+
+impl Limit {
+    fn room(&self) -> f64 {
+        (self.allowed - self.used - RESERVE).max(0.0)
     }
-    // On a system that cannot be asked, the job may try.
-    let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
-    system.refresh_memory();
-    let allowed = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    let total = system.total_memory().min(allowed) as f64;
+
+    /// The one that leaves the least room. `mapped` is address space that the job will take but hardly touch.
+    fn tightest(mapped: f64) -> Option<Self> {
+        let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+        system.refresh_memory();
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+        let process = system.process(own)?;
+        let limit = |source, allowed: u64, used: u64| Self { source, allowed: allowed as f64, used: used as f64 };
+        let machine = limit("this machine has", system.total_memory(), process.memory());
+        let cgroup = (process.cgroup_limits().filter(|cgroup| cgroup.total_memory < system.total_memory()))
+            .map(|cgroup| limit("its cgroup (Slurm's --mem) allows", cgroup.total_memory, cgroup.rss.max(process.memory())));
+        let mapping = address_space_limit()
+            .map(|(source, allowed)| limit(source, allowed, process.virtual_memory() + mapped as u64));
+        let known = [Some(machine), cgroup, mapping].into_iter().flatten().filter(|limit| limit.allowed > 0.0);
+        known.min_by(|first, second| first.room().total_cmp(&second.room()))
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn address_space_limit() -> Option<(&'static str, u64)> {
+    use rustix::process::{Resource, getrlimit};
+    let limits = [("ulimit -v allows", Resource::As), ("ulimit -d allows", Resource::Data)].into_iter();
+    limits.filter_map(|(source, resource)| Some((source, getrlimit(resource).current?))).min_by_key(|limit| limit.1)
+}
+
+/// Other systems have no such limit, or do not enforce it.
+#[cfg(not(target_os = "linux"))]
+fn address_space_limit() -> Option<(&'static str, u64)> {
+    None
+}
+
+/// The bytes that the process may still take. On a system that cannot be asked, any.
+pub(crate) fn room() -> f64 {
+    Limit::tightest(0.0).map_or(f64::INFINITY, |limit| limit.room())
+}
+
+/// For a job that takes so many bytes more than the process holds now. `mend` is given the share that would fit.
+pub(crate) fn require(bytes: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
+    require_mapping(bytes, 0.0, job, mend)
+}
+
+/// The same for a job that also maps address space that it hardly touches, as drivers, threads and BLAS do.
+pub(crate) fn require_mapping(bytes: f64, mapped: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
+    let is_small = bytes <= ALWAYS_FITS && (mapped == 0.0 || address_space_limit().is_none());
+    let Some(limit) = (!is_small).then(|| Limit::tightest(mapped)).flatten() else { return Ok(()) };
+    let share = limit.room() / bytes;
     require!(
-        bytes <= total || total == 0.0,
-        "{job} needs about {:.1} GB of memory, but this machine has {:.1} GB; {}",
-        bytes / 1e9,
-        total / 1e9,
-        mend(total / bytes)
+        bytes <= limit.room(),
+        "{job} needs about {} of memory, but {} {}; {}",
+        spoken(limit.used + RESERVE + bytes),
+        limit.source,
+        spoken(limit.allowed),
+        if share > 0.0 { format!("allow more, or {}", mend(share)) } else { "allow more".into() }
     );
     Ok(())
+}
+
+fn spoken(bytes: f64) -> String {
+    if bytes < 1e10 { format!("{:.0} MB", bytes / 1e6) } else { format!("{:.1} GB", bytes / 1e9) }
 }

@@ -4,6 +4,7 @@ mod earlier;
 mod grid;
 mod outcome;
 mod runner;
+mod schedule;
 mod slurm;
 mod tables;
 
@@ -106,7 +107,7 @@ impl Sweep {
         let unnamed = |key: &str| !Mark::InFileName.is_on(key) || (self.names_collide && key.ends_with("pressure"));
         config.out.extend(folder_name(&describe(self.grid.point(job).into_iter().filter(|(key, _)| unnamed(key)))));
         // Jobs in one folder share that of the contact files.
-        let stem = config.file_name().trim_end_matches(".mat").to_owned();
+        let stem = config.file_name().trim_end_matches(&format!(".{}", config.format)).to_owned();
         config.contact_analysis.file_prefix = format!("{stem}_{}", config.contact_analysis.file_prefix);
         Ok(config)
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::io::{atomic, mat};
+use crate::io::{atomic, stored_figures};
 use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
@@ -23,6 +23,10 @@ pub(super) struct Summaries {
 }
 
 impl Summaries {
+    pub fn is_any(self) -> bool {
+        self.moduli || self.modes
+    }
+
     /// The numeric columns.
     pub fn figures(self) -> Vec<&'static str> {
         let mut names = vec!["steps", "seconds", "n_backbone", "pressure", "virial_pressure", "packing_fraction"];
@@ -52,7 +56,7 @@ pub enum Status {
 }
 
 /// The outcome of a job.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobOutcome {
     /// How it ended.
@@ -97,7 +101,7 @@ impl JobOutcome {
             let written = |file: PathBuf| file.metadata().and_then(|about| about.modified()).ok();
             return written(config.path()) <= written(path(config));
         };
-        match mat::stored_scalars(&config.path(), ["scalPackingFractionFull", "scalSteps"]) {
+        match stored_figures(&config.path()) {
             Ok([Some(stored), steps]) => {
                 (stored - fraction).abs() < 1e-12 && steps == self.figure("steps").parse().ok()
             }
@@ -118,8 +122,9 @@ impl JobOutcome {
             if packed.skipped {
                 row.figures = Self::read(config).figures;
             } else {
-                row.set(json!({ "seconds": started.elapsed().as_secs_f64() }));
+                row.set(json!({ "seconds": started.elapsed().as_secs_f64(), "adapter_name": packed.adapter }));
             }
+            row.set(json!({ "engine": packed.backend }));
             row.summarise(config, &packed, summaries)
         });
         row.status = match &outcome {

@@ -7,13 +7,11 @@ use std::time::Duration;
 
 use super::{JobOutcome, Status, Sweep};
 use crate::config::Config;
-use crate::engine::{GPU_FROM_GRAINS, Pool, thread_count};
+use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result};
-use crate::event::{Event, Watcher};
+use crate::event::{Event, Watcher, notify};
+use crate::support::memory;
 
-/// From here on a job gets all threads, or a GPU, to itself: it uses them well, and several might not fit in memory.
-/// It must not exceed the size from which `auto` takes a GPU, or such jobs would run side by side.
-const LARGE_JOB: usize = GPU_FROM_GRAINS;
 const POLL: Duration = Duration::from_millis(100);
 
 /// Every `count`-th job. Shard 0 is shard `count`, so a scheduler may count from either 0 or 1.
@@ -54,13 +52,14 @@ impl Sweep {
     pub fn run(&self, shard: Shard, watcher: &mut Watcher) -> Result<Vec<(usize, JobOutcome)>> {
         let threads = thread_count(self.threads)?;
         crate::io::atomic::require_writable(&self.tables()[0])?;
-        let (mut small, mut large, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-        for job in shard.jobs(self.grid.len()) {
-            if runs_alone(&self.resolved_config(job)?) { &mut large } else { &mut small }.push(job);
+        let ([small, large], mut rows) = (self.lots(shard.jobs(self.grid.len()))?, Vec::new());
+        let total = small.jobs.len() + large.jobs.len();
+        let side_by_side = small.workers(threads, memory::room());
+        if side_by_side < threads.min(small.jobs.len()) {
+            notify(watcher, format!("the memory lets {side_by_side} of these jobs run at a time"));
         }
-        let total = small.len() + large.len();
-        let side_by_side = threads.min(small.len());
-        for (jobs, workers) in [(small, side_by_side), (large, 1)].into_iter().filter(|(jobs, _)| !jobs.is_empty()) {
+        for (jobs, workers) in [(small.jobs, side_by_side), (large.jobs, 1)].into_iter().filter(|lot| !lot.0.is_empty())
+        {
             let pools: Vec<Pool> = (0..workers).map(|_| Pool::new(threads / workers)).collect::<Result<_>>()?;
             let queue =
                 Queue { jobs, next: AtomicUsize::new(0), stop: AtomicBool::new(false), threads: threads / workers };
@@ -120,11 +119,6 @@ impl Sweep {
             }
         }
     }
-}
-
-/// GPU jobs take turns, since running them side by side has been tested on a software adapter alone.
-fn runs_alone(config: &Config) -> bool {
-    config.backend.insists_on_gpu(config.adapter.as_deref()) || config.n >= LARGE_JOB
 }
 
 fn refusal(error: Error) -> JobOutcome {

@@ -15,6 +15,9 @@ use crate::io::lock::FileLock;
 use crate::support::number::Number;
 use crate::support::statistics::mean_and_error;
 
+/// The columns that say what made a packing. Those of the settings `backend` and `adapter` say what was asked for.
+const MAKERS: [&str; 2] = ["engine", "adapter_name"];
+
 /// The settings that every table shows, whether or not they vary. A section gives a column for each of its keys.
 fn shown_keys() -> Vec<String> {
     let defaults = json!(Config::default());
@@ -36,9 +39,16 @@ impl Sweep {
     ///
     /// `fresh` are those of this process, in order, which a full disk may not have taken.
     pub fn merge(&self, fresh: &[(usize, JobOutcome)], watcher: &mut Watcher) -> Result<Vec<JobOutcome>> {
+        let _lock = FileLock::wait_for(&self.tables()[0], watcher)?;
+        let read = |job: usize| match fresh.binary_search_by_key(&job, |own| own.0) {
+            Ok(at) => Ok(fresh[at].1.clone()),
+            Err(_) => self.resolved_config(job).map(|config| JobOutcome::read(&config)),
+        };
+        write_until_current(|| (0..self.grid.len()).map(read).collect(), |rows: &Vec<_>| self.write_tables(rows))
+    }
+
+    fn write_tables(&self, rows: &[JobOutcome]) -> Result<()> {
         let [jobs_path, means_path] = self.tables();
-        // Of several tasks that end together, the last to hold this sees the rows of all.
-        let _lock = FileLock::wait_for(&jobs_path, watcher)?;
         let shown = shown_keys();
         let mut keys: Vec<&str> = shown.iter().map(String::as_str).collect();
         let varied = self.grid.axes.iter().map(|axis| axis.key.as_str());
@@ -47,26 +57,28 @@ impl Sweep {
         let named = |key: &&str| if key.ends_with("pressure") { format!("{key}_target") } else { (*key).to_owned() };
         let (parameter_names, figures): (Vec<String>, _) = (keys.iter().map(named).collect(), self.summaries.figures());
 
-        let header = ["seed", "status"].iter().chain(&figures).chain(&["file", "error"]).map(|name| (*name).to_owned());
+        let header = ["seed", "status"]
+            .iter()
+            .chain(&figures)
+            .chain(&["file", "error"])
+            .chain(&MAKERS)
+            .map(|name| (*name).to_owned());
         let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
-        let (mut rows, mut ensembles, mut places) = (Vec::new(), Vec::new(), HashMap::new());
-        for job in 0..self.grid.len() {
+        let (mut ensembles, mut places) = (Vec::new(), HashMap::new());
+        for (job, row) in rows.iter().enumerate() {
             let config = self.resolved_config(job)?;
-            let row = fresh
-                .binary_search_by_key(&job, |own| own.0)
-                .map_or_else(|_| JobOutcome::read(&config), |at| fresh[at].1.clone());
             let (parameters, file) = (self.parameters(job, &config, &keys), config.path());
             let mut cells = [parameters.clone(), vec![config.seed.to_string(), plain(&json!(row.status))]].concat();
             cells.extend(figures.iter().map(|name| row.figure(name).to_owned()));
             cells.push(file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned());
             cells.push(row.error.clone().unwrap_or_default());
+            cells.extend(MAKERS.map(|name| row.figure(name).to_owned()));
             job_table.push(cells);
             let place = *places.entry(parameters.clone()).or_insert_with(|| {
                 ensembles.push((parameters, Vec::new()));
                 ensembles.len() - 1
             });
             ensembles[place].1.push(job);
-            rows.push(row);
         }
 
         let statistics = figures.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_error")]);
@@ -80,7 +92,7 @@ impl Sweep {
                 [parameters, counts, figures.iter().flat_map(|name| statistic(&converged, name)).collect()].concat(),
             );
         }
-        write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table)).map(|()| rows)
+        write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table))
     }
 
     fn parameters(&self, job: usize, config: &Config, keys: &[&str]) -> Vec<String> {
@@ -96,6 +108,19 @@ impl Sweep {
     }
 }
 
+/// On some cluster file systems a lock holds on one node only, so a slow task may replace a later table by its own. Each
+/// therefore reads again after it has written: the last to write then sees any row that it lacks.
+fn write_until_current<T: PartialEq>(read: impl Fn() -> Result<T>, write: impl Fn(&T) -> Result<()>) -> Result<T> {
+    let mut rows = read()?;
+    loop {
+        write(&rows)?;
+        let written = std::mem::replace(&mut rows, read()?);
+        if rows == written {
+            return Ok(rows);
+        }
+    }
+}
+
 /// The mean and its standard error, each empty where there are too few values.
 fn statistic(rows: &[&JobOutcome], name: &str) -> [String; 2] {
     let values: Vec<f64> = rows.iter().filter_map(|row| row.figure(name).parse().ok()).collect();
@@ -104,4 +129,23 @@ fn statistic(rows: &[&JobOutcome], name: &str) -> [String; 2] {
 
 fn write(path: &Path, table: &[Vec<String>]) -> Result<()> {
     atomic::write(path, |out| crate::io::csv::write_rows(out, b',', table))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    #[test]
+    fn a_table_that_another_task_overtook_is_written_again() {
+        let (rows, table) = (Cell::new(1), Cell::new(0));
+        let write = |seen: &i32| {
+            // The other task ends, and merges, between this one's reading and writing.
+            if rows.replace(2) == 1 {
+                table.set(2);
+            }
+            table.set(*seen);
+            Ok(())
+        };
+        assert_eq!((super::write_until_current(|| Ok(rows.get()), write).unwrap(), table.get()), (2, 2));
+    }
 }

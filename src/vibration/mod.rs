@@ -2,12 +2,14 @@
 
 mod damped;
 mod density;
+mod footprint;
 mod modes;
 mod moduli;
 mod terms;
 
 pub use self::damped::DampedModes;
 pub use self::density::DensityOfStates;
+pub(crate) use self::footprint::{dense_bytes, sparse_bytes};
 pub use self::modes::Modes;
 pub(crate) use self::modes::require_dense_fits;
 pub use self::moduli::{ElasticTensor, Moduli};
@@ -20,6 +22,7 @@ use crate::model::grain::{freedoms_per_grain, inertia_factor};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::tolerance::attainable_tolerance;
+use crate::support::memory;
 
 /// Which harmonic approximation a [`Vibrations`] makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -82,6 +85,9 @@ impl Vibrations {
             "no grain is left without the rattlers, so there is nothing to vibrate; check the box, walls and sizes"
         );
         let (dim, friction) = (backbone.space.dim, backbone.model.friction.is_some());
+        let bytes =
+            footprint::matrix_bytes(backbone.len(), examined.backbone.contacts, freedoms_per_grain(dim, friction));
+        memory::require(bytes, &format!("the Hessian of {} grains", backbone.len()), |_| "use fewer grains".into())?;
         let mut warnings = Vec::new();
         let residual = examined.summary.force_residual.max(examined.summary.torque_residual);
         if residual > UNBALANCED * attainable_tolerance(&examined.network) {

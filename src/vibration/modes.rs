@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::Vibrations;
+use super::{Vibrations, dense_bytes};
 use crate::error::{Result, require};
-use crate::linear::dense::{LARGEST_SIZE, Solver};
+use crate::linear::dense::{LARGEST_SIZE, SOLVER_MAPPING, Solver};
 use crate::linear::lowest;
+use crate::support::memory;
 
 /// An |ω²| up to this share of the largest counts as zero.
 const ZERO: f64 = 1e-9;
@@ -43,11 +44,8 @@ pub(crate) fn require_dense_fits(size: usize, copies: f64, saved_bytes: f64) -> 
         "the modes would take {:.1} GB, but a .mat file holds 2.1 GB a variable; {INSTEAD}",
         saved_bytes / 1e9
     );
-    crate::support::memory::require(
-        8.0 * copies * (size as f64).powi(2),
-        &format!("a dense matrix of order {size}"),
-        |_| INSTEAD.into(),
-    )
+    let job = format!("a dense matrix of order {size}");
+    memory::require_mapping(dense_bytes(size, copies), SOLVER_MAPPING, &job, |_| INSTEAD.into())
 }
 
 impl Vibrations {

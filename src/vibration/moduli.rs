@@ -156,7 +156,7 @@ impl Vibrations {
     fn relaxation(&self, forces: &Mat<f64>, scale: f64) -> Result<(Mat<f64>, bool)> {
         let matrix = self.dynamical_matrix();
         let shift = SHIFT * matrix.largest_eigenvalue();
-        let mut factor = Factor::new(&matrix, 0.0)?;
+        let mut factor = Factor::new(&matrix, 3.0 * 8.0 * (forces.nrows() * forces.ncols()) as f64)?;
         let stable = factor.try_definite(shift);
         if stable || factor.try_indefinite(shift) {
             let mut moves = Mat::zeros(forces.nrows(), forces.ncols());

@@ -1,6 +1,7 @@
 """The MATLAB wrappers, run in Octave."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,23 @@ def test_tiling_with_eigenmodes():
     assert len(loadmat(tiled)["matEigenValues"]) == 4 * found.file["N"]
 
 
+def test_the_engine_and_the_protocol_are_options():
+    options = "struct('backend', 'gpu', 'threads', 1, 'protocol', 'quench')"
+    found = recompute(octave(f"printf('%s', pack(30, [], [], [], [], 1e-2, [], [], [], [], [], [], [], {options}))"))
+    assert found.file["strBackend"] == "gpu" and "protocol: quench" in found.file["strConfig"]
+
+
+def test_matlabs_own_libraries_are_kept_from_the_drivers():
+    """An empty library stands in for MATLAB's old libstdc++, with which no driver of Mesa loads."""
+    folder = Path("MATLAB/R2024a/sys/os/glnxa64").resolve()
+    folder.mkdir(parents=True)
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", folder / "libstdc++.so.6"], check=True)
+    path = f"{folder}:/absent"
+    assert run("devices", env={"LD_LIBRARY_PATH": path})["adapters"] == []
+    call = "pack(30, [], [], [], [], 1e-2, [], [], [], [], [], [], [], struct('backend', 'gpu'))"
+    assert octave(f"setenv('LD_LIBRARY_PATH', '{path}'); {call}; printf('%s', getenv('LD_LIBRARY_PATH'))") == path
+
+
 def test_a_path_stays_a_path():
     folder = 'it\'s "a" $(touch pwned); `b` %s \\n µ'
     Path("t m'p").mkdir()
@@ -69,6 +87,9 @@ def test_a_path_stays_a_path():
         ("pack(30, [1 2])", "K must be"),
         ("pack(30, [], [], [], [], [], 1.5)", "seed must be"),
         ("pack(30, [], [], [], [], [], [], [], [], [], [], [], [], struct('hertz', 1))", "options.hertz is unknown"),
+        (f"pack({'[], ' * 13}struct('backend', 'cuda'))", "choose one of auto, gpu, cpu"),
+        (f"pack({'[], ' * 13}struct('protocol', 2))", "protocol must be one line"),
+        (f"pack({'[], ' * 13}struct('threads', 0))", "threads must be"),
         ("cleanRats(ones(4, 3), ones(4, 1), 5, 5)", "positions must be"),
         ("cleanRats(eye(2), 1, 5, 5)", "radii must"),
         ("cleanRats(eye(2), [1 -1], 5, 5)", "radius"),

@@ -178,20 +178,60 @@ def test_the_slurm_script_checkpoints_requeues_and_merges(monkeypatch):
     Path("scontrol").write_text('#!/bin/sh\necho "$@" > requeued\n')
     Path("scontrol").chmod(0o755)
 
-    def task(number):
+    Path("squeue").write_text('#!/bin/sh\necho 1000 "$END"\n')
+    Path("squeue").chmod(0o755)
+
+    def task(number, restarts=0, limit=600):
         slurm = {
+            "SLURM_RESTART_COUNT": str(restarts),
+            "END": str(1000 + limit),
             "SLURM_ARRAY_JOB_ID": "7",
             "SLURM_ARRAY_TASK_ID": str(number),
             "PATH": f"{folder}:{os.environ['PATH']}",
         }
         return subprocess.Popen(["bash", script], cwd=folder.parent, env=os.environ | slurm)
 
-    with task(1) as process:
-        wait_until(lambda: list(Path().glob("*/*.mat.lock")))
-        process.send_signal(signal.SIGUSR1)
-    assert process.returncode == 143 and Path("requeued").read_text() == "requeue 7_1\n"
+    assert task(1, limit=180).wait() == 2
+    for restarts in 20, 19:
+        assert not Path("requeued").exists()
+        with task(1, restarts) as process:
+            wait_until(lambda: list(Path().glob("*/*.mat.lock")))
+            process.send_signal(signal.SIGUSR1)
+        assert process.returncode == 143
+    assert Path("requeued").read_text() == "requeue 7_1\n"
     assert list(Path().glob("*/*.checkpoint"))
     assert [process.wait() for process in [task(1), task(2)]] == [0, 0]
     assert [job["status"] for job in table("o u;t/a b.csv")] == ["converged"] * 2
     assert not list(folder.parent.rglob("pwned"))
     assert "one line" in sweep('[slurm]\noptions = ["--time=1\\ntouch pwned"]', "--slurm", code=2)["error"]
+
+
+def test_a_time_limit_must_outlast_the_warning():
+    for limit in "2", "3", "2:30", "0:03:00", "0-0:2":
+        assert "more than 180 s" in sweep(f'[slurm]\noptions = ["--time={limit}"]', "--slurm", code=2)["error"]
+    for limit in "4", "3:01", "1:00:00", "0-1", "0", "UNLIMITED":
+        assert f"--time={limit}\n" in Path(sweep(f'[slurm]\noptions = ["--time={limit}"]', "--slurm")["script"]).read_text()
+
+
+def test_the_script_asks_for_memory_unless_the_user_does():
+    def asked(text):
+        return [line for line in Path(sweep(text, "--slurm")["script"]).read_text().splitlines() if "--mem" in line]
+
+    def mebibytes(text):
+        (line,) = asked(text)
+        return int(line.removeprefix("#SBATCH --mem=").removesuffix("M"))
+
+    assert 600 < mebibytes("n = [100, 1000000]\nbackend = 'cpu'") < 1000
+    # Each of these takes 32 bytes for each entry of a matrix of order 8,000.
+    dense = "n = 4000\neig = true\nseed = [1, 2, 3]\nthreads = "
+    assert 2000 < mebibytes(dense + "1") < 3000 < 6000 < mebibytes(dense + "4") < 8000
+    assert asked('[slurm]\noptions = ["--mem-per-cpu=1G"]') == ["#SBATCH --mem-per-cpu=1G"]
+
+
+def test_the_table_says_what_made_each_packing():
+    adapter = run("devices")["adapters"][0]["name"]
+    for _ in "made", "skipped":
+        rows = table(sweep('n = 30\npressure = 0.01\nbackend = ["auto", "gpu"]\nformat = "npz"')["table"])
+        found = [(row["backend"], row["engine"], row["adapter_name"], row["file"][-4:]) for row in rows]
+        assert found == [("auto", "cpu", "", ".npz"), ("gpu", "gpu", adapter, ".npz")]
+    assert sweep('n = 30\npressure = 0.01\nbackend = ["auto", "gpu"]\nformat = "npz"', "--merge")["converged"] == 2

@@ -14,6 +14,7 @@ if fclose(handle) ~= 0 || written ~= numel(bytes)
     error('grainpack:system', 'cannot write %s; check the free space', input_file);
 end
 
+restore = without_matlab_libraries(); %#ok<NASGU>
 status = system(['grainpack ' arguments_text ' ' quoted(input_file) ' --json > ' quoted(output_file)]);
 handle = fopen(output_file, 'r');
 bytes = [];
@@ -28,6 +29,18 @@ report = jsondecode(native2unicode(bytes, 'UTF-8'));
 if status ~= 0
     kinds = {'system', 'input', 'notConverged', 'interrupted'};
     error(['grainpack:' kinds{min(status, 4)}], '%s', strrep(report.error, [input_file ': '], ''));
+end
+end
+
+function restore = without_matlab_libraries()
+% MATLAB puts its own libraries first for its children too, and GPU drivers need a newer libstdc++ than that.
+restore = [];
+original = getenv('LD_LIBRARY_PATH');
+folders = strsplit(original, ':');
+is_matlabs = ~cellfun(@isempty, strfind(folders, '/glnxa64'));
+if any(is_matlabs)
+    restore = onCleanup(@() setenv('LD_LIBRARY_PATH', original));
+    setenv('LD_LIBRARY_PATH', strjoin(folders(~is_matlabs), ':'));
 end
 end
 

@@ -196,7 +196,9 @@ impl<const D: usize> Fill<'_, D> {
             let (grain, other) = (first_grain + lane, self.found.rows[row].grains[lane] as usize);
             let (first, second, sign) = if grain < other { (grain, other, 1.0) } else { (other, grain, -1.0) };
             let history = &self.packing.springs[self.springs_of.range(first)];
-            if let Some(spring) = history.iter().find(|spring| spring.second as usize == second) {
+            // A giant grain has thousands.
+            let place = history.partition_point(|spring| (spring.second as usize) < second);
+            if let Some(spring) = history.get(place).filter(|spring| spring.second as usize == second) {
                 write_lane(&mut self.springs[row], lane, to_f32(&(spring.force * sign)));
             }
         }

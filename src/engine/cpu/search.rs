@@ -2,11 +2,15 @@
 //!
 //! It works in f32 and errs on the side of too many. Each grain finds its whole list, so no pairs need sorting after.
 
-use super::cells::{Cells, Grid};
+use super::cells::{Cells, cells_around};
 use super::lanes::{Kernel, Lanes, Row, WIDTH};
 use super::list::CHUNK_BLOCKS;
 use super::{Simd, run_all};
+use crate::model::cells::{Grid, Run};
 use crate::model::space::{Space, Vector};
+
+/// In a box so long that f32 coordinates are coarser than this, they would swell the lists.
+const MOST_ROUNDING: f64 = 0.03;
 
 /// Which periodic image of a grain is meant: the sides from the box to it, a byte for each axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,8 +126,8 @@ impl<const D: usize> Kernel for Search<'_, D> {
             for grain in first..(first + WIDTH).min(end) {
                 hits.count = 0;
                 hits.images.clear();
-                for grid in &self.cells.grids {
-                    self.search_grid::<V>(grain, grid, members, &mut hits);
+                for (class, grid) in self.cells.classes.iter().zip(&self.cells.grids) {
+                    self.search_grid::<V>(grain, class.largest_radius, grid, members, &mut hits);
                 }
                 if found.rows.len() < first_row + hits.count {
                     let vacant = Neighbors { grains: [first as u32; WIDTH], images: [Image::VACANT; WIDTH] };
@@ -146,11 +150,18 @@ impl<const D: usize> Kernel for Search<'_, D> {
 
 impl<const D: usize> Search<'_, D> {
     #[inline(always)]
-    fn search_grid<V: Lanes>(&self, grain: usize, grid: &Grid, members: Members<D>, hits: &mut Hits) {
+    fn search_grid<V: Lanes>(
+        &self,
+        grain: usize,
+        largest_radius: f64,
+        grid: &Grid,
+        members: Members<D>,
+        hits: &mut Hits,
+    ) {
         let (position, reach) = (self.positions[grain], self.radii[grain] + self.skin);
         let (mut low, mut high, mut crosses_face) = ([0; 3], [0; 3], false);
         for axis in 0..D {
-            [low[axis], high[axis]] = grid.cells_around(axis, position[axis], reach + grid.largest_radius);
+            [low[axis], high[axis]] = cells_around(grid, axis, position[axis], reach + largest_radius);
             if !self.space.wraps(axis) {
                 (low[axis], high[axis]) = (low[axis].max(0), high[axis].min(grid.counts[axis] - 1));
             }
@@ -161,31 +172,47 @@ impl<const D: usize> Search<'_, D> {
             reach: V::splat((reach + self.cells.rounding) as f32),
             member: self.cells.members[grain],
         };
-        if !crosses_face {
+        let needs_sifting = grid.is_hashed || self.cells.rounding > MOST_ROUNDING;
+        if !crosses_face && !needs_sifting {
             let (length, mut count) = ((high[0] + 1 - low[0]) as usize, hits.count);
             for z in low[2]..high[2] + 1 {
                 for y in low[1]..high[1] + 1 {
-                    count = members.search(&seeker, grid.number([low[0], y, z]), length, &mut hits.members, count);
+                    count = members.search(&seeker, grid.own_bucket([low[0], y, z]), length, &mut hits.members, count);
                 }
             }
             hits.count = count;
             return;
         }
         hits.images.resize(hits.count, Image::IN_BOX);
-        for z in low[2]..high[2] + 1 {
-            for y in low[1]..high[1] + 1 {
-                let mut x = low[0];
-                while x <= high[0] {
-                    let (cell, sides) = fold([x, y, z], grid.counts);
-                    let length = (high[0] + 1 - x).min(grid.counts[0] - cell[0]);
-                    seeker.centre = splat_each(&(position - self.space.image_shift(sides)));
-                    hits.count =
-                        members.search(&seeker, grid.number(cell), length as usize, &mut hits.members, hits.count);
-                    hits.images.resize(hits.count, Image::new(sides));
-                    x += length;
+        grid.visit_runs(
+            self.space,
+            &position,
+            reach + largest_radius,
+            #[inline(always)]
+            |run| {
+                let (centre, earlier) = (position - self.space.image_shift(run.image), hits.count);
+                seeker.centre = splat_each(&centre);
+                hits.count = members.search(&seeker, run.buckets.start, run.buckets.len(), &mut hits.members, earlier);
+                if needs_sifting {
+                    hits.count = earlier + self.sift(&mut hits.members[earlier..hits.count], grain, grid, &run);
                 }
-            }
+                hits.images.resize(hits.count, Image::new(run.image));
+            },
+        );
+    }
+
+    /// Moves the hits that are neighbours in f64 too to the front, and counts them.
+    #[inline(always)]
+    fn sift(&self, hits: &mut [u32], grain: usize, grid: &Grid, run: &Run) -> usize {
+        let (shift, mut kept) = (self.space.image_shift(run.image), 0);
+        for hit in 0..hits.len() {
+            let other = self.cells.grains[hits[hit] as usize] as usize;
+            let separation = (self.positions[other] - self.positions[grain]) + shift;
+            let is_near = separation.norm_squared() <= (self.radii[grain] + self.radii[other] + self.skin).powi(2);
+            hits[kept] = hits[hit];
+            kept += usize::from(is_near && grid.is_in_row(&self.positions[other], run.row));
         }
+        kept
     }
 }
 
@@ -217,17 +244,17 @@ impl<'a, const D: usize> Members<'a, D> {
         Self { starts: &cells.starts, coordinates, radii: &cells.radii }
     }
 
-    /// Searches `length` cells along x, and writes behind the first `count` hits. Returns their new count.
+    /// Searches `length` buckets, and writes behind the first `count` hits. Returns their new count.
     #[inline(always)]
     fn search<V: Lanes>(
         self,
         seeker: &Seeker<V, D>,
-        cell: usize,
+        bucket: usize,
         length: usize,
         hits: &mut Vec<u32>,
         mut count: usize,
     ) -> usize {
-        let (mut first, end) = (self.starts[cell], self.starts[cell + length]);
+        let (mut first, end) = (self.starts[bucket], self.starts[bucket + length]);
         loop {
             let reach = seeker.reach + row_from(self.radii, first);
             let mut room = reach * reach;
@@ -261,19 +288,6 @@ impl<'a, const D: usize> Members<'a, D> {
 #[inline(never)]
 fn make_room(hits: &mut Vec<u32>) {
     hits.resize(2 * hits.len() + 4 * WIDTH, 0);
-}
-
-/// The cell inside the box, and the sides from it to the image that `cell` lies in.
-#[inline(always)]
-fn fold(mut cell: [i32; 3], counts: [i32; 3]) -> ([i32; 3], [i8; 3]) {
-    let mut image = [0i8; 3];
-    for axis in 0..3 {
-        while !(0..counts[axis]).contains(&cell[axis]) {
-            let side = if cell[axis] < 0 { -1 } else { 1 };
-            (cell[axis], image[axis]) = (cell[axis] - side * counts[axis], image[axis].saturating_add(side as i8));
-        }
-    }
-    (cell, image)
 }
 
 #[inline(always)]
@@ -317,9 +331,11 @@ mod tests {
             walls in any::<[bool; 3]>(),
             grains in vec(([-0.1..1.1, -0.1..1.1, -0.1..1.1], -4.0..0.0f64), 1..120),
             skin in 0.01..0.6,
+            emptiness in proptest::sample::select(&[1.0, 1.0, 30.0, 1e6]),
         ) {
-            let space = Space::periodic(&sides).unwrap().with_periodic_axes(walls.map(|wall| !wall));
-            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.width(axis));
+            let wide: Vec<f64> = sides.iter().map(|side| side * emptiness).collect();
+            let space = Space::periodic(&wide).unwrap().with_periodic_axes(walls.map(|wall| !wall));
+            let place = |(shares, _): &([f64; 3], f64)| std::array::from_fn(|axis| shares[axis] * space.width(axis) / emptiness);
             let positions: Vec<[f64; 3]> = grains.iter().map(place).collect();
             let radii: Vec<f64> = grains.iter().map(|grain| grain.1.exp()).collect();
             let mut packing = Packing::new(space, &positions, &radii, Model::new(Law::Hooke, 1.0)).unwrap();
@@ -336,12 +352,12 @@ mod tests {
                     })
                     .collect();
                 let count = |own, other, wanted: Vector| {
-                    listed.iter().filter(|it| (it.0, it.1) == (own, other) && (it.2 - wanted).norm() < 1e-12).count()
+                    listed.iter().filter(|it| (it.0, it.1) == (own, other) && (it.2 - wanted).norm() < 1e-12 * emptiness).count()
                 };
                 for (first, second, separation) in oracle::pairs(&packing, skin) {
                     prop_assert_eq!([count(first, second, separation), count(second, first, -separation)], [1, 1]);
                 }
-                prop_assert!(listed.len() <= 2 * oracle::pairs(&packing, skin + 1e-4).len());
+                prop_assert!(listed.len() <= 2 * oracle::pairs(&packing, skin + 1e-4 * emptiness.min(30.0)).len());
             }
         }
     }

@@ -6,18 +6,33 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::layout::{Arguments, Control, GROUP, Grain, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS};
+use super::layout::{
+    Arguments, Control, GROUP, Grain, MOST_CLASSES, MOST_GIANTS, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS,
+};
 use super::shaders::{Stage, Variant};
 use crate::engine::order::CLUSTER;
-use crate::error::{Result, require};
+use crate::error::{Error, Result};
 use crate::gpu::{ARGUMENTS, Pipeline, Session};
-use crate::model::neighbors::most_cells;
+use crate::model::cells::most_buckets;
 
 /// Slots per grain at the thickest skin, padding included, in 2D and 3D.
 const EXPECTED_SLOTS: [u64; 2] = [7, 16];
 
 /// In dispatches. Encoding one takes half as long as running a small one, so the device starts before all are encoded.
 const LONGEST_SUBMISSION: usize = 24;
+/// What a submission may hold, so that it takes about a tenth of a second where a desktop's watchdog allows two: so many
+/// threads on a card or on a GPU in a processor, and so many slots that one thread visits in turn.
+const DISCRETE_THREADS: usize = 1 << 25;
+const SHARED_THREADS: usize = 1 << 22;
+const SLOTS_IN_TURN: usize = 1 << 16;
+/// One dispatch cannot be divided. A sphere among others a hundredth its size has a sixth as many.
+pub(super) const LONGEST_LIST: u32 = 1 << 18;
+
+/// The dispatches of one submission.
+pub(super) fn submission_length(is_discrete: bool, threads: u32, longest_list: u32) -> usize {
+    let by_threads = if is_discrete { DISCRETE_THREADS } else { SHARED_THREADS } / threads.max(1) as usize;
+    by_threads.min(SLOTS_IN_TURN / longest_list.max(1) as usize).clamp(1, LONGEST_SUBMISSION)
+}
 
 fn largest_buffer(limits: &wgpu::Limits) -> u64 {
     limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
@@ -32,11 +47,11 @@ pub(super) fn most_grains(limits: &wgpu::Limits, dim: usize) -> usize {
 }
 
 /// About the bytes of device memory that a run takes.
-pub(super) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> u64 {
+pub(in crate::engine) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> f64 {
     let strides = Strides::new(dim);
     let per_slot = strides.slot + if friction { strides.vector + strides.history } else { 0 };
     let per_grain = strides.anchor + 12 * strides.vector + 16 + per_slot * EXPECTED_SLOTS[dim - 2] as usize;
-    4 * (per_grain * grains) as u64
+    4.0 * per_grain as f64 * grains as f64
 }
 
 /// One run of a stage.
@@ -49,6 +64,8 @@ pub(super) struct Dispatch {
 
 pub(super) struct Buffers {
     pub gpu: Session,
+    /// Or 0 if none is long.
+    pub longest_list: u32,
     variant: Option<Variant>,
     by_name: HashMap<&'static str, wgpu::Buffer>,
     bound: HashMap<Stage, (Arc<Pipeline>, wgpu::BindGroup)>,
@@ -56,7 +73,7 @@ pub(super) struct Buffers {
 
 impl Buffers {
     pub fn new(gpu: Session) -> Self {
-        Self { gpu, variant: None, by_name: HashMap::new(), bound: HashMap::new() }
+        Self { gpu, longest_list: 0, variant: None, by_name: HashMap::new(), bound: HashMap::new() }
     }
 
     pub fn get(&self, name: &str) -> &wgpu::Buffer {
@@ -70,7 +87,8 @@ impl Buffers {
         }
         let strides = Strides::new(variant.dim);
         let vectors = grains * strides.vector;
-        let counters = most_cells(grains) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
+        let counters =
+            most_buckets(grains) + MOST_CLASSES * most_buckets(0) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
         let words = [
             ("params", size_of::<Params>() / 4),
             ("control", size_of::<Control>() / 4),
@@ -87,6 +105,7 @@ impl Buffers {
             ("tile_sums", counters.div_ceil((GROUP * SCAN_RUN) as usize)),
             ("places", 2 * grains),
             ("members", grains),
+            ("giants", grains.min(MOST_GIANTS as usize + 1)),
             ("history_ranges", if variant.friction { 2 * grains } else { 0 }),
             ("slots", 0),
             ("springs", 0),
@@ -104,12 +123,13 @@ impl Buffers {
             return Ok(());
         }
         let limit = largest_buffer(&self.gpu.limits);
-        require!(
-            needed <= limit,
-            "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}; use at most {:.0}% as many grains, \
-             or `backend = cpu`",
-            (100.0 * limit as f64 / needed as f64).floor()
-        );
+        if needed > limit {
+            return Err(Error::Device(format!(
+                "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}; use at most {:.0}% as many \
+                 grains, or `backend = cpu`",
+                (100.0 * limit as f64 / needed as f64).floor()
+            )));
+        }
         let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };
         let role = if matches!(name, "params" | ARGUMENTS) { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
         self.bound.clear();
@@ -143,9 +163,8 @@ impl Buffers {
         self.write(ARGUMENTS, 0, &table)?;
         dispatches.iter().try_for_each(|dispatch| self.bind(dispatch.stage))?;
         self.gpu.count(dispatches.len(), 0, 0);
-        let threads = dispatches.iter().map(|dispatch| u64::from(dispatch.threads)).max().unwrap_or(1);
-        let length = ((self.gpu.work_per_submission / threads) as usize).clamp(1, LONGEST_SUBMISSION);
-        for submission in dispatches.chunks(length) {
+        let threads = dispatches.iter().map(|dispatch| dispatch.threads).max().unwrap_or(1);
+        for submission in dispatches.chunks(submission_length(self.gpu.is_discrete, threads, self.longest_list)) {
             self.gpu.submit(|encoder| {
                 let mut pass = encoder.begin_compute_pass(&Default::default());
                 for dispatch in submission {

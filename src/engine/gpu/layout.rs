@@ -16,6 +16,12 @@ pub(super) const SCAN_RUN: u32 = 16;
 pub(super) const MOST_PARTIALS: u32 = 2048;
 /// The size of `Totals`, in which a workgroup leaves its share of a sum.
 pub(super) const TOTALS_WORDS: usize = 12;
+/// A list of more slots gets a workgroup of its own in a rebuild.
+pub(super) const LONG_LIST: u32 = 512;
+/// The workgroups that one dispatch can have everywhere.
+pub(super) const MOST_GIANTS: u32 = 65_535;
+/// Classes of sizes: enough for a ratio of 1,500 without any gap between them.
+pub(super) const MOST_CLASSES: usize = 8;
 /// Bits of [`Control::faults`].
 pub(super) const UNSTABLE: u32 = 1;
 pub(super) const LOOPS_CUT: u32 = 2;
@@ -27,14 +33,26 @@ pub(super) struct Axis {
     pub strain: u64,
     pub shrinks: u32,
     pub periodic: u32,
-    pub cells: u32,
-    pub cells_per_length: f32,
+    pub padding: [u32; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Grid {
+    pub counts: [u32; 3],
+    pub first_bucket: u32,
+    pub cells_per_word: [u32; 3],
+    pub buckets: u32,
+    pub is_hashed: u32,
+    pub largest_radius: f32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Params {
     pub axes: [Axis; 3],
+    pub grids: [Grid; MOST_CLASSES],
     pub strain_rate: [f32; 3],
     pub time_step: f32,
     pub free_axes: [f32; 3],
@@ -67,7 +85,8 @@ pub(super) struct Params {
     pub bath_step: f32,
     pub bath_momentum: f32,
     pub bath_noise: f32,
-    pub padding: [u32; 2],
+    pub size_classes: u32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -80,7 +99,7 @@ pub(super) struct Arguments {
     pub start: u32,
     pub length: u32,
     pub noise_key: u32,
-    pub padding: u32,
+    pub partner_bits: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -125,6 +144,9 @@ pub(super) struct Control {
     pub update: Update,
     pub steps_taken: u32,
     pub faults: u32,
+    pub giants: u32,
+    pub longest_list: u32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -11,9 +11,10 @@ pub(super) mod tests;
 mod transfer;
 
 pub use self::adapter::{Adapter, adapters};
+pub(super) use self::buffers::expected_bytes;
 
 use self::buffers::{Buffers, Dispatch};
-use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_PARTIALS, Params, SLICE, UNSTABLE};
+use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_CLASSES, MOST_PARTIALS, Params, SLICE, UNSTABLE};
 use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
@@ -21,18 +22,9 @@ use super::order::CLUSTER;
 use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result, require};
 use crate::gpu::{Choice, Session};
+use crate::model::cells::{Grid, SizeClass};
 use crate::model::contact::Model;
-use crate::model::neighbors::mean_diameter;
 use crate::model::space::{Space, Strain};
-
-/// The bytes of the host's own memory that the device's buffers will take.
-pub(super) fn host_bytes(choice: Choice, grains: usize, dim: usize, friction: bool) -> u64 {
-    if choice.is_discrete() { 0 } else { buffers::expected_bytes(grains, dim, friction) }
-}
-
-pub(super) fn most_grains(choice: Choice, dim: usize) -> usize {
-    buffers::most_grains(&choice.adapter.limits(), dim)
-}
 
 pub(super) fn engine(choice: Choice, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
     Ok(Box::new(Gpu::new(Session::open(choice)?, grains, dim)?))
@@ -131,7 +123,8 @@ struct System {
     model: Model,
     radii: Vec<f64>,
     masses: Vec<f64>,
-    mean_diameter: f64,
+    /// Each with whether its cells are hashed, which stays as the load found it.
+    classes: Vec<(SizeClass, bool)>,
     box_scale: BoxScale,
     /// The length that a fixed-point 1 stands for: a power of two.
     quantum: f64,
@@ -141,10 +134,20 @@ struct System {
     /// Where the current state starts in the double buffers.
     current: u32,
     slots: usize,
+    prepared: Option<PreparedStep>,
+}
+
+/// The move that the last Verlet step has left for the next. `drift` would make it again, but a compiler may round the two
+/// differently, and then a pause to take a log would change the run.
+#[derive(Clone, Copy)]
+struct PreparedStep {
+    time_step: f64,
+    strain_rate: Strain,
+    is_stale: bool,
 }
 
 impl System {
-    fn new(state: &State) -> Self {
+    fn new(state: &State, skin: f64) -> Self {
         let packing = &state.packing;
         let farthest = packing.positions.iter().map(|&point| packing.space.wrap(point).amax()).fold(0.0, f64::max);
         let extent = farthest.max(packing.space.longest_side()).max(packing.largest_diameter());
@@ -152,12 +155,12 @@ impl System {
         let friction = packing.model.friction;
         let (constant, ratio) = friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
         let Mobility { mean_mass, largest_mass, .. } = Mobility::of(state);
-        Self {
+        let mut system = Self {
             space: packing.space,
             model: packing.model,
             radii: packing.radii.clone(),
             masses: state.masses.clone(),
-            mean_diameter: mean_diameter(&packing.radii),
+            classes: Vec::new(),
             box_scale: BoxScale::of(state),
             quantum,
             params: Params {
@@ -176,7 +179,13 @@ impl System {
             line: state.line,
             current: 0,
             slots: 0,
-        }
+            prepared: None,
+        };
+        let classes = SizeClass::at_most(MOST_CLASSES, &packing.radii, skin);
+        let width = |class: &SizeClass| system.cell_width(class, skin);
+        let grids = Grid::of_classes(&packing.space, (&packing.positions, &packing.radii), &classes, width);
+        system.classes = classes.into_iter().zip(grids.iter().map(|grid| grid.is_hashed)).collect();
+        system
     }
 
     fn to_fixed(&self, length: f64) -> i64 {
@@ -221,13 +230,21 @@ impl System {
                 ..self.arguments(step as u32)
             })
             .collect();
-        let mut dispatches = vec![self.per_grain(Stage::Drift, 0)];
+        let Dynamics { time_step, strain_rate, .. } = *dynamics;
+        let prepared = self.prepared.filter(|step| (step.time_step, step.strain_rate) == (time_step, strain_rate));
+        if steps > 0 && prepared.is_some_and(|step| step.is_stale) {
+            return Ok(Outcome::Stale(0));
+        }
+        let mut dispatches = Vec::from_iter((steps > 0 && prepared.is_none()).then(|| self.per_grain(Stage::Drift, 0)));
         dispatches.extend((0..steps as usize).map(|step| self.per_grain(Stage::Verlet, step)));
         self.strain = strains[steps as usize];
         let control = self.run_batch(buffers, &argument_rows, dispatches)?;
         let taken = control.steps_taken;
         self.strain = strains[taken as usize];
         self.current = halves[taken as usize % 2];
+        if steps > 0 {
+            self.prepared = Some(PreparedStep { time_step, strain_rate, is_stale: control.halt_at == taken });
+        }
         Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.thermo(&control)) })
     }
 
@@ -238,6 +255,7 @@ impl System {
         first_step: u64,
         steps: u32,
     ) -> Result<Outcome> {
+        self.prepared = None;
         if minimisation.restart {
             self.line = SearchLine::default();
         }

@@ -1,11 +1,11 @@
 //! Has the device fold the displacements into the anchor and build its cell and neighbour lists.
 
-use super::buffers::{Buffers, Dispatch};
-use super::layout::{Arguments, Axis, Control, SCAN_RUN, SLICE, Strides};
+use super::buffers::{Buffers, Dispatch, LONGEST_LIST};
+use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides};
 use super::{Stage, System, check_faults};
 use crate::engine::Anchoring;
-use crate::error::Result;
-use crate::model::neighbors::cell_counts;
+use crate::error::{Error, Result};
+use crate::model::cells::{self, SizeClass, bucket_count};
 use crate::model::space::{Strain, Vector, to_f32};
 
 /// The bits that the longest listed separation fills before it is squared: just under 62, so that rounding cannot carry
@@ -17,6 +17,9 @@ const COUNT: usize = 0;
 const FILL: usize = 1;
 const SCAN_CELLS: usize = 2;
 const SCAN_SLICES: usize = 3;
+
+/// The unit of a fixed-point number's high word, by which cells are found.
+const WORD: f64 = (1u64 << 32) as f64;
 
 impl System {
     /// The strain from the anchor to the current state multiplied by `scale`.
@@ -34,7 +37,7 @@ impl System {
         buffers.write("control", 0, &[Control::default()])?;
         buffers.clear("counters")?;
         // Each scan covers one tally more than its section fills, which becomes the total.
-        let argument_rows = [
+        let mut argument_rows = vec![
             self.arguments(0),
             self.arguments(1),
             Arguments { start: 0, length: params.neighbor_counters, ..Arguments::default() },
@@ -55,17 +58,60 @@ impl System {
         let (total, faults) = (4 * (params.slice_counters + slices) as usize, std::mem::offset_of!(Control, faults));
         let counted: Vec<u32> = buffers
             .gpu
-            .read(&[(buffers.get("counters"), total..total + 4), (buffers.get("control"), faults..faults + 4)])?;
-        check_faults(counted[1])?;
-        self.slots = counted[0] as usize;
+            .read(&[(buffers.get("counters"), total..total + 4), (buffers.get("control"), faults..faults + 12)])?;
+        let [slots, faults, giants, longest_list] = std::array::from_fn(|word| counted[word]);
+        check_faults(faults)?;
+        if giants > MOST_GIANTS || longest_list > LONGEST_LIST {
+            return Err(Error::Device(format!(
+                "{giants} grains have up to {longest_list} neighbours each, and a GPU takes {MOST_GIANTS} such grains \
+                 with {LONGEST_LIST}; use `backend = cpu`"
+            )));
+        }
+        (self.slots, buffers.longest_list) = (slots as usize, longest_list);
         let strides = Strides::new(self.space.dim);
         buffers.reserve("slots", self.slots * strides.slot)?;
         if self.model.friction.is_some() {
             buffers.reserve("springs", self.slots * strides.vector)?;
         }
-        let filling =
-            [Stage::Pairs, Stage::Order, Stage::FillSlots].into_iter().chain(anchoring.exact.then_some(Stage::Refine));
-        buffers.run(&argument_rows, &filling.map(|stage| self.per_grain(stage, FILL)).collect::<Vec<_>>())
+        let per_giant =
+            |stage, arguments| (giants > 0).then_some(Dispatch { stage, threads: giants * GROUP, arguments });
+        let mut filling = Vec::from([Stage::Pairs, Stage::Order].map(|stage| self.per_grain(stage, FILL)));
+        for partner_bits in sorting_rounds(longest_list) {
+            filling.extend(per_giant(Stage::OrderLong, argument_rows.len()));
+            argument_rows.push(Arguments { partner_bits, ..Arguments::default() });
+        }
+        filling.extend(per_giant(Stage::FillLongSlots, FILL));
+        filling.push(self.per_grain(Stage::FillSlots, FILL));
+        if anchoring.exact {
+            filling.push(self.per_grain(Stage::Refine, FILL));
+            filling.extend(per_giant(Stage::RefineLong, FILL));
+        }
+        buffers.run(&argument_rows, &filling)
+    }
+
+    /// The least width of a class's cells.
+    pub(super) fn cell_width(&self, class: &SizeClass, skin: f64) -> f64 {
+        (class.mean_diameter + skin).max(2.0 * WORD * self.quantum)
+    }
+
+    fn describe_grids(&mut self, skin: f64) {
+        let grid_of = |(class, is_hashed): &(SizeClass, bool)| {
+            cells::Grid::new(&self.space, class, self.cell_width(class, skin), *is_hashed)
+        };
+        let grids = cells::Grid::in_sequence(self.classes.iter().map(grid_of));
+        for ((described, grid), (class, _)) in self.params.grids.iter_mut().zip(&grids).zip(&self.classes) {
+            *described = Grid {
+                counts: grid.counts.map(|count| count as u32),
+                first_bucket: grid.first_bucket as u32,
+                cells_per_word: grid.cells_per_length.map(|cells| (cells * self.quantum * WORD * WORD) as u32),
+                buckets: grid.buckets as u32,
+                is_hashed: u32::from(grid.is_hashed),
+                largest_radius: class.largest_radius as f32,
+                ..Grid::default()
+            };
+        }
+        self.params.size_classes = grids.len() as u32;
+        self.params.neighbor_counters = bucket_count(&grids) as u32 + 1;
     }
 
     fn describe_anchor(&mut self, skin: f64, scale: &Vector) {
@@ -73,26 +119,28 @@ impl System {
         self.space = self.space.strained(&strain);
         self.strain = Strain::ZERO;
         let strain = strain.diagonal();
-        let cells = cell_counts(&self.space, self.radii.len(), self.mean_diameter + skin);
+        self.prepared = None;
+        self.describe_grids(skin);
         self.params.axes = std::array::from_fn(|axis| Axis {
             side: self.to_fixed(self.space.width(axis)),
             strain: (strain[axis].abs() * 2f64.powi(64)) as u64,
             shrinks: u32::from(strain[axis] < 0.0),
             periodic: u32::from(self.space.wraps(axis)),
-            cells: cells[axis] as u32,
-            cells_per_length: if axis < self.space.dim {
-                (cells[axis] as f64 / self.space.width(axis)) as f32
-            } else {
-                0.0
-            },
+            ..Axis::default()
         });
         let params = &mut self.params;
-        let margin = 4.0 * f64::from(f32::EPSILON) * self.space.longest_side();
+        // The search rounds the low word of a separation to f32.
+        let margin = 4.0 * f64::from(f32::EPSILON) * WORD * self.quantum;
         let longest_pair = f64::from(params.largest_diameter) + skin + 2.0 * margin;
         params.lift = (LIFTED_BITS - (longest_pair / self.quantum).log2()).clamp(0.0, 31.0) as u32;
         (params.skin, params.scale, params.margin) = (skin as f32, to_f32(scale), margin as f32);
-        params.neighbor_counters = cells.iter().product::<usize>() as u32 + 1;
         params.cursor_counters = params.neighbor_counters + params.grains;
         params.slice_counters = params.cursor_counters + params.grains;
     }
+}
+
+/// For each round of a bitonic sort of so many keys, the bits in which the places that it compares differ.
+fn sorting_rounds(keys: u32) -> impl Iterator<Item = u32> {
+    (0..keys.next_power_of_two().ilog2())
+        .flat_map(|level| [(2 << level) - 1].into_iter().chain((0..level).rev().map(|bit| 1 << bit)))
 }

@@ -1,6 +1,6 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
-use super::layout::{GROUP, LOOPS_CUT, SCAN_RUN, SLICE, UNSTABLE};
+use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
 use crate::engine::{FORCE_GAIN, bath, conjugate, multilevel, order};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
@@ -25,6 +25,9 @@ impl Variant {
             ("GROUP", GROUP),
             ("SLICE", SLICE),
             ("SCAN_RUN", SCAN_RUN),
+            ("LONG_LIST", LONG_LIST),
+            ("MOST_GIANTS", MOST_GIANTS),
+            ("MOST_CLASSES", MOST_CLASSES as u32),
             ("UNSTABLE", UNSTABLE),
             ("LOOPS_CUT", LOOPS_CUT),
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
@@ -75,16 +78,19 @@ macro_rules! stages {
 
 stages! {
     SaveHistory: "save_history" in ["rebuild/save_history"];
-    MoveAnchors: "move_anchors" in ["rebuild/cells", "rebuild/move_anchors"];
+    MoveAnchors: "move_anchors" in ["rebuild/lists", "rebuild/cells", "rebuild/move_anchors"];
     SumTiles: "sum_tiles" in ["rebuild/scan"];
     ScanTileSums: "scan_tile_sums" in ["rebuild/scan"];
     ScanTiles: "scan_tiles" in ["rebuild/scan"];
     Scatter: "scatter" in ["rebuild/scatter"];
-    Pairs: "pairs" in ["rebuild/cells", "rebuild/pairs"];
-    Slices: "slices" in ["rebuild/slices"];
-    Order: "order" in ["rebuild/cells", "rebuild/order"];
-    FillSlots: "fill_slots" in ["rebuild/cells", "rebuild/fill_slots"];
-    Refine: "refine" in ["rebuild/cells", "rebuild/refine"];
+    Pairs: "pairs" in ["rebuild/lists", "rebuild/cells", "rebuild/pairs"];
+    Slices: "slices" in ["rebuild/lists", "rebuild/slices"];
+    Order: "order" in ["rebuild/lists", "rebuild/order"];
+    OrderLong: "order_long" in ["rebuild/order_long"];
+    FillLongSlots: "fill_long_slots" in ["rebuild/lists", "rebuild/slot", "rebuild/fill_long_slots"];
+    FillSlots: "fill_slots" in ["rebuild/lists", "rebuild/slot", "rebuild/fill_slots"];
+    Refine: "refine" in ["rebuild/lists", "rebuild/refine"];
+    RefineLong: "refine_long" in ["rebuild/lists", "rebuild/refine"];
     Drift: "drift" in ["shared/scene", "step/verlet"];
     Verlet: "verlet" in ["shared/scene", "step/verlet"];
     Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::layout::{Axis, Grain, Strides, Sums};
+use super::layout::{Axis, Grain, Grid, Strides, Sums};
 use super::*;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{at_rest, gas, plain};
@@ -35,15 +35,16 @@ fn rust_and_wgsl_layouts_agree() {
             assert_eq!(wgsl_layout(3, stringify!($type)), (size_of::<$type>(), offsets));
         };
     }
-    compare!(Axis: side strain shrinks periodic cells cells_per_length);
-    compare!(Params: axes strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
+    compare!(Axis: side strain shrinks periodic);
+    compare!(Grid: counts first_bucket cells_per_word buckets is_hashed largest_radius);
+    compare!(Params: axes grids strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
         tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
-        preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise);
-    compare!(Arguments: strain index next_strain current start length noise_key);
+        preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes);
+    compare!(Arguments: strain index next_strain current start length noise_key partner_bits);
     compare!(SearchLine: box_force step box_direction retreats);
     compare!(Update: alpha rewind steer beta step noise);
-    compare!(Control: line strain halt_at sums update steps_taken faults);
+    compare!(Control: line strain halt_at sums update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
         largest_torque_squared travel_squared);
     compare!(Grain: radius inverse_mass first_slot slot_count);
@@ -128,8 +129,39 @@ fn a_lost_device_is_an_error() {
 pub(crate) fn losable(grains: usize) -> (Opened, impl Fn()) {
     let gpu = with_buffers_of(1 << 24, grains).unwrap();
     let device = gpu.buffers.gpu.device();
-    let (stepper, pool) = (Stepper::new(Box::new(gpu)), Pool::new(1).unwrap());
-    (Opened { stepper, pool, backend: Backend::Gpu, description: String::new() }, move || device.destroy())
+    (opened(gpu), move || device.destroy())
+}
+
+/// An engine in whose shaders the first text is replaced by the second.
+pub(crate) fn damaged(grains: usize, dim: usize, damage: [&'static str; 2]) -> Opened {
+    let mut session = Session::open(Choice::of(None).unwrap()).unwrap();
+    session.damage = Some(damage);
+    opened(Gpu::new(session, grains, dim).unwrap())
+}
+
+/// An engine whose buffers are too small for any list.
+pub(crate) fn cramped() -> Opened {
+    opened(with_buffers_of(1 << 11, 1).unwrap())
+}
+
+fn opened(gpu: Gpu) -> Opened {
+    Opened {
+        stepper: Stepper::new(Box::new(gpu)),
+        pool: Pool::new(1).unwrap(),
+        backend: Backend::Gpu,
+        adapter: Some("a card".into()),
+        description: String::new(),
+        warnings: Vec::new(),
+    }
+}
+
+#[test]
+fn a_giant_keeps_submissions_short() {
+    use super::buffers::submission_length;
+    assert_eq!(submission_length(true, 100_000, 0), 24);
+    assert_eq!(submission_length(false, 1 << 20, 0), 4);
+    assert_eq!(submission_length(true, 100_000, 30_000), 2);
+    assert_eq!(submission_length(true, 100_000, 200_000), 1);
 }
 
 #[test]

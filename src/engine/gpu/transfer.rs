@@ -19,7 +19,7 @@ impl System {
         let packing = &state.packing;
         let grains = packing.len();
         buffers.prepare(Variant::of(packing), grains)?;
-        let mut system = Self::new(&state);
+        let mut system = Self::new(&state, skin);
         let dim = packing.space.dim;
         let anchors = rows(grains, dim + 1, |grain, anchor| {
             let position = packing.space.wrap(packing.positions[grain]);

@@ -5,6 +5,7 @@ mod forces;
 mod friction;
 mod lammps;
 mod response;
+mod shapes;
 mod twins;
 
 use rand::{RngExt, SeedableRng};

@@ -80,7 +80,8 @@ impl Decoder {
     fn spend(&mut self, bytes: u64) -> Result<()> {
         require!(bytes <= self.budget, "the variables decode to more than the limit of {} GiB", BUDGET >> 30);
         self.budget -= bytes;
-        Ok(())
+        // The stored bytes are held while they are decoded.
+        crate::io::require_memory_to_read(2.0 * bytes as f64)
     }
 
     fn words<const N: usize>(&self, input: &mut dyn Read) -> Result<[u32; N]> {
@@ -170,11 +171,14 @@ impl Decoder {
     }
 
     fn text(&mut self, input: &mut dyn Read, count: u64) -> Result<String> {
-        self.spend(count.saturating_mul(32))?;
-        let (kind, bytes) = self.element(input, 4 * count)?;
+        // The settings of a packing may list tens of millions of diameters, at a byte a character.
+        self.spend(count)?;
+        let (kind, bytes) = self.element(input, (4 * count).min(count + self.budget))?;
+        self.spend((bytes.len() as u64).saturating_sub(count))?;
         if storage(kind)?.size() == 1 {
             return Ok(String::from_utf8_lossy(&bytes).into_owned());
         }
+        self.spend(6 * bytes.len() as u64)?;
         let character = |code: f64| char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
         Ok(self.numbers(kind, &bytes)?.into_iter().map(character).collect())
     }

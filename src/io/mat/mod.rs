@@ -9,9 +9,9 @@ mod write;
 
 pub(crate) use encode::save;
 pub(crate) use read::{read, stored_config, stored_scalars};
-pub(crate) use sidecar::write_sidecar;
+pub(crate) use sidecar::{require_sidecar_holds, write_sidecar};
 pub(crate) use value::{Fields, Value};
-pub(crate) use write::{write, write_with_modes};
+pub(crate) use write::{require_holds, write, write_with_modes};
 
 const FORMAT_VERSION: f64 = 1.0;
 const POSITIONS: [&str; 3] = ["vecPosX", "vecPosY", "vecPosZ"];

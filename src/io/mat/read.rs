@@ -1,5 +1,6 @@
 //! A packing from `.mat` variables: ours, GranE's, or the older GranMA's.
 
+use std::cell::Cell;
 use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
@@ -45,8 +46,13 @@ pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
     let is_small = |name: &str| ["scal", "bool", "str", "L", "K", "P_"].iter().any(|start| name.starts_with(start));
     let is_grains =
         |name: &str| NAMINGS.iter().any(|naming| naming.positions.contains(&name) || naming.diameters == name);
+    // Our own files name their version first, and their grains at the top level only repeat those of `sFullState`.
+    let is_own = Cell::new(false);
     let file = decode(file, |name| {
-        is_small(name) || is_grains(name) || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides")
+        is_own.update(|is_own| is_own || name == "scalFormatVersion");
+        is_small(name)
+            || (is_grains(name) && !is_own.get())
+            || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides")
     })?;
     if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file) }
 }

@@ -3,14 +3,24 @@
 use std::path::Path;
 
 use super::encode::save;
-use super::value::{Fields, Value};
+use super::value::{Fields, LARGEST_DATA, Value};
 use super::write::{nominal_tangential_stiffness, set_contact_pairs, tangential_forces};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::model::grain::inertia_factor;
 use crate::model::network::{ContactPair, Network};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::space::Vector;
+
+pub(crate) fn require_sidecar_holds(grains: usize, dim: usize, contacts: usize) -> Result<()> {
+    let bytes = (20 * grains + if dim == 2 { 68 } else { 56 } * contacts) as u64;
+    require!(
+        bytes <= LARGEST_DATA,
+        "the friction state takes about {:.1} GB, but a .mat file holds 2.1 GB a variable; leave out save_friction_state",
+        bytes as f64 / 1e9
+    );
+    Ok(())
+}
 
 /// The dashpots are the run's γn and γt, which the sidecar repeats.
 pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_tangential]: [f64; 2]) -> Result<()> {

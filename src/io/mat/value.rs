@@ -34,6 +34,8 @@ pub(super) mod class {
 pub(super) const HEADER_BYTES: usize = 128;
 /// MATLAB's own limit on one variable of a level-5 file.
 pub(super) const LARGEST_VARIABLE: u64 = i32::MAX as u64;
+/// What that leaves a struct for its arrays, after its names and scalars.
+pub(super) const LARGEST_DATA: u64 = LARGEST_VARIABLE - 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {

@@ -3,14 +3,26 @@
 use std::path::Path;
 
 use super::encode::save;
-use super::value::{Fields, Value};
+use super::value::{Fields, LARGEST_DATA, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
 use crate::analysis::examine::Examined;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::model::contact::{Law, Tangential, customary_diameter};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
+
+/// Refuses a packing whose `sFullState` would be too large.
+pub(crate) fn require_holds(grains: usize, dim: usize, springs: usize) -> Result<()> {
+    let bytes = (grains * (8 * (dim + 1) + 1) + springs * 8 * (dim + 2)) as u64;
+    require!(
+        bytes <= LARGEST_DATA,
+        "the packing takes about {:.1} GB, but a .mat file holds 2.1 GB a variable; save it as .npz, in `pack` with \
+         `format = npz`",
+        bytes as f64 / 1e9
+    );
+    Ok(())
+}
 
 pub(crate) fn write(path: &Path, record: &Record) -> Result<()> {
     save(path, &variables(record)?)

@@ -11,8 +11,10 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// `None` without a display.
+    /// `None` without a display, and on macOS in any thread but the main one, for which a window would wait.
     pub fn open(size: [u32; 2]) -> Option<Self> {
+        #[cfg(target_os = "macos")]
+        objc2::MainThreadMarker::new()?;
         let options = WindowOptions { resize: true, scale_mode: ScaleMode::AspectRatioStretch, ..Default::default() };
         let mut window = minifb::Window::new(TITLE, size[0] as usize, size[1] as usize, options).ok()?;
         window.set_target_fps(0);
