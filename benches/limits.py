@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,30 +115,35 @@ def caps(binary: str) -> Rows:
     print(f"smallest cgroup that is accepted, over the peak: at most {worst_excess:.2f}")
 
 
-def lattice(counts: list[int]) -> Floats:
-    """A shaken square or cubic lattice of unit grains, whose neighbours overlap."""
-    sites = np.indices(counts).reshape(len(counts), -1).T * 0.98 + 0.49
-    shaken: Floats = sites + np.random.default_rng(1).uniform(-0.003, 0.003, sites.shape)
-    return shaken
+def lattice(widths: list[float]) -> tuple[Floats, Floats]:
+    """A shaken triangular or face-centred cubic lattice of overlapping unit grains, and its box of about these sides."""
+    steps = 0.98 * np.sqrt([1 / 4, 3 / 4] if len(widths) == 2 else [1 / 2] * 3)
+    counts = 2 * np.round(widths / steps / 2).astype(int)
+    sites = np.indices(tuple(counts)).reshape(len(widths), -1).T
+    centres = (sites[sites.sum(axis=1) % 2 == 0] + 0.5) * steps
+    return centres + np.random.default_rng(1).uniform(-0.003, 0.003, centres.shape), counts * steps
 
 
-def skewed_shapes(dim: int, grains: int) -> dict[str, tuple[Floats, Floats, list[float]]]:
-    side = round(grains ** (1 / dim))
-    block, length = lattice([side] * dim), 0.98 * side
-    radii = np.full(len(block), 0.5)
-    offsets = np.random.default_rng(2).uniform(0, 2.9e6, (len(block) // 10**dim, 1, dim))
+def save_shapes(dim: int, grains: int) -> dict[str, int]:
+    """Returns the grains of each."""
+    volume = grains * 0.98**dim * math.sqrt(3 / 4 if dim == 2 else 1 / 2)
+    block, box = lattice([volume ** (1 / dim)] * dim)
+    cluster, vast = lattice([10] * dim)[0], np.full(dim, 3e6)
+    offsets = np.random.default_rng(2).uniform(0, 2.9e6, (grains // len(cluster), 1, dim))
     # The giant takes the place of the grains that it would swallow.
-    giant = min(100, length / 2) / 2
-    outside = block[np.linalg.norm(block - length / 2, axis=1) > giant + 0.48]
-    thin = [len(block) // 3 ** (dim - 1)] + [3] * (dim - 1)
+    giant = min(100, box[0] / 2) / 2
+    outside = block[np.linalg.norm(block - box / 2, axis=1) > giant + 0.48]
     shapes = {
-        "usual": (block, radii, [length] * dim),
-        "corner": (block, radii, [3e6] * dim),
-        "clusters": ((offsets + lattice([10] * dim)).reshape(-1, dim), radii, [3e6] * dim),
-        "giant": (np.vstack([outside, [length / 2] * dim]), np.append(radii[: len(outside)], giant), [length] * dim),
-        "thin": (lattice(thin), radii, [0.98 * count for count in thin]),
+        "usual": (block, box),
+        "corner": (block, vast),
+        "clusters": ((offsets + cluster).reshape(-1, dim), vast),
+        "giant": (np.vstack([outside, box / 2]), box),
+        "thin": lattice([volume / 3 ** (dim - 1)] + [3] * (dim - 1)),
     }
-    return {name: (centres, radii[: len(centres)], box) for name, (centres, radii, box) in shapes.items()}
+    for name, (centres, sides) in shapes.items():
+        radii = np.append(np.full(len(centres) - 1, 0.5), giant if name == "giant" else 0.5)
+        np.savez(name, positions=centres, radii=radii, box=sides, periodic=True)
+    return {name: len(centres) for name, (centres, _) in shapes.items()}
 
 
 def shapes(binary: str) -> Rows:
@@ -155,10 +161,9 @@ def shapes(binary: str) -> Rows:
         (f"{relax} 20 --backend gpu", 2 * 10**5),
     ]:
         for dim in 2, 3:
-            counts = {}
-            for name, (centres, radii, box) in skewed_shapes(dim, grains).items():
-                np.savez(name, positions=centres, radii=radii, box=box, periodic=True)
-                counts[name] = len(radii)
+            # A child's peak counts from that of its parent, which must therefore stay small.
+            with ProcessPoolExecutor(1) as helper:
+                counts = helper.submit(save_shapes, dim, grains).result()
             ends: dict[str, list[Ending]] = {name: [] for name in counts}
             for name in list(counts) * PAIRS:
                 ends[name].append(end_of(binary, command.replace("FILE", f"{name}.npz")))

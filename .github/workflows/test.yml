@@ -20,21 +20,37 @@ jobs:
         with:
           init-shell: none
       - uses: Swatinem/rust-cache@v2
+      # The tests mock a cgroup in a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/test
 
-  quick:
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - { os: ubuntu-24.04, rust: "1.95" }
-          - { os: macos-latest, rust: stable }
-          - { os: windows-latest, rust: stable }
-    runs-on: ${{ matrix.os }}
+  oldest-rust:
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update ${{ matrix.rust }} && rustup default ${{ matrix.rust }}
+      - run: rustup update 1.95 && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: scripts/test quick
+
+  desktop:
+    # The shaders run through Metal on the runner's virtual GPU, and through DX12 on WARP, which is part of Windows.
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
         shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && rustup default stable
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo run --locked -- devices --check
+      - run: cargo test --locked --workspace -- --skip lammps
+      - name: A wildcard that no shell expands
+        if: runner.os == 'Windows'
+        shell: cmd
+        run: target\debug\grainpack pack && target\debug\grainpack verify junkyard/*.mat

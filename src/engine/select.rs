@@ -94,7 +94,9 @@ pub(crate) fn thread_count(wanted: Option<usize>) -> Result<usize> {
 
 /// The peak of a run on the host, with its certificate and its file.
 pub(crate) fn run_bytes(grains: usize, dim: usize, friction: bool) -> f64 {
-    grains as f64 * [[500.0, 750.0], [1000.0, 1500.0]][dim - 2][usize::from(friction)]
+    let arrays = grains as f64 * [[500.0, 750.0], [1000.0, 1500.0]][dim - 2][usize::from(friction)];
+    // The allocator keeps freed arrays unless they are large.
+    arrays + (arrays / 3.0).min(100e6)
 }
 
 /// What the GPU engine adds to that, if its buffers lie in the host's memory.

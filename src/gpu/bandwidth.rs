@@ -6,6 +6,7 @@ use wgpu::BufferUsages;
 
 use super::Session;
 use crate::error::Result;
+use crate::support::memory;
 
 /// Copied by one row of workgroups.
 const ROW_BYTES: u64 = 1 << 20;
@@ -20,6 +21,9 @@ impl Session {
     pub fn copy_bandwidth(&self) -> Result<f64> {
         let wanted = if self.is_discrete { DISCRETE_BYTES } else { SHARED_BYTES };
         let rows = wanted.min(self.limits.max_buffer_size).min(self.limits.max_storage_buffer_binding_size) / ROW_BYTES;
+        if !self.is_discrete {
+            memory::require((2 * rows * ROW_BYTES) as f64, "timing a copy", |_| "use fewer grains".into())?;
+        }
         let original = self.create_buffer("original", rows * ROW_BYTES, BufferUsages::STORAGE)?;
         let duplicate = self.create_buffer("duplicate", rows * ROW_BYTES, BufferUsages::STORAGE)?;
         let pipeline = self.pipeline("copy_words", include_str!("../../shaders/copy.wgsl").into())?;

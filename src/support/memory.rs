@@ -32,8 +32,13 @@ impl Limit {
         let process = system.process(own)?;
         let limit = |source, allowed: u64, used: u64| Self { source, allowed: allowed as f64, used: used as f64 };
         let machine = limit("this machine has", system.total_memory(), process.memory());
-        let cgroup = (process.cgroup_limits().filter(|cgroup| cgroup.total_memory < system.total_memory()))
-            .map(|cgroup| limit("its cgroup (Slurm's --mem) allows", cgroup.total_memory, cgroup.rss.max(process.memory())));
+        let cgroup = (process
+            .cgroup_limits()
+            .or_else(|| system.cgroup_limits())
+            .filter(|cgroup| cgroup.total_memory < system.total_memory()))
+        .map(|cgroup| {
+            limit("its cgroup (Slurm's --mem) allows", cgroup.total_memory, cgroup.rss.max(process.memory()))
+        });
         let mapping = address_space_limit()
             .map(|(source, allowed)| limit(source, allowed, process.virtual_memory() + mapped as u64));
         let known = [Some(machine), cgroup, mapping].into_iter().flatten().filter(|limit| limit.allowed > 0.0);
@@ -54,9 +59,9 @@ fn address_space_limit() -> Option<(&'static str, u64)> {
     None
 }
 
-/// The bytes that the process may still take. On a system that cannot be asked, any.
-pub(crate) fn room() -> f64 {
-    Limit::tightest(0.0).map_or(f64::INFINITY, |limit| limit.room())
+/// The bytes that the process may still take, beside such a mapping as [`require_mapping`]'s. On a system that cannot be asked, any.
+pub(crate) fn room(mapped: f64) -> f64 {
+    Limit::tightest(mapped).map_or(f64::INFINITY, |limit| limit.room())
 }
 
 /// For a job that takes so many bytes more than the process holds now. `mend` is given the share that would fit.

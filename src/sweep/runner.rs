@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher, notify};
+use crate::linear::dense::SOLVER_MAPPING;
 use crate::support::memory;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -54,7 +55,8 @@ impl Sweep {
         crate::io::atomic::require_writable(&self.tables()[0])?;
         let ([small, large], mut rows) = (self.lots(shard.jobs(self.grid.len()))?, Vec::new());
         let total = small.jobs.len() + large.jobs.len();
-        let side_by_side = small.workers(threads, memory::room());
+        // Each dense solve asks for the solver's buffer, although the first has mapped it.
+        let side_by_side = small.workers(threads, memory::room(2.0 * SOLVER_MAPPING));
         if side_by_side < threads.min(small.jobs.len()) {
             notify(watcher, format!("the memory lets {side_by_side} of these jobs run at a time"));
         }

@@ -210,7 +210,10 @@ def test_a_time_limit_must_outlast_the_warning():
     for limit in "2", "3", "2:30", "0:03:00", "0-0:2":
         assert "more than 180 s" in sweep(f'[slurm]\noptions = ["--time={limit}"]', "--slurm", code=2)["error"]
     for limit in "4", "3:01", "1:00:00", "0-1", "0", "UNLIMITED":
-        assert f"--time={limit}\n" in Path(sweep(f'[slurm]\noptions = ["--time={limit}"]', "--slurm")["script"]).read_text()
+        assert (
+            f"--time={limit}\n"
+            in Path(sweep(f'[slurm]\noptions = ["--time={limit}"]', "--slurm")["script"]).read_text()
+        )
 
 
 def test_the_script_asks_for_memory_unless_the_user_does():

@@ -7,6 +7,8 @@ use rayon::prelude::*;
 use super::System;
 use super::lanes::{WIDTH, point_size};
 use crate::engine::Usage;
+use crate::error::Result;
+use crate::support::memory;
 
 /// Larger than the caches of a workstation.
 const COPIED_BYTES: usize = 128 << 20;
@@ -28,7 +30,8 @@ impl<const D: usize> System<D> {
 }
 
 /// The best of a few copies on the current pool.
-pub(super) fn copy_bandwidth() -> f64 {
+pub(super) fn copy_bandwidth() -> Result<f64> {
+    memory::require(2.0 * COPIED_BYTES as f64, "timing a copy", |_| "use fewer grains".into())?;
     let (source, mut copy) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
     let timed = |_| {
         let started = Instant::now();
@@ -36,5 +39,5 @@ pub(super) fn copy_bandwidth() -> f64 {
         std::hint::black_box(&copy);
         2.0 * COPIED_BYTES as f64 / started.elapsed().as_secs_f64()
     };
-    (0..4).map(timed).fold(0.0, f64::max)
+    Ok((0..4).map(timed).fold(0.0, f64::max))
 }

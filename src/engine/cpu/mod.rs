@@ -115,7 +115,7 @@ impl<const D: usize> Engine for Cpu<D> {
     }
 
     fn copy_bandwidth(&mut self) -> Result<f64> {
-        Ok(cost::copy_bandwidth())
+        cost::copy_bandwidth()
     }
 }
 

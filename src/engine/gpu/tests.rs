@@ -99,6 +99,32 @@ fn every_shader_needs_no_feature_and_translates_to_metal_and_hlsl() {
     }
 }
 
+/// Khronos's front end is the HLSL compiler that installs on Linux. On Windows, the self-test meets Microsoft's.
+#[cfg(target_os = "linux")]
+#[test]
+fn glslang_compiles_the_hlsl() {
+    let folder = tempfile::tempdir().unwrap();
+    // Between them, these have every line of every file.
+    let variants = [(2, Law::Hooke, false, false), (3, Law::Hertz, true, true), (2, Law::Harmonic, true, true)];
+    for ((dim, law, friction, walls), stage) in
+        variants.into_iter().flat_map(|it| Stage::ALL.iter().map(move |stage| (it, stage)))
+    {
+        let module = naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls })).unwrap();
+        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
+        let mut text = String::new();
+        let translated =
+            hlsl::Writer::new(&mut text, &Default::default(), &Default::default()).write(&module, &info, None).unwrap();
+        let place = module.entry_points.iter().position(|entry| entry.name == stage.entry()).unwrap();
+        std::fs::write(folder.path().join("stage.hlsl"), text).unwrap();
+        let entry = translated.entry_point_names[place].as_ref().unwrap();
+        let compiled = (std::process::Command::new("glslang").current_dir(&folder))
+            .args(["-D", "-V", "-Od", "-S", "comp", "-e", entry, "stage.hlsl"])
+            .output()
+            .expect("scripts/test installs glslang");
+        assert!(compiled.status.success(), "{stage:?}: {}", String::from_utf8_lossy(&compiled.stdout));
+    }
+}
+
 fn with_buffers_of(bytes: u64, grains: usize) -> Result<Gpu> {
     let limits = wgpu::Limits { max_storage_buffer_binding_size: bytes, ..Default::default() };
     Gpu::new(Session::private(Choice::of(None).unwrap(), limits).unwrap(), grains, 2)
