@@ -2,7 +2,7 @@
 
 Usage: python benches/limits.py GRAINPACK [caps] [shapes]
 
-It needs Linux and NumPy, and exits 1 if a target is missed. The cgroup is a mock in a mount namespace of the command's own:
+It needs Linux and NumPy, and exits 1 if a target is missed. The cgroup is a mock in the command's own mount namespace:
 it tells the limit but does not enforce it, so the peak is held against it afterwards.
 """
 
@@ -106,7 +106,7 @@ def caps(binary: str) -> Rows:
             crashes += ending.code != free.code
             worst_excess = max(worst_excess, cap / free.peak if kind == "cgroup" else 0)
             print(
-                f"  {command}: takes {free.peak // MB} MB, and under {kind} ends with {ending.code} from {cap // MB} MB",
+                f"  {command}: takes {free.peak // MB} MB; under {kind} ends with {ending.code} from {cap // MB} MB",
                 file=sys.stderr,
             )
     yield f"ends other than a result or a refusal, of {runs}", crashes, "<=", 0
@@ -116,7 +116,7 @@ def caps(binary: str) -> Rows:
 
 
 def lattice(widths: list[float]) -> tuple[Floats, Floats]:
-    """A shaken triangular or face-centred cubic lattice of overlapping unit grains, and its box of about these sides."""
+    """A shaken triangular or face-centred cubic lattice of overlapping unit grains, in a box of about these sides."""
     steps = 0.98 * np.sqrt([1 / 4, 3 / 4] if len(widths) == 2 else [1 / 2] * 3)
     counts = 2 * np.round(widths / steps / 2).astype(int)
     sites = np.indices(tuple(counts)).reshape(len(widths), -1).T
