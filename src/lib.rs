@@ -37,17 +37,19 @@ mod vibration;
 pub use analysis::balance::Summary;
 pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
+pub use analysis::grading::{Grading, grading};
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
+pub use analysis::shrink::{Shrunk, without_overlap};
 pub use analysis::tile::tile;
 pub use analysis::verify::{Verdict, verify};
 pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides, OutputFormat};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
-pub use io::ReadOptions;
 pub use io::contact_table::save_contacts;
 pub use io::load::{Loaded, load, save};
 pub use io::spectra::Spectra;
+pub use io::{ReadOptions, Reading};
 pub use linear::SparseMatrix;
 pub use model::contact::{Friction, Law, Model, Tangential};
 pub use model::packing::Packing;
@@ -62,8 +64,9 @@ pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, 
 /// For the command, the benchmarks and the fuzzers of this crate. No part of the stable interface.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::config::state_sizes;
+    pub use crate::config::state_keys;
     pub use crate::io::table::diameters::read as read_diameters;
+    pub use crate::io::table::sieve::read as read_sieve;
     pub use crate::model::space::parse_axes;
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};

@@ -10,7 +10,7 @@ from . import _exit  # noqa: F401
 from ._contacts import Backbone, Contacts, Verdict, clean_rats, contacts, coordination, fabric, stress, verify
 from ._errors import DeviceError, FileError, GrainpackError, GrainpackWarning, InputError, NotConvergedError
 from ._native import __version__
-from ._packing import Packing, Picture, Run, Summary, load
+from ._packing import Grading, Packing, Picture, Run, Summary, load
 from ._runs import Progress, pack, relax
 from ._vibrations import DensityOfStates, Matrices, Modes, Moduli, density_of_states, matrices, modes, moduli
 
@@ -20,6 +20,7 @@ __all__ = [
     "DensityOfStates",
     "DeviceError",
     "FileError",
+    "Grading",
     "GrainpackError",
     "GrainpackWarning",
     "InputError",

@@ -1,5 +1,6 @@
 """A packing, and its way to and from files and pictures."""
 
+import json
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -32,6 +33,17 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Grading:
+    """The diameters that 10%, 50% and 60% of the grains' volume do not exceed, and the pores."""
+
+    d10: float
+    d50: float
+    d60: float
+    porosity: float
+    void_ratio: float
+
+
+@dataclass(frozen=True)
 class Run:
     """How `pack` or `relax` went."""
 
@@ -58,17 +70,22 @@ class Packing:
     """Grains in a box, with the model of their contacts. It never changes, and its arrays are read-only.
 
     `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
-    The other arguments mean what they do in `pack` with a list of diameters.
+    `masses` gives each grain its own. The other arguments mean what they do in `pack` with a list of diameters.
+
+    After `load`, `reading` has each thing that was assumed, with its `value` and where that is `from`.
     """
 
     positions: Floats
     radii: Floats
+    masses: Floats
     box: Floats
     periodic: tuple[bool, ...]
     law: Law
     stiffness: float
     friction: float
+    unjammed: bool
     run: Run | None
+    reading: dict[str, dict[str, Any]] | None = None
 
     def __init__(
         self,
@@ -77,13 +94,17 @@ class Packing:
         box: ArrayLike,
         *,
         walls: str | None = None,
-        law: Law = "hooke",
-        stiffness: float = 100.0,
+        law: Law | None = None,
+        stiffness: float | None = None,
         friction: float = 0.0,
         kt_ratio: float | None = None,
         mindlin: bool = False,
-        mass: float = 1.0,
+        mass: float | None = None,
         mass_by_volume: bool = False,
+        masses: ArrayLike | None = None,
+        density: float | None = None,
+        youngs_modulus: float | None = None,
+        poisson_ratio: float | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -94,17 +115,23 @@ class Packing:
             raise InputError(f"radii has shape {sizes.shape}; give one for each of the {count} grains")
         if sides.shape != (dim,):
             raise InputError(f"box has shape {sides.shape}; give the {dim} sides")
+        own = None if masses is None else _convert.floats("masses", masses).ravel()
+        if own is not None and (len(own) != count or mass_by_volume or (mass, density) != (None, None)):
+            raise InputError(f"masses needs one value for each of the {count} grains, and no other setting of mass")
         model = _convert.settings(
             walls=walls,
             law=law,
             stiffness=stiffness,
             friction=friction,
             kt_ratio=kt_ratio,
-            mindlin=mindlin,
+            mindlin=mindlin or None,
             mass=mass,
-            mass_by_volume=mass_by_volume,
+            mass_by_volume=mass_by_volume or None,
+            density=density,
+            youngs_modulus=youngs_modulus,
+            poisson_ratio=poisson_ratio,
         )
-        self._take(_native.Grains(centres, np.broadcast_to(sizes.ravel(), count), sides.tolist(), model), None)
+        self._take(_native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), model), None)
 
     @classmethod
     def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
@@ -114,7 +141,7 @@ class Packing:
 
     def _take(self, grains: _native.Grains, run: Run | None) -> None:
         found = grains.describe()
-        for name in "positions", "radii", "box":
+        for name in "positions", "radii", "masses", "box":
             found[name].flags.writeable = False
         self.__dict__.update(found, periodic=tuple(found["periodic"]), run=run, _grains=grains)
 
@@ -148,8 +175,16 @@ class Packing:
     def summary(self) -> Summary:
         return Summary(**self._grains.analyze()["summary"])
 
+    @cached_property
+    def grading(self) -> Grading:
+        return Grading(*self._grains.grading())
+
+    def without_overlap(self, gap: float = 0.0) -> "Packing":
+        """Shrinks all radii by the least common factor that leaves `gap` between all surfaces."""
+        return Packing._of(self._grains.without_overlap(_convert.number("gap", gap)))
+
     def save(self, path: Path) -> None:
-        """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk."""
+        """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk, also with .gz."""
         _convert.warn(self._grains.save(_convert.path("path", path)))
 
     def tile(self, counts: Sequence[int]) -> "Packing":
@@ -195,11 +230,37 @@ def load(
     friction: float | None = None,
     columns: Sequence[str] | None = None,
     frame: int | None = None,
+    dim: int | None = None,
+    origin: ArrayLike | None = None,
+    diameter: float | None = None,
+    skip_rows: int = 0,
+    youngs_modulus: float | None = None,
+    poisson_ratio: float | None = None,
+    mass: float | None = None,
+    mass_by_volume: bool = False,
+    density: float | None = None,
 ) -> Packing:
-    """Reads .mat, a table, LAMMPS data or dump, extended XYZ, NPZ or GSD. The options supply what it does not say."""
+    """Reads any file that the command does. The options supply what it does not say."""
     options = _convert.settings(
-        box=box, walls=walls, law=law, stiffness=stiffness, friction=friction, columns=columns, frame=frame
+        box=box,
+        walls=walls,
+        law=law,
+        stiffness=stiffness,
+        friction=friction,
+        columns=columns,
+        frame=frame,
+        dim=dim,
+        origin=origin,
+        diameter=diameter,
+        skip_rows=skip_rows,
+        youngs_modulus=youngs_modulus,
+        poisson_ratio=poisson_ratio,
+        mass=mass,
+        mass_by_volume=mass_by_volume,
+        density=density,
     )
-    grains, doubts = _native.load(_convert.path("path", path), options)
+    grains, doubts, reading = _native.load(_convert.path("path", path), options)
     _convert.warn(doubts)
-    return Packing._of(grains)
+    packing = Packing._of(grains)
+    packing.__dict__["reading"] = json.loads(reading)
+    return packing

@@ -75,8 +75,9 @@ def pack(
     dim: int = 2,
     pressure: float | None = None,
     virial_pressure: float | None = None,
+    packing_fraction: float | None = None,
     seed: int = 1,
-    law: Law = "hooke",
+    law: Law | None = None,
     friction: float = 0.0,
     backend: Backend = "auto",
     out: Path | None = None,
@@ -93,6 +94,7 @@ def pack(
         dim=dim,
         pressure=pressure,
         virial_pressure=virial_pressure,
+        packing_fraction=packing_fraction,
         seed=seed,
         law=law,
         friction=friction,
@@ -108,6 +110,7 @@ def relax(
     *,
     pressure: float | None = None,
     virial_pressure: float | None = None,
+    packing_fraction: float | None = None,
     protocol: Protocol | None = None,
     tol: float | None = None,
     max_steps: int | None = None,
@@ -124,7 +127,7 @@ def relax(
     gamma_tangential: float = 0.0,
     progress: Watcher = True,
 ) -> Packing:
-    """Balances a state, in its own box unless a pressure is given. With `out`, a file, it is saved and can resume.
+    """Balances a state, in its own box unless a target is given. With `out`, a file, it is saved and can resume.
 
     The sides that the packing was made with stay fixed or independent; `fixed_sides={}` frees them.
     """
@@ -133,6 +136,7 @@ def relax(
     chosen = _convert.settings(
         pressure=pressure,
         virial_pressure=virial_pressure,
+        packing_fraction=packing_fraction,
         protocol=protocol,
         tol=tol,
         max_steps=max_steps,

@@ -30,6 +30,9 @@ impl Record {
             tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts && options.min_force == 0.0),
             mass: self.mass,
             mass_by_volume: self.mass_by_volume,
+            own_masses: self
+                .listed_masses()
+                .map_or(Vec::new(), |own| backbone.grains().map(|grain| own[grain]).collect()),
             fixed_axes: self.fixed_axes,
             ..backbone.extract(&self.packing)?.into()
         };

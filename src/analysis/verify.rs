@@ -19,7 +19,8 @@ pub struct Verdict {
 }
 
 /// Recomputes all forces in f64, and tests their balance, the Coulomb bound, and what the record claims: its
-/// pressure target, and equal stresses on independent sides.
+/// pressure target, and equal stresses on independent sides. A state that was made at a packing fraction below jamming
+/// must have no overlap instead.
 ///
 /// Without a `tolerance`, the record's own applies; without that, 1e-8, or 1e-5 with friction, raised where f64
 /// coordinates cannot express so much.
@@ -40,7 +41,11 @@ impl Verdict {
         let tolerance = tolerance.or(record.tolerance).unwrap_or_else(|| attainable_tolerance(network));
         let mut failures = Vec::new();
         let mut demand = |holds: bool, failure: String| failures.extend((!holds).then_some(failure));
-        demand(!network.contacts.is_empty(), "no grains touch".into());
+        if record.is_unjammed {
+            demand(network.is_empty(), "grains overlap, though it was saved as unjammed".into());
+        } else {
+            demand(!network.contacts.is_empty(), "no grains touch".into());
+        }
         for (kind, residual) in [("force", summary.force_residual), ("torque", summary.torque_residual)] {
             demand(residual <= tolerance, format!("the {kind} residual is {residual:.2e}, above {tolerance:.2e}"));
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::Analysis;
+use grainpack::{Analysis, Record};
 
 use super::input::Input;
 use super::report::{Failure, Report};
@@ -37,18 +37,22 @@ impl Analyze {
         for output in [&self.contacts, &self.force_distribution, &self.pair_correlation].into_iter().flatten() {
             self.input.require_other_than(output)?;
         }
-        let record = self.input.load()?;
+        self.input.read_for(|record| self.analyze(&record))
+    }
+
+    fn analyze(&self, record: &Record) -> Result<Report, Failure> {
         let packing = &record.packing;
-        let mut report = describe(grainpack::analyze(&record)?, packing.space().dim());
-        if let Some(path) = self.contacts {
+        let mut report =
+            describe(grainpack::analyze(record)?, packing.space().dim()).with_all(grainpack::grading(packing));
+        if let Some(path) = &self.contacts {
             grainpack::save_contacts(path, &grainpack::contacts(packing)?, self.forces)?;
         }
-        if let Some(path) = self.force_distribution {
+        if let Some(path) = &self.force_distribution {
             let histogram = grainpack::force_distribution(packing, self.bins)?;
             histogram.save(path)?;
             report = report.with_histogram("force_distribution", &histogram);
         }
-        if let Some(path) = self.pair_correlation {
+        if let Some(path) = &self.pair_correlation {
             let histogram = grainpack::pair_correlation(packing, self.reach, self.bins)?;
             histogram.save(path)?;
             report = report.with_histogram("pair_correlation", &histogram);
@@ -90,10 +94,15 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<Report, Failure> {
-        let verdict = grainpack::verify(&self.input.load()?, self.tol)?;
-        let passed = verdict.failures.is_empty();
-        let report =
-            Report::default().with("converged", passed).with_all(verdict.summary).with("tolerance", verdict.tolerance);
-        if passed { Ok(report) } else { Err(Failure::of_verdict(&self.input.file, &verdict.failures, report)) }
+        self.input.read_for(|record| {
+            let verdict = grainpack::verify(&record, self.tol)?;
+            let passed = verdict.failures.is_empty();
+            let report = Report::default()
+                .with("converged", passed)
+                .with_all(verdict.summary)
+                .with("tolerance", verdict.tolerance);
+            let report = report.with("unjammed", record.is_unjammed());
+            if passed { Ok(report) } else { Err(Failure::of_verdict(&self.input.file, &verdict.failures, report)) }
+        })
     }
 }

@@ -3,6 +3,26 @@
 use clap::Args;
 use grainpack::{Backend, FixedSides, Protocol};
 
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Material")]
+pub struct MaterialFlags {
+    /// With --poisson-ratio, selects Hertz's law and its stiffness, and with friction Mindlin's
+    #[arg(long, value_name = "E", allow_hyphen_values = true)]
+    pub youngs_modulus: Option<f64>,
+    /// Goes with --youngs-modulus
+    #[arg(long, value_name = "NU", allow_hyphen_values = true)]
+    pub poisson_ratio: Option<f64>,
+    /// Gives the masses; in 2D it is a mass per area
+    #[arg(long, value_name = "RHO", allow_hyphen_values = true)]
+    pub density: Option<f64>,
+    /// Mass of every grain [default: the file's, else 1]
+    #[arg(long, value_name = "M", allow_hyphen_values = true)]
+    pub mass: Option<f64>,
+    /// Make masses proportional to volume, M being that of a grain of diameter 1
+    #[arg(long)]
+    pub mass_by_volume: bool,
+}
+
 #[derive(Args, serde::Serialize)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineFlags {

@@ -3,19 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use grainpack::{Law, Packing, ReadOptions, Record};
+use grainpack::{Law, Loaded, Packing, ReadOptions, Record};
 
+use super::flags::{MaterialFlags, apply};
 use super::progress::warn;
+use super::report::{Failure, Report};
 
 #[derive(Args)]
 pub struct Input {
-    /// A packing: .mat, a table, LAMMPS data or dump, extended XYZ, NPZ or GSD
+    /// A packing: .mat, a table, LAMMPS data or dump, XYZ, NPZ, GSD and others, with or without gzip
     pub file: PathBuf,
     #[command(flatten)]
     flags: InputFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "What the file does not say")]
 struct InputFlags {
     /// The sides of the box
@@ -33,12 +35,26 @@ struct InputFlags {
     /// Coulomb coefficient [default: 0]
     #[arg(long, value_name = "MU", allow_hyphen_values = true)]
     friction: Option<f64>,
-    /// The columns of a table without a header, such as id,x,y,radius
+    /// The columns of a text file, in place of its own names, such as id,x,y,radius
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     columns: Option<Vec<String>>,
+    /// The lines at the start of a text file that are not read [default: 0]
+    #[arg(long, value_name = "COUNT")]
+    skip_rows: Option<usize>,
     /// The frame of a trajectory, from 0 [default: the last]
     #[arg(long)]
     frame: Option<usize>,
+    /// 2 or 3
+    #[arg(long)]
+    dim: Option<usize>,
+    /// The lowest corner of the box [default: 0]
+    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
+    origin: Option<Vec<f64>>,
+    /// The diameter of every grain
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    diameter: Option<f64>,
+    #[command(flatten)]
+    material: MaterialFlags,
 }
 
 impl Input {
@@ -53,14 +69,26 @@ impl Input {
         Ok(())
     }
 
-    pub fn load(&self) -> grainpack::Result<Record> {
-        let InputFlags { walls, law, stiffness, friction, frame, .. } = self.flags;
-        let mut options = ReadOptions::default();
-        (options.walls, options.law, options.stiffness, options.friction) = (walls, law, stiffness, friction);
-        (options.sides, options.columns, options.frame) = (self.flags.sides.clone(), self.flags.columns.clone(), frame);
-        let loaded = grainpack::load(&self.file, &options)?;
-        loaded.warnings.iter().for_each(|warning| warn(warning));
-        Ok(loaded.record)
+    pub fn has_flags(&self) -> bool {
+        self.options() != ReadOptions::default()
+    }
+
+    fn options(&self) -> ReadOptions {
+        let (flags, mut options) = (self.flags.clone(), ReadOptions::default());
+        apply!(flags => options; sides, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin, diameter);
+        apply!(flags.material => options; youngs_modulus, poisson_ratio, density, mass);
+        options.mass_by_volume = flags.material.mass_by_volume;
+        options
+    }
+
+    /// Gives the packing to a job, and adds to its report, even of a failure, how the file was read.
+    pub fn read_for(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
+        let Loaded { record, warnings, reading, .. } = grainpack::load(&self.file, &self.options())?;
+        warnings.iter().for_each(|warning| warn(warning));
+        match job(record) {
+            Ok(report) => Ok(report.with_reading(reading)),
+            Err(failure) => Err(failure.with_reading(reading)),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use grainpack::{Config, Distribution, Law, OutputFormat, Packed};
 
-use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, apply, count};
+use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, MaterialFlags, apply, count};
 use super::progress::Monitor;
 use super::report::{Failure, Report};
 
@@ -24,18 +24,15 @@ pub struct Pack {
     /// Target of the virial pressure, a stress, instead of P
     #[arg(long, value_name = "p", conflicts_with = "pressure", allow_hyphen_values = true)]
     virial_pressure: Option<f64>,
+    /// Target of the packing fraction instead; below jamming, the result has no overlap
+    #[arg(long, value_name = "PHI", conflicts_with_all = ["pressure", "virial_pressure"], allow_hyphen_values = true)]
+    packing_fraction: Option<f64>,
     /// Fixes the sizes and the start [default: 1]
     #[arg(long)]
     seed: Option<u64>,
     /// Contact stiffness [default: 100]
     #[arg(long, value_name = "K", allow_hyphen_values = true)]
     stiffness: Option<f64>,
-    /// Mass of every grain [default: 1]
-    #[arg(long, value_name = "M", allow_hyphen_values = true)]
-    mass: Option<f64>,
-    /// Make masses proportional to volume, M being that of a grain of diameter 1
-    #[arg(long)]
-    mass_by_volume: bool,
     /// hooke, hertz or harmonic [default: hooke]
     #[arg(long)]
     law: Option<Law>,
@@ -45,6 +42,12 @@ pub struct Pack {
     /// Also save the packing repeated along each axis
     #[arg(long, value_name = "2x2")]
     tile: Option<Copies>,
+    /// Also save the packing with its radii shrunk until none overlap
+    #[arg(long)]
+    no_overlap: bool,
+    /// The least distance between two surfaces in that file [default: 0]
+    #[arg(long, value_name = "G", allow_hyphen_values = true)]
+    gap: Option<f64>,
     /// Also save the eigenvalues and eigenvectors of the Hessian
     #[arg(long)]
     eig: bool,
@@ -80,6 +83,8 @@ pub struct Pack {
     #[command(flatten, next_help_heading = "Box")]
     shape: BoxFlags,
     #[command(flatten)]
+    material: MaterialFlags,
+    #[command(flatten)]
     friction: FrictionFlags,
     #[command(flatten)]
     engine: EngineFlags,
@@ -106,6 +111,9 @@ struct SizeFlags {
     /// The diameter of every grain: one a row, or a table with a column `diameter` or `radius`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["n", "diameter"])]
     diameters_file: Option<PathBuf>,
+    /// A sieve curve by mass: sizes with percent passing or mass retained; sizes with a unit become metres
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["diameters_file", "diameter"])]
+    sieve: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -138,22 +146,34 @@ impl Pack {
     fn into_config(self) -> grainpack::Result<Config> {
         let read = |path| Config::from_file(path).inspect_err(|_| super::wording::keep_keys());
         let mut config = self.config.map_or_else(|| Ok(Config::default()), read)?;
-        // A target on the command line replaces the file's, of either kind.
-        if self.pressure.is_some() || self.virial_pressure.is_some() {
-            (config.pressure, config.virial_pressure) = (self.pressure, self.virial_pressure);
+        // A target on the command line replaces the file's, of any kind, and so does a file of sizes.
+        if self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some() {
+            (config.pressure, config.virial_pressure, config.packing_fraction) = (None, None, None);
         }
-        grainpack::internal::state_sizes(&mut config, self.n, self.sizes.diameter);
-        apply!(self => config; dim, seed, stiffness, mass, law, walls, out, format);
-        if self.sizes.diameters_file.is_some() {
-            config.diameters = None;
+        if self.sizes.diameters_file.is_some() || self.sizes.sieve.is_some() {
+            (config.diameters, config.diameters_file, config.sieve, config.sieve_curve) = (None, None, None, None);
         }
-        apply!(self.sizes => config; distribution, size_ratio, number_fraction, polydispersity, diameters_file);
+        let given = [
+            ("n", self.n.is_some()),
+            ("diameter", self.sizes.diameter.is_some()),
+            ("law", self.law.is_some()),
+            ("stiffness", self.stiffness.is_some()),
+            ("kt_ratio", self.friction.kt_ratio.is_some()),
+            ("mass", self.material.mass.is_some()),
+        ];
+        grainpack::internal::state_keys(&mut config, |key| given.contains(&(key, true)));
+        apply!(self => config; pressure, virial_pressure, packing_fraction);
+        apply!(self => config; n, dim, seed, stiffness, law, walls, gap, out, format);
+        apply!(self.material => config; youngs_modulus, poisson_ratio, density, mass);
+        apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity);
+        apply!(self.sizes => config; diameters_file, sieve);
         apply!(self.shape => config; aspect, fixed_sides);
         apply!(self.friction => config; friction, kt_ratio);
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
-        config.mass_by_volume |= self.mass_by_volume;
+        config.mass_by_volume |= self.material.mass_by_volume;
+        config.no_overlap |= self.no_overlap;
         config.descent &= !self.no_descent;
         config.thermo.interval = self.thermo.unwrap_or(config.thermo.interval);
         config.independent_sides |= self.shape.independent_sides;
@@ -181,4 +201,6 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with("seconds", started.elapsed().as_secs_f64())
         .with_all(packed.summary)
         .with("tolerance", packed.record.tolerance)
+        .with("unjammed", packed.record.is_unjammed())
+        .with_all(grainpack::grading(&packed.record.packing))
 }

@@ -74,19 +74,25 @@ impl Plot {
     pub fn run(self) -> Result<Report, Failure> {
         Figure::prepare(&self.out)?;
         let (TableFlags { x, y, by, log_x, log_y }, title) = (self.table, self.title);
-        let figure = if x.is_some() || Chart::suits(&self.input.file) {
-            let options = TableOptions { columns: x.zip(y).map(Into::into), by, log: [log_x, log_y], title };
-            let charts = Chart::of_table(&self.input.file, &options)?;
-            match charts.iter().map(Chart::hidden_points).sum() {
-                0 => {}
-                hidden => warn(&format!("{hidden} points have no value, or none that a logarithmic axis can show")),
-            }
-            Figure::of_charts(&charts)?
-        } else {
-            let PictureFlags { kind, color, slice, mode, unstressed } = self.picture;
-            Figure::of_packing(&self.input.load()?, &PictureOptions { kind, color, slice, mode, unstressed, title })?
+        let save = |figure: Figure| {
+            figure.save(&self.out, self.width)?;
+            Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
-        figure.save(&self.out, self.width)?;
-        Ok(Report::default().with("file", self.out.to_string_lossy()))
+        if x.is_none() && !Chart::suits(&self.input.file) {
+            let PictureFlags { kind, color, slice, mode, unstressed } = self.picture;
+            let options = PictureOptions { kind, color, slice, mode, unstressed, title };
+            return self.input.read_for(|record| save(Figure::of_packing(&record, &options)?));
+        }
+        if self.input.has_flags() {
+            let refusal = "a table is drawn as it stands; leave out the flags that describe a packing";
+            return Err(grainpack::Error::Input(refusal.into()).into());
+        }
+        let options = TableOptions { columns: x.zip(y).map(Into::into), by, log: [log_x, log_y], title };
+        let charts = Chart::of_table(&self.input.file, &options)?;
+        match charts.iter().map(Chart::hidden_points).sum() {
+            0 => {}
+            hidden => warn(&format!("{hidden} points have no value, or none that a logarithmic axis can show")),
+        }
+        save(Figure::of_charts(&charts)?)
     }
 }

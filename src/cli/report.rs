@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use grainpack::{Error, Histogram};
+use grainpack::{Error, Histogram, Reading};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -24,6 +24,8 @@ pub struct Report {
     for_scripts: Vec<(String, String)>,
     /// For people, where a table of the values will not do.
     text: Option<String>,
+    /// How the input was read.
+    reading: Option<Reading>,
 }
 
 impl Report {
@@ -54,15 +56,22 @@ impl Report {
         Self { text: Some(text), ..self }
     }
 
-    fn print(self, json: bool) -> std::io::Result<()> {
+    pub fn with_reading(self, reading: Reading) -> Self {
+        Self { reading: Some(reading), ..self }
+    }
+
+    fn print(mut self, json: bool) -> std::io::Result<()> {
         let text = if json {
+            self.values.extend(self.reading.map(|reading| ("input".into(), serde_json::json!(reading))));
             let entries = self.values.into_iter().map(|(key, value)| (key, value.to_string())).chain(self.for_scripts);
             format!(
                 "{{{}}}\n",
                 entries.map(|(key, value)| format!("{}:{value}", Value::from(key))).collect::<Vec<_>>().join(",")
             )
         } else {
-            self.text.unwrap_or_else(|| table(&self.values))
+            let reading = self.reading.map(|reading| format!("input\n{reading}").replace('\n', "\n  "));
+            let reading = reading.as_deref().unwrap_or_default().trim_end_matches(' ');
+            self.text.unwrap_or_else(|| table(&self.values)) + reading
         };
         match std::io::stdout().write_all(text.as_bytes()) {
             // The reader has seen all it wanted.
@@ -113,6 +122,10 @@ impl From<Error> for Failure {
 impl Failure {
     pub fn new(message: String, code: u8, report: Report) -> Self {
         Self { message, code, report: report.into() }
+    }
+
+    pub fn with_reading(self, reading: Reading) -> Self {
+        Self { report: self.report.with_reading(reading).into(), ..self }
     }
 
     pub fn of_sweep(error: Error) -> Self {

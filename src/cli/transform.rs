@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::{CleanOptions, Record, RelaxOptions, Target};
+use grainpack::{CleanOptions, Record, RelaxOptions, Shrunk, Target};
 
 use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, apply};
 use super::input::{Input, save, warn_of_frictional_spheres};
@@ -22,6 +22,9 @@ pub struct Relax {
     /// Scale the box to this virial pressure
     #[arg(long, value_name = "p", conflicts_with = "pressure", allow_hyphen_values = true)]
     virial_pressure: Option<f64>,
+    /// Scale the box to this packing fraction; below jamming, the result has no overlap
+    #[arg(long, value_name = "PHI", conflicts_with_all = ["pressure", "virial_pressure"], allow_hyphen_values = true)]
+    packing_fraction: Option<f64>,
     /// Replace another run's checkpoint beside the output
     #[arg(long)]
     force: bool,
@@ -38,17 +41,19 @@ pub struct Relax {
 impl Relax {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         let started = Instant::now();
-        let record = self.input.load()?;
         let mut options = RelaxOptions::default();
+        options.packing_fraction = self.packing_fraction;
         options.target = self.pressure.map(Target::Pressure).or(self.virial_pressure.map(Target::VirialPressure));
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         apply!(self.shape => options; aspect, fixed_sides);
         apply!(self.dashpots => options; gamma_normal, gamma_tangential);
         (options.independent_sides, options.force) = (self.shape.independent_sides, self.force);
         options.out = Some(self.out);
-        let outcome = grainpack::relax(&record, &options, monitor.watcher());
-        let packed = outcome.map_err(|error| Failure::of_run(error, started))?;
-        Ok(super::pack::describe(&packed, started))
+        self.input.read_for(|record| {
+            let outcome = grainpack::relax(&record, &options, monitor.watcher());
+            let packed = outcome.map_err(|error| Failure::of_run(error, started))?;
+            Ok(super::pack::describe(&packed, started))
+        })
     }
 }
 
@@ -72,7 +77,10 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self) -> Result<Report, Failure> {
-        let record = self.input.load()?;
+        self.input.read_for(|record| self.clean(&record))
+    }
+
+    fn clean(&self, record: &Record) -> Result<Report, Failure> {
         let packing = &record.packing;
         let mut options = CleanOptions::default();
         (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
@@ -110,8 +118,11 @@ pub struct Tile {
 
 impl Tile {
     pub fn run(self) -> Result<Report, Failure> {
-        let record = self.input.load()?;
-        let tiled = grainpack::tile(&record, &self.copies.0)?;
+        self.input.read_for(|record| self.tile(&record))
+    }
+
+    fn tile(&self, record: &Record) -> Result<Report, Failure> {
+        let tiled = grainpack::tile(record, &self.copies.0)?;
         if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > record.tolerance) {
             warn(&format!(
                 "f64 coordinates limit the balance of the larger box, so the tolerance is raised to {raised:.2e}"
@@ -125,14 +136,29 @@ impl Tile {
 pub struct Convert {
     #[command(flatten)]
     input: Input,
-    /// The file to write: .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk
+    /// The file to write: .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk, with or without .gz
     #[arg(help_heading = None)]
     out: PathBuf,
+    /// Shrink all radii by the least common factor that clears every overlap
+    #[arg(long, help_heading = None)]
+    no_overlap: bool,
+    /// The least distance between two surfaces after that [default: 0]
+    #[arg(long, value_name = "G", requires = "no_overlap", allow_hyphen_values = true, help_heading = None)]
+    gap: Option<f64>,
 }
 
 impl Convert {
     pub fn run(self) -> Result<Report, Failure> {
-        written(&self.out, &self.input.load()?)
+        self.input.read_for(|record| {
+            if !self.no_overlap {
+                return written(&self.out, &record);
+            }
+            let Shrunk { record, factor, .. } = grainpack::without_overlap(&record, self.gap.unwrap_or(0.0))?;
+            let report = written(&self.out, &record)?.with("radius_factor", factor);
+            Ok(report
+                .with("packing_fraction", record.packing.packing_fraction())
+                .with_all(grainpack::grading(&record.packing)))
+        })
     }
 }
 

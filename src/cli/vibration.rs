@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{ElasticTensor, Spectra, VibrationOptions, Vibrations};
+use grainpack::{ElasticTensor, Record, Spectra, VibrationOptions, Vibrations};
 use serde_json::json;
 
 use super::input::{Input, warn_of_frictional_spheres};
@@ -28,22 +28,13 @@ struct Approximation {
     /// Also drop grains whose contacts all carry less than F times the mean force
     #[arg(long, value_name = "F", default_value_t = 0.0, allow_hyphen_values = true)]
     min_force: f64,
-    /// Mass of every grain [default: the file's, else 1]
-    #[arg(long, value_name = "M", allow_hyphen_values = true)]
-    mass: Option<f64>,
-    /// Make masses proportional to volume, M being that of a grain of diameter 1
-    #[arg(long)]
-    mass_by_volume: bool,
 }
 
 impl Approximation {
     /// With the report's first entries.
-    fn of(&self, input: &Input) -> grainpack::Result<(Vibrations, Report)> {
-        let mut record = input.load()?;
+    fn of(&self, mut record: Record) -> grainpack::Result<(Vibrations, Report)> {
         record.min_contacts = self.min_contacts.or(record.min_contacts);
         warn_of_frictional_spheres(&record.packing, record.min_contacts);
-        record.mass = self.mass.unwrap_or(record.mass);
-        record.mass_by_volume |= self.mass_by_volume;
         let mut options = VibrationOptions::default();
         (options.unstressed, options.free_sliding, options.grane_walls) =
             (self.unstressed, self.free_sliding, self.grane_walls);
@@ -51,7 +42,9 @@ impl Approximation {
         let vibrations = Vibrations::new(&record, &options)?;
         vibrations.warnings().iter().for_each(|warning| warn(warning));
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
-        Ok((vibrations, report.with("mass", record.mass).with("prestress", !self.unstressed)))
+        let are_own = !record.mass_by_volume && record.grain_masses().any(|mass| mass != record.mass);
+        let mass = if are_own { record.grain_masses().sum::<f64>() / record.packing.len() as f64 } else { record.mass };
+        Ok((vibrations, report.with("mass", mass).with("prestress", !self.unstressed)))
     }
 }
 
@@ -95,7 +88,11 @@ impl Modes {
                 grainpack::Error::Input("`-o` and `--matrices` name the same file; give each its own".into()).into()
             );
         }
-        let (vibrations, report) = self.approximation.of(&self.input)?;
+        self.input.read_for(|record| self.solve(record))
+    }
+
+    fn solve(&self, record: Record) -> Result<Report, Failure> {
+        let (vibrations, report) = self.approximation.of(record)?;
         let size = vibrations.masses().len();
         let only_matrices = self.matrices.is_some() && self.out.is_none() && self.lowest.is_none() && !self.dos;
         let count = self.lowest.or((!self.dos && !only_matrices).then_some(size));
@@ -166,7 +163,11 @@ pub struct Moduli {
 
 impl Moduli {
     pub fn run(self) -> Result<Report, Failure> {
-        let (vibrations, report) = self.approximation.of(&self.input)?;
+        self.input.read_for(|record| self.solve(record))
+    }
+
+    fn solve(&self, record: Record) -> Result<Report, Failure> {
+        let (vibrations, report) = self.approximation.of(record)?;
         let moduli = vibrations.moduli()?;
         if !moduli.stable {
             warn("H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it");

@@ -3,32 +3,43 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The keys that messages recommend, and their flags. Other words in backticks stay as they are.
-const FLAGS: [(&str, &str); 25] = [
+const FLAGS: [(&str, &str); 36] = [
     ("adapter", "--adapter"),
     ("backend", "--backend"),
     ("box", "--box"),
     ("by", "--by"),
     ("columns", "--columns"),
+    ("density", "--density"),
     ("density_of_states", "modes --dos"),
+    ("diameter", "--diameter"),
+    ("dim", "--dim"),
     ("fixed_sides", "--fixed-sides"),
     ("force", "--force"),
     ("format", "--format"),
     ("frame", "--frame"),
     ("friction", "--friction"),
+    ("gap", "--gap"),
     ("independent_sides", "--independent-sides"),
+    ("kt_ratio", "--kt-ratio"),
     ("law", "--law"),
     ("lowest", "modes --lowest"),
     ("mass", "--mass"),
     ("max_steps", "--max-steps"),
+    ("origin", "--origin"),
     ("out", "--out"),
+    ("packing_fraction", "--packing-fraction"),
+    ("poisson_ratio", "--poisson-ratio"),
     ("pressure", "--pressure"),
     ("protocol", "--protocol"),
+    ("sieve", "--sieve"),
+    ("skip_rows", "--skip-rows"),
     ("slice", "--slice"),
     ("stiffness", "--stiffness"),
     ("threads", "--threads"),
     ("tol", "--tol"),
     ("unstressed", "--unstressed"),
     ("walls", "--walls"),
+    ("youngs_modulus", "--youngs-modulus"),
 ];
 
 static KEEPS_KEYS: AtomicBool = AtomicBool::new(false);

@@ -16,7 +16,7 @@ const DEEPEST_NESTING: usize = 32;
 impl Config {
     /// Reads a `.ron` or `.toml` file. Keys that it lacks keep their defaults; an unknown key is an error.
     ///
-    /// A relative `diameters_file` is sought beside the file.
+    /// A relative `diameters_file` or `sieve` is sought beside the file.
     ///
     /// ```
     /// let config = grainpack::Config::from_file("assets/example.toml")?;
@@ -35,7 +35,9 @@ impl Config {
     }
 
     pub(crate) fn read_from(mut self, path: &Path) -> Self {
-        self.diameters_file = self.diameters_file.map(|file| path.with_file_name("").join(file));
+        for file in [&mut self.diameters_file, &mut self.sieve].into_iter().flatten() {
+            *file = path.with_file_name("").join(&*file);
+        }
         self
     }
 

@@ -10,13 +10,13 @@ impl Config {
     pub fn file_name(&self) -> String {
         let Self { n, dim, seed, .. } = self;
         let width = (*n as f64).powf(1.0 / *dim as f64).round();
-        let law = self.law.file_suffix();
+        let law = self.chosen_law().file_suffix();
         let friction = if self.is_frictional() { "_Friction" } else { "" };
-        format!(
-            "{dim}D_N{n}_P{}_Width{width}_Seed{seed}{law}{friction}.{}",
-            printf_g(self.target().value(), 5),
-            self.format
-        )
+        let target = match self.target() {
+            Some(target) => format!("P{}", printf_g(target.value(), 5)),
+            None => format!("Phi{}", printf_g(self.packing_fraction.unwrap_or_default(), 7)),
+        };
+        format!("{dim}D_N{n}_{target}_Width{width}_Seed{seed}{law}{friction}.{}", self.format)
     }
 
     pub(crate) fn path(&self) -> PathBuf {

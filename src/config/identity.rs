@@ -3,18 +3,24 @@
 use super::keys::Role;
 use super::{Config, DEFAULT_MAX_STEPS};
 use crate::engine::Backend;
+use crate::model::record::Target;
 use crate::protocol::Protocol;
 
 impl Config {
     /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine or
     /// about other files, so that the same packing is the same bytes.
     pub(crate) fn portable(&self, backend: Backend) -> Self {
+        let mut portable = self.without(&[Role::Machine, Role::Output]);
+        if self.sieve_curve.is_some() {
+            // The curve gives them again.
+            (portable.diameters, portable.diameter) = (None, Self::default().diameter);
+        }
         Self {
-            pressure: self.virial_pressure.is_none().then(|| self.target().value()),
+            pressure: self.target().filter(|_| self.virial_pressure.is_none()).map(Target::value),
             protocol: Some(self.chosen_protocol()),
             backend,
             max_steps: self.max_steps.max(DEFAULT_MAX_STEPS),
-            ..self.without(&[Role::Machine, Role::Output])
+            ..portable
         }
     }
 
@@ -27,6 +33,9 @@ impl Config {
             identity.kt_ratio = default.kt_ratio;
             identity.mindlin = default.mindlin;
             identity.gamma_tangential = default.gamma_tangential;
+        }
+        if self.packing_fraction.is_some() {
+            identity.descent = default.descent;
         }
         match self.chosen_protocol() {
             Protocol::Quench => identity.gamma_normal = 0.0,

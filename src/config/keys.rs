@@ -27,6 +27,8 @@ pub(crate) enum Mark {
     InFileName,
     /// One value is a list itself, so only a list of lists varies it in a sweep.
     ListValued,
+    /// Likewise, one value is a list of lists.
+    TableValued,
     /// A sweep's tables show it whether or not it varies, in the order of this table.
     Column,
     /// It has no meaning for a run in memory.
@@ -61,6 +63,7 @@ keys! {
     dim = 2, Identity, InFileName, Column;
     pressure = None, Identity, InFileName, Column;
     virial_pressure = None, Identity, InFileName, Column;
+    packing_fraction = None, Identity, InFileName;
     law = Law::Hooke, Identity, InFileName, Column;
     seed = 1, Identity, InFileName;
     protocol = None, Identity, Column;
@@ -72,6 +75,11 @@ keys! {
     polydispersity = 0.2, Identity, Column;
     diameters = None, Identity, ListValued;
     diameters_file = None, Identity;
+    sieve = None, Identity;
+    sieve_curve = None, Identity, TableValued;
+    youngs_modulus = None, Identity;
+    poisson_ratio = None, Identity;
+    density = None, Identity;
     mass = 1.0, Identity, Column;
     friction = 0.0, Identity, Column;
     kt_ratio = DEFAULT_KT_RATIO, Identity, Column;
@@ -100,6 +108,8 @@ keys! {
     animation = false, Output, NeedsFolder;
     save_friction_state = false, Output, NeedsFolder;
     tile = None, Output, ListValued, NeedsFolder;
+    no_overlap = false, Output, NeedsFolder;
+    gap = 0.0, Output, NeedsFolder;
     eig = false, Output, NeedsFolder;
     unstressed = false, Output, Column;
     contact_analysis = ContactAnalysis::default(), Output, NeedsFolder;

@@ -8,6 +8,8 @@ use crate::protocol::{Bearers, Protocol};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 const DEEPEST_OVERLAP: f64 = 0.4;
+/// The least and the most. Overlaps are about that deep at the most.
+const PACKING_FRACTIONS: [f64; 2] = [1e-4, 1.2];
 /// Within f32, which the engines compute in.
 pub(super) const EXTREME: f64 = 1e30;
 
@@ -45,6 +47,17 @@ pub(crate) fn run_settings(
         )),
         _ => Ok(()),
     }
+}
+
+pub(crate) fn packing_fraction(fraction: Option<f64>, has_pressure: bool) -> Result<()> {
+    let Some(fraction) = fraction else { return Ok(()) };
+    require!(!has_pressure, "both a pressure and `packing_fraction` are set; give one");
+    let [least, most] = PACKING_FRACTIONS;
+    require!(
+        (least..=most).contains(&fraction),
+        "`packing_fraction` is {fraction}; give {least} to {most}, not percent"
+    );
+    Ok(())
 }
 
 /// The overlap over the diameter at a reduced target, or an error if neither the grains that bear the load nor those of

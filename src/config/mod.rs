@@ -6,11 +6,14 @@ mod identity;
 mod keys;
 mod lenient;
 pub(crate) mod limits;
+mod material;
 mod output;
 mod setup;
 pub(crate) mod shape;
 mod sizes;
+mod stated;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -19,10 +22,12 @@ pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
-pub use self::sizes::{Distribution, state_sizes};
+pub use self::sizes::Distribution;
+pub use self::stated::state_keys;
 
-use self::sizes::Stated;
+use self::stated::{Resolution, Stated};
 use crate::engine::Backend;
+use crate::error::{Result, require};
 use crate::model::contact::{Friction, Law, Model, Tangential, customary_diameter};
 use crate::model::record::Target;
 use crate::protocol::Protocol;
@@ -49,14 +54,23 @@ pub struct Config {
     pub n: usize,
     /// The dimension: 2, or 3.
     pub dim: usize,
-    /// The target of the overlap scale P. With neither this nor `virial_pressure`, it is 1e-4.
+    /// The target of the overlap scale P. Without any target, it is 1e-4.
     pub pressure: Option<f64>,
     /// The target of the virial pressure p, instead of P.
     pub virial_pressure: Option<f64>,
+    /// φ, instead of a pressure. Above jamming the result is balanced, and below it no grains overlap.
+    pub packing_fraction: Option<f64>,
     /// Fixes the sizes and the start, alike on every engine: 1.
     pub seed: u64,
     /// K: 100.
     pub stiffness: f64,
+    /// E. With `poisson_ratio` it selects Hertz's law with K = E/(2(1 − ν²)), and with friction `mindlin`, at a
+    /// `kt_ratio` of 2(1 − ν)/(2 − ν).
+    pub youngs_modulus: Option<f64>,
+    /// ν.
+    pub poisson_ratio: Option<f64>,
+    /// Gives the masses, in place of `mass`. In 2D it is a mass per area.
+    pub density: Option<f64>,
     /// D: 1.
     pub diameter: f64,
     /// G: 1.4.
@@ -71,6 +85,10 @@ pub struct Config {
     pub diameters: Option<Vec<f64>>,
     /// A text file of such diameters: one a row, or a table with a column `diameter` or `radius`.
     pub diameters_file: Option<PathBuf>,
+    /// A text file of a sieve analysis by mass, which the N grains follow. Sizes with a unit become metres.
+    pub sieve: Option<PathBuf>,
+    /// Such a curve itself: pairs of a size and the percentage of the mass that passes it.
+    pub sieve_curve: Option<Vec<Vec<f64>>>,
     /// The proportions of the sides, one number for each axis. `None` is a square or a cube.
     pub aspect: Option<Vec<f64>>,
     /// Which of x, y and z end in walls: none. In a file, letters such as `"x"` or `"x,y"`.
@@ -99,7 +117,8 @@ pub struct Config {
     pub gamma_tangential: f64,
     /// Also writes GranE's `_FricState` file of a frictional packing: off.
     pub save_friction_state: bool,
-    /// `None` is `Verlet` with friction. Without, it is `Anneal` from 10,000 grains on, and `Quench` below that.
+    /// `None` is `Verlet` with friction. Without, it is `Anneal` from 10,000 grains on, and `Quench` below that or
+    /// at a `packing_fraction`.
     pub protocol: Option<Protocol>,
     /// Whether a quench steps the pressure down from P = 0.01 D, which is faster and ends slightly denser: on.
     pub descent: bool,
@@ -128,6 +147,10 @@ pub struct Config {
     pub animation: bool,
     /// Also saves the packing repeated this many times along each axis, in a `_Tiled` file.
     pub tile: Option<Vec<usize>>,
+    /// Also saves the packing with its radii shrunk until none overlap, in a `_NoOverlap` file: off.
+    pub no_overlap: bool,
+    /// The least distance between the surfaces in that file: 0.
+    pub gap: f64,
     /// Also saves the eigenvalues and eigenvectors of H, in the packing's file and in its tiling's: off.
     pub eig: bool,
     /// Leaves the prestress out of that H, as GranE does: off.
@@ -147,8 +170,26 @@ impl Config {
         self.friction > 0.0
     }
 
-    pub(crate) fn target(&self) -> Target {
-        self.virial_pressure.map_or(Target::Pressure(self.pressure.unwrap_or(DEFAULT_PRESSURE)), Target::VirialPressure)
+    /// `None` is a packing fraction.
+    pub(crate) fn target(&self) -> Option<Target> {
+        let pressure = self.pressure.or(self.packing_fraction.is_none().then_some(DEFAULT_PRESSURE));
+        self.virial_pressure.map(Target::VirialPressure).or(pressure.map(Target::Pressure))
+    }
+
+    /// The same settings with all that files, a sieve curve and the material imply filled in.
+    pub(crate) fn resolved(&self) -> Result<Cow<'_, Self>> {
+        if self.stated.resolution.is_some() {
+            return Ok(Cow::Borrowed(self));
+        }
+        require!(matches!(self.dim, 2 | 3), "dim is {}; give 2 or 3", self.dim);
+        let mut config = self.clone();
+        config.resolve_material()?;
+        config.stated.resolution = Some(config.resolve_sizes()?);
+        Ok(Cow::Owned(config))
+    }
+
+    fn resolution(&self) -> Resolution {
+        self.stated.resolution.clone().unwrap_or_default()
     }
 
     pub(crate) fn chosen_protocol(&self) -> Protocol {
@@ -157,7 +198,8 @@ impl Config {
 
     /// To turn the descent off is to ask for a quench.
     pub(crate) fn anneals_by_default(&self) -> bool {
-        self.protocol.is_none() && !self.is_frictional() && self.descent && self.n >= ANNEAL_FROM_GRAINS
+        let is_open = self.protocol.is_none() && self.packing_fraction.is_none();
+        is_open && !self.is_frictional() && self.descent && self.n >= ANNEAL_FROM_GRAINS
     }
 
     pub(crate) fn model(&self) -> Model {

@@ -2,7 +2,7 @@
 
 use super::limits::{EXTREME, bearable_overlap, dashpots, require_up_to, run_settings, tolerance};
 use super::sizes::WIDEST_SIZE_RATIO;
-use super::{Config, OutputFormat};
+use super::{Config, OutputFormat, Resolution};
 use crate::analysis::tile::checked_counts;
 use crate::engine::{EngineRequest, require_memory};
 use crate::error::{Result, require, require_not_negative, require_unit};
@@ -13,7 +13,7 @@ use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Balance, Bearers, Dashpots, Frame, Route, RunSpec, Start};
+use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Protocol, Route, RunSpec, Start};
 use crate::vibration::require_dense_fits;
 
 const STIFFEST_KT_RATIO: f64 = 1e3;
@@ -23,8 +23,8 @@ pub(crate) struct Setup {
     pub config: Config,
     pub spec: RunSpec,
     pub engine: EngineRequest,
-    /// The residual that the result must meet.
-    pub tolerance: f64,
+    /// The residual that the result must meet. At a packing fraction, the default depends on the pressure that results.
+    pub tolerance: Option<f64>,
     /// For a run that does take place.
     pub warnings: Vec<String>,
 }
@@ -40,12 +40,9 @@ impl Config {
         let recipe = config.recipe(&units)?;
         let tolerance = config.tolerance_for(&recipe, &units)?;
         config.check_companions()?;
-        let mut warnings = config.warnings(tolerance);
-        if self.stated.diameter.is_some() && self.diameter != config.diameter {
-            warnings.push("diameter has no effect, since the listed diameters are lengths of their own".into());
-        }
         Ok(Setup {
-            spec: config.spec(recipe, units, tolerance),
+            warnings: config.warnings(tolerance),
+            spec: config.spec(recipe, units, tolerance)?,
             engine: EngineRequest {
                 backend: config.backend,
                 adapter: config.adapter.clone(),
@@ -55,7 +52,6 @@ impl Config {
                 friction: config.is_frictional(),
             },
             tolerance,
-            warnings,
             config,
         })
     }
@@ -78,39 +74,51 @@ impl Config {
     }
 
     /// It also refuses a target that the grains cannot bear, or a box that will be too narrow for them.
-    fn tolerance_for(&self, recipe: &Recipe, units: &Units) -> Result<f64> {
-        let target = units.reduced_target(self.target());
+    fn tolerance_for(&self, recipe: &Recipe, units: &Units) -> Result<Option<f64>> {
+        let Some(target) = self.target().map(|target| units.reduced_target(target)) else {
+            self.packing_fraction
+                .iter()
+                .try_for_each(|&fraction| self.require_room(recipe, &recipe.box_at(fraction)))?;
+            return Ok(self.tol);
+        };
         let bearers = Bearers::new(self.law, self.dim, &recipe.radii);
-        let longest_side = self.require_room(recipe, bearable_overlap(self.law, &bearers, target)?)?;
-        tolerance(self.tol, recipe.model, longest_side, &bearers, target)
+        let jammed = recipe.jammed_box(bearable_overlap(self.law, &bearers, target)?);
+        self.require_room(recipe, &jammed)?;
+        tolerance(self.tol, recipe.model, jammed.longest_side(), &bearers, target).map(Some)
     }
 
-    fn spec(&self, recipe: Recipe, units: Units, tolerance: f64) -> RunSpec {
+    fn spec(&self, recipe: Recipe, units: Units, tolerance: Option<f64>) -> Result<RunSpec> {
         let sides = self.fixed_sides.by_axis();
         let radii = self.diameters.as_ref().map(|list| list.iter().map(|diameter| diameter / 2.0).collect());
         let gamma_tangential = if self.is_frictional() { self.gamma_tangential } else { 0.0 };
-        RunSpec {
-            start: Start::Drawn(recipe.into()),
-            route: Route {
-                protocol: self.chosen_protocol(),
-                descent: self.descent,
-                dashpots: Dashpots::reduced(&units, self.gamma_normal, gamma_tangential),
-            },
-            frame: Frame { units, sides, radii },
-            goal: Box::new(Balance {
-                units,
-                target: Some(self.target()),
-                tolerance: Some(tolerance),
-                fixed_axes: sides.map(|side| side.is_some()),
-                independent_sides: self.independent_sides,
-            }),
-            max_steps: self.max_steps,
-        }
+        let protocol = self.chosen_protocol();
+        let dashpots = Dashpots::reduced(&units, self.gamma_normal, gamma_tangential);
+        let (route, max_steps) = (Route { protocol, descent: self.descent, dashpots }, self.max_steps);
+        let (frame, fixed_axes) = (Frame { units, sides, radii }, sides.map(|side| side.is_some()));
+        let balance =
+            Balance { units, target: self.target(), tolerance, fixed_axes, independent_sides: self.independent_sides };
+        let Some(fraction) = self.packing_fraction else {
+            return Ok(RunSpec {
+                start: Start::Drawn(recipe.into()),
+                route,
+                frame,
+                goal: Box::new(balance),
+                max_steps,
+            });
+        };
+        let packing = frame.restore(recipe.scattered_for(fraction, protocol));
+        let goal = Box::new(Fraction::new(fraction, balance, &packing, protocol)?);
+        let masses = packing.radii.iter().map(|&radius| grain_mass(self.dim, radius, self.mass, self.mass_by_volume));
+        let (masses, frame) = (masses.collect(), Frame { sides: [None; 3], ..frame });
+        Ok(RunSpec { start: Start::Given(packing, masses), route, frame, goal, max_steps })
     }
 
-    fn warnings(&self, tolerance: f64) -> Vec<String> {
-        let raised = warning_if_raised(tolerance, self.is_frictional()).filter(|_| self.tol.is_none());
-        raised.into_iter().chain(self.unused_dynamics().into_iter().map(super::limits::has_no_effect)).collect()
+    fn warnings(&self, tolerance: Option<f64>) -> Vec<String> {
+        let raised =
+            tolerance.filter(|_| self.tol.is_none()).and_then(|own| warning_if_raised(own, self.is_frictional()));
+        let unused = self.unused_dynamics().into_iter().map(super::limits::has_no_effect);
+        let Resolution { warnings, shortage } = self.resolution();
+        raised.into_iter().chain(unused).chain(warnings).chain(shortage).collect()
     }
 
     /// Refuses results that their files could not hold. It leaves other mistakes to [`setup`](Self::setup).
@@ -135,8 +143,10 @@ impl Config {
         }
     }
 
-    /// The tiling and the modes, which are made after the run.
+    /// The files that are made after the run.
     fn check_companions(&self) -> Result<()> {
+        require_not_negative("gap", self.gap)?;
+        require!(self.no_overlap || self.gap == 0.0, "gap is the room that no_overlap leaves; set that too");
         let periodic = &self.walls.map(|wall| !wall)[..self.dim];
         let tiling =
             self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n, &self.model())).transpose()?;
@@ -148,14 +158,34 @@ impl Config {
         Ok(())
     }
 
-    fn check_ranges(&self) -> Result<()> {
+    pub(super) fn require_grain_count(&self) -> Result<()> {
         require!((1..=MOST_GRAINS).contains(&self.n), "n is {}; give 1 to {MOST_GRAINS} grains", self.n);
-        require!(matches!(self.dim, 2 | 3), "dim is {}; give 2 or 3", self.dim);
+        Ok(())
+    }
+
+    fn check_fraction(&self) -> Result<()> {
+        super::limits::packing_fraction(self.packing_fraction, self.target().is_some())?;
+        if self.packing_fraction.is_some() {
+            require!(
+                !self.independent_sides,
+                "independent sides move to reach a pressure; give one, not a packing fraction"
+            );
+            require!(
+                self.protocol != Some(Protocol::Anneal),
+                "`anneal` cools the grains under a pressure; at a packing fraction use `quench` or `verlet`"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        self.require_grain_count()?;
+        self.check_fraction()?;
         require!(
             self.pressure.is_none() || self.virial_pressure.is_none(),
             "both pressure and virial_pressure are set; give one"
         );
-        run_settings(Some(self.target()), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
+        run_settings(self.target(), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
         self.check_model()?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         let unused = self.unused_size_settings().join(" and ");

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Result, require, require_unit};
-use crate::model::space::{AXIS_NAMES, Shape};
+use crate::model::space::{AXIS_NAMES, Shape, Space};
 use crate::protocol::start::Recipe;
 
 const NO_Z: &str = "a 2D box has no z; leave it out, or set dim to 3";
@@ -46,7 +46,7 @@ pub(crate) fn check_box(dim: usize, fixed: [Option<f64>; 3], aspect: Option<&[f6
 }
 
 pub(crate) fn require_free_side(dim: usize, fixed: [Option<f64>; 3]) -> Result<()> {
-    require!(fixed[..dim].contains(&None), "every side is fixed, so none can reach the pressure; leave one free");
+    require!(fixed[..dim].contains(&None), "every side is fixed, so none can move to reach the target; leave one free");
     Ok(())
 }
 
@@ -64,10 +64,9 @@ impl Config {
         Shape::new(proportions, fixed, self.walls.map(|wall| !wall))
     }
 
-    /// Refuses a box that will be too narrow once it is jammed. Returns its longest side.
-    pub(super) fn require_room(&self, recipe: &Recipe, strain: f64) -> Result<f64> {
+    /// Refuses a final box that is too narrow.
+    pub(super) fn require_room(&self, recipe: &Recipe, jammed: &Space) -> Result<()> {
         let (shape, diameter) = (recipe.shape, recipe.largest_diameter());
-        let jammed = recipe.jammed_box(strain);
         let free = shape.free_count() as i32;
         for (axis, name) in AXIS_NAMES[..self.dim].iter().enumerate() {
             let (least, fate) = if jammed.wraps(axis) {
@@ -75,7 +74,9 @@ impl Config {
             } else {
                 (diameter, "narrower than the largest grain")
             };
-            let mend = if shape.free_axes[axis] {
+            let mend = if let Some(shortage) = self.resolution().shortage {
+                shortage
+            } else if shape.free_axes[axis] {
                 let grains = (self.n as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
                 format!("use about n = {grains} or more, or another shape")
             } else {
@@ -87,6 +88,6 @@ impl Config {
                 self.n
             );
         }
-        Ok(jammed.longest_side())
+        Ok(())
     }
 }

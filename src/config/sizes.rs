@@ -1,17 +1,21 @@
 //! The settings for the sizes of the grains, and the radii that they give.
 
-use std::borrow::Cow;
+use serde::Serialize;
 
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-
-use super::Config;
-use crate::error::{Result, require, require_unit};
+use super::{Config, Resolution};
+use crate::engine::require_memory;
+use crate::error::{Result, bad_input, require, require_unit};
 use crate::io::table::diameters;
+use crate::io::table::sieve::{self, Sieving};
+use crate::model::sieve_curve::SieveCurve;
 use crate::protocol::random::Random;
 
 /// The largest diameter over the smallest.
 pub(super) const WIDEST_SIZE_RATIO: f64 = 100.0;
+/// A sample follows its sieve curve if it is within this share of the mass at every size.
+const SIEVE_MISS: f64 = 0.02;
+/// In metres. A larger sieve is more likely given in millimetres.
+const BOULDER: f64 = 0.2;
 
 /// How diameters are drawn, in terms of the settings `diameter` (D) and `size_ratio` (G).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -35,43 +39,68 @@ crate::support::names::named!(
     Lognormal = "lognormal"
 );
 
-/// Which of the settings that a list of diameters replaces were written out, even if at their defaults.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-// It is read from the text of a `Config`, which in RON may begin with that name.
-#[serde(default, rename = "Config")]
-pub(crate) struct Stated {
-    n: Option<IgnoredAny>,
-    pub(super) diameter: Option<IgnoredAny>,
-}
-
-/// How settings were written is no difference between them.
-impl PartialEq for Stated {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-/// Sets N and D where they are given, so that a list of diameters that contradicts them is noticed.
-pub fn state_sizes(config: &mut Config, n: Option<usize>, diameter: Option<f64>) {
-    if let Some(n) = n {
-        (config.n, config.stated.n) = (n, Some(IgnoredAny));
-    }
-    if let Some(diameter) = diameter {
-        (config.diameter, config.stated.diameter) = (diameter, Some(IgnoredAny));
-    }
-}
-
 impl Config {
-    /// The same settings with `diameters_file` read into `diameters`, and N and D taken from that list.
-    pub(crate) fn resolved(&self) -> Result<Cow<'_, Self>> {
-        let list = match (&self.diameters_file, &self.diameters) {
-            (None, None) => return Ok(Cow::Borrowed(self)),
-            (Some(path), None) => diameters::read(path)?,
-            (path, Some(list)) => {
-                require!(path.is_none(), "both diameters and diameters_file are set; give one");
-                list.clone()
+    /// Reads any file of sizes, draws those of a sieve curve into `diameters`, and takes N and D from that list.
+    pub(super) fn resolve_sizes(&mut self) -> Result<Resolution> {
+        let sources = [
+            ("diameters", self.diameters.is_some()),
+            ("diameters_file", self.diameters_file.is_some()),
+            ("sieve", self.sieve.is_some()),
+            ("sieve_curve", self.sieve_curve.is_some()),
+        ];
+        let set: Vec<&str> = sources.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect();
+        require!(set.len() < 2, "both {} and {} are set; give one", set[0], set[1]);
+        let mut resolution = Resolution::default();
+        if let Some(path) = self.diameters_file.take() {
+            self.diameters = Some(diameters::read(&path)?);
+        }
+        if let Some(path) = self.sieve.take() {
+            let Sieving { curve, has_unit, warnings } = sieve::read(&path)?;
+            resolution.warnings = warnings;
+            let is_physical = self.youngs_modulus.is_some() || self.density.is_some();
+            if !has_unit && is_physical && curve.iter().any(|&[size, _]| size >= BOULDER) {
+                resolution.warnings.push(
+                    "the sieve's sizes have no unit, so with constants in SI they are metres; if they are not, put the \
+                     unit into the header, as in `size (mm)`"
+                        .into(),
+                );
             }
-        };
+            self.sieve_curve = Some(curve.into_iter().map(Vec::from).collect());
+        }
+        self.sample_sieve_curve(&mut resolution)?;
+        self.take_scale_from_list(&mut resolution)?;
+        Ok(resolution)
+    }
+
+    fn sample_sieve_curve(&mut self, resolution: &mut Resolution) -> Result<()> {
+        let Some(points) = &self.sieve_curve else { return Ok(()) };
+        let points: Vec<[f64; 2]> = (points.iter().map(|point| point[..].try_into().ok()).collect::<Option<_>>())
+            .ok_or_else(|| bad_input!("sieve_curve is no list of pairs; give [size, percent passing] for each sieve"))?;
+        require!(
+            self.diameter == Self::default().diameter,
+            "`diameter` is set, but the sieve gives the sizes; leave it out"
+        );
+        self.require_grain_count()?;
+        require_memory(self.n, self.dim, self.is_frictional())?;
+        let curve = SieveCurve::new(&points, self.dim)?;
+        let sample = curve.sample(self.n);
+        let miss = curve.miss(&sample);
+        if miss > SIEVE_MISS {
+            resolution.shortage = Some(format!(
+                "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; n = {} keeps within {}",
+                self.n,
+                100.0 * miss,
+                curve.grains_for(SIEVE_MISS),
+                100.0 * SIEVE_MISS
+            ));
+        }
+        resolution.warnings.extend(curve.warnings);
+        self.diameters = Some(sample);
+        Ok(())
+    }
+
+    fn take_scale_from_list(&mut self, resolution: &mut Resolution) -> Result<()> {
+        let Some(list) = &self.diameters else { return Ok(()) };
         require!(!list.is_empty(), "the list of diameters is empty; give one for each grain");
         list.iter().try_for_each(|&diameter| require_unit("a listed diameter", diameter))?;
         let median = *list.clone().select_nth_unstable_by(list.len() / 2, f64::total_cmp).1;
@@ -86,13 +115,13 @@ impl Config {
             self.diameter == median || self.diameter == default.diameter,
             "diameter is set, but the listed diameters are lengths of their own; leave it out"
         );
-        Ok(Cow::Owned(Self {
-            n: list.len(),
-            diameter: median,
-            diameters: Some(list),
-            diameters_file: None,
-            ..self.clone()
-        }))
+        if self.stated.diameter.is_some() && self.diameter != median && self.sieve_curve.is_none() {
+            resolution
+                .warnings
+                .push("diameter has no effect, since the listed diameters are lengths of their own".into());
+        }
+        (self.n, self.diameter) = (list.len(), median);
+        Ok(())
     }
 
     /// The settings of size that have no effect on these grains, and are not at their defaults.

@@ -18,13 +18,16 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 static NODE: LazyLock<u32> =
     LazyLock::new(|| crc32fast::hash(sysinfo::System::host_name().unwrap_or_default().as_bytes()));
 
-/// Writes under a temporary name in the same folder, syncs, and renames.
+/// Writes under a temporary name in the same folder, syncs, and renames. A name that ends in `.gz` is compressed.
 pub(crate) fn write(path: &Path, content: impl FnOnce(&mut BufWriter<&File>) -> std::io::Result<()>) -> Result<()> {
     let file = temporary_for(path)?;
+    // Some formats go back over what they have written, which they cannot do in a compressed stream.
+    let plain = super::gzip::is_named_in(path).then(|| temporary_for(path)).transpose()?;
     let attempt = || {
-        let mut writer = BufWriter::with_capacity(1 << 16, file.as_file());
+        let mut writer = BufWriter::with_capacity(1 << 16, plain.as_ref().unwrap_or(&file).as_file());
         content(&mut writer)?;
         writer.flush()?;
+        plain.iter().try_for_each(|plain| super::gzip::compress(plain.as_file(), file.as_file()))?;
         file.as_file().sync_all()
     };
     attempt().map_err(Error::io("write", path))?;

@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader, Cursor};
 use std::path::Path;
 
-use super::draft::{Draft, ReadOptions};
-use super::{atomic, gsd, lammps, mat, npz, table, text, vtk, xyz};
+use super::draft::Draft;
+use super::gzip::{self, Unpacked};
+use super::text::{self, Text};
+use super::{ReadOptions, atomic, gsd, lammps, mat, mercury, npz, table, torquato, unread, vtk, xyz, xyzd};
 use crate::error::{Error, Result, bad_input, require};
 use crate::model::contact::{DEFAULT_STIFFNESS, Law, Model};
 use crate::model::network::Network;
@@ -25,8 +27,12 @@ enum Format {
     Vtk,
 }
 
+fn extension_within_gzip(path: &Path) -> String {
+    super::extension(&if gzip::is_named_in(path) { path.with_extension("") } else { path.to_owned() })
+}
+
 fn by_extension(path: &Path) -> Option<Format> {
-    Some(match super::extension(path).as_str() {
+    Some(match extension_within_gzip(path).as_str() {
         "mat" => Format::Mat,
         "csv" => Format::Table(','),
         "tsv" => Format::Table('\t'),
@@ -47,39 +53,71 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
     let (is_mat, is_npz) = (start.starts_with(b"MATLAB "), start.starts_with(npz::MAGIC));
     // These two may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
     let draft = if is_mat && path.is_file() {
-        mat::read(file)
+        require_no_text_options(options).and_then(|()| mat::read(file, options))
     } else if is_npz && path.is_file() {
-        npz::read(file)
+        require_no_text_options(options).and_then(|()| npz::read(file, options))
     } else {
-        parse(text::read_limited(file, path, LARGEST_FILE)?, by_extension(path), options)
+        unpack_and_parse(text::read_limited(file, path, LARGEST_FILE)?, path, options)
     };
     draft.map_err(|error| error.in_file(path))
 }
 
-fn parse(bytes: Vec<u8>, named: Option<Format>, options: &ReadOptions) -> Result<Draft> {
+fn require_no_text_options(options: &ReadOptions) -> Result<()> {
+    require!(
+        options.columns.is_none() && options.skip_rows == 0,
+        "the file is not text, so it has no rows or columns to choose; leave out `columns` and `skip_rows`"
+    );
+    Ok(())
+}
+
+fn unpack_and_parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Result<Draft> {
+    let Unpacked { bytes, was_compressed, is_cut_short } = gzip::unpack(bytes, LARGEST_FILE)?;
+    let parsed = parse(bytes, path, options);
+    // Only the frames of a trajectory state their length, and so show whether they are whole.
+    let has_whole_frame = parsed.as_ref().is_ok_and(|draft| draft.frame.is_some() && draft.format != table::FORMAT);
+    require!(!is_cut_short || has_whole_frame, "{}; copy it again", gzip::CUT_SHORT);
+    let mut draft = parsed?;
+    if was_compressed {
+        draft.format += ", gzip";
+    }
+    if is_cut_short {
+        draft.warnings.push(format!("{}, so later frames may be missing", gzip::CUT_SHORT));
+    }
+    Ok(draft)
+}
+
+fn parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Result<Draft> {
     require!(!bytes.is_empty(), "the file is empty");
-    require!(!bytes.starts_with(b"\x1f\x8b"), "the file is compressed; unpack it with gunzip");
-    require!(!bytes.starts_with(b"# vtk"), "VTK is only written, for viewing; read the file that this was made from");
+    unread::refuse_known(&bytes)?;
+    let named = by_extension(path);
+    let as_binary = require_no_text_options(options);
     if bytes.starts_with(gsd::MAGIC) || named == Some(Format::Gsd) {
-        return gsd::read(&bytes, options);
+        return as_binary.and_then(|()| gsd::read(&bytes, options));
     } else if bytes.starts_with(npz::MAGIC) || named == Some(Format::Npz) {
-        return npz::read(Cursor::new(bytes));
+        return as_binary.and_then(|()| npz::read(Cursor::new(bytes), options));
     } else if bytes.starts_with(b"MATLAB ") || named == Some(Format::Mat) {
-        return mat::read(Cursor::new(bytes));
+        return as_binary.and_then(|()| mat::read(Cursor::new(bytes), options));
+    } else if extension_within_gzip(path) == "xyzd" && bytes.iter().any(|&byte| byte < b'\t') {
+        return as_binary.and_then(|()| xyzd::read(&bytes));
     }
-    let text = text::decode(bytes);
-    require!(!text.contains('\0'), "the file is neither text nor .mat, NPZ or GSD; convert it to one of these");
-    let by_content = [
-        (Format::LammpsDump, lammps::dump::recognises as fn(&str) -> bool),
-        (Format::LammpsData, lammps::data::recognises),
-        (Format::Xyz, xyz::recognises),
-    ];
-    match by_content.into_iter().find(|(_, recognises)| recognises(&text)).map(|(format, _)| format).or(named) {
-        Some(Format::LammpsDump) => lammps::dump::read(&text, options),
-        Some(Format::LammpsData) => lammps::data::read(&text),
-        Some(Format::Xyz) => xyz::read(&text, options),
-        _ => table::read(&text, options),
-    }
+    let content = text::decode(bytes);
+    require!(!content.contains('\0'), "the file is neither text nor .mat, NPZ or GSD; convert it to one of these");
+    let text = Text::new(&content).after(options.skip_rows);
+    require!(options.skip_rows == 0 || !text.content.is_empty(), "`skip_rows` skips the whole file; give fewer");
+    let read = if lammps::dump::recognises(text) {
+        lammps::dump::read
+    } else if lammps::data::recognises(text, named == Some(Format::LammpsData)) {
+        lammps::data::read
+    } else if torquato::recognises(text) {
+        torquato::read
+    } else if xyz::recognises(text, named == Some(Format::Xyz)) {
+        xyz::read
+    } else if mercury::recognises(text) {
+        mercury::read
+    } else {
+        table::read
+    };
+    read(text, options)
 }
 
 fn output_format(path: &Path) -> Result<Format> {
@@ -115,20 +153,21 @@ pub(crate) fn stored_figures(path: &Path) -> Result<[Option<f64>; 2]> {
 pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
     let (format, packing) = (output_format(path)?, &record.packing);
     require_format_holds(path, packing.len(), packing.space.dim, packing.springs.len())?;
+    let masses = || (!record.has_unit_masses()).then(|| record.grain_masses().collect::<Vec<f64>>());
     match format {
         Format::Mat => mat::write(path, record),
         Format::Table(separator) => atomic::write(path, |out| table::write(out, record, separator)),
         Format::LammpsData => atomic::write(path, |out| lammps::data::write(out, record)),
         Format::LammpsDump => {
             let network = Network::of(packing)?;
-            atomic::write(path, |out| lammps::dump::write(out, &network, record.origin.steps))
+            atomic::write(path, |out| lammps::dump::write(out, &network, masses().as_deref(), record.origin.steps))
         }
         Format::Xyz => atomic::write(path, |out| xyz::write(out, record)),
         Format::Npz => atomic::write(path, |out| npz::write(out, record)),
         Format::Gsd => atomic::write(path, |out| gsd::write(out, record)),
         Format::Vtk => {
             let network = Network::of(packing)?;
-            atomic::write(path, |out| vtk::write(out, &network))
+            atomic::write(path, |out| vtk::write(out, &network, masses()))
         }
     }?;
     let losses = [
@@ -141,9 +180,8 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
             "gives other programs f32 coordinates, too coarse for small overlaps; the f64 ones are in its log",
         ),
         (
-            format == Format::LammpsDump
-                && (packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS) || record.mass_of(1.0) != 1.0),
-            "cannot hold the contact model or the masses; give `law`, `stiffness`, `friction` and `mass` when you read it",
+            format == Format::LammpsDump && packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS),
+            "cannot hold the contact model; give `law`, `stiffness` and `friction` when you read it",
         ),
     ];
     Ok(losses.iter().filter(|(lost, _)| *lost).map(|(_, loss)| format!("{} {loss}", path.display())).collect())

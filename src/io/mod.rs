@@ -4,25 +4,35 @@ pub(crate) mod atomic;
 mod binary;
 pub(crate) mod contact_table;
 pub(crate) mod csv;
+mod doubts;
 pub(crate) mod draft;
 mod format;
 pub(crate) mod gsd;
+mod gzip;
 pub(crate) mod lammps;
 pub(crate) mod load;
 pub(crate) mod lock;
 pub(crate) mod mat;
+mod mercury;
 mod notes;
 pub(crate) mod npz;
+mod options;
+mod reading;
+mod size;
 pub(crate) mod spectra;
 pub(crate) mod table;
 pub(crate) mod text;
+mod torquato;
+mod unread;
 mod vtk;
 pub(crate) mod xyz;
+mod xyzd;
 
 use std::path::{Path, PathBuf};
 
-pub use draft::ReadOptions;
 pub(crate) use format::{read, require_format_holds, stored_config, stored_figures, write};
+pub use options::ReadOptions;
+pub use reading::Reading;
 
 /// In lower case; empty if there is none.
 pub(crate) fn extension(path: &Path) -> String {

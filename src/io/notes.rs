@@ -2,11 +2,14 @@
 
 use super::draft::Draft;
 use crate::error::{Result, bad_input};
-use crate::model::contact::Tangential;
+use crate::model::contact::{Law, Tangential};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
+
+/// No line that holds nothing but our keys is longer.
+const LONGEST_OF_OURS: usize = 1000;
 
 /// The boundaries and the model, without a comma or a quote that a spreadsheet would act on.
 pub(super) fn describe(record: &Record) -> String {
@@ -15,7 +18,7 @@ pub(super) fn describe(record: &Record) -> String {
     let walls = if walls.is_empty() { "none" } else { &walls };
     let mut notes = format!("dim={} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
     if let Some(friction) = model.friction {
-        let key = if matches!(friction.tangential, Tangential::Mindlin(_)) { "mindlin_ratio" } else { "kt" };
+        let key = tangential_key(friction.tangential);
         notes += &format!(" friction={} {key}={}", Number(friction.coefficient), Number(friction.tangential.value()));
     }
     if record.mass != 1.0 || record.mass_by_volume {
@@ -34,47 +37,124 @@ pub(super) fn describe(record: &Record) -> String {
     notes
 }
 
-/// Each key in lower case, with its value. Values may be quoted.
+pub(super) fn tangential_key(tangential: Tangential) -> &'static str {
+    if matches!(tangential, Tangential::Mindlin(_)) { "mindlin_ratio" } else { "kt" }
+}
+
+/// Each key in lower case, with its value. Values may stand in quotes or brackets.
 pub(super) fn pairs(text: &str) -> impl Iterator<Item = (String, &str)> {
     let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let pieces = text.split('=');
-    pieces.clone().zip(pieces.skip(1)).map(move |(before, after)| {
-        let key = before.trim_end().rsplit(|letter| !is_name(letter)).next().unwrap_or_default();
-        let after = after.trim_start();
-        let value = match after.strip_prefix('"') {
-            Some(quoted) => quoted.split('"').next(),
-            None => after.split(|letter: char| letter.is_whitespace() || matches!(letter, ';' | '"' | '|')).next(),
-        };
-        // A comma is a decimal mark only before a digit.
-        let value = value.unwrap_or_default();
-        let mut commas = value.match_indices(',').map(|(place, _)| place);
-        let end = commas.find(|&place| !value[place + 1..].starts_with(|letter: char| letter.is_ascii_digit()));
-        (key.to_lowercase(), &value[..end.unwrap_or(value.len())])
-    })
+    let pairs = pieces.clone().zip(pieces.skip(1)).map(move |(before, after)| {
+        (before.trim_end().rsplit(|letter| !is_name(letter)).next().unwrap_or_default(), value_at(after.trim_start()))
+    });
+    // In this one spelling, it is a temperature.
+    pairs.filter(|(key, _)| *key != "kT").map(|(key, value)| (key.to_lowercase(), value))
 }
 
-/// Fills in what the comment states. Other keys belong to other programs.
-pub(super) fn apply(text: &str, draft: &mut Draft) -> Result<()> {
-    for (key, value) in pairs(text) {
-        let unusable = || bad_input!("the comment says {key}={value}, which cannot be used; mend or remove it");
-        let number = || value.replace(',', ".").parse::<f64>().map_err(|_| unusable());
-        match key.as_str() {
-            "dim" => draft.dim = Some(value.parse().ok().filter(|dim| matches!(dim, 2 | 3)).ok_or_else(unusable)?),
-            "lx" => draft.sides[0] = Some(number()?),
-            "ly" => draft.sides[1] = Some(number()?),
-            "lz" => draft.sides[2] = Some(number()?),
-            "walls" => draft.walls = Some(crate::model::space::parse_axes(value)?),
-            "fixed_axes" => draft.fixed_axes = crate::model::space::parse_axes(value)?,
-            "independent_sides" => draft.independent_sides = value.to_lowercase().parse().map_err(|_| unusable())?,
-            "law" => draft.law = Some(value.parse()?),
-            "stiffness" => draft.stiffness = Some(number()?),
-            "friction" => draft.friction = Some(number()?),
-            "mass" | "unit_mass" => (draft.mass, draft.mass_by_volume) = (Some(number()?), key == "unit_mass"),
-            "min_contacts" => draft.min_contacts = Some(value.parse().map_err(|_| unusable())?),
-            "kt" => draft.tangential = Some(Tangential::Constant(number()?)),
-            "mindlin_ratio" => draft.tangential = Some(Tangential::Mindlin(number()?)),
-            _ => {}
+fn value_at(text: &str) -> &str {
+    match text.chars().next() {
+        Some(quote @ ('"' | '\'')) => text[1..].split(quote).next().unwrap_or_default(),
+        Some('[' | '{') => text.rfind([']', '}']).map_or(text, |end| &text[..=end]),
+        _ => {
+            let word = text.split(|letter: char| letter.is_whitespace() || matches!(letter, ';' | '"' | '|')).next();
+            // A comma is a decimal mark only before a digit.
+            let word = word.unwrap_or_default();
+            let mut commas = word.match_indices(',').map(|(place, _)| place);
+            let end = commas.find(|&place| !word[place + 1..].starts_with(|letter: char| letter.is_ascii_digit()));
+            &word[..end.unwrap_or(word.len())]
         }
+    }
+}
+
+pub(super) fn value_of<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    pairs(text).find(|(own, _)| own == key).map(|(_, value)| value)
+}
+
+/// The items of a value that is a list, or a list of lists.
+pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
+    value.split(|letter: char| letter.is_whitespace() || ",[]{}".contains(letter)).filter(|item| !item.is_empty())
+}
+
+const BOX_KEYS: [&str; 4] = ["dim", "lx", "ly", "lz"];
+const MODEL_KEYS: [&str; 11] = [
+    "walls",
+    "fixed_axes",
+    "independent_sides",
+    "law",
+    "stiffness",
+    "friction",
+    "mass",
+    "unit_mass",
+    "min_contacts",
+    "kt",
+    "mindlin_ratio",
+];
+
+/// Other programs use our keys for other things, and titles mention them in passing. So they count only where the text
+/// shows that it means ours: it names one of our laws, or a law and a stiffness, or holds nothing but our keys.
+fn is_ours(text: &str) -> bool {
+    let is_known = |key: &str| BOX_KEYS.contains(&key) || MODEL_KEYS.contains(&key);
+    let words = text.split(|letter: char| letter.is_whitespace() || "#%=,;|\"".contains(letter));
+    let mut names =
+        words.filter(|word| word.starts_with(char::is_alphabetic) && !pairs(text).any(|pair| pair.1 == *word));
+    value_of(text, "law").is_some_and(|law| law.parse::<Law>().is_ok() || value_of(text, "stiffness").is_some())
+        || (text.len() < LONGEST_OF_OURS && names.all(|name| name != "kT" && is_known(&name.to_lowercase())))
+}
+
+/// Fills in what the text states, and warns of a model that it mentions but does not set.
+pub(super) fn apply(text: &str, draft: &mut Draft) -> Result<()> {
+    apply_if(is_ours(text), text, draft)
+}
+
+/// The same for a line above a table, where a box or a stiffness is a sign of ours too.
+pub(super) fn apply_above_table(text: &str, draft: &mut Draft) -> Result<()> {
+    let is_comment = text.trim_start_matches(['"', ' ']).starts_with(['#', '%']);
+    let has = |key: &str| value_of(text, key).is_some();
+    apply_if(has("lx") || (is_comment && has("stiffness")) || is_ours(text), text, draft)
+}
+
+fn apply_if(is_ours: bool, text: &str, draft: &mut Draft) -> Result<()> {
+    let mut passed_over = Vec::new();
+    for (key, value) in pairs(text) {
+        if is_ours {
+            set(&key, value, draft)?;
+        } else if BOX_KEYS.contains(&key.as_str()) {
+            // Whatever else another program means by these, it is no fault of the file.
+            let _ = set(&key, value, draft);
+        } else if MODEL_KEYS.contains(&key.as_str()) && passed_over.len() < MODEL_KEYS.len() {
+            passed_over.push(format!("{key}={value:.20}"));
+        }
+    }
+    if !passed_over.is_empty() {
+        draft.warnings.push(format!(
+            "the file mentions {}, which is not taken for grainpack's model; if it is meant so, give it as an option, or \
+             write law=hooke or another law beside it",
+            passed_over.join(" and ")
+        ));
+    }
+    Ok(())
+}
+
+fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
+    let unusable = || bad_input!("the comment says {key}={value}, which cannot be used; mend or remove it");
+    let number = || value.replace(',', ".").parse::<f64>().map_err(|_| unusable());
+    match key {
+        "dim" => draft.dim = Some(value.parse().ok().filter(|dim| matches!(dim, 2 | 3)).ok_or_else(unusable)?),
+        "lx" => draft.sides[0] = Some(number()?),
+        "ly" => draft.sides[1] = Some(number()?),
+        "lz" => draft.sides[2] = Some(number()?),
+        "walls" => draft.walls = Some(crate::model::space::parse_axes(value)?),
+        "fixed_axes" => draft.fixed_axes = crate::model::space::parse_axes(value)?,
+        "independent_sides" => draft.independent_sides = value.to_lowercase().parse().map_err(|_| unusable())?,
+        "law" => draft.law = Some(value.parse()?),
+        "stiffness" => draft.stiffness = Some(number()?),
+        "friction" => draft.friction = Some(number()?),
+        "mass" | "unit_mass" => (draft.mass, draft.mass_by_volume) = (Some(number()?), key == "unit_mass"),
+        "min_contacts" => draft.min_contacts = Some(value.parse().map_err(|_| unusable())?),
+        "kt" => draft.tangential = Some(Tangential::Constant(number()?)),
+        "mindlin_ratio" => draft.tangential = Some(Tangential::Mindlin(number()?)),
+        _ => {}
     }
     Ok(())
 }

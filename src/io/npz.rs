@@ -9,8 +9,9 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::binary::{Storage, index};
-use super::draft::{Draft, Size, single_resolution};
-use super::notes;
+use super::draft::{Draft, single_resolution};
+use super::size::Size;
+use super::{ReadOptions, notes};
 use crate::error::{Error, Result, bad_input, require};
 use crate::model::packing::{Packing, Spring};
 use crate::model::record::{Origin, Record, Target};
@@ -32,6 +33,7 @@ pub(super) struct Provenance {
     pressure_target: Option<f64>,
     virial_pressure_target: Option<f64>,
     tolerance: Option<f64>,
+    unjammed: bool,
     pub packing_fraction: f64,
     backend: String,
     pub steps: u64,
@@ -39,13 +41,14 @@ pub(super) struct Provenance {
 }
 
 impl Provenance {
-    fn of(Record { packing, target, tolerance, origin, .. }: &Record) -> Self {
+    fn of(Record { packing, target, tolerance, origin, is_unjammed, .. }: &Record) -> Self {
         let value_if = |is_virial| target.filter(|it| matches!(it, Target::VirialPressure(_)) == is_virial);
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
             pressure_target: value_if(false).map(Target::value),
             virial_pressure_target: value_if(true).map(Target::value),
             tolerance: *tolerance,
+            unjammed: *is_unjammed,
             packing_fraction: packing.packing_fraction(),
             backend: origin.backend.clone(),
             steps: origin.steps,
@@ -58,6 +61,7 @@ impl Provenance {
         let virial = positive(self.virial_pressure_target).map(Target::VirialPressure);
         draft.target = positive(self.pressure_target).map(Target::Pressure).or(virial);
         draft.tolerance = positive(self.tolerance);
+        draft.is_unjammed = self.unjammed;
         draft.origin = Origin { config: self.config, backend: self.backend, steps: self.steps };
     }
 }
@@ -93,6 +97,9 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
     let mut archive = Writer(ZipWriter::new(out));
     archive.add("positions", "<f8", &[radii.len(), dim], positions.iter().copied().flat_map(components))?;
     archive.add("radii", "<f8", &[radii.len()], radii.iter().copied())?;
+    if !record.has_unit_masses() {
+        archive.add("masses", "<f8", &[radii.len()], record.grain_masses())?;
+    }
     archive.add("box", "<f8", &[dim], space.sides().iter().copied())?;
     archive.add("periodic", "|b1", &[dim], space.is_periodic().iter().copied())?;
     archive.add("model", &format!("<U{}", notes.len()), &[], [notes.as_str()])?;
@@ -222,32 +229,25 @@ pub(super) fn stored_provenance(path: &Path) -> Result<Provenance> {
     Ok(archive.provenance()?.unwrap_or_default())
 }
 
-pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
-    let mut archive = Archive(ZipArchive::new(file).map_err(damaged)?);
-    let mut draft = Draft { side_names: Some(["(the array box)"; 3]), ..Draft::default() };
-    archive.provenance()?.unwrap_or_default().apply(&mut draft);
-    if let Some(model) = archive.find(|name| name == "model")? {
-        notes::apply(
-            &model.values.iter().filter_map(|&code| char::from_u32(code as u32)).collect::<String>(),
-            &mut draft,
-        )?;
-    }
-    let positions = (archive.find(|name| matches!(name, "positions" | "position" | "pos"))?).ok_or_else(|| {
-        bad_input!("no array is named `positions`; save the centres under that name, as (N, 2) or (N, 3)")
-    })?;
+/// Other programs keep other things under the name `model`, which are no fault of the file.
+fn read_model(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) -> Result<()> {
+    let Ok(model) = archive.find(|name| name == "model") else {
+        draft.warnings.push("the array model is no text, so it is not taken for the contact model".into());
+        return Ok(());
+    };
+    let letters = model.iter().flat_map(|model| &model.values).filter_map(|&code| char::from_u32(code as u32));
+    let text: String = letters.filter(|&letter| letter != '\0').collect();
+    draft.law = text.parse().ok();
+    notes::apply(&text, draft)
+}
+
+/// Returns the name of the array.
+fn read_sizes(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) -> Result<Option<String>> {
     // `R` and `D` are as often positions or dimensions as sizes.
-    let sizes = (archive.find(|name| name.len() > 1 && Size::named(name).is_some())?).ok_or_else(|| {
-        bad_input!("no array is named `radii` or `diameters`; save the sizes under the name that fits")
-    })?;
+    let Some(sizes) = archive.find(|name| name.len() > 1 && Size::named(name).is_some())? else { return Ok(None) };
     let size = Size::named(&sizes.name.to_lowercase()).unwrap_or(Size::Radius);
-    draft.positions = positions.rows()?;
     let (grains, given) = (draft.positions.len(), sizes.values.len());
-    require!(
-        given == grains || given == 1,
-        "{} has {grains} rows, but {} has {given} values",
-        positions.name,
-        sizes.name
-    );
+    require!(given == grains || given == 1, "there are {grains} positions, but {} has {given} values", sizes.name);
     draft.radii = sizes.values.iter().cycle().take(grains).map(|&value| size.radius(value)).collect();
     if let Some(others) = archive.find(|name| name.len() > 1 && Size::named(name).is_some_and(|other| other != size))? {
         let other = if size == Size::Radius { Size::Diameter } else { Size::Radius };
@@ -256,9 +256,41 @@ pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
         };
         others.values.iter().zip(&draft.radii).try_for_each(agree)?;
     }
+    Ok(Some(sizes.name))
+}
+
+fn read_masses(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) {
+    let grains = draft.positions.len();
+    match archive.find(|name| matches!(name, "masses" | "mass")) {
+        Ok(None) => {}
+        Ok(Some(masses)) if [1, grains].contains(&masses.values.len()) => {
+            draft.masses = masses.values.into_iter().cycle().take(grains).collect();
+        }
+        _ => draft.warnings.push("the array of masses is not one number for each grain, so it is not taken".into()),
+    }
+}
+
+pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draft> {
+    let mut archive = Archive(ZipArchive::new(file).map_err(damaged)?);
+    let is_workbook =
+        ["[Content_Types].xml", "content.xml"].iter().any(|name| archive.0.index_for_name(name).is_some());
+    require!(!is_workbook, "the file is a spreadsheet's workbook; save the sheet as .csv");
+    let mut draft = Draft { side_names: Some(["(the array box)"; 3]), ..Draft::of_format("NPZ") };
+    archive.provenance()?.unwrap_or_default().apply(&mut draft);
+    read_model(&mut archive, &mut draft)?;
+    let positions = (archive.find(|name| matches!(name, "positions" | "position" | "pos"))?).ok_or_else(|| {
+        bad_input!("no array is named `positions`; save the centres under that name, as (N, 2) or (N, 3)")
+    })?;
+    draft.positions = positions.rows()?;
+    let sizes = read_sizes(&mut archive, &mut draft)?;
+    require!(
+        sizes.is_some() || options.diameter.is_some(),
+        "no array is named `radii` or `diameters`; save the sizes under the name that fits, or give one `diameter` for all"
+    );
+    read_masses(&mut archive, &mut draft);
     draft.dim = if positions.shape[1] == 2 { Some(2) } else { draft.dim };
     draft.resolution = (positions.storage == Storage::F32).then(|| single_resolution(&draft.positions));
-    draft.arrays = format!("{} and {}", positions.name, sizes.name);
+    draft.arrays = [Some(positions.name.clone()), sizes].into_iter().flatten().collect::<Vec<_>>().join(" and ");
     if let Some(sides) = archive.find(|name| matches!(name, "box" | "box_size"))? {
         require!(matches!(sides.shape[..], [] | [1..=3]), "box has the shape {:?}; save its side lengths", sides.shape);
         let sides = if sides.values.len() == 1 { vec![sides.values[0]; positions.shape[1]] } else { sides.values };

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use super::gzip::Unpacked;
 use crate::error::{Error, Result, bad_input, require};
 
 /// The memory that a file takes until it is parsed: its bytes, its text, and the numbers in it.
-const BYTES_PER_BYTE: f64 = 3.0;
+pub(super) const BYTES_PER_BYTE: f64 = 3.0;
 
 /// Opens an input. A file that is not there is the user's mistake, not the system's.
 pub(crate) fn open(path: &Path) -> Result<File> {
@@ -38,7 +39,8 @@ pub(super) fn read_limited(file: impl Read, path: &Path, limit: u64) -> Result<V
 }
 
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
-    Ok(decode(read_limited(open(path)?, path, limit)?))
+    let unpacked = super::gzip::unpack(read_limited(open(path)?, path, limit)?, limit);
+    Ok(decode(unpacked.and_then(Unpacked::whole).map_err(|error| error.in_file(path))?))
 }
 
 /// UTF-8 or UTF-16 with or without a byte-order mark, or else Windows-1252, with every line ending as `\n`.
@@ -60,8 +62,46 @@ pub(super) struct TextLine<'a> {
     pub text: &'a str,
 }
 
-pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = TextLine<'_>> + Clone {
-    (1..).zip(text.lines()).map(|(place, text)| TextLine { place, text })
+/// A file's text from some line on.
+#[derive(Clone, Copy)]
+pub(super) struct Text<'a> {
+    pub content: &'a str,
+    pub first_line: usize,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(content: &'a str) -> Self {
+        Self { content, first_line: 1 }
+    }
+
+    pub fn after(self, lines: usize) -> Self {
+        let skipped: usize = self.content.split_inclusive('\n').take(lines).map(str::len).sum();
+        Self { content: &self.content[skipped..], first_line: self.first_line.saturating_add(lines) }
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = TextLine<'a>> + Clone {
+        (self.first_line..).zip(self.content.lines()).map(|(place, text)| TextLine { place, text })
+    }
+
+    /// Those that are neither empty nor a comment.
+    pub fn filled_lines(self) -> impl Iterator<Item = TextLine<'a>> + Clone {
+        self.lines().filter(|line| line.text.trim_start().starts_with(|letter| letter != '#'))
+    }
+
+    /// A file cut inside its last number still parses, and only the missing line ending shows it. People leave that
+    /// out of what they type, but programs never do.
+    pub fn is_ended(self) -> bool {
+        self.content.ends_with(char::is_whitespace)
+    }
+
+    pub fn check_ending(self, by_program: bool, warnings: &mut Vec<String>) -> Result<()> {
+        if !self.is_ended() {
+            let doubt = "the last line has no ending, so the file may have been cut short; copy it again, or add one";
+            require!(!by_program, "{doubt}");
+            warnings.push(doubt.into());
+        }
+        Ok(())
+    }
 }
 
 impl<'a> TextLine<'a> {
@@ -74,20 +114,14 @@ impl<'a> TextLine<'a> {
         word.parse().map_err(|_| bad_input!("line {}: {word:.40} is no number; mend it", self.place))
     }
 
+    /// `None` unless every word is one.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        self.words().iter().map(|word| word.parse().ok()).collect()
+    }
+
     pub fn count(&self, word: &str) -> Result<usize> {
         word.parse().map_err(|_| bad_input!("line {}: expected a count, not {word:.40}; mend it", self.place))
     }
-}
-
-/// A file cut inside its last number still parses, and only the missing line ending shows it. People leave that out
-/// of what they type, but programs never do.
-pub(super) fn check_ending(text: &str, by_program: bool, warnings: &mut Vec<String>) -> Result<()> {
-    if !text.ends_with(char::is_whitespace) {
-        let doubt = "the last line has no ending, so the file may have been cut short; copy it again, or add one";
-        require!(!by_program, "{doubt}");
-        warnings.push(doubt.into());
-    }
-    Ok(())
 }
 
 /// Finds out how many digits the coordinates were printed with.
@@ -102,15 +136,6 @@ impl Digits {
         let mantissa = word.bytes().take_while(|byte| !byte.is_ascii_alphabetic()).filter(u8::is_ascii_digit);
         self.most = self.most.max(mantissa.skip_while(|&digit| digit == b'0').count());
         self.largest = self.largest.max(value.abs());
-    }
-
-    pub fn position(&mut self, line: &TextLine, words: &[&str]) -> Result<[f64; 3]> {
-        let mut position = [0.0; 3];
-        for (coordinate, word) in position.iter_mut().zip(words) {
-            *coordinate = line.number(word)?;
-            self.note(word, *coordinate);
-        }
-        Ok(position)
     }
 
     /// The last place of the largest coordinate. Very short numbers were typed, and mean what they say.

@@ -6,7 +6,7 @@ use crate::model::network::Network;
 use crate::model::space::Vector;
 use crate::support::number::Number;
 
-pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<()> {
+pub(super) fn write(out: &mut impl Write, network: &Network, masses: Option<Vec<f64>>) -> std::io::Result<()> {
     let packing = network.packing;
     let (grains, contacts) = (packing.len(), network.contacts.len());
     let mut points: Vec<Vector> = packing.positions.iter().map(|&position| packing.space.wrap(position)).collect();
@@ -28,10 +28,11 @@ pub(super) fn write(out: &mut impl Write, network: &Network) -> std::io::Result<
     lines.iter().try_for_each(|[first, second]| writeln!(out, "2 {first} {second}"))?;
 
     let zeros = |count| std::iter::repeat_n(0.0, count);
-    writeln!(out, "POINT_DATA {}\nFIELD grains 2", points.len())?;
+    writeln!(out, "POINT_DATA {}\nFIELD grains {}", points.len(), 2 + usize::from(masses.is_some()))?;
     let images = points.len() - grains;
     write_array(out, "radius", packing.radii.iter().copied().chain(zeros(images)))?;
     write_array(out, "coordination", network.coordination().into_iter().map(f64::from).chain(zeros(images)))?;
+    masses.into_iter().try_for_each(|masses| write_array(out, "mass", masses.into_iter().chain(zeros(images))))?;
     writeln!(out, "CELL_DATA {}\nFIELD contacts 3", grains + contacts)?;
     write_array(out, "overlap", zeros(grains).chain(network.contacts.iter().map(|contact| contact.overlap)))?;
     write_array(out, "normal_force", zeros(grains).chain(network.contacts.iter().map(|contact| contact.force)))?;

@@ -1,13 +1,17 @@
-//! Extended XYZ, as ASE and OVITO read and write it.
+//! XYZ: plain, or extended as ASE and OVITO read and write it.
 
 use std::io::Write;
 
-use super::draft::{Draft, ReadOptions, Size};
-use super::notes;
-use super::text::{Digits, TextLine, check_ending, numbered_lines};
+use super::draft::{Draft, sides_of_lattice};
+use super::size::Size;
+use super::table::Header;
+use super::text::{Text, TextLine};
+use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
 use crate::support::number::Number;
+
+const MOST_COLUMNS: usize = 100_000;
 
 pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;
@@ -15,102 +19,134 @@ pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
     let [x, y, z] = <[f64; 3]>::from(space.lengths()).map(Number);
     let pbc = [0, 1, 2].map(|axis| if space.is_periodic().get(axis) == Some(&true) { "T" } else { "F" }).join(" ");
     writeln!(out, "{}", packing.len())?;
-    write!(out, "Lattice=\"{x} 0 0 0 {y} 0 0 0 {z}\" Properties=species:S:1:pos:R:3:radius:R:1 pbc=\"{pbc}\" ")?;
+    let has_masses = !record.has_unit_masses();
+    let masses = if has_masses { ":masses:R:1" } else { "" };
+    write!(
+        out,
+        "Lattice=\"{x} 0 0 0 {y} 0 0 0 {z}\" Properties=species:S:1:pos:R:3:radius:R:1{masses} pbc=\"{pbc}\" "
+    )?;
     writeln!(out, "{}", notes::describe(record))?;
-    for (position, &radius) in packing.positions().iter().zip(&packing.radii) {
+    for ((position, &radius), mass) in packing.positions().iter().zip(&packing.radii).zip(record.grain_masses()) {
         let [x, y, z] = position.map(Number);
-        writeln!(out, "X {x} {y} {z} {}", Number(radius))?;
+        write!(out, "X {x} {y} {z} {}", Number(radius))?;
+        if has_masses { writeln!(out, " {}", Number(mass)) } else { writeln!(out) }?;
     }
     Ok(())
 }
 
-pub(super) fn recognises(text: &str) -> bool {
-    let mut lines = text.lines();
-    lines.next().is_some_and(|count| count.trim().parse::<usize>().is_ok())
-        && lines.next().is_some_and(|comment| notes::pairs(comment).any(|(key, _)| key == "properties"))
+fn is_filled(line: &TextLine) -> bool {
+    !line.text.trim().is_empty()
 }
 
-/// Where the values of a grain stand in its row.
-struct Columns {
-    position: usize,
-    /// At least one.
-    sizes: Vec<(usize, Size)>,
-    width: usize,
-}
-
-pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
-    let mut draft = Draft::default();
-    let mut lines = numbered_lines(text);
-    let mut frames = Vec::new();
-    while let Some(line) = lines.find(|line| !line.text.trim().is_empty()) {
-        let (count, start) = (line.count(line.text.trim())?, lines.clone());
-        let complete = lines.nth(count).is_some();
-        require!(complete, "line {} states {count} grains, but the file ends first; it was cut short", line.place);
-        frames.push((count, start));
+/// A count, a comment and the rows. Plain XYZ has no other mark, and a table too may start with its count. But a
+/// table's second line is a row already, and so one row is missing at the end.
+pub(super) fn recognises(text: Text, is_named: bool) -> bool {
+    let mut lines = text.lines().skip_while(|line| !is_filled(line));
+    let (Some(Ok(count)), Some(comment)) = (lines.next().map(|line| line.text.trim().parse::<usize>()), lines.next())
+    else {
+        return false;
+    };
+    if notes::value_of(comment.text, "properties").or(notes::value_of(comment.text, "lattice")).is_some() {
+        return true;
     }
-    let (count, mut lines) = frames.swap_remove(draft.choose_frame(frames.len(), options)?);
+    let first = lines.clone().next().map_or("", |row| row.text.trim_start());
+    let is_whole = count > 0 && lines.by_ref().take(count).filter(is_filled).count() == count;
+    let is_followed_well = lines.find(is_filled).map_or(is_named, |next| next.text.trim().parse::<usize>().is_ok());
+    !first.contains([',', ';'])
+        && ((is_whole && is_followed_well) || (is_named && first.starts_with(char::is_alphabetic)))
+}
+
+pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft::of_format("XYZ");
+    let (mut lines, mut frames, mut broken) = (text.lines().peekable(), Vec::new(), None);
+    while let Some(line) = lines.find(is_filled) {
+        let (count, start) = (line.count(line.text.trim())?, lines.clone());
+        // A lone frame may have been typed, and is checked for its ending below.
+        if lines.nth(count).is_some() && (text.is_ended() || lines.peek().is_some() || frames.is_empty()) {
+            frames.push((count, start));
+        } else {
+            broken = Some(line.place);
+        }
+    }
+    let is_lone = frames.len() == 1 && broken.is_none();
+    let (count, mut lines) = frames.swap_remove(draft.choose_whole_frame(frames.len(), broken, options)?);
     let comment = lines.next().ok_or_else(|| bad_input!("the comment line is missing"))?;
     notes::apply(comment.text, &mut draft)?;
-    check_ending(text, draft.stiffness.is_some(), &mut draft.warnings)?;
-    let value = |wanted: &str| notes::pairs(comment.text).find(|(key, _)| key == wanted).map(|(_, value)| value);
-    let numbers = |text: &str| text.split_whitespace().map(|word| comment.number(word)).collect::<Result<Vec<f64>>>();
-    let columns = columns(&comment, value("properties").unwrap_or_default())?;
-    let origin = value("origin").map_or(Ok(Vec::new()), numbers)?;
-    let mut digits = Digits::default();
-    for line in lines.take(count) {
-        let words: Vec<&str> = line.text.split_whitespace().collect();
-        require!(words.len() == columns.width, "line {} has {} values, not {}", line.place, words.len(), columns.width);
-        let mut position = digits.position(&line, &words[columns.position..][..3])?;
-        position.iter_mut().zip(&origin).for_each(|(coordinate, origin)| *coordinate -= origin);
-        draft.positions.push(position);
-        let radius = columns.sizes[0].1.radius(line.number(words[columns.sizes[0].0])?);
-        for &(column, size) in &columns.sizes[1..] {
-            size.require_agreement(line.number(words[column])?, radius, || format!("line {}", line.place))?;
-        }
-        draft.radii.push(radius);
-        draft.lines.push(line.place);
+    if is_lone {
+        text.check_ending(draft.stiffness.is_some(), &mut draft.warnings)?;
     }
-    draft.resolution = digits.resolution();
-    if let Some(lattice) = value("lattice") {
-        let [x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, z] = numbers(lattice)?[..] else {
-            return Err(bad_input!(
-                "line {}: the Lattice is tilted, or not nine numbers; only rectangular boxes can be read",
-                comment.place
-            ));
-        };
-        draft.sides = [x, y, z].map(|side| (side != 0.0).then_some(side));
-    }
-    if let Some(pbc) = value("pbc") {
-        let open: Vec<bool> = pbc.split_whitespace().map(|flag| flag.starts_with(['F', 'f', '0'])).collect();
-        let open: [bool; 3] =
-            open.try_into().map_err(|_| bad_input!("line {}: pbc needs three flags", comment.place))?;
-        draft.walls = Some(open);
-        // One layer with nothing above or below it is how ASE holds a 2D system.
-        let height = draft.positions.first().map(|position| position[2]);
-        if open[2] && draft.dim.is_none() && draft.positions.iter().all(|position| Some(position[2]) == height) {
-            draft.dim = Some(2);
-            draft.positions.iter_mut().for_each(|position| position[2] = 0.0);
-        }
-    }
+    header(&comment, options, &mut draft.warnings)?.read_lines(lines.take(count), 0, &mut draft)?;
+    read_box(&comment, &mut draft)?;
     Ok(draft)
 }
 
-fn columns(comment: &TextLine, properties: &str) -> Result<Columns> {
-    let (mut position, mut sizes, mut width) = (None, Vec::new(), 0usize);
-    for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
-        let (name, count) = (name.to_lowercase(), comment.count(count)?);
-        match (name.as_str(), count) {
-            ("pos" | "position" | "positions", 3) => position = Some(width),
-            (_, 1) => sizes.extend(Size::named(&name).map(|kind| (width, kind))),
-            _ => {}
-        }
-        width = width.saturating_add(count);
+fn read_box(comment: &TextLine, draft: &mut Draft) -> Result<()> {
+    let value = |key: &str| notes::value_of(comment.text, key);
+    let numbers = |value: &str| notes::items(value).map(|item| comment.number(item)).collect::<Result<Vec<f64>>>();
+    if let Some(origin) = value("origin").map(numbers).transpose()? {
+        draft.set_corner(std::array::from_fn(|axis| origin.get(axis).copied().unwrap_or(0.0)));
     }
-    let position = position.filter(|_| !sizes.is_empty()).ok_or_else(|| {
+    if let Some(lattice) = value("lattice") {
+        draft.sides = sides_of_lattice(&numbers(lattice)?, &format!("line {}", comment.place))?;
+    }
+    let Some(pbc) = value("pbc") else { return Ok(()) };
+    let open = match notes::items(pbc).map(|flag| flag.starts_with(['F', 'f', '0'])).collect::<Vec<bool>>()[..] {
+        [all] => [all; 3],
+        [x, y, z] => [x, y, z],
+        _ => return Err(bad_input!("line {}: pbc needs three flags, or one for all; mend it", comment.place)),
+    };
+    draft.walls = Some(open);
+    // One layer with nothing above or below it is how ASE holds a 2D system.
+    let height = draft.positions.first().map(|position| position[2]);
+    if open[2] && draft.dim.is_none() && draft.positions.iter().all(|position| Some(position[2]) == height) {
+        draft.dim = Some(2);
+    }
+    Ok(())
+}
+
+fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Header> {
+    let properties = notes::value_of(comment.text, "properties");
+    let own = match properties {
+        Some(properties) => Header::new(&property_names(comment, properties)?, options),
+        None => {
+            let legend: Vec<&str> = comment.text.trim_start_matches('#').split_whitespace().collect();
+            Header::new(&legend, options).or_else(|_| Header::new(&["species", "x", "y", "z"], options))
+        }
+    };
+    if let Some(given) = &options.columns {
+        if own.is_ok() && properties.is_some() {
+            warnings.push(format!("`columns` overrides the Properties on line {}", comment.place));
+        }
+        return Header::given(given, options);
+    }
+    own.map_err(|_| {
         bad_input!(
-            "line {}: the columns are not named; state them, as in Properties=species:S:1:pos:R:3:radius:R:1 (or diameter)",
+            "line {}: no column is named as a radius or a diameter; give `columns = species,x,y,z,radius` or the like, \
+             or one `diameter` for all, or state Properties=species:S:1:pos:R:3:radius:R:1",
             comment.place
         )
-    })?;
-    Ok(Columns { position, sizes, width })
+    })
+}
+
+/// A name for each column, and an empty one for those that are not read.
+fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
+    let mut names: Vec<String> = Vec::new();
+    for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
+        let (name, count) = (name.to_lowercase(), comment.count(count)?);
+        let (start, end) = (names.len(), names.len().saturating_add(count));
+        require!(end <= MOST_COLUMNS, "line {}: there are more than {MOST_COLUMNS} columns; save fewer", comment.place);
+        let meant = match (name.as_str(), count, Size::named(&name)) {
+            ("pos" | "position" | "positions", 3, _) => &["x", "y", "z"][..],
+            ("mass" | "masses", 1, _) => &["mass"],
+            ("id", 1, _) => &["id"],
+            (_, 1, Some(Size::Radius)) => &["radius"],
+            (_, 1, Some(Size::Diameter)) => &["diameter"],
+            _ => &[],
+        };
+        names.resize(end, String::new());
+        if meant.first().is_some_and(|first| !names.iter().any(|name| name == first)) {
+            names.splice(start.., meant.iter().map(|&name| name.to_owned()));
+        }
+    }
+    Ok(names)
 }

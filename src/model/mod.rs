@@ -3,12 +3,14 @@
 pub(crate) mod cells;
 pub(crate) mod contact;
 pub(crate) mod grain;
+pub(crate) mod material;
 pub(crate) mod neighbors;
 pub(crate) mod network;
 #[cfg(test)]
 pub(crate) mod oracle;
 pub(crate) mod packing;
 pub(crate) mod record;
+pub(crate) mod sieve_curve;
 pub(crate) mod space;
 pub(crate) mod tolerance;
 pub(crate) mod units;

@@ -133,6 +133,11 @@ impl<'a> Network<'a> {
         space.image_of(&(first + contact.normal * contact.distance - second))
     }
 
+    /// Whether no grain touches another or a wall.
+    pub fn is_empty(&self) -> bool {
+        self.contacts.is_empty() && self.walls.is_empty()
+    }
+
     pub fn coordination(&self) -> Vec<u32> {
         let mut counts = vec![0; self.packing.len()];
         self.contacts.iter().flat_map(ContactPair::ends).for_each(|grain| counts[grain] += 1);

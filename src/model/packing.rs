@@ -134,6 +134,11 @@ impl Packing {
         self.radii.iter().map(|&radius| grain_volume(self.space.dim, radius)).sum::<f64>() / self.space.volume()
     }
 
+    pub(crate) fn centres_beyond_walls(&self) -> usize {
+        let is_beyond = |position: &Vector, axis: usize| !(0.0..=self.space.width(axis)).contains(&position[axis]);
+        self.positions.iter().filter(|position| self.space.wall_axes().any(|axis| is_beyond(position, axis))).count()
+    }
+
     pub(crate) fn largest_diameter(&self) -> f64 {
         2.0 * self.radii.iter().copied().fold(0.0, f64::max)
     }

@@ -15,6 +15,9 @@ pub struct Record {
     /// The fewest contacts of a backbone grain. `None` leaves it to [`clean_rats`](crate::clean_rats).
     pub min_contacts: Option<u32>,
     /// M, the mass of every grain, which modes and speeds of sound depend on. 1 unless the file says otherwise.
+    ///
+    /// A file may instead give each grain a mass of its own. Those hold while this and `mass_by_volume` are at their
+    /// defaults; [`grain_masses`](Self::grain_masses) has the masses in either case.
     pub mass: f64,
     /// Whether masses are proportional to volume instead, M being that of a grain of diameter 1.
     pub mass_by_volume: bool,
@@ -23,6 +26,9 @@ pub struct Record {
     /// Whether the other sides each moved on their own, so that their normal stresses must be equal.
     pub independent_sides: bool,
     pub(crate) origin: Origin,
+    /// One for each grain, or none.
+    pub(crate) own_masses: Vec<f64>,
+    pub(crate) is_unjammed: bool,
 }
 
 /// Empty for the packings of other codes.
@@ -46,6 +52,8 @@ impl From<Packing> for Record {
             fixed_axes: [false; 3],
             independent_sides: false,
             origin: Origin::default(),
+            own_masses: Vec::new(),
+            is_unjammed: false,
         }
     }
 }
@@ -55,8 +63,34 @@ impl Record {
         std::array::from_fn(|axis| axis < self.packing.space.dim && !self.fixed_axes[axis])
     }
 
+    /// Whether grainpack has brought it to a packing fraction below jamming, where no grains overlap.
+    pub fn is_unjammed(&self) -> bool {
+        self.is_unjammed
+    }
+
+    /// The mass of each grain.
+    pub fn grain_masses(&self) -> impl Iterator<Item = f64> {
+        let listed = self.listed_masses();
+        let mass = move |(grain, &radius): (usize, &f64)| listed.map_or_else(|| self.mass_of(radius), |own| own[grain]);
+        self.packing.radii.iter().enumerate().map(mass)
+    }
+
+    /// The grains' own masses, where these hold.
+    pub(crate) fn listed_masses(&self) -> Option<&[f64]> {
+        let holds = self.mass == 1.0 && !self.mass_by_volume && self.own_masses.len() == self.packing.len();
+        (holds && !self.packing.is_empty()).then_some(&self.own_masses)
+    }
+
+    pub(crate) fn has_unit_masses(&self) -> bool {
+        self.grain_masses().all(|mass| mass == 1.0)
+    }
+
+    /// By the rule for the masses; among grains with their own, the mean.
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
-        crate::model::grain::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume)
+        match self.listed_masses() {
+            Some(own) => own.iter().sum::<f64>() / own.len() as f64,
+            None => crate::model::grain::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume),
+        }
     }
 }
 

@@ -9,7 +9,10 @@ use crate::error::{Error, Result};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
-use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
+use crate::model::space::Vector;
+use crate::model::tolerance::{
+    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual, standard_tolerance,
+};
 use crate::model::units::Units;
 
 /// The engine's residual must be below this share of the tolerance. The rest is for rounding.
@@ -31,6 +34,8 @@ pub(crate) struct Assessment {
     pub tolerance: f64,
     /// Whether it is time to certify.
     pub looks_reached: bool,
+    /// Factors for the box and all positions, from a goal that sets the box itself.
+    pub stretch: Option<Vector>,
 }
 
 pub(crate) enum Finding {
@@ -58,13 +63,26 @@ pub(crate) struct Balance {
 }
 
 impl Balance {
+    pub(super) fn standard_tolerance(&self) -> f64 {
+        standard_tolerance(self.conditions().model.friction.is_some())
+    }
+
+    fn rounding(&self, thermo: &Thermo) -> f64 {
+        rounding_residual(thermo.space.longest_side(), self.conditions().pressure(thermo))
+    }
+
+    /// Whether the overlaps are too small for the coordinates to show a balance.
+    pub(super) fn has_come_apart(&self, thermo: &Thermo) -> bool {
+        default_tolerance(false, self.rounding(thermo)) > LOOSEST_DEFAULT_TOLERANCE
+    }
+
     /// In a fixed box it depends on the pressure, and may turn out to be out of reach.
     fn tolerance_at(&self, thermo: &Thermo, steps: u64) -> Result<f64> {
-        let conditions = self.conditions();
-        let rounding = rounding_residual(thermo.space.longest_side(), conditions.pressure(thermo));
-        let default = default_tolerance(conditions.model.friction.is_some(), rounding);
-        if self.target.is_none() && default > LOOSEST_DEFAULT_TOLERANCE {
-            let reason = "the grains come apart in this box, which is below jamming; give `pressure` to compress it";
+        let rounding = self.rounding(thermo);
+        let default = default_tolerance(self.conditions().model.friction.is_some(), rounding);
+        if self.target.is_none() && self.has_come_apart(thermo) {
+            let reason = "the grains come apart in this box, which is below jamming; give `pressure` to compress it, or \
+                          `packing_fraction` for a state without overlaps";
             return Err(Error::NotConverged { steps, reason: reason.into() });
         }
         if let (None, Some(tolerance)) = (self.target, self.tolerance)
@@ -89,7 +107,8 @@ impl Goal for Balance {
     fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment> {
         let tolerance = self.tolerance_at(thermo, steps)?;
         let is_balanced = thermo.residual() < FINISHED_RESIDUAL * tolerance;
-        Ok(Assessment { tolerance, looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS })
+        let looks_reached = is_balanced && self.conditions().miss(thermo) < FINISHED_MISS;
+        Ok(Assessment { tolerance, looks_reached, stretch: None })
     }
 
     fn certify(&self, mut packing: Packing) -> Result<Finding> {

@@ -7,6 +7,7 @@ pub(crate) mod barostat;
 mod bearers;
 mod conditions;
 pub(crate) mod damping;
+mod fraction;
 mod goal;
 mod plan;
 pub(crate) mod quench;
@@ -25,6 +26,7 @@ use serde::Serialize;
 
 pub(crate) use self::bearers::Bearers;
 pub(crate) use self::conditions::Conditions;
+pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Certified, Finding, Goal};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::run::{Observer, Run, RunState};
@@ -114,6 +116,13 @@ impl Schedule {
             Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Barostat(schedule) => Motion::Verlet(schedule.dynamics),
+        }
+    }
+
+    /// After the box has been changed for it: a minimiser's directions belong to the old one.
+    fn restart(&mut self) {
+        if let Self::Quench(schedule) = self {
+            schedule.minimisation.restart = true;
         }
     }
 

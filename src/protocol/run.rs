@@ -122,6 +122,11 @@ impl<'a> Run<'a> {
         if let Action::Scale(scale) = self.schedule.decide(&self.plan, &thermo) {
             self.stepper.stretch(self.plan.conditions.free_axes.map(|free| if free { scale } else { 1.0 }).into())?;
         }
+        if let Some(factors) = assessment.stretch {
+            self.stepper.stretch(factors)?;
+            self.schedule.restart();
+            self.watch = StallWatch::new(steps);
+        }
         if self.stepper.is_due_for_load() {
             let state = self.stepper.unload()?;
             self.stepper.choose_precision(&state, &thermo);

@@ -21,8 +21,8 @@ pub(crate) struct RunSpec {
 pub(crate) enum Start {
     /// Random positions, or a gas.
     Drawn(Box<Recipe>),
-    /// At rest, and without masses of its own. It is in the user's units.
-    Given(Packing),
+    /// At rest, with the mass of each grain. It is in the user's units.
+    Given(Packing, Vec<f64>),
 }
 
 #[derive(Clone, Copy)]
@@ -59,10 +59,15 @@ impl Start {
     pub fn begin(self, route: Route, units: &Units, goal: &dyn Goal) -> (RunState, State, Option<String>) {
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
         match (self, route.protocol) {
-            (Self::Given(packing), protocol) => {
+            (Self::Given(packing, masses), Protocol::Verlet) => {
+                let masses = masses.into_iter().map(|mass| mass / units.mass).collect();
+                let mut state = State::at_rest(units.reduce(packing), masses);
+                let warning = raise_light_masses(&mut state);
+                (Schedule::relax(&plan_for(&state), Protocol::Verlet).into(), state, warning)
+            }
+            (Self::Given(packing, _), protocol) => {
                 let packing = units.reduce(packing);
-                let masses =
-                    if protocol == Protocol::Verlet { vec![1.0; packing.len()] } else { stiffness_masses(&packing) };
+                let masses = stiffness_masses(&packing);
                 let state = State::at_rest(packing, masses);
                 (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
             }

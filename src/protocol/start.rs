@@ -16,9 +16,10 @@ const USUAL_TIME_STEP: f64 = 0.36;
 const JITTER: f64 = 0.01;
 /// With fewer sites for each grain, they would start as a crystal.
 const SITES_PER_GRAIN: f64 = 1.5;
-/// φ in 2D and 3D: about where frictionless grains jam, and where a quench starts.
+/// φ in 2D and 3D: about where frictionless grains jam, where a quench starts, and where random ones part easily.
 const JAMMING_FRACTIONS: [f64; 2] = [0.84, 0.64];
 const QUENCH_FRACTIONS: [f64; 2] = [0.83, 0.62];
+const GAS_FRACTIONS: [f64; 2] = [0.4, 0.25];
 
 /// The grains of a packing that is still to be made.
 #[derive(Clone)]
@@ -53,10 +54,23 @@ impl Recipe {
         Self { random: Random::new(seed), ..self.clone() }
     }
 
+    pub fn box_at(&self, packing_fraction: f64) -> Space {
+        self.shape.with_volume(self.solid_volume() / packing_fraction)
+    }
+
+    /// Random positions on the way to a packing fraction: at that one for a quench, and otherwise in a gas.
+    pub fn scattered_for(self, packing_fraction: f64, protocol: Protocol) -> Packing {
+        let densest = if protocol == Protocol::Verlet { GAS_FRACTIONS[self.shape.dim() - 2] } else { f64::INFINITY };
+        let (space, positions) = self.scattered(packing_fraction.min(densest), &mut self.random.clone());
+        Packing { space, model: self.model, positions, radii: self.radii, springs: Vec::new() }
+    }
+
     pub fn start(self, protocol: Protocol) -> State {
         let mut random = self.random.clone();
         let ((space, positions), velocities) = match protocol {
-            Protocol::Quench | Protocol::Anneal => (self.scattered(&mut random), Vec::new()),
+            Protocol::Quench | Protocol::Anneal => {
+                (self.scattered(QUENCH_FRACTIONS[self.shape.dim() - 2], &mut random), Vec::new())
+            }
             Protocol::Verlet => (self.on_grid(&mut random), self.velocities(&mut random)),
         };
         let masses = self.radii.iter().map(|&radius| grain_mass(space.dim, radius, 1.0, self.mass_by_volume)).collect();
@@ -68,9 +82,9 @@ impl Recipe {
         Vector::from_fn(|axis, _| if axis < self.shape.dim() { component(axis) } else { 0.0 })
     }
 
-    /// Uniform positions clear of the walls, just below jamming.
-    fn scattered(&self, random: &mut Random) -> (Space, Vec<Vector>) {
-        let space = self.shape.with_volume(self.solid_volume() / QUENCH_FRACTIONS[self.shape.dim() - 2]);
+    /// Uniform positions clear of the walls.
+    fn scattered(&self, packing_fraction: f64, random: &mut Random) -> (Space, Vec<Vector>) {
+        let space = self.box_at(packing_fraction);
         let place = |&radius: &f64| {
             self.vector(|axis| {
                 let margin = if space.wraps(axis) { 0.0 } else { radius };

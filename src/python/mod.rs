@@ -66,6 +66,7 @@ fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<Py
         (settings(json).map_err(raised)?, values(json).map_err(raised)?);
     let options = RelaxOptions {
         target: config.pressure.map(Target::Pressure).or(config.virial_pressure.map(Target::VirialPressure)),
+        packing_fraction: config.packing_fraction,
         protocol: config.protocol,
         tol: config.tol,
         max_steps: config.max_steps,
@@ -94,20 +95,47 @@ struct ReadSettings {
     friction: Option<f64>,
     columns: Option<Vec<String>>,
     frame: Option<usize>,
+    dim: Option<usize>,
+    origin: Option<Vec<f64>>,
+    diameter: Option<f64>,
+    skip_rows: usize,
+    youngs_modulus: Option<f64>,
+    poisson_ratio: Option<f64>,
+    mass: Option<f64>,
+    mass_by_volume: bool,
+    density: Option<f64>,
 }
 
-/// The packing, and the warnings.
+impl ReadSettings {
+    fn into_options(self) -> Result<ReadOptions> {
+        let walls = self.walls.as_deref().map(crate::model::space::parse_axes).transpose();
+        Ok(ReadOptions {
+            sides: self.r#box,
+            walls: walls.map_err(|error| bad_input!("walls: {error}"))?,
+            law: self.law,
+            stiffness: self.stiffness,
+            friction: self.friction,
+            columns: self.columns,
+            frame: self.frame,
+            dim: self.dim,
+            origin: self.origin,
+            diameter: self.diameter,
+            skip_rows: self.skip_rows,
+            youngs_modulus: self.youngs_modulus,
+            poisson_ratio: self.poisson_ratio,
+            mass: self.mass,
+            mass_by_volume: self.mass_by_volume,
+            density: self.density,
+        })
+    }
+}
+
+/// The packing, the warnings, and the reading as JSON.
 #[pyfunction]
-fn load(py: Python, path: PathBuf, json: String) -> PyResult<(Grains, Vec<String>)> {
+fn load(py: Python, path: PathBuf, json: String) -> PyResult<(Grains, Vec<String>, String)> {
     interruptible(py, move || {
-        let ReadSettings { r#box: sides, walls, law, stiffness, friction, columns, frame } = settings(&json)?;
-        let walls = walls
-            .as_deref()
-            .map(crate::model::space::parse_axes)
-            .transpose()
-            .map_err(|error| bad_input!("walls: {error}"))?;
-        let loaded = crate::load(path, &ReadOptions { sides, walls, law, stiffness, friction, columns, frame })?;
-        Ok((Grains(Arc::new(loaded.record)), loaded.warnings))
+        let loaded = crate::load(path, &settings::<ReadSettings>(&json)?.into_options()?)?;
+        Ok((Grains(Arc::new(loaded.record)), loaded.warnings, serde_json::json!(loaded.reading).to_string()))
     })
 }
 

@@ -8,10 +8,10 @@ use pyo3::prelude::*;
 
 use super::calls::{computed, interruptible, raised};
 use super::results::Results;
-use super::settings;
+use super::{settings, values};
 use crate::model::space::padded;
 use crate::plot::Figure;
-use crate::{CleanOptions, Config, Contact, Packing, Record, Space};
+use crate::{CleanOptions, Config, Contact, Grading, Packing, Record, Space};
 
 #[pyclass(frozen, module = "grainpack._native")]
 pub(super) struct Grains(pub Arc<Record>);
@@ -24,30 +24,38 @@ impl Grains {
         py: Python,
         positions: PyReadonlyArray2<f64>,
         radii: PyReadonlyArray1<f64>,
+        masses: Option<PyReadonlyArray1<f64>>,
         sides: Vec<f64>,
         json: String,
     ) -> PyResult<Self> {
         let positions: Vec<[f64; 3]> =
             positions.as_array().rows().into_iter().map(|row| padded(&row.to_vec())).collect();
         let radii = radii.as_array().to_vec();
+        let own_masses = masses.map_or(Vec::new(), |masses| masses.as_array().to_vec());
         interruptible(py, move || {
-            let config: Config = settings(&json)?;
+            own_masses.iter().try_for_each(|&mass| crate::error::require_unit("a mass", mass))?;
+            let mut config = Config { dim: sides.len(), ..Config::from_values(&values(&json)?)? };
+            config.resolve_material()?;
             config.check_model()?;
             let space =
                 (0..3).filter(|&axis| config.walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
             let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
             crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
             let packing = Packing::new(space, &positions, &radii, config.model())?;
-            Ok(Self(Arc::new(Record { mass: config.mass, mass_by_volume: config.mass_by_volume, ..packing.into() })))
+            let Config { mass, mass_by_volume, .. } = config;
+            Ok(Self(Arc::new(Record { mass, mass_by_volume, own_masses, ..packing.into() })))
         })
     }
 
     fn describe(&self, py: Python) -> PyResult<Results> {
-        computed(py, &self.0, |Record { packing, .. }| {
+        computed(py, &self.0, |record| {
+            let packing = &record.packing;
             let Packing { space, model, radii, .. } = packing;
             Ok(Results::default()
                 .points("positions", packing.positions().iter().copied(), space.dim)
                 .vector("radii", radii.clone())
+                .vector("masses", record.grain_masses().collect())
+                .value("unjammed", record.is_unjammed())
                 .vector("box", space.sides().to_vec())
                 .value("periodic", space.is_periodic().to_vec())
                 .value("law", model.law.to_string())
@@ -106,6 +114,17 @@ impl Grains {
                 .vector("keep", backbone.keep)
                 .value("removed_per_pass", backbone.removed_per_pass))
         })
+    }
+
+    /// d10, d50, d60, the porosity and the void ratio.
+    fn grading(&self, py: Python) -> [f64; 5] {
+        let Grading { d10, d50, d60, porosity, void_ratio } = py.detach(|| crate::grading(&self.0.packing));
+        [d10, d50, d60, porosity, void_ratio]
+    }
+
+    fn without_overlap(&self, py: Python, gap: f64) -> PyResult<Self> {
+        let record = self.0.clone();
+        interruptible(py, move || crate::without_overlap(&record, gap).map(|shrunk| Self(Arc::new(shrunk.record))))
     }
 
     fn tile(&self, py: Python, counts: Vec<usize>) -> PyResult<Self> {

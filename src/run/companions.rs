@@ -1,11 +1,12 @@
-//! The files that go with a saved packing: the friction sidecar, a tiling and the modes.
+//! The files that go with a saved packing: the friction sidecar, a tiling, the modes, and a copy without overlaps.
 
 use std::path::{Path, PathBuf};
 
+use crate::analysis::shrink::{Shrunk, without_overlap};
 use crate::analysis::tile::tile;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::event::{Event, Watcher, warn};
+use crate::event::{Event, Watcher, notify, warn};
 use crate::io::load::load;
 use crate::io::{ReadOptions, beside, extension, mat};
 use crate::model::record::Record;
@@ -25,7 +26,17 @@ pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut 
         save_modes(config, path, &packed.record, watcher)?;
         tiling.iter().try_for_each(|(path, tiled)| save_modes(config, path, tiled, watcher))?;
     }
-    Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).collect())
+    let shrunk = config.no_overlap.then(|| save_without_overlap(config.gap, path, packed, watcher)).transpose()?;
+    Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).chain(shrunk).collect())
+}
+
+fn save_without_overlap(gap: f64, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<PathBuf> {
+    let Shrunk { record, factor } = without_overlap(&packed.record, gap)?;
+    let path = beside(result, &format!("_NoOverlap.{}", extension(result)));
+    crate::io::write(&path, &record)?;
+    let fraction = record.packing.packing_fraction();
+    notify(watcher, format!("radii times {factor:.8} clear every overlap, at a packing fraction of {fraction:.6}"));
+    Ok(path)
 }
 
 fn save_sidecar(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Option<PathBuf>> {

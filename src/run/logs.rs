@@ -162,7 +162,7 @@ impl Logs {
             self.thermo.append(|out| csv::write_rows(out, b',', header.into_iter().chain([row])))?;
         }
         if is_due(self.trajectory.interval) {
-            self.trajectory.append(|out| dump::write(out, &examined.network, step))?;
+            self.trajectory.append(|out| dump::write(out, &examined.network, None, step))?;
         }
         Ok(())
     }

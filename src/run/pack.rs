@@ -99,6 +99,7 @@ pub(super) fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &
     let label = Label {
         mass: config.mass,
         mass_by_volume: config.mass_by_volume,
+        own_masses: Vec::new(),
         config: config.portable(engine.backend).to_ron()?,
     };
     let Some(path) = path else { return pipeline::run(spec, label, engine, None, watcher) };
@@ -114,7 +115,7 @@ pub(super) fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &
 }
 
 /// The packing in the file, if it is the one asked for.
-fn existing(path: &Path, config: &Config, tolerance: f64, watcher: &mut Watcher) -> Result<Packed> {
+fn existing(path: &Path, config: &Config, tolerance: Option<f64>, watcher: &mut Watcher) -> Result<Packed> {
     let refuse = |reason: String| {
         bad_input!("{} exists, but {reason}; use `force` to replace it, or another `out`", path.display())
     };
@@ -131,7 +132,7 @@ fn existing(path: &Path, config: &Config, tolerance: f64, watcher: &mut Watcher)
     }
     // Releases estimate the rounding of the coordinates differently, and the default tolerance with it.
     let stored_default = record.tolerance.filter(|_| config.tol.is_none() && stored.tol.is_none());
-    let verdict = verify(&record, Some(tolerance.max(stored_default.unwrap_or_default())))?;
+    let verdict = verify(&record, tolerance.map(|own| own.max(stored_default.unwrap_or_default())))?;
     if !verdict.failures.is_empty() {
         return Err(refuse(verdict.failures.join(" and ")));
     }

@@ -6,7 +6,8 @@ use crate::analysis::balance::Summary;
 use crate::engine::Backend;
 use crate::model::record::Record;
 
-/// A packing that has passed the f64 test of balance and pressure.
+/// A packing that has passed the f64 test of balance and pressure, or at a packing fraction below jamming, the test
+/// that no grains overlap.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Packed {

@@ -23,6 +23,7 @@ const MOST_RESTARTS: u32 = 20;
 pub(super) struct Label {
     pub mass: f64,
     pub mass_by_volume: bool,
+    pub own_masses: Vec<f64>,
     /// The RON that makes it again, or nothing.
     pub config: String,
 }
@@ -124,7 +125,7 @@ impl Pipeline<'_, '_> {
     ) -> Result<Packed> {
         let RunSpec { start, route, frame, goal, max_steps } = spec;
         let (recipe, finding) = match &start {
-            Start::Given(packing) => (None, engine.pool.install(|| goal.certify(packing.clone()))?),
+            Start::Given(packing, _) => (None, engine.pool.install(|| goal.certify(packing.clone()))?),
             Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
         };
         if let Finding::TooNarrow = finding {
@@ -149,7 +150,11 @@ impl Pipeline<'_, '_> {
         };
         packed.record.mass = label.mass;
         packed.record.mass_by_volume = label.mass_by_volume;
+        packed.record.own_masses = label.own_masses;
         packed.record.origin.config = label.config;
+        if packed.record.is_unjammed {
+            warn(self.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");
+        }
         Ok(packed)
     }
 

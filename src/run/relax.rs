@@ -20,7 +20,10 @@ use crate::model::record::{Record, Target};
 use crate::model::space::{Shape, name_axes};
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Bearers, Conditions, Dashpots, Frame, Goal, Protocol, Route, RunSpec, Start};
+use crate::protocol::{Balance, Bearers, Conditions, Dashpots, Fraction, Frame, Goal, Protocol, Route, RunSpec, Start};
+
+/// So many centres, or a quarter of them, may lie beyond the walls and be pushed back.
+const MOST_OUTSIDE: usize = 5;
 
 /// How [`relax`] works. The fields mean what those of [`Config`](crate::Config) do.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +31,8 @@ use crate::protocol::{Balance, Bearers, Conditions, Dashpots, Frame, Goal, Proto
 pub struct RelaxOptions {
     /// With a target, the box is scaled until it is met. `None` keeps the box.
     pub target: Option<Target>,
+    /// Instead of a target: the box is scaled to this φ. Below jamming, the result has no overlap.
+    pub packing_fraction: Option<f64>,
     /// `Quench` minimises, and `Verlet` is damped dynamics alone. `None` is `Verlet` with friction, else `Quench`.
     pub protocol: Option<Protocol>,
     /// The residual to reach.
@@ -63,6 +68,7 @@ impl Default for RelaxOptions {
     fn default() -> Self {
         Self {
             target: None,
+            packing_fraction: None,
             protocol: None,
             tol: None,
             max_steps: DEFAULT_MAX_STEPS,
@@ -81,7 +87,7 @@ impl Default for RelaxOptions {
     }
 }
 
-/// Moves the grains, from rest and whatever their masses, until their forces balance. A balanced packing stays as it is.
+/// Moves the grains from rest until their forces balance. A balanced packing stays as it is.
 ///
 /// A fixed box in which the grains come apart is an [`Error::NotConverged`](crate::Error::NotConverged).
 ///
@@ -118,7 +124,8 @@ pub fn relax(
             logs: None,
             view: None,
         });
-        let label = Label { mass: record.mass, mass_by_volume: record.mass_by_volume, config: String::new() };
+        let Record { mass, mass_by_volume, .. } = *record;
+        let label = Label { mass, mass_by_volume, own_masses: record.own_masses.clone(), config: String::new() };
         pipeline::run(job.spec, label, engine, destination, watcher)
     })?;
     if let (None, Some(met)) = (options.tol, packed.record.tolerance)
@@ -143,15 +150,20 @@ impl RelaxOptions {
         let units = Units::new(packing.model, packing.space.dim, length, record.mass_of(length / 2.0));
         let goal = self.goal(record, &packing, units)?;
         let route = self.route(packing.model.friction.is_some(), &units, watcher);
-        let identity_with = |model| identity(&packing, model, self.target, route, goal.conditions());
+        let fraction = self.packing_fraction.map_or(String::new(), |fraction| format!(" fraction={fraction}"));
+        let identity_with = |model| identity(&packing, model, self.target, route, goal.conditions()) + &fraction;
         let identity = self.out.is_some().then(|| Identity::Fingerprint {
             own: identity_with(packing.model),
             released: model_read_by_first_release(&packing).map(identity_with),
         });
-        let sides = if self.target.is_some() { fixed_sides } else { packing.space.lengths().map(Some).into() };
+        let (sides, goal): (_, Box<dyn Goal>) = match self.packing_fraction {
+            Some(fraction) => ([None; 3], Box::new(Fraction::new(fraction, goal, &packing, route.protocol)?)),
+            None if self.target.is_some() => (fixed_sides, Box::new(goal)),
+            None => (packing.space.lengths().map(Some).into(), Box::new(goal)),
+        };
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let (start, max_steps) = (Start::Given(packing), self.max_steps);
-        Ok(Job { spec: RunSpec { start, route, frame, goal: Box::new(goal), max_steps }, identity })
+        let (start, max_steps) = (Start::Given(packing, record.grain_masses().collect()), self.max_steps);
+        Ok(Job { spec: RunSpec { start, route, frame, goal, max_steps }, identity })
     }
 
     fn check(&self, record: &Record) -> Result<()> {
@@ -165,12 +177,19 @@ impl RelaxOptions {
         limits::dashpots(self.gamma_normal, self.gamma_tangential)?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         check_box(space.dim, self.fixed_lengths(record), self.aspect.as_deref())?;
-        if self.target.is_some() {
+        if self.target.is_some() || self.packing_fraction.is_some() {
             require_free_side(space.dim, self.fixed_lengths(record))?;
-        } else {
-            require!(!self.independent_sides, "independent sides move to reach a pressure; give one");
         }
-        let grains = record.packing.len();
+        limits::packing_fraction(self.packing_fraction, self.target.is_some())?;
+        require!(
+            self.target.is_some() || !self.independent_sides,
+            "independent sides move to reach a pressure; give one"
+        );
+        let (grains, outside) = (record.packing.len(), record.packing.centres_beyond_walls());
+        require!(
+            outside <= MOST_OUTSIDE.max(grains / 4),
+            "the walls cut through the packing: {outside} of {grains} centres lie beyond them; check `origin` and `box`"
+        );
         let springs = most_springs(grains, space.dim, model.friction.is_some());
         self.out.as_deref().map_or(Ok(()), |path| crate::io::require_format_holds(path, grains, space.dim, springs))
     }

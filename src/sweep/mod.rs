@@ -104,7 +104,7 @@ impl Sweep {
         if self.quenched_jobs.contains(&job) {
             config.protocol = Some(Protocol::Quench);
         }
-        let unnamed = |key: &str| !Mark::InFileName.is_on(key) || (self.names_collide && key.ends_with("pressure"));
+        let unnamed = |key: &str| !Mark::InFileName.is_on(key) || (self.names_collide && tables::is_target(key));
         config.out.extend(folder_name(&describe(self.grid.point(job).into_iter().filter(|(key, _)| unnamed(key)))));
         // Jobs in one folder share that of the contact files.
         let stem = config.file_name().trim_end_matches(&format!(".{}", config.format)).to_owned();

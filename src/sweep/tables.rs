@@ -28,6 +28,10 @@ fn shown_keys() -> Vec<String> {
     Mark::Column.keys().flat_map(columns).collect()
 }
 
+pub(super) fn is_target(key: &str) -> bool {
+    matches!(key, "pressure" | "virial_pressure" | "packing_fraction")
+}
+
 impl Sweep {
     /// The paths of the table of jobs and of the table of means.
     pub fn tables(&self) -> [PathBuf; 2] {
@@ -54,7 +58,7 @@ impl Sweep {
         let varied = self.grid.axes.iter().map(|axis| axis.key.as_str());
         keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
         // The results have columns of these names too.
-        let named = |key: &&str| if key.ends_with("pressure") { format!("{key}_target") } else { (*key).to_owned() };
+        let named = |key: &&str| if is_target(key) { format!("{key}_target") } else { (*key).to_owned() };
         let (parameter_names, figures): (Vec<String>, _) = (keys.iter().map(named).collect(), self.summaries.figures());
 
         let header = ["seed", "status"]

@@ -96,17 +96,18 @@ impl Vibrations {
         if friction {
             warnings.push("frictional contacts are taken as stuck springs, which is an approximation".into());
         }
-        let freedoms = |&radius: &f64| {
-            (0..freedoms_per_grain(dim, friction)).map(move |freedom| {
-                record.mass_of(radius) * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius }
-            })
+        let grain_masses: Vec<f64> = record.grain_masses().collect();
+        let freedoms = |grain: usize| {
+            let (mass, radius) = (grain_masses[grain], record.packing.radii[grain]);
+            (0..freedoms_per_grain(dim, friction))
+                .map(move |freedom| mass * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius })
         };
-        let total_mass: f64 = record.packing.radii.iter().map(|&radius| record.mass_of(radius)).sum();
+        let total_mass: f64 = grain_masses.iter().sum();
         let terms = Terms::new(&backbone, options)?;
         Ok(Self {
             hessian: terms.assemble(|term| term.stiffness),
             typical_frequency: (terms.mean_normal_stiffness() * record.packing.len() as f64 / total_mass).sqrt(),
-            masses: backbone.radii.iter().flat_map(freedoms).collect(),
+            masses: examined.backbone.grains().flat_map(freedoms).collect(),
             density: total_mass / backbone.space.volume(),
             grains: examined.backbone.grains().collect(),
             coordination: examined.backbone.coordination(),

@@ -1,12 +1,15 @@
 //! The data file, which `read_data` takes under `atom_style sphere`.
 
+use std::collections::HashMap;
 use std::io::Write;
 
-use super::{bounds_of, settle, tilted};
+use super::style::{self, IMAGE_FLAGS};
+use super::{bounds_of, require_upright, settle};
 use crate::error::{Result, bad_input, require};
-use crate::io::draft::Draft;
-use crate::io::notes;
-use crate::io::text::{Digits, TextLine, check_ending, numbered_lines};
+use crate::io::draft::{Bounds, Draft, tilted};
+use crate::io::table::Header;
+use crate::io::text::{Text, TextLine};
+use crate::io::{ReadOptions, notes};
 use crate::model::grain::grain_volume;
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
@@ -24,26 +27,42 @@ pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
         writeln!(out, "{} {} {name}lo {name}hi", Number(low), Number(high))?;
     }
     writeln!(out, "\nAtoms # sphere\n")?;
-    for (id, (position, &radius)) in (1..).zip(packing.positions().iter().zip(&packing.radii)) {
-        // LAMMPS takes every grain for a sphere; this density gives it unit mass.
-        let [diameter, density] = [2.0 * radius, grain_volume(3, radius).recip()].map(Number);
+    let grains = packing.positions().iter().zip(&packing.radii).zip(record.grain_masses());
+    for (id, ((position, &radius), mass)) in (1..).zip(grains) {
+        // LAMMPS takes every grain for a sphere. Fifteen digits bring back a density that a mass was made from.
+        let density = mass / grain_volume(3, radius);
+        let [diameter, density] = [2.0 * radius, format!("{density:.14e}").parse().unwrap_or(density)].map(Number);
         let [x, y, z] = position.map(Number);
         writeln!(out, "{id} 1 {diameter} {density} {x} {y} {z}")?;
     }
     Ok(())
 }
 
-pub(crate) fn recognises(text: &str) -> bool {
-    numbered_lines(text).take(100).any(|line| line.words().ends_with(&["xlo", "xhi"]))
+/// The lines that are searched for the signs of a data file.
+const LONGEST_HEADER: usize = 100;
+
+/// A file that is named as one needs only the count of its atoms, so that a missing box is reported as such.
+pub(in crate::io) fn recognises(text: Text, is_named: bool) -> bool {
+    let is_sign =
+        |words: Vec<&str>| words.ends_with(&["xlo", "xhi"]) || (is_named && matches!(words[..], [_, "atoms"]));
+    text.lines().take(LONGEST_HEADER).any(|line| is_sign(line.words()))
 }
 
-pub(crate) fn read(text: &str) -> Result<Draft> {
-    let mut draft = Draft::default();
-    notes::apply(text.lines().next().unwrap_or_default(), &mut draft)?;
-    check_ending(text, draft.stiffness.is_some(), &mut draft.warnings)?;
-    let mut lines = numbered_lines(text).skip(1).filter(|line| !line.words().is_empty()).peekable();
+/// What stands above the rows of the atoms.
+pub(super) struct Preamble<'a> {
+    count: usize,
+    pub bounds: Bounds,
+    /// What the header counts of grains that are no spheres.
+    pub other_shapes: Option<&'a str>,
+    pub has_bonds: bool,
+    pub has_masses_by_type: bool,
+    /// The line `Atoms`.
+    pub section: TextLine<'a>,
+}
+
+fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamble<'a>> {
     let (mut count, mut bounds) = (None, [None, None, Some([-0.5, 0.5])]);
-    let mut other_style = false;
+    let (mut other_shapes, mut has_bonds, mut has_masses_by_type) = (None, false, false);
     let section = loop {
         let line =
             lines.next().ok_or_else(|| bad_input!("the file has no Atoms section; it may have been cut short"))?;
@@ -52,54 +71,68 @@ pub(crate) fn read(text: &str) -> Result<Draft> {
             [low, high, name @ ("xlo" | "ylo" | "zlo"), _] => {
                 bounds[usize::from(name.as_bytes()[0] - b'x')] = Some([line.number(low)?, line.number(high)?]);
             }
-            [xy, xz, yz, "xy", "xz", "yz"] if [xy, xz, yz].iter().all(|tilt| tilt.parse() == Ok(0.0)) => {}
-            [.., "yz" | "avec" | "bvec" | "cvec"] => return Err(tilted(line.place)),
+            [xy, xz, yz, "xy", "xz", "yz"] => {
+                let ends = bounds[0].unwrap_or_default();
+                [xy, xz, yz].iter().try_for_each(|tilt| require_upright(line.place, line.number(tilt)?, ends))?;
+            }
+            [.., "yz" | "avec" | "bvec" | "cvec"] => return Err(tilted(&format!("line {}", line.place))),
+            [number, shapes @ ("ellipsoids" | "bodies" | "lines" | "triangles")] if number != "0" => {
+                other_shapes = Some(shapes);
+            }
             ["Atoms"] => break line,
-            ["Masses"] | [_, "bonds" | "angles"] => other_style = true,
+            ["Masses"] => has_masses_by_type = true,
+            [_, "bonds" | "angles"] => has_bonds = true,
             _ => {}
         }
     };
-    let style = section
-        .text
-        .split_once('#')
-        .and_then(|(_, style)| style.split_whitespace().next())
-        .unwrap_or(if other_style { "with masses by type or bonds" } else { "sphere" });
-    require!(
-        style == "sphere",
-        "line {}: atom_style {style} has no diameters; write the file with sphere",
-        section.place
-    );
     let count = count.ok_or_else(|| bad_input!("the header has no line `N atoms`; add it"))?;
     let [Some(x), Some(y), Some(z)] = bounds else {
         return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`; add it"));
     };
-    let is_row = |line: &TextLine| line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit());
-    let (mut ids, mut digits) = (Vec::new(), Digits::default());
-    while let Some(line) = lines.next_if(is_row) {
-        let ([id, _, diameter, density, x, y, z] | [id, _, diameter, density, x, y, z, _, _, _]) = line.words()[..]
-        else {
-            return Err(bad_input!("line {}: a sphere's row is `id type diameter density x y z`; mend it", line.place));
-        };
-        require!(
-            line.number(density)? > 0.0,
-            "line {}: the density is {density:.20}; the atom_style must be sphere",
-            line.place
-        );
-        ids.push(line.number(id)?);
-        draft.radii.push(line.number(diameter)? / 2.0);
-        draft.positions.push(digits.position(&line, &[x, y, z])?);
-        draft.lines.push(line.place);
+    Ok(Preamble { count, bounds: [x, y, z], other_shapes, has_bonds, has_masses_by_type, section })
+}
+
+fn is_row(line: &TextLine) -> bool {
+    line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit())
+}
+
+/// The rows of the section with this title.
+fn rows_of<'a>(text: Text<'a>, title: &str) -> Option<impl Iterator<Item = TextLine<'a>>> {
+    let mut lines = text.filled_lines();
+    lines.find(|line| !is_row(line) && line.words() == [title])?;
+    Some(lines.take_while(is_row))
+}
+
+pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft::of_format("LAMMPS data");
+    notes::apply(text.content.lines().next().unwrap_or_default(), &mut draft)?;
+    text.check_ending(draft.stiffness.is_some(), &mut draft.warnings)?;
+    // The first line is a title, whatever it says, unless the user has skipped that.
+    let mut lines = text.after(usize::from(options.skip_rows == 0)).filled_lines();
+    let preamble = preamble(&mut lines)?;
+    let (rows, count) = (lines.take_while(is_row), preamble.count);
+    let names = style::column_names(&preamble, rows.clone(), options, &mut draft.warnings)?;
+    Header::new(&names, options)?.read_lines(rows.clone(), IMAGE_FLAGS, &mut draft)?;
+    require!(
+        draft.positions.len() == count,
+        "the header states {count} atoms, but {} follow; the file may have been cut short",
+        draft.positions.len()
+    );
+    if let Some(grain) = draft.densities.iter().position(|&density| density.is_nan() || density <= 0.0) {
+        let place = draft.place(grain);
+        return Err(bad_input!("{place}: the density is not above 0; if the atom_style is not sphere, give `columns`"));
     }
     require!(
-        ids.len() == count,
-        "the header states {count} atoms, but {} follow; the file may have been cut short",
-        ids.len()
+        rows_of(text, "Velocities").is_none_or(|rows| rows.count() == count),
+        "the Velocities section was cut short"
     );
-    while let Some(line) = lines.next() {
-        let rows = std::iter::from_fn(|| lines.next_if(is_row)).count();
-        require!(line.words() != ["Velocities"] || rows == count, "the Velocities section was cut short");
+    let types =
+        names.iter().position(|name| name == "type").filter(|_| draft.densities.is_empty() && draft.masses.is_empty());
+    if let Some((column, masses)) = types.zip(rows_of(text, "Masses")) {
+        let by_type: HashMap<&str, f64> =
+            masses.filter_map(|row| Some((*row.words().first()?, row.words().get(1)?.parse().ok()?))).collect();
+        draft.masses = rows.map(|row| by_type.get(row.words()[column]).copied().unwrap_or(f64::NAN)).collect();
     }
-    draft.resolution = digits.resolution();
-    settle(&mut draft, [x, y, z], &ids)?;
+    settle(&mut draft, preamble.bounds)?;
     Ok(draft)
 }

@@ -1,137 +1,195 @@
 //! The text dump of `dump custom`, with any columns in any order.
 
 use std::io::Write;
+use std::iter::Peekable;
 
-use super::{Bounds, bounds_of, settle, tilted};
-use crate::error::{Error, Result, bad_input, require};
-use crate::io::draft::{Draft, ReadOptions, Size};
-use crate::io::text::{Digits, TextLine, check_ending, numbered_lines};
+use super::{bounds_of, require_upright, settle};
+use crate::error::{Result, bad_input, require};
+use crate::io::ReadOptions;
+use crate::io::draft::{Draft, tilted};
+use crate::io::table::Header;
+use crate::io::text::{Text, TextLine};
 use crate::model::network::Network;
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
 
+const ITEM: &str = "ITEM:";
+
 /// Writes one frame; a trajectory is several in a row.
-pub(crate) fn write(out: &mut impl Write, network: &Network, step: u64) -> std::io::Result<()> {
+pub(crate) fn write(out: &mut impl Write, network: &Network, masses: Option<&[f64]>, step: u64) -> std::io::Result<()> {
     let packing = network.packing;
     let [x, y, z] = packing.space.periodic_axes().map(|periodic| if periodic { "pp" } else { "ff" });
     writeln!(out, "ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{}\nITEM: BOX BOUNDS {x} {y} {z}", packing.len())?;
     bounds_of(packing).iter().try_for_each(|&[low, high]| writeln!(out, "{} {}", Number(low), Number(high)))?;
-    writeln!(out, "ITEM: ATOMS id type x y z radius coordination")?;
+    writeln!(out, "ITEM: ATOMS id type x y z radius coordination{}", if masses.is_some() { " mass" } else { "" })?;
     for (grain, coordination) in network.coordination().into_iter().enumerate() {
         let ([x, y, z], radius) = (packing.positions()[grain].map(Number), Number(packing.radii[grain]));
-        writeln!(out, "{} 1 {x} {y} {z} {radius} {coordination}", grain + 1)?;
+        write!(out, "{} 1 {x} {y} {z} {radius} {coordination}", grain + 1)?;
+        masses.iter().try_for_each(|masses| write!(out, " {}", Number(masses[grain])))?;
+        writeln!(out)?;
     }
     Ok(())
 }
 
-pub(crate) fn recognises(text: &str) -> bool {
-    text.trim_start().starts_with("ITEM:")
+pub(in crate::io) fn recognises(text: Text) -> bool {
+    text.filled_lines().next().is_some_and(|line| line.text.trim_start().starts_with(ITEM))
 }
 
 struct Frame<'a, Rows> {
     count: usize,
-    bounds: Bounds,
     boundaries: TextLine<'a>,
+    ends: [TextLine<'a>; 3],
     columns: TextLine<'a>,
     rows: Rows,
 }
 
-fn cut_short() -> Error {
-    bad_input!("the file ends inside a frame, so it was cut short; copy it again, or remove that frame")
-}
-
-fn next_frame<'a, Rows: Iterator<Item = TextLine<'a>> + Clone>(lines: &mut Rows) -> Result<Frame<'a, Rows>> {
+/// `None` if it was cut short: the file ends in it, or a restarted run has appended its own frames.
+fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
+    lines: &mut Peekable<Lines>,
+) -> Result<Option<Frame<'a, Peekable<Lines>>>> {
     let (mut count, mut boxed) = (None, None);
-    loop {
-        let mut next = || lines.next().ok_or_else(cut_short);
-        let line = next()?;
-        match line.words()[..] {
-            ["ITEM:", "NUMBER", "OF", "ATOMS"] => count = Some(next().and_then(|line| line.count(line.text.trim()))?),
-            ["ITEM:", "BOX", "BOUNDS", "abc", ..] => return Err(tilted(line.place)),
-            ["ITEM:", "BOX", "BOUNDS", ..] => boxed = Some((line, [ends(next()?)?, ends(next()?)?, ends(next()?)?])),
-            ["ITEM:", "ATOMS", ..] => {
-                let (Some(count), Some((boundaries, bounds))) = (count, boxed) else {
+    while let Some(line) = lines.next() {
+        let mut value = || lines.next_if(|line| !line.text.contains(ITEM));
+        // A restarted run may go on in the middle of a line.
+        let item = line.text.rsplit_once(ITEM).map(|(_, item)| item.split_whitespace().collect::<Vec<&str>>());
+        match item.as_deref() {
+            Some(["NUMBER", "OF", "ATOMS"]) => count = value(),
+            Some(["NUMBER", "OF", "ENTRIES"] | ["ENTRIES", ..] | ["DIMENSION" | "GRID", ..]) => {
+                return Err(bad_input!(
+                    "line {}: this is a `dump local` or a `dump grid`, of contacts or cells, and holds no grains; write \
+                     those with `dump ID all custom N FILE id x y z radius mass`",
+                    line.place
+                ));
+            }
+            Some(["BOX", "BOUNDS", "abc", ..]) => return Err(tilted(&format!("line {}", line.place))),
+            Some(["BOX", "BOUNDS", ..]) => {
+                boxed = value().zip(value()).zip(value()).map(|((x, y), z)| (line, [x, y, z]))
+            }
+            Some(["ATOMS", ..]) => {
+                let (Some(count), Some((boundaries, ends))) = (count, boxed) else {
                     return Err(bad_input!("line {}: NUMBER OF ATOMS and BOX BOUNDS must come first", line.place));
                 };
-                let frame = Frame { count, bounds, boundaries, columns: line, rows: lines.clone() };
-                return if lines.take(count).count() == count { Ok(frame) } else { Err(cut_short()) };
+                let (count, rows) = (count.count(count.text.trim())?, lines.clone());
+                let found = std::iter::from_fn(|| lines.next_if(|line| !line.text.contains(ITEM))).take(count).count();
+                return Ok((found == count).then_some(Frame { count, boundaries, ends, columns: line, rows }));
             }
-            ["ITEM:", ..] => drop(next()?),
-            _ => return Err(bad_input!("line {}: expected `ITEM:`; the number of atoms may be wrong", line.place)),
+            Some(_) => drop(value()),
+            None if lines.peek().is_none() && ITEM.starts_with(line.text.trim()) => {}
+            None => return Err(bad_input!("line {}: expected `ITEM:`; the number of atoms may be wrong", line.place)),
         }
     }
+    Ok(None)
 }
 
 fn ends(line: TextLine) -> Result<[f64; 2]> {
-    match line.words()[..] {
-        [_, _, tilt] if line.number(tilt)? != 0.0 => Err(tilted(line.place)),
-        [low, high] | [low, high, _] => Ok([line.number(low)?, line.number(high)?]),
-        _ => Err(bad_input!("line {}: expected the two ends of the box", line.place)),
+    let ([low, high] | [low, high, _]) = line.words()[..] else {
+        return Err(bad_input!("line {}: expected the two ends of the box", line.place));
+    };
+    let ends = [line.number(low)?, line.number(high)?];
+    line.words().get(2).map_or(Ok(()), |tilt| require_upright(line.place, line.number(tilt)?, ends))?;
+    Ok(ends)
+}
+
+/// Renames the best column for each axis as that axis, and returns which of them are scaled to the box.
+fn choose_coordinates(names: &mut [String]) -> [bool; 3] {
+    AXIS_NAMES.map(|axis| {
+        let column = |kind: &str| names.iter().position(|name| name.eq_ignore_ascii_case(&format!("{axis}{kind}")));
+        let found = ["", "u", "s", "su"].into_iter().find_map(|kind| Some((column(kind)?, kind.contains('s'))));
+        found.is_some_and(|(column, is_scaled)| {
+            names[column] = axis.to_string();
+            is_scaled
+        })
+    })
+}
+
+/// Leaves only LAMMPS's own names of what is read, each once: a compute's column may be called anything.
+fn keep_attributes(names: &mut [String]) {
+    let has_radius = names.iter().any(|name| name.eq_ignore_ascii_case("radius"));
+    let mut wanted = vec!["id", "x", "y", "z", "mass", "density", if has_radius { "radius" } else { "diameter" }];
+    for name in names {
+        match wanted.iter().position(|own| own.eq_ignore_ascii_case(name)) {
+            Some(place) => drop(wanted.swap_remove(place)),
+            None => name.clear(),
+        }
     }
 }
 
-pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
-    let mut draft = Draft::default();
-    check_ending(text, true, &mut draft.warnings)?;
-    let mut lines = numbered_lines(text).filter(|line| !line.text.trim().is_empty()).peekable();
-    let mut frames = Vec::new();
-    while lines.peek().is_some() {
-        frames.push(next_frame(&mut lines)?);
-    }
-    let frame = frames.swap_remove(draft.choose_frame(frames.len(), options)?);
-    let names = &frame.columns.words()[2..];
-    let column = |name: &str| names.iter().position(|own| *own == name);
-    let lacks =
-        |what: &str| bad_input!("line {}: the dump has no {what}; add it to `dump custom`", frame.columns.place);
-    let (size_column, size) = ([("radius", Size::Radius), ("diameter", Size::Diameter)].into_iter())
-        .find_map(|(name, size)| Some((column(name)?, size)))
-        .ok_or_else(|| lacks("column radius or diameter"))?;
-    // Each axis's column, and whether it is scaled to the box.
-    let axes: Vec<(usize, bool)> = (AXIS_NAMES.iter())
-        .map_while(|axis| {
-            ["", "u", "s", "su"].iter().find_map(|kind| Some((column(&format!("{axis}{kind}"))?, kind.contains('s'))))
-        })
-        .collect();
-    require!(axes.len() >= 2, "{}", lacks("coordinates x and y"));
-    let (mut ids, mut digits) = (Vec::new(), Digits::default());
-    for line in frame.rows.take(frame.count) {
-        let words = line.words();
-        require!(
-            words.len() == names.len(),
-            "line {} has {} values for {} columns",
-            line.place,
-            words.len(),
-            names.len()
-        );
-        let mut position =
-            digits.position(&line, &axes.iter().map(|&(column, _)| words[column]).collect::<Vec<_>>())?;
-        for ((coordinate, [low, high]), _) in
-            position.iter_mut().zip(frame.bounds).zip(&axes).filter(|(_, axis)| axis.1)
-        {
-            *coordinate = low + *coordinate * (high - low);
+/// With whether each axis is scaled to the box.
+fn header(line: TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<(Header, [bool; 3])> {
+    let stated: Vec<String> = line.words().into_iter().skip(2).map(str::to_owned).collect();
+    let mut names = stated.clone();
+    let are_scaled = choose_coordinates(&mut names);
+    keep_attributes(&mut names);
+    let own = Header::new(&names, options);
+    if let Some(given) = &options.columns {
+        if own.is_ok() && *given != stated {
+            warnings.push(format!("`columns` overrides the names on line {}", line.place));
         }
-        ids.push(column("id").map_or(Ok(ids.len() as f64), |id| line.number(words[id]))?);
-        draft.radii.push(size.radius(line.number(words[size_column])?));
-        draft.positions.push(position);
-        draft.lines.push(line.place);
+        let mut names = given.clone();
+        let are_scaled = choose_coordinates(&mut names);
+        return Ok((Header::given(&names, options)?, are_scaled));
     }
-    let [low, high] = frame.bounds[0];
-    draft.resolution = digits.resolution().map(|resolution| resolution * if axes[0].1 { high - low } else { 1.0 });
-    if let [_, _, _, .., last] = frame.boundaries.words()[..] {
-        let is_style = |style: &&str| style.len() == 2 && style.chars().all(|letter| "pfsm".contains(letter));
-        let styles: Vec<&str> = frame.boundaries.words().into_iter().filter(is_style).collect();
-        let [x, y, z] = styles[..] else {
-            return Err(bad_input!(
-                "line {}: expected three boundaries such as `pp pp ff`, not {last:.20}",
-                frame.boundaries.place
-            ));
-        };
-        draft.walls = Some([x, y, z].map(|boundary| boundary != "pp"));
-        if [x, y, z].iter().any(|boundary| boundary.contains(['s', 'm'])) {
-            draft.warnings.push("a shrink-wrapped face is read as a wall where it now stands".into());
+    let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+    let shape = stated.iter().find(|name| name.to_lowercase().contains("shape"));
+    if let Some(shape) = shape.filter(|_| own.is_ok()) {
+        warnings.push(format!("the column {shape} suggests grains that are no spheres, but they are read as spheres"));
+    }
+    own.map(|own| (own, are_scaled)).map_err(|_| match shape {
+        _ if !(has("x") && has("y")) => bad_input!(
+            "line {}: the dump has no coordinates x and y; add them to `dump custom`, or name them with `columns`",
+            line.place
+        ),
+        Some(shape) => bad_input!(
+            "line {}: going by the column {shape}, these are ellipsoids or superquadrics, and grainpack has only \
+             spheres; `diameter` puts one at each centre",
+            line.place
+        ),
+        None => bad_input!(
+            "line {}: the dump has no column radius or diameter; add it to `dump custom`, name it with `columns`, or \
+             give one `diameter` for all",
+            line.place
+        ),
+    })
+}
+
+fn read_boundaries(line: TextLine, draft: &mut Draft) -> Result<()> {
+    let [_, _, _, .., last] = line.words()[..] else { return Ok(()) };
+    let is_style = |style: &&str| style.len() == 2 && style.chars().all(|letter| "pfsm".contains(letter));
+    let [x, y, z] = line.words().into_iter().filter(is_style).collect::<Vec<&str>>()[..] else {
+        return Err(bad_input!("line {}: expected three boundaries such as `pp pp ff`, not {last:.20}", line.place));
+    };
+    draft.walls = Some([x, y, z].map(|boundary| boundary != "pp"));
+    if [x, y, z].iter().any(|boundary| boundary.contains(['s', 'm'])) {
+        draft.warnings.push("a shrink-wrapped face is read as a wall where it now stands".into());
+    }
+    Ok(())
+}
+
+pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft::of_format("LAMMPS dump");
+    let (mut lines, mut frames, mut broken) = (text.filled_lines().peekable(), Vec::new(), None);
+    while let Some(start) = lines.peek().map(|line| line.place) {
+        match next_frame(&mut lines)?.filter(|_| text.is_ended() || lines.peek().is_some()) {
+            Some(frame) => frames.push(frame),
+            None => broken = broken.or(Some(start)),
         }
     }
-    settle(&mut draft, frame.bounds, &ids)?;
-    require!(axes.len() == 3 || draft.dim == Some(2), "{}", lacks("coordinate z, though the box is 3D"));
+    let frame = frames.swap_remove(draft.choose_whole_frame(frames.len(), broken, options)?);
+    let bounds = [ends(frame.ends[0])?, ends(frame.ends[1])?, ends(frame.ends[2])?];
+    let (header, are_scaled) = header(frame.columns, options, &mut draft.warnings)?;
+    header.read_lines(frame.rows.take(frame.count), 0, &mut draft)?;
+    for (axis, [low, high]) in bounds.into_iter().enumerate().filter(|&(axis, _)| are_scaled[axis]) {
+        draft.positions.iter_mut().for_each(|position| position[axis] = low + position[axis] * (high - low));
+    }
+    let [low, high] = bounds[0];
+    draft.resolution = draft.resolution.map(|resolution| resolution * if are_scaled[0] { high - low } else { 1.0 });
+    read_boundaries(frame.boundaries, &mut draft)?;
+    let [floor, ceiling] = bounds[2];
+    require!(
+        draft.dim.is_none() || (floor < 0.0 && ceiling > 0.0) || options.dim == Some(2),
+        "line {}: the dump has no coordinate z, though the box is 3D; add it to `dump custom`, or give `dim = 2`",
+        frame.columns.place
+    );
+    settle(&mut draft, bounds)?;
     Ok(draft)
 }

@@ -10,6 +10,7 @@ use super::decode::decode;
 use super::value::{Fields, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES};
 use crate::error::{Error, Result, bad_input, require};
+use crate::io::ReadOptions;
 use crate::io::binary::index;
 use crate::io::draft::{Draft, single_resolution};
 use crate::model::contact::{Law, Tangential};
@@ -42,7 +43,7 @@ const NAMINGS: [Naming; 3] = [
     Naming { positions: ["x", "y", "z"], diameters: "Dn", sides: &[["Lx", "Ly", "Lz"]] },
 ];
 
-pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
+pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draft> {
     let is_small = |name: &str| ["scal", "bool", "str", "L", "K", "P_"].iter().any(|start| name.starts_with(start));
     let is_grains =
         |name: &str| NAMINGS.iter().any(|naming| naming.positions.contains(&name) || naming.diameters == name);
@@ -54,7 +55,7 @@ pub(crate) fn read(file: impl Read + Seek) -> Result<Draft> {
             || (is_grains(name) && !is_own.get())
             || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides")
     })?;
-    if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file) }
+    if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file, options) }
 }
 
 /// These numbers of a file, without reading its arrays.
@@ -69,12 +70,13 @@ pub(crate) fn stored_config(path: &Path) -> Result<String> {
     Ok(file.text("strConfig").unwrap_or_default().to_owned())
 }
 
-fn read_foreign(file: &Fields) -> Result<Draft> {
+fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
     let naming = NAMINGS.iter().find(|naming| file.get(naming.positions[0]).is_some()).ok_or_else(|| {
         let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();
         bad_input!("this is no packing: it has neither vecPosX nor x, but only [{}]", names.join(", "))
     })?;
-    let mut draft = read_geometry(file, file, naming)?;
+    let is_sized = options.diameter.is_none() || file.get(naming.diameters).is_some();
+    let mut draft = read_geometry(file, file, naming, is_sized)?;
     draft.law = file.get("vecHertzKeff").map(|_| Law::Hertz);
     draft.stiffness = file.optional("K")?;
     if file.optional("boolFrictionOn")?.is_some_and(|on| on != 0.0) {
@@ -107,6 +109,7 @@ fn read_own(file: &Fields) -> Result<Draft> {
             .map(Target::Pressure)
             .or(positive("scalVirialTarget")?.map(Target::VirialPressure)),
         tolerance: positive("scalTolerance")?,
+        is_unjammed: positive("boolUnjammed")?.is_some(),
         mass: file.optional("scalMass")?,
         mass_by_volume: positive("boolMassByVolume")?.is_some(),
         min_contacts: file.optional("scalMinContacts")?.map(|count| count as u32),
@@ -115,9 +118,13 @@ fn read_own(file: &Fields) -> Result<Draft> {
             backend: text("strBackend"),
             steps: positive("scalSteps")?.unwrap_or(0.0) as u64,
         },
-        ..read_geometry(file, state, &GRANE)?
+        ..read_geometry(file, state, &GRANE, true)?
     };
     draft.arrays += " in sFullState";
+    if state.get("vecMass").is_some() {
+        draft.masses = state.vector("vecMass")?.to_vec();
+        require!(draft.masses.len() == draft.radii.len(), "vecMass and vecDiameter differ in length");
+    }
     if draft.friction != Some(0.0) {
         let constant = Tangential::Constant(file.scalar("scalKt")?);
         draft.tangential = Some(positive("scalMindlinRatio")?.map_or(constant, Tangential::Mindlin));
@@ -126,10 +133,11 @@ fn read_own(file: &Fields) -> Result<Draft> {
     Ok(draft)
 }
 
-fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming) -> Result<Draft> {
+fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming, is_sized: bool) -> Result<Draft> {
     let has_z = matches!(grains.get(naming.positions[2]), Some(Value::Numbers { values, .. }) if !values.is_empty());
+    let axes = 2 + usize::from(has_z);
     let names: Vec<&str> =
-        naming.positions[..2 + usize::from(has_z)].iter().copied().chain([naming.diameters]).collect();
+        naming.positions[..axes].iter().copied().chain(is_sized.then_some(naming.diameters)).collect();
     let columns = names.iter().map(|name| grains.numbers(name)).collect::<Result<Vec<_>>>()?;
     let count = columns[0].1.len();
     if !columns.iter().all(|(shape, values)| is_vector(shape) && values.len() == count) {
@@ -137,7 +145,7 @@ fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming) -> Result<Draf
             names.iter().zip(&columns).map(|(name, (shape, _))| format!("{name} is {}", written(shape))).collect();
         return Err(bad_input!("{}, but each must be one row or one column, of the same length", shapes.join(", ")));
     }
-    let coordinate = |grain: usize, axis: usize| if axis + 1 < columns.len() { columns[axis].1[grain] } else { 0.0 };
+    let coordinate = |grain: usize, axis: usize| if axis < axes { columns[axis].1[grain] } else { 0.0 };
     let side_names = naming.sides.iter().find(|names| file.get(names[0]).is_some()).unwrap_or(&naming.sides[0]);
     // GranE's 2D scripts may leave a depth of 0 and a z of zeros behind.
     let depth = file.optional(side_names[2])?.filter(|&depth| depth != 0.0);
@@ -146,9 +154,9 @@ fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming) -> Result<Draf
         sides: [file.optional(side_names[0])?, file.optional(side_names[1])?, depth],
         side_names: Some(*side_names),
         positions: (0..count).map(|grain| std::array::from_fn(|axis| coordinate(grain, axis))).collect(),
-        radii: columns[columns.len() - 1].1.iter().map(|diameter| diameter / 2.0).collect(),
+        radii: columns[axes..].iter().flat_map(|column| column.1).map(|diameter| diameter / 2.0).collect(),
         arrays: names.join(", "),
-        ..Draft::default()
+        ..Draft::of_format("MAT")
     })
 }
 

@@ -92,6 +92,9 @@ fn variables(record: &Record) -> Result<Fields> {
     );
     file.set("scalMass", record.mass);
     file.set("boolMassByVolume", Value::Logicals(vec![record.mass_by_volume]));
+    if record.is_unjammed {
+        file.set("boolUnjammed", Value::Logicals(vec![true]));
+    }
     file.set("scalMinContacts", backbone.min_contacts as usize);
     file.set("scalVirialTarget", virial_target);
     file.set("scalTolerance", record.tolerance.unwrap_or(0.0));
@@ -105,6 +108,9 @@ fn variables(record: &Record) -> Result<Fields> {
 
     let mut full_state = grain_fields(&record.packing);
     full_state.set("vecKeep", Value::Logicals(backbone.keep));
+    if let Some(masses) = record.listed_masses() {
+        full_state.set("vecMass", Value::column(masses.iter().copied()));
+    }
     if model.friction.is_some() {
         set_contact_pairs(&mut full_state, &network);
         full_state.set("matFt", tangential_forces(&network));

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::Numbers;
 use super::finder::{Candidate, find_header};
-use super::rows;
+use super::rows::{self, Numbers};
 use crate::error::{Result, bad_input, require};
 use crate::io::text::read_text;
 

@@ -25,7 +25,7 @@ impl<'a> Candidate<'a> {
 }
 
 /// Between blanks, a unit in brackets belongs to the name before it.
-fn join_units(words: Vec<String>) -> Vec<String> {
+pub(super) fn join_units(words: Vec<String>) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for word in words {
         match names.last_mut() {

@@ -1,114 +1,171 @@
-//! What each column of a table of grains means.
+//! What each column of a list of grains means, in any text format.
 
 use super::finder::{Candidate, find_header};
 use super::rows::{Cells, Separator, number};
+use super::unit::{name_and_unit, name_before_unit};
 use crate::error::{Result, bad_input, require};
-use crate::io::draft::Size;
+use crate::io::ReadOptions;
+use crate::io::size::Size;
 use crate::model::space::AXIS_NAMES;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+pub(super) enum Meaning {
     Coordinate(usize),
     Side(usize),
     Size(Size),
+    Mass,
+    Density,
+    Id,
+    Frame,
+    /// It tells frames apart only where the ids repeat, since each grain may have a time of its own.
+    Time,
 }
 
-/// A name in lower-case letters and digits, and the unit in brackets after it.
-pub(super) fn name_and_unit(cell: &str) -> (String, &str) {
-    let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
-    let name = name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect();
-    (name, unit.trim_matches([')', ']', ' ']))
+impl Meaning {
+    /// From a name in lower-case letters and digits.
+    fn named(name: &str) -> Option<Self> {
+        let of_axis = |(axis, letter): (usize, char)| match name.strip_prefix(letter).or(name.strip_suffix(letter))? {
+            "" | "pos" | "position" | "vecpos" | "coord" | "coordinate" | "center" | "centre" => {
+                Some(Self::Coordinate(axis))
+            }
+            "l" | "boxl" | "box" => Some(Self::Side(axis)),
+            _ => None,
+        };
+        AXIS_NAMES.into_iter().enumerate().find_map(of_axis).or(Size::named(name).map(Self::Size)).or(match name {
+            "mass" | "masses" => Some(Self::Mass),
+            "density" => Some(Self::Density),
+            "id" | "tag" | "particle" | "particleid" | "particleidentifier" | "grainid" => Some(Self::Id),
+            "frame" | "timestep" | "snapshot" => Some(Self::Frame),
+            "time" | "t" | "step" => Some(Self::Time),
+            _ => None,
+        })
+    }
+
+    fn is_length(self) -> bool {
+        matches!(self, Self::Coordinate(_) | Self::Side(_) | Self::Size(_))
+    }
+
+    fn competes_with(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Size(_), Self::Size(_)))
+    }
 }
 
-fn meaning(cell: &str) -> Option<Meaning> {
-    let name = name_and_unit(cell).0;
-    let of_axis = |(axis, letter): (usize, char)| match name.strip_prefix(letter).or(name.strip_suffix(letter))? {
-        "" | "pos" | "position" | "vecpos" | "coord" | "coordinate" | "center" | "centre" => {
-            Some(Meaning::Coordinate(axis))
-        }
-        "l" | "boxl" | "box" => Some(Meaning::Side(axis)),
-        _ => None,
+struct Column {
+    place: usize,
+    meaning: Meaning,
+    unit: String,
+}
+
+/// A name that ends in a unit counts only where no plain one means the same, as with `x` beside `x_px`.
+fn meaningful(names: &[impl AsRef<str>]) -> Vec<Column> {
+    let read = |split: fn(&str) -> Option<(String, &str)>| {
+        names.iter().enumerate().filter_map(move |(place, cell)| {
+            let (name, unit) = split(cell.as_ref())?;
+            Some(Column { place, meaning: Meaning::named(&name)?, unit: unit.into() })
+        })
     };
-    AXIS_NAMES.into_iter().enumerate().find_map(of_axis).or(Size::named(&name).map(Meaning::Size))
+    let mut columns: Vec<Column> = read(|cell| Some(name_and_unit(cell))).collect();
+    let is_taken = |own: &Column| columns.iter().any(|plain| plain.meaning.competes_with(own.meaning));
+    let with_units: Vec<Column> = read(name_before_unit).filter(|own| !is_taken(own)).collect();
+    columns.extend(with_units);
+    columns
 }
 
 /// The separator and the names, if this line names the columns x and y.
 pub(super) fn find(line: &str) -> Option<(Separator, Vec<String>)> {
     let names_coordinates = |Candidate { line, separator, names, .. }: &Candidate| {
-        let meanings: Vec<Meaning> = names.iter().filter_map(|name| meaning(name)).collect();
+        let columns = meaningful(names);
+        let lengths = columns.iter().filter(|column| column.meaning.is_length()).count();
         // A title may mention x and y, but not a third column too, and a setting has an equals sign.
-        let is_prose = *separator == Separator::Blanks && (line.contains('=') || meanings.len() < 3);
-        (!is_prose && [0, 1].iter().all(|&axis| meanings.contains(&Meaning::Coordinate(axis)))).then_some(())
+        let is_prose =
+            *separator == Separator::Blanks && (line.contains('=') || (lengths < 3 && columns.len() < names.len()));
+        let has = |axis| columns.iter().any(|column| column.meaning == Meaning::Coordinate(axis));
+        (!is_prose && has(0) && has(1)).then_some(())
     };
     find_header(&[line], names_coordinates).map(|header| (header.separator, header.names))
 }
 
-pub(super) struct Header {
+pub(in crate::io) struct Header {
     names: Vec<String>,
+    /// With their places. No two lengths mean the same.
     meanings: Vec<(usize, Meaning)>,
-    pub size: (usize, Size),
-    /// Where a table has both radii and diameters.
-    pub other_size: Option<(usize, Size)>,
 }
 
 impl Header {
-    pub fn new(names: &[String]) -> Result<Self> {
-        let meanings: Vec<(usize, Meaning)> =
-            names.iter().enumerate().filter_map(|(column, name)| Some((column, meaning(name)?))).collect();
-        for (place, (column, own)) in meanings.iter().enumerate() {
-            let (name, unit) = (&names[*column], name_and_unit(&names[*column]).1);
-            for (earlier, other) in &meanings[..place] {
-                let (other_name, other_unit) = (&names[*earlier], name_and_unit(&names[*earlier]).1);
-                require!(own != other, "the columns {other_name:?} and {name:?} mean the same; rename one");
+    /// It needs a column of sizes, unless the options give a diameter.
+    pub fn new(names: &[impl AsRef<str>], options: &ReadOptions) -> Result<Self> {
+        let (columns, names) = (meaningful(names), names.iter().map(|name| name.as_ref().to_owned()));
+        let names: Vec<String> = names.collect();
+        let lengths: Vec<&Column> = columns.iter().filter(|column| column.meaning.is_length()).collect();
+        for (count, own) in lengths.iter().enumerate() {
+            for other in &lengths[..count] {
+                let (name, other_name) = (&names[own.place], &names[other.place]);
                 require!(
-                    unit.is_empty() || other_unit.is_empty() || unit.eq_ignore_ascii_case(other_unit),
+                    own.meaning != other.meaning,
+                    "the columns {other_name:?} and {name:?} mean the same; rename one"
+                );
+                require!(
+                    own.unit.is_empty() || other.unit.is_empty() || own.unit.eq_ignore_ascii_case(&other.unit),
                     "the columns {other_name:?} and {name:?} have different units; convert them to one"
                 );
             }
         }
-        let has = |axis| meanings.iter().any(|(_, own)| *own == Meaning::Coordinate(axis));
+        let mut meanings: Vec<(usize, Meaning)> = Vec::new();
+        for Column { place, meaning, .. } in columns {
+            if meanings.iter().all(|(_, earlier)| *earlier != meaning) {
+                meanings.push((place, meaning));
+            }
+        }
+        let header = Self { names, meanings };
+        let (names, has) = (&header.names, |axis| header.place_of(Meaning::Coordinate(axis)).is_some());
         require!(has(0) && has(1), "no columns are named x and y among {names:?}");
-        let mut sizes = meanings.iter().filter_map(|&(column, own)| match own {
-            Meaning::Size(size) => Some((column, size)),
-            _ => None,
-        });
-        let size = sizes.next().ok_or_else(|| {
-            bad_input!(
-                "none of {names:?} says whether it is a radius or a diameter; name the column `radius` or `diameter`"
-            )
-        })?;
-        Ok(Self { names: names.to_vec(), size, other_size: sizes.next(), meanings })
+        require!(
+            options.diameter.is_some() || header.meanings().any(|(_, meaning)| matches!(meaning, Meaning::Size(_))),
+            "none of {names:?} says whether it is a radius or a diameter; name that column radius or diameter, or for \
+             grains of one size give `diameter`"
+        );
+        Ok(header)
     }
 
-    pub fn width(&self) -> usize {
+    /// For names that the user gives.
+    pub fn given(names: &[String], options: &ReadOptions) -> Result<Self> {
+        Self::new(names, options).map_err(|error| bad_input!("`columns`: {error}"))
+    }
+
+    /// The user's names, or else those of a format, with blanks between them.
+    pub fn given_or(names: &str, options: &ReadOptions) -> Result<Self> {
+        match &options.columns {
+            Some(given) => Self::given(given, options),
+            None => Self::new(&names.split(' ').collect::<Vec<&str>>(), options),
+        }
+    }
+
+    pub(super) fn width(&self) -> usize {
         self.names.len()
     }
 
-    pub fn name(&self, column: usize) -> &str {
-        &self.names[column]
+    pub(super) fn name(&self, place: usize) -> &str {
+        &self.names[place]
     }
 
-    /// (axis, column) of each coordinate.
-    pub fn coordinates(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.meanings
-            .iter()
-            .filter_map(|&(column, own)| if let Meaning::Coordinate(axis) = own { Some((axis, column)) } else { None })
+    pub(super) fn meanings(&self) -> impl Iterator<Item = (usize, Meaning)> {
+        self.meanings.iter().copied()
     }
 
-    /// (axis, column) of each box side.
-    pub fn sides(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.meanings
-            .iter()
-            .filter_map(|&(column, own)| if let Meaning::Side(axis) = own { Some((axis, column)) } else { None })
+    pub(super) fn place_of(&self, wanted: Meaning) -> Option<usize> {
+        self.meanings().find(|&(_, meaning)| meaning == wanted).map(|(place, _)| place)
     }
 
     /// Whether these cells look like a grain.
-    pub fn fits(&self, cells: &[impl AsRef<str>]) -> bool {
-        cells.len() == self.width() && self.coordinates().any(|(_, column)| number(cells[column].as_ref()).is_some())
+    pub(super) fn fits(&self, cells: &[impl AsRef<str>]) -> bool {
+        let is_coordinate = |(place, meaning): (usize, Meaning)| {
+            matches!(meaning, Meaning::Coordinate(_)) && number(cells[place].as_ref()).is_some()
+        };
+        cells.len() == self.width() && self.meanings().any(is_coordinate)
     }
 
     /// As where two files were joined.
-    pub fn is_repeated_by(&self, cells: Cells) -> bool {
+    pub(super) fn is_repeated_by(&self, cells: Cells) -> bool {
         cells.iter().eq(&self.names)
     }
 }

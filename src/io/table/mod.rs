@@ -3,21 +3,29 @@
 pub(crate) mod columns;
 pub(crate) mod diameters;
 mod finder;
+mod frames;
+mod grains;
 mod header;
+mod preamble;
 mod rows;
+pub(crate) mod sieve;
+mod unit;
 
 use std::io::Write;
 
-use self::header::Header;
+use self::grains::GrainReader;
+pub(super) use self::header::Header;
+use self::header::Meaning;
 use self::rows::{Cells, Separator};
-use super::draft::{Draft, ReadOptions};
-use super::notes;
-use super::text::Digits;
+use super::draft::Draft;
+use super::text::{Text, TextLine};
+use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
 
+pub(super) const FORMAT: &str = "table";
 /// The most lines of titles and comments above the header.
 const LONGEST_PREAMBLE: usize = 1000;
 /// The most lines between a title that names the columns and the header.
@@ -30,141 +38,135 @@ pub(super) fn write(out: &mut impl Write, record: &Record, separator: char) -> s
     writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(record))?;
     // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
     write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
-    let header: Vec<String> = AXIS_NAMES[..dim].iter().map(char::to_string).chain(["radius".to_owned()]).collect();
-    let row = |(position, radius): (&[f64; 3], &f64)| {
-        position[..dim].iter().chain([radius]).map(|&value| Number(value).to_string()).collect()
+    let masses = record.listed_masses();
+    let others = ["radius"].into_iter().chain(masses.map(|_| "mass")).map(str::to_owned);
+    let header: Vec<String> = AXIS_NAMES[..dim].iter().map(char::to_string).chain(others).collect();
+    let row = |(grain, position): (usize, &[f64; 3])| {
+        let values = position[..dim].iter().chain([&packing.radii[grain]]).chain(masses.map(|masses| &masses[grain]));
+        values.map(|&value| Number(value).to_string()).collect()
     };
-    let rows = packing.positions().iter().zip(&packing.radii).map(row);
+    let rows = packing.positions().iter().enumerate().map(row);
     super::csv::write_rows(out, separator as u8, [header].into_iter().chain(rows))
 }
 
-pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Draft> {
-    let mut draft = Draft::default();
-    let mut body = text;
-    for (line, content) in (1..=LONGEST_PREAMBLE).zip(text.split_inclusive('\n')) {
-        let rest = &body[content.len()..];
-        let at_line = |error| bad_input!("line {line}: {error}");
-        if let Some(names) = &options.columns {
-            let header = Header::new(names).map_err(|error| bad_input!("`columns`: {error}"))?;
-            let starts_data = |separator: &Separator| header.fits(&separator.split(content));
-            if let Some(separator) = Separator::ALL.into_iter().find(starts_data) {
-                return read_grains(draft, &header, separator, body, line);
-            }
-            require!(
-                !rows::starts_with_numbers(content),
-                "line {line} does not have the {} columns that `columns` names; mend the row, or name every column",
-                names.len()
-            );
-            if header::find(content).is_some() {
-                draft.warnings.push(format!("`columns` overrides the header on line {line}"));
-            }
-        } else if let Some((separator, names)) = header::find(content) {
-            // A title may mention the columns too; the last header before the numbers counts.
-            let mut following = rest.lines().take(LONGEST_TITLE).take_while(|next| !rows::starts_with_numbers(next));
-            if !following.any(|next| header::find(next).is_some_and(|(_, others)| others != names)) {
-                return read_grains(draft, &Header::new(&names).map_err(at_line)?, separator, rest, line + 1);
-            }
-        }
-        match notes::apply(content, &mut draft) {
-            Err(error) if content.trim_start_matches('"').starts_with('#') => return Err(at_line(error)),
-            Err(_) => draft.warnings.push(format!("line {line} is taken for a title, though it looks like a setting")),
-            Ok(()) => {}
-        }
-        body = rest;
+pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft::of_format(FORMAT);
+    let body = Body::find(text, options, &mut draft.warnings)?;
+    let mut above: Vec<TextLine> = text.lines().take_while(|line| line.place < body.text.first_line).collect();
+    let frames = frames::lines_by_frame(&body, options)?;
+    let chosen = if frames.is_empty() { None } else { Some(&frames[draft.choose_frame(frames.len(), options)?]) };
+    if let Some(start) = chosen.map(|lines| lines[0]) {
+        // Each of several joined files brings its own box.
+        let after_rows = frames.iter().flatten().filter(|&&line| line < start).max().map_or(start, |line| line + 1);
+        above.extend(text.lines().skip_while(|line| line.place < after_rows).take_while(|line| line.place < start));
     }
-    Err(match &options.columns {
-        Some(names) => bad_input!("no row has the {} columns that `columns` names; name every column", names.len()),
-        None => bad_input!(
-            "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters; add one, or give \
-             `columns = x,y,radius` or `columns = x,y,z,diameter` or the like"
-        ),
-    })
-}
-
-fn read_grains(
-    mut draft: Draft,
-    header: &Header,
-    separator: Separator,
-    body: &str,
-    first_line: usize,
-) -> Result<Draft> {
-    let mut numbers = Numbers::default();
-    let mut digits = Digits::default();
-    separator.for_each_row(body, first_line, |line, cells| {
-        if cells.is_empty() || rows::is_comment(cells[0]) || header.is_repeated_by(cells) {
-            return Ok(());
-        }
-        let is_fence = cells == ["```"];
-        let is_units = line == first_line && cells.iter().all(|cell| cell.len() <= 10 && rows::number(cell).is_none());
-        if is_units {
-            let lengths = header.coordinates().map(|(_, column)| column).chain([header.size.0]);
-            let units: Vec<&str> = lengths.filter_map(|column| cells.get(column).copied()).collect();
-            require!(
-                units.iter().all(|unit| *unit == units[0]),
-                "line {line} gives different units {units:?}; convert them to one"
-            );
-            draft.warnings.push(format!("line {line} is taken for units, and skipped"));
-        }
-        if is_fence || is_units {
-            return Ok(());
-        }
-        // With blanks between the cells, a missing one would shift the rest.
-        require!(
-            cells.len() == header.width() || (cells.len() < header.width() && separator != Separator::Blanks),
-            "line {line} has {} cells under {} column names; mend the row (a decimal comma needs quotes or semicolons)",
-            cells.len(),
-            header.width()
-        );
-        let mut number = |column: usize| numbers.read(cells, column, header.name(column), line);
-        let mut position = [0.0; 3];
-        for (axis, column) in header.coordinates() {
-            position[axis] = number(column)?;
-            digits.note(cells[column], position[axis]);
-        }
-        let radius = header.size.1.radius(number(header.size.0)?);
-        if let Some((column, size)) = header.other_size {
-            size.require_agreement(number(column)?, radius, || format!("line {line}"))?;
-        }
-        for (axis, column) in
-            header.sides().filter(|&(_, column)| cells.get(column).is_some_and(|cell| !cell.is_empty()))
-        {
-            let side = number(column)?;
-            require!(*draft.sides[axis].get_or_insert(side) == side, "line {line}: the box changes; keep one packing");
-        }
-        draft.positions.push(position);
-        draft.radii.push(radius);
-        draft.lines.push(line);
-        Ok(())
+    above.iter().try_for_each(|&line| preamble::apply(line, &mut draft))?;
+    let mut warnings = Vec::new();
+    let mut reader = GrainReader::new(&body.header, &mut draft);
+    body.for_each_grain(&mut warnings, |line, cells| {
+        if chosen.is_none_or(|lines| lines.binary_search(&line).is_ok()) { reader.read(cells, line) } else { Ok(()) }
     })?;
-    if header.coordinates().count() == 2 {
-        require!(draft.dim != Some(3), "the comment says dim=3, but no column is named z");
-        draft.dim = Some(2);
-    }
-    draft.resolution = digits.resolution();
+    reader.finish()?;
+    draft.warnings.extend(warnings.into_iter().chain(preamble::doubt_of_count(&above, draft.positions.len())));
     Ok(draft)
 }
 
-/// Reads cells with either decimal mark, but only one of them in a file: 1,234 beside 1.5 could be two things.
-#[derive(Default)]
-struct Numbers {
-    /// The mark, and the line that showed it first.
-    mark: Option<(char, usize)>,
+/// The rows of a table, and how to read them.
+struct Body<'a> {
+    text: Text<'a>,
+    header: Header,
+    separator: Separator,
+    /// As it stands in the file, if that has one.
+    header_line: Option<&'a str>,
 }
 
-impl Numbers {
-    fn read(&mut self, cells: Cells, column: usize, name: &str, line: usize) -> Result<f64> {
-        let cell = cells.get(column).copied().unwrap_or_default();
-        require!(!cell.is_empty(), "line {line} has no value for {name}; fill it in or remove the row");
-        let (value, mark) = rows::number(cell)
-            .ok_or_else(|| bad_input!("line {line}: {name} is {cell:?}, which is no number; mend or remove the row"))?;
-        if let Some(mark) = mark {
-            let (usual, usual_line) = *self.mark.get_or_insert((mark, line));
-            require!(
-                mark == usual,
-                "line {line} has {cell:?}, but line {usual_line} has {usual:?} as its decimal mark; use one mark, and no \
-                 separators of thousands"
-            );
+impl<'a> Body<'a> {
+    fn find(text: Text<'a>, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Self> {
+        match (&options.columns, preamble::yade_names(text)) {
+            (Some(names), _) => Self::from_first_row(text, Header::given(names, options)?, warnings),
+            (None, Some(names)) => Self::from_first_row(text, Header::new(&names, options)?, &mut Vec::new()),
+            (None, None) => Self::under_header(text, options),
         }
-        Ok(value)
+    }
+
+    /// For names that do not come from a header.
+    fn from_first_row(text: Text<'a>, header: Header, warnings: &mut Vec<String>) -> Result<Self> {
+        let mut header_line = None;
+        for (above, TextLine { place, text: line }) in text.lines().take(LONGEST_PREAMBLE).enumerate() {
+            let starts_data = |separator: &Separator| header.fits(&separator.split(line));
+            if let Some(separator) = Separator::ALL.into_iter().find(starts_data) {
+                return Ok(Self { text: text.after(above), header, separator, header_line });
+            }
+            require!(
+                !rows::starts_with_numbers(line),
+                "line {place} does not have the {} columns that `columns` names; name every column, or if the grains \
+                 start further down, give `skip_rows = {place}` or more",
+                header.width()
+            );
+            if header::find(line).is_some() {
+                warnings.push(format!("`columns` overrides the header on line {place}"));
+                header_line = Some(line);
+            }
+        }
+        Err(bad_input!("no row has the {} columns that `columns` names; name every column", header.width()))
+    }
+
+    fn under_header(text: Text<'a>, options: &ReadOptions) -> Result<Self> {
+        let mut rest = text;
+        for TextLine { place, text: line } in text.lines().take(LONGEST_PREAMBLE) {
+            rest = rest.after(1);
+            let Some((separator, names)) = header::find(line) else { continue };
+            // A title may mention the columns too; the last header before the numbers counts.
+            let following = rest.content.lines().take(LONGEST_TITLE);
+            let mut following = following.take_while(|next| !rows::starts_with_numbers(next));
+            if !following.any(|next| header::find(next).is_some_and(|(_, others)| others != names)) {
+                let header = Header::new(&names, options).map_err(|error| bad_input!("line {place}: {error}"))?;
+                return Ok(Self { text: rest, header, separator, header_line: Some(line) });
+            }
+        }
+        Err(bad_input!(
+            "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters; add one, or \
+             give `columns = x,y,radius` or `columns = x,y,z,diameter` or the like, and for grains of one size `diameter`"
+        ))
+    }
+
+    /// Their lines, as where files were joined.
+    fn repeated_headers(&self) -> impl Iterator<Item = usize> {
+        // A file that is joined on may bring its byte-order mark.
+        let is_header = |line: &TextLine| Some(line.text.trim_start_matches('\u{feff}')) == self.header_line;
+        self.text.lines().filter(is_header).map(|line| line.place)
+    }
+
+    fn for_each_grain(
+        &self,
+        warnings: &mut Vec<String>,
+        mut visit: impl FnMut(usize, Cells) -> Result<()>,
+    ) -> Result<()> {
+        let Self { text, header, separator, .. } = self;
+        let repeats: Vec<usize> = self.repeated_headers().collect();
+        separator.for_each_row(text.content, text.first_line, |line, cells| {
+            let is_header = header.is_repeated_by(cells) || repeats.binary_search(&line).is_ok();
+            if cells.is_empty() || rows::is_comment(cells[0]) || is_header || cells == ["```"] {
+                return Ok(());
+            }
+            if line == text.first_line && cells.iter().all(|cell| cell.len() <= 10 && rows::number(cell).is_none()) {
+                let lengths = header.meanings().filter(|(_, own)| matches!(own, Meaning::Coordinate(_) | Meaning::Size(_)));
+                let units: Vec<&str> = lengths.filter_map(|(place, _)| cells.get(place).copied()).collect();
+                require!(
+                    units.iter().all(|unit| *unit == units[0]),
+                    "line {line} gives different units {units:?}; convert them to one"
+                );
+                warnings.push(format!("line {line} is taken for units, and skipped"));
+                return Ok(());
+            }
+            // With blanks between the cells, a missing one would shift the rest.
+            require!(
+                cells.len() == header.width() || (cells.len() < header.width() && *separator != Separator::Blanks),
+                "line {line} has {} cells under {} column names; mend the row (a decimal comma needs quotes or semicolons)",
+                cells.len(),
+                header.width()
+            );
+            visit(line, cells)
+        })
     }
 }

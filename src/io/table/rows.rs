@@ -1,6 +1,6 @@
 //! Splits a table's text into cells, and reads a cell as a number.
 
-use crate::error::{Result, bad_input};
+use crate::error::{Result, bad_input, require};
 
 /// Trimmed, and without the empty ones at the end of the row.
 pub(super) type Cells<'a> = &'a [&'a str];
@@ -35,7 +35,8 @@ impl Separator {
         mut visit: impl FnMut(usize, Cells) -> Result<()>,
     ) -> Result<()> {
         let mut visit = |line: usize, cells: &mut dyn Iterator<Item = &str>| {
-            let mut cells: Vec<&str> = cells.map(|cell| cell.trim().trim_matches(['"', '\'']).trim()).collect();
+            let mut cells: Vec<&str> =
+                cells.map(|cell| cell.trim().trim_matches(['"', '\'', '{', '}']).trim()).collect();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             visit(line, &cells)
         };
@@ -95,4 +96,29 @@ pub(super) fn number(cell: &str) -> Option<(f64, Option<char>)> {
     let whole = cell.rsplit_once(['.', ',']).map_or(cell, |(whole, _)| whole);
     let grouped_in_threes = whole.split(grouping).skip(1).all(|group| group.len() == 3);
     Some((cell.chars().filter_map(tidy).collect::<String>().parse().ok().filter(|_| grouped_in_threes)?, mark))
+}
+
+/// Reads cells with either decimal mark, but only one of them in a file: 1,234 beside 1.5 could be two things.
+#[derive(Default)]
+pub(super) struct Numbers {
+    /// The mark, and the line that showed it first.
+    mark: Option<(char, usize)>,
+}
+
+impl Numbers {
+    pub fn read(&mut self, cells: Cells, column: usize, name: &str, line: usize) -> Result<f64> {
+        let cell = cells.get(column).copied().unwrap_or_default();
+        require!(!cell.is_empty(), "line {line} has no value for {name}; fill it in or remove the row");
+        let (value, mark) = number(cell)
+            .ok_or_else(|| bad_input!("line {line}: {name} is {cell:?}, which is no number; mend or remove the row"))?;
+        if let Some(mark) = mark {
+            let (usual, usual_line) = *self.mark.get_or_insert((mark, line));
+            require!(
+                mark == usual,
+                "line {line} has {cell:?}, but line {usual_line} has {usual:?} as its decimal mark; use one mark, and no \
+                 separators of thousands"
+            );
+        }
+        Ok(value)
+    }
 }

@@ -1,6 +1,6 @@
 //! Gives bytes to each of grainpack's parsers. Only a panic matters.
 
-use grainpack::internal::{Chart, Sweep, TableOptions, is_checkpoint, read_diameters};
+use grainpack::internal::{Chart, Sweep, TableOptions, is_checkpoint, read_diameters, read_sieve};
 use grainpack::{Config, ReadOptions};
 
 /// Whether the parser accepted the bytes. Its name is that of the file that they are saved as.
@@ -21,6 +21,7 @@ pub fn accepts(parser: &str, bytes: &[u8]) -> bool {
         Some("config") => Config::from_file(&path).is_ok(),
         Some("sweep") => Sweep::from_file(&path, Default::default()).is_ok(),
         Some("diameters") => read_diameters(&path).is_ok(),
+        Some("sieve") => read_sieve(&path).is_ok(),
         Some("columns") => Chart::of_table(&path, &TableOptions::default()).is_ok(),
         _ => panic!("there is no parser {parser}"),
     }
@@ -37,7 +38,7 @@ mod tests {
         let record = grainpack::load(stored("packing.mat"), &ReadOptions::default()).unwrap().record;
         let folder = tempfile::tempdir().unwrap();
         let mut samples = Vec::new();
-        for extension in ["mat", "npz", "gsd", "data", "dump", "xyz", "csv"] {
+        for extension in ["mat", "npz", "gsd", "data", "dump", "xyz", "csv", "dump.gz"] {
             let name = format!("packing.{extension}");
             grainpack::save(folder.path().join(&name), &record).unwrap();
             let bytes = std::fs::read(folder.path().join(&name)).unwrap();
@@ -53,6 +54,13 @@ mod tests {
         let texts = [
             ("sweep.ron", "(seed: (from: 1, to: 3), law: [hooke, hertz])"),
             ("diameters.csv", "id;Diameter [mm]\n1;0,5\n2;0,7\n"),
+            ("sieve.csv", "Sieve;Size;Retained\n;mm;g\n#10;2;0\n#20;0,85;31,5\n#40;0,425;60\nPan;;4\nTotal;;95,5\n"),
+            (
+                "packing.data",
+                "2 0.5 0 0 4 4\n1 1 0 0 0.5 0 0 0\n2 1 0 0 0.6 0 0 0\n3 0.6 0 0 4 4\n1 1 0 0 0.5 0 0 0\n2 1 0 0 0.6 0 0 0\n3 3 0 0 0.6 0 0 0\n",
+            ),
+            ("packing.dat", "2\n2\n1.0\n4 0\n0 4\n1 1\n2 1\n"),
+            ("packing.csv", "# Lx=4 Ly=4\nframe,id,x,y,r,mass\n0,1,1,1,0.5,2\n0,2,2,1,0.6,3\n1,1,1,1,0.5,2\n"),
             ("columns.csv", "step,pressure,force_residual,torque_residual\n0,1,0.5,0\n100,0.1,1e-3,0\n"),
         ];
         samples.extend(texts.map(|(parser, text)| (parser.into(), text.into())));

@@ -1,0 +1,57 @@
+//! Shrinks the grains until none overlap, for meshing and for codes that start without forces.
+
+use crate::error::{Result, require, require_not_negative};
+use crate::model::neighbors::PairSearch;
+use crate::model::packing::Packing;
+use crate::model::record::Record;
+
+/// What [`without_overlap`] makes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Shrunk {
+    /// The same centres, without tangential forces or a certificate.
+    pub record: Record,
+    /// What every radius was multiplied by: 1 or less.
+    pub factor: f64,
+}
+
+/// Multiplies all radii by the largest factor that leaves `gap` between all surfaces, walls included. The grains keep
+/// their densities, unless all have the default mass of 1.
+///
+/// ```
+/// let packed = grainpack::jam(&grainpack::Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
+/// let shrunk = grainpack::without_overlap(&packed.record, 0.0)?;
+/// assert!(shrunk.factor < 1.0 && grainpack::contacts(&shrunk.record.packing)?.is_empty());
+/// # Ok::<(), grainpack::Error>(())
+/// ```
+pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
+    require_not_negative("`gap`", gap)?;
+    let Packing { space, positions, radii, .. } = &record.packing;
+    let too_wide = "`gap` is wider than the room between some centres, or between a centre and a wall; lower it";
+    require!(gap < record.packing.largest_diameter().max(f64::MIN_POSITIVE), "`gap` is wider than any grain; lower it");
+    require!(record.packing.centres_beyond_walls() == 0, "centres lie beyond the walls; check `origin` and `box`");
+    // So that no other program's rounding of a distance brings an overlap back.
+    let clearance = gap + 8.0 * f64::EPSILON * space.longest_side();
+    let of_pairs = PairSearch::new(space, positions, radii, clearance).map_contacts(|pair| {
+        Some((pair.separation.norm() - clearance) / (radii[pair.first as usize] + radii[pair.second as usize]))
+    })?;
+    let of_walls = space.wall_axes().flat_map(|axis| {
+        let room = move |(position, &radius)| {
+            space.wall_depths(axis, position, radius).map(|depth| 1.0 - (depth + clearance) / radius)
+        };
+        positions.iter().zip(radii).flat_map(room)
+    });
+    let factor = of_pairs.into_iter().chain(of_walls).fold(1.0, f64::min);
+    require!(factor > 0.0, "{too_wide}");
+    let radii = radii.iter().map(|radius| radius * factor).collect();
+    let packing = Packing { radii, springs: Vec::new(), positions: positions.clone(), ..record.packing };
+    let weight = factor.powi(space.dim as i32);
+    let is_rule_kept = record.mass_by_volume || record.mass == 1.0;
+    let record = Record {
+        mass: if is_rule_kept { record.mass } else { record.mass * weight },
+        mass_by_volume: record.mass_by_volume,
+        own_masses: record.own_masses.iter().map(|mass| mass * weight).collect(),
+        ..packing.into()
+    };
+    Ok(Shrunk { record, factor })
+}

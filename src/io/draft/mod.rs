@@ -1,0 +1,215 @@
+//! What a file says about a packing, and how the user's options complete it.
+
+mod material;
+mod space;
+
+use rayon::slice::ParallelSliceMut;
+
+pub(super) use self::space::{Bounds, sides_of_lattice, tilted};
+use super::ReadOptions;
+use super::reading::{Reading, Source};
+use crate::error::{Result, bad_input, require, require_unit};
+use crate::model::contact::{Law, Tangential};
+use crate::model::network::require_memory_to_analyse;
+use crate::model::packing::{Packing, Spring};
+use crate::model::record::{Origin, Record, Target};
+use crate::model::space::{Space, Vector};
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub format: String,
+    pub dim: Option<usize>,
+    pub sides: [Option<f64>; 3],
+    /// What the format calls the sides, for a message about one that is missing.
+    pub side_names: Option<[&'static str; 3]>,
+    /// The lowest corner of the box in the file's coordinates. It has been taken off the positions.
+    pub corner: Option<[f64; 3]>,
+    pub walls: Option<[bool; 3]>,
+    pub law: Option<Law>,
+    pub stiffness: Option<f64>,
+    pub friction: Option<f64>,
+    pub tangential: Option<Tangential>,
+    pub positions: Vec<[f64; 3]>,
+    /// Empty only if the options give a diameter. The next three lists may be empty too.
+    pub radii: Vec<f64>,
+    pub masses: Vec<f64>,
+    pub densities: Vec<f64>,
+    pub ids: Vec<f64>,
+    /// Whether the densities are those of spheres even in 2D, as LAMMPS has them.
+    pub weighs_spheres: bool,
+    pub springs: Vec<Spring>,
+    /// The line of each grain in a text file.
+    pub lines: Vec<usize>,
+    /// The arrays that hold the grains in a binary file.
+    pub arrays: String,
+    /// The spacing of the coordinates that the file can express, where that is coarser than f64's.
+    pub resolution: Option<f64>,
+    pub target: Option<Target>,
+    pub tolerance: Option<f64>,
+    pub is_unjammed: bool,
+    pub min_contacts: Option<u32>,
+    /// With the next, the rule for the masses that a file of ours states.
+    pub mass: Option<f64>,
+    pub mass_by_volume: bool,
+    pub fixed_axes: [bool; 3],
+    pub independent_sides: bool,
+    /// In a format that holds trajectories: the frame that was read, and how many there are.
+    pub frame: Option<(usize, usize)>,
+    pub origin: Origin,
+    pub warnings: Vec<String>,
+    pub reading: Reading,
+    /// Whether an option has contradicted the file.
+    pub is_overridden: bool,
+}
+
+impl Draft {
+    pub fn of_format(format: &str) -> Self {
+        Self { format: format.into(), ..Self::default() }
+    }
+
+    /// Takes the frame that the user wants from those of a trajectory.
+    pub fn choose_frame(&mut self, count: usize, options: &ReadOptions) -> Result<usize> {
+        require!(count > 0, "the file holds no frame");
+        let frame = options.frame.unwrap_or(count - 1);
+        require!(frame < count, "there is no frame {frame}; give `frame` 0 to {}", count - 1);
+        if count > 1 && options.frame.is_none() {
+            self.warnings.push(format!("this is the last of {count} frames; `frame` chooses another"));
+        }
+        self.frame = Some((frame, count));
+        Ok(frame)
+    }
+
+    /// The same among the whole frames of a file whose run may have been killed. `broken` is the first line of a frame
+    /// that is not whole.
+    pub fn choose_whole_frame(&mut self, whole: usize, broken: Option<usize>, options: &ReadOptions) -> Result<usize> {
+        if let Some(line) = broken {
+            require!(
+                whole > 0,
+                "the frame that starts on line {line} was cut short, and there is no whole one; copy the file again, or \
+                 if only the ending of its last line is missing, add one"
+            );
+            self.warnings.push(format!(
+                "the frame that starts on line {line} was cut short, as by a killed run, so only whole frames are counted"
+            ));
+        }
+        self.choose_frame(whole, options)
+    }
+
+    /// Moves the grains out into a record. The warnings, the ids and the reading stay.
+    pub fn complete(&mut self, options: &ReadOptions) -> Result<Record> {
+        require!(!self.positions.is_empty(), "the file holds no grains");
+        require!(
+            self.frame.is_some() || options.frame.unwrap_or(0) == 0,
+            "the file holds one packing; leave out `frame`"
+        );
+        let (frame, frames) = self.frame.unwrap_or((0, 1));
+        self.reading.note("format", &self.format, Source::File);
+        self.reading.note("frames", frames, Source::File);
+        self.reading.note("frame", frame, Source::of(options.frame.is_some(), frames == 1));
+        self.settle_sizes(options.diameter)?;
+        let (space, model) = (self.space(options)?, self.model(options)?);
+        if self.is_overridden {
+            // What the file certifies is another system.
+            (self.target, self.tolerance, self.min_contacts) = (None, None, None);
+            (self.independent_sides, self.is_unjammed) = (false, false);
+            self.origin = Origin::default();
+        }
+        require_memory_to_analyse(self.radii.len(), space.dim, &model)?;
+        self.check_grains(&space)?;
+        let mut packing = Packing::new(space, &std::mem::take(&mut self.positions), &self.radii, model)?;
+        if packing.model.friction.is_some() {
+            packing.set_springs(std::mem::take(&mut self.springs))?;
+        }
+        let Self { target, tolerance, is_unjammed, min_contacts, fixed_axes, independent_sides, .. } = *self;
+        let origin = std::mem::take(&mut self.origin);
+        let mut record = Record {
+            target,
+            tolerance,
+            is_unjammed,
+            min_contacts,
+            fixed_axes,
+            independent_sides,
+            origin,
+            ..packing.into()
+        };
+        self.weigh(&mut record, options)?;
+        Ok(record)
+    }
+
+    fn settle_sizes(&mut self, diameter: Option<f64>) -> Result<()> {
+        let Some(diameter) = diameter else {
+            return Ok(());
+        };
+        require_unit("`diameter`", diameter)?;
+        if self.radii.iter().any(|radius| 2.0 * radius != diameter) {
+            self.overrule("`diameter` overrides the sizes in the file".into());
+        }
+        self.radii = vec![diameter / 2.0; self.positions.len()];
+        self.reading.note("diameter", diameter, Source::Flag);
+        Ok(())
+    }
+
+    /// The grains in the order of their ids.
+    pub(super) fn order_by_id(&self) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..self.ids.len() as u32).collect();
+        order.sort_by(|&a, &b| self.ids[a as usize].total_cmp(&self.ids[b as usize]));
+        order
+    }
+
+    /// Two grains that have one id.
+    pub(super) fn repeated_id(&self) -> Option<[usize; 2]> {
+        let order = self.order_by_id();
+        let mut pairs = order.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]);
+        pairs.find(|&[first, second]| self.ids[first] == self.ids[second])
+    }
+
+    fn overrule(&mut self, warning: String) {
+        self.warnings.push(warning);
+        self.is_overridden = true;
+    }
+
+    fn prefer<T: PartialEq + std::fmt::Debug>(&mut self, key: &str, given: Option<T>, stated: Option<T>) -> Option<T> {
+        if let (Some(given), Some(stated)) = (&given, &stated)
+            && given != stated
+        {
+            self.overrule(format!("`{key}` overrides the file, which says {stated:?}"));
+        }
+        given.or(stated)
+    }
+
+    pub(super) fn place(&self, grain: usize) -> String {
+        self.lines
+            .get(grain)
+            .map_or_else(|| format!("entry {} of {}", grain + 1, self.arrays), |line| format!("line {line}"))
+    }
+
+    fn check_grains(&self, space: &Space) -> Result<()> {
+        for (grain, (position, &radius)) in self.positions.iter().zip(&self.radii).enumerate() {
+            let finite = position.iter().all(|coordinate| coordinate.is_finite());
+            require!(finite, "{}: the centre {position:?} is not finite; mend or remove that grain", self.place(grain));
+            require!(
+                radius.is_finite() && radius > 0.0,
+                "{}: the radius is {radius}, but must be above 0; mend or remove that grain",
+                self.place(grain)
+            );
+        }
+        // Adding 0 turns −0 into 0.
+        let bits =
+            |&position: &[f64; 3]| space.wrap(Vector::from(position)).map(|value| (value + 0.0).to_bits()).into();
+        let mut centres: Vec<([u64; 3], usize)> = self.positions.iter().map(bits).zip(0..).collect();
+        centres.par_sort_unstable();
+        match centres.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(pair) => Err(bad_input!(
+                "{} and {} have the same centre, so their force has no direction; remove or move one",
+                self.place(pair[0].1),
+                self.place(pair[1].1)
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The spacing of f32 numbers as large as these coordinates.
+pub(super) fn single_resolution(positions: &[[f64; 3]]) -> f64 {
+    f64::from(f32::EPSILON) * positions.as_flattened().iter().fold(0.0, |largest, value| value.abs().max(largest))
+}

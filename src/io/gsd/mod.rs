@@ -1,0 +1,181 @@
+//! GSD files in HOOMD-blue's schema, whose box is centred on the origin.
+//!
+//! Only f32 chunks open in every version of the schema, so the exact numbers go into the file's log as well.
+
+mod container;
+
+use std::io::Write;
+
+pub(super) use self::container::MAGIC;
+use self::container::{Chunk, chunks, damaged, write_chunks};
+use super::binary::{Storage, doubles};
+use super::draft::{Draft, single_resolution, tilted};
+use super::{ReadOptions, notes};
+use crate::error::{Result, bad_input, require};
+use crate::model::record::Record;
+
+const MOST_TYPES: usize = 1 << 20;
+const BOX: &str = "configuration/box";
+const COUNT: &str = "particles/N";
+const POSITIONS: &str = "particles/position";
+const MASSES: &str = "particles/mass";
+const SHAPES: &str = "particles/type_shapes";
+const EXACT_MASSES: &str = "log/particles/grainpack/mass";
+const EXACT_GRAINS: &str = "log/particles/grainpack/position_and_radius";
+const EXACT_BOX: &str = "log/grainpack/box";
+const NOTES: &str = "log/grainpack/model";
+
+fn centred(position: [f64; 3], sides: [f64; 3]) -> [f32; 3] {
+    std::array::from_fn(|axis| (position[axis] - sides[axis] / 2.0) as f32)
+}
+
+pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
+    let packing = &record.packing;
+    let singles = |values: &mut dyn Iterator<Item = f32>| values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>();
+    let sides: [f64; 3] = packing.space.lengths().into();
+    let grains =
+        || packing.positions.iter().map(|&position| <[f64; 3]>::from(packing.space.wrap(position))).zip(&packing.radii);
+    let mut chunks = vec![
+        ("configuration/dimensions", Storage::U8, 1, vec![packing.space.dim as u8]),
+        (BOX, Storage::F32, 1, singles(&mut sides.iter().map(|&side| side as f32).chain([0.0; 3]))),
+        (COUNT, Storage::U32, 1, (packing.len() as u32).to_le_bytes().to_vec()),
+        (POSITIONS, Storage::F32, 3, singles(&mut grains().flat_map(|(position, _)| centred(position, sides)))),
+        ("particles/diameter", Storage::F32, 1, singles(&mut packing.radii.iter().map(|radius| (2.0 * radius) as f32))),
+        (EXACT_BOX, Storage::F64, 1, doubles(sides)),
+        (NOTES, Storage::U8, 1, notes::describe(record).into_bytes()),
+        (EXACT_GRAINS, Storage::F64, 4, doubles(grains().flat_map(|([x, y, z], &radius)| [x, y, z, radius]))),
+    ];
+    if !record.has_unit_masses() {
+        chunks.push((MASSES, Storage::F32, 1, singles(&mut record.grain_masses().map(|mass| mass as f32))));
+        chunks.push((EXACT_MASSES, Storage::F64, 1, doubles(record.grain_masses())));
+    }
+    write_chunks(out, &chunks)
+}
+
+/// The chunks that hold for one frame.
+struct Frame<'a> {
+    chunks: Vec<Chunk<'a>>,
+    index: u64,
+}
+
+impl Frame<'_> {
+    fn find_in(&self, frame: u64, name: &str) -> Option<&Chunk<'_>> {
+        self.chunks.iter().find(|chunk| chunk.frame == frame && chunk.name == name.as_bytes())
+    }
+
+    /// A frame leaves out what it shares with the first, but takes no values of grains from one with another N.
+    fn find(&self, name: &str) -> Option<&Chunk<'_>> {
+        let count_in = |frame| self.find_in(frame, COUNT).map(|chunk| chunk.bytes);
+        let is_shared = !name.contains("particles/")
+            || name == SHAPES
+            || count_in(self.index).is_none_or(|count| Some(count) == count_in(0));
+        self.find_in(self.index, name).or_else(|| self.find_in(0, name).filter(|_| is_shared))
+    }
+
+    fn numbers(&self, name: &str) -> Option<Vec<f64>> {
+        self.find(name).map(|chunk| chunk.storage.decode(chunk.bytes, false))
+    }
+
+    fn is_single(&self, name: &str) -> bool {
+        self.find(name).is_some_and(|chunk| chunk.storage != Storage::F64)
+    }
+
+    /// Empty if the user's diameter takes the place of what the file lacks.
+    fn diameters(&self, grains: usize, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Vec<f64>> {
+        let types = self.numbers("particles/typeid").unwrap_or_else(|| vec![0.0; grains]);
+        let shapes: Vec<Result<Option<f64>>> = self.find(SHAPES).map_or(Vec::new(), |chunk| {
+            chunk.bytes.chunks(chunk.columns.max(1)).take(MOST_TYPES).map(diameter_of_shape).collect()
+        });
+        let of_type = |&kind: &f64| match shapes.get(kind as usize) {
+            Some(Err(error)) if options.diameter.is_none() => Err(bad_input!("{error}")),
+            Some(Ok(diameter)) => Ok(*diameter),
+            _ => Ok(None),
+        };
+        let by_type: Option<Vec<f64>> = types.iter().map(of_type).collect::<Result<Vec<_>>>()?.into_iter().collect();
+        // A diameter of 1 is the schema's default, which says nothing against a shape.
+        let listed = self.numbers("particles/diameter");
+        let listed = listed.filter(|listed| by_type.is_none() || listed.iter().any(|&diameter| diameter != 1.0));
+        Ok(listed.or(by_type).unwrap_or_else(|| {
+            if options.diameter.is_some() {
+                return Vec::new();
+            }
+            warnings.push(
+                "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it with \
+                 write_diameter=True, and `diameter` gives another"
+                    .into(),
+            );
+            vec![1.0; grains]
+        }))
+    }
+}
+
+/// From a row of `particles/type_shapes`, which is JSON padded with zeros. `None` if it states no shape.
+fn diameter_of_shape(row: &[u8]) -> Result<Option<f64>> {
+    let json = row.split(|&byte| byte == 0).next().unwrap_or_default();
+    let shape: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
+    match shape["type"].as_str() {
+        None => Ok(None),
+        Some("Sphere") => Ok(shape["diameter"].as_f64()),
+        Some("Ellipsoid") if shape["a"] == shape["b"] && shape["a"] == shape["c"] => {
+            Ok(shape["a"].as_f64().map(|radius| 2.0 * radius))
+        }
+        Some(kind) => Err(bad_input!(
+            "{SHAPES} says {kind:.40}, and grainpack has only discs and spheres; `diameter` puts one at each centre"
+        )),
+    }
+}
+
+pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
+    let mut draft = Draft { side_names: Some([BOX; 3]), ..Draft::of_format("GSD") };
+    let chunks = chunks(file)?;
+    let frames = chunks.iter().map(|chunk| chunk.frame.saturating_add(1)).max().unwrap_or(0);
+    let frame = Frame { chunks, index: draft.choose_frame(frames as usize, options)? as u64 };
+    let [x, y, z, xy, xz, yz] = frame.numbers(BOX).unwrap_or_else(|| vec![1.0, 1.0, 1.0, 0.0, 0.0, 0.0])[..] else {
+        return Err(damaged());
+    };
+    if [xy, xz, yz].iter().any(|tilt| tilt.is_nan() || tilt.abs() > f64::from(f32::EPSILON)) {
+        return Err(tilted(BOX));
+    }
+    let dim = if z == 0.0 || frame.numbers("configuration/dimensions") == Some(vec![2.0]) { 2 } else { 3 };
+    let mut sides = [x, y, if dim == 2 { 0.0 } else { z }];
+    let centres = frame.numbers(POSITIONS).ok_or_else(|| bad_input!("{POSITIONS} is missing"))?;
+    let centres: &[[f64; 3]] = centres.as_chunks().0;
+    let diameters = frame.diameters(centres.len(), options, &mut draft.warnings)?;
+    draft.masses = frame.numbers(MASSES).unwrap_or_default();
+    require!(
+        [&diameters, &draft.masses].iter().all(|values| values.is_empty() || values.len() == centres.len())
+            && (!diameters.is_empty() || options.diameter.is_some() || centres.is_empty())
+            && frame.numbers(COUNT) == Some(vec![centres.len() as f64]),
+        "{COUNT}, {POSITIONS}, particles/diameter and {MASSES} disagree on the number of grains"
+    );
+    // Another program may have moved the grains and kept the log.
+    let [exact_grains, exact_sides, exact_masses] =
+        [EXACT_GRAINS, EXACT_BOX, EXACT_MASSES].map(|name| frame.numbers(name).unwrap_or_default());
+    let (exact_grains, exact_sides): (&[[f64; 4]], [f64; 3]) =
+        (exact_grains.as_chunks().0, exact_sides.try_into().unwrap_or_default());
+    let log_holds = exact_sides.map(|side| f64::from(side as f32)) == sides
+        && [centres.len(), diameters.len()] == [exact_grains.len(); 2]
+        && exact_grains.iter().zip(centres.iter().zip(&diameters)).all(|(&[x, y, z, radius], (centre, &diameter))| {
+            centred([x, y, z], exact_sides).map(f64::from) == *centre && f64::from((2.0 * radius) as f32) == diameter
+        });
+    if log_holds {
+        sides = exact_sides;
+        (draft.positions, draft.radii) = exact_grains.iter().map(|&[x, y, z, radius]| ([x, y, z], radius)).unzip();
+    } else {
+        // The box may be f32 beside f64 centres, and is then exact only if its sides are round numbers.
+        let is_box_rough = frame.is_single(BOX) && sides.iter().any(|side| side.to_bits().trailing_zeros() < 36);
+        draft.resolution = (frame.is_single(POSITIONS) || is_box_rough).then(|| single_resolution(centres));
+        draft.positions =
+            centres.iter().map(|centre| std::array::from_fn(|axis| centre[axis] + sides[axis] / 2.0)).collect();
+        draft.radii = diameters.iter().map(|diameter| diameter / 2.0).collect();
+    }
+    if exact_masses.iter().map(|&mass| f64::from(mass as f32)).eq(draft.masses.iter().copied()) {
+        draft.masses = exact_masses;
+    }
+    notes::apply(&frame.find(NOTES).map(|chunk| String::from_utf8_lossy(chunk.bytes)).unwrap_or_default(), &mut draft)?;
+    (draft.dim, draft.sides) = (Some(dim), sides.map(Some));
+    draft.sides[2].take_if(|_| dim == 2);
+    draft.corner = Some(sides.map(|side| -side / 2.0));
+    draft.arrays = "particles/position and particles/diameter".into();
+    Ok(draft)
+}
