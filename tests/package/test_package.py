@@ -220,3 +220,28 @@ def test_weak_grains_can_be_dropped(packing):
     kept = grainpack.clean_rats(packing, min_force=0.6).keep
     assert 0 < kept.sum() < grainpack.clean_rats(packing).keep.sum()
     assert list(grainpack.matrices(packing, min_force=0.6).backbone) == list(np.flatnonzero(kept))
+
+
+def test_a_material_and_its_masses():
+    glass = {"youngs_modulus": 70e9, "poisson_ratio": 0.22, "density": 2500}
+    sand = grainpack.pack(200, dim=3, sieve_curve=[[2e-4, 0], [4e-4, 100]], packing_fraction=0.68, **glass)
+    assert (sand.law, sand.stiffness, sand.unjammed) == ("hertz", approx(35e9 / (1 - 0.22**2)), False)
+    assert sand.masses == approx(2500 * 4 / 3 * np.pi * sand.radii**3)
+    assert (sand.grading.d50, sand.grading.porosity) == approx((np.sqrt(8e-8), 0.32), rel=0.01)
+    assert grainpack.Packing(sand.positions, sand.radii, sand.box, **glass).masses == approx(sand.masses)
+    assert len(grainpack.contacts(sand.without_overlap(1e-6)).pairs) == 0
+    with pytest.warns(grainpack.GrainpackWarning, match="unjammed"):
+        assert grainpack.relax(sand, packing_fraction=0.5).unjammed
+    with pytest.raises(grainpack.InputError, match="law"):
+        grainpack.pack(law="hooke", **glass)
+
+
+def test_own_masses_and_what_was_assumed():
+    weighed = grainpack.Packing(ROW, 0.5, [3.6, 5], masses=[1, 2, 3, 4])
+    weighed.save("row.xyz.gz")
+    loaded = grainpack.load("row.xyz.gz")
+    assert loaded.masses.tolist() == pickle.loads(pickle.dumps(weighed)).masses.tolist() == [1, 2, 3, 4]
+    assert loaded.reading["format"] == {"value": "XYZ, gzip", "from": "file"} and weighed.reading is None
+    np.savetxt("row.txt", ROW, header="4", comments="")
+    bare = grainpack.load("row.txt", skip_rows=1, columns=["x", "y"], diameter=1, box=[4, 5], origin=[-1, -2])
+    assert bare.positions == approx(np.add(ROW, [1, 2]))

@@ -89,7 +89,8 @@ impl Draft {
                  if only the ending of its last line is missing, add one"
             );
             self.warnings.push(format!(
-                "the frame that starts on line {line} was cut short, as by a killed run, so only whole frames are counted"
+                "the frame that starts on line {line} was cut short, as by a killed run, so only whole frames are counted; if \
+                 just the ending of its last line is missing, add one"
             ));
         }
         self.choose_frame(whole, options)

@@ -1,9 +1,13 @@
 //! What the lines above a table's rows state, in our words or in another program's.
 
-use crate::error::Result;
+use super::rows::{Separator, starts_with_numbers};
+use crate::error::{Result, bad_input};
 use crate::io::draft::{Draft, sides_of_lattice};
 use crate::io::notes;
 use crate::io::text::{Text, TextLine};
+
+const YADE_FORMAT: &str = "#format ";
+const YADE_PERIODIC: &str = "##PERIODIC::";
 
 /// Takes the box and the model from a line.
 pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
@@ -19,7 +23,7 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     }
     match notes::apply_above_table(text, draft) {
         Err(error) if text.trim_start_matches('"').starts_with('#') => {
-            return Err(crate::error::bad_input!("line {place}: {error}"));
+            return Err(bad_input!("line {place}: {error}"));
         }
         Err(_) => draft.warnings.push(format!("line {place} is taken for a title, though it looks like a setting")),
         Ok(()) => {}
@@ -27,17 +31,16 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-const YADE_FORMAT: &str = "#format ";
-const YADE_PERIODIC: &str = "##PERIODIC::";
-
 /// A name for each column, if YADE has written the file. It leaves unnamed all that follow the radius.
 pub(super) fn yade_names(text: Text) -> Option<Vec<String>> {
-    let first = text.content.lines().next()?;
-    let format = first.strip_prefix(YADE_FORMAT).or(first.starts_with(YADE_PERIODIC).then_some("x_y_z_r"))?;
+    let row = text.lines().take(super::LONGEST_TITLE).find(|line| starts_with_numbers(line.text))?;
+    let mut comments = text.lines().take_while(|line| line.place < row.place);
+    let format = comments.find_map(|TextLine { text, .. }| {
+        text.strip_prefix(YADE_FORMAT).or(text.starts_with(YADE_PERIODIC).then_some("x_y_z_r"))
+    })?;
     let mut names: Vec<String> = format.trim().split('_').map(str::to_owned).collect();
-    let (row, width) = text.filled_lines().next().map(|row| (row.place, row.words().len()))?;
+    let width = Separator::ALL.into_iter().map(|separator| separator.split(row.text).len()).find(|&cells| cells > 1)?;
     // The user's own names for further attributes stand in a second comment.
-    let comments = text.lines().skip(1).take_while(|line| line.place < row);
     let mut legends = comments.map(|line| line.text.trim_start_matches('#').split_whitespace().collect::<Vec<&str>>());
     if let Some(legend) = legends.find(|legend| legend.len() == width && legend.starts_with(&["x", "y", "z", "r"])) {
         names = legend.into_iter().map(str::to_owned).collect();
