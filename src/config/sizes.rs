@@ -75,7 +75,9 @@ impl Config {
     fn sample_sieve_curve(&mut self, resolution: &mut Resolution) -> Result<()> {
         let Some(points) = &self.sieve_curve else { return Ok(()) };
         let points: Vec<[f64; 2]> = (points.iter().map(|point| point[..].try_into().ok()).collect::<Option<_>>())
-            .ok_or_else(|| bad_input!("sieve_curve is no list of pairs; give [size, percent passing] for each sieve"))?;
+            .ok_or_else(|| {
+                bad_input!("sieve_curve is no list of pairs; give [size, percent passing] for each sieve")
+            })?;
         require!(
             self.diameter == Self::default().diameter,
             "`diameter` is set, but the sieve gives the sizes; leave it out"

@@ -112,6 +112,11 @@ impl Stepper {
 
     /// Multiplies the box and all positions, axis by axis.
     pub fn stretch(&mut self, scale: Vector) -> Result<()> {
+        if self.finisher.is_some() {
+            let state = self.unload()?;
+            self.stepping.finishing = false;
+            self.load(state)?;
+        }
         self.age = 0;
         let StepperState { skin, exact, .. } = self.stepping;
         self.engine.anchor(&Anchoring { skin, scale, exact }).map_err(|error| self.dated(error))

@@ -38,7 +38,7 @@ const RUNG_DONE: f64 = 0.15;
 const UNLOADING_RUNG: f64 = 0.7;
 const LOCKED: f64 = 1e-2;
 const NEAR: f64 = 0.1;
-const WIDE_SIZE_RATIO: f64 = 12.0;
+const WIDE_SIZE_RATIO: f64 = 8.0;
 /// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains, less
 /// drag and the brake, since that leaves slightly fewer contacts.
 const UNHURRIED_BATCHES: u32 = 100;
