@@ -42,6 +42,9 @@ const WIDE_SIZE_RATIO: f64 = 8.0;
 /// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains, less
 /// drag and the brake, since that leaves slightly fewer contacts.
 const UNHURRIED_BATCHES: u32 = 100;
+/// With fines, a hurried packing takes steps so much longer, with this share of the room for a dashpot. That is still
+/// within the bound of stability, which allows for far more contacts than any grain among fines has.
+const BOLD_STEP: [f64; 2] = [1.5, 0.75];
 /// Below this share of the target overlap, the grains have not locked.
 const LOOSE: f64 = 0.5;
 /// A given state may have deep overlaps that fling grains about, so it starts at this share of the time step, until no
@@ -136,8 +139,11 @@ pub(crate) struct Barostat {
 /// Fines set the time step, and must be rolled out from between the bearers one by one. That takes many inertial times,
 /// which are shorter at a higher strain.
 fn locking_strain(plan: &Plan) -> f64 {
-    let has_fines = plan.size_ratio >= WIDE_SIZE_RATIO || plan.stiffness_spread > WIDEST_STIFFNESS_RATIO;
-    if has_fines { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
+    if has_fines(plan) { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
+}
+
+fn has_fines(plan: &Plan) -> bool {
+    plan.size_ratio >= WIDE_SIZE_RATIO || plan.stiffness_spread > WIDEST_STIFFNESS_RATIO
 }
 
 impl Barostat {
@@ -233,12 +239,13 @@ impl Barostat {
         let mut damping = Damping::full(plan, aim, plan.dashpot_share(deepest, is_compressing));
         self.is_calm |= thermo.largest_force < CALM_FORCE;
         let share = if self.is_calm { 1.0 } else { FIRST_TIME_STEP };
-        let stable = share * plan.stability.time_step(deepest, damping.dashpots, damping.drag);
+        let [boldness, dashpot_share] = if self.is_hurried() && has_fines(plan) { BOLD_STEP } else { [1.0; 2] };
+        let stable = boldness * share * plan.stability.time_step(deepest, damping.dashpots, damping.drag);
         // A sudden longer step would jolt the grains, whose velocities lag by half of one.
         let time_step = stable.min(1.2 * self.dynamics.time_step);
         let mut braking = 0.0;
         if !is_compressing {
-            damping = damping.for_settling(plan, thermo, aim, stable);
+            damping = damping.for_settling(plan, thermo, aim, stable / dashpot_share);
         }
         if self.is_hurried() {
             damping = damping.for_creeping(thermo);
