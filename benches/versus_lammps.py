@@ -1,6 +1,6 @@
 """Times grainpack against LAMMPS on the same states and the same cores, in alternating pairs.
 
-Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax]
+Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax] [shear]
 
 It needs Linux, and `lmp` with MPI and `mpirun` on the PATH; `scripts/versus-lammps` sees to that. LAMMPS is timed by
 its own loop timer, at the fastest of the settings tried here. It exits 1 if a target is missed.
@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -206,12 +207,54 @@ def compare_relaxation(binary: str) -> Iterator[bool]:
         yield verdict("relax, 2D, five seeds", cores, [(totals[0], totals[1])], "s", 10, best)
 
 
+def sheared_by_lammps(model: str, shift: float, force: float, count: int, settings: Settings) -> tuple[float, str]:
+    """The seconds of all minimisations, and the output."""
+    increment = (
+        f"change_box all xy delta {shift!r} remap units box\n"
+        f"minimize 0 {force} 10000000 10000000\nprint 'stress $(pxy:%.17g)'\n"
+    )
+    work = "thermo_style custom step pxy\nmin_style cg\nmin_modify norm inf line quadratic\n" + increment * count
+    output = lammps(CORES[-1], 2, model + "change_box all triclinic\n", settings, work)[1]
+    return sum(map(float, re.findall(r"Loop time of (\S+)", output))), output
+
+
+def compare_shear(binary: str, grains: int, increments: int) -> bool:
+    """Both start from one certified packing, and follow the same increments to the same residual."""
+    step, cores = 1e-4, CORES[-1]
+    state = dict(
+        np.load(grainpack(binary, cores, f"pack -n {grains} --pressure 0.01 --stiffness 1 --format npz")["file"])
+    )
+    model = save(binary, "start", state, False)
+    grainpack(binary, cores, "analyze start.npz --contacts contacts.csv")
+    force = TOLERANCE * np.loadtxt("contacts.csv", delimiter=",", skiprows=1)[:, 2].mean()
+    theirs = partial(sheared_by_lammps, model, step * float(state["box"][1]))
+    candidates = [Settings(skin, newton) for skin in (0.02, 0.1) for newton in ("on", "off")]
+    best = fastest(candidates, lambda settings: theirs(force * grains / 10, 1, settings)[0])
+    command = f"deform start.npz -o end.npz --shear {step * increments} --step {step} --backend cpu"
+    before = timing.run(binary, command, cores)["wall"]
+    seconds, output = theirs(force, increments, best)
+    after = timing.run(binary, command, cores)["wall"]
+    ours = np.genfromtxt("end.csv", delimiter=",", names=True)
+    misses = abs(np.array(re.findall(r"^stress (\S+)", output, re.MULTILINE), float) - ours["stress_xy"][1:])
+    agreeing = np.append(misses < 1e-6 * ours["virial_pressure"][1:], False).argmin()
+    elastic = np.append(np.diff(ours["shear_stress"]) > 0, False).argmin()
+    met = output.count("force tolerance")
+    print(
+        f"{grains} discs: the stresses agree to 1e-6 p for {agreeing} increments, and first drop after {elastic}; "
+        f"LAMMPS met the tolerance in {met} of {increments}; ours took {ours['steps'].mean():.0f} steps each",
+        file=sys.stderr,
+    )
+    name, pair = f"deform, {grains} discs, {increments} increments", ((before + after) / 2, seconds)
+    return verdict(name, cores, [pair], "s", 10, best) and bool(agreeing >= elastic)
+
+
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
     comparisons = {
         "verlet": compare_steps(binary),
         "run": compare_runs(binary),
         "relax": compare_relaxation(binary),
+        "shear": (compare_shear(binary, *size) for size in [(4096, 1000), (100_000, 5)]),
     }
     print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

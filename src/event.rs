@@ -39,6 +39,8 @@ pub struct Progress {
     pub residual: f64,
     /// The residual to reach.
     pub tolerance: f64,
+    /// In a deformation: the number of this increment, and that of the last.
+    pub increment: Option<[u64; 2]>,
 }
 
 pub(crate) type Watcher<'a> = dyn FnMut(Event) -> ControlFlow<()> + 'a;

@@ -35,6 +35,7 @@ mod sweep;
 mod vibration;
 
 pub use analysis::balance::Summary;
+pub use analysis::compare::{Comparison, compare};
 pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::grading::{Grading, grading};
@@ -42,7 +43,7 @@ pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::shrink::{Shrunk, without_overlap};
 pub use analysis::tile::tile;
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Cadence, Config, ContactAnalysis, Distribution, FixedSides, OutputFormat};
+pub use config::{Cadence, Config, ContactAnalysis, Deformation, Distribution, FixedSides, Hold, OutputFormat};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
@@ -56,6 +57,7 @@ pub use model::packing::Packing;
 pub use model::record::{Record, Target};
 pub use model::space::Space;
 pub use protocol::Protocol;
+pub use run::deform::{DeformOptions, Deformed, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
@@ -71,6 +73,7 @@ pub mod internal {
     pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
+    pub use crate::run::deform::table_path;
     pub use crate::run::self_test::{Check, check_adapter};
     pub use crate::sweep::{JobOutcome, Listing, Shard, Status, Sweep};
 }

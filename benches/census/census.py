@@ -1,4 +1,4 @@
-"""Runs random requests through `grainpack pack`, checks each file in f64, and tabulates the outcomes by kind."""
+"""Runs random requests through `pack` and `deform`, checks each file in f64, and tabulates the outcomes by kind."""
 
 import argparse
 import json
@@ -32,22 +32,44 @@ class Result:
     cause: str
 
 
-def attempt(command: list[str], index: int, request: Request) -> Result:
+def judged(command: list[str], request: Request) -> tuple[str, str, dict[str, Any]]:
+    """The outcome of a run, its cause, and the report."""
+    done = subprocess.run(command, capture_output=True, text=True)
+    report: dict[str, Any] = json.loads(done.stdout) if done.returncode in (0, 2, 3) else {"error": done.stderr}
+    steps, cause = report.get("steps", 0), report.get("error", "")
+    if done.returncode == 0:
+        cause = ", ".join(flaws(Path(report["file"]), request))
+        outcome = "false" if cause else "certified" if steps <= PROMPT_STEPS else "late"
+    elif done.returncode == 3:
+        outcome = "unstable" if "unstable" in cause else "capped" if "step cap came" in cause else "stopped"
+    elif done.returncode == 2:
+        # A run names its engine before its first step.
+        outcome = "stopped" if "engine" in done.stderr.replace(cause, "") else "refused"
+    else:
+        outcome = "crashed"
+    return outcome, cause, report
+
+
+def attempt(grainpack: str, engine: list[str], index: int, request: Request) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([*command, *flags(request), "--out", folder], capture_output=True, text=True)
-        report: dict[str, Any] = json.loads(done.stdout) if done.returncode in (0, 2, 3) else {"error": done.stderr}
-        steps, cause = report.get("steps", 0), report.get("error", "")
-        if done.returncode == 0:
-            cause = ", ".join(flaws(Path(report["file"]), request))
-            outcome = "false" if cause else "certified" if steps <= PROMPT_STEPS else "late"
-        elif done.returncode == 3:
-            outcome = "unstable" if "unstable" in cause else "capped" if "step cap came" in cause else "stopped"
-        elif done.returncode == 2:
-            # A run names its engine before its first step.
-            outcome = "stopped" if "engine" in done.stderr.replace(cause, "") else "refused"
-        else:
-            outcome = "crashed"
-    return Result(index, request, outcome, steps, report.get("seconds", 0), cause)
+        outcome, cause, report = judged([grainpack, "pack", *engine, *flags(request), "--out", folder], request)
+        steps, seconds = report.get("steps", 0), report.get("seconds", 0)
+        if outcome == "certified" and "deform" in request:
+            # The last state must balance, but keeps none of the conditions of the start.
+            conditions = {"pressure", "virial_pressure", "independent_sides", "shear_stabilized"}
+            grains = {key: value for key, value in request.items() if key not in conditions}
+            command = [
+                grainpack,
+                "deform",
+                report["file"],
+                *engine,
+                *flags(request["deform"]),
+                "-o",
+                f"{folder}/end.mat",
+            ]
+            outcome, cause, report = judged(command, grains)
+            steps, seconds = steps + report.get("steps", 0), seconds + report.get("seconds", 0)
+    return Result(index, request, outcome, steps, seconds, cause)
 
 
 def table(results: list[Result]) -> str:
@@ -75,11 +97,11 @@ def main() -> int:
     parser.add_argument("--max-steps", help="in place of the default cap")
     parser.add_argument("--log", default=os.devnull, help="a file for each result, as a line of JSON")
     options = parser.parse_args()
-    command = [options.grainpack, "pack", "--json", "--threads", "1", "--backend", options.backend]
-    command += ["--max-steps", options.max_steps] if options.max_steps else []
+    engine = ["--json", "--threads", "1", "--backend", options.backend]
+    engine += ["--max-steps", options.max_steps] if options.max_steps else []
 
     def attempt_at(index: int) -> Result:
-        return attempt(command, index, draw(options.seed, index, options.most_grains))
+        return attempt(options.grainpack, engine, index, draw(options.seed, index, options.most_grains))
 
     results: list[Result] = []
     with ThreadPoolExecutor(os.cpu_count()) as pool, open(options.log, "w") as log:
@@ -91,7 +113,9 @@ def main() -> int:
     for result in results:
         if result.outcome not in ("certified", "refused"):
             cause = result.cause or f"{result.steps:,} steps"
-            print(f"\n{result.outcome}: grainpack pack {' '.join(flags(result.request))}\n  {cause}")
+            path = flags(result.request.get("deform", {}))
+            words = flags(result.request) + ["then deform", *path] * bool(path)
+            print(f"\n{result.outcome}: grainpack pack {' '.join(words)}\n  {cause}")
     outcomes = Counter(result.outcome for result in results)
     print(f"\n{outcomes['certified']} of {options.count} certified within {PROMPT_STEPS:,} steps")
     return int(outcomes["certified"] < PROMPT_SHARE * options.count or bool(NEVER_ALLOWED & outcomes.keys()))

@@ -11,6 +11,8 @@ FEWEST_GRAINS = 20
 # Most requests are small, so that two thousand of them fit in an hour.
 USUAL_MOST_GRAINS = 500
 LARGE_SHARE = 0.05
+STABILIZED_SHARE = 0.2
+DEFORMED_SHARE = 0.15
 
 
 def log_uniform(chance: random.Random, low: float, high: float) -> float:
@@ -90,13 +92,32 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
         request["virial_pressure"] = float(f"{0.4 * force / size ** (dim - 1):.3g}")
     else:
         request["pressure"] = float(f"{overlap * diameter ** {'hooke': 1, 'hertz': 1.2, 'harmonic': 0}[law]:.3g}")
+    if not request.keys() & {"walls", "fixed_sides"} and chance.random() < STABILIZED_SHARE:
+        request["shear_stabilized"] = True
+    if chance.random() < DEFORMED_SHARE:
+        request["deform"] = draw_path(chance, request, overlap)
     return request
 
 
+def draw_path(chance: random.Random, request: Request, overlap: float) -> Request:
+    """Three increments, each of up to about the overlaps."""
+    step = min(float(f"{overlap * log_uniform(chance, 0.01, 1):.3g}"), 0.01)
+    paths = [] if set(request.get("walls", "")) & {"x", "y"} else [("shear", "volume"), ("shear", "pressure")]
+    if "fixed_sides" not in request:
+        paths += [("axial", hold) for hold in ("volume", "pressure", "lateral")]
+    kind, hold = chance.choice(paths or [("ladder", "")])
+    if kind == "ladder":
+        key = "pressure" if "pressure" in request else "virial_pressure"
+        return {key + "s": [request[key] / 2, request[key]]}
+    return {kind: chance.choice([-3, 3]) * step, "step": step, "hold": hold}
+
+
 def flags(request: Request) -> list[str]:
-    """The request as arguments of `grainpack pack`."""
+    """The request as arguments of `grainpack pack`, or its path as those of `grainpack deform`."""
     words = []
     for key, value in request.items():
+        if key == "deform":
+            continue
         flag = "--" + key.replace("_", "-")
         if key == "descent":
             words.append("--no-descent")
@@ -117,6 +138,8 @@ def kinds(request: Request) -> list[str]:
         "walls": "walls" in request,
         "fixed side": "fixed_sides" in request,
         "independent sides": "independent_sides" in request,
+        "stabilised": "shear_stabilized" in request,
+        "deformed": "deform" in request,
         "dashpots": "gamma_normal" in request,
         "mass by volume": request["mass_by_volume"],
         "other units": request["stiffness"] != 100,

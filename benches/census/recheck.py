@@ -20,16 +20,17 @@ def normal_force(law: str, overlap: Array, reach: Array, reduced_radius: Array) 
     return np.asarray(depth / reach**2) if law == "harmonic" else depth
 
 
-def touching_pairs(centres: Array, radii: Array, periods: Array) -> tuple[NDArray[np.int64], Array]:
-    """Each pair of grains that touch, and the vector from the first to the second. A wall's period is 0."""
+def touching_pairs(centres: Array, radii: Array, edges: Array) -> tuple[NDArray[np.int64], Array]:
+    """Each pair of grains that touch, and the vector from the first to the second. An edge between walls is 0."""
     pairs, separations = [], []
     for first in range(len(radii)):
         toward = centres[first + 1 :] - centres[first]
-        toward -= periods * np.rint(toward / np.where(periods > 0, periods, np.inf))
+        for axis in np.flatnonzero(edges.diagonal())[::-1]:
+            toward -= np.rint(toward[:, axis, None] / edges[axis, axis]) * edges[axis]
         near = np.flatnonzero(np.linalg.norm(toward, axis=1) < radii[first] + radii[first + 1 :])
         pairs += [(first, first + 1 + other) for other in near]
         separations.append(toward[near])
-    return np.array(pairs), np.concatenate(separations)
+    return np.array(pairs, dtype=np.int64).reshape(-1, 2), np.concatenate(separations)
 
 
 def flaws(path: Path, request: Request) -> list[str]:
@@ -42,7 +43,11 @@ def flaws(path: Path, request: Request) -> list[str]:
     )
     sides, radii = np.array([file[side] for side in SIDES[:dim]]), state["vecDiameter"] / 2
     centres = np.stack([state[f"vecPos{axis.upper()}"] for axis in AXES[:dim]], axis=1)
-    pairs, separation = touching_pairs(centres, radii, sides * [axis not in walls for axis in range(dim)])
+    edges = np.diag(sides * [axis not in walls for axis in range(dim)])
+    edges[np.tril_indices(dim, -1)] = file.get("vecTilt", 0)
+    pairs, separation = touching_pairs(centres, radii, edges)
+    if file.get("boolUnjammed"):
+        return ["no overlap"] * bool(len(pairs)) + ["jamming"] * bool(request.keys() & {"pressure", "virial_pressure"})
     distance, reach = np.linalg.norm(separation, axis=1), radii[pairs].sum(axis=1)
     normal = separation / distance[:, None]
     force = stiffness * normal_force(law, reach - distance, reach, radii[pairs].prod(axis=1) / reach)
@@ -69,8 +74,11 @@ def flaws(path: Path, request: Request) -> list[str]:
     pressure = (force @ (reach - distance) / (stiffness * len(radii))) ** (0.4 if law == "hertz" else 0.5)
     if "pressure" in request:
         ratio = pressure / request["pressure"]
-    else:
+    elif "virial_pressure" in request:
         ratio = force @ distance / (dim * sides.prod()) / request["virial_pressure"]
+    else:
+        ratio = 1
+    anisotropy = abs(on_second.T @ separation / virial.mean() - np.eye(dim)).max()
     fixed = {AXES.index(axis): side for axis, side in request.get("fixed_sides", {}).items()}
     free = virial[[axis for axis in range(dim) if axis not in fixed]]
     band, tolerance = (1e-2, 1e-5) if friction else (1e-3, 1e-8)
@@ -88,5 +96,6 @@ def flaws(path: Path, request: Request) -> list[str]:
         "tangency": abs((tangential * normal).sum(axis=1)).max() <= slack,
         "fixed sides": all(abs(sides[axis] / side - 1) < 1e-14 for axis, side in fixed.items()),
         "equal stresses": "independent_sides" not in request or abs(free / free.mean() - 1).max() <= band,
+        "isotropy": "shear_stabilized" not in request or anisotropy <= (1e-2 if friction else 1e-4),
     }
     return [condition for condition, is_met in holds.items() if not is_met]

@@ -1,6 +1,6 @@
 """Runs the ensembles of this folder, draws them, and prints each figure beside its expected value.
 
-Usage: python benches/validation/validate.py GRAINPACK WORK_FOLDER FIGURE_FOLDER
+Usage: python benches/validation/validate.py GRAINPACK WORK_FOLDER FIGURE_FOLDER [PART...]
 
 Finished packings in the work folder are not made again. It exits 1 if a figure is outside its band.
 """
@@ -16,6 +16,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from deformation import Deformations
 
 Row = dict[str, Any]
 Quantity = Callable[[Row], float]
@@ -40,7 +41,7 @@ class Check:
         return self.expected is None or abs(self.value - self.expected) <= self.band
 
     def __str__(self) -> str:
-        digits = max(0, 1 - int(np.floor(np.log10(self.error))))
+        digits = max(0, 1 - int(np.floor(np.log10(self.error or 1))))
         expected = "" if self.expected is None else f"{self.expected:.3g} ± {self.band:.2g}"
         verdict = "" if self.holds() else " **outside**"
         measured = f"{self.value:.{digits}f} ± {self.error:.{digits}f}"
@@ -248,11 +249,28 @@ class Study:
                 yield Check(f"{symbol} in % of its value, {dim}D", samples, gap, error)
         self.save("annealing")
 
+    def deformation(self) -> Iterator[Check]:
+        axes = self.panels(("shear strain", "shear stress/p"), ("axial strain", "q/p"), ("axial strain", "dilation"))
 
-def main(*arguments: str) -> int:
-    study, checks = Study(*arguments), []
-    for part in study.jamming, study.scaling, study.spectra, study.friction, study.routes, study.annealing:
-        found = list(part())
+        def draw(panel: int, label: str, strains: Any, values: Any) -> None:
+            axes[panel].plot(strains, values, label=label, linewidth=1)
+
+        runs = Deformations(self.run, self.work)
+        for name, values, expected, band in [
+            *runs.stabilised(),
+            *runs.steady_shear(draw),
+            *runs.triaxial(draw),
+            *runs.cycles(),
+        ]:
+            error = np.std(values, ddof=1) / np.sqrt(len(values))
+            yield Check(name, len(values), float(np.mean(values)), error, expected, band)
+        self.save("deformation")
+
+
+def main(binary: str, work: str, figures: str, *parts: str) -> int:
+    study, checks = Study(binary, work, figures), []
+    for part in parts or ["jamming", "scaling", "spectra", "friction", "routes", "annealing", "deformation"]:
+        found = list(getattr(study, part)())
         print("| Quantity | Packings | Measured | Expected |\n|---|---|---|---|", *found, "", sep="\n", flush=True)
         checks += found
     return 0 if all(check.holds() for check in checks) else 1

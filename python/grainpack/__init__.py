@@ -8,6 +8,7 @@
 
 from . import _exit  # noqa: F401
 from ._contacts import Backbone, Contacts, Verdict, clean_rats, contacts, coordination, fabric, stress, verify
+from ._deform import Comparison, Deformed, compare, deform
 from ._errors import DeviceError, FileError, GrainpackError, GrainpackWarning, InputError, NotConvergedError
 from ._native import __version__
 from ._packing import Grading, Packing, Picture, Run, Summary, load
@@ -16,7 +17,9 @@ from ._vibrations import DensityOfStates, Matrices, Modes, Moduli, density_of_st
 
 __all__ = [
     "Backbone",
+    "Comparison",
     "Contacts",
+    "Deformed",
     "DensityOfStates",
     "DeviceError",
     "FileError",
@@ -36,8 +39,10 @@ __all__ = [
     "Verdict",
     "__version__",
     "clean_rats",
+    "compare",
     "contacts",
     "coordination",
+    "deform",
     "density_of_states",
     "fabric",
     "load",

@@ -70,21 +70,23 @@ class Packing:
     """Grains in a box, with the model of their contacts. It never changes, and its arrays are read-only.
 
     `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
-    `masses` gives each grain its own. The other arguments mean what they do in `pack` with a list of diameters.
+    `tilt` is xy, and in 3D also xz and yz, as lengths. `masses` gives each grain its own.
+    The other arguments mean what they do in `pack` with a list of diameters.
 
     After `load`, `reading` has each thing that was assumed, with its `value` and where that is `from`.
     """
 
     positions: Floats
     radii: Floats
-    masses: Floats
     box: Floats
     periodic: tuple[bool, ...]
     law: Law
     stiffness: float
     friction: float
-    unjammed: bool
     run: Run | None
+    masses: Floats
+    tilt: Floats
+    unjammed: bool
     reading: dict[str, dict[str, Any]] | None = None
 
     def __init__(
@@ -105,6 +107,7 @@ class Packing:
         density: float | None = None,
         youngs_modulus: float | None = None,
         poisson_ratio: float | None = None,
+        tilt: ArrayLike | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -118,6 +121,7 @@ class Packing:
         own = None if masses is None else _convert.floats("masses", masses).ravel()
         if own is not None and (len(own) != count or mass_by_volume or (mass, density) != (None, None)):
             raise InputError(f"masses needs one value for each of the {count} grains, and no other setting of mass")
+        tilts = None if tilt is None else _convert.floats("tilt", tilt).ravel().tolist()
         model = _convert.settings(
             walls=walls,
             law=law,
@@ -131,7 +135,9 @@ class Packing:
             youngs_modulus=youngs_modulus,
             poisson_ratio=poisson_ratio,
         )
-        self._take(_native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), model), None)
+        self._take(
+            _native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, model), None
+        )
 
     @classmethod
     def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
@@ -141,7 +147,7 @@ class Packing:
 
     def _take(self, grains: _native.Grains, run: Run | None) -> None:
         found = grains.describe()
-        for name in "positions", "radii", "masses", "box":
+        for name in "positions", "radii", "masses", "box", "tilt":
             found[name].flags.writeable = False
         self.__dict__.update(found, periodic=tuple(found["periodic"]), run=run, _grains=grains)
 
@@ -193,7 +199,10 @@ class Packing:
         return Packing._of(self._grains.tile(copies))
 
     def picture(self, *, width: int | None = None, **options: object) -> Picture:
-        """Draws in memory. The options are those of `grainpack plot`: kind, color, slice, mode, unstressed, title."""
+        """Draws in memory. The options are those of `grainpack plot`: kind, color, slice, mode, unstressed, title.
+
+        With `since`, an earlier state, it draws the non-affine displacements.
+        """
         return Picture(self._draw(None, width, options))
 
     def plot(self, path: Path, *, width: int | None = None, **options: object) -> None:
@@ -202,7 +211,9 @@ class Packing:
 
     def _draw(self, path: str | None, width: int | None, options: dict[str, object]) -> bytes:
         pixels = None if width is None else _convert.count("width", width)
-        return self._grains.plot(_convert.settings(**options), path, pixels)
+        since = options.pop("since", None)
+        earlier = None if since is None else grains_of(since)
+        return self._grains.plot(_convert.settings(**options), earlier, path, pixels)
 
 
 def _unpickle(content: bytes, run: Run | None) -> Packing:
@@ -212,7 +223,7 @@ def _unpickle(content: bytes, run: Run | None) -> Packing:
         return Packing._of(_native.load(file.name, "{}")[0], run)
 
 
-def grains_of(packing: Packing) -> _native.Grains:
+def grains_of(packing: object) -> _native.Grains:
     if not isinstance(packing, Packing):
         raise InputError(
             f"packing is a {type(packing).__name__}; give a Packing, such as Packing(positions, radii, box)"
@@ -231,6 +242,7 @@ def load(
     columns: Sequence[str] | None = None,
     frame: int | None = None,
     dim: int | None = None,
+    tilt: ArrayLike | None = None,
     origin: ArrayLike | None = None,
     diameter: float | None = None,
     skip_rows: int = 0,
@@ -250,6 +262,7 @@ def load(
         columns=columns,
         frame=frame,
         dim=dim,
+        tilt=None if tilt is None else _convert.floats("tilt", tilt).ravel(),
         origin=origin,
         diameter=diameter,
         skip_rows=skip_rows,

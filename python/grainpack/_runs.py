@@ -123,6 +123,7 @@ def relax(
     fixed_sides: Mapping[str, float] | None = None,
     aspect: Sequence[float] | None = None,
     independent_sides: bool = False,
+    shear_stabilized: bool = False,
     gamma_normal: float = 0.0,
     gamma_tangential: float = 0.0,
     progress: Watcher = True,
@@ -149,6 +150,7 @@ def relax(
         fixed_sides=fixed_sides,
         aspect=aspect,
         independent_sides=independent_sides,
+        shear_stabilized=shear_stabilized,
         gamma_normal=gamma_normal,
         gamma_tangential=gamma_tangential,
     )

@@ -5,6 +5,7 @@ leaves out the prestress, `free_sliding`, which frees contacts at the Coulomb li
 in `clean_rats`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scipy.sparse import csr_array, diags
@@ -64,6 +65,8 @@ class Moduli:
     longitudinal_speed: float | None
     transverse_speed: float | None
     stable: bool
+    shear_moduli: Sequence[float] = ()
+    shear_stable: bool | None = None
 
 
 def _harmonic(packing: Packing, min_force: float, *switches: bool) -> _native.Harmonic:

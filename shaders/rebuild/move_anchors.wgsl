@@ -10,6 +10,28 @@
 // In the largest diameter, or the unit if that is more. Far more than any skin lets a grain travel, and small enough
 // for one wrap to bring it back into the box.
 const LONGEST_TRAVEL = 0.95;
+// Under a tilt, wrapping along one axis moves a point along those before it.
+const MOST_WRAPS = select(1u, 4u, SHEAR);
+
+fn times_strain(coordinate: Fixed, along: Axis) -> Fixed {
+    return negate_if(is_negative(coordinate) != (along.shrinks != 0u), multiply_high(magnitude(coordinate), along.strain));
+}
+
+// The tilt of the edge `across` along the axis `along`.
+fn tilt_of(along: u32, across: u32) -> Axis {
+    return params.tilts[along + across - 1u];
+}
+
+fn wrap(index: u32, axis: u32) {
+    for (var turn = 0u; turn < MOST_WRAPS; turn++) {
+        let position = anchors[index].position[axis];
+        let sides = i32(is_negative(position)) - i32(!is_negative(subtract(position, params.axes[axis].side)));
+        anchors[index].position[axis] = add_sides(position, params.axes[axis].side, sides);
+        for (var along = 0u; SHEAR && along < axis; along++) {
+            anchors[index].position[along] = add_sides(anchors[index].position[along], tilt_of(along, axis).side, sides);
+        }
+    }
+}
 
 @compute @workgroup_size(GROUP)
 fn move_anchors(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -17,7 +39,7 @@ fn move_anchors(@builtin(global_invocation_id) id: vec3<u32>) {
     if index >= params.grains {
         return;
     }
-    let displacement = displacements[arguments.current + index] * from_xyz(params.scale);
+    let displacement = strained(Strain(params.scale, params.scale_shear), displacements[arguments.current + index]);
     displacements[arguments.current + index] = Vector();
     let longest_travel = LONGEST_TRAVEL * max(params.largest_diameter, 1.0);
     for (var axis = 0u; axis < DIM; axis++) {
@@ -25,17 +47,18 @@ fn move_anchors(@builtin(global_invocation_id) id: vec3<u32>) {
         if (bitcast<u32>(displacement[axis]) & 0x7fffffffu) > bitcast<u32>(longest_travel) {
             atomicOr(&control.faults, UNSTABLE);
         }
-        let along = params.axes[axis];
         var position = anchors[index].position[axis];
-        let stretch = multiply_high(magnitude(position), along.strain);
-        position = add(position, negate_if(is_negative(position) != (along.shrinks != 0u), stretch));
-        position = add(position, from_length(displacement[axis]));
-        if along.periodic != 0u {
-            position = select(position, add(position, along.side), is_negative(position));
-            let beyond = subtract(position, along.side);
-            position = select(beyond, position, is_negative(beyond));
+        position = add(add(position, times_strain(position, params.axes[axis])), from_length(displacement[axis]));
+        // The later coordinates are still the old ones.
+        for (var across = axis + 1u; SHEAR && across < DIM; across++) {
+            position = add(position, times_strain(anchors[index].position[across], tilt_of(axis, across)));
         }
         anchors[index].position[axis] = position;
+    }
+    for (var axis = DIM; axis > 0u; axis--) {
+        if params.axes[axis - 1u].periodic != 0u {
+            wrap(index, axis - 1u);
+        }
     }
     let grid = params.grids[class_of(grains[index].radius)];
     let bucket = bucket_of(grid, cell_of(grid, anchors[index]));

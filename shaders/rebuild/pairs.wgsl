@@ -37,9 +37,18 @@ struct Seeker {
 
 // The image of a grain's centre that is so many sides away.
 fn centre_of(index: u32, image: vec3<i32>) -> Point {
-    let x = add_sides(anchors[index].position[0], params.axes[0].side, image.x);
-    let y = add_sides(anchors[index].position[1], params.axes[1].side, image.y);
-    let z = select(Fixed(), add_sides(anchors[index].position[DIM - 1u], params.axes[2].side, image.z), DIM == 3u);
+    let x = add_image(anchors[index].position[0], 0u, image);
+    let y = add_image(anchors[index].position[1], 1u, image);
+    let z = add_image(anchors[index].position[DIM - 1u], 2u, image);
+    return point_of(x, y, z);
+}
+
+fn centre_in_box(index: u32) -> Point {
+    return point_of(anchors[index].position[0], anchors[index].position[1], anchors[index].position[DIM - 1u]);
+}
+
+fn point_of(x: Fixed, y: Fixed, last: Fixed) -> Point {
+    let z = select(Fixed(), last, DIM == 3u);
     return Point(vec3(x.x, y.x, z.x), vec3(x.y, y.y, z.y));
 }
 
@@ -66,7 +75,7 @@ fn search_run(seeker: Seeker, grid: Grid, cell: vec3<i32>, wanted: i32, image: v
         let other_radius = grains[other].radius;
         let is_smaller = other_radius < seeker.radius || (other_radius == seeker.radius && other > seeker.index);
         if is_smaller || !seeker.is_own_class {
-            let separation = separation_of(origin, centre_of(other, vec3(0)));
+            let separation = separation_of(origin, centre_in_box(other));
             let reach = (seeker.radius + other_radius + params.skin) * GENEROUS + params.margin;
             if dot(separation, separation) <= reach * reach && (grid.is_hashed == 0u || is_in_run(grid, other, cell, length)) {
                 record(seeker.index, other, code);
@@ -87,25 +96,40 @@ fn open_cell_along(grid: Grid, axis: u32, coordinate: Fixed) -> i32 {
     return cell_along(grid, axis, add_sides(coordinate, side, -sides)) + sides * i32(grid.counts[axis]);
 }
 
+// The first and last cell along an axis within reach of a grain, among those of one image.
+fn cells_within(reach: Fixed, index: u32, grid: Grid, axis: u32, image: vec3<i32>) -> vec2<i32> {
+    let coordinate = subtract(anchors[index].position[axis], slide_of(image, axis));
+    return vec2(open_cell_along(grid, axis, subtract(coordinate, reach)), open_cell_along(grid, axis, add(coordinate, reach)));
+}
+
+fn image_of(cell: vec3<i32>, counts: vec3<i32>) -> vec3<i32> {
+    // Integer division rounds toward zero, so make the dividend positive.
+    return (cell + 2 * counts) / counts - 2;
+}
+
 fn search_grid(seeker: Seeker, grid: Grid) {
     let other_radius = select(grid.largest_radius, seeker.radius, seeker.is_own_class);
     let reach = from_length((seeker.radius + other_radius + params.skin) * GENEROUS + params.margin);
-    var low = vec3(0);
-    var high = vec3(0);
-    for (var axis = 0u; axis < DIM; axis++) {
-        let coordinate = anchors[seeker.index].position[axis];
-        low = select(low, vec3(open_cell_along(grid, axis, subtract(coordinate, reach))), is_axis(axis));
-        high = select(high, vec3(open_cell_along(grid, axis, add(coordinate, reach))), is_axis(axis));
-    }
     let counts = vec3<i32>(grid.counts);
-    for (var z = low.z; z <= high.z; z++) {
-        for (var y = low.y; y <= high.y; y++) {
-            var x = low.x;
-            while x <= high.x {
-                // Integer division rounds toward zero, so make the dividend positive.
-                let image = (vec3(x, y, z) + 2 * counts) / counts - 2;
+    var columns = cells_within(reach, seeker.index, grid, 0u, vec3(0));
+    var rows = cells_within(reach, seeker.index, grid, 1u, vec3(0));
+    var layers = vec2(0);
+    if DIM == 3u {
+        layers = cells_within(reach, seeker.index, grid, DIM - 1u, vec3(0));
+    }
+    for (var z = layers.x; z <= layers.y; z++) {
+        if SHEAR && DIM == 3u {
+            rows = cells_within(reach, seeker.index, grid, 1u, image_of(vec3(0, 0, z), counts));
+        }
+        for (var y = rows.x; y <= rows.y; y++) {
+            if SHEAR {
+                columns = cells_within(reach, seeker.index, grid, 0u, image_of(vec3(0, y, z), counts));
+            }
+            var x = columns.x;
+            while x <= columns.y {
+                let image = image_of(vec3(x, y, z), counts);
                 let cell = vec3(x, y, z) - image * counts;
-                x += search_run(seeker, grid, cell, min(high.x - x + 1, counts.x - cell.x), image);
+                x += search_run(seeker, grid, cell, min(columns.y - x + 1, counts.x - cell.x), image);
             }
         }
     }

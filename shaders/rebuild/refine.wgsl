@@ -23,14 +23,27 @@ fn add_vectors(a: FixedVector, b: FixedVector) -> FixedVector {
     return FixedVector(add(a.x, b.x), add(a.y, b.y), add(a.z, b.z));
 }
 
-// The slot's rounded separation tells which periodic image is meant.
-fn exact_separation(index: u32, slot: Slot, axis: u32) -> Fixed {
+fn separation_in_box(index: u32, slot: Slot, axis: u32) -> Fixed {
+    return subtract(anchors[slot.neighbor].position[axis], anchors[index].position[axis]);
+}
+
+// The slot's rounded separation tells which periodic image is meant. Under a tilt, each axis needs those after it.
+fn image_of(index: u32, slot: Slot) -> vec3<i32> {
+    var image = vec3(0);
+    for (var after = DIM; after > 0u; after--) {
+        let axis = after - 1u;
+        let along = to_length(add(separation_in_box(index, slot, axis), slide_of(image, axis)));
+        let sides = round((unpack(slot.separation)[axis] - along) / to_length(params.axes[axis].side));
+        image = select(image, vec3(i32(sides)), is_axis(axis));
+    }
+    return image;
+}
+
+fn exact_separation(index: u32, slot: Slot, axis: u32, image: vec3<i32>) -> Fixed {
     if axis >= DIM {
         return Fixed();
     }
-    let along = subtract(anchors[slot.neighbor].position[axis], anchors[index].position[axis]);
-    let side = params.axes[axis].side;
-    return add_sides(along, side, i32(round((unpack(slot.separation)[axis] - to_length(along)) / to_length(side))));
+    return add_image(separation_in_box(index, slot, axis), axis, image);
 }
 
 fn square_of(length: Fixed, unit: i32) -> Fixed {
@@ -43,9 +56,10 @@ fn component_against(along: Fixed, force_ratio: Wide, unit: i32) -> Fixed {
 }
 
 fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
-    let x = exact_separation(index, slot, 0u);
-    let y = exact_separation(index, slot, 1u);
-    let z = exact_separation(index, slot, 2u);
+    let image = image_of(index, slot);
+    let x = exact_separation(index, slot, 0u, image);
+    let y = exact_separation(index, slot, 1u, image);
+    let z = exact_separation(index, slot, 2u, image);
     let radius = anchors[index].radius;
     let other_radius = anchors[slot.neighbor].radius;
     let reach = wide_length(add(radius, other_radius));

@@ -21,7 +21,7 @@ fn measure_slot(index: u32, key: u32) -> Slot {
     var separation = Vector();
     for (var axis = 0u; axis < DIM; axis++) {
         let inside = subtract(anchors[neighbor].position[axis], anchors[index].position[axis]);
-        let along = add_sides(inside, params.axes[axis].side, image[axis]);
+        let along = add_image(inside, axis, image);
         excess = subtract(excess, lifted_square(along));
         separation = with_component(separation, axis, to_length(along));
     }

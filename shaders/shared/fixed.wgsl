@@ -35,6 +35,20 @@ fn add_sides(along: Fixed, side: Fixed, sides: i32) -> Fixed {
     return select(add(along, negate_if(sides < 0, shift)), along, sides == 0);
 }
 
+// How far the image that is so many sides away has slid along an axis.
+fn slide_of(image: vec3<i32>, axis: u32) -> Fixed {
+    if !SHEAR || axis >= 2u {
+        return Fixed();
+    }
+    let slide = params.slides[image.y + 2 + 5 * (image.z + 2)];
+    return select(slide.xy, slide.zw, axis == 1u);
+}
+
+// A coordinate of that image of a point.
+fn add_image(along: Fixed, axis: u32, image: vec3<i32>) -> Fixed {
+    return add(add_sides(along, params.axes[axis].side, image[axis]), slide_of(image, axis));
+}
+
 fn multiply_words(a: u32, b: u32) -> Fixed {
     let a_parts = vec2(a & 0xffffu, a >> 16u);
     let b_parts = vec2(b & 0xffffu, b >> 16u);

@@ -17,7 +17,7 @@ fn totals_of_sums(it: Sums) -> Totals {
 }
 
 fn sums_of(it: Totals) -> Sums {
-    return Sums(it[1].yzw, it[2].w, it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[2].x, it[2].y, it[2].z);
+    return Sums(it[1].yzw, it[2].w, it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[2].x, it[2].y, it[2].z, vec3(0.0));
 }
 
 fn totals_of_products(it: Products) -> Totals {
@@ -81,10 +81,10 @@ fn store_partial(thread: u32, group: u32, own: Totals) {
 }
 
 // For a single workgroup. Every thread gets the result.
-fn reduce_partials(thread: u32) -> Totals {
+fn reduce_partials(thread: u32, first: u32) -> Totals {
     var own = Totals();
     for (var group = thread; group * params.rounds * GROUP < params.grains; group += GROUP) {
-        own = combine_totals(own, partials[group]);
+        own = combine_totals(own, partials[first + group]);
     }
     combine_segments(thread, own);
     if thread < 3u {
@@ -92,4 +92,20 @@ fn reduce_partials(thread: u32) -> Totals {
     }
     workgroupBarrier();
     return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
+}
+
+// The shear virial takes a pass of its own, since a fourth part of Totals would fill all workgroup memory.
+fn first_shear_partial() -> u32 {
+    return (params.grains + GROUP - 1u) / GROUP;
+}
+
+fn store_shear_partial(thread: u32, group: u32, own: vec3<f32>) {
+    // The last reduction is still being read.
+    workgroupBarrier();
+    store_partial(thread, first_shear_partial() + group, Totals(vec4(own, 0.0), vec4(0.0), vec4(0.0)));
+}
+
+fn reduce_shear_partials(thread: u32) -> vec3<f32> {
+    workgroupBarrier();
+    return reduce_partials(thread, first_shear_partial())[0].xyz;
 }

@@ -20,10 +20,10 @@ struct Pair {
     force_change: Vector,
 }
 
-fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, strain: Vector) -> Pair {
+fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, strain: Strain) -> Pair {
     let slot = slots[slot_index];
     let before = unpack(slot.separation);
-    let shift = (displacements[start + slot.neighbor] - displacement) + strain * before;
+    let shift = (displacements[start + slot.neighbor] - displacement) + strained(strain, before);
     let separation = before + shift;
     let distance = length(separation);
     // s/r - s/r0 = -(s/r0) (r^2 - r0^2) / (r (r + r0)), with s the sum of the radii.
@@ -45,14 +45,14 @@ struct WallLoad {
     touching: bool,
 }
 
-fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Vector) -> WallLoad {
+fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> WallLoad {
     var load = WallLoad();
     if WALLS {
         for (var side = 0u; side < 2u; side++) {
             let inward = select(-1.0, 1.0, side == 0u);
             let depths = anchor_forces[(side + 1u) * params.grains + index];
             let distances = radius - depths;
-            let retreats = inward * displacement + strain * distances;
+            let retreats = inward * displacement + from_xyz(strain.stretch) * distances;
             for (var axis = 0u; axis < DIM; axis++) {
                 let depth = closed_part(depths[axis], -1.0, retreats[axis]);
                 let force = wall_force(depth, radius);

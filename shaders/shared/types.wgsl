@@ -3,6 +3,7 @@
 // A signed 64-bit count of `params.quantum`: low word, high word.
 alias Fixed = vec2<u32>;
 
+// A side of the box, or a tilt.
 struct Axis {
     side: Fixed,
     // The size of the strain to fold into the anchor, as a fraction of 2^64.
@@ -67,6 +68,16 @@ struct Params {
     bath_momentum: f32,
     bath_noise: f32,
     size_classes: u32,
+    free_tilts: u32,
+    // The shears that go with `strain_rate` and `scale`.
+    shear_rate: vec3<f32>,
+    scale_shear: vec3<f32>,
+    // The load on each side over `load`.
+    load_factors: vec3<f32>,
+    // xy, xz and yz.
+    tilts: array<Axis, 3>,
+    // Two Fixed each: how far an image has slid along x and y. Its sides along y and z, plus 2, are base-5 digits.
+    slides: array<vec4<u32>, 25>,
 }
 
 // Different for each dispatch.
@@ -83,6 +94,8 @@ struct Arguments {
     noise_key: u32,
     // In a round of a sort, the bits in which the places that are compared differ.
     partner_bits: u32,
+    shear: vec3<f32>,
+    next_shear: vec3<f32>,
 }
 
 // The minimiser's line and its next move; `conjugate.rs` explains the fields.
@@ -91,6 +104,8 @@ struct SearchLine {
     step: f32,
     box_direction: vec3<f32>,
     retreats: u32,
+    shear_force: vec3<f32>,
+    shear_direction: vec3<f32>,
 }
 
 struct Update {
@@ -123,6 +138,7 @@ struct Sums {
     largest_force_squared: f32,
     largest_torque_squared: f32,
     travel_squared: f32,
+    shear_virial: vec3<f32>,
 }
 
 // `conjugate.rs` explains the fields.
@@ -141,6 +157,7 @@ struct Products {
 // The one block that the host reads back after a batch.
 struct Control {
     line: SearchLine,
+    shear: vec3<f32>,
     strain: vec3<f32>,
     // Steps from this number on do nothing, because the list has gone stale.
     halt_at: atomic<u32>,
@@ -199,12 +216,37 @@ fn largest(v: vec3<f32>) -> f32 {
     return max(v.x, max(v.y, v.z));
 }
 
+// `model/space/strain.rs` explains it. Without SHEAR, all work on the shear is compiled away.
+struct Strain {
+    stretch: vec3<f32>,
+    shear: vec3<f32>,
+}
+
+fn sheared(shear: vec3<f32>, v: Vector) -> Vector {
+    let point = to_xyz(v);
+    return from_xyz(vec3(shear.x * point.y + shear.y * point.z, shear.z * point.z, 0.0));
+}
+
+fn strained(strain: Strain, v: Vector) -> Vector {
+    if SHEAR {
+        return from_xyz(strain.stretch) * v + sheared(strain.shear, v);
+    }
+    return from_xyz(strain.stretch) * v;
+}
+
+fn shear_product(a: Vector, b: Vector) -> vec3<f32> {
+    return to_xyz(a).xxy * to_xyz(b).yzz;
+}
+
 // How far any grain may move from the anchor before an unlisted pair could touch. A shrinking box uses up skin too.
-fn travel_limit(strain: vec3<f32>) -> f32 {
-    let shrinkage = max(largest(-strain), 0.0);
+fn travel_limit(strain: Strain) -> f32 {
+    var shrinkage = max(largest(-strain.stretch), 0.0);
+    if SHEAR {
+        shrinkage += SHRINKAGE_PER_SHEAR * length(strain.shear);
+    }
     return 0.5 * (params.skin - shrinkage * (params.largest_diameter + params.skin));
 }
 
-fn is_stale(displacement: Vector, strain: vec3<f32>) -> bool {
+fn is_stale(displacement: Vector, strain: Strain) -> bool {
     return length(displacement) > travel_limit(strain);
 }

@@ -5,7 +5,7 @@
 
 fn box_force(virial: vec3<f32>) -> vec3<f32> {
     let stretch = 1.0 + control.strain;
-    var force = (virial - params.load * (stretch.x * stretch.y * stretch.z) / stretch) * params.free_axes;
+    var force = (virial - params.load * (stretch.x * stretch.y * stretch.z) / stretch * params.load_factors) * params.free_axes;
     if params.independent == 0u {
         force = params.free_axes * (dot(force, vec3(1.0)) / max(dot(params.free_axes, vec3(1.0)), 1.0));
     }
@@ -35,6 +35,17 @@ fn choose(trial_slope: f32, base_slope: f32, ff: f32, fg: f32, gg: f32) -> Updat
     return Update(minimum, (minimum - 1.0) * step, 1.0, beta, minimum * step, 0.0);
 }
 
+// With the share of three of the box's freedoms.
+fn with_box(products: Products, force: vec3<f32>, base: vec3<f32>, direction: vec3<f32>) -> Products {
+    var sums = products;
+    sums.force_direction += dot(force, direction);
+    sums.base_direction += dot(base, direction);
+    sums.force_force += dot(force, force);
+    sums.force_base += dot(force, base);
+    sums.base_base += dot(base, base);
+    return sums;
+}
+
 // The step, shortened so that step * speed is at most `longest`.
 fn limited(step: f32, speed: f32, longest: f32) -> f32 {
     return select(step, longest / speed, step * speed > longest);
@@ -45,20 +56,24 @@ fn decide(@builtin(local_invocation_index) thread: u32) {
     if params.preconditioned != 0u {
         precondition(thread);
     }
-    let grains = products_of(reduce_partials(thread));
+    let grains = products_of(reduce_partials(thread, 0u));
+    var shear_force = vec3(0.0);
+    if SHEAR && params.free_tilts != 0u {
+        shear_force = reduce_shear_partials(thread) * (params.strain_per_length * FORCE_GAIN);
+    }
     if thread != 0u || arguments.index >= atomicLoad(&control.halt_at) {
         return;
     }
     let force = box_force(grains.virial);
     var base = control.line.box_force;
     var direction = control.line.box_direction;
-    var update = choose(
-        grains.force_direction + dot(force, direction),
-        grains.base_direction + dot(base, direction),
-        grains.force_force + dot(force, force),
-        grains.force_base + dot(force, base),
-        grains.base_base + dot(base, base),
-    );
+    var shear_base = control.line.shear_force;
+    var shear_direction = control.line.shear_direction;
+    var sums = with_box(grains, force, base, direction);
+    if SHEAR {
+        sums = with_box(sums, shear_force, shear_base, shear_direction);
+    }
+    var update = choose(sums.force_direction, sums.base_direction, sums.force_force, sums.force_base, sums.base_base);
 
     base += update.alpha * (force - base);
     let rewound = update.rewind * direction;
@@ -67,9 +82,16 @@ fn decide(@builtin(local_invocation_index) thread: u32) {
     let farthest = update.steer * largest_base + update.beta * grains.direction_peak;
     update.step = limited(update.step, farthest, LONGEST_MOVE);
     update.step = limited(update.step, largest(abs(direction)) * params.strain_per_length, LONGEST_STRAIN);
+    if SHEAR {
+        shear_base += update.alpha * (shear_force - shear_base);
+        let shear_rewound = update.rewind * shear_direction;
+        shear_direction = update.steer * shear_base + update.beta * shear_direction;
+        update.step = limited(update.step, largest(abs(shear_direction)) * params.strain_per_length, LONGEST_STRAIN);
+        control.shear += (shear_rewound + update.step * shear_direction) * params.strain_per_length;
+    }
 
     control.strain += (rewound + update.step * direction) * params.strain_per_length;
-    control.line = SearchLine(base, update.step, direction, control.line.retreats);
+    control.line = SearchLine(base, update.step, direction, control.line.retreats, shear_base, shear_direction);
     control.update = update;
     control.steps_taken += 1u;
 }

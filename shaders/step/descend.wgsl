@@ -31,7 +31,7 @@ fn descend(@builtin(global_invocation_id) id: vec3<u32>) {
     search[params.grains + index] = base;
     search[2u * params.grains + index] = direction;
     displacements[arguments.current + index] = moved;
-    if is_stale(moved, control.strain) {
+    if is_stale(moved, Strain(control.strain, control.shear)) {
         atomicMin(&control.halt_at, arguments.index + 1u);
     }
 }

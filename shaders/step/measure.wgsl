@@ -6,7 +6,7 @@
 fn measure_grain(index: u32) -> Sums {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
-    let strain = from_xyz(control.strain);
+    let strain = Strain(control.strain, control.shear);
     let walls = read_walls(index, grain.radius, displacement, strain);
     var change = walls.force_change;
     var torque = Vector();
@@ -23,7 +23,9 @@ fn measure_grain(index: u32) -> Sums {
         sums.work += force * pair.overlap_ratio * pair.distance;
         sums.pair_virial += force * pair.distance;
         virial += pair.force_ratio * pair.separation * pair.separation;
+        sums.shear_virial += shear_product(pair.force_ratio * pair.separation, pair.separation);
         if FRICTION {
+            sums.shear_virial -= shear_product(springs[slot_index], pair.separation);
             change += springs[slot_index];
             virial -= springs[slot_index] * pair.separation;
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
@@ -48,17 +50,22 @@ fn measure_grain(index: u32) -> Sums {
 @compute @workgroup_size(GROUP)
 fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
+    var shear_virial = vec3(0.0);
     let range = own_grains(thread, group.x);
     for (var index = range.x; index < range.y; index += GROUP) {
-        own = combine_totals(own, totals_of_sums(measure_grain(index)));
+        let sums = measure_grain(index);
+        own = combine_totals(own, totals_of_sums(sums));
+        shear_virial += sums.shear_virial;
     }
     store_partial(thread, group.x, own);
+    store_shear_partial(thread, group.x, shear_virial);
 }
 
 @compute @workgroup_size(GROUP)
 fn total(@builtin(local_invocation_index) thread: u32) {
-    let totals = reduce_partials(thread);
+    var sums = sums_of(reduce_partials(thread, 0u));
+    sums.shear_virial = reduce_shear_partials(thread);
     if thread == 0u {
-        control.sums = sums_of(totals);
+        control.sums = sums;
     }
 }

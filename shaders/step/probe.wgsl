@@ -6,10 +6,10 @@
 // The net forces on the grains of each workgroup, for `multilevel.wgsl`.
 @group(0) @binding(8) var<storage, read_write> clusters: array<Cluster>;
 
-fn probe_grain(index: u32, net: ptr<function, Cluster>) -> Products {
+fn probe_grain(index: u32, net: ptr<function, Cluster>, shear_virial: ptr<function, vec3<f32>>) -> Products {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
-    let strain = from_xyz(control.strain);
+    let strain = Strain(control.strain, control.shear);
     let walls = read_walls(index, grain.radius, displacement, strain);
     var change = walls.force_change;
     var virial = walls.virial;
@@ -17,6 +17,9 @@ fn probe_grain(index: u32, net: ptr<function, Cluster>) -> Products {
         let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, arguments.current, strain);
         change += pair.force_change;
         virial += 0.5 * pair.force_ratio * pair.separation * pair.anchor_separation;
+        if SHEAR {
+            *shear_virial += shear_product(0.5 * pair.force_ratio * pair.separation, pair.anchor_separation);
+        }
     }
     let force = (anchor_forces[index] + change) * FORCE_GAIN;
     search[index] = force;
@@ -51,13 +54,17 @@ fn store_cluster(thread: u32, group: u32, net: Cluster) {
 fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
     var net = Cluster();
+    var shear_virial = vec3(0.0);
     if arguments.index < atomicLoad(&control.halt_at) {
         let range = own_grains(thread, group.x);
         for (var index = range.x; index < range.y; index += GROUP) {
-            own = combine_totals(own, totals_of_products(probe_grain(index, &net)));
+            own = combine_totals(own, totals_of_products(probe_grain(index, &net, &shear_virial)));
         }
     }
     store_partial(thread, group.x, own);
+    if SHEAR && params.free_tilts != 0u {
+        store_shear_partial(thread, group.x, shear_virial);
+    }
     if params.preconditioned != 0u {
         store_cluster(thread, group.x, net);
     }

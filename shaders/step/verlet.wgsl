@@ -13,7 +13,7 @@ fn drift(@builtin(global_invocation_id) id: vec3<u32>) {
     let own = arguments.current + id.x;
     let moved = fma(rates[own * RATES], Vector(params.time_step), displacements[own]);
     displacements[params.grains - arguments.current + id.x] = moved;
-    if is_stale(moved, arguments.strain) {
+    if is_stale(moved, Strain(arguments.strain, arguments.shear)) {
         atomicMin(&control.halt_at, 0u);
     }
 }
@@ -28,7 +28,7 @@ struct Load {
 fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Load {
     let other = (arguments.current + pair.neighbor) * RATES;
     let normal = pair.separation / pair.distance;
-    let relative = (velocity - rates[other]) - from_xyz(params.strain_rate) * pair.anchor_separation;
+    let relative = (velocity - rates[other]) - strained(Strain(params.strain_rate, params.shear_rate), pair.anchor_separation);
     let approach = dot(relative, normal) * normal;
     var tangential = Vector();
     if FRICTION {
@@ -55,12 +55,13 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     if FRICTION {
         spin = rates[(arguments.current + index) * RATES + 1u];
     }
-    let walls = read_walls(index, grain.radius, displacement, from_xyz(arguments.strain));
+    let strain = Strain(arguments.strain, arguments.shear);
+    let walls = read_walls(index, grain.radius, displacement, strain);
     var load = Load(walls.force_change, Vector());
     var moving = walls.touching || params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let pair = read_pair(slot_index, grain.radius, displacement, next, from_xyz(arguments.strain));
+        let pair = read_pair(slot_index, grain.radius, displacement, next, strain);
         load.force += pair.force_change;
         moving |= pair.overlap_ratio > 0.0;
         if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot > 0.0) {
@@ -80,7 +81,7 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let moved = fma(velocity, Vector(params.time_step), displacement);
     displacements[arguments.current + index] = moved;
-    if is_stale(moved, arguments.next_strain) {
+    if is_stale(moved, Strain(arguments.next_strain, arguments.next_shear)) {
         atomicMin(&control.halt_at, arguments.index + 1u);
     }
     if index == 0u {

@@ -16,7 +16,7 @@ impl Examined<'_> {
 
     /// The backbone's contacts, those with walls included, less the fewest that can hold it at a pressure. A stuck
     /// frictional contact removes d freedoms and any other one, so with friction this may be a fraction.
-    pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>) -> f64 {
+    pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>, are_tilts_free: bool) -> f64 {
         let Network { packing, contacts, walls } = &self.network;
         let (dim, is_frictional, keep) = (packing.space.dim, packing.model.friction.is_some(), &self.backbone.keep);
         let mut pair_counts = vec![0; packing.len()];
@@ -27,7 +27,8 @@ impl Examined<'_> {
         // A sphere on two contacts is free to roll about the line through them.
         let rolling = pair_counts.iter().filter(|&&count| is_frictional && dim == 3 && count == 2).count();
         let translations = packing.space.is_periodic().iter().filter(|&&periodic| periodic).count();
-        let box_freedoms = independent_axes.map_or(1, |axes| axes.iter().filter(|&&free| free).count());
+        let stretches = independent_axes.map_or(1, |axes| axes.iter().filter(|&&free| free).count());
+        let box_freedoms = if are_tilts_free { dim * (dim + 1) / 2 } else { stretches };
         let freedoms = (self.backbone.count() * freedoms_per_grain(dim, is_frictional) + box_freedoms) as f64;
         let left_to_pairs = freedoms - (translations + rolling + wall_contacts) as f64;
         self.backbone.contacts as f64 - left_to_pairs / if is_frictional { dim as f64 } else { 1.0 }

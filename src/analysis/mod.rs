@@ -1,6 +1,7 @@
 //! Everything computed from a finished packing. All of it is f64, and none of it knows the engines.
 
 pub(crate) mod balance;
+pub(crate) mod compare;
 pub(crate) mod contacts;
 pub(crate) mod distributions;
 pub(crate) mod examine;

@@ -25,7 +25,7 @@ pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
     let counts = checked_counts(counts, source.space.is_periodic(), source.len(), &source.model)?;
     let copies: usize = counts.iter().product();
     let place = |copy: usize| [copy % counts[0], copy / counts[0] % counts[1], copy / (counts[0] * counts[1])];
-    let space = source.space.stretched(&Vector::from(counts.map(|count| count as f64)));
+    let space = source.space.repeated(counts);
     let shifted = |copy: usize| {
         let shift = source.space.point_at(&Vector::from(place(copy).map(|index| index as f64)));
         source.positions.iter().map(move |&position| space.wrap(source.space.wrap(position) + shift))

@@ -4,7 +4,7 @@ use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
 use crate::model::record::Record;
-use crate::model::tolerance::{attainable_tolerance, pressure_band, stress_excess};
+use crate::model::tolerance::{attainable_tolerance, isotropy_band, pressure_band, relative_shear, stress_excess};
 
 /// The outcome of [`verify`].
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,8 @@ pub struct Verdict {
 }
 
 /// Recomputes all forces in f64, and tests their balance, the Coulomb bound, and what the record claims: its
-/// pressure target, and equal stresses on independent sides. A state that was made at a packing fraction below jamming
+/// pressure target, equal stresses on independent sides, and an isotropic stress if it is shear-stabilised.
+/// A state that was made at a packing fraction below jamming
 /// must have no overlap instead.
 ///
 /// Without a `tolerance`, the record's own applies; without that, 1e-8, or 1e-5 with friction, raised where f64
@@ -56,6 +57,15 @@ impl Verdict {
             demand(
                 excess <= band,
                 format!("the stress on an independent side is off their mean by {excess:.2e} of it"),
+            );
+        }
+        if record.shear_stabilized {
+            let (normal, dim) = (network.normal_stresses(), packing.space.dim);
+            let shear = relative_shear(&normal, &network.shear_stresses(), dim);
+            let excess = stress_excess(&normal, [true, true, dim == 3]).amax().max(shear.amax());
+            demand(
+                excess <= isotropy_band(packing.model.friction.is_some()),
+                format!("the stress is off an isotropic one by {excess:.2e} of the pressure"),
             );
         }
         if let Some(target) = target {

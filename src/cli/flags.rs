@@ -60,6 +60,9 @@ pub struct BoxFlags {
     /// Let each free side move on its own, until their normal stresses are equal
     #[arg(long)]
     pub independent_sides: bool,
+    /// Let the sides and the tilts move, until the stress is isotropic
+    #[arg(long)]
+    pub shear_stabilized: bool,
 }
 
 #[derive(Args)]

@@ -23,6 +23,9 @@ struct InputFlags {
     /// The sides of the box
     #[arg(long = "box", value_name = "LX,LY[,LZ]", value_delimiter = ',', allow_hyphen_values = true)]
     sides: Option<Vec<f64>>,
+    /// The tilt of the box, as lengths
+    #[arg(long, value_name = "XY[,XZ,YZ]", value_delimiter = ',', allow_hyphen_values = true)]
+    tilt: Option<Vec<f64>>,
     /// The axes that end in walls, such as x or x,y, or none [default: none]
     #[arg(long, value_name = "AXES", value_parser = grainpack::internal::parse_axes)]
     walls: Option<[bool; 3]>,
@@ -75,16 +78,24 @@ impl Input {
 
     fn options(&self) -> ReadOptions {
         let (flags, mut options) = (self.flags.clone(), ReadOptions::default());
-        apply!(flags => options; sides, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin, diameter);
+        apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin, diameter);
         apply!(flags.material => options; youngs_modulus, poisson_ratio, density, mass);
         options.mass_by_volume = flags.material.mass_by_volume;
         options
     }
 
+    /// Another file under the same flags.
+    pub fn of_file(&self, file: &Path) -> Self {
+        Self { file: file.into(), flags: self.flags.clone() }
+    }
+
+    pub fn load(&self) -> grainpack::Result<Loaded> {
+        grainpack::load(&self.file, &self.options()).inspect(|loaded| loaded.warnings.iter().for_each(|it| warn(it)))
+    }
+
     /// Gives the packing to a job, and adds to its report, even of a failure, how the file was read.
     pub fn read_for(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
-        let Loaded { record, warnings, reading, .. } = grainpack::load(&self.file, &self.options())?;
-        warnings.iter().for_each(|warning| warn(warning));
+        let Loaded { record, reading, .. } = self.load()?;
         match job(record) {
             Ok(report) => Ok(report.with_reading(reading)),
             Err(failure) => Err(failure.with_reading(reading)),

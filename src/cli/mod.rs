@@ -4,6 +4,7 @@
 mod allocator;
 mod analyze;
 mod bench;
+mod deform;
 mod devices;
 mod flags;
 mod input;
@@ -45,6 +46,12 @@ enum Command {
     /// Balance a given state; the box is fixed unless a pressure is given
     #[command(after_help = "Example:\n  grainpack relax rough.dump -o exact.mat --pressure 1e-3")]
     Relax(transform::Relax),
+    /// Shear or load a packing in small increments, and tabulate its stress
+    #[command(after_help = "Example:\n  grainpack deform packing.mat --shear 0.1 --hold pressure -o sheared.mat")]
+    Deform(deform::Deform),
+    /// Find the non-affine displacements, D²min and the changed contacts between two states
+    #[command(after_help = "Example:\n  grainpack compare packing.mat sheared.mat -o moves.csv")]
+    Compare(deform::Compare),
     /// Remove the rattlers
     #[command(after_help = "Example:\n  grainpack clean channel.mat --walls x -o backbone.csv")]
     Clean(transform::Clean),
@@ -119,6 +126,8 @@ fn run() -> u8 {
     let outcome: Result<Report, Failure> = match arguments.command {
         Command::Pack(command) => command.run(&mut monitor),
         Command::Relax(command) => command.run(&mut monitor),
+        Command::Deform(command) => command.run(&mut monitor),
+        Command::Compare(command) => command.run(),
         Command::Clean(command) => command.run(),
         Command::Analyze(command) => command.run(),
         Command::Verify(command) => command.run(),

@@ -177,6 +177,7 @@ impl Pack {
         config.descent &= !self.no_descent;
         config.thermo.interval = self.thermo.unwrap_or(config.thermo.interval);
         config.independent_sides |= self.shape.independent_sides;
+        config.shear_stabilized |= self.shape.shear_stabilized;
         config.plot |= self.plot;
         config.animation |= self.animation;
         config.eig |= self.eig;

@@ -45,6 +45,9 @@ struct PictureFlags {
     /// The mode to draw; 1 is the lowest above zero
     #[arg(long, value_name = "PLACE")]
     mode: Option<usize>,
+    /// Draw the non-affine displacements since this earlier state
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
     /// Leave the prestress out of the modes
     #[arg(long)]
     unstressed: bool,
@@ -79,9 +82,14 @@ impl Plot {
             Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
         if x.is_none() && !Chart::suits(&self.input.file) {
-            let PictureFlags { kind, color, slice, mode, unstressed } = self.picture;
+            let PictureFlags { kind, color, slice, mode, from, unstressed } = self.picture;
             let options = PictureOptions { kind, color, slice, mode, unstressed, title };
-            return self.input.read_for(|record| save(Figure::of_packing(&record, &options)?));
+            return self.input.read_for(|record| {
+                save(match from {
+                    Some(file) => Figure::of_change(&self.input.of_file(&file).load()?.record, &record, &options)?,
+                    None => Figure::of_packing(&record, &options)?,
+                })
+            });
         }
         if self.input.has_flags() {
             let refusal = "a table is drawn as it stands; leave out the flags that describe a packing";

@@ -83,7 +83,12 @@ impl Monitor {
     }
 
     fn show_progress(&mut self, progress: &Progress) {
-        let Progress { phase, steps, pressure_ratio, residual, tolerance, .. } = *progress;
+        let Progress { phase, steps, pressure_ratio, residual, tolerance, increment, .. } = *progress;
+        if let Some([increment, last]) = increment {
+            return self.show_status("deform", increment as f64 / last as f64, || {
+                format!("increment {increment} of {last}  step {steps:<8}  residual {residual:.1e}")
+            });
+        }
         // The bar counts the digits of balance reached, and falls back at a rearrangement.
         self.show_status(phase, residual.ln() / tolerance.ln(), || {
             format!("{phase:<8}  step {steps:<8}  P/Pt {pressure_ratio:<8.4}  residual {residual:.1e}")

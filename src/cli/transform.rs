@@ -48,6 +48,7 @@ impl Relax {
         apply!(self.shape => options; aspect, fixed_sides);
         apply!(self.dashpots => options; gamma_normal, gamma_tangential);
         (options.independent_sides, options.force) = (self.shape.independent_sides, self.force);
+        options.shear_stabilized = self.shape.shear_stabilized;
         options.out = Some(self.out);
         self.input.read_for(|record| {
             let outcome = grainpack::relax(&record, &options, monitor.watcher());

@@ -177,6 +177,8 @@ impl Moduli {
         Ok((report.with("bulk", moduli.bulk).with("shear", moduli.shear))
             .with("longitudinal_speed", moduli.longitudinal_speed)
             .with("transverse_speed", moduli.transverse_speed)
+            .with("shear_moduli", &moduli.shear_moduli)
+            .with("shear_stable", moduli.shear_stable)
             .with("stable", moduli.stable)
             .with_for_scripts("warnings", &moduli.warnings)
             .with("c", named(&moduli.tensor))

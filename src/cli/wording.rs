@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The keys that messages recommend, and their flags. Other words in backticks stay as they are.
-const FLAGS: [(&str, &str); 36] = [
+const FLAGS: [(&str, &str); 46] = [
     ("adapter", "--adapter"),
+    ("axial", "--axial"),
     ("backend", "--backend"),
     ("box", "--box"),
     ("by", "--by"),
     ("columns", "--columns"),
+    ("cycles", "--cycles"),
     ("density", "--density"),
     ("density_of_states", "modes --dos"),
     ("diameter", "--diameter"),
@@ -19,7 +21,9 @@ const FLAGS: [(&str, &str); 36] = [
     ("frame", "--frame"),
     ("friction", "--friction"),
     ("gap", "--gap"),
+    ("hold", "--hold"),
     ("independent_sides", "--independent-sides"),
+    ("keep_every", "--keep-every"),
     ("kt_ratio", "--kt-ratio"),
     ("law", "--law"),
     ("lowest", "modes --lowest"),
@@ -30,14 +34,20 @@ const FLAGS: [(&str, &str); 36] = [
     ("packing_fraction", "--packing-fraction"),
     ("poisson_ratio", "--poisson-ratio"),
     ("pressure", "--pressure"),
+    ("pressures", "--pressures"),
     ("protocol", "--protocol"),
+    ("shear", "--shear"),
+    ("shear_stabilized", "--shear-stabilized"),
     ("sieve", "--sieve"),
     ("skip_rows", "--skip-rows"),
     ("slice", "--slice"),
+    ("step", "--step"),
     ("stiffness", "--stiffness"),
     ("threads", "--threads"),
+    ("tilt", "--tilt"),
     ("tol", "--tol"),
     ("unstressed", "--unstressed"),
+    ("virial_pressures", "--virial-pressures"),
     ("walls", "--walls"),
     ("youngs_modulus", "--youngs-modulus"),
 ];

@@ -12,11 +12,12 @@ impl Config {
         let width = (*n as f64).powf(1.0 / *dim as f64).round();
         let law = self.chosen_law().file_suffix();
         let friction = if self.is_frictional() { "_Friction" } else { "" };
+        let stabilized = if self.shear_stabilized { "_Stabilized" } else { "" };
         let target = match self.target() {
             Some(target) => format!("P{}", printf_g(target.value(), 5)),
             None => format!("Phi{}", printf_g(self.packing_fraction.unwrap_or_default(), 7)),
         };
-        format!("{dim}D_N{n}_{target}_Width{width}_Seed{seed}{law}{friction}.{}", self.format)
+        format!("{dim}D_N{n}_{target}_Width{width}_Seed{seed}{law}{friction}{stabilized}.{}", self.format)
     }
 
     pub(crate) fn path(&self) -> PathBuf {

@@ -34,6 +34,7 @@ impl Config {
             identity.mindlin = default.mindlin;
             identity.gamma_tangential = default.gamma_tangential;
         }
+        identity.independent_sides &= !self.shear_stabilized;
         if self.packing_fraction.is_some() {
             identity.descent = default.descent;
         }

@@ -3,8 +3,8 @@
 //! The table makes the struct's `Default`, so a field that it lacks does not compile.
 
 use super::{
-    Cadence, Config, ContactAnalysis, DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Distribution, FixedSides,
-    OutputFormat,
+    Cadence, Config, ContactAnalysis, DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Distribution,
+    FixedSides, OutputFormat,
 };
 use crate::engine::Backend;
 use crate::model::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Law};
@@ -87,6 +87,7 @@ keys! {
     walls = [false; 3], Identity, Column;
     fixed_sides = FixedSides::default(), Identity, Column;
     independent_sides = false, Identity, Column;
+    shear_stabilized = false, Identity, InFileName;
     mass_by_volume = false, Identity, Column;
     mindlin = false, Identity, Column;
     gamma_normal = 0.0, Identity, Column;
@@ -110,6 +111,7 @@ keys! {
     tile = None, Output, ListValued, NeedsFolder;
     no_overlap = false, Output, NeedsFolder;
     gap = 0.0, Output, NeedsFolder;
+    deform = Deformation::default(), Output, NeedsFolder;
     eig = false, Output, NeedsFolder;
     unstressed = false, Output, Column;
     contact_analysis = ContactAnalysis::default(), Output, NeedsFolder;

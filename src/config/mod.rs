@@ -1,5 +1,6 @@
 //! The settings of a packing run.
 
+mod deformation;
 pub(crate) mod file;
 mod file_name;
 mod identity;
@@ -18,6 +19,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::deformation::{Deformation, Hold};
+pub(crate) use self::deformation::{Increment, Loading};
 pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
@@ -98,6 +101,8 @@ pub struct Config {
     pub fixed_sides: FixedSides,
     /// Lets each free side move on its own, until their normal stresses are equal: off.
     pub independent_sides: bool,
+    /// Lets the sides and the tilts move, until the stress is isotropic and the packing stable to every shear: off.
+    pub shear_stabilized: bool,
     /// M, the mass of every grain: 1.
     pub mass: f64,
     /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
@@ -151,6 +156,8 @@ pub struct Config {
     pub no_overlap: bool,
     /// The least distance between the surfaces in that file: 0.
     pub gap: f64,
+    /// Also deforms the packing, into a `_Deformed` file and its table: not at all.
+    pub deform: Deformation,
     /// Also saves the eigenvalues and eigenvectors of H, in the packing's file and in its tiling's: off.
     pub eig: bool,
     /// Leaves the prestress out of that H, as GranE does: off.

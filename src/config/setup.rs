@@ -95,8 +95,9 @@ impl Config {
         let dashpots = Dashpots::reduced(&units, self.gamma_normal, gamma_tangential);
         let (route, max_steps) = (Route { protocol, descent: self.descent, dashpots }, self.max_steps);
         let (frame, fixed_axes) = (Frame { units, sides, radii }, sides.map(|side| side.is_some()));
-        let balance =
-            Balance { units, target: self.target(), tolerance, fixed_axes, independent_sides: self.independent_sides };
+        let Self { independent_sides, shear_stabilized, .. } = *self;
+        let (target, in_box) = (self.target(), Balance::in_fixed_box(units, tolerance));
+        let balance = Balance { target, fixed_axes, independent_sides, shear_stabilized, ..in_box };
         let Some(fraction) = self.packing_fraction else {
             return Ok(RunSpec {
                 start: Start::Drawn(recipe.into()),
@@ -147,6 +148,9 @@ impl Config {
     fn check_companions(&self) -> Result<()> {
         require_not_negative("gap", self.gap)?;
         require!(self.no_overlap || self.gap == 0.0, "gap is the room that no_overlap leaves; set that too");
+        if self.deform != Default::default() {
+            self.deform.loading(self.dim, self.walls.map(|wall| !wall))?;
+        }
         let periodic = &self.walls.map(|wall| !wall)[..self.dim];
         let tiling =
             self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n, &self.model())).transpose()?;

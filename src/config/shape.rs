@@ -50,10 +50,22 @@ pub(crate) fn require_free_side(dim: usize, fixed: [Option<f64>; 3]) -> Result<(
     Ok(())
 }
 
+pub(crate) fn check_stabilizing(has_pressure: bool, has_walls: bool, fixed: [Option<f64>; 3]) -> Result<()> {
+    require!(has_pressure, "`shear_stabilized` moves the box under a pressure; give one");
+    require!(
+        !has_walls && fixed == [None; 3],
+        "`shear_stabilized` frees the whole box, which must be periodic; leave out `walls` and `fixed_sides`"
+    );
+    Ok(())
+}
+
 impl Config {
     pub(super) fn check_shape(&self) -> Result<()> {
         require!(self.dim == 3 || !self.walls[2], "{NO_Z}");
         check_box(self.dim, self.fixed_sides.by_axis(), self.aspect.as_deref())?;
+        if self.shear_stabilized {
+            check_stabilizing(self.target().is_some(), self.walls.contains(&true), self.fixed_sides.by_axis())?;
+        }
         require_free_side(self.dim, self.fixed_sides.by_axis())
     }
 

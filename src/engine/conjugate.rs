@@ -8,7 +8,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::engine::{FORCE_GAIN, Minimisation, State};
-use crate::model::space::{Space, Strain, Vector, to_f32, to_f64};
+use crate::model::space::{Space, Strain, Vector, to_f64};
 
 /// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
 pub(super) const NEAREST_MINIMUM: f32 = 0.2;
@@ -30,6 +30,10 @@ pub(crate) struct SearchLine {
     pub step: f32,
     pub box_direction: [f32; 3],
     pub retreats: u32,
+    pub shear_force: [f32; 3],
+    pub padding: u32,
+    pub shear_direction: [f32; 3],
+    pub end_padding: u32,
 }
 
 /// Products over the grains of the force F at the trial point, the force G at the base and the direction d. Those of
@@ -43,6 +47,8 @@ pub(super) struct Products {
     pub base_base: f64,
     /// −∂U/∂strain along each axis.
     pub virial: Vector,
+    /// −∂U/∂shear, if the tilts are free.
+    pub shear_virial: Vector,
     /// The largest components.
     pub force_peak: f64,
     pub base_peak: f64,
@@ -59,6 +65,7 @@ impl Products {
             force_base: self.force_base + other.force_base,
             base_base: self.base_base + other.base_base,
             virial: self.virial + other.virial,
+            shear_virial: self.shear_virial + other.shear_virial,
             force_peak: self.force_peak.max(other.force_peak),
             base_peak: self.base_peak.max(other.base_peak),
             direction_peak: self.direction_peak.max(other.direction_peak),
@@ -105,29 +112,47 @@ pub(super) struct BoxRelax<'a> {
     pub strain_per_length: f64,
 }
 
+/// One number for each freedom of the box: its three stretches, and its three shears.
+type BoxVector = nalgebra::Matrix3x2<f64>;
+
+fn as_strain(vector: BoxVector) -> Strain {
+    Strain { stretch: vector.column(0).into(), shear: vector.column(1).into() }
+}
+
+fn dot(a: &BoxVector, b: &BoxVector) -> f64 {
+    a.column(0).dot(&b.column(0)) + a.column(1).dot(&b.column(1))
+}
+
 impl BoxRelax<'_> {
-    fn force(&self, virial: &Vector, strain: &Strain) -> Vector {
-        let free = Vector::from(self.minimisation.free_axes.map(f64::from));
-        let load = self.minimisation.pressure * self.anchor.strained(strain).volume();
-        let mut force = (virial - strain.diagonal().map(|strain| load / (1.0 + strain))).component_mul(&free);
-        if !self.minimisation.independent {
+    fn force(&self, grains: &Products, strain: &Strain) -> BoxVector {
+        let Minimisation { pressure, free_axes, independent, free_tilts, load_excess, .. } = *self.minimisation;
+        let free = Vector::from(free_axes.map(f64::from));
+        let load = pressure * self.anchor.strained(strain).volume();
+        let loads =
+            strain.stretch.zip_map(&load_excess.into(), |strain, excess| load / (1.0 + strain) * (1.0 + excess));
+        let mut force = (grains.virial - loads).component_mul(&free);
+        if !independent {
             force = free * (force.sum() / free.sum().max(1.0));
         }
-        force * self.strain_per_length * f64::from(FORCE_GAIN)
+        // A shear keeps the volume, so the load does no work on it.
+        let shear_force = if free_tilts { grains.shear_virial } else { Vector::zeros() };
+        BoxVector::from_columns(&[force, shear_force]) * self.strain_per_length * f64::from(FORCE_GAIN)
     }
 }
 
 impl SearchLine {
     /// Chooses the next move, and makes the box's share of it.
     pub(super) fn decide(&mut self, grains: &Products, box_relax: &BoxRelax, strain: &mut Strain) -> Update {
-        let force = box_relax.force(&grains.virial, strain);
-        let [mut base, mut direction] = [self.box_force, self.box_direction].map(to_f64);
+        let force = box_relax.force(grains, strain);
+        let [mut base, mut direction] =
+            [[self.box_force, self.shear_force], [self.box_direction, self.shear_direction]]
+                .map(|columns| BoxVector::from_columns(&columns.map(to_f64)));
         let products = grains.combined(Products {
-            force_direction: force.dot(&direction),
-            base_direction: base.dot(&direction),
-            force_force: force.dot(&force),
-            force_base: force.dot(&base),
-            base_base: base.dot(&base),
+            force_direction: dot(&force, &direction),
+            base_direction: dot(&base, &direction),
+            force_force: dot(&force, &force),
+            force_base: dot(&force, &base),
+            base_base: dot(&base, &base),
             ..Products::default()
         });
         let mut update = match box_relax.minimisation.bath {
@@ -138,15 +163,16 @@ impl SearchLine {
         let [alpha, rewind, steer, beta] = [update.alpha, update.rewind, update.steer, update.beta].map(f64::from);
 
         base += (force - base) * alpha;
-        *strain += Strain::along_axes(direction * (rewind * box_relax.strain_per_length));
+        *strain += as_strain(direction * (rewind * box_relax.strain_per_length));
         direction = base * steer + direction * beta;
         let Products { force_peak, base_peak, direction_peak, .. } = *grains;
         let farthest = steer * (alpha * force_peak + (1.0 - alpha).abs() * base_peak) + beta * direction_peak;
         update.step = (update.step.min(LONGEST_MOVE / farthest as f32))
             .min(LONGEST_STRAIN / (direction.amax() * box_relax.strain_per_length) as f32);
-        *strain += Strain::along_axes(direction * (f64::from(update.step) * box_relax.strain_per_length));
+        *strain += as_strain(direction * (f64::from(update.step) * box_relax.strain_per_length));
 
-        [self.box_force, self.box_direction] = [&base, &direction].map(to_f32);
+        [self.box_force, self.shear_force] = as_strain(base).to_f32();
+        [self.box_direction, self.shear_direction] = as_strain(direction).to_f32();
         self.step = update.step;
         update
     }

@@ -11,7 +11,7 @@ use crate::model::contact::ContactGeometry;
 use crate::model::grain::inertia_factor;
 use crate::model::neighbors::PairSearch;
 use crate::model::packing::{Packing, Spring};
-use crate::model::space::{Strain, Vector, to_f32, to_f64};
+use crate::model::space::{Strain, Vector, shear_product, to_f32, to_f64};
 use crate::support::groups::Groups;
 
 /// Over the largest diameter. The grains hardly move, so the list seldom goes stale.
@@ -213,6 +213,7 @@ impl Finisher {
 
     fn measure(&self) -> Thermo {
         let (mut loads, mut virial) = self.wall_loads();
+        let mut shear_virial = Vector::zeros();
         let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
         for pair in &self.candidates {
             let (separation, geometry) = self.geometry(pair);
@@ -226,6 +227,7 @@ impl Finisher {
                 work += force * geometry.overlap;
                 pair_virial += force * separation.norm();
                 virial += (normal * force - pair.tangential_force).component_mul(&separation);
+                shear_virial += shear_product(&(normal * force - pair.tangential_force), &separation);
             }
         }
         let energy = |rates: &[Vector]| -> f64 {
@@ -239,6 +241,7 @@ impl Finisher {
             work,
             pair_virial,
             virial,
+            shear_virial,
             kinetic_energy: energy(&self.velocities) + inertia_factor(self.anchor.space.dim) * energy(&self.spins),
             net_force_squares: loads.iter().map(|load| load.force.norm_squared()).sum(),
             largest_force: loads.iter().map(|load| load.force.norm()).fold(0.0, f64::max),

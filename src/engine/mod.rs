@@ -35,7 +35,7 @@ pub(crate) use thermo::Thermo;
 
 use crate::error::{Error, Result};
 use crate::gpu::Traffic;
-use crate::model::space::{Strain, Vector};
+use crate::model::space::{Affine, Strain};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
 /// would underflow f32.
@@ -80,10 +80,12 @@ pub(crate) struct Usage {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Anchoring {
+pub(crate) struct Anchoring<'a> {
     pub skin: f64,
-    /// Multiplies the box and all positions, axis by axis.
-    pub scale: Vector,
+    /// A small move for each grain, or none at all.
+    pub nudges: &'a [[f32; 3]],
+    /// For the box and all positions, after those moves.
+    pub map: Affine,
     /// Whether the anchor's net forces must be as good as f64's. An f32 sum is wrong by 1e-7 of a contact force.
     pub exact: bool,
 }

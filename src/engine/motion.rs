@@ -33,7 +33,7 @@ pub(crate) struct Dynamics {
     pub tangential_dashpot: f64,
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
-    /// The rate at which the box and all positions stretch along each axis.
+    /// The rate at which the box and all positions are strained.
     pub strain_rate: Strain,
 }
 
@@ -45,6 +45,10 @@ pub(crate) struct Minimisation {
     pub free_axes: [bool; 3],
     /// Whether each free side moves on its own, or all in proportion.
     pub independent: bool,
+    /// Whether the tilts may change too.
+    pub free_tilts: bool,
+    /// By what share the load on each independent side exceeds the pressure.
+    pub load_excess: [f64; 3],
     /// Whether to forget the search direction first, as is needed whenever the function changes.
     pub restart: bool,
     /// Whether forces are divided by the masses, and clusters of grains are moved as wholes too.

@@ -7,7 +7,7 @@ use crate::engine::order::{inverse, storage_order};
 use crate::engine::{Anchoring, Engine, Motion, Outcome, State, Thermo, Usage, unstable};
 use crate::error::{Error, Result};
 use crate::model::packing::Packing;
-use crate::model::space::Vector;
+use crate::model::space::{Affine, Vector};
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
 const ANCHOR_LIFETIME: u32 = 1000;
@@ -112,6 +112,11 @@ impl Stepper {
 
     /// Multiplies the box and all positions, axis by axis.
     pub fn stretch(&mut self, scale: Vector) -> Result<()> {
+        self.deform(Affine::scaling(scale), &[])
+    }
+
+    /// Moves each grain by its nudge, if there are any, and then maps the box and all positions.
+    pub fn deform(&mut self, map: Affine, nudges: &[[f32; 3]]) -> Result<()> {
         if self.finisher.is_some() {
             let state = self.unload()?;
             self.stepping.finishing = false;
@@ -119,7 +124,9 @@ impl Stepper {
         }
         self.age = 0;
         let StepperState { skin, exact, .. } = self.stepping;
-        self.engine.anchor(&Anchoring { skin, scale, exact }).map_err(|error| self.dated(error))
+        let mut stored = vec![[0.0; 3]; nudges.len()];
+        nudges.iter().zip(&self.places).for_each(|(&nudge, &place)| stored[place as usize] = nudge);
+        self.engine.anchor(&Anchoring { skin, nudges: &stored, map, exact }).map_err(|error| self.dated(error))
     }
 
     /// Keeps rounding well below the net forces of `thermo`, which must be the latest.

@@ -17,6 +17,8 @@ pub(crate) struct Thermo {
     /// The normal stress on each axis times the volume: Σ (force on j)_a s_a, and for a wall its force times the
     /// distance to the centre.
     pub virial: Vector,
+    /// The same for σ_xy, σ_xz and σ_yz.
+    pub shear_virial: Vector,
     pub kinetic_energy: f64,
     /// Σ |net force|².
     pub net_force_squares: f64,
@@ -38,6 +40,7 @@ impl Thermo {
             work: sums.work / 2.0,
             pair_virial: sums.pair_virial / 2.0,
             virial: sums.virial / 2.0,
+            shear_virial: sums.shear_virial / 2.0,
             kinetic_energy: sums.kinetic_energy,
             net_force_squares: sums.net_force_squares / (gain * gain),
             largest_force: sums.largest_force_squared.sqrt() / gain,
@@ -89,6 +92,7 @@ pub(super) struct Sums {
     pub kinetic_energy: f64,
     pub net_force_squares: f64,
     pub virial: Vector,
+    pub shear_virial: Vector,
     pub largest_force_squared: f64,
     pub largest_torque_squared: f64,
     pub travel_squared: f64,
@@ -105,6 +109,7 @@ impl Sums {
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
             net_force_squares: self.net_force_squares + other.net_force_squares,
             virial: self.virial + other.virial,
+            shear_virial: self.shear_virial + other.shear_virial,
             largest_force_squared: self.largest_force_squared.max(other.largest_force_squared),
             largest_torque_squared: self.largest_torque_squared.max(other.largest_torque_squared),
             travel_squared: self.travel_squared.max(other.travel_squared),

@@ -55,7 +55,8 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
         |_| to_f32(&Vector::from_fn(|axis, _| if axis < dim { random.random_range(-0.3..0.3) } else { 0.0 }));
     let masses = packing.radii.iter().map(|radius| (2.0 * radius).powi(dim as i32)).collect();
     let start = State { velocities: (0..packing.len()).map(velocity).collect(), ..State::at_rest(packing, masses) };
-    let strain_rate = Strain::along_axes(Vector::new(-1e-3, 0.0, 0.0));
+    let shear = Vector::x() * if start.packing.space.is_tilted() { 1e-3 } else { 0.0 };
+    let strain_rate = Strain { stretch: Vector::new(-1e-3, 0.0, 0.0), shear };
     let dynamics = Dynamics { time_step: 0.03, strain_rate, drag: 0.1, ..Dynamics::default() };
 
     let mut run_in_parts = |parts: u32| {

@@ -29,7 +29,7 @@ pub(super) fn doubts(draft: &Draft, record: &Record, options: &ReadOptions) -> R
         return Ok(doubts);
     }
     let network = Network::of(packing)?;
-    let is_boundary_unknown = draft.walls.is_none() && options.walls.is_none();
+    let is_boundary_unknown = draft.walls.is_none() && options.walls.is_none() && !packing.space.is_tilted();
     let walls = if is_boundary_unknown { likely_walls(&network)? } else { None };
     let others = [
         overfull(packing),
@@ -100,13 +100,15 @@ fn clashing_faces(network: &Network) -> Option<String> {
     let placed = |grain: usize| {
         let wrapped = space.wrap(positions[grain]);
         let is_near = |axis: usize| (-diameter..=space.width(axis) + diameter).contains(&positions[grain][axis]);
-        Vector::from_fn(|axis, _| if is_near(axis) { positions[grain][axis] } else { wrapped[axis] })
+        Vector::from_fn(
+            |axis, _| if is_near(axis) && !space.is_tilted() { positions[grain][axis] } else { wrapped[axis] },
+        )
     };
     let (mut inside, mut across) = (0.0f64, [0.0f64; 3]);
     for contact in &network.contacts {
         let [first, second] = contact.ends().map(placed);
         let shift = second - first - contact.normal * contact.distance;
-        let mut crossed = (0..space.dim).filter(|&axis| shift[axis].abs() > space.width(axis) / 2.0);
+        let mut crossed = (0..space.dim).filter(|&axis| space.image_of(&shift)[axis] != 0);
         match (crossed.next(), crossed.next()) {
             (None, _) => inside = inside.max(contact.overlap),
             (Some(axis), None) => across[axis] = across[axis].max(contact.overlap),

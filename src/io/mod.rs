@@ -2,6 +2,7 @@
 
 pub(crate) mod atomic;
 mod binary;
+mod comparison;
 pub(crate) mod contact_table;
 pub(crate) mod csv;
 mod doubts;

@@ -5,18 +5,30 @@ use crate::error::{Result, bad_input};
 use crate::model::contact::{Law, Tangential};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
-use crate::model::space::AXIS_NAMES;
+use crate::model::space::{AXIS_NAMES, Space};
 use crate::support::number::Number;
 
 /// No line that holds nothing but our keys is longer.
 const LONGEST_OF_OURS: usize = 1000;
+
+const TILTED: &str = "-tilted";
+const TILT_KEYS: [&str; 3] = ["xy", "xz", "yz"];
+
+/// For a format without a place for the tilt. It ends in a blank, unless it is empty.
+pub(super) fn describe_tilt(space: &Space) -> String {
+    let tilts = TILT_KEYS.iter().zip(space.tilt()).filter(|_| space.is_tilted());
+    tilts.map(|(key, &tilt)| format!("{key}={} ", Number(tilt))).collect()
+}
 
 /// The boundaries and the model, without a comma or a quote that a spreadsheet would act on.
 pub(super) fn describe(record: &Record) -> String {
     let Packing { space, model, .. } = &record.packing;
     let walls: String = space.wall_axes().map(|axis| AXIS_NAMES[axis]).collect();
     let walls = if walls.is_empty() { "none" } else { &walls };
-    let mut notes = format!("dim={} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
+    // Release 0.1.0 passes over keys that it does not know, but refuses such a dimension.
+    let tilted = if space.is_tilted() { TILTED } else { "" };
+    let mut notes =
+        format!("dim={}{tilted} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
     if let Some(friction) = model.friction {
         let key = tangential_key(friction.tangential);
         notes += &format!(" friction={} {key}={}", Number(friction.coefficient), Number(friction.tangential.value()));
@@ -30,6 +42,9 @@ pub(super) fn describe(record: &Record) -> String {
     }
     if record.independent_sides {
         notes += " independent_sides=true";
+    }
+    if record.shear_stabilized {
+        notes += " shear_stabilized=true";
     }
     if let Some(count) = record.min_contacts {
         notes += &format!(" min_contacts={count}");
@@ -77,7 +92,11 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
 }
 
 const BOX_KEYS: [&str; 4] = ["dim", "lx", "ly", "lz"];
-const MODEL_KEYS: [&str; 11] = [
+const MODEL_KEYS: [&str; 15] = [
+    "xy",
+    "xz",
+    "yz",
+    "shear_stabilized",
     "walls",
     "fixed_axes",
     "independent_sides",
@@ -139,14 +158,28 @@ fn apply_if(is_ours: bool, text: &str, draft: &mut Draft) -> Result<()> {
 fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
     let unusable = || bad_input!("the comment says {key}={value}, which cannot be used; mend or remove it");
     let number = || value.replace(',', ".").parse::<f64>().map_err(|_| unusable());
+    // ASE writes them back as T and F.
+    let flag = || match value.to_lowercase().as_str() {
+        "true" | "t" => Ok(true),
+        "false" | "f" => Ok(false),
+        _ => Err(unusable()),
+    };
     match key {
-        "dim" => draft.dim = Some(value.parse().ok().filter(|dim| matches!(dim, 2 | 3)).ok_or_else(unusable)?),
+        "dim" => {
+            draft.dim = Some(
+                value.trim_end_matches(TILTED).parse().ok().filter(|dim| matches!(dim, 2 | 3)).ok_or_else(unusable)?,
+            )
+        }
         "lx" => draft.sides[0] = Some(number()?),
         "ly" => draft.sides[1] = Some(number()?),
         "lz" => draft.sides[2] = Some(number()?),
+        "xy" => draft.tilt[0] = number()?,
+        "xz" => draft.tilt[1] = number()?,
+        "yz" => draft.tilt[2] = number()?,
+        "shear_stabilized" => draft.shear_stabilized = flag()?,
         "walls" => draft.walls = Some(crate::model::space::parse_axes(value)?),
         "fixed_axes" => draft.fixed_axes = crate::model::space::parse_axes(value)?,
-        "independent_sides" => draft.independent_sides = value.to_lowercase().parse().map_err(|_| unusable())?,
+        "independent_sides" => draft.independent_sides = flag()?,
         "law" => draft.law = Some(value.parse()?),
         "stiffness" => draft.stiffness = Some(number()?),
         "friction" => draft.friction = Some(number()?),

@@ -15,7 +15,7 @@ use super::{ReadOptions, notes};
 use crate::error::{Error, Result, bad_input, require};
 use crate::model::packing::{Packing, Spring};
 use crate::model::record::{Origin, Record, Target};
-use crate::model::space::Vector;
+use crate::model::space::{Vector, padded};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 /// The most bytes that one array may unpack to, as f64. The springs of the largest packing fit.
@@ -101,6 +101,9 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
         archive.add("masses", "<f8", &[radii.len()], record.grain_masses())?;
     }
     archive.add("box", "<f8", &[dim], space.sides().iter().copied())?;
+    if space.is_tilted() {
+        archive.add("tilt", "<f8", &[space.tilt().len()], space.tilt().iter().copied())?;
+    }
     archive.add("periodic", "|b1", &[dim], space.is_periodic().iter().copied())?;
     archive.add("model", &format!("<U{}", notes.len()), &[], [notes.as_str()])?;
     if model.friction.is_some() {
@@ -295,6 +298,9 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
         require!(matches!(sides.shape[..], [] | [1..=3]), "box has the shape {:?}; save its side lengths", sides.shape);
         let sides = if sides.values.len() == 1 { vec![sides.values[0]; positions.shape[1]] } else { sides.values };
         draft.sides = std::array::from_fn(|axis| sides.get(axis).copied());
+    }
+    if let Some(tilt) = archive.find(|name| name == "tilt").ok().flatten().filter(|tilt| tilt.values.len() <= 3) {
+        draft.tilt = padded(&tilt.values);
     }
     if let Some(periodic) = archive.find(|name| matches!(name, "periodic" | "pbc"))? {
         let flag = |axis: usize| periodic.values.get(if periodic.values.len() == 1 { 0 } else { axis });

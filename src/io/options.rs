@@ -9,6 +9,8 @@ use crate::model::contact::Law;
 pub struct ReadOptions {
     /// The two or three sides of the box.
     pub sides: Option<Vec<f64>>,
+    /// Its tilt: xy, and in 3D also xz and yz, as lengths.
+    pub tilt: Option<Vec<f64>>,
     /// For x, y and z, whether the axis ends in walls. Otherwise the box is periodic.
     pub walls: Option<[bool; 3]>,
     /// Otherwise Hooke's.

@@ -2,7 +2,7 @@
 //! lattice, and the centres.
 
 use super::ReadOptions;
-use super::draft::{Draft, sides_of_lattice};
+use super::draft::Draft;
 use super::table::Header;
 use super::text::Text;
 use crate::error::Result;
@@ -46,6 +46,7 @@ pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     if draft.radii.is_empty() {
         draft.radii = vec![diameter / 2.0; draft.positions.len()];
     }
-    (draft.sides, draft.walls) = (sides_of_lattice(&lattice, "the lattice")?, Some([false; 3]));
+    draft.set_lattice(&lattice, "the header")?;
+    draft.walls = Some([false; 3]);
     Ok(draft)
 }

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 
-use super::draft::{Draft, sides_of_lattice};
+use super::draft::Draft;
 use super::size::Size;
 use super::table::Header;
 use super::text::{Text, TextLine};
 use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
+use crate::model::space::padded;
 use crate::support::number::Number;
 
 const MOST_COLUMNS: usize = 100_000;
@@ -17,13 +18,14 @@ pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
     let packing = &record.packing;
     let space = &packing.space;
     let [x, y, z] = <[f64; 3]>::from(space.lengths()).map(Number);
+    let [xy, xz, yz] = padded(space.tilt()).map(Number);
     let pbc = [0, 1, 2].map(|axis| if space.is_periodic().get(axis) == Some(&true) { "T" } else { "F" }).join(" ");
     writeln!(out, "{}", packing.len())?;
     let has_masses = !record.has_unit_masses();
     let masses = if has_masses { ":masses:R:1" } else { "" };
     write!(
         out,
-        "Lattice=\"{x} 0 0 0 {y} 0 0 0 {z}\" Properties=species:S:1:pos:R:3:radius:R:1{masses} pbc=\"{pbc}\" "
+        "Lattice=\"{x} 0 0 {xy} {y} 0 {xz} {yz} {z}\" Properties=species:S:1:pos:R:3:radius:R:1{masses} pbc=\"{pbc}\" "
     )?;
     writeln!(out, "{}", notes::describe(record))?;
     for ((position, &radius), mass) in packing.positions().iter().zip(&packing.radii).zip(record.grain_masses()) {
@@ -87,7 +89,7 @@ fn read_box(comment: &TextLine, draft: &mut Draft) -> Result<()> {
         draft.set_corner(std::array::from_fn(|axis| origin.get(axis).copied().unwrap_or(0.0)));
     }
     if let Some(lattice) = value("lattice") {
-        draft.sides = sides_of_lattice(&numbers(lattice)?, &format!("line {}", comment.place))?;
+        draft.set_lattice(&numbers(lattice)?, &format!("line {}", comment.place))?;
     }
     let Some(pbc) = value("pbc") else { return Ok(()) };
     let open = match notes::items(pbc).map(|flag| flag.starts_with(['F', 'f', '0'])).collect::<Vec<bool>>()[..] {

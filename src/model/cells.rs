@@ -196,18 +196,25 @@ impl Grid {
     pub fn visit_runs(&self, space: &Space, position: &Vector, reach: f64, mut visit: impl FnMut(Run)) {
         // The margin covers rounding at the edge of a cell.
         let reach = reach * (1.0 + 1e-6);
-        let [[x_low, x_high], [y_low, y_high], [z_low, z_high]] = std::array::from_fn(|axis| {
-            [position[axis] - reach, position[axis] + reach].map(|coordinate| {
+        let range = |axis: usize, centre: f64| {
+            [centre - reach, centre + reach].map(|coordinate| {
                 if space.wraps(axis) {
                     self.open_cell_along(axis, coordinate)
                 } else {
                     self.cell_along(axis, coordinate)
                 }
             })
-        });
-        for (z, z_shift) in (z_low..z_high + 1).map(|z| self.fold(2, z)) {
+        };
+        let ranges: [[i64; 2]; 3] = std::array::from_fn(|axis| range(axis, position[axis]));
+        // In a tilted box, the images beyond a face have slid along it.
+        let range_in = |axis: usize, image: [i8; 3]| {
+            let has_slid = image != [0; 3] && space.is_tilted();
+            if has_slid { range(axis, position[axis] - space.image_shift(image)[axis]) } else { ranges[axis] }
+        };
+        for (z, z_shift) in (ranges[2][0]..ranges[2][1] + 1).map(|z| self.fold(2, z)) {
+            let [y_low, y_high] = range_in(1, [0, 0, z_shift]);
             for (y, y_shift) in (y_low..y_high + 1).map(|y| self.fold(1, y)) {
-                let mut next = x_low;
+                let [mut next, x_high] = range_in(0, [0, y_shift, z_shift]);
                 while next <= x_high {
                     let (x, x_shift) = self.fold(0, next);
                     let first = self.bucket([x, y, z]);

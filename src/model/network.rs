@@ -6,7 +6,7 @@ use crate::error::{Error, Result, bad_input};
 use crate::model::contact::{ContactGeometry, Law, Model};
 use crate::model::neighbors::{PairSearch, usual_contacts};
 use crate::model::packing::{Packing, Spring};
-use crate::model::space::Vector;
+use crate::model::space::{Vector, shear_product};
 use crate::support::groups::Groups;
 use crate::support::memory;
 
@@ -227,6 +227,14 @@ impl<'a> Network<'a> {
             virial[*axis] += model.stiffness * model.law.force(*geometry) * (geometry.reach - geometry.overlap);
         }
         virial / space.volume()
+    }
+
+    /// σ_xy, σ_xz and σ_yz.
+    pub fn shear_stresses(&self) -> Vector {
+        let of = |(contact, tangential): (&ContactPair, Vector)| {
+            shear_product(&(contact.normal * contact.force - tangential), &contact.normal) * contact.distance
+        };
+        self.loaded_contacts().map(of).sum::<Vector>() / self.packing.space.volume()
     }
 
     /// The springs as the friction law admits them in f64: on a contact, tangent to it and within the Coulomb bound.

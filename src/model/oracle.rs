@@ -9,8 +9,9 @@ pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> 
     let Packing { space, positions, radii, .. } = packing;
     let wraps = |axis: usize| axis < space.dim && space.wraps(axis);
     let diameter = packing.largest_diameter();
+    let slack = 2 * i32::from(space.is_tilted());
     let images = |axis: usize| {
-        let reach = if wraps(axis) { ((diameter + gap) / space.width(axis) + 0.5) as i32 } else { 0 };
+        let reach = if wraps(axis) { ((diameter + gap) / space.width(axis) + 0.5) as i32 + slack } else { 0 };
         (-reach..=reach).map(f64::from)
     };
     let mut found = Vec::new();
@@ -18,14 +19,15 @@ pub(crate) fn pairs(packing: &Packing, gap: f64) -> Vec<(usize, usize, Vector)> 
         (0..packing.len()).flat_map(|first| (first + 1..packing.len()).map(move |second| (first, second)))
     {
         let along_x = (positions[second].x - positions[first].x).abs();
-        if along_x > diameter + gap && along_x < space.lengths().x - diameter - gap {
+        if !space.is_tilted() && along_x > diameter + gap && along_x < space.lengths().x - diameter - gap {
             continue;
         }
         let raw = positions[second] - positions[first];
+        let edges = nalgebra::Matrix3::from_columns(&[0, 1, 2].map(|axis| space.edge(axis)));
         let nearest =
             Vector::from_fn(|axis, _| if wraps(axis) { -(raw[axis] / space.width(axis)).round() } else { 0.0 });
         for (x, y, z) in images(0).flat_map(|x| images(1).flat_map(move |y| images(2).map(move |z| (x, y, z)))) {
-            let separation = raw + (nearest + Vector::new(x, y, z)).component_mul(&space.lengths());
+            let separation = raw + edges * (nearest + Vector::new(x, y, z));
             if separation.norm() < radii[first] + radii[second] + gap {
                 found.push((first, second, separation));
             }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::error::{Result, require};
 use crate::model::contact::Model;
 use crate::model::grain::grain_volume;
-use crate::model::space::{Space, Vector};
+use crate::model::space::{Affine, Space, Vector};
 
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;
@@ -171,8 +171,12 @@ impl Packing {
 
     /// The same, with a factor for each axis.
     pub(crate) fn stretch(&mut self, factors: &Vector) {
-        self.space = self.space.stretched(factors);
-        self.positions.iter_mut().for_each(|position| *position = self.space.wrap(position.component_mul(factors)));
+        self.map(&Affine::scaling(*factors));
+    }
+
+    pub(crate) fn map(&mut self, map: &Affine) {
+        self.space = self.space.mapped(map);
+        self.positions.iter_mut().for_each(|position| *position = self.space.wrap(map.apply(position)));
     }
 
     /// The listed grains in the listed order, with the springs between them.

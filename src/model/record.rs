@@ -25,6 +25,8 @@ pub struct Record {
     pub fixed_axes: [bool; 3],
     /// Whether the other sides each moved on their own, so that their normal stresses must be equal.
     pub independent_sides: bool,
+    /// Whether the tilts moved too, so that the whole stress must be isotropic.
+    pub shear_stabilized: bool,
     pub(crate) origin: Origin,
     /// One for each grain, or none.
     pub(crate) own_masses: Vec<f64>,
@@ -51,6 +53,7 @@ impl From<Packing> for Record {
             mass_by_volume: false,
             fixed_axes: [false; 3],
             independent_sides: false,
+            shear_stabilized: false,
             origin: Origin::default(),
             own_masses: Vec::new(),
             is_unjammed: false,

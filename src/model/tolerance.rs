@@ -24,6 +24,17 @@ pub(crate) fn stress_excess(stresses: &Vector, free_axes: [bool; 3]) -> Vector {
     if mean > 0.0 { (stresses / mean - free).component_mul(&free) } else { Vector::zeros() }
 }
 
+/// The share of the pressure by which a stress of a shear-stabilised packing may differ from an isotropic one.
+pub(crate) fn isotropy_band(frictional: bool) -> f64 {
+    if frictional { 1e-2 } else { 1e-4 }
+}
+
+/// The shear stresses over the mean normal one; 0 without any stress.
+pub(crate) fn relative_shear(normal_stresses: &Vector, shear_stresses: &Vector, dim: usize) -> Vector {
+    let pressure = normal_stresses.sum() / dim as f64;
+    if pressure > 0.0 { shear_stresses / pressure } else { Vector::zeros() }
+}
+
 /// The most residual that rounding the coordinates to f64 leaves: about ten roundings of L, over the overlap. It is
 /// for a box side and an overlap scale in one unit.
 pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {

@@ -108,6 +108,17 @@ pub struct Figure {
 }
 
 impl Figure {
+    /// The later state, with each grain's non-affine displacement since the earlier one.
+    pub fn of_change(before: &Record, after: &Record, options: &PictureOptions) -> Result<Self> {
+        let PictureOptions { kind, color, mode, unstressed, slice, title } = options;
+        require!(
+            kind.is_none() && *color == Colouring::Size && mode.is_none() && !unstressed,
+            "a picture of displacements has no other kind, colour or mode; leave those out"
+        );
+        let change = crate::analysis::compare::compare(before, after)?;
+        Ok(section::Section::new(&after.packing, *slice)?.change(&change, title.as_deref()))
+    }
+
     /// A picture of a packing.
     pub fn of_packing(record: &Record, options: &PictureOptions) -> Result<Self> {
         let packing = &record.packing;

@@ -5,11 +5,13 @@ use super::colours::{self, CLEAR, INK};
 use super::grains::{Paint, headline};
 use super::text::number;
 use super::{Figure, Mark};
+use crate::analysis::compare::Comparison;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
 use crate::model::neighbors::mean_diameter;
 use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
+use crate::model::space::Vector;
 use crate::vibration::Vibrations;
 
 /// The side of a square box in the figure, and the longest side of a channel.
@@ -45,28 +47,38 @@ impl<'a> Section<'a> {
         Ok(Self { packing, depth: (packing.space.dim == 3).then(|| slice.unwrap_or(sides.z / 2.0)), frame, zoom })
     }
 
+    /// The image of a grain's centre that is nearest to the plane, and above or below the box.
+    fn nearest_centre(&self, grain: usize) -> Vector {
+        let Packing { space, positions, .. } = self.packing;
+        let centre = space.wrap(positions[grain]);
+        let Some(depth) = self.depth.filter(|_| space.wraps(2)) else { return centre };
+        let image = centre + space.edge(2) * ((depth - centre.z) / space.width(2)).round();
+        space.wrap(image.xy().push(0.0)).xy().push(image.z)
+    }
+
     /// The radius of the disc in which the plane cuts a grain.
     fn cut(&self, grain: usize) -> Option<f64> {
-        let Packing { space, positions, radii, .. } = self.packing;
-        let Some(depth) = self.depth else { return Some(radii[grain]) };
-        let height = (space.wrap(positions[grain]).z - depth).abs();
-        let height = if space.wraps(2) { height.min(space.lengths().z - height) } else { height };
-        (height < radii[grain]).then(|| (radii[grain].powi(2) - height.powi(2)).sqrt())
+        let radius = self.packing.radii[grain];
+        let Some(depth) = self.depth else { return Some(radius) };
+        let height = (self.nearest_centre(grain).z - depth).abs();
+        (height < radius).then(|| (radius.powi(2) - height.powi(2)).sqrt())
     }
 
     fn centre(&self, grain: usize) -> [f64; 2] {
-        self.packing.space.wrap(self.packing.positions[grain]).xy().into()
+        self.nearest_centre(grain).xy().into()
     }
 
     /// The periodic images of a point that lie within `reach` of the box.
-    fn ghosts(&self, point: [f64; 2], reach: f64) -> impl Iterator<Item = [f64; 2]> {
+    fn ghosts(&self, [x, y]: [f64; 2], reach: f64) -> impl Iterator<Item = [f64; 2]> {
         let space = &self.packing.space;
-        let [x, y] = [0, 1].map(|axis| match point[axis] {
-            along if space.wraps(axis) && along < reach => Some(along + space.width(axis)),
-            along if space.wraps(axis) && along > space.width(axis) - reach => Some(along - space.width(axis)),
-            _ => None,
-        });
-        [x.map(|x| [x, point[1]]), y.map(|y| [point[0], y]), x.zip(y).map(Into::into)].into_iter().flatten()
+        let is_near =
+            move |image: &Vector| (0..2).all(|axis| -reach < image[axis] && image[axis] < space.width(axis) + reach);
+        let shifts = move |axis: usize| [0, 1, -1].into_iter().take(if space.wraps(axis) { 3 } else { 1 });
+        let images = shifts(1).flat_map(move |up| shifts(0).map(move |right| [right, up, 0])).skip(1);
+        images
+            .map(move |image| Vector::new(x, y, 0.0) + space.image_shift(image))
+            .filter(is_near)
+            .map(|it| it.xy().into())
     }
 
     fn discs(&self, paint: &Paint) -> Vec<Mark> {
@@ -92,6 +104,12 @@ impl<'a> Section<'a> {
         figure.polygon(corners.map(|corner| self.frame.place(corner)), CLEAR, (INK, 0.8));
         for face in (0..4).filter(|face| !space.wraps(1 - face % 2)) {
             figure.line([corners[face], corners[(face + 1) % 4]].map(|corner| self.frame.place(corner)), INK, 3.0);
+        }
+        if space.edge(1).x != 0.0 {
+            // The tilted edge, from the corner whose copy of it lies inside the box.
+            let foot = if space.edge(1).x > 0.0 { 0.0 } else { space.width(0) };
+            let edge = [[foot, 0.0], [foot + space.edge(1).x, space.width(1)]];
+            figure.line(edge.map(|end| self.frame.place(end)), INK, 0.8);
         }
         self.frame.draw(&mut figure, ["x", "y"], false);
         key.draw(&mut figure, [right + 14.0, top], bottom - top);
@@ -139,12 +157,27 @@ impl<'a> Section<'a> {
 
     pub fn mode(&self, vibrations: &Vibrations, place: usize, title: Option<&str>) -> Result<Figure> {
         let (omega, vector) = vibrations.positive_mode(place)?;
-        let moves = vibrations.grains().iter().zip(vector.chunks(vibrations.freedoms_per_grain()));
-        let mut arrows: Vec<[f64; 4]> = (moves.filter(|(grain, _)| self.cut(**grain).is_some()))
-            .map(|(&grain, moved)| (self.centre(grain), moved))
+        let moves = vibrations.grains().iter().copied().zip(vector.chunks(vibrations.freedoms_per_grain()));
+        Ok(self.arrows(moves, format!("Mode {place},  ω = {}", number(omega, 4)), title))
+    }
+
+    /// Of the backbone, since rattlers may be anywhere in their cages.
+    pub fn change(&self, change: &Comparison, title: Option<&str>) -> Figure {
+        let moves = change.nonaffine.iter().map(|moved| &moved[..]).enumerate();
+        let own_title = format!("Non-affine displacements,  rms {}", number(change.nonaffine_rms, 3));
+        self.arrows(moves.filter(|&(grain, _)| change.backbone[grain]), own_title, title)
+    }
+
+    fn arrows<'b>(
+        &self,
+        moves: impl Iterator<Item = (usize, &'b [f64])>,
+        mut own_title: String,
+        title: Option<&str>,
+    ) -> Figure {
+        let mut arrows: Vec<[f64; 4]> = (moves.filter(|&(grain, _)| self.cut(grain).is_some()))
+            .map(|(grain, moved)| (self.centre(grain), moved))
             .map(|([x, y], moved)| [x, y, moved[0], moved[1]])
             .collect();
-        let mut own_title = format!("Mode {place},  ω = {}", number(omega, 4));
         if arrows.len() > MOST_ARROWS {
             arrows = self.cell_means(&arrows);
             own_title += ";  arrows are means over cells";
@@ -168,7 +201,7 @@ impl<'a> Section<'a> {
             let line = |from| Mark::Line { ends: [from, tip].map(|end| self.frame.place(end)), width, colour: INK };
             marks.extend([[x, y], barb(0.45), barb(-0.45)].map(line));
         }
-        Ok(self.finish(marks, &Key::default(), &own_title, title))
+        self.finish(marks, &Key::default(), &own_title, title)
     }
 
     fn cell_means(&self, arrows: &[[f64; 4]]) -> Vec<[f64; 4]> {

@@ -12,7 +12,7 @@ use crate::support::statistics::mean_and_error;
 /// Which columns of a table to draw.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
-    /// The names of x and y. Without them, the table must be a thermo log.
+    /// The names of x and y. Without them, the table must be a thermo log or that of a deformation.
     pub columns: Option<[String; 2]>,
     /// The columns whose values tell the curves apart. By default, a sweep's other settings that vary.
     pub by: Option<Vec<String>>,
@@ -28,6 +28,7 @@ impl Chart {
         let table = Columns::read(path)?;
         let charts = match &options.columns {
             Some(columns) => against(&table, columns, options).map(|chart| vec![chart]),
+            None if table.find("shear_stress").is_ok() => deformation(&table),
             None => convergence(&table),
         };
         let mut charts = charts.map_err(|error| error.in_file(path))?;
@@ -41,6 +42,26 @@ impl Chart {
         let is_read = std::fs::File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head)).is_ok();
         is_read && crate::io::extension(path) == "csv" && crate::io::text::decode(head).contains("force_residual")
     }
+}
+
+/// A ladder of pressures has no shear to speak of, so it shows the pressure instead.
+fn deformation(table: &Columns) -> Result<Vec<Chart>> {
+    let column = |name: &str| table.numbers(table.find(name)?);
+    let (strains, fractions) = (column("strain")?, column("packing_fraction")?);
+    let dim = if table.find("lz").is_ok() { 3.0 } else { 2.0 };
+    let is_scaled = |(strain, fraction): (&f64, &f64)| (dim * strain - (fraction / fractions[0]).ln()).abs() < 1e-13;
+    let is_ladder = strains.iter().zip(&fractions).all(is_scaled);
+    let stress =
+        if is_ladder { ["virial_pressure", "Pressure", "p"] } else { ["shear_stress", "Stress", "shear stress"] };
+    let chart = |[name, title, label]: [&str; 3]| {
+        let points = strains.iter().zip(column(name)?).map(|(&strain, value)| [strain, value, f64::NAN]).collect();
+        let series = vec![Series { name: String::new(), points }];
+        Ok(Chart { title: title.into(), labels: ["strain".into(), label.into()], log: [false; 2], series })
+    };
+    [stress, ["packing_fraction", "Packing fraction", "φ"], ["z_backbone", "Coordination", "z"]]
+        .into_iter()
+        .map(chart)
+        .collect()
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {

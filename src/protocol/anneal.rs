@@ -76,13 +76,9 @@ fn span(plan: &Plan) -> f64 {
 impl Anneal {
     pub fn new(plan: &Plan, seed: u32) -> Self {
         let excess = first_excess(plan);
-        let minimisation = Minimisation {
-            pressure: plan.virial_pressure() * excess.powf(plan.model.law.exponent()),
-            independent: plan.conditions.independent_sides,
-            preconditioned: true,
-            restart: true,
-            ..Minimisation::default()
-        };
+        let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
+        let minimisation =
+            Minimisation { preconditioned: true, restart: true, ..plan.conditions.minimisation(pressure) };
         Self { minimisation, seed, batches: 0, excess }
     }
 
@@ -106,11 +102,11 @@ impl Anneal {
             Phase::Descend(share) => (geometric(top, 1.0, share), geometric(FIRST_HEAT, peak_heat, share)),
             Phase::Cool(share) => (1.0, geometric(peak_heat, LAST_HEAT, share)),
             Phase::Settle if thermo.typical_residual() >= SETTLED => (1.0, 0.0),
-            Phase::Settle | Phase::Over => return Some(Quench::after_anneal(plan, self.minimisation.pressure)),
+            Phase::Settle | Phase::Over => return Some(Quench::under_load(plan, self.minimisation.pressure)),
         };
         self.minimisation.pressure *= (excess / self.excess).powf(plan.model.law.exponent());
         self.excess = excess;
-        self.minimisation.free_axes = plan.conditions.free_axes;
+        plan.conditions.free_box(&mut self.minimisation, true);
         self.minimisation.bath = Some(self.bath(plan, thermo, heat));
         None
     }

@@ -84,6 +84,7 @@ pub(crate) struct Tuning {
     pub gain_factor: f64,
     pub shape_factor: f64,
     pub last_stress_excess: [f64; 3],
+    pub last_shear_stress: [f64; 3],
 }
 
 impl Default for Tuning {
@@ -95,6 +96,7 @@ impl Default for Tuning {
             gain_factor: 1.0,
             shape_factor: 1.0,
             last_stress_excess: [0.0; 3],
+            last_shear_stress: [0.0; 3],
         }
     }
 }
@@ -155,6 +157,16 @@ impl Barostat {
         barostat
     }
 
+    /// For a state that was balanced until a small strain, after which it has this thermo.
+    pub fn after_increment(plan: &Plan, thermo: &Thermo) -> Self {
+        let phase = if plan.conditions.target.is_some() { Phase::Settle } else { Phase::Frozen };
+        let tuning = Tuning { settling_batches: UNHURRIED_BATCHES, ..Tuning::default() };
+        let mut barostat = Self { phase, steady_strain: 0.0, tuning, ..Self::from_gas(plan) };
+        barostat.dynamics.time_step = f64::INFINITY;
+        barostat.set_damping(plan, thermo, plan.strain());
+        barostat
+    }
+
     pub fn from_gas(plan: &Plan) -> Self {
         let mut strain = plan.strain();
         while plan.longest_span(strain) < GATHERING_SPAN && strain < HIGHEST_GATHERING_STRAIN {
@@ -190,19 +202,18 @@ impl Barostat {
         };
         self.move_on(plan, thermo, scales);
         self.set_damping(plan, thermo, aim);
-        let strains = match self.phase {
-            Phase::Compress => plan.conditions.free_directions() * self.compression(scales),
-            Phase::Settle => {
-                plan.conditions.free_directions() * self.settling(scales) + self.reshaping(plan, thermo, scales)
-            }
+        let along_free_axes = |strain: f64| Strain::along_axes(plan.conditions.free_directions() * strain);
+        let strain = match self.phase {
+            Phase::Compress => along_free_axes(self.compression(scales)),
+            Phase::Settle => along_free_axes(self.settling(scales)) + self.reshaping(plan, thermo, scales),
             Phase::Frozen => {
                 (self.steady_strain, self.tuning.gain_factor) = (0.0, 1.0);
-                Vector::zeros()
+                Strain::ZERO
             }
         };
         let duration = f64::from(BATCH) * self.dynamics.time_step;
-        self.dynamics.strain_rate =
-            Strain::along_axes(strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration));
+        let rates = |strains: Vector| strains.map(|strain| strain.clamp(-FASTEST, FASTEST) / duration);
+        self.dynamics.strain_rate = Strain { stretch: rates(strain.stretch), shear: rates(strain.shear) };
         Action::Continue
     }
 
@@ -283,17 +294,22 @@ impl Barostat {
         correction.max(-scales.fastest_correction(GAIN)) - self.steady_strain
     }
 
-    /// The strains that even out the stresses on independent sides. Their gain grows until they overshoot.
-    fn reshaping(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) -> Vector {
-        let stress_excess = plan.conditions.stress_excess(thermo);
+    /// The strains that even out the stresses on independent sides, and undo any shear stress. Their gain grows until they overshoot.
+    fn reshaping(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) -> Strain {
+        let (stress_excess, shear_stress) =
+            (plan.conditions.stress_excess(thermo), plan.conditions.shear_excess(thermo));
         // Stiff tangential springs make a packing as much stiffer in shear.
         let least = LEAST_SHAPE_FACTOR / plan.stiffness_ratio().max(1.0);
-        let Tuning { shape_factor, last_stress_excess, .. } = &mut self.tuning;
-        let has_overshot = stress_excess.dot(&Vector::from(*last_stress_excess)) < 0.0;
+        let Tuning { shape_factor, last_stress_excess, last_shear_stress, .. } = &mut self.tuning;
+        let has_overshot = stress_excess.dot(&Vector::from(*last_stress_excess))
+            + 2.0 * shear_stress.dot(&Vector::from(*last_shear_stress))
+            < 0.0;
         *shape_factor = (*shape_factor * if has_overshot { CUT } else { 1.1 }).clamp(least, MOST_GAIN_FACTOR);
-        *last_stress_excess = stress_excess.into();
+        (*last_stress_excess, *last_shear_stress) = (stress_excess.into(), shear_stress.into());
         // The stresses of a gas say nothing about the shape that it needs.
         let gain = *shape_factor * SHAPE_GAIN * scales.strain * scales.ratio.min(1.0);
-        (stress_excess * gain).cap_magnitude(scales.fastest_correction(SHAPE_GAIN))
+        let capped = |strain: Vector| strain.cap_magnitude(scales.fastest_correction(SHAPE_GAIN));
+        // A simple shear is half a pure one, and half a rotation.
+        Strain { stretch: capped(stress_excess * gain), shear: 2.0 * capped(shear_stress * gain) }
     }
 }

@@ -1,10 +1,10 @@
 //! What a balanced state must meet, in reduced units, and how far a thermo reading is from it.
 
-use crate::engine::Thermo;
+use crate::engine::{Minimisation, Thermo};
 use crate::model::contact::Model;
 use crate::model::record::Target;
 use crate::model::space::Vector;
-use crate::model::tolerance::{pressure_band, stress_excess};
+use crate::model::tolerance::{isotropy_band, pressure_band, relative_shear, stress_excess};
 
 /// A run counts as finished below this miss. The rest of the band is for rounding, here and in whoever checks the file.
 /// A schedule must therefore move the box again before the miss is this large.
@@ -18,12 +18,23 @@ pub(crate) struct Conditions {
     pub free_axes: [bool; 3],
     /// Whether each free side moves on its own, to equal normal stresses.
     pub independent_sides: bool,
+    /// Whether the tilts move too, until no shear stress is left. The sides must then be independent.
+    pub shear_stabilized: bool,
+    /// The normal stress that each free side keeps. The sides must then be independent, and the target is only a scale.
+    pub held_stresses: Option<Vector>,
 }
 
 impl Conditions {
     /// Force balance alone.
     pub fn in_fixed_box(model: Model) -> Self {
-        Self { model, target: None, free_axes: [false; 3], independent_sides: false }
+        Self {
+            model,
+            target: None,
+            free_axes: [false; 3],
+            independent_sides: false,
+            shear_stabilized: false,
+            held_stresses: None,
+        }
     }
 
     /// 1 along each free axis, and 0 along the others.
@@ -33,7 +44,32 @@ impl Conditions {
 
     /// By what share the normal stress on each independent side exceeds their mean.
     pub(super) fn stress_excess(&self, thermo: &Thermo) -> Vector {
-        if self.independent_sides { stress_excess(&thermo.virial, self.free_axes) } else { Vector::zeros() }
+        let stresses = self.over_held(thermo).unwrap_or(thermo.virial);
+        if self.independent_sides { stress_excess(&stresses, self.free_axes) } else { Vector::zeros() }
+    }
+
+    /// Each free side's stress over the one that it should keep, and 0 for the others.
+    fn over_held(&self, thermo: &Thermo) -> Option<Vector> {
+        let ratio = |held: Vector, axis: usize| thermo.virial[axis] / (thermo.space.volume() * held[axis]);
+        self.held_stresses
+            .map(|held| Vector::from_fn(|axis, _| if self.free_axes[axis] { ratio(held, axis) } else { 0.0 }))
+    }
+
+    /// The shear stresses that are still to go, over the pressure.
+    pub(super) fn shear_excess(&self, thermo: &Thermo) -> Vector {
+        let shear = relative_shear(&thermo.virial, &thermo.shear_virial, thermo.space.dim);
+        if self.shear_stabilized { shear } else { Vector::zeros() }
+    }
+
+    /// A minimisation under this pressure, in which the box has yet to be freed.
+    pub(super) fn minimisation(&self, pressure: f64) -> Minimisation {
+        let load_excess = self.held_stresses.map_or([0.0; 3], |held| stress_excess(&held, self.free_axes).into());
+        Minimisation { pressure, independent: self.independent_sides, load_excess, ..Minimisation::default() }
+    }
+
+    pub(super) fn free_box(&self, minimisation: &mut Minimisation, is_free: bool) {
+        minimisation.free_axes = self.free_axes.map(|free| free && is_free);
+        minimisation.free_tilts = self.shear_stabilized && is_free;
     }
 
     pub(super) fn pressure(&self, thermo: &Thermo) -> f64 {
@@ -42,6 +78,9 @@ impl Conditions {
 
     /// The targeted pressure over its target; 1 without one.
     pub(super) fn pressure_ratio(&self, thermo: &Thermo) -> f64 {
+        if let Some(ratios) = self.over_held(thermo) {
+            return ratios.sum() / self.free_directions().sum();
+        }
         self.target.map_or(1.0, |target| target.ratio(self.pressure(thermo), thermo.virial_pressure()))
     }
 
@@ -62,7 +101,8 @@ impl Conditions {
 
     /// The largest stress excess, as a share of what is allowed.
     pub(super) fn stress_miss(&self, thermo: &Thermo) -> f64 {
-        self.stress_excess(thermo).amax() / self.band()
+        let band = if self.shear_stabilized { isotropy_band(self.model.friction.is_some()) } else { self.band() };
+        self.stress_excess(thermo).amax().max(self.shear_excess(thermo).amax()) / band
     }
 
     /// The larger of the two misses.

@@ -5,6 +5,7 @@
 
 use super::conditions::Conditions;
 use super::goal::{Assessment, Balance, Certified, Finding, Goal};
+use super::spec::SAME_SIDE;
 use super::{BATCH, Protocol};
 use crate::engine::Thermo;
 use crate::error::Result;
@@ -18,8 +19,6 @@ const WIDE_MARGIN: f64 = 1e-5;
 const NARROW_MARGIN: f64 = 1e-8;
 /// In a longer box, coordinates round more coarsely, so that margin grows with it.
 const USUAL_SIDE: f64 = 30.0;
-/// Sides that differ by less than this share are the same.
-const SAME: f64 = 1e-12;
 /// Below this typical residual the grains count as jammed within the wide margin.
 const JAMMED: f64 = 1e-5;
 /// φ in 2D and 3D below which no grains jam, whatever their friction.
@@ -46,18 +45,25 @@ pub(crate) struct Fraction {
 impl Fraction {
     /// For the grains of this start, in the user's units. The free sides of its box keep their proportions.
     pub fn new(packing_fraction: f64, balance: Balance, start: &Packing, protocol: Protocol) -> Result<Self> {
-        let (own, length) = (start.space, balance.units.length);
+        let own = start.space;
         let fixed = std::array::from_fn(|axis| balance.fixed_axes[axis].then(|| own.width(axis)));
         let solid_volume = start.packing_fraction() * own.volume();
-        let space = Shape::new(own.sides(), fixed, own.periodic_axes()).with_volume(solid_volume / packing_fraction);
+        let shape = Shape::new(own.sides(), fixed, own.periodic_axes()).tilted_as(&own);
+        let space = shape.with_volume(solid_volume / packing_fraction);
         space.require_room(start.largest_diameter())?;
-        Ok(Self {
+        Ok(Self::in_box(space, balance, start, protocol))
+    }
+
+    /// For the packing fraction that these grains have in this box.
+    pub fn in_box(space: Space, balance: Balance, start: &Packing, protocol: Protocol) -> Self {
+        let (length, solid_volume) = (balance.units.length, start.packing_fraction() * start.space.volume());
+        Self {
             balance,
             space,
             solid_volume: solid_volume / length.powi(space.dim as i32),
             smallest_radius: start.smallest_diameter() / 2.0 / length,
             is_gradual: protocol == Protocol::Verlet,
-        })
+        }
     }
 
     /// The factors that take this reduced box to the one that is too small by the margin.
@@ -93,7 +99,7 @@ impl Goal for Fraction {
 
     fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment> {
         let narrow = NARROW_MARGIN * (thermo.space.longest_side() / USUAL_SIDE).max(1.0);
-        let is_at = |margin: f64| self.factors(&thermo.space, margin).add_scalar(-1.0).amax() < SAME;
+        let is_at = |margin: f64| self.factors(&thermo.space, margin).add_scalar(-1.0).amax() < SAME_SIDE;
         // The grains' coming apart is no error here.
         let balanced =
             (!self.balance.has_come_apart(thermo)).then(|| self.balance.assess(thermo, steps)).transpose()?;

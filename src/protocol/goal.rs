@@ -11,7 +11,8 @@ use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
 use crate::model::space::Vector;
 use crate::model::tolerance::{
-    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual, standard_tolerance,
+    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual,
+    standard_tolerance,
 };
 use crate::model::units::Units;
 
@@ -60,9 +61,26 @@ pub(crate) struct Balance {
     pub tolerance: Option<f64>,
     pub fixed_axes: [bool; 3],
     pub independent_sides: bool,
+    /// It implies independent sides.
+    pub shear_stabilized: bool,
+    /// In the user's units: the normal stress that each free side keeps, in place of the target.
+    pub held_stresses: Option<Vector>,
 }
 
 impl Balance {
+    pub fn in_fixed_box(units: Units, tolerance: Option<f64>) -> Self {
+        let [independent_sides, shear_stabilized] = [false; 2];
+        Self {
+            units,
+            target: None,
+            tolerance,
+            fixed_axes: [false; 3],
+            independent_sides,
+            shear_stabilized,
+            held_stresses: None,
+        }
+    }
+
     pub(super) fn standard_tolerance(&self) -> f64 {
         standard_tolerance(self.conditions().model.friction.is_some())
     }
@@ -100,7 +118,9 @@ impl Goal for Balance {
             model: self.units.reduced_model(),
             target: self.target.map(|target| self.units.reduced_target(target)),
             free_axes: std::array::from_fn(|axis| axis < self.units.dim && !self.fixed_axes[axis]),
-            independent_sides: self.independent_sides,
+            independent_sides: self.independent_sides || self.shear_stabilized || self.held_stresses.is_some(),
+            shear_stabilized: self.shear_stabilized,
+            held_stresses: self.held_stresses.map(|held| held / self.units.stress()),
         }
     }
 
@@ -112,15 +132,25 @@ impl Goal for Balance {
     }
 
     fn certify(&self, mut packing: Packing) -> Result<Finding> {
-        let Self { target, tolerance, fixed_axes, independent_sides, .. } = *self;
+        let Self { target, tolerance, fixed_axes, independent_sides, shear_stabilized, held_stresses, .. } = *self;
+        let (target, independent_sides) =
+            (target.filter(|_| held_stresses.is_none()), independent_sides || shear_stabilized);
         if packing.model.friction.is_some() {
             packing.springs = Network::of(&packing)?.admissible_springs();
         }
         let min_contacts = Some(load_bearing_min_contacts(&packing));
-        let mut record = Record { target, min_contacts, fixed_axes, independent_sides, ..packing.into() };
+        let mut record =
+            Record { target, min_contacts, fixed_axes, independent_sides, shear_stabilized, ..packing.into() };
         let examined = record.examine()?;
         if examined.network.has_double_contact() {
             return Ok(Finding::TooNarrow);
+        }
+        if let Some(held) = held_stresses {
+            let misses = examined.network.normal_stresses().component_div(&held).add_scalar(-1.0).abs();
+            let band = pressure_band(record.packing.model.friction.is_some());
+            if misses.iter().zip(record.free_axes()).any(|(&miss, is_free)| is_free && miss > band) {
+                return Ok(Finding::NotYet);
+            }
         }
         let Verdict { summary, tolerance, failures } = Verdict::of(&record, &examined, tolerance);
         record.tolerance = Some(tolerance);

@@ -17,6 +17,8 @@ pub(crate) struct Plan {
     pub conditions: Conditions,
     /// The user's.
     pub dashpots: Dashpots,
+    /// The strain that sizes the time step and the damping in a fixed box.
+    pub(super) usual_strain: f64,
     pub(super) bearers: Bearers,
     pub(super) bearer_mass: f64,
     /// k_n between the smallest grains over that between bearers, at one strain.
@@ -29,22 +31,33 @@ pub(crate) struct Plan {
 impl Plan {
     /// Only the sizes and masses of the state count.
     pub fn new(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
+        let mut plan = Self::without_stand_ins(state, conditions, dashpots);
+        plan.soften_tangential_springs();
+        plan
+    }
+
+    /// For other conditions, among grains whose overlaps are about this share of their diameters.
+    pub fn under(self, conditions: Conditions, strain: f64) -> Self {
+        Self { conditions, usual_strain: strain, ..self }
+    }
+
+    /// For a run whose path is its result.
+    pub fn without_stand_ins(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
         let Packing { space, model, radii, .. } = &state.packing;
         let bearers = Bearers::new(model.law, space.dim, radii);
         let smallest = state.packing.smallest_diameter() / 2.0;
-        let mut plan = Self {
+        Self {
             model: *model,
             conditions,
             dashpots,
+            usual_strain: USUAL_OVERLAP,
             bearers,
             stiffness_spread: model.law.stiffness(ContactGeometry::pair(smallest, smallest, 0.0))
                 / bearers.stiffness(1.0),
             size_ratio: state.packing.largest_diameter() / (2.0 * smallest),
             bearer_mass: mean_by_volume(space.dim, radii, &state.masses),
             stability: Stability::of(state),
-        };
-        plan.soften_tangential_springs();
-        plan
+        }
     }
 
     pub(super) fn overlap_scale(&self) -> f64 {
@@ -53,7 +66,7 @@ impl Plan {
 
     /// About the share of their diameter by which the grains that bear the load overlap at the target.
     pub(super) fn strain(&self) -> f64 {
-        self.conditions.target.map_or(USUAL_OVERLAP, |target| self.bearers.strain(target))
+        self.conditions.target.map_or(self.usual_strain, |target| self.bearers.strain(target))
     }
 
     /// √M, with the lightest grain's mass for M where that is more.

@@ -67,7 +67,8 @@ impl Quench {
         quench
     }
 
-    pub fn after_anneal(plan: &Plan, pressure: f64) -> Self {
+    /// For a state that has been under about this pressure.
+    pub fn under_load(plan: &Plan, pressure: f64) -> Self {
         let mut quench = Self::preconditioned(plan);
         quench.minimisation.pressure = pressure;
         quench
@@ -75,8 +76,7 @@ impl Quench {
 
     fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {
         let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
-        let minimisation =
-            Minimisation { pressure, independent: plan.conditions.independent_sides, ..Minimisation::default() };
+        let minimisation = plan.conditions.minimisation(pressure);
         let mut quench = Self { minimisation, phase, excess, returns: 0, was_above: false, overshoots: 0 };
         quench.enter(plan, phase);
         quench
@@ -93,7 +93,7 @@ impl Quench {
 
     fn enter(&mut self, plan: &Plan, phase: Phase) {
         self.phase = phase;
-        self.minimisation.free_axes = if phase == Phase::Press { plan.conditions.free_axes } else { [false; 3] };
+        plan.conditions.free_box(&mut self.minimisation, phase == Phase::Press);
         self.minimisation.restart = true;
     }
 

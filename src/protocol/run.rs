@@ -53,6 +53,8 @@ pub(crate) struct Run<'a> {
     failed_tests: u32,
     pub restarts: u32,
     watch: StallWatch,
+    /// Whether the state must still be on the engine when the goal is reached.
+    stays_loaded: bool,
 }
 
 impl<'a> Run<'a> {
@@ -75,12 +77,19 @@ impl<'a> Run<'a> {
             failed_tests: run_state.failed_tests,
             restarts: run_state.restarts,
             watch,
+            stays_loaded: false,
         };
         // A later waypoint was observed before it was stored.
         if run_state.stepping.steps == 0 {
             run.show_if_due(observer)?;
         }
         Ok(run)
+    }
+
+    /// From the state that is on the engine, where it also stays.
+    pub fn carry_on(stepper: &'a mut Stepper, plan: Plan, schedule: Schedule) -> Self {
+        let watch = StallWatch::new(stepper.steps());
+        Self { stepper, plan, schedule, failed_tests: 0, restarts: 0, watch, stays_loaded: true }
     }
 
     /// Takes one batch of steps, or fewer to end at `max_steps`. If the goal then looks reached, it is given the
@@ -101,11 +110,12 @@ impl<'a> Run<'a> {
             pressure_ratio: self.plan.conditions.pressure_ratio(&thermo),
             residual: thermo.residual(),
             tolerance: assessment.tolerance,
+            increment: None,
         };
         self.stepper.match_precision(&thermo)?;
         if assessment.looks_reached {
             // The test needs the memory that the engine holds.
-            let state = self.stepper.unload()?;
+            let state = if self.stays_loaded { self.stepper.snapshot() } else { self.stepper.unload() }?;
             match goal.certify(restore(state.packing.clone()))? {
                 Finding::NotYet => {}
                 finding => return Ok((progress, finding)),

@@ -34,6 +34,9 @@ pub(crate) struct Route {
     pub dashpots: Dashpots,
 }
 
+/// Sides that differ by less than this share are the same.
+pub(super) const SAME_SIDE: f64 = 1e-12;
+
 /// The way from a run's reduced units back to the user's.
 pub(crate) struct Frame {
     pub units: Units,
@@ -45,7 +48,13 @@ pub(crate) struct Frame {
 impl Frame {
     pub fn restore(&self, reduced: Packing) -> Packing {
         let mut packing = self.units.restore(reduced);
-        packing.space = packing.space.with_sides(self.sides);
+        let space = packing.space.with_sides(self.sides);
+        // More than rounding is the margin of a goal, which the grains must leave together with the box.
+        let factors = packing.space.factors_to(&space);
+        if factors.add_scalar(-1.0).amax() > SAME_SIDE {
+            packing.stretch(&factors);
+        }
+        packing.space = space;
         packing.positions.iter_mut().for_each(|position| *position = packing.space.wrap(*position));
         if let Some(radii) = &self.radii {
             packing.radii.clone_from(radii);

@@ -88,7 +88,7 @@ impl StallWatch {
         let Self { ratios, residuals, stress_misses, .. } = self;
         if stress_misses.least > 1.0 {
             "no shape of the box has given its sides equal stresses; use more grains or another seed, or leave out \
-             `independent_sides`"
+             `independent_sides` and `shear_stabilized`"
                 .into()
         } else if residuals.most < AT_REST && residuals.least > FINISHED_RESIDUAL * progress.tolerance {
             format!(

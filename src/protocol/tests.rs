@@ -14,7 +14,7 @@ fn plan(pressure: f64, friction: Option<Friction>) -> Plan {
     let model = Model { friction, ..Model::new(Law::Hooke, 1.0) };
     let packing = Packing::new(Space::periodic(&[9.0; 2]).unwrap(), &[[0.0; 3]], &[0.5], model).unwrap();
     let target = Some(Target::Pressure(pressure));
-    let conditions = Conditions { model, target, free_axes: [true, true, false], independent_sides: false };
+    let conditions = Conditions { target, free_axes: [true, true, false], ..Conditions::in_fixed_box(model) };
     Plan::new(&State::at_rest(packing, vec![1.0]), conditions, Dashpots::default())
 }
 
@@ -22,6 +22,7 @@ fn plan(pressure: f64, friction: Option<Friction>) -> Plan {
 fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
     let count = grains as f64;
     Thermo {
+        shear_virial: Vector::zeros(),
         space: Space::periodic(&[9.0; 2]).unwrap(),
         grains,
         contacts: count,
@@ -136,7 +137,7 @@ fn the_barostat_locks_a_packing_from_below() {
         let (mut strain, mut phases, mut deepest) = (0.0, vec![schedule.phase()], 0.0f64);
         for _ in 0..20_000 {
             let Dynamics { strain_rate, time_step, .. } = dynamics(&schedule);
-            let shrinkage = -strain_rate.diagonal().x * time_step * f64::from(BATCH);
+            let shrinkage = -strain_rate.stretch.x * time_step * f64::from(BATCH);
             assert!(shrinkage.abs() < 0.010_001);
             strain += shrinkage;
             let overlap = (strain - 0.2).max(0.0) + shrinkage.max(0.0);
@@ -164,7 +165,7 @@ fn stall(course: Course) -> Option<(u64, String)> {
         let [side, pressure_ratio, residual, stress_ratio] = course(steps as f64);
         let (space, virial) = (Space::periodic(&[side; 2]).unwrap(), Vector::new(stress_ratio, 1.0, 0.0));
         let thermo = Thermo { space, virial, ..thermo(1, 0.01 * pressure_ratio, residual) };
-        let progress = Progress { phase: "", steps, pressure_ratio, residual, tolerance: 1e-8 };
+        let progress = Progress { increment: None, phase: "", steps, pressure_ratio, residual, tolerance: 1e-8 };
         watch.check(&plan, &thermo, &progress).err().map(|error| (steps, error.to_string()))
     })
 }

@@ -20,7 +20,7 @@ use self::vibrations::Harmonic;
 use crate::config::Mark;
 use crate::config::file::from_values;
 use crate::error::{Result, bad_input, require};
-use crate::{Config, Law, Packed, ReadOptions, RelaxOptions, Target};
+use crate::{Config, DeformOptions, Deformed, Law, Packed, ReadOptions, RelaxOptions, Target};
 
 fn values(json: &str) -> Result<Map<String, Value>> {
     serde_json::from_str(json).map_err(|error| bad_input!("the settings cannot be read: {error}"))
@@ -79,10 +79,56 @@ fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<Py
         fixed_sides: stated.contains_key("fixed_sides").then_some(config.fixed_sides),
         aspect: config.aspect,
         independent_sides: config.independent_sides,
+        shear_stabilized: config.shear_stabilized,
         gamma_normal: config.gamma_normal,
         gamma_tangential: config.gamma_tangential,
     };
     watched(py, listener, |watcher| crate::relax(&grains.0, &options, watcher)).map(outcome)
+}
+
+/// The last state, how the run went, and the table.
+#[pyfunction]
+fn deform(
+    py: Python,
+    grains: &Grains,
+    json: &str,
+    to_disk: bool,
+    listener: Py<PyAny>,
+) -> PyResult<(Grains, Results, Results)> {
+    let Config {
+        deform: deformation,
+        protocol,
+        tol,
+        max_steps,
+        backend,
+        adapter,
+        threads,
+        out,
+        checkpoint_seconds,
+        force,
+        ..
+    } = settings(json).map_err(raised)?;
+    let out = to_disk.then_some(out);
+    let options = DeformOptions {
+        deformation,
+        protocol,
+        tol,
+        max_steps,
+        backend,
+        adapter,
+        threads,
+        out,
+        checkpoint_seconds,
+        force,
+    };
+    let Deformed { last, columns, rows, table } =
+        watched(py, listener, |watcher| crate::deform(&grains.0, &options, watcher))?;
+    let ((grains, run), shape) = (outcome(last), [rows.len(), columns.len()]);
+    let table = Results::default()
+        .value("file", table.map(|file| file.to_string_lossy().into_owned()))
+        .value("columns", columns)
+        .array("rows", rows.concat(), &shape);
+    Ok((grains, run, table))
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -96,6 +142,7 @@ struct ReadSettings {
     columns: Option<Vec<String>>,
     frame: Option<usize>,
     dim: Option<usize>,
+    tilt: Option<Vec<f64>>,
     origin: Option<Vec<f64>>,
     diameter: Option<f64>,
     skip_rows: usize,
@@ -118,6 +165,7 @@ impl ReadSettings {
             columns: self.columns,
             frame: self.frame,
             dim: self.dim,
+            tilt: self.tilt,
             origin: self.origin,
             diameter: self.diameter,
             skip_rows: self.skip_rows,
@@ -146,6 +194,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Harmonic>()?;
     module.add_function(wrap_pyfunction!(pack, module)?)?;
     module.add_function(wrap_pyfunction!(relax, module)?)?;
+    module.add_function(wrap_pyfunction!(deform, module)?)?;
     module.add_function(wrap_pyfunction!(calls::is_working, module)?)?;
     module.add_function(wrap_pyfunction!(load, module)?)
 }

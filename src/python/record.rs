@@ -26,6 +26,7 @@ impl Grains {
         radii: PyReadonlyArray1<f64>,
         masses: Option<PyReadonlyArray1<f64>>,
         sides: Vec<f64>,
+        tilt: Option<Vec<f64>>,
         json: String,
     ) -> PyResult<Self> {
         let positions: Vec<[f64; 3]> =
@@ -39,6 +40,7 @@ impl Grains {
             config.check_model()?;
             let space =
                 (0..3).filter(|&axis| config.walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
+            let space = tilt.map_or(Ok(space), |tilt| space.with_tilt(&tilt))?;
             let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
             crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
             let packing = Packing::new(space, &positions, &radii, config.model())?;
@@ -57,6 +59,7 @@ impl Grains {
                 .vector("masses", record.grain_masses().collect())
                 .value("unjammed", record.is_unjammed())
                 .vector("box", space.sides().to_vec())
+                .vector("tilt", space.tilt().to_vec())
                 .value("periodic", space.is_periodic().to_vec())
                 .value("law", model.law.to_string())
                 .value("stiffness", model.stiffness)
@@ -127,6 +130,21 @@ impl Grains {
         interruptible(py, move || crate::without_overlap(&record, gap).map(|shrunk| Self(Arc::new(shrunk.record))))
     }
 
+    fn compare(&self, py: Python, later: &Self) -> PyResult<Results> {
+        let later = later.0.clone();
+        computed(py, &self.0, move |record| {
+            let found = crate::compare(record, &later)?;
+            let flat = |pairs: &[[usize; 2]]| pairs.as_flattened().iter().map(|&grain| grain as i64).collect();
+            Ok(Results::default()
+                .points("nonaffine", found.nonaffine.into_iter(), record.packing.space.dim)
+                .value("nonaffine_rms", found.nonaffine_rms)
+                .vector("backbone", found.backbone)
+                .vector("d2min", found.d2min)
+                .array("contacts_made", flat(&found.contacts_made), &[found.contacts_made.len(), 2])
+                .array("contacts_broken", flat(&found.contacts_broken), &[found.contacts_broken.len(), 2]))
+        })
+    }
+
     fn tile(&self, py: Python, counts: Vec<usize>) -> PyResult<Self> {
         let record = self.0.clone();
         interruptible(py, move || crate::tile(&record, &counts).map(|tiled| Self(Arc::new(tiled))))
@@ -138,10 +156,20 @@ impl Grains {
     }
 
     /// Saves the picture if there is a path, and otherwise returns it as PNG.
-    fn plot(&self, py: Python, json: String, path: Option<PathBuf>, width: Option<u32>) -> PyResult<Vec<u8>> {
-        let record = self.0.clone();
+    fn plot(
+        &self,
+        py: Python,
+        json: String,
+        since: Option<&Self>,
+        path: Option<PathBuf>,
+        width: Option<u32>,
+    ) -> PyResult<Vec<u8>> {
+        let (record, since) = (self.0.clone(), since.map(|earlier| earlier.0.clone()));
         interruptible(py, move || {
-            let figure = Figure::of_packing(&record, &settings(&json)?)?;
+            let figure = match since {
+                Some(earlier) => Figure::of_change(&earlier, &record, &settings(&json)?),
+                None => Figure::of_packing(&record, &settings(&json)?),
+            }?;
             path.map_or_else(|| figure.to_png(width), |path| figure.save(&path, width).map(|()| Vec::new()))
         })
     }

@@ -95,6 +95,8 @@ impl Harmonic {
                 .value("shear", Some(moduli.shear).filter(|shear| !shear.is_nan()))
                 .value("longitudinal_speed", moduli.longitudinal_speed)
                 .value("transverse_speed", moduli.transverse_speed)
+                .value("shear_moduli", moduli.shear_moduli)
+                .value("shear_stable", moduli.shear_stable)
                 .value("stable", moduli.stable)
                 .value("warnings", moduli.warnings))
         })

@@ -1,4 +1,5 @@
-//! The files that go with a saved packing: the friction sidecar, a tiling, the modes, and a copy without overlaps.
+//! The files that go with a saved packing: the friction sidecar, a tiling, the modes, a deformation, and a copy
+//! without overlaps.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,8 @@ use crate::io::{ReadOptions, beside, extension, mat};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::model::tolerance::warning_if_raised;
+use crate::protocol::Protocol;
+use crate::run::deform::{DeformOptions, deform, table_path};
 use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
@@ -26,8 +29,42 @@ pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut 
         save_modes(config, path, &packed.record, watcher)?;
         tiling.iter().try_for_each(|(path, tiled)| save_modes(config, path, tiled, watcher))?;
     }
+    let is_deformed = config.deform != Default::default();
+    let deformed = if is_deformed { save_deformed(config, path, packed, watcher)? } else { Vec::new() };
     let shrunk = config.no_overlap.then(|| save_without_overlap(config.gap, path, packed, watcher)).transpose()?;
-    Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).chain(shrunk).collect())
+    Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).chain(shrunk).chain(deformed).collect())
+}
+
+/// Its name tells paths apart, so one that is there already is this one's, unless the packing is new.
+fn save_deformed(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Vec<PathBuf>> {
+    let Config { protocol, tol, max_steps, backend, threads, checkpoint_seconds, force, .. } = *config;
+    let settings = crc32fast::hash(serde_json::json!((&config.deform, tol)).to_string().as_bytes());
+    let out = beside(result, &format!("_Deformed_{settings:08x}.{}", extension(result)));
+    let paths = vec![out.clone(), table_path(&out)];
+    if packed.skipped && paths.iter().all(|path| path.is_file()) {
+        return Ok(paths);
+    }
+    let mut record = packed.record.clone();
+    if let (Some(friction), false) = (config.deform.friction, config.is_frictional()) {
+        // The tangential stiffness is the one that these settings would have given with friction.
+        let mut frictional = Config { friction, ..config.clone() };
+        frictional.resolve_material()?;
+        record.packing.model = frictional.model();
+    }
+    let has_friction = config.deform.friction.unwrap_or(config.friction) > 0.0;
+    let options = DeformOptions {
+        deformation: config.deform.clone(),
+        protocol: protocol.filter(|&protocol| protocol == Protocol::Verlet && !has_friction),
+        adapter: config.adapter.clone(),
+        out: Some(out),
+        tol,
+        max_steps,
+        backend,
+        threads,
+        checkpoint_seconds,
+        force,
+    };
+    Ok([paths, deform(&record, &options, watcher)?.last.other_files].concat())
 }
 
 fn save_without_overlap(gap: f64, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<PathBuf> {

@@ -1,10 +1,11 @@
 //! What a run writes as it goes: contact files, the thermo log and the trajectory. It only ever reads the state.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::checkpoint::LogLengths;
+use super::log::Log;
 use super::thermo_log::{self as thermo, Sample};
 use crate::analysis::contacts;
 use crate::analysis::rattlers::load_bearing_min_contacts;
@@ -25,60 +26,15 @@ pub(crate) struct Logs {
     units: Units,
     analysis: ContactAnalysis,
     contact_folder: PathBuf,
-    thermo: Log,
-    trajectory: Log,
+    thermo: Periodic,
+    trajectory: Periodic,
 }
 
-/// A file that grows under the name `<path>.part`, and takes its own when the run ends.
-struct Log {
+/// A log with an entry every so many steps, or none if that is 0.
+struct Periodic {
     name: &'static str,
     interval: u64,
-    path: PathBuf,
-    file: Option<BufWriter<File>>,
-    /// The bytes of its whole entries.
-    length: u64,
-}
-
-impl Log {
-    fn partial_path(&self) -> PathBuf {
-        self.path.with_added_extension("part")
-    }
-
-    fn append(&mut self, entry: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {
-        let path = self.partial_path();
-        let file = match &mut self.file {
-            Some(file) => file,
-            unopened => unopened.insert(BufWriter::new(File::create(&path).map_err(Error::io("write", &path))?)),
-        };
-        self.length = entry(file).and_then(|()| file.stream_position()).map_err(Error::io("write", &path))?;
-        Ok(())
-    }
-
-    /// A run that was killed had no time to rename it.
-    fn earlier_path(&self) -> PathBuf {
-        Some(self.partial_path()).filter(|partial| partial.exists()).unwrap_or_else(|| self.path.clone())
-    }
-
-    /// Takes up what an earlier run wrote, as far as `length`. A log that lacks so much starts anew.
-    fn rewind(&mut self, length: u64) -> std::io::Result<()> {
-        let (partial, earlier) = (self.partial_path(), self.earlier_path());
-        if self.interval > 0 && length > 0 && earlier.metadata().is_ok_and(|found| found.len() >= length) {
-            std::fs::rename(earlier, &partial)?;
-            let mut file = File::options().write(true).open(&partial)?;
-            file.set_len(length)?;
-            file.seek(SeekFrom::End(0))?;
-            (self.file, self.length) = (Some(BufWriter::new(file)), length);
-        }
-        Ok(())
-    }
-
-    fn close(&mut self) -> Result<()> {
-        let Some((file, _unwritten)) = self.file.take().map(BufWriter::into_parts) else { return Ok(()) };
-        // A full disk may have left half an entry.
-        let whole = file.set_len(self.length);
-        drop(file);
-        whole.and_then(|()| std::fs::rename(self.partial_path(), &self.path)).map_err(Error::io("write", &self.path))
-    }
+    log: Log,
 }
 
 impl Logs {
@@ -90,7 +46,7 @@ impl Logs {
             if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
         let log = |name: &'static str, interval: u64, extension: &str| {
             let path = crate::io::beside(result, &format!("_{name}.{extension}"));
-            Log { name, interval, path, file: None, length: 0 }
+            Periodic { name, interval, log: Log::new(path) }
         };
         Self {
             units,
@@ -114,16 +70,17 @@ impl Logs {
     }
 
     pub fn lengths(&self) -> LogLengths {
-        [&self.thermo, &self.trajectory].map(|log| (log.name.to_owned(), log.length)).into()
+        [&self.thermo, &self.trajectory].map(|it| (it.name.to_owned(), it.log.length)).into()
     }
 
     pub fn rewind(&mut self, lengths: &LogLengths) -> Result<()> {
-        let rewind = |log: &mut Log| {
-            log.rewind(lengths.get(log.name).copied().unwrap_or(0)).map_err(Error::io("write", &log.path))
+        let rewind = |Periodic { name, interval, log }: &mut Periodic| {
+            let length = lengths.get(*name).copied().filter(|_| *interval > 0).unwrap_or(0);
+            log.rewind(length).map_err(Error::io("write", &log.path))
         };
         // Other columns cannot go on under the old header.
         let mut header = String::new();
-        let _ = File::open(self.thermo.earlier_path()).and_then(|file| BufReader::new(file).read_line(&mut header));
+        let _ = File::open(self.thermo.log.earlier_path()).and_then(|file| BufReader::new(file).read_line(&mut header));
         if header.trim_end().split(',').eq(self.thermo_header()) {
             rewind(&mut self.thermo)?;
         }
@@ -132,7 +89,7 @@ impl Logs {
 
     /// The logs of a failed run are kept too: they show why it failed.
     pub fn close(mut self) -> Result<()> {
-        self.thermo.close().and(self.trajectory.close())
+        self.thermo.log.close().and(self.trajectory.log.close())
     }
 
     fn thermo_header(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -158,11 +115,11 @@ impl Logs {
             let sample = Sample::new(&examined, kinetic_energy);
             let values = thermo::columns(&self.analysis).into_iter().map(|(_, read)| Number(read(&sample)).to_string());
             let row: Vec<String> = [step.to_string()].into_iter().chain(values).collect();
-            let header = self.thermo.file.is_none().then(|| self.thermo_header().map(String::from).collect());
-            self.thermo.append(|out| csv::write_rows(out, b',', header.into_iter().chain([row])))?;
+            let header = (!self.thermo.log.is_open()).then(|| self.thermo_header().map(String::from).collect());
+            self.thermo.log.append(|out| csv::write_rows(out, b',', header.into_iter().chain([row])))?;
         }
         if is_due(self.trajectory.interval) {
-            self.trajectory.append(|out| dump::write(out, &examined.network, None, step))?;
+            self.trajectory.log.append(|out| dump::write(out, &examined.network, None, step))?;
         }
         Ok(())
     }

@@ -3,9 +3,11 @@
 pub(crate) mod bench;
 pub(crate) mod checkpoint;
 mod companions;
+pub(crate) mod deform;
 pub(crate) mod earlier;
 mod fallback;
 mod live;
+mod log;
 mod logs;
 mod outputs;
 pub(crate) mod pack;

@@ -219,7 +219,10 @@ impl Pipeline<'_, '_> {
     }
 }
 
-fn at_step_cap(Progress { phase, steps, pressure_ratio, residual, .. }: Progress, has_target: bool) -> Error {
+pub(super) fn at_step_cap(
+    Progress { phase, steps, pressure_ratio, residual, .. }: Progress,
+    has_target: bool,
+) -> Error {
     let pressure =
         if has_target { format!("{pressure_ratio:.4} times the target pressure and ") } else { String::new() };
     let reason =

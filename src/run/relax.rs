@@ -7,7 +7,7 @@ use super::checkpoint::Identity;
 use super::fallback::run_or_fall_back;
 use super::packed::Packed;
 use super::pipeline::{self, Destination, Label};
-use crate::config::shape::{check_box, require_free_side};
+use crate::config::shape::{check_box, check_stabilizing, require_free_side};
 use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, FixedSides, limits};
 use crate::engine::{Backend, EngineRequest};
 use crate::error::{Result, require, require_not_negative};
@@ -58,6 +58,9 @@ pub struct RelaxOptions {
     /// Lets each free side move on its own, until their normal stresses are equal; it needs a target. Off, unless the
     /// record's sides are independent and no `aspect` is given.
     pub independent_sides: bool,
+    /// Lets the tilts move too, until the stress is isotropic; it needs a target. Off, unless the record is stabilised
+    /// and neither `aspect` nor `fixed_sides` is given.
+    pub shear_stabilized: bool,
     /// γn, a rate, for `Verlet`: 0.
     pub gamma_normal: f64,
     /// γt, a rate, for `Verlet` with friction: 0.
@@ -81,6 +84,7 @@ impl Default for RelaxOptions {
             fixed_sides: None,
             aspect: None,
             independent_sides: false,
+            shear_stabilized: false,
             gamma_normal: 0.0,
             gamma_tangential: 0.0,
         }
@@ -185,6 +189,9 @@ impl RelaxOptions {
             self.target.is_some() || !self.independent_sides,
             "independent sides move to reach a pressure; give one"
         );
+        if self.shear_stabilized {
+            check_stabilizing(self.target.is_some(), space.has_walls(), self.fixed_lengths(record))?;
+        }
         let (grains, outside) = (record.packing.len(), record.packing.centres_beyond_walls());
         require!(
             outside <= MOST_OUTSIDE.max(grains / 4),
@@ -210,12 +217,13 @@ impl RelaxOptions {
             tolerance = Some(limits::tolerance(self.tol, *model, reduced(&space.longest_side()), &bearers, target)?);
         }
         let stays_independent = record.independent_sides && self.aspect.is_none();
+        let stays_stabilized = record.shear_stabilized && stays_independent && self.fixed_lengths(record) == [None; 3];
         Ok(Balance {
-            units,
             target: self.target,
-            tolerance,
             fixed_axes: self.fixed_lengths(record).map(|side| side.is_some()),
             independent_sides: self.target.is_some() && (self.independent_sides || stays_independent),
+            shear_stabilized: self.target.is_some() && (self.shear_stabilized || stays_stabilized),
+            ..Balance::in_fixed_box(units, tolerance)
         })
     }
 
@@ -236,7 +244,7 @@ impl RelaxOptions {
 /// The packing, stretched so that the fixed sides have their lengths and the free ones their proportions.
 fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<Packing> {
     let (mut packing, old) = (packing.clone(), packing.space);
-    let shape = Shape::new(aspect.unwrap_or(old.sides()), fixed, old.periodic_axes());
+    let shape = Shape::new(aspect.unwrap_or(old.sides()), fixed, old.periodic_axes()).tilted_as(&old);
     if !shape.is_already(&old) {
         let space = shape.with_volume(old.volume());
         space.require_room(packing.largest_diameter())?;
@@ -253,6 +261,9 @@ fn identity(packing: &Packing, model: Model, target: Option<Target>, route: Rout
     let mut identity = format!("relax {:08x} {protocol}", fingerprint(packing, model, target));
     if target.is_some() && (independent_sides || free_axes[..packing.space.dim].contains(&false)) {
         identity += &format!(" free={free_axes:?} independent={independent_sides}");
+    }
+    if conditions.shear_stabilized {
+        identity += " stabilized";
     }
     if dashpots.normal + dashpots.tangential > 0.0 {
         identity += &format!(" dashpots={},{}", dashpots.normal, dashpots.tangential);
@@ -271,7 +282,7 @@ fn model_read_by_first_release(packing: &Packing) -> Option<Model> {
 }
 
 /// A checksum of all in the input that the run depends on.
-fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
+pub(super) fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
     let Packing { space, positions, radii, springs, .. } = packing;
     let targets = match target {
         None => [0.0, 0.0],
@@ -289,5 +300,6 @@ fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
     for number in vectors.chain(radii).chain(&targets).chain(&friction).chain([&model.stiffness]) {
         hasher.update(&number.to_le_bytes());
     }
+    space.tilt().iter().filter(|_| space.is_tilted()).for_each(|tilt| hasher.update(&tilt.to_le_bytes()));
     hasher.finalize()
 }

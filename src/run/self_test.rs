@@ -61,6 +61,9 @@ fn trials() -> Result<Vec<(String, Trial)>> {
         let config = Config { max_steps: MOST_STEPS, ..config };
         trials.push((format!("{case}: a certified packing"), Trial::Packing(config.into())));
         if law == Law::Hooke && has_friction {
+            let mut tilted = trials::crowd(dim, model, false)?;
+            tilted.space = tilted.space.with_tilt(&[4.0, -3.0, 2.0][..2 * dim - 3])?;
+            trials.push((format!("{case}: shear in a tilted box"), Trial::Steps(tilted)));
             let giant = trials::coated_giant(dim, model, 20.0)?;
             trials.push((format!("{case}: a giant grain in an empty box"), Trial::Steps(giant)));
         }
@@ -96,7 +99,7 @@ mod tests {
     #[test]
     fn the_gpu_self_test_passes() {
         let checks = check_adapter(0, &mut |_| ControlFlow::Continue(())).unwrap();
-        assert!(checks.len() == 13 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
+        assert!(checks.len() == 14 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
     }
 
     #[test]

@@ -56,13 +56,17 @@ impl Grid {
     }
 }
 
+fn is_list_valued(key: &str) -> bool {
+    Mark::ListValued.is_on(key) || matches!(key, "deform.pressures" | "deform.virial_pressures")
+}
+
 fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -> Result<()> {
     for (name, value) in section {
         let key = format!("{prefix}{name}");
         require!(!name.contains('.'), "{key:?} is no setting; write the key without quotes");
         let values = match value {
             Value::Array(_) if Mark::TableValued.is_on(&key) && !value[0][0].is_array() => continue,
-            Value::Array(list) if !Mark::ListValued.is_on(&key) || list.iter().any(Value::is_array) => list.clone(),
+            Value::Array(list) if !is_list_valued(&key) || list.iter().any(Value::is_array) => list.clone(),
             Value::Object(range) if range.contains_key("from") || range.contains_key("to") => {
                 from_values::<Range>(range)
                     .and_then(Range::values)

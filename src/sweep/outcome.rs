@@ -34,6 +34,7 @@ impl Summaries {
         names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
         names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
         names.extend(["phi_j", "excess_contacts", "excess_z_isostatic"]);
+        names.extend(["least_shear_modulus", "mean_shear_modulus"].into_iter().filter(|_| self.moduli));
         names
     }
 }
@@ -155,7 +156,8 @@ impl JobOutcome {
 
     fn summarise(&mut self, config: &Config, Packed { record, summary, .. }: &Packed, wanted: Summaries) -> Result<()> {
         let examined = record.examine()?;
-        let excess_contacts = examined.excess_contacts(config.independent_sides.then(|| record.free_axes()));
+        let excess_contacts =
+            examined.excess_contacts(config.independent_sides.then(|| record.free_axes()), config.shear_stabilized);
         self.set(json!(summary));
         self.set(json!({
             "steps": record.origin.steps,
@@ -167,7 +169,7 @@ impl JobOutcome {
         }));
         // The rows of 0.1.0 give a G even between walls, which carry no shear.
         let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
-        let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("bulk"));
+        let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("least_shear_modulus"));
         let needs_modes = wanted.modes && !self.figures.contains_key("dos_plateau");
         if !(needs_moduli || needs_modes) {
             return Ok(());
@@ -176,7 +178,9 @@ impl JobOutcome {
             Vibrations::new(record, &VibrationOptions { unstressed: config.unstressed, ..Default::default() })?;
         if needs_moduli {
             let moduli = vibrations.moduli()?;
+            let mean = moduli.shear_moduli.iter().sum::<f64>() / moduli.shear_moduli.len() as f64;
             self.set(json!({ "bulk": moduli.bulk, "shear": moduli.shear }));
+            self.set(json!({ "least_shear_modulus": moduli.shear_moduli.first(), "mean_shear_modulus": mean }));
         }
         if needs_modes {
             let (density, lowest) = (vibrations.density_of_states(1)?, vibrations.positive_mode(1)?.0);

@@ -59,6 +59,7 @@ pub struct Vibrations {
     hessian: SparseMatrix,
     masses: Vec<f64>,
     coordination: f64,
+    virial_pressure: f64,
     /// The mass of all grains over the volume.
     density: f64,
     /// √(k_n/m) of the mean contact and the mean grain.
@@ -111,6 +112,7 @@ impl Vibrations {
             density: total_mass / backbone.space.volume(),
             grains: examined.backbone.grains().collect(),
             coordination: examined.backbone.coordination(),
+            virial_pressure: examined.summary.virial_pressure,
             options: *options,
             backbone,
             warnings,

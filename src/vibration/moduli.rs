@@ -1,6 +1,7 @@
 //! The elastic tensor, by linear response.
 
 use faer::Mat;
+use nalgebra::DMatrix;
 
 use super::Vibrations;
 use crate::error::{Error, Result};
@@ -31,6 +32,20 @@ impl ElasticTensor {
         place([a, b]).zip(place([c, d])).map_or(0.0, |place| self.values[place])
     }
 
+    fn shear_moduli(&self, dim: usize) -> Vec<f64> {
+        // Strains of unit norm. The column of a shear is for a sum of 1 over its two components.
+        let (count, root) = (self.strains.len(), std::f64::consts::SQRT_2);
+        let diagonals = [[1.0, -1.0, 0.0].map(|it| it / root), [1.0, 1.0, -2.0].map(|it| it / 6f64.sqrt())];
+        let basis = DMatrix::from_fn(count, count - 1, |row, column| match (row < dim, column + 1 < dim) {
+            (true, true) => diagonals[column][row],
+            _ => root * f64::from(row >= dim && row == column + 1),
+        });
+        let tensor = DMatrix::from_fn(count, count, |row, column| self.values[(row, column)]);
+        let mut moduli: Vec<f64> = (basis.transpose() * tensor * basis / 2.0).symmetric_eigenvalues().data.into();
+        moduli.sort_by(f64::total_cmp);
+        moduli
+    }
+
     /// The 6 or 21 independent components, under names such as `xxyy`.
     pub fn components(&self) -> Vec<(String, f64)> {
         let count = self.strains.len();
@@ -57,6 +72,11 @@ pub struct Moduli {
     pub bulk: f64,
     /// G, the mean of C_abab over a < b. Simple shear gives G − p/2. NaN in a box with walls.
     pub shear: f64,
+    /// The eigenvalues of ε:C:ε/(2|ε|²) on strains without a trace, ascending: two in 2D and five in 3D. Their mean is
+    /// G averaged over all directions. Empty in a box with walls.
+    pub shear_moduli: Vec<f64>,
+    /// Whether the least of those exceeds p/2, so that no shear lowers the enthalpy; `None` if there are none.
+    pub shear_stable: Option<bool>,
     /// √((B + 2 G (d − 1)/d)/ρ), with the rattlers in the density ρ; `None` if the modulus is negative
     /// or undefined.
     pub longitudinal_speed: Option<f64>,
@@ -106,7 +126,10 @@ impl Vibrations {
             / (strains.len() - dim) as f64;
         let speed = |modulus: f64| (modulus >= 0.0).then(|| (modulus / self.density).sqrt());
         let longitudinal_speed = speed(bulk + 2.0 * shear * (dim - 1) as f64 / dim as f64);
+        let shear_moduli = if undefined.is_empty() { tensor.shear_moduli(dim) } else { Vec::new() };
         Ok(Moduli {
+            shear_stable: shear_moduli.first().map(|&least| least > self.virial_pressure / 2.0),
+            shear_moduli,
             tensor,
             affine,
             non_affine,

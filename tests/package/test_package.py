@@ -245,3 +245,20 @@ def test_own_masses_and_what_was_assumed():
     np.savetxt("row.txt", ROW, header="4", comments="")
     bare = grainpack.load("row.txt", skip_rows=1, columns=["x", "y"], diameter=1, box=[4, 5], origin=[-1, -2])
     assert bare.positions == approx(np.add(ROW, [1, 2]))
+
+
+def test_a_stabilised_packing_is_sheared_and_compared():
+    stable = grainpack.pack(60, pressure=0.01, shear_stabilized=True)
+    again = grainpack.Packing(stable.positions, stable.radii, stable.box, tilt=stable.tilt + stable.box[0])
+    assert again.tilt == approx(stable.tilt) and again.summary.force_residual < 2e-8
+    moduli, sheared = grainpack.moduli(stable), grainpack.deform(stable, shear=1e-6, step=1e-6)
+    slope = moduli.tensor[0, 1, 0, 1] - stable.summary.virial_pressure / 2
+    assert moduli.shear_stable and np.diff(sheared.table["shear_stress"]) / 1e-6 == approx([slope], rel=1e-3)
+    assert grainpack.compare(stable, sheared.packing).nonaffine_rms == approx(sheared.table["nonaffine_rms"][1])
+    assert sheared.packing.picture(since=stable).png != sheared.packing.picture().png
+
+
+def test_the_defaults_without_a_material():
+    for packing in grainpack.pack(30), grainpack.Packing(ROW, 0.5, [3.6, 5]):
+        assert (packing.law, packing.stiffness) == ("hooke", 100)
+    assert packing.masses.tolist() == [1] * 4

@@ -20,6 +20,20 @@ def law_of(name, stiffness, overlap, radius_product, reach):
     return scale * depth, scale * depth**2 / 2
 
 
+def edges_of(box, tilt):
+    """As rows."""
+    edges = np.diag(np.array(box, float))
+    for place, length in zip([(1, 0), (2, 0), (2, 1)], np.atleast_1d(tilt), strict=False):
+        edges[place] = length
+    return edges
+
+
+def nearest(toward, edges, wraps=(True,) * 3):
+    for axis in reversed(range(len(edges))):
+        toward = toward - wraps[axis] * np.rint(toward[..., axis, None] / edges[axis, axis]) * edges[axis]
+    return toward
+
+
 def recompute(path):
     """Dense N x N arrays, in which [i, j] describes what j does to i."""
     file = loadmat(path, simplify_cells=True)
@@ -28,8 +42,8 @@ def recompute(path):
     box = np.array([file[side] for side in SIDES[:dim]])
     x = np.stack([full["vecPos" + axis] for axis in AXES[:dim]], axis=1)
     radius = full["vecDiameter"] / 2
-    toward = x[None] - x[:, None]
-    toward -= wraps * box * np.rint(toward / box)
+    edges = edges_of(box, file.get("vecTilt", []))
+    toward = nearest(x[None] - x[:, None], edges, wraps)
     distance = np.linalg.norm(toward, axis=2) + np.diag(np.full(len(x), 1e30))
     normal = toward / distance[..., None]
     reach = np.add.outer(radius, radius)
@@ -60,6 +74,7 @@ def recompute(path):
         "packing_fraction": (np.pi * radius**dim * (dim + 1) / 3).sum() / box.prod(),
         "z_backbone": touching[keep][:, keep].sum() / keep.sum(),
     }
+    stress = np.einsum("ija,ijb->ab", force[..., None] * normal - tangential, toward) / 2 / box.prod()
     residual = max(np.linalg.norm(net, axis=1).max(), torque.max()) / mean_force
     return SimpleNamespace(**locals())
 
@@ -74,6 +89,9 @@ def audit(report, tolerance=None):
     assert {name: report[name] for name in found.figures} == approx(found.figures, rel=1e-7, abs=0)
     assert (np.linalg.norm(found.tangential, axis=2) <= file["scalMu"] * found.force + 1e-9 * found.mean_force).all()
     assert abs((found.tangential * found.normal).sum(axis=2)).max() <= 1e-9 * found.mean_force
+    if file.get("boolShearStabilized"):
+        pressure = found.figures["virial_pressure"]
+        assert abs(found.stress / pressure - np.eye(found.dim)).max() <= (1e-2 if frictional else 1e-4)
     assert ((found.x >= 0) & (found.x < found.box)).all()
     assert file["scalMinContacts"] == (2 if frictional else found.dim + 1)
     assert (found.full["vecKeep"] == found.keep).all()

@@ -147,7 +147,7 @@ REFUSED = {
     "two hybrids": (data(rows(IDS, 1, X, 1, 2, 3), "# hybrid"), "", "more than one column"),
     "contacts": (dump("c_1[1] c_1[2]", rows(1, 2), kind="ENTRIES"), "", "`dump local`"),
     "no whole frame": (DUMP[:700], "", "no whole one"),
-    "tilted vectors": ("N = 2 ,L1= { 4 , 0 } ,L2= { 0.01 , 4 } ,\n{\n1 , 1 , 0.5 ,\n}\n", "--columns x,y,r", "tilted"),
+    "turned edges": ("N = 2 ,L1= { 4 , 1 } ,L2= { 0 , 4 } ,\n{\n1 , 1 , 0.5 ,\n}\n", "--columns x,y,r", "along x"),
     "a cut table": (gzip.compress(TABLE.encode(), 0)[:-100], BOX, "cut short"),
     "xml": ('<?xml version="1.0"?>\n<VTKFile>', "", "is XML"),
     "restart": (b"LammpS RestartT\0\1", "", "restart2data"),
@@ -252,7 +252,10 @@ def test_a_bed_that_was_never_periodic_is_doubted():
     write("bed.data", data(rows(IDS, 1, 1.4, 1, X), depth=f"{low} {high}"))
     assert "`--walls z`" in run("analyze bed.data")["stderr"]
     report = run("analyze bed.data --walls z")
-    assert report["coordination"] == coordination(radii=0.7, periodic=np.array([1, 1, 0])) and "dwarf" not in report["stderr"]
+    assert (
+        report["coordination"] == coordination(radii=0.7, periodic=np.array([1, 1, 0]))
+        and "dwarf" not in report["stderr"]
+    )
 
 
 def test_one_layer_is_read_in_either_dimension():

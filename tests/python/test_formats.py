@@ -72,17 +72,12 @@ def test_we_read_what_lammps_writes(packing):
         write_dump all custom short.dump id x y z radius
         write_dump all atom sizeless.dump
         write_data data.sphere
-        change_box all triclinic xy final 0.5
-        write_dump all custom tilted.dump id x y z radius
-        write_data tilted.data
         """
     )
     for name in "plain.dump", "scaled.lammpstrj", "dump.unwrapped", "data.sphere":
         assert_same(packing, name)
     assert "too few digits" in run("analyze short.dump")["stderr"]
     assert "radius or diameter" in run("analyze sizeless.dump", code=2)["error"]
-    for name in "tilted.dump", "tilted.data":
-        assert "tilted" in run("analyze", name, code=2)["error"].removeprefix(name)
 
 
 def test_numpy(packing):

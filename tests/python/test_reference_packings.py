@@ -34,7 +34,8 @@ def test_values(name):
     n, pressure, residual, contacts, xx, xy, *survivors = EXPECTED[name]
     path, walled = granma(name), name.startswith("walls")
     report = run("analyze", path, "--walls x" * walled)
-    assert (report["n"], report["contacts"], report["stderr"]) == (n, contacts, "")
+    assert (report["n"], report["contacts"]) == (n, contacts)
+    assert "above 1" in report["stderr"] if report["packing_fraction"] > 1 else report["stderr"] == ""
     assert report["pressure"] == approx(pressure, rel=1e-7)
     assert report["force_residual"] == approx(residual, rel=0.04, abs=2e-14)
     assert (report["fabric_xx"], report["fabric_xy"]) == approx((xx, xy), abs=1e-6)

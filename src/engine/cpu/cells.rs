@@ -52,7 +52,7 @@ impl<const D: usize> Cells<D> {
         let coordinates = std::array::from_fn(|axis| column(&grains, |grain| positions[grain][axis]));
         let farthest =
             coordinates.iter().flatten().map(|it: &f32| it.abs().to_bits()).max().map_or(0.0, f32::from_bits);
-        let extent = f64::from(farthest) + 2.0 * space.longest_side();
+        let extent = f64::from(farthest) + if space.is_tilted() { 4.0 } else { 2.0 } * space.longest_side();
         let radii = column(&grains, |grain| radii[grain]);
         Self {
             classes,

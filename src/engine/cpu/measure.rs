@@ -27,7 +27,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let [mut largest_force_squared, mut largest_torque_squared, mut travel_squared] = [V::zero(); 3];
-        let mut virial = Vectors::<V, D>::zero();
+        let [mut virial, mut shear_virial] = [Vectors::<V, D>::zero(); 2];
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
@@ -41,7 +41,10 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 work = (pairs.force_ratio * pairs.overlap_ratio).mul_add(pairs.distance_squared, work);
                 pair_virial = pairs.force_ratio.mul_add(pairs.distance_squared, pair_virial);
                 virial = virial.add_product(pairs.separation * pairs.force_ratio, pairs.separation);
+                shear_virial = shear_virial.add_shear_product(pairs.separation * pairs.force_ratio, pairs.separation);
                 if let Some(spring) = self.springs.get(row) {
+                    shear_virial =
+                        shear_virial.add_shear_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
                     reaction = reaction - Vectors::load(spring);
                     virial = virial.add_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
                     torque = torque
@@ -74,6 +77,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             kinetic_energy: lane_sum(kinetic),
             net_force_squares: lane_sum(squares),
             virial: virial.lane_sums(),
+            shear_virial: shear_virial.lane_sums(),
             largest_force_squared: lane_peak(largest_force_squared),
             largest_torque_squared: lane_peak(largest_torque_squared),
             travel_squared: lane_peak(travel_squared),

@@ -5,7 +5,7 @@ use super::lanes::WIDTH;
 use super::list::CHUNK_BLOCKS;
 use super::probe::{Probe, Probed};
 use super::scene::Scene;
-use super::vectors::field_from;
+use super::vectors::{KernelStrain, field_from};
 use super::{System, run_all};
 use crate::engine::Minimisation;
 use crate::engine::conjugate::{BoxRelax, Products, SearchLine};
@@ -33,7 +33,10 @@ impl<const D: usize> System<D> {
         };
         let chunks = self.list.chunks();
         for taken in 0..steps {
-            let (law, strain) = (self.anchor.model.law, self.strain.to_f32());
+            let (law, mut strain) = (self.anchor.model.law, KernelStrain::of(self.strain));
+            if minimisation.free_tilts {
+                strain.shear.get_or_insert_default();
+            }
             let scene = Scene { law, displacements: &self.displacements, strain };
             let probes = chunks.iter().zip(self.forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
                 scene,

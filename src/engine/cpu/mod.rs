@@ -30,7 +30,7 @@ use self::lanes::{Kernel, Row, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::scene::Scene;
-use self::vectors::{Field, Points, field_from, field_values, point_values, points_from};
+use self::vectors::{Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
@@ -40,7 +40,7 @@ use super::thermo::Sums;
 use super::{Anchoring, Dynamics, Engine, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
-use crate::model::space::{Strain, Vector, to_f64};
+use crate::model::space::{Affine, Strain, to_f64};
 
 /// Fewer chunks than this are not worth a hand-over to another thread.
 const CHUNKS_PER_TASK: usize = 2;
@@ -82,8 +82,14 @@ impl<const D: usize> Engine for Cpu<D> {
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
         let system = self.loaded();
         system.move_anchor();
-        if anchoring.scale != Vector::repeat(1.0) {
-            system.anchor.stretch(&anchoring.scale);
+        system
+            .anchor
+            .positions
+            .iter_mut()
+            .zip(anchoring.nudges)
+            .for_each(|(position, &nudge)| *position += to_f64(nudge));
+        if anchoring.map != Affine::IDENTITY || !anchoring.nudges.is_empty() {
+            system.anchor.map(&anchoring.map);
         }
         if !system.anchor.is_finite() {
             return Err(unstable());
@@ -273,8 +279,11 @@ impl<const D: usize> System<D> {
             if dissipative {
                 std::mem::swap(&mut self.velocities, old_velocities);
             }
-            let scene =
-                Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: strain.to_f32() };
+            let scene = Scene {
+                law: self.anchor.model.law,
+                displacements: &self.displacements,
+                strain: KernelStrain::of(strain),
+            };
             let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
             let mut springs = &mut self.springs[..];
             let kernels = (chunks.iter())
@@ -298,8 +307,11 @@ impl<const D: usize> System<D> {
     }
 
     fn measure(&self) -> Thermo {
-        let scene =
-            Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: self.strain.to_f32() };
+        let scene = Scene {
+            law: self.anchor.model.law,
+            displacements: &self.displacements,
+            strain: KernelStrain::of(self.strain),
+        };
         let (chunks, mut springs) = (self.list.chunks(), &self.springs[..]);
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,

@@ -3,7 +3,7 @@
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
-use super::vectors::{Block, Vectors, lane_peak, lane_sum};
+use super::vectors::{Block, KernelStrain, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
 use crate::engine::conjugate::Products;
 use crate::model::contact::Law;
@@ -46,9 +46,11 @@ impl<const D: usize> Kernel for Probe<'_, D> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> Probed {
-        // A copy for the usual law has no branch in its inner loop.
-        match self.scene.law {
-            Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.probe::<V>(),
+        // The copies for the usual cases have no branch in their inner loops, or none for shear.
+        let unsheared = Scene { strain: KernelStrain { shear: None, ..self.scene.strain }, ..self.scene };
+        match (self.scene.law, self.scene.strain.shear) {
+            (Law::Hooke, None) => Self { scene: Scene { law: Law::Hooke, ..unsheared }, ..self }.probe::<V>(),
+            (_, None) => Self { scene: unsheared, ..self }.probe::<V>(),
             _ => self.probe::<V>(),
         }
     }
@@ -61,7 +63,8 @@ impl<const D: usize> Probe<'_, D> {
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut force_direction, mut base_direction, mut force_force, mut force_base, mut base_base] = [V::zero(); 5];
         let [mut force_peak, mut base_peak, mut direction_peak] = [V::zero(); 3];
-        let [mut twice_virial, mut net_force, mut net_base_force] = [Vectors::<V, D>::zero(); 3];
+        let [mut twice_virial, mut twice_shear_virial, mut net_force, mut net_base_force] =
+            [Vectors::<V, D>::zero(); 4];
         for (block, stored_force) in self.forces.iter_mut().enumerate() {
             let index = chunk.first_block + block;
             V::prefetch(chunk.anchor_forces, block + 2);
@@ -72,7 +75,11 @@ impl<const D: usize> Probe<'_, D> {
             for (row, pair_shift) in pair_buffer.rows(&scene, chunk, block, displacement) {
                 let pairs = Pairs::new(&scene, chunk, row, pair_shift);
                 reaction = pairs.add_reaction(reaction);
-                twice_virial = twice_virial.add_product(pairs.separation * pairs.force_ratio, pairs.anchor_separation);
+                let force = pairs.separation * pairs.force_ratio;
+                twice_virial = twice_virial.add_product(force, pairs.anchor_separation);
+                if scene.strain.shear.is_some() {
+                    twice_shear_virial = twice_shear_virial.add_shear_product(force, pairs.anchor_separation);
+                }
             }
             if let Some(walls) = chunk.walls.get(block) {
                 let walls = WallLoad::new(&scene, walls, displacement);
@@ -102,6 +109,7 @@ impl<const D: usize> Probe<'_, D> {
             force_base: lane_sum(force_base),
             base_base: lane_sum(base_base),
             virial: twice_virial.lane_sums() / 2.0,
+            shear_virial: twice_shear_virial.lane_sums() / 2.0,
             force_peak: lane_peak(force_peak),
             base_peak: lane_peak(base_peak),
             direction_peak: lane_peak(direction_peak),

@@ -4,7 +4,7 @@ use super::contact::closed_part;
 use super::lanes::{Lanes, Row};
 use super::law;
 use super::list::{Chunk, Slots, Walls};
-use super::vectors::{Vectors, prefetch_points};
+use super::vectors::{KernelStrain, Vectors, prefetch_points};
 use crate::model::contact::Law;
 
 /// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
@@ -15,7 +15,7 @@ pub(super) const ROWS_AHEAD: usize = 16;
 pub(super) struct Scene<'a> {
     pub law: Law,
     pub displacements: &'a [Row],
-    pub strain: [f32; 3],
+    pub strain: KernelStrain,
 }
 
 pub(super) struct Pairs<V, const D: usize> {
@@ -66,7 +66,7 @@ impl<V: Lanes, const D: usize> PairBuffer<V, D> {
         for (slots, pair_shift) in slots.iter().zip(&mut self.0) {
             V::prefetch(std::slice::from_ref(slots), ROWS_AHEAD);
             let anchor_separation = Vectors::load(&slots.separation);
-            let shift = pair_shift.shift.add_product(Vectors::splat(scene.strain), anchor_separation);
+            let shift = pair_shift.shift.add_strained(&scene.strain, anchor_separation);
             // 1 − r₀/r = (r² − r₀²)/(r² + r r₀).
             let (stretch, before) = (
                 shift.dot(shift.add_scaled(V::splat(2.0), anchor_separation)),
@@ -138,7 +138,7 @@ impl<V: Lanes, const D: usize> WallLoad<V, D> {
     #[inline(always)]
     fn add(&mut self, scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) {
         let distance = radius - V::load(depth);
-        let retreat = V::splat(scene.strain[axis]).mul_add(distance, inward * displacement);
+        let retreat = V::splat(scene.strain.stretch[axis]).mul_add(distance, inward * displacement);
         let depth = closed_part(V::load(depth), V::splat(-1.0), retreat);
         let force = law::wall_force(scene.law, depth, radius);
         self.force_change.0[axis] = inward.mul_add(force.change, self.force_change.0[axis]);

@@ -3,7 +3,22 @@
 use std::ops::{Add, Mul, Sub};
 
 use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
-use crate::model::space::Vector;
+use crate::model::space::{Strain, Vector};
+
+/// A strain or its rate, as the kernels take it.
+#[derive(Clone, Copy)]
+pub(super) struct KernelStrain {
+    pub stretch: [f32; 3],
+    /// `None` spares the kernels all work on shear.
+    pub shear: Option<[f32; 3]>,
+}
+
+impl KernelStrain {
+    pub fn of(strain: Strain) -> Self {
+        let [stretch, shear] = strain.to_f32();
+        Self { stretch, shear: strain.has_shear().then_some(shear) }
+    }
+}
 
 /// The vectors of sixteen consecutive grains, component by component.
 pub(super) type Block<const D: usize> = [Row; D];
@@ -140,6 +155,31 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
     #[inline(always)]
     pub fn add_product(self, a: Self, b: Self) -> Self {
         by_axis!(axis => a.0[axis].mul_add(b.0[axis], self.0[axis]))
+    }
+
+    /// self + ε × other.
+    #[inline(always)]
+    pub fn add_strained(self, strain: &KernelStrain, other: Self) -> Self {
+        let mut sum = self.add_product(Self::splat(strain.stretch), other);
+        if let Some([xy, xz, yz]) = strain.shear {
+            sum.0[0] = V::splat(xy).mul_add(other.0[1], sum.0[0]);
+            if D == 3 {
+                sum.0[0] = V::splat(xz).mul_add(other.0[D - 1], sum.0[0]);
+                sum.0[1] = V::splat(yz).mul_add(other.0[D - 1], sum.0[1]);
+            }
+        }
+        sum
+    }
+
+    /// self + (a_x b_y, a_x b_z, a_y b_z). In 2D there is only the first.
+    #[inline(always)]
+    pub fn add_shear_product(mut self, a: Self, b: Self) -> Self {
+        self.0[0] = a.0[0].mul_add(b.0[1], self.0[0]);
+        if D == 3 {
+            self.0[1] = a.0[0].mul_add(b.0[D - 1], self.0[1]);
+            self.0[D - 1] = a.0[1].mul_add(b.0[D - 1], self.0[D - 1]);
+        }
+        self
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use super::contact::{NormalLoad, advance_history};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Pairs, ROWS_AHEAD, Scene, WallLoad};
-use super::vectors::{Block, Vectors, lane_peak, prefetch_points};
+use super::vectors::{Block, KernelStrain, Vectors, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
 use crate::model::contact::{Friction, Law};
 use crate::model::grain::inertia_factor;
@@ -149,13 +149,13 @@ impl<const D: usize> Verlet<'_, D> {
         displacement: Vectors<V, D>,
         velocity: Vectors<V, D>,
     ) -> Load<V, D> {
-        let closing_rate = Vectors::splat((self.dynamics.strain_rate * -1.0).to_f32());
+        let closing_rate = KernelStrain::of(self.dynamics.strain_rate * -1.0);
         let dashpot = V::splat(self.dynamics.normal_dashpot as f32);
         let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
         for (row, pair_shift) in pair_buffer.rows(&self.scene, self.chunk, block, displacement) {
             let relative = velocity - Vectors::gather(old_velocities, &pair_shift.0.neighbors);
             let pairs = Pairs::new(&self.scene, self.chunk, row, pair_shift);
-            let relative = relative.add_product(closing_rate, pairs.anchor_separation);
+            let relative = relative.add_strained(&closing_rate, pairs.anchor_separation);
             let damping_ratio = dashpot * relative.dot(pairs.separation) / pairs.distance_squared;
             reaction = pairs
                 .add_reaction(reaction)
@@ -177,7 +177,7 @@ impl<const D: usize> Verlet<'_, D> {
     ) -> Load<V, D> {
         let Dynamics { time_step, normal_dashpot, tangential_dashpot, strain_rate, .. } = *self.dynamics;
         let old_velocities = self.old_velocities.unwrap_or_default();
-        let closing_rate = Vectors::splat((strain_rate * -1.0).to_f32());
+        let closing_rate = KernelStrain::of(strain_rate * -1.0);
         let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
         // A loop that only fetches keeps many cache misses in flight at once.
         for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
@@ -188,7 +188,7 @@ impl<const D: usize> Verlet<'_, D> {
             pair_buffer.rows(&self.scene, self.chunk, block, displacement).zip(&*rates)
         {
             let pairs = Pairs::new(&self.scene, self.chunk, row, pair_shift);
-            let relative = relative.add_product(closing_rate, pairs.anchor_separation);
+            let relative = relative.add_strained(&closing_rate, pairs.anchor_separation);
             let distance = pairs.distance_squared.sqrt();
             let normal = pairs.separation * (V::one() / distance);
             let approach = relative.dot(normal);

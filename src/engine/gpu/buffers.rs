@@ -98,7 +98,8 @@ impl Buffers {
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
-            ("partials", TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
+            // The shear virial has a second set.
+            ("partials", 2 * TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
             // Two vectors each, and no more clusters above the leaves than leaves.
             ("clusters", 4 * strides.vector * grains.div_ceil(CLUSTER)),
             ("counters", counters),
@@ -112,6 +113,14 @@ impl Buffers {
             ("history", 0),
         ];
         words.into_iter().try_for_each(|(name, words)| self.reserve(name, words))
+    }
+
+    /// Changes to the shaders that know of shear, until the next load. The buffers are the same.
+    pub fn allow_shear(&mut self) {
+        if let Some(variant) = self.variant.as_mut().filter(|variant| !variant.shear) {
+            variant.shear = true;
+            self.bound.clear();
+        }
     }
 
     /// Makes a buffer at least this long. A buffer that grows loses its content.

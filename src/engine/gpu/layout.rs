@@ -86,7 +86,12 @@ pub(super) struct Params {
     pub bath_momentum: f32,
     pub bath_noise: f32,
     pub size_classes: u32,
-    pub padding: u32,
+    pub free_tilts: u32,
+    pub shear_rate: [f32; 4],
+    pub scale_shear: [f32; 4],
+    pub load_factors: [f32; 4],
+    pub tilts: [Axis; 3],
+    pub slides: [[i64; 2]; 25],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -100,6 +105,8 @@ pub(super) struct Arguments {
     pub length: u32,
     pub noise_key: u32,
     pub partner_bits: u32,
+    pub shear: [f32; 4],
+    pub next_shear: [f32; 4],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -115,6 +122,16 @@ pub(super) struct Sums {
     pub largest_force_squared: f32,
     pub largest_torque_squared: f32,
     pub travel_squared: f32,
+    pub shear_virial: [f32; 4],
+}
+
+/// A `vec3` with the word that follows it.
+pub(super) fn widened([x, y, z]: [f32; 3]) -> [f32; 4] {
+    [x, y, z, 0.0]
+}
+
+pub(super) fn narrowed([x, y, z, _]: [f32; 4]) -> [f32; 3] {
+    [x, y, z]
 }
 
 impl From<Sums> for thermo::Sums {
@@ -126,6 +143,7 @@ impl From<Sums> for thermo::Sums {
             kinetic_energy: sums.kinetic_energy.into(),
             net_force_squares: sums.net_force_squares.into(),
             virial: to_f64(sums.virial),
+            shear_virial: to_f64(narrowed(sums.shear_virial)),
             largest_force_squared: sums.largest_force_squared.into(),
             largest_torque_squared: sums.largest_torque_squared.into(),
             travel_squared: sums.travel_squared.into(),
@@ -138,6 +156,7 @@ impl From<Sums> for thermo::Sums {
 #[repr(C)]
 pub(super) struct Control {
     pub line: SearchLine,
+    pub shear: [f32; 4],
     pub strain: [f32; 3],
     pub halt_at: u32,
     pub sums: Sums,

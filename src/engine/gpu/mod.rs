@@ -14,7 +14,9 @@ pub use self::adapter::{Adapter, adapters};
 pub(super) use self::buffers::expected_bytes;
 
 use self::buffers::{Buffers, Dispatch};
-use self::layout::{Arguments, Control, GROUP, LOOPS_CUT, MOST_CLASSES, MOST_PARTIALS, Params, SLICE, UNSTABLE};
+use self::layout::{
+    Arguments, Control, GROUP, LOOPS_CUT, MOST_CLASSES, MOST_PARTIALS, Params, SLICE, UNSTABLE, narrowed, widened,
+};
 use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
@@ -24,7 +26,7 @@ use crate::error::{Error, Result, require};
 use crate::gpu::{Choice, Session};
 use crate::model::cells::{Grid, SizeClass};
 use crate::model::contact::Model;
-use crate::model::space::{Space, Strain};
+use crate::model::space::{SHEAR_AXES, Space, Strain, Vector};
 
 pub(super) fn engine(choice: Choice, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
     Ok(Box::new(Gpu::new(Session::open(choice)?, grains, dim)?))
@@ -66,20 +68,32 @@ impl Engine for Gpu {
     }
 
     fn anchor(&mut self, anchoring: &Anchoring) -> Result<()> {
-        let Anchoring { skin, scale, .. } = *anchoring;
+        let Anchoring { skin, nudges, map, .. } = *anchoring;
         let (system, buffers) = self.loaded();
-        let strain = system.total_strain(&scale);
+        let strain = system.total_strain(&map);
         let space = system.space.strained(&strain);
         if !space.volume().is_finite() {
             return Err(unstable());
         }
         space.require_room(f64::from(system.params.largest_diameter))?;
-        let fits_fixed_point =
-            strain.size() < 0.5 && space.longest_side() / system.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
+        if !nudges.is_empty() {
+            system.nudge(buffers, nudges)?;
+        }
+        // The device wraps a point by a few sides at most.
+        let slides_little = SHEAR_AXES
+            .into_iter()
+            .zip(&strain.shear)
+            .all(|([along, across], shear)| shear.abs() * system.space.width(across) <= 0.25 * space.width(along));
+        let fits_fixed_point = strain.size() < 0.5
+            && slides_little
+            && space.longest_side() / system.quantum < 2f64.powi(FIXED_POINT_BITS + 1);
         if !fits_fixed_point {
             let mut state = system.snapshot(buffers)?;
-            state.packing.stretch(&scale);
+            state.packing.map(&map);
             return if state.packing.is_finite() { self.load(state, skin) } else { Err(unstable()) };
+        }
+        if strain.has_shear() || map.shear != Vector::zeros() {
+            buffers.allow_shear();
         }
         if system.model.friction.is_some() {
             system.save_history(buffers)?;
@@ -205,8 +219,13 @@ impl System {
     }
 
     fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
+        if dynamics.strain_rate.has_shear() {
+            buffers.allow_shear();
+        }
+        let [stretch_rate, shear_rate] = dynamics.strain_rate.to_f32();
         self.params = Params {
-            strain_rate: dynamics.strain_rate.to_f32(),
+            strain_rate: stretch_rate,
+            shear_rate: widened(shear_rate),
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
             braking: dynamics.braking as f32,
@@ -223,11 +242,10 @@ impl System {
         .collect();
         let halves = [self.current, self.params.grains - self.current];
         let argument_rows: Vec<Arguments> = (0..=steps as usize)
-            .map(|step| Arguments {
-                strain: strains[step + 1].to_f32(),
-                next_strain: strains[step + 2].to_f32(),
-                current: halves[step % 2],
-                ..self.arguments(step as u32)
+            .map(|step| {
+                let [[strain, shear], [next_strain, next_shear]] = [1, 2].map(|ahead| strains[step + ahead].to_f32());
+                let ([shear, next_shear], current) = ([shear, next_shear].map(widened), halves[step % 2]);
+                Arguments { strain, next_strain, shear, next_shear, current, ..self.arguments(step as u32) }
             })
             .collect();
         let Dynamics { time_step, strain_rate, .. } = *dynamics;
@@ -259,11 +277,16 @@ impl System {
         if minimisation.restart {
             self.line = SearchLine::default();
         }
+        if minimisation.free_tilts {
+            buffers.allow_shear();
+        }
         let heated = minimisation.bath.map(|bath| bath.update()).unwrap_or_default();
         self.params = Params {
             strain_per_length: self.box_scale.strain_per_length(minimisation) as f32,
             free_axes: minimisation.free_axes.map(f32::from),
             load: (minimisation.pressure * self.space.volume()) as f32,
+            load_factors: widened(minimisation.load_excess.map(|excess| (1.0 + excess) as f32)),
+            free_tilts: u32::from(minimisation.free_tilts),
             independent: u32::from(minimisation.independent),
             preconditioned: u32::from(minimisation.preconditioned),
             // The preconditioner wants a sum over each cluster, so each gets a workgroup.
@@ -284,7 +307,7 @@ impl System {
             [self.summing(Stage::Probe, arguments), decide, self.per_grain(Stage::Descend, arguments)]
         };
         let control = self.run_batch(buffers, &argument_rows, (0..steps as usize).flat_map(step).collect())?;
-        self.strain = Strain::from_f32(control.strain);
+        self.strain = Strain::from_f32([control.strain, narrowed(control.shear)]);
         self.line = control.line;
         let stale = control.halt_at <= steps;
         Ok(if stale { Outcome::Stale(control.steps_taken) } else { Outcome::Done(self.thermo(&control)) })
@@ -302,7 +325,8 @@ impl System {
             self.summing(Stage::Measure, steps),
             Dispatch { stage: Stage::Total, threads: 1, arguments: steps },
         ]);
-        let start = Control { line: self.line, strain: self.strain.to_f32(), halt_at: u32::MAX, ..Control::default() };
+        let [strain, shear] = self.strain.to_f32();
+        let start = Control { line: self.line, strain, shear: widened(shear), halt_at: u32::MAX, ..Control::default() };
         buffers.write("params", 0, &[self.params])?;
         // The faults of the last rebuild have not been read yet, so they stay.
         buffers.write("control", 0, &bytemuck::bytes_of(&start)[..std::mem::offset_of!(Control, faults)])?;

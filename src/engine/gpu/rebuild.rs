@@ -1,12 +1,12 @@
 //! Has the device fold the displacements into the anchor and build its cell and neighbour lists.
 
 use super::buffers::{Buffers, Dispatch, LONGEST_LIST};
-use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides};
+use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides, widened};
 use super::{Stage, System, check_faults};
 use crate::engine::Anchoring;
 use crate::error::{Error, Result};
 use crate::model::cells::{self, SizeClass, bucket_count};
-use crate::model::space::{Strain, Vector, to_f32};
+use crate::model::space::{Affine, Strain, padded, to_f32};
 
 /// The bits that the longest listed separation fills before it is squared: just under 62, so that rounding cannot carry
 /// it over.
@@ -22,14 +22,14 @@ const SCAN_SLICES: usize = 3;
 const WORD: f64 = (1u64 << 32) as f64;
 
 impl System {
-    /// The strain from the anchor to the current state multiplied by `scale`.
-    pub(super) fn total_strain(&self, scale: &Vector) -> Strain {
-        self.strain.rounded().then_scaled(scale)
+    /// The strain from the anchor to the image of the current state.
+    pub(super) fn total_strain(&self, map: &Affine) -> Strain {
+        self.strain.rounded().then(map)
     }
 
     /// The springs must be in `history`, each grain's entries `history_stride` apart.
     pub(super) fn rebuild(&mut self, buffers: &mut Buffers, anchoring: &Anchoring, history_stride: u32) -> Result<()> {
-        self.describe_anchor(anchoring.skin, &anchoring.scale);
+        self.describe_anchor(anchoring.skin, &anchoring.map);
         self.params.history_stride = history_stride;
         let params = self.params;
         let slices = params.grains.div_ceil(SLICE);
@@ -114,29 +114,46 @@ impl System {
         self.params.neighbor_counters = bucket_count(&grids) as u32 + 1;
     }
 
-    fn describe_anchor(&mut self, skin: f64, scale: &Vector) {
-        let strain = self.total_strain(scale);
+    fn describe_anchor(&mut self, skin: f64, map: &Affine) {
+        let strain = self.total_strain(map);
         self.space = self.space.strained(&strain);
         self.strain = Strain::ZERO;
-        let strain = strain.diagonal();
         self.prepared = None;
         self.describe_grids(skin);
-        self.params.axes = std::array::from_fn(|axis| Axis {
-            side: self.to_fixed(self.space.width(axis)),
-            strain: (strain[axis].abs() * 2f64.powi(64)) as u64,
-            shrinks: u32::from(strain[axis] < 0.0),
-            periodic: u32::from(self.space.wraps(axis)),
+        let described = |length: f64, strain: f64, wraps: bool| Axis {
+            side: self.to_fixed(length),
+            strain: (strain.abs() * 2f64.powi(64)) as u64,
+            shrinks: u32::from(strain < 0.0),
+            periodic: u32::from(wraps),
             ..Axis::default()
-        });
+        };
+        let (space, tilt) = (self.space, padded::<f64>(self.space.tilt()));
+        let axes = std::array::from_fn(|axis| described(space.width(axis), strain.stretch[axis], space.wraps(axis)));
+        let tilts = std::array::from_fn(|plane| described(tilt[plane], strain.shear[plane], true));
+        (self.params.axes, self.params.tilts, self.params.slides) = (axes, tilts, slides(&axes, &tilts));
         let params = &mut self.params;
         // The search rounds the low word of a separation to f32.
         let margin = 4.0 * f64::from(f32::EPSILON) * WORD * self.quantum;
         let longest_pair = f64::from(params.largest_diameter) + skin + 2.0 * margin;
         params.lift = (LIFTED_BITS - (longest_pair / self.quantum).log2()).clamp(0.0, 31.0) as u32;
-        (params.skin, params.scale, params.margin) = (skin as f32, to_f32(scale), margin as f32);
+        (params.skin, params.margin) = (skin as f32, margin as f32);
+        (params.scale, params.scale_shear) = (to_f32(&map.scale), widened(to_f32(&map.shear)));
         params.cursor_counters = params.neighbor_counters + params.grains;
         params.slice_counters = params.cursor_counters + params.grains;
     }
+}
+
+/// How far the images of the box that are −2 to 2 sides away along y and z have slid along x and y, by half a side at most.
+/// Opposite images slide by exactly opposite lengths.
+fn slides(axes: &[Axis; 3], tilts: &[Axis; 3]) -> [[i64; 2]; 25] {
+    let ([side_x, side_y, _], [xy, xz, yz]) = [axes, tilts].map(|all| all.map(|it| i128::from(it.side))).into();
+    let sides_in = |length: i128, side: i128| (length + length.signum() * (side / 2)) / side.max(1);
+    std::array::from_fn(|place| {
+        let [rows, layers] = [place % 5, place / 5].map(|digit| digit as i128 - 2);
+        let rows_back = sides_in(layers * yz, side_y);
+        let along_x = (rows - rows_back) * xy + layers * xz;
+        [along_x - sides_in(along_x, side_x) * side_x, layers * yz - rows_back * side_y].map(|length| length as i64)
+    })
 }
 
 /// For each round of a bitonic sort of so many keys, the bits in which the places that it compares differ.

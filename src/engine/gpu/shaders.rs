@@ -4,6 +4,7 @@ use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN
 use crate::engine::{FORCE_GAIN, bath, conjugate, multilevel, order};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
+use crate::model::space::SHRINKAGE_PER_SHEAR;
 
 /// What the shaders are specialised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,12 +13,15 @@ pub(super) struct Variant {
     pub law: Law,
     pub friction: bool,
     pub walls: bool,
+    /// Whether the box may be tilted, and a strain may have shear.
+    pub shear: bool,
 }
 
 impl Variant {
     pub fn of(packing: &Packing) -> Self {
         let Packing { space, model, .. } = packing;
-        Self { dim: space.dim, law: model.law, friction: model.friction.is_some(), walls: space.has_walls() }
+        let friction = model.friction.is_some();
+        Self { dim: space.dim, law: model.law, friction, walls: space.has_walls(), shear: space.is_tilted() }
     }
 
     fn prelude(self) -> String {
@@ -43,10 +47,12 @@ impl Variant {
             ("LONGEST_MOVE", conjugate::LONGEST_MOVE),
             ("LONGEST_STRAIN", conjugate::LONGEST_STRAIN),
             ("CLUSTER_MOBILITY", multilevel::CLUSTER_MOBILITY as f32),
+            ("SHRINKAGE_PER_SHEAR", SHRINKAGE_PER_SHEAR as f32),
         ];
+        let switches = [("FRICTION", self.friction), ("WALLS", self.walls), ("SHEAR", self.shear)];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
-            .chain([format!("const FRICTION = {};\nconst WALLS = {};\n", self.friction, self.walls)])
+            .chain(switches.iter().map(|(name, value)| format!("const {name} = {value};\n")))
             .collect()
     }
 }

@@ -13,14 +13,20 @@ use crate::engine::{Backend, Opened, Pool, Stepper};
 use crate::model::contact::Law;
 
 fn variants() -> impl Iterator<Item = Variant> {
-    (0..8).flat_map(|bits| {
-        Law::ALL.map(|law| Variant { dim: 2 + bits % 2, law, friction: bits & 2 != 0, walls: bits & 4 != 0 })
+    (0..16).flat_map(|bits| {
+        Law::ALL.map(|law| Variant {
+            dim: 2 + bits % 2,
+            law,
+            friction: bits & 2 != 0,
+            walls: bits & 4 != 0,
+            shear: bits & 8 != 0,
+        })
     })
 }
 
 /// The size of a WGSL struct, and the offsets of its members.
 fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
-    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true });
+    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true, shear: true });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
     let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
@@ -40,13 +46,14 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Params: axes grids strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
         tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
-        preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes);
-    compare!(Arguments: strain index next_strain current start length noise_key partner_bits);
-    compare!(SearchLine: box_force step box_direction retreats);
+        preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
+        shear_rate scale_shear load_factors tilts slides);
+    compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
+    compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
-    compare!(Control: line strain halt_at sums update steps_taken faults giants longest_list);
+    compare!(Control: line shear strain halt_at sums update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
-        largest_torque_squared travel_squared);
+        largest_torque_squared travel_squared shear_virial);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
         let strides = Strides::new(dim);
@@ -109,7 +116,8 @@ fn glslang_compiles_the_hlsl() {
     for ((dim, law, friction, walls), stage) in
         variants.into_iter().flat_map(|it| Stage::ALL.iter().map(move |stage| (it, stage)))
     {
-        let module = naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls })).unwrap();
+        let module =
+            naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls, shear: walls })).unwrap();
         let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
         let mut text = String::new();
         let translated =

@@ -11,7 +11,7 @@ use crate::engine::state::{field, swap_spin_axes};
 use crate::engine::{Anchoring, State};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
-use crate::model::space::{Vector, padded, to_f32, to_f64};
+use crate::model::space::{Affine, Vector, padded, to_f32, to_f64};
 use crate::support::groups::Groups;
 
 impl System {
@@ -50,7 +50,7 @@ impl System {
         if packing.model.friction.is_some() {
             write_springs(buffers, packing)?;
         }
-        system.rebuild(buffers, &Anchoring { skin, scale: Vector::repeat(1.0), exact: true }, 1)?;
+        system.rebuild(buffers, &Anchoring { skin, nudges: &[], map: Affine::IDENTITY, exact: true }, 1)?;
         Ok(system)
     }
 
@@ -81,6 +81,13 @@ impl System {
             directions: field(search[grains..].iter().copied()),
             line: self.line,
         })
+    }
+
+    pub(super) fn nudge(&self, buffers: &Buffers, nudges: &[[f32; 3]]) -> Result<()> {
+        let current = self.current as usize;
+        let moved = self.read_vectors(buffers, "displacements", current, nudges.len())?;
+        let sum = |grain: usize| std::array::from_fn(|axis| moved[grain][axis] + nudges[grain][axis]);
+        self.write_vectors(buffers, "displacements", current..current + nudges.len(), sum)
     }
 
     fn rates_per_grain(&self) -> usize {

@@ -6,6 +6,7 @@ mod friction;
 mod lammps;
 mod response;
 mod shapes;
+mod tilt;
 mod twins;
 
 use rand::{RngExt, SeedableRng};

@@ -24,6 +24,8 @@ fn the_gpu_minimiser_takes_the_same_steps_as_the_cpu() {
         steppers.iter_mut().for_each(|stepper| stepper.load(start.clone()).unwrap());
         let free_axes = [true, true, dim == 3];
         let motion = Motion::Minimise(Minimisation {
+            free_tilts: false,
+            load_excess: [0.0; 3],
             pressure: 0.01,
             free_axes,
             independent,

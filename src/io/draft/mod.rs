@@ -5,7 +5,7 @@ mod space;
 
 use rayon::slice::ParallelSliceMut;
 
-pub(super) use self::space::{Bounds, sides_of_lattice, tilted};
+pub(super) use self::space::Bounds;
 use super::ReadOptions;
 use super::reading::{Reading, Source};
 use crate::error::{Result, bad_input, require, require_unit};
@@ -20,6 +20,8 @@ pub(crate) struct Draft {
     pub format: String,
     pub dim: Option<usize>,
     pub sides: [Option<f64>; 3],
+    /// xy, xz and yz, as the file has them.
+    pub tilt: [f64; 3],
     /// What the format calls the sides, for a message about one that is missing.
     pub side_names: Option<[&'static str; 3]>,
     /// The lowest corner of the box in the file's coordinates. It has been taken off the positions.
@@ -53,6 +55,7 @@ pub(crate) struct Draft {
     pub mass_by_volume: bool,
     pub fixed_axes: [bool; 3],
     pub independent_sides: bool,
+    pub shear_stabilized: bool,
     /// In a format that holds trajectories: the frame that was read, and how many there are.
     pub frame: Option<(usize, usize)>,
     pub origin: Origin,
@@ -112,7 +115,7 @@ impl Draft {
         if self.is_overridden {
             // What the file certifies is another system.
             (self.target, self.tolerance, self.min_contacts) = (None, None, None);
-            (self.independent_sides, self.is_unjammed) = (false, false);
+            (self.independent_sides, self.shear_stabilized, self.is_unjammed) = (false, false, false);
             self.origin = Origin::default();
         }
         require_memory_to_analyse(self.radii.len(), space.dim, &model)?;
@@ -121,7 +124,9 @@ impl Draft {
         if packing.model.friction.is_some() {
             packing.set_springs(std::mem::take(&mut self.springs))?;
         }
-        let Self { target, tolerance, is_unjammed, min_contacts, fixed_axes, independent_sides, .. } = *self;
+        let Self {
+            target, tolerance, is_unjammed, min_contacts, fixed_axes, independent_sides, shear_stabilized, ..
+        } = *self;
         let origin = std::mem::take(&mut self.origin);
         let mut record = Record {
             target,
@@ -130,6 +135,7 @@ impl Draft {
             min_contacts,
             fixed_axes,
             independent_sides,
+            shear_stabilized,
             origin,
             ..packing.into()
         };

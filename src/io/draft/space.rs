@@ -1,10 +1,12 @@
 //! The dimension, the box and the boundaries of a packing that is being read.
 
+use nalgebra::Matrix3;
+
 use super::Draft;
-use crate::error::{Error, Result, bad_input, require};
+use crate::error::{Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::reading::Source;
-use crate::model::space::{AXIS_NAMES, Space, padded};
+use crate::model::space::{AXIS_NAMES, Space, Vector, padded};
 
 /// Grains whose heights differ by less than this share of a diameter are one layer.
 const LEVEL: f64 = 1e-4;
@@ -14,23 +16,34 @@ const UPRIGHT: f64 = 1e-13;
 /// The low and high end of each axis.
 pub(in crate::io) type Bounds = [[f64; 2]; 3];
 
-pub(in crate::io) fn tilted(place: &str) -> Error {
-    bad_input!("{place}: the box is tilted (triclinic), and only rectangular boxes can be read")
-}
-
-/// The sides of a box that is given as two or three vectors, one after another. A side of 0 is not stated.
-pub(in crate::io) fn sides_of_lattice(vectors: &[f64], place: &str) -> Result<[Option<f64>; 3]> {
-    require!(matches!(vectors.len(), 4 | 9), "{place}: the lattice is not nine numbers; mend it");
-    let dim = vectors.len().isqrt();
-    let longest = vectors.iter().fold(0.0, |longest, component| component.abs().max(longest));
-    let is_upright = |(index, component): (usize, &f64)| index % (dim + 1) == 0 || component.abs() <= UPRIGHT * longest;
-    if !vectors.iter().enumerate().all(is_upright) {
-        return Err(tilted(place));
-    }
-    Ok(std::array::from_fn(|axis| vectors.get(axis * (dim + 1)).copied().filter(|&side| side != 0.0)))
-}
-
 impl Draft {
+    /// From two or three edges, one after another. An edge of 0 is not stated. Where the first does not lie along x, or
+    /// the second in the xy-plane, the positions that have been read are turned with the box.
+    pub(in crate::io) fn set_lattice(&mut self, edges: &[f64], place: &str) -> Result<()> {
+        let is_sound = matches!(edges.len(), 4 | 9) && edges.iter().all(|component| component.is_finite());
+        require!(is_sound, "{place}: the lattice is not nine finite numbers; mend it");
+        let dim = edges.len().isqrt();
+        let mut cell = Matrix3::from_fn(|axis, edge| if axis.max(edge) < dim { edges[edge * dim + axis] } else { 0.0 });
+        let rounding = UPRIGHT * cell.amax();
+        if [cell.m21, cell.m31, cell.m32].iter().any(|component| component.abs() > rounding) {
+            require!(
+                !self.positions.is_empty(),
+                "{place}: the first edge of the box does not lie along x; turn it there"
+            );
+            let (a, b) = (cell.column(0).normalize(), cell.column(1));
+            let c = a.cross(&b).normalize();
+            let c = if c.dot(&cell.column(2)) < 0.0 { -c } else { c };
+            let turn = Matrix3::from_columns(&[a, (b - a * a.dot(&b)).normalize(), c]).transpose();
+            require!(turn.iter().all(|it| it.is_finite()), "{place}: the edges of the lattice span no box; mend them");
+            self.positions.iter_mut().for_each(|position| *position = (turn * Vector::from(*position)).into());
+            self.warnings.push("the packing is turned, so that the first edge of its box lies along x".into());
+            cell = turn * cell;
+        }
+        self.sides = std::array::from_fn(|axis| Some(cell[(axis, axis)]).filter(|&side| side != 0.0));
+        self.tilt = [cell.m12, cell.m13, cell.m23];
+        Ok(())
+    }
+
     /// Takes the corner off the positions, which must all have been read.
     pub(in crate::io) fn set_corner(&mut self, corner: [f64; 3]) {
         let old = self.corner.replace(corner).unwrap_or_default();
@@ -55,7 +68,20 @@ impl Draft {
         let walls = self.prefer("walls", options.walls, stated).unwrap_or_default();
         let boundaries = walls.map(|wall| if wall { "walls" } else { "periodic" });
         self.reading.note("boundaries", &boundaries[..dim], Source::of(options.walls.is_some(), stated.is_some()));
-        (0..3).filter(|&axis| walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)
+        let space = (0..3).filter(|&axis| walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
+        self.settle_tilt(space, options.tilt.as_deref())
+    }
+
+    fn settle_tilt(&mut self, upright: Space, given: Option<&[f64]>) -> Result<Space> {
+        let own = self.tilt.map(|tilt| if tilt.abs() <= UPRIGHT * upright.longest_side() { 0.0 } else { tilt });
+        let stated = Some(&own[..upright.tilt().len()]).filter(|own| own.iter().any(|&tilt| tilt != 0.0));
+        let space = self.prefer("tilt", given, stated).map_or(Ok(upright), |tilt| upright.with_tilt(tilt))?;
+        if given.or(stated).is_some() {
+            self.reading.note("tilt", space.tilt(), Source::of(given.is_some(), true));
+            // A file that states no tilt certifies an upright box.
+            self.is_overridden |= stated.is_none() && space.is_tilted();
+        }
+        Ok(space)
     }
 
     fn settle_dim(&mut self, options: &ReadOptions) -> Result<usize> {

@@ -9,10 +9,11 @@ use std::io::Write;
 pub(super) use self::container::MAGIC;
 use self::container::{Chunk, chunks, damaged, write_chunks};
 use super::binary::{Storage, doubles};
-use super::draft::{Draft, single_resolution, tilted};
+use super::draft::{Draft, single_resolution};
 use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
 use crate::model::record::Record;
+use crate::model::space::padded;
 
 const MOST_TYPES: usize = 1 << 20;
 const BOX: &str = "configuration/box";
@@ -23,23 +24,46 @@ const SHAPES: &str = "particles/type_shapes";
 const EXACT_MASSES: &str = "log/particles/grainpack/mass";
 const EXACT_GRAINS: &str = "log/particles/grainpack/position_and_radius";
 const EXACT_BOX: &str = "log/grainpack/box";
+const EXACT_TILT: &str = "log/grainpack/tilt";
 const NOTES: &str = "log/grainpack/model";
 
-fn centred(position: [f64; 3], sides: [f64; 3]) -> [f32; 3] {
-    std::array::from_fn(|axis| (position[axis] - sides[axis] / 2.0) as f32)
+/// From a corner of the box to its middle.
+fn middle([x, y, z]: [f64; 3], [xy, xz, yz]: [f64; 3]) -> [f64; 3] {
+    [x + xy + xz, y + yz, z].map(|length| length / 2.0)
+}
+
+fn centred(position: [f64; 3], middle: [f64; 3]) -> [f32; 3] {
+    std::array::from_fn(|axis| (position[axis] - middle[axis]) as f32)
+}
+
+/// As the schema has it, with each tilt over the height of its edge.
+fn box_chunk([x, y, z]: [f64; 3], [xy, xz, yz]: [f64; 3]) -> [f32; 6] {
+    let over = |tilt: f64, height: f64| if tilt == 0.0 { 0.0 } else { tilt / height };
+    [x, y, z, over(xy, y), over(xz, z), over(yz, z)].map(|number| number as f32)
 }
 
 pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
     let packing = &record.packing;
     let singles = |values: &mut dyn Iterator<Item = f32>| values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>();
     let sides: [f64; 3] = packing.space.lengths().into();
-    let grains =
-        || packing.positions.iter().map(|&position| <[f64; 3]>::from(packing.space.wrap(position))).zip(&packing.radii);
+    let tilt: [f64; 3] = padded(packing.space.tilt());
+    let grains = || {
+        packing
+            .positions
+            .iter()
+            .map(|&position| <[f64; 3]>::from(packing.space.wrap_into_cell(position)))
+            .zip(&packing.radii)
+    };
     let mut chunks = vec![
         ("configuration/dimensions", Storage::U8, 1, vec![packing.space.dim as u8]),
-        (BOX, Storage::F32, 1, singles(&mut sides.iter().map(|&side| side as f32).chain([0.0; 3]))),
+        (BOX, Storage::F32, 1, singles(&mut box_chunk(sides, tilt).into_iter())),
         (COUNT, Storage::U32, 1, (packing.len() as u32).to_le_bytes().to_vec()),
-        (POSITIONS, Storage::F32, 3, singles(&mut grains().flat_map(|(position, _)| centred(position, sides)))),
+        (
+            POSITIONS,
+            Storage::F32,
+            3,
+            singles(&mut grains().flat_map(|(position, _)| centred(position, middle(sides, tilt)))),
+        ),
         ("particles/diameter", Storage::F32, 1, singles(&mut packing.radii.iter().map(|radius| (2.0 * radius) as f32))),
         (EXACT_BOX, Storage::F64, 1, doubles(sides)),
         (NOTES, Storage::U8, 1, notes::describe(record).into_bytes()),
@@ -48,6 +72,9 @@ pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
     if !record.has_unit_masses() {
         chunks.push((MASSES, Storage::F32, 1, singles(&mut record.grain_masses().map(|mass| mass as f32))));
         chunks.push((EXACT_MASSES, Storage::F64, 1, doubles(record.grain_masses())));
+    }
+    if packing.space.is_tilted() {
+        chunks.push((EXACT_TILT, Storage::F64, 1, doubles(tilt)));
     }
     write_chunks(out, &chunks)
 }
@@ -133,11 +160,11 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
     let [x, y, z, xy, xz, yz] = frame.numbers(BOX).unwrap_or_else(|| vec![1.0, 1.0, 1.0, 0.0, 0.0, 0.0])[..] else {
         return Err(damaged());
     };
-    if [xy, xz, yz].iter().any(|tilt| tilt.is_nan() || tilt.abs() > f64::from(f32::EPSILON)) {
-        return Err(tilted(BOX));
-    }
     let dim = if z == 0.0 || frame.numbers("configuration/dimensions") == Some(vec![2.0]) { 2 } else { 3 };
     let mut sides = [x, y, if dim == 2 { 0.0 } else { z }];
+    // What rounding leaves of cos 90° is no tilt.
+    let length = |ratio: f64, height: f64| if ratio.abs() <= f64::from(f32::EPSILON) { 0.0 } else { ratio * height };
+    draft.tilt = [length(xy, y), length(xz, sides[2]), length(yz, sides[2])];
     let centres = frame.numbers(POSITIONS).ok_or_else(|| bad_input!("{POSITIONS} is missing"))?;
     let centres: &[[f64; 3]] = centres.as_chunks().0;
     let diameters = frame.diameters(centres.len(), options, &mut draft.warnings)?;
@@ -153,20 +180,23 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
         [EXACT_GRAINS, EXACT_BOX, EXACT_MASSES].map(|name| frame.numbers(name).unwrap_or_default());
     let (exact_grains, exact_sides): (&[[f64; 4]], [f64; 3]) =
         (exact_grains.as_chunks().0, exact_sides.try_into().unwrap_or_default());
-    let log_holds = exact_sides.map(|side| f64::from(side as f32)) == sides
+    let exact_tilt: [f64; 3] = frame.numbers(EXACT_TILT).unwrap_or_default().try_into().unwrap_or_default();
+    let log_holds = box_chunk(exact_sides, exact_tilt).map(f64::from) == [x, y, sides[2], xy, xz, yz]
         && [centres.len(), diameters.len()] == [exact_grains.len(); 2]
         && exact_grains.iter().zip(centres.iter().zip(&diameters)).all(|(&[x, y, z, radius], (centre, &diameter))| {
-            centred([x, y, z], exact_sides).map(f64::from) == *centre && f64::from((2.0 * radius) as f32) == diameter
+            centred([x, y, z], middle(exact_sides, exact_tilt)).map(f64::from) == *centre
+                && f64::from((2.0 * radius) as f32) == diameter
         });
     if log_holds {
-        sides = exact_sides;
+        (sides, draft.tilt) = (exact_sides, exact_tilt);
         (draft.positions, draft.radii) = exact_grains.iter().map(|&[x, y, z, radius]| ([x, y, z], radius)).unzip();
     } else {
         // The box may be f32 beside f64 centres, and is then exact only if its sides are round numbers.
         let is_box_rough = frame.is_single(BOX) && sides.iter().any(|side| side.to_bits().trailing_zeros() < 36);
         draft.resolution = (frame.is_single(POSITIONS) || is_box_rough).then(|| single_resolution(centres));
+        let middle = middle(sides, draft.tilt);
         draft.positions =
-            centres.iter().map(|centre| std::array::from_fn(|axis| centre[axis] + sides[axis] / 2.0)).collect();
+            centres.iter().map(|centre| std::array::from_fn(|axis| centre[axis] + middle[axis])).collect();
         draft.radii = diameters.iter().map(|diameter| diameter / 2.0).collect();
     }
     if exact_masses.iter().map(|&mass| f64::from(mass as f32)).eq(draft.masses.iter().copied()) {
@@ -175,7 +205,7 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
     notes::apply(&frame.find(NOTES).map(|chunk| String::from_utf8_lossy(chunk.bytes)).unwrap_or_default(), &mut draft)?;
     (draft.dim, draft.sides) = (Some(dim), sides.map(Some));
     draft.sides[2].take_if(|_| dim == 2);
-    draft.corner = Some(sides.map(|side| -side / 2.0));
+    draft.corner = Some(middle(sides, draft.tilt).map(|length| -length));
     draft.arrays = "particles/position and particles/diameter".into();
     Ok(draft)
 }

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use super::style::{self, IMAGE_FLAGS};
-use super::{bounds_of, require_upright, settle};
+use super::{bounds_of, general_triclinic, settle};
 use crate::error::{Result, bad_input, require};
-use crate::io::draft::{Bounds, Draft, tilted};
+use crate::io::draft::{Bounds, Draft};
 use crate::io::table::Header;
 use crate::io::text::{Text, TextLine};
 use crate::io::{ReadOptions, notes};
 use crate::model::grain::grain_volume;
 use crate::model::record::Record;
-use crate::model::space::AXIS_NAMES;
+use crate::model::space::{AXIS_NAMES, padded};
 use crate::support::number::Number;
 
 pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
@@ -25,6 +25,10 @@ pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
     )?;
     for ([low, high], name) in bounds_of(packing).into_iter().zip(AXIS_NAMES) {
         writeln!(out, "{} {} {name}lo {name}hi", Number(low), Number(high))?;
+    }
+    if packing.space.is_tilted() {
+        let [xy, xz, yz] = padded(packing.space.tilt()).map(Number);
+        writeln!(out, "{xy} {xz} {yz} xy xz yz")?;
     }
     writeln!(out, "\nAtoms # sphere\n")?;
     let grains = packing.positions().iter().zip(&packing.radii).zip(record.grain_masses());
@@ -52,6 +56,7 @@ pub(in crate::io) fn recognises(text: Text, is_named: bool) -> bool {
 pub(super) struct Preamble<'a> {
     count: usize,
     pub bounds: Bounds,
+    tilt: [f64; 3],
     /// What the header counts of grains that are no spheres.
     pub other_shapes: Option<&'a str>,
     pub has_bonds: bool,
@@ -61,7 +66,7 @@ pub(super) struct Preamble<'a> {
 }
 
 fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamble<'a>> {
-    let (mut count, mut bounds) = (None, [None, None, Some([-0.5, 0.5])]);
+    let (mut count, mut tilt, mut bounds) = (None, [0.0; 3], [None, None, Some([-0.5, 0.5])]);
     let (mut other_shapes, mut has_bonds, mut has_masses_by_type) = (None, false, false);
     let section = loop {
         let line =
@@ -72,10 +77,12 @@ fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamb
                 bounds[usize::from(name.as_bytes()[0] - b'x')] = Some([line.number(low)?, line.number(high)?]);
             }
             [xy, xz, yz, "xy", "xz", "yz"] => {
-                let ends = bounds[0].unwrap_or_default();
-                [xy, xz, yz].iter().try_for_each(|tilt| require_upright(line.place, line.number(tilt)?, ends))?;
+                tilt = [line.number(xy)?, line.number(xz)?, line.number(yz)?];
             }
-            [.., "yz" | "avec" | "bvec" | "cvec"] => return Err(tilted(&format!("line {}", line.place))),
+            [.., "yz"] => {
+                return Err(bad_input!("line {}: expected three tilts before `xy xz yz`; mend it", line.place));
+            }
+            [.., "avec" | "bvec" | "cvec"] => return Err(general_triclinic(line.place)),
             [number, shapes @ ("ellipsoids" | "bodies" | "lines" | "triangles")] if number != "0" => {
                 other_shapes = Some(shapes);
             }
@@ -89,7 +96,7 @@ fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamb
     let [Some(x), Some(y), Some(z)] = bounds else {
         return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`; add it"));
     };
-    Ok(Preamble { count, bounds: [x, y, z], other_shapes, has_bonds, has_masses_by_type, section })
+    Ok(Preamble { count, bounds: [x, y, z], tilt, other_shapes, has_bonds, has_masses_by_type, section })
 }
 
 fn is_row(line: &TextLine) -> bool {
@@ -133,6 +140,7 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
             masses.filter_map(|row| Some((*row.words().first()?, row.words().get(1)?.parse().ok()?))).collect();
         draft.masses = rows.map(|row| by_type.get(row.words()[column]).copied().unwrap_or(f64::NAN)).collect();
     }
+    draft.tilt = preamble.tilt;
     settle(&mut draft, preamble.bounds)?;
     Ok(draft)
 }

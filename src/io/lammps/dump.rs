@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::iter::Peekable;
 
-use super::{bounds_of, require_upright, settle};
+use super::{bounds_of, general_triclinic, settle};
 use crate::error::{Result, bad_input, require};
 use crate::io::ReadOptions;
-use crate::io::draft::{Draft, tilted};
+use crate::io::draft::{Bounds, Draft};
 use crate::io::table::Header;
 use crate::io::text::{Text, TextLine};
 use crate::model::network::Network;
-use crate::model::space::AXIS_NAMES;
+use crate::model::space::{AXIS_NAMES, padded};
 use crate::support::number::Number;
 
 const ITEM: &str = "ITEM:";
@@ -19,8 +19,13 @@ const ITEM: &str = "ITEM:";
 pub(crate) fn write(out: &mut impl Write, network: &Network, masses: Option<&[f64]>, step: u64) -> std::io::Result<()> {
     let packing = network.packing;
     let [x, y, z] = packing.space.periodic_axes().map(|periodic| if periodic { "pp" } else { "ff" });
-    writeln!(out, "ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{}\nITEM: BOX BOUNDS {x} {y} {z}", packing.len())?;
-    bounds_of(packing).iter().try_for_each(|&[low, high]| writeln!(out, "{} {}", Number(low), Number(high)))?;
+    let (tilt, is_tilted) = (padded(packing.space.tilt()), packing.space.is_tilted());
+    writeln!(out, "ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{}", packing.len())?;
+    writeln!(out, "ITEM: BOX BOUNDS {}{x} {y} {z}", if is_tilted { "xy xz yz " } else { "" })?;
+    for (([low, high], [below, above]), tilt) in bounds_of(packing).into_iter().zip(overhangs(tilt)).zip(tilt) {
+        write!(out, "{} {}", Number(low + below), Number(high + above))?;
+        if is_tilted { writeln!(out, " {}", Number(tilt)) } else { writeln!(out) }?;
+    }
     writeln!(out, "ITEM: ATOMS id type x y z radius coordination{}", if masses.is_some() { " mass" } else { "" })?;
     for (grain, coordination) in network.coordination().into_iter().enumerate() {
         let ([x, y, z], radius) = (packing.positions()[grain].map(Number), Number(packing.radii[grain]));
@@ -61,7 +66,7 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
                     line.place
                 ));
             }
-            Some(["BOX", "BOUNDS", "abc", ..]) => return Err(tilted(&format!("line {}", line.place))),
+            Some(["BOX", "BOUNDS", "abc", ..]) => return Err(general_triclinic(line.place)),
             Some(["BOX", "BOUNDS", ..]) => {
                 boxed = value().zip(value()).zip(value()).map(|((x, y), z)| (line, [x, y, z]))
             }
@@ -81,13 +86,27 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
     Ok(None)
 }
 
-fn ends(line: TextLine) -> Result<[f64; 2]> {
-    let ([low, high] | [low, high, _]) = line.words()[..] else {
-        return Err(bad_input!("line {}: expected the two ends of the box", line.place));
-    };
-    let ends = [line.number(low)?, line.number(high)?];
-    line.words().get(2).map_or(Ok(()), |tilt| require_upright(line.place, line.number(tilt)?, ends))?;
-    Ok(ends)
+/// How far the bounds of a dump, which enclose the tilted box, lie beyond its ends.
+fn overhangs([xy, xz, yz]: [f64; 3]) -> Bounds {
+    [[xy.min(0.0) + xz.min(0.0), xy.max(0.0) + xz.max(0.0)], [yz.min(0.0), yz.max(0.0)], [0.0; 2]]
+}
+
+/// The ends of the box, and its tilt.
+fn read_box(lines: [TextLine; 3]) -> Result<(Bounds, [f64; 3])> {
+    let (mut bounds, mut tilt) = (Bounds::default(), [0.0; 3]);
+    for (axis, line) in lines.into_iter().enumerate() {
+        let ([low, high] | [low, high, _]) = line.words()[..] else {
+            return Err(bad_input!("line {}: expected the two ends of the box", line.place));
+        };
+        bounds[axis] = [line.number(low)?, line.number(high)?];
+        tilt[axis] = line.words().get(2).map_or(Ok(0.0), |tilt| line.number(tilt))?;
+    }
+    bounds
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(overhangs(tilt).as_flattened())
+        .for_each(|(end, overhang)| *end -= overhang);
+    Ok((bounds, tilt))
 }
 
 /// Renames the best column for each axis as that axis, and returns which of them are scaled to the box.
@@ -175,12 +194,19 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
         }
     }
     let frame = frames.swap_remove(draft.choose_whole_frame(frames.len(), broken, options)?);
-    let bounds = [ends(frame.ends[0])?, ends(frame.ends[1])?, ends(frame.ends[2])?];
+    let (bounds, tilt @ [xy, xz, yz]) = read_box(frame.ends)?;
     let (header, are_scaled) = header(frame.columns, options, &mut draft.warnings)?;
     header.read_lines(frame.rows.take(frame.count), 0, &mut draft)?;
+    require!(
+        tilt == [0.0; 3] || are_scaled[0] == are_scaled[1] && (are_scaled[1] == are_scaled[2] || draft.dim == Some(2)),
+        "line {}: in a tilted box, the coordinates must be all scaled or none; dump x y z",
+        frame.columns.place
+    );
     for (axis, [low, high]) in bounds.into_iter().enumerate().filter(|&(axis, _)| are_scaled[axis]) {
-        draft.positions.iter_mut().for_each(|position| position[axis] = low + position[axis] * (high - low));
+        let slide = |[_, y, z]: [f64; 3]| [xy * y + xz * z, yz * z, 0.0][axis];
+        draft.positions.iter_mut().for_each(|it| it[axis] = low + it[axis] * (high - low) + slide(*it));
     }
+    draft.tilt = tilt;
     let [low, high] = bounds[0];
     draft.resolution = draft.resolution.map(|resolution| resolution * if are_scaled[0] { high - low } else { 1.0 });
     read_boundaries(frame.boundaries, &mut draft)?;

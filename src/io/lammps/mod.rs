@@ -4,8 +4,8 @@ pub(crate) mod data;
 pub(crate) mod dump;
 mod style;
 
-use super::draft::{Bounds, Draft, sides_of_lattice};
-use crate::error::{Result, bad_input};
+use super::draft::{Bounds, Draft};
+use crate::error::{Error, Result, bad_input};
 use crate::model::packing::{Packing, picked};
 
 /// LAMMPS wants a 2D box to straddle z = 0.
@@ -41,7 +41,6 @@ fn settle(draft: &mut Draft, bounds: Bounds) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a tilt factor that is more than rounding.
-fn require_upright(line: usize, tilt: f64, [low, high]: [f64; 2]) -> Result<()> {
-    sides_of_lattice(&[high - low, 0.0, tilt, high - low], &format!("line {line}")).map(drop)
+fn general_triclinic(line: usize) -> Error {
+    bad_input!("line {line}: the box is a general triclinic one; write the file without triclinic/general")
 }

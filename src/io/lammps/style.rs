@@ -77,8 +77,8 @@ fn stated_names<'a>(
     };
     let unnamed = || {
         bad_input!(
-            "line {}: the atom_style is not stated or not known, so the columns are unclear; name them, as in `columns = \
-             id,type,diameter,density,x,y,z`",
+            "line {}: the atom_style is not stated or not known, so the columns are unclear; write `Atoms # sphere` if \
+             that is the style, or name them, as in `columns = id,type,diameter,density,x,y,z`",
             section.place
         )
     };

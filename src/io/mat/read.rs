@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::decode::decode;
 use super::value::{Fields, Value};
-use super::{FORMAT_VERSION, POSITIONS, SIDES};
+use super::{POSITIONS, SIDES, TILTED_FORMAT_VERSION};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::binary::index;
@@ -16,7 +16,7 @@ use crate::io::draft::{Draft, single_resolution};
 use crate::model::contact::{Law, Tangential};
 use crate::model::packing::Spring;
 use crate::model::record::{Origin, Target};
-use crate::model::space::Vector;
+use crate::model::space::{Vector, padded};
 
 /// The variables in which one generation of scripts keeps a packing.
 struct Naming {
@@ -53,7 +53,7 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
         is_own.update(|is_own| is_own || name == "scalFormatVersion");
         is_small(name)
             || (is_grains(name) && !is_own.get())
-            || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides")
+            || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides" | "vecTilt")
     })?;
     if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file, options) }
 }
@@ -93,7 +93,7 @@ fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
 
 fn read_own(file: &Fields) -> Result<Draft> {
     let version = file.scalar("scalFormatVersion")?;
-    require!(version <= FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
+    require!(version <= TILTED_FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
     let Some(Value::Struct(state)) = file.get("sFullState") else { return Err(missing("sFullState")) };
     let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
     let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
@@ -109,6 +109,7 @@ fn read_own(file: &Fields) -> Result<Draft> {
             .map(Target::Pressure)
             .or(positive("scalVirialTarget")?.map(Target::VirialPressure)),
         tolerance: positive("scalTolerance")?,
+        shear_stabilized: positive("boolShearStabilized")?.is_some(),
         is_unjammed: positive("boolUnjammed")?.is_some(),
         mass: file.optional("scalMass")?,
         mass_by_volume: positive("boolMassByVolume")?.is_some(),
@@ -152,6 +153,7 @@ fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming, is_sized: bool
     Ok(Draft {
         dim: if has_z { depth.map(|_| 3) } else { Some(2) },
         sides: [file.optional(side_names[0])?, file.optional(side_names[1])?, depth],
+        tilt: file.get("vecTilt").map_or(Ok([0.0; 3]), |_| file.vector("vecTilt").map(padded))?,
         side_names: Some(*side_names),
         positions: (0..count).map(|grain| std::array::from_fn(|axis| coordinate(grain, axis))).collect(),
         radii: columns[axes..].iter().flat_map(|column| column.1).map(|diameter| diameter / 2.0).collect(),

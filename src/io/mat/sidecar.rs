@@ -47,6 +47,9 @@ pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_t
     state.set("mu", model.friction.map_or(0.0, |friction| friction.coefficient));
     state.set("gammaNormal", gamma_normal);
     state.set("gammaTang", gamma_tangential);
+    if space.is_tilted() {
+        state.set("vecTilt", Value::column(space.tilt().iter().copied()));
+    }
     state.set("M", record.mass);
     let inertia = |&radius: &f64| inertia_factor(space.dim) * record.mass_of(radius) * radius * radius;
     state.set("vecRadius", Value::column(radii.iter().copied()));

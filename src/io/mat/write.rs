@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::encode::save;
 use super::value::{Fields, LARGEST_DATA, Value};
-use super::{FORMAT_VERSION, POSITIONS, SIDES};
+use super::{FORMAT_VERSION, POSITIONS, SIDES, TILTED_FORMAT_VERSION};
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
 use crate::model::contact::{Law, Tangential, customary_diameter};
@@ -57,9 +57,12 @@ fn variables(record: &Record) -> Result<Fields> {
     };
     // The version comes first and the full state last, so that a file cut between two variables is found out.
     let mut file = Fields::default();
-    file.set("scalFormatVersion", FORMAT_VERSION);
+    file.set("scalFormatVersion", if space.is_tilted() { TILTED_FORMAT_VERSION } else { FORMAT_VERSION });
     file.0.extend(grain_fields(&kept).0);
     SIDES.iter().zip(space.sides()).for_each(|(name, &side)| file.set(name, side));
+    if space.is_tilted() {
+        file.set("vecTilt", Value::column(space.tilt().iter().copied()));
+    }
     file.set("K", model.stiffness);
     file.set("P_target", pressure_target);
     file.set("scalPressure", summary.pressure);
@@ -92,6 +95,9 @@ fn variables(record: &Record) -> Result<Fields> {
     );
     file.set("scalMass", record.mass);
     file.set("boolMassByVolume", Value::Logicals(vec![record.mass_by_volume]));
+    if record.shear_stabilized {
+        file.set("boolShearStabilized", Value::Logicals(vec![true]));
+    }
     if record.is_unjammed {
         file.set("boolUnjammed", Value::Logicals(vec![true]));
     }

@@ -35,7 +35,13 @@ pub(super) fn write(out: &mut impl Write, record: &Record, separator: char) -> s
     let packing = &record.packing;
     let dim = packing.space.dim;
     let sides = packing.space.sides().iter().zip(AXIS_NAMES).map(|(&side, name)| format!("L{name}={} ", Number(side)));
-    writeln!(out, "# {}{}", sides.collect::<String>(), notes::describe(record))?;
+    writeln!(
+        out,
+        "# {}{}{}",
+        sides.collect::<String>(),
+        notes::describe_tilt(&packing.space),
+        notes::describe(record)
+    )?;
     // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
     write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
     let masses = record.listed_masses();

@@ -2,7 +2,7 @@
 
 use super::rows::{Separator, starts_with_numbers};
 use crate::error::{Result, bad_input};
-use crate::io::draft::{Draft, sides_of_lattice};
+use crate::io::draft::Draft;
 use crate::io::notes;
 use crate::io::text::{Text, TextLine};
 
@@ -19,7 +19,7 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     // The two vectors of jambashbulk's box.
     let vector = |key: &str| notes::value_of(text, key).and_then(numbers).filter(|vector| vector.len() == 2);
     if let Some((first, second)) = vector("l1").zip(vector("l2")) {
-        draft.sides = sides_of_lattice(&[first, second].concat(), &format!("line {place}"))?;
+        draft.set_lattice(&[first, second].concat(), &format!("line {place}"))?;
     }
     match notes::apply_above_table(text, draft) {
         Err(error) if text.trim_start_matches('"').starts_with('#') => {

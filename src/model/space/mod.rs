@@ -2,9 +2,10 @@
 
 mod shape;
 mod strain;
+mod tilt;
 
 pub(crate) use self::shape::Shape;
-pub(crate) use self::strain::Strain;
+pub(crate) use self::strain::{Affine, SHEAR_AXES, SHRINKAGE_PER_SHEAR, Strain, shear_product};
 
 use crate::error::{Result, require, require_positive};
 
@@ -13,7 +14,7 @@ pub(crate) type Vector = nalgebra::Vector3<f64>;
 
 pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 
-/// A rectangular box in two or three dimensions, with a corner at the origin.
+/// A box in two or three dimensions, with a corner at the origin. It is rectangular unless it is [tilted](Self::with_tilt).
 ///
 /// ```
 /// let channel = grainpack::Space::periodic(&[100.0, 7.0])?.with_walls(0)?;
@@ -25,6 +26,8 @@ pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 pub struct Space {
     pub(crate) dim: usize,
     sides: Vector,
+    /// xy, xz and yz.
+    tilt: Vector,
     periodic: [bool; 3],
 }
 
@@ -37,7 +40,7 @@ impl Space {
             require_positive(&format!("the box side along {name}"), *side)?;
         }
         let sides = Vector::from_fn(|axis, _| sides.get(axis).copied().unwrap_or(0.0));
-        Ok(Self { dim, sides, periodic: [true; 3] })
+        Ok(Self { dim, sides, tilt: Vector::zeros(), periodic: [true; 3] })
     }
 
     /// The same box with flat, frictionless walls at both ends of `axis` (0 is x).
@@ -49,6 +52,7 @@ impl Space {
             AXIS_NAMES.get(axis).unwrap_or(&'?')
         );
         self.periodic[axis] = false;
+        self.require_upright_walls()?;
         Ok(self)
     }
 
@@ -77,7 +81,7 @@ impl Space {
         self.sides
     }
 
-    /// The distance between the two faces across each axis, which is the room for grains and cells. 0 for z in 2D.
+    /// The distance between the faces of the rectangle across each axis, which is the room for grains and cells. 0 for z in 2D.
     pub(crate) fn width(&self, axis: usize) -> f64 {
         self.sides[axis]
     }
@@ -117,31 +121,40 @@ impl Space {
     /// Moves a point into [0, L) on every periodic axis.
     #[inline]
     pub(crate) fn wrap(&self, mut point: Vector) -> Vector {
-        for axis in 0..self.dim {
+        for axis in (0..self.dim).rev() {
             let side = self.sides[axis];
             if self.periodic[axis] && !(0.0..side).contains(&point[axis]) {
                 // A tiny negative coordinate rounds to the side itself.
-                point[axis] = point[axis].rem_euclid(side) % side;
+                let inside = point[axis].rem_euclid(side) % side;
+                if self.is_tilted() {
+                    point -= self.edge(axis) * ((point[axis] - inside) / side).round();
+                }
+                point[axis] = inside;
             }
         }
         point
     }
 
-    /// From a point to its image so many sides away along each axis.
+    /// From a point to its image so many edges away along each axis.
     #[inline]
     pub(crate) fn image_shift(&self, image: [i8; 3]) -> Vector {
         self.point_at(&Vector::from(image.map(f64::from)))
     }
 
-    /// The sides along each axis that a shift between two images spans.
+    /// The edges along each axis that a shift between two images spans.
     pub(crate) fn image_of(&self, shift: &Vector) -> [i64; 3] {
-        std::array::from_fn(|axis| if axis < self.dim { (shift[axis] / self.sides[axis]).round() as i64 } else { 0 })
+        let (mut rest, mut image) = (*shift, [0; 3]);
+        for axis in (0..self.dim).rev() {
+            let edges = (rest[axis] / self.sides[axis]).round();
+            (rest, image[axis]) = (rest - self.edge(axis) * edges, edges as i64);
+        }
+        image
     }
 
     /// The point with these fractional coordinates.
     #[inline]
     pub(crate) fn point_at(&self, fractions: &Vector) -> Vector {
-        self.sides.component_mul(fractions)
+        Affine { scale: self.sides, shear: self.tilt }.apply(fractions)
     }
 
     /// How far a grain reaches into the wall at 0 and the wall at L; negative for a gap.
@@ -154,12 +167,21 @@ impl Space {
     }
 
     pub(crate) fn strained(self, strain: &Strain) -> Self {
-        Self { sides: self.sides + strain.displacement(&self.sides), ..self }
+        self.with_edges(|_, edge| edge + strain.displacement(&edge))
+    }
+
+    pub(crate) fn mapped(self, map: &Affine) -> Self {
+        self.with_edges(|_, edge| map.apply(&edge))
+    }
+
+    /// The box of so many copies along each edge.
+    pub(crate) fn repeated(self, counts: [usize; 3]) -> Self {
+        self.with_edges(|axis, edge| edge * counts[axis] as f64)
     }
 
     /// The box with each side multiplied by its factor.
     pub(crate) fn stretched(self, factors: &Vector) -> Self {
-        Self { sides: self.sides.component_mul(factors), ..self }
+        self.mapped(&Affine::scaling(*factors))
     }
 
     /// Those that stretch this box into the other.
@@ -168,7 +190,7 @@ impl Space {
     }
 
     pub(crate) fn is_finite(&self) -> bool {
-        self.sides.iter().all(|side| side.is_finite())
+        self.sides.iter().chain(&self.tilt).all(|length| length.is_finite())
     }
 
     /// Refuses a box in which a grain of this diameter would touch its own image.

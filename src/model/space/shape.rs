@@ -15,7 +15,13 @@ impl Shape {
         let dim = proportions.len();
         let sides = Vector::from_fn(|axis, _| if axis < dim { fixed[axis].unwrap_or(proportions[axis]) } else { 0.0 });
         let free_axes = std::array::from_fn(|axis| axis < dim && fixed[axis].is_none());
-        Self { unscaled: Space { dim, sides, periodic }, free_axes }
+        Self { unscaled: Space { dim, sides, tilt: Vector::zeros(), periodic }, free_axes }
+    }
+
+    /// The same, tilted in proportion as this box is.
+    pub fn tilted_as(self, space: &Space) -> Self {
+        let tilt = space.stretched(&space.factors_to(&self.unscaled)).tilt;
+        Self { unscaled: Space { tilt, ..self.unscaled }, ..self }
     }
 
     pub fn dim(&self) -> usize {

@@ -1,52 +1,100 @@
 //! A uniform deformation of the box and of all positions in it.
+//!
+//! Both kinds here are upper triangular, so that the box's first edge stays along x and its second in the xy-plane.
+//! Their *shear* has the components xy, xz and yz: xy moves a point along x by so much of its y.
 
 use std::ops::{Add, AddAssign, Mul};
 
 use super::{Vector, to_f32, to_f64};
 
-/// ε in x → x + ε x, or its rate. So far it only stretches along the axes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Strain(Vector);
+/// The axes of each component of a shear or a tilt.
+pub(crate) const SHEAR_AXES: [[usize; 2]; 3] = [[0, 1], [0, 2], [1, 2]];
+/// Over the norm of a shear, the most by which it shortens any length. The exact bound is 1/√3.
+pub(crate) const SHRINKAGE_PER_SHEAR: f64 = 0.6;
 
-impl Strain {
-    pub const ZERO: Self = Self(Vector::new(0.0, 0.0, 0.0));
+fn sheared(shear: &Vector, point: &Vector) -> Vector {
+    Vector::new(shear.x * point.y + shear.y * point.z, shear.z * point.z, 0.0)
+}
 
-    pub fn along_axes(components: Vector) -> Self {
-        Self(components)
+/// a_x b_y, a_x b_z and a_y b_z.
+pub(crate) fn shear_product(a: &Vector, b: &Vector) -> Vector {
+    Vector::new(a.x * b.y, a.x * b.z, a.y * b.z)
+}
+
+/// x → F x, for a change of any size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Affine {
+    /// The diagonal of F.
+    pub scale: Vector,
+    pub shear: Vector,
+}
+
+impl Affine {
+    pub const IDENTITY: Self = Self::scaling(Vector::new(1.0, 1.0, 1.0));
+
+    pub const fn scaling(scale: Vector) -> Self {
+        Self { scale, shear: Vector::new(0.0, 0.0, 0.0) }
     }
 
+    #[inline]
+    pub fn apply(&self, point: &Vector) -> Vector {
+        point.component_mul(&self.scale) + sheared(&self.shear, point)
+    }
+}
+
+/// ε in x → x + ε x, or its rate. Unlike an [`Affine`], it keeps all digits of a small change.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Strain {
     /// ε_xx, ε_yy and ε_zz.
-    pub fn diagonal(&self) -> Vector {
-        self.0
+    pub stretch: Vector,
+    pub shear: Vector,
+}
+
+impl Strain {
+    pub const ZERO: Self = Self::along_axes(Vector::new(0.0, 0.0, 0.0));
+
+    pub const fn along_axes(stretch: Vector) -> Self {
+        Self { stretch, shear: Vector::new(0.0, 0.0, 0.0) }
+    }
+
+    pub fn has_shear(&self) -> bool {
+        self.shear != Vector::zeros()
     }
 
     /// ε x.
+    #[inline]
     pub fn displacement(&self, point: &Vector) -> Vector {
-        point.component_mul(&self.0)
+        point.component_mul(&self.stretch) + sheared(&self.shear, point)
     }
 
-    /// The largest share by which any length shrinks; 0 if none does.
+    /// No length shrinks by a larger share.
     pub fn shrinkage(&self) -> f64 {
-        -self.0.min().min(0.0)
+        SHRINKAGE_PER_SHEAR * self.shear.norm() - self.stretch.min().min(0.0)
     }
 
-    /// The largest share by which any length changes.
+    /// The largest component.
     pub fn size(&self) -> f64 {
-        self.0.amax()
+        self.stretch.amax().max(self.shear.amax())
     }
 
-    /// This strain, and then a multiplication along each axis.
-    pub fn then_scaled(&self, factors: &Vector) -> Self {
-        Self(self.0.zip_map(factors, |strain, factor| strain * factor + (factor - 1.0)))
+    /// This strain, and then the map.
+    pub fn then(&self, map: &Affine) -> Self {
+        let ([xy, xz, yz], stretch) = (self.shear.into(), self.stretch);
+        let [second, third] = [Vector::new(xy, 1.0 + stretch.y, 0.0), Vector::new(xz, yz, 1.0 + stretch.z)];
+        let [second, third] = [second, third].map(|column| map.apply(&column));
+        Self {
+            stretch: stretch.zip_map(&map.scale, |strain, factor| strain * factor + (factor - 1.0)),
+            shear: Vector::new(second.x, third.x, third.y),
+        }
     }
 
-    /// As the kernels take it.
-    pub fn to_f32(self) -> [f32; 3] {
-        to_f32(&self.0)
+    /// The stretch and the shear, as the kernels take them.
+    pub fn to_f32(self) -> [[f32; 3]; 2] {
+        [to_f32(&self.stretch), to_f32(&self.shear)]
     }
 
-    pub fn from_f32(components: [f32; 3]) -> Self {
-        Self(to_f64(components))
+    pub fn from_f32([stretch, shear]: [[f32; 3]; 2]) -> Self {
+        Self { stretch: to_f64(stretch), shear: to_f64(shear) }
     }
 
     /// As the kernels saw it.
@@ -59,13 +107,13 @@ impl Add for Strain {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
+        Self { stretch: self.stretch + other.stretch, shear: self.shear + other.shear }
     }
 }
 
 impl AddAssign for Strain {
     fn add_assign(&mut self, other: Self) {
-        self.0 += other.0;
+        *self = *self + other;
     }
 }
 
@@ -73,18 +121,6 @@ impl Mul<f64> for Strain {
     type Output = Self;
 
     fn mul(self, factor: f64) -> Self {
-        Self(self.0 * factor)
-    }
-}
-
-impl From<[f64; 3]> for Strain {
-    fn from(diagonal: [f64; 3]) -> Self {
-        Self(diagonal.into())
-    }
-}
-
-impl From<Strain> for [f64; 3] {
-    fn from(strain: Strain) -> Self {
-        strain.0.into()
+        Self { stretch: self.stretch * factor, shear: self.shear * factor }
     }
 }

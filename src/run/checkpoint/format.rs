@@ -52,6 +52,7 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, run_state: RunState, l
         run_state: run_state.into(),
         log_lengths,
         sides: space.sides().to_vec(),
+        tilt: space.tilt().to_vec(),
         periodic: space.periodic_axes(),
         search_line: state.line.into(),
         grains: radii.len(),
@@ -120,6 +121,7 @@ impl Reader<'_> {
     fn checkpoint(&mut self, version: u32, model: Model) -> Option<Checkpoint> {
         let header = self.header(version)?;
         let space = Space::periodic(&header.sides).ok()?.with_periodic_axes(header.periodic);
+        let space = if header.tilt.is_empty() { space } else { space.with_tilt(&header.tilt).ok()? };
         let positions = self.rows(header.grains, space.dim, padded)?;
         let (radii, masses) = (self.rows(header.grains, 1, |row| row[0])?, self.rows(header.grains, 1, |row| row[0])?);
         let mut packing = Packing::new(space, &positions, &radii, model).ok().filter(|packing| !packing.is_empty())?;

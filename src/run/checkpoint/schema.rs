@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine;
+use crate::model::space;
 use crate::protocol;
 
 pub(super) const VERSION: u32 = 2;
@@ -19,6 +20,8 @@ pub(super) struct Header {
     /// The bytes that each log held, by its name.
     pub log_lengths: BTreeMap<String, u64>,
     pub sides: Vec<f64>,
+    #[serde(default)]
+    pub tilt: Vec<f64>,
     pub periodic: [bool; 3],
     pub search_line: SearchLine,
     pub grains: usize,
@@ -83,17 +86,54 @@ stored!(struct Stepping = engine::StepperState {
     imbalance_at_load: f64,
 });
 
-stored!(struct SearchLine = engine::SearchLine {
-    box_force: [f32; 3],
-    step: f32,
-    box_direction: [f32; 3],
-    retreats: u32,
-});
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct SearchLine {
+    pub box_force: [f32; 3],
+    pub step: f32,
+    pub box_direction: [f32; 3],
+    pub retreats: u32,
+    pub shear_force: [f32; 3],
+    pub shear_direction: [f32; 3],
+}
+
+impl From<engine::SearchLine> for SearchLine {
+    fn from(own: engine::SearchLine) -> Self {
+        let engine::SearchLine { box_force, step, box_direction, retreats, shear_force, shear_direction, .. } = own;
+        Self { box_force, step, box_direction, retreats, shear_force, shear_direction }
+    }
+}
+
+impl From<SearchLine> for engine::SearchLine {
+    fn from(SearchLine { box_force, step, box_direction, retreats, shear_force, shear_direction }: SearchLine) -> Self {
+        Self { box_force, step, box_direction, retreats, shear_force, shear_direction, ..Self::default() }
+    }
+}
+
+/// The stretches, and then the shears.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Strain(f64, f64, f64, #[serde(default)] f64, #[serde(default)] f64, #[serde(default)] f64);
+
+impl From<space::Strain> for Strain {
+    fn from(space::Strain { stretch, shear }: space::Strain) -> Self {
+        Self(stretch.x, stretch.y, stretch.z, shear.x, shear.y, shear.z)
+    }
+}
+
+impl From<Strain> for space::Strain {
+    fn from(Strain(x, y, z, xy, xz, yz): Strain) -> Self {
+        Self { stretch: [x, y, z].into(), shear: [xy, xz, yz].into() }
+    }
+}
 
 stored!(struct Minimisation = engine::Minimisation {
     pressure: f64,
     free_axes: [bool; 3],
     independent: bool,
+    #[serde(default)]
+    free_tilts: bool,
+    #[serde(default)]
+    load_excess: [f64; 3],
     restart: bool,
     #[serde(default)]
     preconditioned: bool,
@@ -118,7 +158,7 @@ stored!(struct Dynamics = engine::Dynamics {
     normal_dashpot: f64,
     tangential_dashpot: f64,
     stop_free_grains: bool,
-    strain_rate: [f64; 3],
+    strain_rate: Strain,
 });
 
 stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat), Anneal(it: Anneal) });
@@ -154,6 +194,8 @@ stored!(struct Tuning = protocol::barostat::Tuning {
     gain_factor: f64,
     shape_factor: f64,
     last_stress_excess: [f64; 3],
+    #[serde(default)]
+    last_shear_stress: [f64; 3],
 });
 
 stored!(struct Brake = protocol::damping::Brake { peak_energy: f64, batches_since: u32 });

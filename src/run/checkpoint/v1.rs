@@ -116,8 +116,9 @@ impl From<Header> for schema::Header {
             run_state: schema::RunState { stepping, schedule: schedule.into(), failed_tests, restarts: 0 },
             log_lengths: ["thermo", "trajectory"].map(String::from).into_iter().zip(old.log_lengths).collect(),
             sides: old.sides,
+            tilt: Vec::new(),
             periodic: old.periodic,
-            search_line: schema::SearchLine { box_force, step, box_direction, retreats },
+            search_line: schema::SearchLine { box_force, step, box_direction, retreats, ..Default::default() },
             grains: old.grains,
             springs: old.springs,
             arrays: arrays
@@ -138,6 +139,8 @@ impl From<Schedule> for schema::Schedule {
                     pressure,
                     free_axes,
                     independent,
+                    free_tilts: false,
+                    load_excess: [0.0; 3],
                     restart,
                     preconditioned: false,
                     bath: schema::Heating::None,
@@ -171,6 +174,7 @@ impl From<Schedule> for schema::Schedule {
 impl From<Dynamics> for schema::Dynamics {
     fn from(old: Dynamics) -> Self {
         let Dynamics { time_step, drag, normal_dashpot, tangential_dashpot, stop_free_grains, strain_rate } = old;
+        let strain_rate = crate::model::space::Strain::along_axes(strain_rate.into()).into();
         Self { time_step, drag, braking: 0.0, normal_dashpot, tangential_dashpot, stop_free_grains, strain_rate }
     }
 }

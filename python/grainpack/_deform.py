@@ -1,0 +1,95 @@
+"""Quasi-static deformation, and the comparison of two states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _convert, _native
+from ._convert import Floats, Integers, Path
+from ._packing import Packing, Run, grains_of
+from ._runs import Backend, Protocol, Watcher, _Listener
+
+
+@dataclass(frozen=True)
+class Deformed:
+    """The last state, and a column for each figure, with a row for the start and one for each increment."""
+
+    packing: Packing
+    table: dict[str, Floats]
+    table_file: str | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each grain's non-affine displacement and D²min, and the pairs whose contact has changed.
+
+    `backbone` marks the grains in the backbone of both states, over which the mean is taken off and the rms is found.
+    """
+
+    nonaffine: Floats
+    nonaffine_rms: float
+    backbone: NDArray[np.bool_]
+    d2min: Floats
+    contacts_made: Integers
+    contacts_broken: Integers
+
+
+def deform(
+    packing: Packing,
+    *,
+    shear: float | None = None,
+    axial: float | None = None,
+    pressures: Sequence[float] | None = None,
+    virial_pressures: Sequence[float] | None = None,
+    step: float | None = None,
+    hold: Literal["volume", "pressure", "lateral"] | None = None,
+    cycles: int | None = None,
+    keep_every: int | None = None,
+    friction: float | None = None,
+    protocol: Protocol | None = None,
+    tol: float | None = None,
+    max_steps: int | None = None,
+    backend: Backend = "auto",
+    adapter: str | None = None,
+    threads: int | None = None,
+    out: Path | None = None,
+    checkpoint_seconds: float | None = None,
+    force: bool = False,
+    progress: Watcher = True,
+) -> Deformed:
+    """Follows one path in certified increments, as `grainpack deform` does. With `out`, a file, it can resume."""
+    path = {
+        "shear": shear,
+        "axial": axial,
+        "pressures": pressures,
+        "virial_pressures": virial_pressures,
+        "step": step,
+        "hold": hold,
+        "cycles": cycles,
+        "keep_every": keep_every,
+        "friction": friction,
+    }
+    chosen = _convert.settings(
+        deform=path,
+        protocol=protocol,
+        tol=tol,
+        max_steps=max_steps,
+        backend=backend,
+        adapter=adapter,
+        threads=threads,
+        out=out,
+        checkpoint_seconds=checkpoint_seconds,
+        force=force,
+    )
+    with _Listener(progress) as listener:
+        grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, listener)
+    columns = dict(zip(table["columns"], table["rows"].T, strict=True))
+    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"])
+
+
+def compare(before: Packing, after: Packing) -> Comparison:
+    """Compares two states of the same grains."""
+    return Comparison(**grains_of(before).compare(grains_of(after)))

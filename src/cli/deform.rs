@@ -1,0 +1,109 @@
+//! `grainpack deform` and `grainpack compare`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use grainpack::{DeformOptions, Hold, Record};
+
+use super::flags::{EngineFlags, apply, count};
+use super::input::Input;
+use super::progress::Monitor;
+use super::report::{Failure, Report};
+
+#[derive(Args)]
+pub struct Deform {
+    /// The file for the last state; the table goes beside it, as .csv
+    #[arg(short, long)]
+    out: PathBuf,
+    /// Simple shear, x += γ y, up to this γ
+    #[arg(long, value_name = "STRAIN", allow_hyphen_values = true)]
+    shear: Option<f64>,
+    /// Compress the last axis up to this logarithmic strain
+    #[arg(long, value_name = "STRAIN", allow_hyphen_values = true)]
+    axial: Option<f64>,
+    /// Scale the box to each of these values of P in turn
+    #[arg(long, value_name = "P,...", value_delimiter = ',', allow_hyphen_values = true)]
+    pressures: Option<Vec<f64>>,
+    /// The same for virial pressures
+    #[arg(long, value_name = "p,...", value_delimiter = ',', allow_hyphen_values = true)]
+    virial_pressures: Option<Vec<f64>>,
+    /// The strain of an increment [default: 1e-4]
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    step: Option<f64>,
+    /// volume, pressure, or with --axial, lateral: the stress on each other side [default: volume]
+    #[arg(long)]
+    hold: Option<Hold>,
+    /// Go to the strain, to its opposite and back to 0, so many times
+    #[arg(long, value_name = "C", value_parser = count::<u32>)]
+    cycles: Option<u32>,
+    /// Also save the start, and the state after each such number of increments
+    #[arg(long, value_name = "K", value_parser = count::<u64>)]
+    keep_every: Option<u64>,
+    /// Replace another run's checkpoint beside the output
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Deform {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let started = Instant::now();
+        self.input.require_other_than(&grainpack::internal::table_path(&self.out))?;
+        let mut options = DeformOptions::default();
+        apply!(self => options.deformation; shear, axial, pressures, virial_pressures, step, hold, cycles, keep_every);
+        apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
+        (options.out, options.force) = (Some(self.out), self.force);
+        self.input.read_for(|record| {
+            let outcome = grainpack::deform(&record, &options, monitor.watcher());
+            let deformed = outcome.map_err(|error| Failure::of_run(error, started))?;
+            let report = super::pack::describe(&deformed.last, started).with("increments", deformed.rows.len() - 1);
+            Ok(report.with("table", deformed.table.as_deref().map(Path::to_string_lossy)))
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// Write a row for each grain to this CSV file, and the changed contacts beside it
+    #[arg(short, long, value_name = "OUT.csv")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    input: Input,
+    /// A later state of the same grains, which is read with the same flags
+    #[arg(help_heading = None)]
+    later: PathBuf,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<Report, Failure> {
+        let later = self.input.of_file(&self.later);
+        self.out
+            .iter()
+            .try_for_each(|out| [&self.input, &later].iter().try_for_each(|it| it.require_other_than(out)))?;
+        self.input.read_for(|before| {
+            let after = later.load()?;
+            Ok(self.compare(&before, &after.record)?.with("later_input", after.reading))
+        })
+    }
+
+    fn compare(&self, before: &Record, after: &Record) -> grainpack::Result<Report> {
+        let comparison = grainpack::compare(before, after)?;
+        let files = self.out.as_ref().map(|out| comparison.save(out)).transpose()?;
+        let dim = before.packing.space().dim();
+        Ok(Report::default()
+            .with("files", files.iter().flatten().map(|file| file.to_string_lossy()).collect::<Vec<_>>())
+            .with("n", before.packing.len())
+            .with("nonaffine_rms", comparison.nonaffine_rms)
+            .with("largest_d2min", comparison.d2min.iter().copied().fold(0.0, f64::max))
+            .with("contacts_made", comparison.contacts_made.len())
+            .with("contacts_broken", comparison.contacts_broken.len())
+            .with_for_scripts("nonaffine", comparison.nonaffine.iter().map(|moved| &moved[..dim]).collect::<Vec<_>>())
+            .with_for_scripts("d2min", &comparison.d2min)
+            .with_for_scripts("made", &comparison.contacts_made)
+            .with_for_scripts("broken", &comparison.contacts_broken))
+    }
+}

@@ -1,0 +1,175 @@
+//! The settings of a quasi-static deformation, and the increments that they give.
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::{EXTREME, require_up_to};
+use crate::error::{Result, bad_input, require, require_positive};
+use crate::model::record::Target;
+
+const DEFAULT_STEP: f64 = 1e-4;
+/// A longer step pushes grains so far into each other that their overlaps say nothing of the path.
+const LONGEST_STEP: f64 = 0.05;
+/// A shorter one is lost in the rounding of the coordinates.
+const SHORTEST_STEP: f64 = 1e-12;
+const MOST_INCREMENTS: f64 = 1e7;
+
+/// What the box keeps while it is strained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Hold {
+    /// Its volume.
+    #[default]
+    Volume,
+    /// The virial pressure of the start.
+    Pressure,
+    /// On each side but the axial one, the normal stress of the start: the biaxial and the triaxial test.
+    Lateral,
+}
+
+crate::support::names::named!(Hold, "hold", Volume = "volume", Pressure = "pressure", Lateral = "lateral");
+
+/// The path of [`deform`](crate::deform): one of `shear`, `axial`, `pressures` and `virial_pressures`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Deformation {
+    /// Simple shear, x += γ y, up to this γ.
+    pub shear: Option<f64>,
+    /// Up to this logarithmic strain of the last axis, which is positive in compression.
+    pub axial: Option<f64>,
+    /// The box scales to each of these values of P in turn.
+    pub pressures: Option<Vec<f64>>,
+    /// Or to each of these virial pressures.
+    pub virial_pressures: Option<Vec<f64>>,
+    /// The strain of an increment: 1e-4.
+    pub step: Option<f64>,
+    /// The volume, unless it is set.
+    pub hold: Option<Hold>,
+    /// Goes from 0 to the strain, to its opposite and back to 0, so many times.
+    pub cycles: Option<u32>,
+    /// Also saves the start, and the state after each such number of increments.
+    pub keep_every: Option<u64>,
+    /// μ, in place of the packing's own.
+    pub friction: Option<f64>,
+}
+
+/// A [`Deformation`] that has been checked.
+#[derive(Clone, Debug)]
+pub(crate) enum Loading {
+    Shear(Straining),
+    Axial(Straining),
+    Ladder(Vec<Target>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Straining {
+    pub hold: Hold,
+    pub amplitude: f64,
+    pub step: f64,
+    cycles: Option<u32>,
+}
+
+/// Where a path stands after an increment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Increment {
+    /// From 1, or 0 on a path without cycles.
+    pub cycle: u64,
+    pub strain: f64,
+}
+
+impl Deformation {
+    /// For a box of this dimension, with these periodic axes.
+    pub(crate) fn loading(&self, dim: usize, periodic: [bool; 3]) -> Result<Loading> {
+        self.friction.map_or(Ok(()), |friction| require_up_to("friction", friction, EXTREME))?;
+        require!(self.keep_every != Some(0), "`keep_every` is 0; give 1 or more");
+        match (self.shear, self.axial, &self.pressures, &self.virial_pressures) {
+            (Some(amplitude), None, None, None) => {
+                require!(
+                    periodic[..2.min(dim)] == [true; 2],
+                    "`shear` tilts the box in xy, so it cannot have walls in x or y; use `axial`"
+                );
+                require!(self.hold != Some(Hold::Lateral), "`shear` has no lateral sides; hold volume or pressure");
+                self.straining(amplitude).map(Loading::Shear)
+            }
+            (None, Some(amplitude), None, None) => self.straining(amplitude).map(Loading::Axial),
+            (None, None, Some(values), None) => self.ladder(values, Target::Pressure),
+            (None, None, None, Some(values)) => self.ladder(values, Target::VirialPressure),
+            _ => Err(bad_input!(
+                "a deformation has one path; give one of `shear`, `axial`, `pressures` and `virial_pressures`"
+            )),
+        }
+    }
+
+    fn straining(&self, amplitude: f64) -> Result<Straining> {
+        require!(
+            amplitude.is_finite() && amplitude != 0.0,
+            "the strain is {amplitude}; give a finite one other than 0"
+        );
+        let step = self.step.unwrap_or(DEFAULT_STEP);
+        require!(
+            (SHORTEST_STEP..=LONGEST_STEP).contains(&step),
+            "`step` is {step}; give {SHORTEST_STEP:e} to {LONGEST_STEP}, beyond which the overlaps after a step mean nothing"
+        );
+        require!(self.cycles != Some(0), "`cycles` is 0; give 1 or more, or leave it out");
+        let count = (amplitude.abs() / step).ceil() * self.cycles.map_or(1.0, |cycles| 4.0 * f64::from(cycles));
+        require!(
+            count <= MOST_INCREMENTS,
+            "that is {count:e} increments, and the limit is {MOST_INCREMENTS:e}; raise `step`, or go on from the result"
+        );
+        Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles: self.cycles })
+    }
+
+    fn ladder(&self, values: &[f64], target: fn(f64) -> Target) -> Result<Loading> {
+        require!(
+            self.step.is_none() && self.hold.is_none() && self.cycles.is_none(),
+            "a ladder of pressures goes straight to each; leave out `step`, `hold` and `cycles`"
+        );
+        require!(!values.is_empty(), "the list of pressures is empty; give one or more");
+        values.iter().try_for_each(|&value| require_positive("a pressure", value))?;
+        Ok(Loading::Ladder(values.iter().copied().map(target).collect()))
+    }
+}
+
+impl Loading {
+    pub fn increments(&self) -> u64 {
+        match self {
+            Self::Shear(path) | Self::Axial(path) => path.per_cycle() * u64::from(path.cycles.unwrap_or(1)),
+            Self::Ladder(targets) => targets.len() as u64,
+        }
+    }
+}
+
+impl Straining {
+    pub fn is_cyclic(&self) -> bool {
+        self.cycles.is_some()
+    }
+
+    /// The start, the end and the number of increments of each run in one direction.
+    fn legs(&self) -> impl Iterator<Item = (f64, f64, u64)> {
+        let turns = [0.0, self.amplitude, -self.amplitude, 0.0];
+        // The margin keeps a strain that is a whole number of steps from getting one more for its rounding.
+        let count = move |leg: usize| ((turns[leg + 1] - turns[leg]).abs() / self.step * (1.0 - 1e-9)).ceil() as u64;
+        (0..if self.is_cyclic() { 3 } else { 1 }).map(move |leg| (turns[leg], turns[leg + 1], count(leg)))
+    }
+
+    fn per_cycle(&self) -> u64 {
+        self.legs().map(|(.., count)| count).sum()
+    }
+
+    /// After so many increments. The last of each leg is shortened to land on its end.
+    pub fn after(&self, increments: u64) -> Increment {
+        let Some(earlier) = increments.checked_sub(1) else { return Increment { cycle: 0, strain: 0.0 } };
+        let cycle = if self.is_cyclic() { earlier / self.per_cycle() + 1 } else { 0 };
+        let mut taken = earlier % self.per_cycle() + 1;
+        for (start, end, count) in self.legs() {
+            if taken <= count {
+                let strain =
+                    if taken == count { end } else { start + (taken as f64 * self.step).copysign(end - start) };
+                return Increment { cycle, strain };
+            }
+            taken -= count;
+        }
+        unreachable!("the legs add up to a cycle")
+    }
+}

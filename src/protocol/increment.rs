@@ -1,0 +1,96 @@
+//! One increment of a quasi-static deformation: the affine move, and the schedule and the goal that follow it.
+
+use std::sync::OnceLock;
+
+use super::barostat::Barostat;
+use super::goal::Assessment;
+use super::quench::Quench;
+use super::{BATCH, Balance, Conditions, Finding, Fraction, Goal, Plan, Protocol, Schedule};
+use crate::engine::{Dynamics, Motion, Stepper, Thermo};
+use crate::error::Result;
+use crate::model::packing::Packing;
+use crate::model::space::{Affine, Space, Strain};
+
+/// So short a time step that the grains stay where the strain puts them.
+const INSTANT: f64 = 1e-12;
+/// Grains whose overlaps fall below this share of those before the increment, and below the second in reduced units, are
+/// likely to come apart.
+const FADING: f64 = 1e-2;
+const FAINT: f64 = 1e-6;
+
+/// Maps the state on the engine, after moving each grain by its nudge.
+pub(crate) fn strain_affinely(
+    stepper: &mut Stepper,
+    map: Affine,
+    nudges: &[[f32; 3]],
+    has_friction: bool,
+) -> Result<()> {
+    if !has_friction {
+        return stepper.deform(map, nudges);
+    }
+    // The move is slip too, so it takes steps that load the springs. Their strain is in f32, and is then made exact.
+    let wanted = anchored_space(stepper)?.mapped(&map);
+    let strain_rate = Strain::ZERO.then(&map) * (INSTANT * f64::from(BATCH)).recip();
+    let dynamics = Dynamics { time_step: INSTANT, strain_rate, ..Dynamics::default() };
+    stepper.advance(Motion::Verlet(dynamics), BATCH)?;
+    let reached = anchored_space(stepper)?;
+    stepper.deform(reached.map_to(&wanted), &[])
+}
+
+/// The box in f64, which a reading gives only while there is no strain since the anchor.
+fn anchored_space(stepper: &mut Stepper) -> Result<Space> {
+    stepper.anchor()?;
+    Ok(stepper.advance(Motion::Verlet(Dynamics::default()), 0)?.space)
+}
+
+impl Schedule {
+    /// For the state on the engine, whose free sides bore this mean stress before the increment.
+    pub fn after_increment(plan: &Plan, protocol: Protocol, load: f64, stepper: &mut Stepper) -> Result<Self> {
+        Ok(match protocol {
+            Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::under_load(plan, load)),
+            Protocol::Verlet => {
+                let thermo = stepper.advance(Motion::Verlet(Dynamics::default()), 0)?;
+                Self::Barostat(Barostat::after_increment(plan, &thermo))
+            }
+        })
+    }
+}
+
+/// Balance, or at a fixed volume, no overlap at all once the grains come apart.
+pub(crate) struct MayUnjam {
+    balance: Balance,
+    apart: Fraction,
+    /// The P below which the second goal takes over.
+    faint: f64,
+    has_faded: OnceLock<()>,
+}
+
+impl MayUnjam {
+    /// For grains whose P was this before the increment, in reduced units.
+    pub fn new(balance: Balance, apart: Fraction, pressure: f64) -> Self {
+        let faint = if pressure > 0.0 { (FADING * pressure).min(FAINT) } else { f64::INFINITY };
+        Self { balance, apart, faint, has_faded: OnceLock::new() }
+    }
+
+    fn current(&self) -> &dyn Goal {
+        if self.has_faded.get().is_some() { &self.apart } else { &self.balance }
+    }
+}
+
+impl Goal for MayUnjam {
+    fn conditions(&self) -> Conditions {
+        self.balance.conditions()
+    }
+
+    fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment> {
+        let is_faint = self.conditions().pressure(thermo) < self.faint || self.balance.has_come_apart(thermo);
+        if self.balance.target.is_none() && is_faint {
+            self.has_faded.get_or_init(|| ());
+        }
+        self.current().assess(thermo, steps)
+    }
+
+    fn certify(&self, packing: Packing) -> Result<Finding> {
+        self.current().certify(packing)
+    }
+}
