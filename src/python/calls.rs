@@ -78,7 +78,7 @@ fn tell(listener: &Bound<PyAny>, event: Event) -> PyResult<()> {
     match event {
         Event::Notice(text) => listener.call_method1("notice", (text,)).map(drop),
         Event::Warning(text) => listener.call_method1("warning", (text,)).map(drop),
-        Event::Progress(Progress { phase, steps, pressure_ratio, residual, tolerance }) => {
+        Event::Progress(Progress { phase, steps, pressure_ratio, residual, tolerance, .. }) => {
             listener.call_method1("progress", (phase, steps, pressure_ratio, residual, tolerance)).map(drop)
         }
         Event::Jobs { .. } => Ok(()),
