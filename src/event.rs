@@ -23,6 +23,14 @@ pub enum Event {
         /// All jobs of this call.
         total: usize,
     },
+    /// Sent as a solver for modes, moduli or waves advances.
+    #[non_exhaustive]
+    Solving {
+        /// What is being solved for, for people to read.
+        task: &'static str,
+        /// From 0 to 1. For an iteration it is the share of the digits reached, which may fall back.
+        share: f64,
+    },
 }
 
 /// Where a run stands. The figures are the engine's own, in f32; the final ones are recomputed in f64.

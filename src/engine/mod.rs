@@ -25,16 +25,16 @@ pub(crate) use conjugate::SearchLine;
 pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
-pub use select::Backend;
-pub(crate) use select::{
-    EngineRequest, GPU_FROM_GRAINS, Opened, Pool, gpu_host_bytes, require_memory, run_bytes, thread_count,
-};
+pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};
 pub(crate) use state::State;
 pub(crate) use stepper::{Stepper, StepperState};
 pub(crate) use thermo::Thermo;
 
 use crate::error::{Error, Result};
+pub use crate::gpu::Backend;
+pub(crate) use crate::gpu::GPU_FROM_GRAINS;
 use crate::gpu::Traffic;
+pub(crate) use crate::support::threads::{Pool, thread_count};
 use crate::model::space::{Affine, Strain};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure

@@ -1,47 +1,15 @@
 //! Chooses the engine for a job, and refuses a job that cannot fit.
 
-use rayon::ThreadPool;
-use serde::Serialize;
-
 use crate::engine::Stepper;
 use crate::engine::cpu::{self, Simd};
 use crate::engine::gpu;
-use crate::error::{Error, Result, require};
-use crate::gpu::{Allocation, Choice};
+use crate::error::{Error, Result};
+use crate::gpu::{Allocation, Backend, Choice, DRIVER_BYTES, DRIVER_MAPPING, GPU_FROM_GRAINS, takeover_warning};
 use crate::support::memory;
+use crate::support::threads::{Pool, thread_count};
 
-/// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
-pub(crate) const GPU_FROM_GRAINS: usize = 20_000;
-const MOST_THREADS: usize = 1024;
-/// The address space of a thread, and of a driver with its compiler, which is mostly untouched.
+/// The address space of a thread, which is mostly untouched.
 const THREAD_MAPPING: f64 = 4e6;
-const DRIVER_MAPPING: f64 = 400e6;
-/// What a driver and its compiled shaders do touch.
-const DRIVER_BYTES: f64 = 150e6;
-
-/// Which engine moves the grains.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Backend {
-    /// A hardware GPU for 20,000 grains or more, if there is one; otherwise the CPU, which also takes over, with a
-    /// warning, from a GPU that fails or cannot hold the job.
-    #[default]
-    Auto,
-    /// The GPU engine, on a software adapter if need be. It never falls back to the CPU engine.
-    Gpu,
-    /// The SIMD, threaded CPU engine.
-    Cpu,
-}
-
-crate::support::names::named!(Backend, "back end", Auto = "auto", Gpu = "gpu", Cpu = "cpu");
-
-impl Backend {
-    /// Whether a job gets the GPU engine whatever its size. Naming an adapter implies it.
-    pub(crate) fn insists_on_gpu(self, adapter: Option<&str>) -> bool {
-        self == Self::Gpu || (self == Self::Auto && adapter.is_some())
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct EngineRequest {
@@ -64,32 +32,6 @@ pub(crate) struct Opened {
     /// Which engine runs, on what, and why.
     pub description: String,
     pub warnings: Vec<String>,
-}
-
-/// The threads of a run: a pool of its own, unless the caller is already inside one of the right size.
-pub(crate) struct Pool(Option<ThreadPool>);
-
-impl Pool {
-    pub fn new(threads: usize) -> Result<Self> {
-        if rayon::current_thread_index().is_some() && rayon::current_num_threads() == threads {
-            return Ok(Self(None));
-        }
-        (rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(|pool| Self(Some(pool))))
-            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `threads`")))
-    }
-
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match &self.0 {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
-    }
-}
-
-pub(crate) fn thread_count(wanted: Option<usize>) -> Result<usize> {
-    let threads = wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
-    Ok(threads)
 }
 
 /// The peak of a run on the host, with its certificate and its file.
@@ -155,10 +97,7 @@ impl EngineRequest {
     }
 
     pub fn open_cpu_after(&self, failure: &Error) -> Result<Opened> {
-        let failure = failure.to_string();
-        // What follows the last semicolon is a mend, which is no longer needed.
-        let cause = failure.rsplit_once("; ").map_or(&*failure, |(cause, _)| cause);
-        let warnings = vec![format!("the CPU engine takes the job, since the GPU cannot: {cause}")];
+        let warnings = vec![takeover_warning(failure)];
         self.open_cpu(" (auto: in the GPU's place)").map(|opened| Opened { warnings, ..opened })
     }
 

@@ -2,13 +2,14 @@
 
 use std::f64::consts::PI;
 
-use rayon::prelude::*;
-
+use super::recurrence::{Bundle, LANES, Lanes, Processor, Recurrence, Step};
 use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
+use crate::support::memory;
+use crate::support::tracker::Tracker;
 
-/// Random vectors that go through the matrix together.
-const LANES: usize = 8;
+/// The bounds are tested, and the watcher is heard, this often.
+const STEPS_PER_BATCH: usize = 64;
 
 /// The Chebyshev moments of the spectrum, as several random vectors see it.
 pub(crate) struct Expansion {
@@ -19,16 +20,30 @@ pub(crate) struct Expansion {
 
 impl Expansion {
     /// An even number of `terms`, which resolve about π/terms of the range of angles.
-    pub fn new(matrix: &SparseMatrix, largest: f64, terms: usize) -> Result<Self> {
+    pub fn new(
+        matrix: &SparseMatrix,
+        width: usize,
+        largest: f64,
+        terms: usize,
+        processor: Processor,
+        tracker: &Tracker,
+    ) -> Result<Self> {
         // A larger matrix averages over more of its own entries.
-        let groups = (200_000 / matrix.size()).clamp(2, 16) as u64;
+        let bundles = (200_000 / matrix.size()).clamp(2, 16).div_ceil(2);
+        memory::require(processor.bytes(matrix, bundles * LANES), "the density of states", |_| "use fewer grains".into())?;
+        let mut recurrence = processor.load(matrix, width, &vec![largest.sqrt().recip(); matrix.size()])?;
         // Resolution is finest near the ends of the range, so it starts tight and widens only for negative eigenvalues.
-        for (attempt, depth) in (1..).zip([1e-8, 1e-6, 1e-4, 3e-3, 0.1, 3.0, 100.0]) {
-            let (low, high) = (-depth * largest, (1.0 + 0.02 * f64::from(attempt)) * largest);
-            let groups: Option<Vec<_>> =
-                (0..groups).into_par_iter().map(|seed| moments(matrix, low, high, terms, seed)).collect();
-            if let Some(groups) = groups {
-                return Ok(Self { low, high, samples: groups.into_iter().flatten().collect() });
+        let tightest = (terms as f64).powi(-2).max(1e-7);
+        for (attempt, depth) in (1..).zip([tightest, 1e-5, 1e-4, 3e-3, 0.1, 3.0, 100.0]) {
+            let (low, high) = (-depth, 1.0 + 0.02 * f64::from(attempt));
+            // The polynomials' argument is (centre − A)/half_width, so that angles rise with eigenvalues.
+            let (product, current) = ((-4.0 / (high - low)) as f32, (2.0 * (high + low) / (high - low)) as f32);
+            recurrence.start((0..bundles as u64).map(|seed| random_bundle(matrix.size(), seed)).collect())?;
+            let step = Step { product, current, previous: -1.0, source: 0.0 };
+            if let Some(samples) = moments(&mut *recurrence, step, matrix.size(), terms, tracker)? {
+                // The range that the rounded factors stand for.
+                let [low, high] = [2.0, -2.0].map(|end| largest * (end - f64::from(current)) / f64::from(product));
+                return Ok(Self { low, high, samples });
             }
         }
         Err(unconverged(terms, "the spectrum has no bounds that hold; `relax` the packing"))
@@ -54,37 +69,37 @@ impl Expansion {
     }
 }
 
-/// `None` if an eigenvalue lies outside the range, where the polynomials grow without bound.
-fn moments(matrix: &SparseMatrix, low: f64, high: f64, terms: usize, seed: u64) -> Option<Vec<Vec<f64>>> {
-    // The polynomials' argument is (centre − A)/half_width, so that angles rise with eigenvalues.
-    let (centre, half_width, size) = ((high + low) / 2.0, (high - low) / 2.0, matrix.size() as f64);
+fn random_bundle(size: usize, seed: u64) -> Bundle {
     let mut sign = random_signs(seed);
-    let mut current: Vec<[f64; LANES]> = (0..matrix.size()).map(|_| std::array::from_fn(|_| sign())).collect();
-    let mut previous = vec![[0.0; LANES]; matrix.size()];
-    let mut moments = vec![Vec::new(); LANES];
-    for order in 0..terms / 2 {
-        let scale = if order == 0 { 1.0 } else { 2.0 } / half_width;
-        let (mut squares, mut products) = ([0.0; LANES], [0.0; LANES]);
-        for (row, (next, own)) in previous.iter_mut().zip(&current).enumerate() {
-            let mut sum = own.map(|value| centre * value);
-            for (column, value) in matrix.row(row) {
-                sum.iter_mut().zip(&current[column]).for_each(|(sum, other)| *sum -= value * other);
+    (0..size).map(|_| Lanes(std::array::from_fn(|_| sign() as f32))).collect()
+}
+
+/// `None` if an eigenvalue lies outside the range, where the polynomials grow without bound.
+fn moments(
+    recurrence: &mut dyn Recurrence,
+    step: Step,
+    size: usize,
+    terms: usize,
+    tracker: &Tracker,
+) -> Result<Option<Vec<Vec<f64>>>> {
+    let mut steps = vec![step; terms / 2];
+    steps[0] = Step { product: step.product / 2.0, current: step.current / 2.0, ..step };
+    let mut samples: Vec<Vec<f64>> = Vec::new();
+    for (done, batch) in (0..).step_by(STEPS_PER_BATCH).zip(steps.chunks(STEPS_PER_BATCH)) {
+        tracker.report(done as f64 / steps.len() as f64, done)?;
+        let bundles = recurrence.advance_measuring(batch)?;
+        samples.resize(bundles.len() * LANES, Vec::new());
+        for (sample, moments) in samples.iter_mut().enumerate() {
+            for overlaps in &bundles[sample / LANES] {
+                // Products of polynomials give two moments for each multiplication.
+                let [square, product] = overlaps.map(|lanes| lanes[sample % LANES] / size as f64);
+                if square.is_nan() || square > 1.001 {
+                    return Ok(None);
+                }
+                let first = moments.get(1).copied();
+                moments.extend(first.map_or([1.0, product], |first| [2.0 * square - 1.0, 2.0 * product - first]));
             }
-            for lane in 0..LANES {
-                next[lane] = scale * sum[lane] - next[lane];
-                squares[lane] += own[lane] * own[lane];
-                products[lane] += own[lane] * next[lane];
-            }
-        }
-        std::mem::swap(&mut current, &mut previous);
-        // Products of polynomials give two moments for each multiplication.
-        for (lane, moments) in moments.iter_mut().enumerate() {
-            let (square, product) = (squares[lane] / size, products[lane] / size);
-            if square.is_nan() || square > 1.001 {
-                return None;
-            }
-            moments.extend(if order == 0 { [1.0, product] } else { [2.0 * square - 1.0, 2.0 * product - moments[1]] });
         }
     }
-    Some(moments)
+    Ok(Some(samples))
 }

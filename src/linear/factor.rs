@@ -9,7 +9,7 @@ use super::SparseMatrix;
 use crate::error::{Result, bad_input};
 
 /// Each thread that multiplies dense blocks maps a buffer of about twice the largest cache.
-const PRODUCT_MAPPING: f64 = 70e6;
+pub(super) const PRODUCT_MAPPING: f64 = 70e6;
 
 pub(crate) struct Factor<'a> {
     /// Every diagonal entry must be stored.
@@ -29,15 +29,13 @@ impl<'a> Factor<'a> {
             Default::default(),
         )
         .map_err(|error| {
-            bad_input!("the matrix cannot be factorised ({error}); use fewer grains, or `density_of_states`")
+            bad_input!("the matrix cannot be factorised ({error}); use `method = iterative`")
         })?;
         let scratch = symbolic.factorize_numeric_ldlt_scratch::<f64>(Par::rayon(0), Default::default()).size_bytes();
         let mapped = PRODUCT_MAPPING * (rayon::current_num_threads() + 1) as f64;
         // Each attempt shifts a copy of the matrix.
         let bytes = (8 * symbolic.len_val() + scratch + 16 * matrix.values().len()) as f64 + other_bytes;
-        crate::support::memory::require_mapping(bytes, mapped, "the sparse solver", |_| {
-            "ask for fewer modes, or use fewer grains or `density_of_states`".into()
-        })?;
+        crate::support::memory::require_mapping(bytes, mapped, "the direct solver", |_| "use `method = iterative`".into())?;
         Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })
     }
 

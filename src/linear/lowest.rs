@@ -1,13 +1,16 @@
-//! The lowest eigenpairs of a large matrix, by a block Davidson method on its shifted Cholesky factor.
+//! The lowest eigenpairs of a large matrix, by a block Davidson method on an inverse, exact or approximate.
 //!
 //! The block is wider than the number of pairs wanted, so every copy of a repeated eigenvalue has room in it.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
-use super::factor::Factor;
+use super::factor::{Factor, PRODUCT_MAPPING};
+use super::polynomial::Polynomial;
 use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
+use crate::support::memory;
+use crate::support::tracker::Tracker;
 
 /// |A x − λ x| that counts as converged, over the largest eigenvalue.
 const TOLERANCE: f64 = 1e-9;
@@ -15,9 +18,9 @@ const TOLERANCE: f64 = 1e-9;
 const FIRST_SHIFT: f64 = 1e-8;
 /// The basis is cut back to one block when it has grown to this many.
 const BLOCKS: usize = 5;
-const MOST_ITERATIONS: usize = 300;
+const MOST_ITERATIONS: usize = 600;
 
-fn block_size(count: usize) -> usize {
+pub(crate) fn block_size(count: usize) -> usize {
     count + (count / 5).max(8)
 }
 
@@ -26,17 +29,46 @@ pub(crate) fn suits(size: usize, count: usize) -> bool {
     count < size && (BLOCKS + 1) * block_size(count) <= size
 }
 
+/// What the method holds beside the inverse.
+pub(crate) fn bytes(size: usize, count: usize) -> f64 {
+    8.0 * (size * block_size(count) * (BLOCKS + 4)) as f64
+}
+
+/// Refuses a search that would not fit beside an inverse of so many bytes.
+pub(crate) fn require_memory(size: usize, count: usize, inverse_bytes: f64) -> Result<()> {
+    let mapped = PRODUCT_MAPPING * (rayon::current_num_threads() + 1) as f64;
+    memory::require_mapping(bytes(size, count) + inverse_bytes, mapped, "the sparse solver", |_| {
+        "ask for fewer modes, or use fewer grains or `density_of_states`".into()
+    })
+}
+
+pub(crate) enum Inverse<'a> {
+    Exact(Factor<'a>),
+    Approximate(Polynomial<'a>),
+}
+
 /// The eigenvalues in ascending order, and the unit eigenvectors one after another.
-pub(crate) fn lowest(matrix: &SparseMatrix, count: usize, largest: f64) -> Result<(Vec<f64>, Vec<f64>)> {
+pub(crate) fn lowest(
+    matrix: &SparseMatrix,
+    count: usize,
+    largest: f64,
+    mut inverse: Inverse,
+    tracker: &Tracker,
+) -> Result<(Vec<f64>, Vec<f64>)> {
     let (size, block) = (matrix.size(), block_size(count));
-    let mut factor = Factor::new(matrix, 8.0 * (size * block * (BLOCKS + 4)) as f64)?;
-    shift_below_spectrum(&mut factor, largest)?;
+    tracker.report(0.0, 0)?;
+    if let Inverse::Exact(factor) = &mut inverse {
+        shift_below_spectrum(factor, largest, tracker)?;
+    }
     let mut basis = Basis { vectors: Mat::zeros(size, BLOCKS * block), used: 0, projected: Mat::zeros(0, 0) };
     let mut sign = random_signs(1);
     let mut directions = Mat::from_fn(size, block, |_, _| sign());
     let mut worst = f64::INFINITY;
     for iteration in 0..MOST_ITERATIONS {
-        factor.solve(directions.as_mut());
+        match &mut inverse {
+            Inverse::Exact(factor) => factor.solve(directions.as_mut()),
+            Inverse::Approximate(polynomial) => polynomial.apply(directions.as_mut())?,
+        }
         basis.extend(matrix, directions)?;
         let eigen = basis
             .projected
@@ -52,6 +84,11 @@ pub(crate) fn lowest(matrix: &SparseMatrix, count: usize, largest: f64) -> Resul
         }
         let norms: Vec<f64> = residuals.col_iter().map(|residual| residual.norm_l2() / largest).collect();
         worst = norms.iter().take(count).copied().fold(0.0, f64::max);
+        tracker.report(worst.ln() / TOLERANCE.ln(), iteration)?;
+        if let Inverse::Approximate(polynomial) = &mut inverse {
+            polynomial.aim_at(values[width - 1], ritz.col(width - 1));
+            if std::env::var("TRACE").is_ok() { eprintln!("{iteration} steps {} degree {} worst {worst:.1e} open {}", polynomial.steps, polynomial.degree(), norms.iter().filter(|n| **n>TOLERANCE).count()); }
+        }
         if width >= count && worst <= TOLERANCE {
             let vectors = ritz.col_iter().take(count).flat_map(|vector| vector.iter().copied()).collect();
             return Ok((values[..count].to_vec(), vectors));
@@ -72,12 +109,13 @@ pub(crate) fn lowest(matrix: &SparseMatrix, count: usize, largest: f64) -> Resul
 }
 
 /// Leaves the factor at a shift within a factor of two of the least that makes the matrix definite.
-fn shift_below_spectrum(factor: &mut Factor, largest: f64) -> Result<()> {
+fn shift_below_spectrum(factor: &mut Factor, largest: f64, tracker: &Tracker) -> Result<()> {
     let (mut fails, mut works) = ((FIRST_SHIFT * largest).max(1e-150), 1e3 * largest);
     if factor.try_definite(fails) {
         return Ok(());
     }
     while works > 2.0 * fails {
+        tracker.check(0)?;
         let middle = (works * fails).sqrt();
         if factor.try_definite(middle) {
             works = middle;

@@ -2,9 +2,16 @@
 
 pub(crate) mod chebyshev;
 pub(crate) mod dense;
+pub(crate) mod dissection;
 pub(crate) mod factor;
+pub(crate) mod frontal;
 pub(crate) mod lowest;
+pub(crate) mod polynomial;
+pub(crate) mod recurrence;
+pub(crate) mod response;
 mod sparse;
+#[cfg(test)]
+mod tests;
 
 pub use sparse::SparseMatrix;
 

@@ -8,6 +8,7 @@ pub(crate) mod neighbors;
 pub(crate) mod network;
 #[cfg(test)]
 pub(crate) mod oracle;
+pub(crate) mod order;
 pub(crate) mod packing;
 pub(crate) mod record;
 pub(crate) mod sieve_curve;

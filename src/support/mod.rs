@@ -5,3 +5,5 @@ pub(crate) mod memory;
 pub(crate) mod names;
 pub(crate) mod number;
 pub(crate) mod statistics;
+pub(crate) mod threads;
+pub(crate) mod tracker;

@@ -1,0 +1,137 @@
+//! The recurrence on the CPU's threads; `shaders/recurrence/step.wgsl` is its twin.
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::{Blocks, Bundle, LANES, Lanes, Overlaps, Recurrence, Step};
+use crate::error::Result;
+
+/// Few enough for sums in f32 to lose nothing. It is fixed, so the threads change no bit.
+const NODES_PER_TASK: usize = 256;
+/// A thread is not woken for fewer.
+const LEAST_TASKS: usize = 4;
+
+pub(super) struct OnCpu {
+    blocks: Blocks,
+    iterates: Vec<Iterates>,
+}
+
+struct Iterates {
+    source: Bundle,
+    current: Bundle,
+    previous: Bundle,
+}
+
+impl OnCpu {
+    pub fn new(blocks: Blocks) -> Self {
+        Self { blocks, iterates: Vec::new() }
+    }
+
+    fn run<const MEASURES: bool>(&mut self, steps: &[Step]) -> Vec<Vec<Overlaps>> {
+        let (blocks, arch) = (&self.blocks, Arch::new());
+        let take = |Iterates { source, current, previous }: &mut Iterates, step: Step| {
+            let tasks = previous.par_chunks_mut(NODES_PER_TASK * blocks.width).with_min_len(LEAST_TASKS).enumerate();
+            let sums: Vec<[Lanes; 2]> = (tasks.map(|(task, next)| {
+                arch.dispatch(Task::<MEASURES> { blocks, step, first: task * NODES_PER_TASK, source, current, next })
+            }))
+            .collect();
+            std::mem::swap(current, previous);
+            [0, 1].map(|kind| std::array::from_fn(|lane| sums.iter().map(|sum| f64::from(sum[kind].0[lane])).sum()))
+        };
+        self.iterates.par_iter_mut().map(|iterates| steps.iter().map(|&step| take(iterates, step)).collect()).collect()
+    }
+}
+
+impl Recurrence for OnCpu {
+    fn start(&mut self, sources: Vec<Bundle>) -> Result<()> {
+        let first =
+            |source: Bundle| Iterates { current: source.clone(), previous: vec![Lanes::zeroed(); source.len()], source };
+        self.iterates = sources.into_par_iter().map(first).collect();
+        Ok(())
+    }
+
+    fn advance(&mut self, steps: &[Step]) -> Result<()> {
+        self.run::<false>(steps);
+        Ok(())
+    }
+
+    fn advance_measuring(&mut self, steps: &[Step]) -> Result<Vec<Vec<Overlaps>>> {
+        Ok(self.run::<true>(steps))
+    }
+
+    fn finish(&mut self) -> Result<Vec<Bundle>> {
+        Ok(self.iterates.drain(..).map(|iterates| iterates.current).collect())
+    }
+}
+
+/// One step for a run of nodes.
+struct Task<'a, const MEASURES: bool> {
+    blocks: &'a Blocks,
+    step: Step,
+    first: usize,
+    source: &'a [Lanes],
+    current: &'a [Lanes],
+    /// Holds x_(k−1) at first.
+    next: &'a mut [Lanes],
+}
+
+impl<const MEASURES: bool> WithSimd for Task<'_, MEASURES> {
+    type Output = [Lanes; 2];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        match self.blocks.width {
+            2 => self.run::<S, 2>(simd),
+            3 => self.run::<S, 3>(simd),
+            6 => self.run::<S, 6>(simd),
+            width => unreachable!("no grain has {width} freedoms"),
+        }
+    }
+}
+
+impl<const MEASURES: bool> Task<'_, MEASURES> {
+    /// Plain loops, since a closure would be compiled without the processor's features.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn run<S: Simd, const WIDTH: usize>(self, simd: S) -> [Lanes; 2] {
+        let Self { blocks, step, first, source, current, next } = self;
+        let registers = LANES / S::F32_LANES;
+        let (source, current) = (source.as_chunks::<WIDTH>().0, current.as_chunks::<WIDTH>().0);
+        let values = blocks.values.as_chunks::<WIDTH>().0.as_chunks::<WIDTH>().0;
+        let mut overlaps = [Lanes::zeroed(); 2];
+        for (node, next) in (first..).zip(next.as_chunks_mut::<WIDTH>().0) {
+            let range = blocks.starts[node] as usize..blocks.starts[node + 1] as usize;
+            let mut products = [Lanes::zeroed(); WIDTH];
+            let products: &mut [S::f32s] = cast_slice_mut(&mut products);
+            for (&other, block) in blocks.nodes[range.clone()].iter().zip(&values[range]) {
+                let others: &[S::f32s] = cast_slice(&current[other as usize]);
+                for column in 0..WIDTH {
+                    for row in 0..WIDTH {
+                        let value = simd.splat_f32s(block[column][row]);
+                        for register in 0..registers {
+                            let product = &mut products[row * registers + register];
+                            *product = simd.mul_add_e_f32s(value, others[column * registers + register], *product);
+                        }
+                    }
+                }
+            }
+            let (own, source): (&[S::f32s], &[S::f32s]) = (cast_slice(&current[node]), cast_slice(&source[node]));
+            let (next, sums): (&mut [S::f32s], &mut [S::f32s]) = (cast_slice_mut(next), cast_slice_mut(&mut overlaps));
+            for place in 0..WIDTH * registers {
+                let mut sum = simd.mul_f32s(simd.splat_f32s(step.product), products[place]);
+                if !MEASURES {
+                    sum = simd.mul_add_e_f32s(simd.splat_f32s(step.source), source[place], sum);
+                }
+                sum = simd.mul_add_e_f32s(simd.splat_f32s(step.previous), next[place], sum);
+                next[place] = simd.mul_add_e_f32s(simd.splat_f32s(step.current), own[place], sum);
+                if MEASURES {
+                    let [square, product] = [place % registers, place % registers + registers];
+                    sums[square] = simd.mul_add_e_f32s(own[place], own[place], sums[square]);
+                    sums[product] = simd.mul_add_e_f32s(own[place], next[place], sums[product]);
+                }
+            }
+        }
+        overlaps
+    }
+}
