@@ -56,24 +56,30 @@ pub use model::contact::{Friction, Law, Model, Tangential};
 pub use model::packing::Packing;
 pub use model::record::{Record, Target};
 pub use model::space::Space;
+pub use plot::{Axes, Colouring, Figure, PictureKind, PictureOptions, Series, TableOptions};
 pub use protocol::Protocol;
 pub use run::deform::{DeformOptions, Deformed, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
-pub use vibration::{DampedModes, DensityOfStates, ElasticTensor, Modes, Moduli, VibrationOptions, Vibrations};
+pub use vibration::{
+    ComplexModuli, DampedModes, DensityOfStates, ElasticTensor, FarEnd, Method, Modes, Moduli, Oscillation,
+    Polarization, Profile, SolverOptions, VibrationOptions, Vibrations, Wave, WaveOptions,
+};
 
 /// For the command, the benchmarks and the fuzzers of this crate. No part of the stable interface.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::config::state_keys;
     pub use crate::io::table::diameters::read as read_diameters;
+    pub use crate::io::table::per_grain::GrainTable;
     pub use crate::io::table::sieve::read as read_sieve;
     pub use crate::model::space::parse_axes;
-    pub use crate::plot::{Chart, Colouring, Figure, Kind, PictureOptions, Series, TableOptions};
+    pub use crate::plot::{Chart, is_plain_table};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
     pub use crate::run::deform::table_path;
     pub use crate::run::self_test::{Check, check_adapter};
+    pub use crate::support::range::parse_range;
     pub use crate::sweep::{JobOutcome, Listing, Shard, Status, Sweep};
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::internal::{Chart, Figure, Kernel, Rig, Series, Speed, workload};
+use grainpack::internal::{Chart, Kernel, Rig, Speed, workload};
 use grainpack::{Backend, Config, Error, Packing, ReadOptions};
+use grainpack::{Figure, Series};
 use serde::Serialize;
 
 use super::flags::count;
@@ -182,12 +183,12 @@ fn charts(rows: &[Measurement]) -> Vec<Chart> {
         for row in rows {
             let name = format!("{}{}", row.engine, if row.friction { ", friction" } else { "" });
             if !series.iter().any(|own| own.name == name) {
-                series.push(Series { name: name.clone(), points: Vec::new() });
+                series.push(Series::new(name.clone(), Vec::new()));
             }
             let own = series.iter_mut().filter(|own| own.name == name);
             own.for_each(|own| own.points.extend(value(row).map(|value| [row.n as f64, value, f64::NAN])));
         }
-        Chart { title: title.into(), labels: ["N".into(), unit.into()], log: [true; 2], series }
+        Chart { title: title.into(), labels: ["N".into(), unit.into()], log: [true; 2], series, ..Chart::default() }
     };
     let mut charts = vec![chart("A Verlet step", "ns per grain", |row| Some(row.verlet.nanoseconds))];
     if rows.iter().any(|row| row.packing_seconds.is_some()) {

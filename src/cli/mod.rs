@@ -15,6 +15,7 @@ mod report;
 mod sweep;
 mod transform;
 mod vibration;
+mod waves;
 mod wording;
 
 use std::process::ExitCode;
@@ -67,6 +68,9 @@ enum Command {
     /// Find the elastic tensor, the bulk and shear moduli and the speeds of sound
     #[command(after_help = "Example:\n  grainpack moduli packing.mat")]
     Moduli(vibration::Moduli),
+    /// Shake one end of a channel, and measure the attenuation and the speed of sound
+    #[command(after_help = "Example:\n  grainpack waves channel.mat --omega 0.3:3:10:log --damping 1 -o waves.csv")]
+    Waves(waves::Waves),
     /// Repeat a periodic packing to fill a larger box
     #[command(after_help = "Example:\n  grainpack tile packing.mat 4x2 -o large.mat")]
     Tile(transform::Tile),
@@ -77,7 +81,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  grainpack plot packing.mat --kind chains -o chains.svg\n  grainpack plot study/study.csv -x pressure_target -y excess_z --log-x --log-y -o z.png"
     )]
-    Plot(plot::Plot),
+    Plot(Box<plot::Plot>),
     /// Make every packing of a file of lists and ranges, and tabulate them
     #[command(after_help = "Example:\n  grainpack sweep study.toml --dry-run")]
     Sweep(sweep::Sweep),
@@ -131,8 +135,9 @@ fn run() -> u8 {
         Command::Clean(command) => command.run(),
         Command::Analyze(command) => command.run(),
         Command::Verify(command) => command.run(),
-        Command::Modes(command) => command.run(),
-        Command::Moduli(command) => command.run(),
+        Command::Modes(command) => command.run(&mut monitor),
+        Command::Moduli(command) => command.run(&mut monitor),
+        Command::Waves(command) => command.run(&mut monitor),
         Command::Tile(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Plot(command) => command.run(),

@@ -1,16 +1,18 @@
 //! `grainpack plot`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use grainpack::internal::{Chart, Colouring, Figure, Kind, PictureOptions, TableOptions};
+use grainpack::internal::{GrainTable, is_plain_table};
+use grainpack::{Axes, Colouring, Error, Figure, PictureKind, PictureOptions, TableOptions};
 
+use super::flags::apply;
 use super::input::Input;
 use super::progress::warn;
 use super::report::{Failure, Report};
 
 #[derive(Args)]
-#[command(mut_arg("file", |file| file.help("A packing, a run's _thermo.csv, or a sweep's table")))]
+#[command(mut_arg("file", |file| file.help("A packing, a run's _thermo.csv, or the table of a sweep, a deformation or waves")))]
 pub struct Plot {
     /// The picture, as .png or .svg
     #[arg(short, long)]
@@ -21,25 +23,45 @@ pub struct Plot {
     /// The line above the picture
     #[arg(long, allow_hyphen_values = true)]
     title: Option<String>,
+    /// Also write every plotted series to this CSV file
+    #[arg(long, value_name = "OUT.csv")]
+    data: Option<PathBuf>,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
     picture: PictureFlags,
     #[command(flatten)]
     table: TableFlags,
+    #[command(flatten)]
+    axes: AxisFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Of a packing")]
-#[group(conflicts_with = "x")]
+#[group(conflicts_with_all = ["x", "by"])]
 struct PictureFlags {
-    /// packing, chains, mode, dos or normals [default: packing, or mode with --mode]
+    /// packing, chains, mode, dos, normals, pair_correlation or force_distribution [default: packing, or mode with --mode]
     #[arg(long)]
-    kind: Option<Kind>,
+    kind: Option<PictureKind>,
     /// Colour the grains by size, coordination or pressure
     #[arg(long, alias = "colour", default_value = "size")]
     color: Colouring,
-    /// Cut a 3D packing at this z [default: a shaded view; for chains and modes, the middle]
+    /// A table with a row for each grain, to colour the grains or draw arrows by
+    #[arg(long, value_name = "FILE")]
+    per_grain: Option<PathBuf>,
+    /// Its column for the colours, by name, or by number if it has no header [default: its only one]
+    #[arg(long, alias = "colour-by", value_name = "COLUMN", requires = "per_grain")]
+    color_by: Option<String>,
+    /// Its two columns for the arrows
+    #[arg(long, value_name = "X,Y", value_parser = pair::<String>, requires = "per_grain")]
+    arrows: Option<[String; 2]>,
+    /// The text beside the colour bar [default: the column's name]
+    #[arg(long, value_name = "TEXT", requires = "per_grain", allow_hyphen_values = true)]
+    color_label: Option<String>,
+    /// The ends of the colour bar
+    #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, requires = "per_grain", allow_hyphen_values = true)]
+    color_range: Option<[f64; 2]>,
+    /// Cut a 3D packing at this z [default: a shaded view; for chains, modes and arrows, the middle]
     #[arg(long, value_name = "Z", allow_hyphen_values = true)]
     slice: Option<f64>,
     /// The mode to draw; 1 is the lowest above zero
@@ -51,6 +73,12 @@ struct PictureFlags {
     /// Leave the prestress out of the modes
     #[arg(long)]
     unstressed: bool,
+    /// The bins of a distribution [default: 100, or 40 for the forces]
+    #[arg(long)]
+    bins: Option<usize>,
+    /// The largest r of g(r) [default: four mean diameters]
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    reach: Option<f64>,
 }
 
 #[derive(Args)]
@@ -63,44 +91,98 @@ struct TableFlags {
     #[arg(short, long, value_name = "COLUMN", requires = "x")]
     y: Option<String>,
     /// One curve for each value of these columns [default: a sweep's other settings that vary]
-    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "x")]
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     by: Option<Vec<String>>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Axes")]
+struct AxisFlags {
+    /// The text under the x-axis
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    x_label: Option<String>,
+    /// The text beside the y-axis
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    y_label: Option<String>,
+    /// The ends of the x-axis, or the part of the box to show
+    #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, allow_hyphen_values = true)]
+    x_range: Option<[f64; 2]>,
+    /// The same for y
+    #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, allow_hyphen_values = true)]
+    y_range: Option<[f64; 2]>,
     /// A logarithmic x-axis
-    #[arg(long, requires = "x")]
+    #[arg(long)]
     log_x: bool,
     /// A logarithmic y-axis
-    #[arg(long, requires = "x")]
+    #[arg(long)]
     log_y: bool,
+}
+
+fn pair<T: std::str::FromStr>(text: &str) -> Result<[T; 2], &'static str> {
+    let parsed: Option<Vec<T>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    parsed.and_then(|parts| parts.try_into().ok()).ok_or("give two, with a comma between them")
+}
+
+/// Saves a figure, and says what it leaves out.
+pub fn save(figure: &Figure, path: &Path, width: Option<u32>) -> grainpack::Result<()> {
+    figure.warnings().iter().for_each(|warning| warn(warning));
+    figure.save(path, width)
 }
 
 impl Plot {
     pub fn run(self) -> Result<Report, Failure> {
         Figure::prepare(&self.out)?;
-        let (TableFlags { x, y, by, log_x, log_y }, title) = (self.table, self.title);
-        let save = |figure: Figure| {
-            figure.save(&self.out, self.width)?;
+        if let Some(path) = &self.data {
+            self.input.require_other_than(path)?;
+            self.picture.per_grain.iter().try_for_each(|file| self.input.of_file(file).require_other_than(path))?;
+        }
+        let finish = |figure: Figure| {
+            self.data.iter().try_for_each(|path| figure.save_series(path))?;
+            save(&figure, &self.out, self.width)?;
             Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
-        if x.is_none() && !Chart::suits(&self.input.file) {
-            let PictureFlags { kind, color, slice, mode, from, unstressed } = self.picture;
-            let options = PictureOptions { kind, color, slice, mode, unstressed, title };
+        let TableFlags { x, y, by } = &self.table;
+        if x.is_none() && by.is_none() && !is_plain_table(&self.input.file) {
+            let options = self.picture_options()?;
             return self.input.read_for(|record| {
-                save(match from {
-                    Some(file) => Figure::of_change(&self.input.of_file(&file).load()?.record, &record, &options)?,
+                finish(match &self.picture.from {
+                    Some(file) => Figure::of_change(&self.input.of_file(file).load()?.record, &record, &options)?,
                     None => Figure::of_packing(&record, &options)?,
                 })
             });
         }
         if self.input.has_flags() {
             let refusal = "a table is drawn as it stands; leave out the flags that describe a packing";
-            return Err(grainpack::Error::Input(refusal.into()).into());
+            return Err(Error::Input(refusal.into()).into());
         }
-        let options = TableOptions { columns: x.zip(y).map(Into::into), by, log: [log_x, log_y], title };
-        let charts = Chart::of_table(&self.input.file, &options)?;
-        match charts.iter().map(Chart::hidden_points).sum() {
-            0 => {}
-            hidden => warn(&format!("{hidden} points have no value, or none that a logarithmic axis can show")),
+        let mut options = TableOptions::default();
+        (options.columns, options.by) = (x.clone().zip(y.clone()).map(Into::into), by.clone());
+        (options.title, options.axes) = (self.title.clone(), self.axes());
+        finish(Figure::of_table(&self.input.file, &options)?)
+    }
+
+    fn axes(&self) -> Axes {
+        let (flags, mut axes) = (self.axes.clone(), Axes::default());
+        apply!(flags => axes; x_label, y_label, x_range, y_range);
+        (axes.log_x, axes.log_y) = (flags.log_x, flags.log_y);
+        axes
+    }
+
+    fn picture_options(&self) -> grainpack::Result<PictureOptions> {
+        let (flags, mut options) = (self.picture.clone(), PictureOptions::default());
+        apply!(flags => options; kind, color_label, color_range, slice, mode, bins, reach);
+        (options.color, options.unstressed) = (flags.color, flags.unstressed);
+        (options.title, options.axes) = (self.title.clone(), self.axes());
+        let Some(table) = flags.per_grain.as_deref().map(GrainTable::read).transpose()? else { return Ok(options) };
+        if let Some([x, y]) = &flags.arrows {
+            options.arrows =
+                Some(table.column(x)?.into_iter().zip(table.column(y)?).map(|(x, y)| [x, y, 0.0]).collect());
         }
-        save(Figure::of_charts(&charts)?)
+        if flags.color_by.is_some() || flags.arrows.is_none() {
+            let name = flags.color_by.as_deref().map_or_else(|| table.only_column(), Ok)?;
+            options.values = Some(table.column(name)?);
+            options.color_label.get_or_insert(name.to_owned());
+        }
+        Ok(options)
     }
 }

@@ -13,11 +13,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 const BAR_LENGTH: u64 = 1000;
 const BAR_INTERVAL: Duration = Duration::from_millis(50);
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
+/// A solver that ends sooner shows nothing.
+const QUICK_SOLVE: Duration = Duration::from_secs(1);
 
 pub struct Monitor {
     quiet: bool,
     terminal: bool,
     bar: Option<ProgressBar>,
+    started: Instant,
     last_shown: Instant,
     phases_shown: Vec<&'static str>,
     signal: Arc<AtomicUsize>,
@@ -39,6 +42,7 @@ impl Monitor {
             quiet,
             terminal,
             bar: None,
+            started: Instant::now(),
             last_shown: Instant::now(),
             phases_shown: Vec::new(),
             signal: Arc::default(),
@@ -62,6 +66,19 @@ impl Monitor {
         }
     }
 
+    /// For a solver, which has nothing to save: a signal still ends the process at once.
+    pub fn display(&mut self) -> impl FnMut(Event) -> ControlFlow<()> {
+        move |event| {
+            self.show(event);
+            ControlFlow::Continue(())
+        }
+    }
+
+    /// Makes room for lines that do not go through the monitor.
+    pub fn clear(&mut self) {
+        self.bar.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+
     fn show(&mut self, event: Event) {
         match event {
             Event::Warning(warning) => self.line(&format!("warning: {warning}")),
@@ -69,6 +86,9 @@ impl Monitor {
             Event::Progress(progress) if !self.quiet => self.show_progress(&progress),
             Event::Jobs { done, total, .. } if !self.quiet => {
                 self.show_status("jobs", done as f64 / total as f64, || format!("{done} of {total} jobs done"));
+            }
+            Event::Solving { task, share, .. } if !self.quiet && self.started.elapsed() > QUICK_SOLVE => {
+                self.show_status(task, share, || format!("{task}  {:.0}%", 100.0 * share));
             }
             _ => {}
         }
@@ -115,8 +135,8 @@ impl Monitor {
     }
 
     /// Clears the bar, and returns the signal that arrived, or 0.
-    pub fn finish(self) -> u8 {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    pub fn finish(mut self) -> u8 {
+        self.clear();
         self.signal.load(Ordering::Relaxed) as u8
     }
 }

@@ -56,6 +56,11 @@ impl Report {
         Self { text: Some(text), ..self }
     }
 
+    /// For people: the values so far, and then this.
+    pub fn followed_by(self, text: &str) -> Self {
+        Self { text: Some(table(&self.values) + text), ..self }
+    }
+
     pub fn with_reading(self, reading: Reading) -> Self {
         Self { reading: Some(reading), ..self }
     }

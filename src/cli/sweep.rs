@@ -56,7 +56,11 @@ impl Sweep {
             (Report::default(), fresh.into_iter().map(|(_, row)| row).collect())
         } else {
             let [table, means] = study.tables().map(|path| path.to_string_lossy().into_owned());
-            (Report::default().with("table", table).with("means", means), study.merge(&fresh, &mut watcher)?)
+            let waves = study.wave_table().map(|path| path.to_string_lossy().into_owned());
+            (
+                Report::default().with("table", table).with("means", means).with("waves", waves),
+                study.merge(&fresh, &mut watcher)?,
+            )
         };
         let count = |holds: fn(&JobOutcome) -> bool| rows.iter().filter(|row| holds(row)).count();
         let failed = count(|row| row.error.is_some());

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{ElasticTensor, Record, Spectra, VibrationOptions, Vibrations};
+use grainpack::{Backend, ComplexModuli, Method, Record, SolverOptions, Spectra, VibrationOptions, Vibrations};
 use serde_json::json;
 
 use super::input::{Input, warn_of_frictional_spheres};
-use super::progress::warn;
+use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
+use super::waves::DriveFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "The harmonic approximation")]
-struct Approximation {
+pub struct Approximation {
     /// Leave out the prestress, as GranE does
     #[arg(long)]
     unstressed: bool,
@@ -32,14 +33,14 @@ struct Approximation {
 
 impl Approximation {
     /// With the report's first entries.
-    fn of(&self, mut record: Record) -> grainpack::Result<(Vibrations, Report)> {
+    pub fn of(&self, record: &mut Record) -> grainpack::Result<(Vibrations, Report)> {
         record.min_contacts = self.min_contacts.or(record.min_contacts);
         warn_of_frictional_spheres(&record.packing, record.min_contacts);
         let mut options = VibrationOptions::default();
         (options.unstressed, options.free_sliding, options.grane_walls) =
             (self.unstressed, self.free_sliding, self.grane_walls);
         options.min_force = self.min_force;
-        let vibrations = Vibrations::new(&record, &options)?;
+        let vibrations = Vibrations::new(record, &options)?;
         vibrations.warnings().iter().for_each(|warning| warn(warning));
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
         let are_own = !record.mass_by_volume && record.grain_masses().any(|mass| mass != record.mass);
@@ -49,11 +50,37 @@ impl Approximation {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Solver")]
+struct SolverFlags {
+    /// auto, direct (a sparse factor) or iterative (products with H)
+    #[arg(long, default_value = "auto")]
+    method: Method,
+    /// Where the products run: auto, gpu or cpu; auto takes a hardware GPU from 20,000 grains on
+    #[arg(long, default_value = "auto")]
+    backend: Backend,
+    /// The GPU to use: its index in `grainpack devices`, or part of its name
+    #[arg(long)]
+    adapter: Option<String>,
+    /// CPU threads [default: all cores]
+    #[arg(long)]
+    threads: Option<usize>,
+}
+
+impl SolverFlags {
+    fn options(&self) -> SolverOptions {
+        let mut options = SolverOptions::default();
+        (options.method, options.backend) = (self.method, self.backend);
+        (options.adapter, options.threads) = (self.adapter.clone(), self.threads);
+        options
+    }
+}
+
+#[derive(Args)]
 pub struct Modes {
     /// Write the results to this .mat file, or without the vectors to this .csv file
     #[arg(short, long)]
     out: Option<PathBuf>,
-    /// Find only this many of the lowest modes, with the sparse solver
+    /// Find only this many of the lowest modes, with a sparse solver
     #[arg(long, value_name = "COUNT")]
     lowest: Option<usize>,
     /// Estimate the density of states without diagonalising
@@ -75,10 +102,12 @@ pub struct Modes {
     input: Input,
     #[command(flatten)]
     approximation: Approximation,
+    #[command(flatten)]
+    solver: SolverFlags,
 }
 
 impl Modes {
-    pub fn run(self) -> Result<Report, Failure> {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         [&self.out, &self.matrices]
             .into_iter()
             .flatten()
@@ -88,11 +117,12 @@ impl Modes {
                 grainpack::Error::Input("`-o` and `--matrices` name the same file; give each its own".into()).into()
             );
         }
-        self.input.read_for(|record| self.solve(record))
+        self.input.read_for(|record| self.solve(record, monitor))
     }
 
-    fn solve(&self, record: Record) -> Result<Report, Failure> {
-        let (vibrations, report) = self.approximation.of(record)?;
+    fn solve(&self, mut record: Record, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let ((vibrations, report), solver) = (self.approximation.of(&mut record)?, self.solver.options());
+        drop(record);
         let size = vibrations.masses().len();
         let only_matrices = self.matrices.is_some() && self.out.is_none() && self.lowest.is_none() && !self.dos;
         let count = self.lowest.or((!self.dos && !only_matrices).then_some(size));
@@ -108,8 +138,11 @@ impl Modes {
         // The largest problem comes first, so that a refusal is prompt.
         let damped = |&gamma: &f64| vibrations.damped_modes(gamma, self.damping_tangential, with_vectors);
         spectra.damped = gammas.iter().map(damped).collect::<Result<_, _>>()?;
-        spectra.modes = count.map(|count| vibrations.lowest_modes(count)).transpose()?;
-        spectra.density = self.dos.then(|| vibrations.density_of_states(self.bins)).transpose()?;
+        spectra.modes =
+            count.map(|count| vibrations.lowest_modes_with(count, &solver, monitor.display())).transpose()?;
+        spectra.density =
+            self.dos.then(|| vibrations.density_of_states_with(self.bins, &solver, monitor.display())).transpose()?;
+        monitor.clear();
         if let Some(path) = &self.out {
             files.extend(vibrations.save_spectra(path, &spectra)?);
         }
@@ -119,6 +152,8 @@ impl Modes {
 }
 
 fn describe(mut report: Report, spectra: &Spectra) -> Report {
+    let backends = [spectra.modes.as_ref().map(|it| it.backend), spectra.density.as_ref().map(|it| it.backend)];
+    report = report.with("backend", if backends.contains(&Some(Backend::Gpu)) { Backend::Gpu } else { Backend::Cpu });
     if let Some(modes) = &spectra.modes {
         let values = &modes.omega_squared;
         if modes.n_negative > 0 {
@@ -156,33 +191,61 @@ fn describe(mut report: Report, spectra: &Spectra) -> Report {
 #[derive(Args)]
 pub struct Moduli {
     #[command(flatten)]
+    drive: DriveFlags,
+    /// With --omega, write the complex moduli to this .csv or .mat file
+    #[arg(short, long, requires = "omega")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
     input: Input,
     #[command(flatten)]
     approximation: Approximation,
+    #[command(flatten)]
+    solver: SolverFlags,
 }
 
 impl Moduli {
-    pub fn run(self) -> Result<Report, Failure> {
-        self.input.read_for(|record| self.solve(record))
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        self.out.iter().try_for_each(|path| self.input.require_other_than(path))?;
+        self.input.read_for(|record| self.solve(record, monitor))
     }
 
-    fn solve(&self, record: Record) -> Result<Report, Failure> {
-        let (vibrations, report) = self.approximation.of(record)?;
-        let moduli = vibrations.moduli()?;
+    fn solve(&self, mut record: Record, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let (vibrations, mut report) = self.approximation.of(&mut record)?;
+        drop(record);
+        self.out.iter().try_for_each(|path| vibrations.prepare_waves(path, 0).map(drop))?;
+        let (oscillation, mut complex) = (self.drive.oscillation(self.solver.threads), Vec::new());
+        // The larger problem comes first, so that a refusal is prompt.
+        if !oscillation.omega.is_empty() {
+            complex = vibrations.complex_moduli(&oscillation, monitor.display())?;
+            self.out.iter().try_for_each(|path| vibrations.save_complex_moduli(path, &complex))?;
+        }
+        let moduli = vibrations.moduli_with(&self.solver.options(), monitor.display())?;
+        monitor.clear();
         if !moduli.stable {
             warn("H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it");
         }
         moduli.warnings.iter().for_each(|warning| warn(warning));
-        let named = |tensor: &ElasticTensor| tensor.components().into_iter().collect::<serde_json::Value>();
-        Ok((report.with("bulk", moduli.bulk).with("shear", moduli.shear))
+        report = (report.with("solver", moduli.solver).with("backend", moduli.backend))
+            .with("bulk", moduli.bulk)
+            .with("shear", moduli.shear)
             .with("longitudinal_speed", moduli.longitudinal_speed)
             .with("transverse_speed", moduli.transverse_speed)
             .with("shear_moduli", &moduli.shear_moduli)
             .with("shear_stable", moduli.shear_stable)
             .with("stable", moduli.stable)
             .with_for_scripts("warnings", &moduli.warnings)
-            .with("c", named(&moduli.tensor))
-            .with("c_affine", named(&moduli.affine))
-            .with("c_non_affine", named(&moduli.non_affine)))
+            .with("c", &moduli.tensor)
+            .with("c_affine", &moduli.affine)
+            .with("c_non_affine", &moduli.non_affine);
+        if complex.is_empty() {
+            return Ok(report);
+        }
+        let line = |it: &ComplexModuli| {
+            let ComplexModuli { omega, gamma, bulk_storage, bulk_loss, shear_storage, shear_loss, .. } = it;
+            format!(
+                "ω {omega:.3e}  γ {gamma:.3e}  B* {bulk_storage:.5e}{bulk_loss:+.5e}i  G* {shear_storage:.5e}{shear_loss:+.5e}i\n"
+            )
+        };
+        Ok(report.with_for_scripts("complex", &complex).followed_by(&complex.iter().map(line).collect::<String>()))
     }
 }

@@ -3,18 +3,24 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The keys that messages recommend, and their flags. Other words in backticks stay as they are.
-const FLAGS: [(&str, &str); 46] = [
+const FLAGS: &[(&str, &str)] = &[
     ("adapter", "--adapter"),
+    ("arrows", "--arrows"),
     ("axial", "--axial"),
     ("backend", "--backend"),
     ("box", "--box"),
     ("by", "--by"),
+    ("color_by", "--color-by"),
+    ("color_range", "--color-range"),
     ("columns", "--columns"),
     ("cycles", "--cycles"),
+    ("damping", "--damping"),
+    ("data", "--data"),
     ("density", "--density"),
     ("density_of_states", "modes --dos"),
     ("diameter", "--diameter"),
     ("dim", "--dim"),
+    ("far_end", "--far-end"),
     ("fixed_sides", "--fixed-sides"),
     ("force", "--force"),
     ("format", "--format"),
@@ -29,10 +35,13 @@ const FLAGS: [(&str, &str); 46] = [
     ("lowest", "modes --lowest"),
     ("mass", "--mass"),
     ("max_steps", "--max-steps"),
+    ("method", "--method"),
+    ("omega", "--omega"),
     ("origin", "--origin"),
     ("out", "--out"),
     ("packing_fraction", "--packing-fraction"),
     ("poisson_ratio", "--poisson-ratio"),
+    ("polarization", "--polarization"),
     ("pressure", "--pressure"),
     ("pressures", "--pressures"),
     ("protocol", "--protocol"),
@@ -49,6 +58,8 @@ const FLAGS: [(&str, &str); 46] = [
     ("unstressed", "--unstressed"),
     ("virial_pressures", "--virial-pressures"),
     ("walls", "--walls"),
+    ("x_range", "--x-range"),
+    ("y_range", "--y-range"),
     ("youngs_modulus", "--youngs-modulus"),
 ];
 

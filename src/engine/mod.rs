@@ -34,8 +34,8 @@ use crate::error::{Error, Result};
 pub use crate::gpu::Backend;
 pub(crate) use crate::gpu::GPU_FROM_GRAINS;
 use crate::gpu::Traffic;
-pub(crate) use crate::support::threads::{Pool, thread_count};
 use crate::model::space::{Affine, Strain};
+pub(crate) use crate::support::threads::{Pool, thread_count};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
 /// would underflow f32.

@@ -26,6 +26,7 @@ pub(crate) mod text;
 mod torquato;
 mod unread;
 mod vtk;
+pub(crate) mod waves;
 pub(crate) mod xyz;
 mod xyzd;
 

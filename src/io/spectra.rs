@@ -31,7 +31,7 @@ fn sparse(matrix: &SparseMatrix) -> Value {
 
 impl Vibrations {
     /// The variables that say what the rows of a matrix or a mode mean.
-    fn description(&self) -> Fields {
+    pub(super) fn description(&self) -> Fields {
         let mut file = Fields::default();
         file.set("vecBackbone", Value::indices(self.grains().iter().map(|&grain| grain as u32)));
         file.set("scalFreedomsPerGrain", self.freedoms_per_grain());
@@ -155,11 +155,11 @@ impl Vibrations {
     }
 }
 
-fn is_mat(path: &Path) -> Result<bool> {
+pub(super) fn is_mat(path: &Path) -> Result<bool> {
     match extension(path).as_str() {
         "mat" => Ok(true),
         "csv" => Ok(false),
-        _ => Err(bad_input!("modes are saved as .mat or .csv; give one of these").in_file(path)),
+        _ => Err(bad_input!("these results are saved as .mat or .csv; give one of these").in_file(path)),
     }
 }
 

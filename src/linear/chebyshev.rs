@@ -30,7 +30,9 @@ impl Expansion {
     ) -> Result<Self> {
         // A larger matrix averages over more of its own entries.
         let bundles = (200_000 / matrix.size()).clamp(2, 16).div_ceil(2);
-        memory::require(processor.bytes(matrix, bundles * LANES), "the density of states", |_| "use fewer grains".into())?;
+        memory::require(processor.bytes(matrix, bundles * LANES), "the density of states", |_| {
+            "use fewer grains".into()
+        })?;
         let mut recurrence = processor.load(matrix, width, &vec![largest.sqrt().recip(); matrix.size()])?;
         // Resolution is finest near the ends of the range, so it starts tight and widens only for negative eigenvalues.
         let tightest = (terms as f64).powi(-2).max(1e-7);

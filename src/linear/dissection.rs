@@ -34,7 +34,8 @@ pub(super) struct Part {
 impl Dissection {
     /// Of the `free` nodes. Links through a periodic face are cut like any other.
     pub fn new(matrix: &SparseMatrix, width: usize, points: &[Vector], free: Vec<u32>) -> Self {
-        let mut cutter = Cutter { matrix, width, points, marks: vec![Mark::default(); points.len()], cuts: 0, order: Vec::new() };
+        let mut cutter =
+            Cutter { matrix, width, points, marks: vec![Mark::default(); points.len()], cuts: 0, order: Vec::new() };
         let mut root = cutter.dissect(free);
         let (order, mut ranks) = (cutter.order, vec![HELD; points.len()]);
         order.iter().zip(0..).for_each(|(&node, rank)| ranks[node as usize] = rank);
@@ -104,7 +105,8 @@ impl Cutter<'_> {
         far.iter().for_each(|&node| marks[node as usize] = Mark { beyond: self.cuts, crossings: 0 });
         let mut links = Vec::new();
         for &node in near {
-            let across = self.matrix.linked_nodes(node as usize, self.width).filter(|&it| marks[it].beyond == self.cuts);
+            let across =
+                self.matrix.linked_nodes(node as usize, self.width).filter(|&it| marks[it].beyond == self.cuts);
             links.extend(across.map(|other| [node as usize, other]));
         }
         links.as_flattened().iter().for_each(|&node| marks[node].crossings += 1);

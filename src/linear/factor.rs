@@ -28,14 +28,14 @@ impl<'a> Factor<'a> {
             Default::default(),
             Default::default(),
         )
-        .map_err(|error| {
-            bad_input!("the matrix cannot be factorised ({error}); use `method = iterative`")
-        })?;
+        .map_err(|error| bad_input!("the matrix cannot be factorised ({error}); use `method = iterative`"))?;
         let scratch = symbolic.factorize_numeric_ldlt_scratch::<f64>(Par::rayon(0), Default::default()).size_bytes();
         let mapped = PRODUCT_MAPPING * (rayon::current_num_threads() + 1) as f64;
         // Each attempt shifts a copy of the matrix.
         let bytes = (8 * symbolic.len_val() + scratch + 16 * matrix.values().len()) as f64 + other_bytes;
-        crate::support::memory::require_mapping(bytes, mapped, "the direct solver", |_| "use `method = iterative`".into())?;
+        crate::support::memory::require_mapping(bytes, mapped, "the direct solver", |_| {
+            "use `method = iterative`".into()
+        })?;
         Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })
     }
 

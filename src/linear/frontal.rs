@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::lu::partial_pivoting::{factor, solve};
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par, c64};
 use rayon::prelude::*;
@@ -81,7 +81,8 @@ impl Dissection {
     pub fn require_memory(&self, columns: usize, other_bytes: f64, mend: &str) -> Result<()> {
         let (Cost { kept, largest_front, .. }, threads) = (self.cost(columns), rayon::current_num_threads() as f64);
         // A front, those of its halves, and as much again for what the other threads hold.
-        let entries = kept + 2.0 * largest_front * threads.min(2.0) + (4 * self.ranks.len() * self.width * columns) as f64;
+        let entries =
+            kept + 2.0 * largest_front * threads.min(2.0) + (4 * self.ranks.len() * self.width * columns) as f64;
         let bytes = size_of::<c64>() as f64 * entries + other_bytes;
         memory::require_mapping(bytes, PRODUCT_MAPPING * (threads + 1.0), "the complex solver", |_| mend.into())
     }
@@ -107,7 +108,8 @@ impl Dissection {
                 return Err(unconverged(eliminations, reason));
             }
             let (done, total) = (AtomicU64::new(0), self.cost(0).work.max(1));
-            let elimination = Elimination { dissection: self, matrix, forces: residuals.as_ref(), tracker, done, total };
+            let elimination =
+                Elimination { dissection: self, matrix, forces: residuals.as_ref(), tracker, done, total };
             let (_, rule) = elimination.of(&self.root)?;
             let mut corrections = residuals;
             rule.substitute(&self.root, self.width, Mat::zeros(0, forces.ncols()), corrections.as_mut());
@@ -187,7 +189,8 @@ impl Elimination<'_> {
             }
         }
         for (half, update) in part.halves.iter().zip(fronts) {
-            let places: Vec<usize> = half.border.iter().map(|&rank| place_of(rank)).flat_map(|at| at..at + width).collect();
+            let places: Vec<usize> =
+                half.border.iter().map(|&rank| place_of(rank)).flat_map(|at| at..at + width).collect();
             let skipped = half.separator.len() * width;
             for (column, place) in places.iter().copied().chain(order..order + columns).enumerate() {
                 let top = if column < places.len() { column } else { 0 };
@@ -242,7 +245,8 @@ impl Rule {
     /// `solution` has the rows of the part's nodes, of which the separator's come last.
     fn substitute(self, part: &Part, width: usize, on_border: Mat<c64>, solution: MatMut<c64>) {
         let (own, border, columns) = (part.separator.len() * width, on_border.nrows(), solution.ncols());
-        let (links, partial) = MatRef::from_column_major_slice(&self.coupling, own, border + columns).split_at_col(border);
+        let (links, partial) =
+            MatRef::from_column_major_slice(&self.coupling, own, border + columns).split_at_col(border);
         let inner = solution.nrows() - own;
         let (inside, mut on_separator) = solution.split_at_row_mut(inner);
         on_separator.copy_from(partial);

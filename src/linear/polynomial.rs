@@ -139,5 +139,7 @@ fn to_bundles(columns: faer::MatRef<f64>, scales: &[f64], norms: &[f64]) -> Vec<
 }
 
 fn squares(bundle: &Bundle) -> [f64; LANES] {
-    bundle.iter().fold([0.0; LANES], |sums, row| std::array::from_fn(|lane| sums[lane] + f64::from(row.0[lane]).powi(2)))
+    bundle
+        .iter()
+        .fold([0.0; LANES], |sums, row| std::array::from_fn(|lane| sums[lane] + f64::from(row.0[lane]).powi(2)))
 }

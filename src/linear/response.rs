@@ -17,7 +17,8 @@ const TOLERANCE: f64 = 1e-11;
 const SOFTEST: f64 = 1e-9;
 const MOST_REFINEMENTS: usize = 200;
 const MOST_ITERATIONS: usize = 5000;
-const NO_LIMIT: &str = "the response to strain has no limit, as at an instability; `relax` the packing, or use `unstressed`";
+const NO_LIMIT: &str =
+    "the response to strain has no limit, as at an instability; `relax` the packing, or use `unstressed`";
 
 pub(crate) struct Problem<'a> {
     pub matrix: &'a SparseMatrix,
@@ -78,7 +79,9 @@ impl Problem<'_> {
                 let moves = side_by_side(descents[..forces.ncols()].iter().map(|descent| &descent.moves));
                 let residuals = forces - matrix.times(moves.as_ref());
                 if residuals.col_iter().all(|residual| residual.norm_l2() <= 10.0 * goal) {
-                    if std::env::var("TRACE").is_ok() { eprintln!("steps {} degree {}", polynomial.steps, polynomial.degree()); }
+                    if std::env::var("TRACE").is_ok() {
+                        eprintln!("steps {} degree {}", polynomial.steps, polynomial.degree());
+                    }
                     // This form errs only in the second order of the residuals.
                     let energy = forces.transpose() * &moves + moves.transpose() * residuals;
                     return Ok(Response { energy: symmetric_part(energy), is_stable });

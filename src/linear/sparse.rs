@@ -150,7 +150,8 @@ impl SparseMatrix {
         let mut product = Mat::zeros(self.size(), columns.ncols());
         for first in (0..columns.ncols()).step_by(SIDE_BY_SIDE) {
             let count = SIDE_BY_SIDE.min(columns.ncols() - first);
-            let gather = |row| std::array::from_fn(|lane| if lane < count { columns[(row, first + lane)] } else { 0.0 });
+            let gather =
+                |row| std::array::from_fn(|lane| if lane < count { columns[(row, first + lane)] } else { 0.0 });
             let rows: Vec<[f64; SIDE_BY_SIDE]> =
                 (0..self.size()).into_par_iter().with_min_len(ROWS_PER_TASK).map(gather).collect();
             let tasks = product.subcols_mut(first, count).par_row_chunks_mut(ROWS_PER_TASK).enumerate();

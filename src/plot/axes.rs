@@ -42,6 +42,10 @@ impl Scale {
         Self { low, high, log }
     }
 
+    pub fn holds(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
     /// 0 at the low end, and 1 at the high end.
     pub fn share(&self, value: f64) -> f64 {
         if self.log {
@@ -105,11 +109,27 @@ impl Frame {
     }
 
     pub fn place(&self, [x, y]: [f64; 2]) -> Point {
+        self.at_shares([self.scales[0].share(x), self.scales[1].share(y)])
+    }
+
+    fn at_shares(&self, [across, up]: [f64; 2]) -> Point {
         let [[left, top], [right, bottom]] = self.corners;
-        [
-            left + (right - left) * self.scales[0].share(x) as f32,
-            bottom - (bottom - top) * self.scales[1].share(y) as f32,
-        ]
+        [left + (right - left) * across as f32, bottom - (bottom - top) * up as f32]
+    }
+
+    /// Draws as much of a line through these values as lies within the frame.
+    pub fn line(&self, figure: &mut Figure, points: impl IntoIterator<Item = [f64; 2]>, colour: Colour, width: f32) {
+        let shares = |point: [f64; 2]| [0, 1].map(|axis| self.scales[axis].share(point[axis]));
+        let points: Vec<[f64; 2]> = points.into_iter().map(shares).collect();
+        let (mut path, mut last) = (tiny_skia::PathBuilder::new(), None);
+        for ends in points.windows(2).filter_map(|ends| within_unit_square(ends[0], ends[1])) {
+            let [start, end] = ends.map(|shares| self.at_shares(shares));
+            if last.replace(end) != Some(start) {
+                path.move_to(start[0], start[1]);
+            }
+            path.line_to(end[0], end[1]);
+        }
+        figure.outline(path.finish(), CLEAR, (colour, width));
     }
 
     pub fn draw(&self, figure: &mut Figure, labels: [&str; 2], grid: bool) {
@@ -138,13 +158,24 @@ impl Frame {
     }
 }
 
+/// Liang and Barsky's clipping.
+fn within_unit_square(start: [f64; 2], end: [f64; 2]) -> Option<[[f64; 2]; 2]> {
+    let (mut enters, mut leaves) = (0f64, 1f64);
+    for axis in 0..2 {
+        let [low, high] = [-1e-9, 1.0 + 1e-9].map(|side| (side - start[axis]) / (end[axis] - start[axis]));
+        (enters, leaves) = (enters.max(low.min(high)), leaves.min(low.max(high)));
+    }
+    let at = |share: f64| [0, 1].map(|axis| start[axis] * (1.0 - share) + end[axis] * share);
+    (enters <= leaves && start.iter().chain(&end).all(|share| share.is_finite())).then(|| [at(enters), at(leaves)])
+}
+
 /// What the colours of a picture mean.
 #[derive(Default)]
 pub(super) struct Key {
     /// Each with its fill and its edge.
     pub entries: Vec<(String, Colour, Colour)>,
     /// The name and the scale of a quantity that is shown in viridis, and whether the dark end is its high one.
-    pub bar: Option<(&'static str, Scale, bool)>,
+    pub bar: Option<(String, Scale, bool)>,
 }
 
 impl Key {
@@ -158,7 +189,7 @@ impl Key {
             right = right.max(left + 20.0 + text::width(name, SMALL));
         }
         let mut bottom = top + LINE_HEIGHT * self.entries.len() as f32;
-        if let Some((name, scale, reversed)) = self.bar {
+        if let Some((ref name, scale, reversed)) = self.bar {
             let start = bottom + if self.entries.is_empty() { 0.0 } else { 12.0 };
             bottom = (top + height).clamp(start + 150.0, start + 320.0);
             let level = |share: f64| bottom - (bottom - start) * share as f32;

@@ -1,10 +1,12 @@
 //! The colour of each grain.
 
-use super::axes::{Key, Scale};
+use super::axes::{Key, Scale, can_show};
 use super::colours::{self, BLUE, Colour, INK, PALE, SKY, VERMILION, WHITE};
+use super::options::checked_range;
 use super::text::number;
-use super::{Mark, Point};
+use super::{Mark, PictureOptions, Point, Series};
 use crate::analysis::examine::Examined;
+use crate::error::{Result, require};
 use crate::model::grain::grain_volume;
 use crate::model::packing::Packing;
 
@@ -12,7 +14,8 @@ use crate::model::packing::Packing;
 const SMALLEST_EDGED: f32 = 1.6;
 
 /// What the grains' colours mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Colouring {
     /// The diameter.
     #[default]
@@ -35,6 +38,7 @@ pub(super) struct Paint {
     fills: Vec<Colour>,
     pub key: Key,
     pub title: String,
+    pub series: Option<Series>,
 }
 
 impl Paint {
@@ -77,19 +81,39 @@ impl Paint {
             fills: diameters.map(|diameter| colours[usize::from(diameter > sizes[0])]).collect(),
             key: Key { entries: (0..=usize::from(sizes[1] > sizes[0])).map(entry).collect(), bar: None },
             title: String::new(),
+            series: None,
         }
     }
 
     /// As a background for something else.
     pub fn pale(packing: &Packing) -> Self {
-        Self { fills: vec![PALE; packing.len()], key: Key::default(), title: String::new() }
+        Self { fills: vec![PALE; packing.len()], key: Key::default(), title: String::new(), series: None }
     }
 
-    fn by_amount(name: &'static str, values: Vec<f64>) -> Self {
-        let scale = Scale::around(values.iter().copied(), false, 0.0);
+    pub fn by_values(values: &[f64], options: &PictureOptions) -> Result<Self> {
+        require!(values.iter().any(|&value| can_show(value, false)), "no grain has a finite value to colour it by");
+        let scale = match checked_range("color_range", options.color_range, false)? {
+            Some([low, high]) => Scale::linear(low, high),
+            None => Scale::around(values.iter().copied(), false, 0.0),
+        };
+        Ok(Self::on_scale(options.color_label.as_deref().unwrap_or("value"), values, scale))
+    }
+
+    fn by_amount(name: &str, values: Vec<f64>) -> Self {
+        Self::on_scale(name, &values, Scale::around(values.iter().copied(), false, 0.0))
+    }
+
+    fn on_scale(name: &str, values: &[f64], scale: Scale) -> Self {
         let palette: Vec<Colour> = (0..=255).map(|level| colours::amount(f64::from(level) / 255.0)).collect();
-        let fills = values.into_iter().map(|value| palette[usize::from((255.0 * scale.share(value)) as u8)]).collect();
-        Self { fills, key: Key { entries: Vec::new(), bar: Some((name, scale, false)) }, title: String::new() }
+        let fill =
+            |value: f64| if value.is_nan() { PALE } else { palette[usize::from((255.0 * scale.share(value)) as u8)] };
+        let points = values.iter().enumerate().map(|(grain, &value)| [grain as f64, value, f64::NAN]).collect();
+        Self {
+            fills: values.iter().copied().map(fill).collect(),
+            key: Key { entries: Vec::new(), bar: Some((name.into(), scale, false)) },
+            title: String::new(),
+            series: Some(Series { name: String::new(), labels: ["grain".into(), name.into()], points }),
+        }
     }
 
     pub fn disc(&self, grain: usize, centre: Point, radius: f32, opacity: f32, shaded: bool) -> Mark {

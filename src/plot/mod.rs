@@ -5,75 +5,34 @@ mod chart;
 mod colours;
 mod grains;
 mod normals;
+mod options;
+mod packing;
 mod raster;
 mod section;
 mod solid;
 mod svg;
 mod table;
 mod text;
+mod waves;
 
 use std::io::Write;
 use std::path::Path;
 
-use serde::Deserialize;
 use tiny_skia::{PathBuilder, Pixmap, Rect};
 
 pub use self::chart::{Chart, Series};
 pub use self::grains::Colouring;
-pub use self::table::TableOptions;
+pub use self::options::{Axes, PictureKind, PictureOptions, TableOptions};
+pub use self::table::is_plain_table;
 
 use self::colours::{CLEAR, Colour};
 use crate::error::{Error, Result, bad_input, require};
+use crate::io::waves::cell;
 use crate::io::{atomic, extension};
-use crate::model::record::Record;
-use crate::vibration::{VibrationOptions, Vibrations};
 
 /// The pixels of a PNG for each unit of a figure, unless a width is given.
 const USUAL_SCALE: f32 = 2.0;
 const WIDEST: u32 = 16_000;
-
-/// What to show of a packing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// The grains: discs, shaded spheres, or a slice.
-    Packing,
-    /// The normal forces, as lines between the centres.
-    Chains,
-    /// The displacements of one mode.
-    Mode,
-    /// The density of states.
-    Dos,
-    /// The polar histogram of the contact normals.
-    Normals,
-}
-
-crate::support::names::named!(
-    Kind,
-    "kind of picture",
-    Packing = "packing",
-    Chains = "chains",
-    Mode = "mode",
-    Dos = "dos",
-    Normals = "normals"
-);
-
-/// How to draw a packing.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PictureOptions {
-    /// What to show: by default the packing, or the mode if one is named.
-    pub kind: Option<Kind>,
-    /// What the grains' colours mean.
-    pub color: Colouring,
-    /// The z at which a 3D packing is cut. Chains and modes default to the middle.
-    pub slice: Option<f64>,
-    /// The mode's place among those above zero, from 1.
-    pub mode: Option<usize>,
-    /// Leaves the prestress out of the modes.
-    pub unstressed: bool,
-    /// Replaces the line above the picture.
-    pub title: Option<String>,
-}
 
 /// From the top left corner, in units of about a screen's pixel.
 type Point = [f32; 2];
@@ -105,62 +64,36 @@ pub struct Figure {
     size: Point,
     /// From the back to the front.
     items: Vec<Item>,
+    series: Vec<Series>,
+    warnings: Vec<String>,
 }
 
 impl Figure {
-    /// The later state, with each grain's non-affine displacement since the earlier one.
-    pub fn of_change(before: &Record, after: &Record, options: &PictureOptions) -> Result<Self> {
-        let PictureOptions { kind, color, mode, unstressed, slice, title } = options;
-        require!(
-            kind.is_none() && *color == Colouring::Size && mode.is_none() && !unstressed,
-            "a picture of displacements has no other kind, colour or mode; leave those out"
-        );
-        let change = crate::analysis::compare::compare(before, after)?;
-        Ok(section::Section::new(&after.packing, *slice)?.change(&change, title.as_deref()))
+    /// The most curves that one chart can tell apart.
+    #[doc(hidden)]
+    pub const MOST_CURVES: usize = chart::MOST_SERIES;
+
+    /// The curves of its charts, the bars of its histogram, or its grains' colours against their indices.
+    pub fn series(&self) -> &[Series] {
+        &self.series
     }
 
-    /// A picture of a packing.
-    pub fn of_packing(record: &Record, options: &PictureOptions) -> Result<Self> {
-        let packing = &record.packing;
-        require!(!packing.is_empty(), "there are no grains to draw");
-        let vibrations =
-            || Vibrations::new(record, &VibrationOptions { unstressed: options.unstressed, ..Default::default() });
-        let (section, title) = (section::Section::new(packing, options.slice)?, options.title.as_deref());
-        let kind = options.kind.unwrap_or(if options.mode.is_some() { Kind::Mode } else { Kind::Packing });
-        for (option, is_idle) in [
-            ("color", options.color != Colouring::Size && kind != Kind::Packing),
-            ("mode", options.mode.is_some() && kind != Kind::Mode),
-            ("slice", options.slice.is_some() && matches!(kind, Kind::Dos | Kind::Normals)),
-            ("unstressed", options.unstressed && !matches!(kind, Kind::Mode | Kind::Dos)),
-        ] {
-            require!(!is_idle, "{option} has no effect on a picture of the kind {kind}; leave it out");
-        }
-        match kind {
-            Kind::Packing => {
-                let paint = grains::Paint::of(&record.examine()?, options.color);
-                Ok(if packing.space.dim == 3 && options.slice.is_none() {
-                    solid::draw(packing, &paint, title)
-                } else {
-                    section.grains(&paint, title)
-                })
-            }
-            Kind::Chains => Ok(section.chains(&record.examine()?, title)),
-            Kind::Mode => section.mode(&vibrations()?, options.mode.unwrap_or(1), title),
-            Kind::Dos => Self::of_charts(&[Chart::of_density(&vibrations()?.density_of_states(100)?, title)]),
-            Kind::Normals => normals::draw(&record.examine()?.network, title),
-        }
+    /// What it could not show.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
-    /// The grains of a run in progress, in which every grain may still be a rattler.
-    pub(crate) fn of_frame(packing: &crate::model::packing::Packing, title: &str) -> Result<Self> {
-        let paint = grains::Paint::by_size(packing);
-        if packing.space.dim == 3 {
-            return Ok(solid::draw(packing, &paint, Some(title)));
-        }
-        Ok(section::Section::new(packing, None)?.grains(&paint, Some(title)))
+    /// Saves the [`series`](Self::series) as CSV, with a row for each point.
+    pub fn save_series(&self, path: impl AsRef<Path>) -> Result<()> {
+        require!(!self.series.is_empty(), "this picture has no series to save; leave `data` out");
+        let rows = self.series.iter().flat_map(|Series { name, labels: [x, y], points }| {
+            points.iter().map(move |point| [name, x, y].map(String::clone).into_iter().chain(point.map(cell)).collect())
+        });
+        crate::io::csv::save(path.as_ref(), &["series", "x_label", "y_label", "x", "y", "error"], rows)
     }
 
     /// Fails if [`save`](Self::save) would for the path's sake.
+    #[doc(hidden)]
     pub fn prepare(path: &Path) -> Result<()> {
         let is_known = ["png", "svg"].contains(&extension(path).as_str());
         require!(is_known, "{}: a picture is saved as .png or .svg; give one of these", path.display());
@@ -168,13 +101,15 @@ impl Figure {
     }
 
     /// Saves PNG or SVG, by the extension. `width` is that of a PNG, in pixels.
-    pub fn save(&self, path: &Path, width: Option<u32>) -> Result<()> {
+    pub fn save(&self, path: impl AsRef<Path>, width: Option<u32>) -> Result<()> {
+        let path = path.as_ref();
         Self::prepare(path)?;
         let bytes = if extension(path) == "svg" { svg::write(self)?.into_bytes() } else { self.to_png(width)? };
         atomic::write(path, |out| out.write_all(&bytes))
     }
 
-    pub(crate) fn to_png(&self, width: Option<u32>) -> Result<Vec<u8>> {
+    /// The bytes of a PNG file.
+    pub fn to_png(&self, width: Option<u32>) -> Result<Vec<u8>> {
         let scale = width.map_or(USUAL_SCALE, |width| width as f32 / self.size[0]);
         let size = self.size.map(|length| (length * scale).round() as u32);
         require!(
@@ -200,7 +135,7 @@ impl Figure {
     }
 
     fn new(size: Point) -> Self {
-        Self { size, items: Vec::new() }
+        Self { size, items: Vec::new(), series: Vec::new(), warnings: Vec::new() }
     }
 
     fn outline(&mut self, path: Option<tiny_skia::Path>, fill: Colour, (stroke, width): (Colour, f32)) {

@@ -2,10 +2,10 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::Figure;
 use super::axes::{Frame, Key, Scale};
 use super::colours::{CLEAR, GRID, INK, SKY, VERMILION, WHITE};
 use super::text::{Anchor, NORMAL, SMALL};
+use super::{Figure, Series};
 use crate::error::{Result, require};
 use crate::model::network::Network;
 
@@ -52,5 +52,8 @@ pub(super) fn draw(network: &Network, title: Option<&str>) -> Result<Figure> {
     key.draw(&mut figure, [centre[0] + 0.85 * RADIUS, Frame::TOP], 0.0);
     let own_title = format!("Normals of {} contacts{projected}", angles.len());
     figure.fitted_text(title.unwrap_or(&own_title), [MARGIN, Frame::TOP / 2.0], 2.0 * RADIUS);
+    let bar = |bin: usize| [(bin as f64 * width).to_degrees(), densities[bin % BINS], f64::NAN];
+    let labels = ["degrees from x".into(), "probability per radian".into()];
+    figure.series.push(Series { name: String::new(), labels, points: (0..2 * BINS).map(bar).collect() });
     Ok(figure)
 }

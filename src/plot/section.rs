@@ -1,10 +1,10 @@
 //! Pictures in the xy-plane, of a 2D packing or of a slice through a 3D one: grains, force chains and modes.
 
-use super::axes::{Frame, Key, Scale};
-use super::colours::{self, CLEAR, INK};
+use super::axes::{Frame, Key, Scale, can_show};
+use super::colours::{self, INK};
 use super::grains::{Paint, headline};
 use super::text::number;
-use super::{Figure, Mark};
+use super::{Axes, Figure, Mark};
 use crate::analysis::compare::Comparison;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
@@ -28,10 +28,13 @@ pub(super) struct Section<'a> {
     frame: Frame,
     /// Units of the figure for a unit of length.
     zoom: f64,
+    /// The ends, in x and y, of the part of the box that is in view.
+    seen: [[f64; 2]; 2],
+    labels: [String; 2],
 }
 
 impl<'a> Section<'a> {
-    pub fn new(packing: &'a Packing, slice: Option<f64>) -> Result<Self> {
+    pub fn new(packing: &'a Packing, slice: Option<f64>, axes: &Axes) -> Result<Self> {
         let sides = packing.space.lengths();
         require!(slice.is_none() || packing.space.dim == 3, "a 2D packing has no slices; leave `slice` out");
         require!(
@@ -40,11 +43,25 @@ impl<'a> Section<'a> {
             sides.z
         );
         let margin = 1.05 * packing.largest_diameter();
-        let spans = [sides.x, sides.y].map(|side| side + 2.0 * margin);
+        require!(!axes.log_x && !axes.log_y, "a picture of grains has no logarithmic axes; leave them out");
+        let ranges = axes.ranges([false; 2])?;
+        let ends = [0, 1].map(|axis| ranges[axis].unwrap_or([-margin, sides[axis] + margin]));
+        let (spans, scales) = (ends.map(|[low, high]| high - low), ends.map(|[low, high]| Scale::linear(low, high)));
+        let seen = [0, 1].map(|axis| [ends[axis][0].max(0.0), ends[axis][1].min(sides[axis])]);
+        require!(
+            seen.iter().all(|[low, high]| high - low >= 0.01 * packing.smallest_diameter()),
+            "the ranges show next to nothing of the box, which is {} by {}; widen them",
+            sides.x,
+            sides.y
+        );
         let zoom = (SIDE / (spans[0] * spans[1]).sqrt()).min(LONGEST_SIDE / spans[0].max(spans[1]));
-        let scales = [sides.x, sides.y].map(|side| Scale::linear(-margin, side + margin));
         let frame = Frame::new(0.0, spans.map(|span| (span * zoom) as f32), scales);
-        Ok(Self { packing, depth: (packing.space.dim == 3).then(|| slice.unwrap_or(sides.z / 2.0)), frame, zoom })
+        let depth = (packing.space.dim == 3).then(|| slice.unwrap_or(sides.z / 2.0));
+        Ok(Self { packing, depth, frame, zoom, seen, labels: axes.labels(["x", "y"]) })
+    }
+
+    fn is_in_view(&self, point: [f64; 2], reach: f64) -> bool {
+        self.frame.scales.iter().zip(point).all(|(scale, at)| scale.low - reach <= at && at <= scale.high + reach)
     }
 
     /// The image of a grain's centre that is nearest to the plane, and above or below the box.
@@ -87,8 +104,12 @@ impl<'a> Section<'a> {
             let disc = |centre, opacity| {
                 paint.disc(grain, self.frame.place(centre), (radius * self.zoom) as f32, opacity, false)
             };
-            discs.push(disc(self.centre(grain), 1.0));
-            ghosts.extend(self.ghosts(self.centre(grain), radius).map(|centre| disc(centre, GHOST_OPACITY)));
+            discs.extend(self.is_in_view(self.centre(grain), radius).then(|| disc(self.centre(grain), 1.0)));
+            ghosts.extend(
+                self.ghosts(self.centre(grain), radius)
+                    .filter(|&centre| self.is_in_view(centre, radius))
+                    .map(|centre| disc(centre, GHOST_OPACITY)),
+            );
         }
         ghosts.extend(discs);
         ghosts
@@ -101,21 +122,21 @@ impl<'a> Section<'a> {
         let space = &self.packing.space;
         let corners =
             [[0.0, 0.0], [space.lengths().x, 0.0], [space.lengths().x, space.lengths().y], [0.0, space.lengths().y]];
-        figure.polygon(corners.map(|corner| self.frame.place(corner)), CLEAR, (INK, 0.8));
+        self.frame.line(&mut figure, corners.into_iter().chain([[0.0; 2]]), INK, 0.8);
         for face in (0..4).filter(|face| !space.wraps(1 - face % 2)) {
-            figure.line([corners[face], corners[(face + 1) % 4]].map(|corner| self.frame.place(corner)), INK, 3.0);
+            self.frame.line(&mut figure, [corners[face], corners[(face + 1) % 4]], INK, 3.0);
         }
         if space.edge(1).x != 0.0 {
             // The tilted edge, from the corner whose copy of it lies inside the box.
             let foot = if space.edge(1).x > 0.0 { 0.0 } else { space.width(0) };
             let edge = [[foot, 0.0], [foot + space.edge(1).x, space.width(1)]];
-            figure.line(edge.map(|end| self.frame.place(end)), INK, 0.8);
+            self.frame.line(&mut figure, edge, INK, 0.8);
         }
-        self.frame.draw(&mut figure, ["x", "y"], false);
+        self.frame.draw(&mut figure, [&self.labels[0], &self.labels[1]], false);
         key.draw(&mut figure, [right + 14.0, top], bottom - top);
         let slice = self.depth.map_or(String::new(), |depth| format!(";  slice at height {}", number(depth, 4)));
         figure.fitted_text(
-            title.unwrap_or(&format!("{own_title}{slice}")),
+            title.unwrap_or(format!("{own_title}{slice}").trim_start_matches([';', ' '])),
             [left, top / 2.0],
             figure.size[0] - left - 8.0,
         );
@@ -134,6 +155,8 @@ impl<'a> Section<'a> {
         let scale = Scale::around(contacts.iter().map(|contact| contact.force / mean).chain([0.0]), false, 0.0);
         let level = |contact: &ContactPair| (255.0 * scale.share(contact.force / mean)) as u8;
         let palette: Vec<_> = (0..=255).map(|level| colours::amount(1.0 - f64::from(level) / 255.0)).collect();
+        let is_seen = |grain: usize, reach: f64| self.is_in_view(self.centre(grain), reach);
+        contacts.retain(|contact| contact.ends().iter().any(|&grain| is_seen(grain, contact.distance)));
         // The strong ones go on top.
         contacts.sort_by_cached_key(|contact| level(contact));
         for contact in contacts {
@@ -151,39 +174,44 @@ impl<'a> Section<'a> {
                 marks.push(line(second, -1.0));
             }
         }
-        let key = Key { entries: Vec::new(), bar: Some(("force / mean", scale, true)) };
+        let key = Key { entries: Vec::new(), bar: Some(("force / mean".into(), scale, true)) };
         self.finish(marks, &key, &headline(examined), title)
     }
 
     pub fn mode(&self, vibrations: &Vibrations, place: usize, title: Option<&str>) -> Result<Figure> {
-        let (omega, vector) = vibrations.positive_mode(place)?;
+        let (omega, vector) =
+            vibrations.positive_mode(place, &Default::default(), &mut |_| std::ops::ControlFlow::Continue(()))?;
         let moves = vibrations.grains().iter().copied().zip(vector.chunks(vibrations.freedoms_per_grain()));
-        Ok(self.arrows(moves, format!("Mode {place},  ω = {}", number(omega, 4)), title))
+        Ok(self.arrows(moves, &Paint::pale(self.packing), format!("Mode {place},  ω = {}", number(omega, 4)), title))
     }
 
     /// Of the backbone, since rattlers may be anywhere in their cages.
     pub fn change(&self, change: &Comparison, title: Option<&str>) -> Figure {
         let moves = change.nonaffine.iter().map(|moved| &moved[..]).enumerate();
         let own_title = format!("Non-affine displacements,  rms {}", number(change.nonaffine_rms, 3));
-        self.arrows(moves.filter(|&(grain, _)| change.backbone[grain]), own_title, title)
+        self.arrows(moves.filter(|&(grain, _)| change.backbone[grain]), &Paint::pale(self.packing), own_title, title)
     }
 
-    fn arrows<'b>(
+    pub fn arrows<'b>(
         &self,
         moves: impl Iterator<Item = (usize, &'b [f64])>,
+        paint: &Paint,
         mut own_title: String,
         title: Option<&str>,
     ) -> Figure {
         let mut arrows: Vec<[f64; 4]> = (moves.filter(|&(grain, _)| self.cut(grain).is_some()))
             .map(|(grain, moved)| (self.centre(grain), moved))
             .map(|([x, y], moved)| [x, y, moved[0], moved[1]])
+            .filter(|arrow| {
+                self.is_in_view([arrow[0], arrow[1]], 0.0) && arrow.iter().all(|&part| can_show(part, false))
+            })
             .collect();
         if arrows.len() > MOST_ARROWS {
             arrows = self.cell_means(&arrows);
             own_title += ";  arrows are means over cells";
         }
-        let sides = self.packing.space.lengths();
-        let spacing = (sides.x * sides.y / arrows.len().max(1) as f64).sqrt();
+        let sides = self.seen.map(|[low, high]| high - low);
+        let spacing = (sides[0] * sides[1] / arrows.len().max(1) as f64).sqrt();
         let mut lengths: Vec<f64> = arrows.iter().map(|arrow| arrow[2].hypot(arrow[3])).collect();
         lengths.sort_by(f64::total_cmp);
         // The core of a localised mode may overshoot, but not so far that it hides the rest.
@@ -191,8 +219,7 @@ impl<'a> Section<'a> {
             lengths.get((share * lengths.len() as f64) as usize).or(lengths.last()).copied().unwrap_or(1.0)
         };
         let gain = spacing / (quantile(0.9) / 1.2).max(quantile(1.0) / 5.0).max(f64::MIN_POSITIVE);
-        let (mut marks, width) =
-            (self.discs(&Paint::pale(self.packing)), (0.075 * spacing * self.zoom).min(2.0) as f32);
+        let (mut marks, width) = (self.discs(paint), (0.075 * spacing * self.zoom).min(2.0) as f32);
         for [x, y, along_x, along_y] in arrows {
             let [along_x, along_y] = [along_x * gain, along_y * gain];
             let (tip, head) = ([x + along_x, y + along_y], (0.3 * spacing / along_x.hypot(along_y)).min(0.35));
@@ -201,17 +228,19 @@ impl<'a> Section<'a> {
             let line = |from| Mark::Line { ends: [from, tip].map(|end| self.frame.place(end)), width, colour: INK };
             marks.extend([[x, y], barb(0.45), barb(-0.45)].map(line));
         }
-        self.finish(marks, &Key::default(), &own_title, title)
+        self.finish(marks, &paint.key, &own_title, title)
     }
 
     fn cell_means(&self, arrows: &[[f64; 4]]) -> Vec<[f64; 4]> {
-        let sides = self.packing.space.lengths();
-        let width = (2.0 * sides.x * sides.y / MOST_ARROWS as f64).sqrt();
-        let counts = [sides.x, sides.y].map(|side| (side / width).round().max(1.0) as usize);
+        let sides = self.seen.map(|[low, high]| high - low);
+        let width = (2.0 * sides[0] * sides[1] / MOST_ARROWS as f64).sqrt();
+        let counts = sides.map(|side| (side / width).round().max(1.0) as usize);
         let mut cells = vec![(nalgebra::Vector4::zeros(), 0.0); counts[0] * counts[1]];
         for &arrow in arrows {
-            let [column, row] =
-                [0, 1].map(|axis| ((arrow[axis] / sides[axis] * counts[axis] as f64) as usize).min(counts[axis] - 1));
+            let [column, row] = [0, 1].map(|axis| {
+                (((arrow[axis] - self.seen[axis][0]) / sides[axis] * counts[axis] as f64) as usize)
+                    .min(counts[axis] - 1)
+            });
             let (sum, count) = &mut cells[column + counts[0] * row];
             (*sum, *count) = (*sum + nalgebra::Vector4::from(arrow), *count + 1.0);
         }

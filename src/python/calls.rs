@@ -81,7 +81,8 @@ fn tell(listener: &Bound<PyAny>, event: Event) -> PyResult<()> {
         Event::Progress(Progress { phase, steps, pressure_ratio, residual, tolerance, .. }) => {
             listener.call_method1("progress", (phase, steps, pressure_ratio, residual, tolerance)).map(drop)
         }
-        Event::Jobs { .. } => Ok(()),
+        Event::Jobs { done, total } => listener.call_method1("share", ("jobs", done as f64 / total as f64)).map(drop),
+        Event::Solving { task, share } => listener.call_method1("share", (task, share)).map(drop),
     }
 }
 

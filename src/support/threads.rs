@@ -31,4 +31,3 @@ pub(crate) fn thread_count(wanted: Option<usize>) -> Result<usize> {
     require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
     Ok(threads)
 }
-

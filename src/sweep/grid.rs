@@ -1,12 +1,11 @@
 //! Turns the lists and ranges among a sweep's settings into a grid of jobs.
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::config::Mark;
 use crate::config::file::from_values;
 use crate::error::{Result, bad_input, require};
-use crate::support::number::Rounded;
+use crate::support::range::Range;
 
 pub(super) const MOST_JOBS: usize = 100_000;
 
@@ -70,6 +69,7 @@ fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -
             Value::Object(range) if range.contains_key("from") || range.contains_key("to") => {
                 from_values::<Range>(range)
                     .and_then(Range::values)
+                    .map(|values| values.into_iter().map(setting).collect())
                     .map_err(|error| bad_input!("the range of {key}: {error}"))?
             }
             Value::Object(inner) => {
@@ -85,46 +85,7 @@ fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -
     Ok(())
 }
 
-/// Both ends are included.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Range {
-    from: Option<f64>,
-    to: Option<f64>,
-    step: Option<f64>,
-    count: Option<usize>,
-    log: bool,
-}
-
-impl Range {
-    fn values(self) -> Result<Vec<Value>> {
-        let Self { from: Some(from), to: Some(to), step, count, log } = self else {
-            return Err(bad_input!("give both `from` and `to`"));
-        };
-        require!(step.is_none() || count.is_none(), "give `step` or `count`, not both");
-        require!(!log || (count.is_some() && from > 0.0 && to > 0.0), "`log` needs `count`, and both ends above 0");
-        require!(
-            step.is_some() || count.is_some() || (from.fract(), to.fract()) == (0.0, 0.0),
-            "give `step` or `count`"
-        );
-        // The margin keeps the end that rounding would lose.
-        let count = count.map_or(((to - from) / step.unwrap_or(1.0) + 1e-9).floor() + 1.0, |count| count as f64);
-        require!(
-            (1.0..=MOST_JOBS as f64).contains(&count),
-            "it has {count} values; give 1 to {MOST_JOBS}, stepping towards `to`"
-        );
-        let value = |place: usize| {
-            let share = place as f64 / (count - 1.0).max(1.0);
-            let exact = match self.count {
-                None => from + place as f64 * step.unwrap_or(1.0),
-                Some(_) if log => from * (to / from).powf(share),
-                Some(_) => from + (to - from) * share,
-            };
-            // 0.1 + 0.2 should name the same job as 0.3, and 0.9 − 3 × 0.3 a frictionless one.
-            let exact = if !log && exact.abs() < 1e-12 * (to - from).abs() { 0.0 } else { exact };
-            let rounded = if exact.fract() == 0.0 { exact } else { Rounded::new(exact, 12).value };
-            if rounded.fract() == 0.0 && rounded.abs() < 1e15 { Value::from(rounded as i64) } else { rounded.into() }
-        };
-        Ok((0..count as usize).map(value).collect())
-    }
+/// Whole numbers stay whole, as counts and seeds must.
+fn setting(value: f64) -> Value {
+    if value.fract() == 0.0 && value.abs() < 1e15 { Value::from(value as i64) } else { value.into() }
 }

@@ -7,6 +7,7 @@ mod runner;
 mod schedule;
 mod slurm;
 mod tables;
+mod waves;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -75,6 +76,7 @@ impl Sweep {
         let mut settings = section(Some(document), "a sweep")?;
         settings.extend(overrides);
         let (summaries, slurm) = (take(&mut settings, "summaries")?, take(&mut settings, "slurm")?);
+        Summaries::check(&summaries)?;
         let grid = Grid::new(settings)?;
         let Config { out, threads, .. } = from_values(&grid.settings(0))?;
         let (path, quenched_jobs) = (path.to_owned(), HashSet::new());

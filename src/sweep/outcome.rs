@@ -7,28 +7,34 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::waves::{WaveRows, WaveSummary};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::event::Event;
+use crate::event::{Event, Watcher};
 use crate::io::{atomic, stored_figures};
 use crate::run::packed::Packed;
-use crate::vibration::{VibrationOptions, Vibrations};
+use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Summaries {
     moduli: bool,
     modes: bool,
+    pub waves: Option<WaveSummary>,
 }
 
 impl Summaries {
-    pub fn is_any(self) -> bool {
+    pub fn check(&self) -> Result<()> {
+        self.waves.iter().try_for_each(|waves| waves.oscillation().map(drop))
+    }
+
+    pub fn is_any(&self) -> bool {
         self.moduli || self.modes
     }
 
     /// The numeric columns.
-    pub fn figures(self) -> Vec<&'static str> {
+    pub fn figures(&self) -> Vec<&'static str> {
         let mut names = vec!["steps", "seconds", "n_backbone", "pressure", "virial_pressure", "packing_fraction"];
         names.extend(["z_backbone", "excess_z", "backbone_fraction", "force_residual", "torque_residual"]);
         names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
@@ -71,6 +77,7 @@ pub struct JobOutcome {
     may_anneal: bool,
     /// As text, which keeps every digit.
     pub(super) figures: Map<String, Value>,
+    pub(super) waves: WaveRows,
 }
 
 /// The name tells the settings, so that an edited sweep takes up no stale row and another sweep overwrites none.
@@ -113,20 +120,24 @@ impl JobOutcome {
     /// `None` if the watcher stopped it.
     pub(super) fn run(
         config: &Config,
-        summaries: Summaries,
+        summaries: &Summaries,
         may_anneal: bool,
-        watcher: impl FnMut(Event) -> ControlFlow<()>,
+        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Option<Self> {
         let (started, mut row) = (Instant::now(), Self { may_anneal, ..Self::default() });
-        let outcome = crate::run::pack::pack(config, watcher).and_then(|packed| {
+        let outcome = crate::run::pack::pack(config, &mut watcher).and_then(|packed| {
             row.skipped = packed.skipped;
             if packed.skipped {
-                row.figures = Self::read(config).figures;
+                Self { figures: row.figures, waves: row.waves, .. } = Self::read(config);
             } else {
                 row.set(json!({ "seconds": started.elapsed().as_secs_f64(), "adapter_name": packed.adapter }));
             }
             row.set(json!({ "engine": packed.backend }));
-            row.summarise(config, &packed, summaries)
+            row.summarise(config, &packed, summaries, &mut watcher)?;
+            if let Some(wanted) = summaries.waves.as_ref().filter(|wanted| !wanted.is_answered_by(&row.waves)) {
+                row.waves = wanted.measure(config, &packed.record, &mut watcher)?;
+            }
+            Ok(())
         });
         row.status = match &outcome {
             Ok(()) => Status::Converged,
@@ -154,7 +165,13 @@ impl JobOutcome {
         self.figures.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
-    fn summarise(&mut self, config: &Config, Packed { record, summary, .. }: &Packed, wanted: Summaries) -> Result<()> {
+    fn summarise(
+        &mut self,
+        config: &Config,
+        Packed { record, summary, .. }: &Packed,
+        wanted: &Summaries,
+        watcher: &mut Watcher,
+    ) -> Result<()> {
         let examined = record.examine()?;
         let excess_contacts =
             examined.excess_contacts(config.independent_sides.then(|| record.free_axes()), config.shear_stabilized);
@@ -176,14 +193,17 @@ impl JobOutcome {
         }
         let vibrations =
             Vibrations::new(record, &VibrationOptions { unstressed: config.unstressed, ..Default::default() })?;
+        let (backend, adapter, threads) = (config.backend, config.adapter.clone(), config.threads);
+        let solver = SolverOptions { backend, adapter, threads, ..Default::default() };
         if needs_moduli {
-            let moduli = vibrations.moduli()?;
+            let moduli = vibrations.moduli_with(&solver, &mut *watcher)?;
             let mean = moduli.shear_moduli.iter().sum::<f64>() / moduli.shear_moduli.len() as f64;
             self.set(json!({ "bulk": moduli.bulk, "shear": moduli.shear }));
             self.set(json!({ "least_shear_modulus": moduli.shear_moduli.first(), "mean_shear_modulus": mean }));
         }
         if needs_modes {
-            let (density, lowest) = (vibrations.density_of_states(1)?, vibrations.positive_mode(1)?.0);
+            let density = vibrations.density_of_states_with(1, &solver, &mut *watcher)?;
+            let lowest = vibrations.positive_mode(1, &solver, watcher)?.0;
             self.set(
                 json!({ "lowest_omega": lowest, "omega_star": density.omega_star, "dos_plateau": density.plateau }),
             );

@@ -114,7 +114,7 @@ impl Sweep {
             };
             let run = |config| {
                 let config = Config { threads: Some(queue.threads), ..config };
-                JobOutcome::run(&config, self.summaries, self.quenched_jobs.is_empty(), watcher)
+                JobOutcome::run(&config, &self.summaries, self.quenched_jobs.is_empty(), watcher)
             };
             if let Some(outcome) = self.resolved_config(job).map(run).transpose() {
                 send(Message::Ended(job, outcome));

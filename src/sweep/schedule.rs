@@ -52,6 +52,10 @@ impl Sweep {
             run_bytes(tiled, dim, friction),
             if config.eig { dense_bytes(freedoms, 4.0) } else { 0.0 },
             if self.summaries.is_any() { sparse_bytes(grains, dim, friction) } else { 0.0 },
+            self.summaries
+                .waves
+                .as_ref()
+                .map_or(0.0, |it| 2.0 * it.copies() as f64 * sparse_bytes(grains, dim, friction)),
         ];
         let driver = if may_take_gpu { gpu_host_bytes(grains, dim, friction) } else { 0.0 };
         LEAST_BYTES + driver + stages.into_iter().fold(0.0, f64::max)

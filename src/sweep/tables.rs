@@ -1,4 +1,4 @@
-//! The two tables of a sweep: a row for each job, and means over the seeds.
+//! The tables of a sweep: a row for each job, means over the seeds, and a row for each wave.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -39,6 +39,11 @@ impl Sweep {
         [".csv", "_means.csv"].map(|ending| crate::io::beside(&name, ending))
     }
 
+    /// The path of the table of waves, if the sweep asks for any.
+    pub fn wave_table(&self) -> Option<PathBuf> {
+        self.summaries.waves.as_ref().map(|_| crate::io::beside(&self.tables()[0], "_waves.csv"))
+    }
+
     /// Writes the tables from what the jobs have left on disk, and returns every job's outcome.
     ///
     /// `fresh` are those of this process, in order, which a full disk may not have taken.
@@ -68,6 +73,7 @@ impl Sweep {
             .chain(&MAKERS)
             .map(|name| (*name).to_owned());
         let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
+        let mut wave_table = Vec::new();
         let (mut ensembles, mut places) = (Vec::new(), HashMap::new());
         for (job, row) in rows.iter().enumerate() {
             let config = self.resolved_config(job)?;
@@ -78,6 +84,13 @@ impl Sweep {
             cells.push(row.error.clone().unwrap_or_default());
             cells.extend(MAKERS.map(|name| row.figure(name).to_owned()));
             job_table.push(cells);
+            if self.summaries.waves.as_ref().is_some_and(|wanted| wanted.is_answered_by(&row.waves)) {
+                if wave_table.is_empty() {
+                    wave_table.push([&parameter_names[..], &["seed".into()], &row.waves.columns].concat());
+                }
+                let seed = [config.seed.to_string()];
+                wave_table.extend(row.waves.rows.iter().map(|wave| [&parameters[..], &seed, wave].concat()));
+            }
             let place = *places.entry(parameters.clone()).or_insert_with(|| {
                 ensembles.push((parameters, Vec::new()));
                 ensembles.len() - 1
@@ -96,6 +109,7 @@ impl Sweep {
                 [parameters, counts, figures.iter().flat_map(|name| statistic(&converged, name)).collect()].concat(),
             );
         }
+        self.wave_table().iter().try_for_each(|path| write(path, &wave_table))?;
         write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table))
     }
 

@@ -14,7 +14,7 @@ use crate::linear::dense::Solver;
 const ROUNDING: f64 = 1e-13;
 
 /// The 2n solutions of (H + λΓ + λ²M) ψ = 0, by rising |Im λ|.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct DampedModes {
     /// The damping γ.

@@ -1,11 +1,16 @@
 //! The density of states, without diagonalising.
 
 use std::f64::consts::PI;
+use std::ops::ControlFlow;
 
-use super::Vibrations;
+use super::solver::Sorted;
+use super::{SolverOptions, Vibrations};
 use crate::analysis::distributions::require_bins;
 use crate::error::Result;
+use crate::event::Event;
+use crate::gpu::Backend;
 use crate::linear::chebyshev::Expansion;
+use crate::support::tracker::{Tracker, tracked};
 
 /// Where the plateau of a jammed packing lies, in units of √(k_n/m).
 const PLATEAU: [f64; 2] = [0.3, 1.0];
@@ -19,7 +24,7 @@ const SEARCH_RATIO: f64 = 1.1;
 /// D(ω) on bins of equal width from 0 to just above the highest frequency, normalised per mode.
 ///
 /// Zero and negative ω² count in the first bin.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct DensityOfStates {
     /// The middle of each bin.
@@ -32,6 +37,8 @@ pub struct DensityOfStates {
     pub plateau: f64,
     /// ω*: where D, followed down from the plateau, first falls to half of it. `None` if it does not within the resolution.
     pub omega_star: Option<f64>,
+    /// Where the products ran. Never `Auto`.
+    pub backend: Backend,
 }
 
 fn mean(samples: &[f64]) -> f64 {
@@ -60,12 +67,26 @@ impl Vibrations {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
+        self.find_density(bins, &SolverOptions::default(), &Tracker::UNWATCHED)
+    }
+
+    /// The same with a choice of back end, and a watcher. It needs only products, whatever the method.
+    pub fn density_of_states_with(
+        &self,
+        bins: usize,
+        options: &SolverOptions,
+        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<DensityOfStates> {
+        tracked("density", options.threads, &mut watcher, |tracker| self.find_density(bins, options, tracker))
+    }
+
+    fn find_density(&self, bins: usize, options: &SolverOptions, tracker: &Tracker) -> Result<DensityOfStates> {
         require_bins(bins)?;
         // Frequencies count in this unit until the end.
-        let (matrix, unit) = (self.dynamical_matrix(), self.typical_frequency);
-        let largest = matrix.largest_eigenvalue();
+        let (Sorted { matrix, width: freedoms, largest, .. }, unit) = (self.sorted()?, self.typical_frequency);
         let terms = self.terms_to_resolve_onset(largest.sqrt());
-        let expansion = Expansion::new(&matrix, largest, terms)?;
+        let expand = |processor| Expansion::new(&matrix, freedoms, largest, terms, processor, tracker);
+        let (expansion, backend) = options.multiply(self.grains.len(), tracker, expand)?;
         let width = 1.01 * largest.sqrt() / bins as f64;
         let at_edge = |edge: usize, terms: usize| {
             let eigenvalue = if edge == 0 {
@@ -114,6 +135,7 @@ impl Vibrations {
             error,
             plateau: plateau / unit,
             omega_star: omega_star.map(|omega| omega * unit),
+            backend,
         })
     }
 }

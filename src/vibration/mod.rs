@@ -1,18 +1,26 @@
-//! Small motions of the backbone about its balance: matrices, modes, the density of states and moduli.
+//! Small motions of the backbone about its balance: matrices, modes, the density of states, moduli and waves.
 
+mod complex_moduli;
 mod damped;
 mod density;
 mod footprint;
 mod modes;
 mod moduli;
+mod oscillation;
+mod solver;
 mod terms;
+mod waves;
 
+pub use self::complex_moduli::ComplexModuli;
 pub use self::damped::DampedModes;
 pub use self::density::DensityOfStates;
 pub(crate) use self::footprint::{dense_bytes, sparse_bytes};
 pub use self::modes::Modes;
 pub(crate) use self::modes::require_dense_fits;
 pub use self::moduli::{ElasticTensor, Moduli};
+pub use self::oscillation::Oscillation;
+pub use self::solver::{Method, SolverOptions};
+pub use self::waves::{FarEnd, Polarization, Profile, Wave, WaveOptions};
 
 use self::terms::Terms;
 use crate::analysis::rattlers::{CleanOptions, clean_rats};
@@ -64,6 +72,9 @@ pub struct Vibrations {
     density: f64,
     /// √(k_n/m) of the mean contact and the mean grain.
     typical_frequency: f64,
+    /// Over all grains.
+    mean_mass: f64,
+    mean_diameter: f64,
     warnings: Vec<String>,
 }
 
@@ -113,6 +124,8 @@ impl Vibrations {
             grains: examined.backbone.grains().collect(),
             coordination: examined.backbone.coordination(),
             virial_pressure: examined.summary.virial_pressure,
+            mean_mass: total_mass / record.packing.len() as f64,
+            mean_diameter: crate::model::neighbors::mean_diameter(&record.packing.radii),
             options: *options,
             backbone,
             warnings,
@@ -152,6 +165,9 @@ impl Vibrations {
         let gamma_tangential = gamma_tangential.unwrap_or(gamma);
         require_not_negative("the damping", gamma)?;
         require_not_negative("the tangential damping", gamma_tangential)?;
+        memory::require(footprint::entry_bytes(self.hessian.values().len()), "the damping matrix", |_| {
+            "use fewer grains".into()
+        })?;
         Ok(self.terms()?.assemble(|term| term.damping[0] * gamma + term.damping[1] * gamma_tangential))
     }
 
@@ -165,6 +181,6 @@ impl Vibrations {
 
     /// M^-1/2 H M^-1/2, in units of the typical frequency squared, so that no solver sees the user's units.
     fn dynamical_matrix(&self) -> SparseMatrix {
-        self.hessian.mass_weighted(&self.masses, self.typical_frequency.powi(2))
+        self.hessian.clone().mass_weighted(&self.masses, self.typical_frequency.powi(2))
     }
 }

@@ -1,19 +1,32 @@
 //! Undamped modes: all of them, or the lowest.
 
+use std::ops::ControlFlow;
+
 use rayon::prelude::*;
 
-use super::{Vibrations, dense_bytes};
+use super::solver::{Solved, Sorted};
+use super::{Method, SolverOptions, Vibrations, dense_bytes};
 use crate::error::{Result, require};
+use crate::event::{Event, Watcher};
+use crate::gpu::Backend;
 use crate::linear::dense::{LARGEST_SIZE, SOLVER_MAPPING, Solver};
-use crate::linear::lowest;
+use crate::linear::factor::Factor;
+use crate::linear::lowest::{self, Inverse};
+use crate::linear::polynomial::Polynomial;
+use crate::linear::recurrence::{LANES, Processor};
 use crate::support::memory;
+use crate::support::tracker::{Tracker, tracked};
 
 /// An |ω²| up to this share of the largest counts as zero.
 const ZERO: f64 = 1e-9;
+/// Measured, for each bundle of vectors; see [`Vibrations::solve_by_either`].
+const CROSSOVER: f64 = 3.0;
 const INSTEAD: &str = "use `lowest` or `density_of_states`, which need no dense matrix";
 
+type Pairs = (Vec<f64>, Vec<f64>);
+
 /// Solutions of H e = ω² M e, in ascending order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Modes {
     /// ω², zero and negative ones included.
@@ -28,8 +41,10 @@ pub struct Modes {
     pub n_zero: usize,
     /// The modes here whose ω² is negative beyond that.
     pub n_negative: usize,
-    /// `lapack`, `faer` or `sparse`.
+    /// `lapack`, `faer`, `sparse` for the sparse factor, or `iterative`.
     pub solver: &'static str,
+    /// Where it ran. Never `Auto`.
+    pub backend: Backend,
 }
 
 /// Refuses a dense problem of this order that needs `copies` real matrices in memory, and if it is to be saved, at most
@@ -63,16 +78,58 @@ impl Vibrations {
 
     /// The `count` lowest modes, or all if there are fewer. A sparse solver finds them unless they are a large share.
     pub fn lowest_modes(&self, count: usize) -> Result<Modes> {
-        require!(count > 0, "0 modes were asked for; ask for 1 or more");
-        let matrix = self.dynamical_matrix();
-        let (solver, largest, (mut values, mut vectors)) = if lowest::suits(matrix.size(), count) {
-            let largest = matrix.largest_eigenvalue();
-            ("sparse", largest, lowest::lowest(&matrix, count, largest)?)
-        } else {
-            require_dense_fits(matrix.size(), 4.0, 0.0)?;
-            let pairs = Solver::BUILT_IN.symmetric(&matrix)?;
-            (Solver::BUILT_IN.name(), pairs.0[matrix.size() - 1], pairs)
+        self.find_modes(count, &SolverOptions::default(), &Tracker::UNWATCHED)
+    }
+
+    /// The same with a choice of solver, and a watcher, which can stop all but the dense one.
+    pub fn lowest_modes_with(
+        &self,
+        count: usize,
+        options: &SolverOptions,
+        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Modes> {
+        tracked("modes", options.threads, &mut watcher, |tracker| self.find_modes(count, options, tracker))
+    }
+
+    /// With the largest eigenvalue, and the unit eigenvectors in the order of H.
+    fn sparse_pairs(&self, count: usize, options: &SolverOptions, tracker: &Tracker) -> Result<(f64, Solved<Pairs>)> {
+        let size = self.masses.len();
+        lowest::require_memory(size, count, 0.0)?;
+        let sorted = self.sorted()?;
+        let Sorted { matrix, width, largest, .. } = &sorted;
+        let search = |inverse| lowest::lowest(matrix, count, *largest, inverse, tracker);
+        let direct = || search(Inverse::Exact(Factor::new(matrix, lowest::bytes(size, count))?));
+        let iterative = |processor: Processor| {
+            lowest::require_memory(size, count, processor.bytes(matrix, lowest::block_size(count)))?;
+            search(Inverse::Approximate(Polynomial::new(matrix, *width, processor, tracker)?))
         };
+        let crossover = CROSSOVER * lowest::block_size(count).div_ceil(LANES) as f64;
+        let mut solved = self.solve_by_either(options, crossover, tracker, direct, iterative)?;
+        solved.found.1.par_chunks_mut(size).for_each(|vector| {
+            let entries = vector.to_vec();
+            entries.into_iter().enumerate().for_each(|(row, entry)| vector[sorted.source_row(row)] = entry);
+        });
+        Ok((*largest, solved))
+    }
+
+    fn find_modes(&self, count: usize, options: &SolverOptions, tracker: &Tracker) -> Result<Modes> {
+        require!(count > 0, "0 modes were asked for; ask for 1 or more");
+        let (largest, Solved { found: (mut values, mut vectors), solver, backend }) =
+            if lowest::suits(self.masses.len(), count) {
+                self.sparse_pairs(count, options, tracker)?
+            } else {
+                require_dense_fits(self.masses.len(), 4.0, 0.0)?;
+                if options.insists_on_gpu() || options.method == Method::Iterative {
+                    let warning = "so large a share of the modes is found by the dense solver, on the CPU";
+                    tracker.tell(Event::Warning(warning.into()));
+                }
+                let found = Solver::BUILT_IN.symmetric(&self.dynamical_matrix())?;
+                (
+                    found.0[self.masses.len() - 1],
+                    Solved { found, solver: Solver::BUILT_IN.name(), backend: Backend::Cpu },
+                )
+            };
+        let matrix = self.dynamical_matrix();
         values.truncate(count);
         vectors.truncate(values.len() * matrix.size());
         let weights: Vec<f64> = self.masses.iter().map(|mass| mass.sqrt().recip()).collect();
@@ -86,15 +143,20 @@ impl Vibrations {
         let n_zero = values.iter().filter(|value| value.abs() <= ZERO * largest).count();
         let n_negative = values.iter().filter(|&&value| value < -ZERO * largest).count();
         let omega_squared = values.iter().map(|value| value * self.typical_frequency.powi(2)).collect();
-        Ok(Modes { omega_squared, vectors, participation, residuals, n_zero, n_negative, solver })
+        Ok(Modes { omega_squared, vectors, participation, residuals, n_zero, n_negative, solver, backend })
     }
 
     /// ω and the displacements of the mode with this place, from 1, among those above zero.
-    pub(crate) fn positive_mode(&self, place: usize) -> Result<(f64, Vec<f64>)> {
+    pub(crate) fn positive_mode(
+        &self,
+        place: usize,
+        options: &SolverOptions,
+        watcher: &mut Watcher,
+    ) -> Result<(f64, Vec<f64>)> {
         require!(place > 0, "modes count from 1, the lowest above zero");
         let (size, mut count) = (self.masses.len(), place.saturating_add(self.backbone.space.dim));
         loop {
-            let modes = self.lowest_modes(count.min(size))?;
+            let modes = self.lowest_modes_with(count.min(size), options, &mut *watcher)?;
             let index = (modes.n_zero + modes.n_negative).saturating_add(place - 1);
             if let Some(omega_squared) = modes.omega_squared.get(index) {
                 return Ok((omega_squared.sqrt(), modes.vectors[index * size..][..size].to_vec()));

@@ -1,20 +1,28 @@
 //! The elastic tensor, by linear response.
 
+use std::ops::ControlFlow;
+
 use faer::Mat;
 use nalgebra::DMatrix;
 
-use super::Vibrations;
-use crate::error::{Error, Result};
+use super::solver::{Solved, Sorted};
+use super::terms::{Term, Terms};
+use super::{SolverOptions, Vibrations};
+use crate::error::Result;
+use crate::event::Event;
+use crate::gpu::Backend;
 use crate::linear::factor::Factor;
+use crate::linear::polynomial::Polynomial;
+use crate::linear::recurrence::Processor;
+use crate::linear::response::{Problem, Response};
 use crate::model::space::AXIS_NAMES;
+use crate::support::memory;
+use crate::support::tracker::{Tracker, tracked};
 
 /// The independent strains, in Voigt's order.
 const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]];
-/// Lifts the zero modes, on which a strain exerts no force; a share of the largest ω².
-const SHIFT: f64 = 1e-12;
-/// Refining stops when the tensor changes by this share of its affine part.
-const TOLERANCE: f64 = 1e-11;
-const MOST_REFINEMENTS: u64 = 200;
+/// Measured; see [`Vibrations::solve_by_either`].
+const CROSSOVER: f64 = 3.0;
 
 /// A tensor C_abcd, symmetric in a and b, in c and d, and between the two pairs.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +38,19 @@ impl ElasticTensor {
             self.strains.iter().position(|&strain| strain == [pair[0].min(pair[1]), pair[0].max(pair[1])])
         };
         place([a, b]).zip(place([c, d])).map_or(0.0, |place| self.values[place])
+    }
+
+    fn dim(&self) -> usize {
+        self.strains.iter().filter(|[a, b]| a == b).count()
+    }
+
+    pub(super) fn bulk(&self) -> f64 {
+        self.values.submatrix(0, 0, self.dim(), self.dim()).sum() / self.dim().pow(2) as f64
+    }
+
+    pub(super) fn shear(&self) -> f64 {
+        let shears = self.dim()..self.strains.len();
+        shears.clone().map(|strain| self.values[(strain, strain)]).sum::<f64>() / shears.len() as f64
     }
 
     fn shear_moduli(&self, dim: usize) -> Vec<f64> {
@@ -58,8 +79,15 @@ impl ElasticTensor {
     }
 }
 
+/// As a map of its [`components`](ElasticTensor::components).
+impl serde::Serialize for ElasticTensor {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(self.components())
+    }
+}
+
 /// The response to a small strain s → (1 + ε) s with ε symmetric, the grains relaxed. Stresses, in the packing's units.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Moduli {
     /// C = (1/V) ∂²U/∂ε∂ε: the affine part less the non-affine part. NaN for a shear across walls, which carry none.
@@ -86,10 +114,14 @@ pub struct Moduli {
     pub stable: bool,
     /// What is left undefined, and why.
     pub warnings: Vec<String>,
+    /// `sparse` for the sparse factor, or `iterative`.
+    pub solver: &'static str,
+    /// Where it ran. Never `Auto`.
+    pub backend: Backend,
 }
 
 impl Vibrations {
-    /// The elastic tensor, from one sparse factorisation of H.
+    /// The elastic tensor.
     ///
     /// ```
     /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
@@ -99,12 +131,34 @@ impl Vibrations {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn moduli(&self) -> Result<Moduli> {
-        let dim = self.backbone.space.dim;
-        let strains: Vec<[usize; 2]> = STRAINS.into_iter().filter(|strain| strain[1] < dim).collect();
-        let (affine, mut forces) = self.affine_response(&strains)?;
+        self.find_moduli(&SolverOptions::default(), &Tracker::UNWATCHED)
+    }
+
+    /// The same with a choice of solver, and a watcher.
+    pub fn moduli_with(
+        &self,
+        options: &SolverOptions,
+        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Moduli> {
+        tracked("moduli", options.threads, &mut watcher, |tracker| self.find_moduli(options, tracker))
+    }
+
+    pub(super) fn strains(&self) -> Vec<[usize; 2]> {
+        STRAINS.into_iter().filter(|strain| strain[1] < self.backbone.space.dim).collect()
+    }
+
+    /// From the second derivatives of the energy.
+    pub(super) fn tensor_of(&self, energy: Mat<f64>) -> ElasticTensor {
+        ElasticTensor { strains: self.strains(), values: energy / self.backbone.space.volume() }
+    }
+
+    fn find_moduli(&self, options: &SolverOptions, tracker: &Tracker) -> Result<Moduli> {
+        let (dim, strains) = (self.backbone.space.dim, self.strains());
+        let (affine, mut forces) = self.affine_response(&self.terms()?, |term| term.stiffness);
         let undefined: Vec<usize> = (0..strains.len()).filter(|&place| self.slides_on_walls(strains[place])).collect();
         undefined.iter().for_each(|&strain| forces.col_mut(strain).fill(0.0));
-        let (mut non_affine, stable) = self.relaxation(&forces, affine.norm_max())?;
+        let Solved { found: Response { energy: mut non_affine, is_stable: stable }, solver, backend } =
+            self.relaxation(forces, affine.norm_max(), options, tracker)?;
         for &strain in &undefined {
             non_affine.col_mut(strain).fill(f64::NAN);
             non_affine.row_mut(strain).fill(f64::NAN);
@@ -116,14 +170,8 @@ impl Vibrations {
              speeds of sound; a periodic box has them",
             planes.join(", ")
         );
-        let tensor = |values: Mat<f64>| ElasticTensor {
-            strains: strains.clone(),
-            values: values / self.backbone.space.volume(),
-        };
-        let (tensor, affine, non_affine) = (tensor(&affine - &non_affine), tensor(affine), tensor(non_affine));
-        let bulk = tensor.values.submatrix(0, 0, dim, dim).sum() / (dim * dim) as f64;
-        let shear = (dim..strains.len()).map(|strain| tensor.values[(strain, strain)]).sum::<f64>()
-            / (strains.len() - dim) as f64;
+        let [tensor, affine, non_affine] = [&affine - &non_affine, affine, non_affine].map(|it| self.tensor_of(it));
+        let (bulk, shear) = (tensor.bulk(), tensor.shear());
         let speed = |modulus: f64| (modulus >= 0.0).then(|| (modulus / self.density).sqrt());
         let longitudinal_speed = speed(bulk + 2.0 * shear * (dim - 1) as f64 / dim as f64);
         let shear_moduli = if undefined.is_empty() { tensor.shear_moduli(dim) } else { Vec::new() };
@@ -138,6 +186,8 @@ impl Vibrations {
             longitudinal_speed,
             transverse_speed: speed(shear),
             stable,
+            solver,
+            backend,
             warnings: (!undefined.is_empty()).then_some(warning).into_iter().collect(),
         })
     }
@@ -149,8 +199,8 @@ impl Vibrations {
     }
 
     /// ∂²U/∂ε∂ε at fixed grains, and M^-1/2 ∂²U/∂x∂ε over the typical frequency.
-    fn affine_response(&self, strains: &[[usize; 2]]) -> Result<(Mat<f64>, Mat<f64>)> {
-        let terms = self.terms()?;
+    pub(super) fn affine_response(&self, terms: &Terms, stiffness: impl Fn(&Term) -> f64) -> (Mat<f64>, Mat<f64>) {
+        let strains = self.strains();
         let mut affine = Mat::zeros(strains.len(), strains.len());
         let mut forces = Mat::<f64>::zeros(self.masses.len(), strains.len());
         terms.visit(|ends, springs| {
@@ -159,7 +209,7 @@ impl Vibrations {
                     (term.direction[a] * term.branch[b] + term.direction[b] * term.branch[a]) / 2.0
                 };
                 for (column, &strain) in strains.iter().enumerate() {
-                    let tension = term.stiffness * stretch(strain);
+                    let tension = stiffness(term) * stretch(strain);
                     strains
                         .iter()
                         .enumerate()
@@ -172,29 +222,29 @@ impl Vibrations {
                 }
             }
         });
-        Ok((affine, forces / self.typical_frequency))
+        (affine, forces / self.typical_frequency)
     }
 
     /// Fᵀ H⁺ F, and whether H is free of negative eigenvalues.
-    fn relaxation(&self, forces: &Mat<f64>, scale: f64) -> Result<(Mat<f64>, bool)> {
-        let matrix = self.dynamical_matrix();
-        let shift = SHIFT * matrix.largest_eigenvalue();
-        let mut factor = Factor::new(&matrix, 3.0 * 8.0 * (forces.nrows() * forces.ncols()) as f64)?;
-        let stable = factor.try_definite(shift);
-        if stable || factor.try_indefinite(shift) {
-            let mut moves = Mat::zeros(forces.nrows(), forces.ncols());
-            for _ in 0..MOST_REFINEMENTS {
-                let mut correction = forces - matrix.times(moves.as_ref());
-                factor.solve(correction.as_mut());
-                moves += &correction;
-                if (forces.transpose() * correction).norm_max() <= TOLERANCE * scale {
-                    let energy = forces.transpose() * moves;
-                    return Ok(((&energy + energy.transpose()) / 2.0, stable));
-                }
-            }
-        }
-        let reason =
-            "the response to strain has no limit, as at an instability; `relax` the packing, or use `unstressed`";
-        Err(Error::NotConverged { steps: MOST_REFINEMENTS, reason: reason.into() })
+    fn relaxation(
+        &self,
+        forces: Mat<f64>,
+        scale: f64,
+        options: &SolverOptions,
+        tracker: &Tracker,
+    ) -> Result<Solved<Response>> {
+        let sorted = self.sorted()?;
+        let Sorted { matrix, width, largest, .. } = &sorted;
+        let sorted_forces =
+            Mat::from_fn(forces.nrows(), forces.ncols(), |row, column| forces[(sorted.source_row(row), column)]);
+        drop(forces);
+        let problem = Problem { matrix, largest: *largest, forces: sorted_forces.as_ref(), scale };
+        let direct = || problem.by_factor(Factor::new(matrix, problem.bytes() / 2.0)?, tracker);
+        let iterative = |processor: Processor| {
+            let bytes = problem.bytes() + processor.bytes(matrix, 1);
+            memory::require(bytes, "the iterative solver", |_| "use fewer grains".into())?;
+            problem.by_iteration(Polynomial::new(matrix, *width, processor, tracker)?, tracker)
+        };
+        self.solve_by_either(options, CROSSOVER, tracker, direct, iterative)
     }
 }

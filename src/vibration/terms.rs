@@ -80,6 +80,17 @@ impl<'a> Terms<'a> {
         Ok(Self { network, rollings, options: *options, freedoms })
     }
 
+    /// Without the contacts through the x faces, or with the x walls.
+    pub fn opened_along_x(mut self) -> Self {
+        let Packing { space, positions, .. } = self.network.packing;
+        self.network.contacts.retain(|contact| {
+            let [first, second] = contact.ends().map(|grain| space.wrap_into_cell(positions[grain]));
+            space.image_of(&(first + contact.normal * contact.distance - second))[0] == 0
+        });
+        self.network.walls.retain(|wall| wall.axis != 0);
+        self
+    }
+
     pub fn mean_normal_stiffness(&self) -> f64 {
         self.network.mean(|contact| self.network.normal_stiffness(contact))
     }
@@ -176,30 +187,15 @@ impl<'a> Terms<'a> {
 
     /// Σ weight × gradient gradientᵀ, with every diagonal entry stored.
     pub fn assemble(&self, weight: impl Fn(&Term) -> f64) -> SparseMatrix {
-        let (grains, freedoms) = (self.network.packing.len(), self.freedoms);
-        let places = |grains: [usize; 2]| {
-            (0..freedoms * freedoms)
-                .map(move |entry| [grains[0] * freedoms + entry / freedoms, grains[1] * freedoms + entry % freedoms])
-        };
-        // Each grain's own block comes first, and is summed in place.
-        let own_blocks = (0..grains).flat_map(|grain| places([grain; 2]));
-        let mut entries: Vec<(u32, u32, f64)> =
-            own_blocks.map(|[row, column]| (row as u32, column as u32, 0.0)).collect();
+        let links = self.network.contacts.iter().map(ContactPair::ends);
+        let mut matrix = SparseMatrix::of_blocks(self.network.packing.len(), self.freedoms, links);
         self.visit(|ends, terms| {
             for (a, b) in (0..ends.len()).flat_map(|a| (0..ends.len()).map(move |b| (a, b))) {
-                for [row, column] in places([ends[a], ends[b]]) {
-                    let product = |term: &Term| {
-                        weight(term) * (term.gradient[a][row % freedoms] * term.gradient[b][column % freedoms])
-                    };
-                    let value = terms.iter().map(product).sum();
-                    if a == b {
-                        entries[row * freedoms + column % freedoms].2 += value;
-                    } else {
-                        entries.push((row as u32, column as u32, value));
-                    }
-                }
+                matrix.add_to_block([ends[a], ends[b]], self.freedoms, |row, column| {
+                    terms.iter().map(|term| weight(term) * (term.gradient[a][row] * term.gradient[b][column])).sum()
+                });
             }
         });
-        SparseMatrix::from_entries(grains * freedoms, &entries)
+        matrix
     }
 }

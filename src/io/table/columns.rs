@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::finder::{Candidate, find_header};
-use super::rows::{self, Numbers};
+use super::rows::{self, Numbers, Separator};
 use crate::error::{Result, bad_input, require};
 use crate::io::text::read_text;
 
@@ -19,6 +19,10 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
+    pub fn new(names: Vec<String>, rows: Vec<Vec<String>>) -> Self {
+        Self { names, lines: (2..).take(rows.len()).collect(), rows }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))
     }
@@ -34,11 +38,34 @@ impl Columns {
         };
         let Candidate { place: above, separator, names, .. } = find_header(&head, rank)
             .ok_or_else(|| bad_input!("no line of column names stands above rows of numbers; add one"))?;
-        let mut table = Self { names, rows: Vec::new(), lines: Vec::new() };
-        let body = &text[head[..=above].concat().len()..];
-        separator.for_each_row(body, above + 2, |line, cells| {
+        Self::under(names, separator, &text[head[..=above].concat().len()..], above + 2)
+    }
+
+    /// Also reads a lone column, and bare numbers, whose columns it calls 1, 2, 3 and so on.
+    pub fn read_with_or_without_names(path: &Path) -> Result<Self> {
+        let text = read_text(path, LARGEST_FILE)?;
+        let head: Vec<&str> = text.split_inclusive('\n').take(LONGEST_HEAD).collect();
+        let numbers_on = |place: usize| {
+            let split = Separator::ALL.into_iter().map(|separator| (separator, separator.split(head[place])));
+            let mut numeric = split.filter(|(_, cells)| cells.iter().all(|cell| rows::number(cell).is_some()));
+            numeric.find(|(_, cells)| !cells.is_empty()).map(|(separator, cells)| (place, separator, cells.len()))
+        };
+        let bare = |refusal| {
+            let (first, separator, width) = (0..head.len()).find_map(numbers_on).ok_or(refusal)?;
+            let above = head[..first].iter().rfind(|line| !line.trim().is_empty());
+            let named = above.map(|line| Candidate::new(0, line, separator).names).filter(|names| names.len() == width);
+            let names = named.unwrap_or_else(|| (1..=width).map(|column| column.to_string()).collect());
+            Self::under(names, separator, &text[head[..first].concat().len()..], first + 1)
+        };
+        Self::parse(&text).or_else(bare).map_err(|error| error.in_file(path))
+    }
+
+    fn under(names: Vec<String>, separator: Separator, body: &str, first_line: usize) -> Result<Self> {
+        let mut table = Self::new(names, Vec::new());
+        separator.for_each_row(body, first_line, |line, cells| {
             let width = table.names.len();
-            if !(cells.is_empty() || rows::is_comment(cells[0]) || cells == ["```"] || cells.iter().eq(&table.names)) {
+            let is_header = cells.iter().eq(&table.names) && table.names[0] != "1";
+            if !(cells.is_empty() || rows::is_comment(cells[0]) || cells == ["```"] || is_header) {
                 require!(cells.len() <= width, "line {line} has {} cells under {width} names; mend it", cells.len());
                 table
                     .rows

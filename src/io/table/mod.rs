@@ -6,6 +6,7 @@ mod finder;
 mod frames;
 mod grains;
 mod header;
+pub(crate) mod per_grain;
 mod preamble;
 mod rows;
 pub(crate) mod sieve;

@@ -45,8 +45,11 @@ impl OnCpu {
 
 impl Recurrence for OnCpu {
     fn start(&mut self, sources: Vec<Bundle>) -> Result<()> {
-        let first =
-            |source: Bundle| Iterates { current: source.clone(), previous: vec![Lanes::zeroed(); source.len()], source };
+        let first = |source: Bundle| Iterates {
+            current: source.clone(),
+            previous: vec![Lanes::zeroed(); source.len()],
+            source,
+        };
         self.iterates = sources.into_par_iter().map(first).collect();
         Ok(())
     }

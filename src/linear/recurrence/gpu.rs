@@ -34,7 +34,11 @@ pub(in crate::linear) fn shaders(width: usize) -> [(&'static str, String); 3] {
         let code = include_str!("../../../shaders/recurrence/step.wgsl");
         ("take_step", format!("{constants}const MEASURES = {measures};\n{code}"))
     };
-    [step(false), step(true), ("sum_overlaps", constants.clone() + include_str!("../../../shaders/recurrence/sum.wgsl"))]
+    [
+        step(false),
+        step(true),
+        ("sum_overlaps", constants.clone() + include_str!("../../../shaders/recurrence/sum.wgsl")),
+    ]
 }
 
 pub(in crate::linear) struct OnGpu {
@@ -128,7 +132,9 @@ impl OnGpu {
             for (iterates, overlaps) in self.iterates.iter().zip(&mut overlaps) {
                 self.session.submit(|encoder| {
                     let mut pass = encoder.begin_compute_pass(&Default::default());
-                    for (place, &(stage, [x, y])) in (0..batch.len()).flat_map(|place| std::iter::repeat(place).zip(stages)) {
+                    for (place, &(stage, [x, y])) in
+                        (0..batch.len()).flat_map(|place| std::iter::repeat(place).zip(stages))
+                    {
                         let offset = (place * size_of::<Arguments>()) as u32;
                         pass.set_pipeline(&self.pipelines[stage].pipeline);
                         pass.set_bind_group(0, &iterates.bindings[stage][(self.parity + place) % 2], &[offset]);

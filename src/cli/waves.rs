@@ -1,0 +1,131 @@
+//! `grainpack waves`, and the flags of an oscillating drive.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use grainpack::{Error, FarEnd, Figure, Oscillation, Polarization, Record, Wave, WaveOptions};
+
+use super::input::Input;
+use super::progress::{Monitor, warn};
+use super::report::{Failure, Report};
+use super::vibration::Approximation;
+
+/// The values of one entry of a list.
+#[derive(Clone)]
+struct Values(Vec<f64>);
+
+fn values(text: &str) -> grainpack::Result<Values> {
+    grainpack::internal::parse_range(text).map(Values)
+}
+
+#[derive(Args)]
+pub struct DriveFlags {
+    /// The angular frequencies, or a range such as 0.1:10:25:log
+    #[arg(long, value_name = "W,...", value_delimiter = ',', value_parser = values, allow_hyphen_values = true, requires = "damping")]
+    omega: Vec<Values>,
+    /// The contacts' dashpots, each a mass per time, or a range
+    #[arg(long, value_name = "GAMMA,...", value_delimiter = ',', value_parser = values, allow_hyphen_values = true, requires = "omega")]
+    damping: Vec<Values>,
+    /// The dashpot against slip at frictional contacts [default: each GAMMA]
+    #[arg(long, value_name = "GAMMA_T", allow_hyphen_values = true, requires = "omega")]
+    damping_tangential: Option<f64>,
+}
+
+impl DriveFlags {
+    /// It is empty without the flags.
+    pub fn oscillation(&self, threads: Option<usize>) -> Oscillation {
+        let joined = |lists: &[Values]| lists.iter().flat_map(|list| &list.0).copied().collect::<Vec<f64>>();
+        let mut oscillation = Oscillation::new(&joined(&self.omega), &joined(&self.damping));
+        (oscillation.damping_tangential, oscillation.threads) = (self.damping_tangential, threads);
+        oscillation
+    }
+}
+
+#[derive(Args)]
+#[command(mut_arg("omega", |omega| omega.required(true)))]
+pub struct Waves {
+    #[command(flatten)]
+    drive: DriveFlags,
+    /// x for a longitudinal wave, y or z for a transverse one
+    #[arg(long, alias = "polarisation", default_value = "x")]
+    polarization: Polarization,
+    /// absorbing, or pinned as in GranE
+    #[arg(long, default_value = "absorbing")]
+    far_end: FarEnd,
+    /// Write the table to this .csv file, or with each grain's complex displacement to this .mat file
+    #[arg(short, long)]
+    out: Option<PathBuf>,
+    /// Draw α/ω and the speed against ωγ, as .png or .svg
+    #[arg(long, value_name = "PICTURE")]
+    plot: Option<PathBuf>,
+    /// Draw the amplitude and the phase along the channel, with the fits
+    #[arg(long, value_name = "PICTURE")]
+    profile: Option<PathBuf>,
+    /// Draw the displacements near the source, for one frequency and damping
+    #[arg(long, value_name = "PICTURE")]
+    field: Option<PathBuf>,
+    /// CPU threads [default: all cores]
+    #[arg(long)]
+    threads: Option<usize>,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    approximation: Approximation,
+}
+
+impl Waves {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let oscillation = self.drive.oscillation(self.threads);
+        let count = oscillation.omega.len() * oscillation.damping.len();
+        for (flag, picture, most) in [("--field", &self.field, 1), ("--profile", &self.profile, Figure::MOST_CURVES)] {
+            if picture.is_some() && count > most {
+                return Err(Error::Input(format!("`{flag}` can show {most} of these {count} waves; give fewer")).into());
+            }
+        }
+        [&self.plot, &self.profile, &self.field].into_iter().flatten().try_for_each(|path| Figure::prepare(path))?;
+        self.out.iter().try_for_each(|path| self.input.require_other_than(path))?;
+        self.input.read_for(|record| self.solve(record, &oscillation, monitor))
+    }
+
+    fn solve(&self, mut record: Record, oscillation: &Oscillation, monitor: &mut Monitor) -> Result<Report, Failure> {
+        let (vibrations, report) = self.approximation.of(&mut record)?;
+        let count = oscillation.omega.len() * oscillation.damping.len();
+        let saves_fields = self.out.as_ref().map_or(Ok(false), |path| vibrations.prepare_waves(path, count))?;
+        let mut options = WaveOptions::default();
+        (options.polarization, options.far_end) = (self.polarization, self.far_end);
+        options.keep_fields = saves_fields || self.field.is_some();
+        let mut waves = vibrations.waves(oscillation, &options, monitor.display())?;
+        monitor.clear();
+        waves.iter().flat_map(|wave| &wave.warnings).for_each(|warning| warn(warning));
+        self.out.iter().try_for_each(|path| vibrations.save_waves(path, &waves))?;
+        if let Some(path) = &self.plot {
+            super::plot::save(&Figure::of_waves(&waves, &Default::default())?, path, None)?;
+        }
+        if let Some(path) = &self.profile {
+            Figure::of_wave_profiles(&waves, &Default::default())?.save(path, None)?;
+        }
+        if let Some(path) = &self.field {
+            Figure::of_wave_field(&record, &vibrations, &waves[0], self.polarization, &Default::default())?
+                .save(path, None)?;
+        }
+        waves.iter_mut().for_each(|wave| wave.field = None);
+        let files = [&self.out, &self.plot, &self.profile, &self.field].into_iter().flatten();
+        let report = report.with("polarization", self.polarization).with("far_end", self.far_end);
+        let report = report.with("files", files.map(|file| file.to_string_lossy()).collect::<Vec<_>>());
+        Ok(report.with_for_scripts("results", &waves).followed_by(&table(&waves)))
+    }
+}
+
+/// A figure that has a warning is marked.
+fn table(waves: &[Wave]) -> String {
+    let line = |cells: [String; 5]| cells.map(|cell| format!("{cell:<14}")).concat().trim_end().to_owned() + "\n";
+    let figure = |value: f64, is_ok: bool| format!("{value:.5e}{}", if is_ok { "" } else { " ?" });
+    let row = |wave: &Wave| {
+        let measured =
+            [(wave.attenuation, wave.attenuation_ok), (wave.wavenumber, wave.speed_ok), (wave.speed, wave.speed_ok)];
+        let [attenuation, wavenumber, speed] = measured.map(|(value, is_ok)| figure(value, is_ok));
+        line([figure(wave.omega, true), figure(wave.gamma, true), attenuation, wavenumber, speed])
+    };
+    let header = line(["omega", "gamma", "attenuation", "wavenumber", "speed"].map(String::from));
+    [header].into_iter().chain(waves.iter().map(row)).collect()
+}

@@ -1,0 +1,118 @@
+//! Which picture of a packing the options ask for.
+
+use super::grains::Paint;
+use super::section::Section;
+use super::{Axes, Chart, Colouring, Figure, PictureKind as Kind, PictureOptions, normals, solid};
+use crate::analysis::compare::compare;
+use crate::analysis::distributions::{force_distribution, pair_correlation};
+use crate::error::{Result, require};
+use crate::model::packing::Packing;
+use crate::model::record::Record;
+use crate::vibration::{VibrationOptions, Vibrations};
+
+impl PictureOptions {
+    fn require_all_used(&self, kind: Kind, dim: usize) -> Result<()> {
+        let is_chart = matches!(kind, Kind::Dos | Kind::PairCorrelation | Kind::ForceDistribution);
+        let is_solid = kind == Kind::Packing && dim == 3 && self.slice.is_none() && self.arrows.is_none();
+        require!(!is_solid || self.axes == Axes::default(), "a view of spheres has no axes to set; give `slice`");
+        for (option, is_idle) in [
+            ("color", self.color != Colouring::Size && (kind != Kind::Packing || self.values.is_some())),
+            ("values", self.values.is_some() && kind != Kind::Packing),
+            ("arrows", self.arrows.is_some() && kind != Kind::Packing),
+            ("color_label", self.color_label.is_some() && self.values.is_none()),
+            ("color_range", self.color_range.is_some() && self.values.is_none()),
+            ("mode", self.mode.is_some() && kind != Kind::Mode),
+            ("slice", self.slice.is_some() && (is_chart || kind == Kind::Normals)),
+            ("unstressed", self.unstressed && !matches!(kind, Kind::Mode | Kind::Dos)),
+            ("bins", self.bins.is_some() && !is_chart),
+            ("reach", self.reach.is_some() && kind != Kind::PairCorrelation),
+            ("a logarithmic axis", (self.axes.log_x || self.axes.log_y) && !is_chart),
+            ("a setting of the axes", self.axes != Axes::default() && kind == Kind::Normals),
+        ] {
+            require!(!is_idle, "{option} has no effect on this picture of the kind {kind}; leave it out");
+        }
+        Ok(())
+    }
+}
+
+impl Figure {
+    /// A picture of a packing.
+    ///
+    /// ```
+    /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// let mut options = grainpack::PictureOptions::default();
+    /// options.values = Some(record.packing.positions().iter().map(|centre| centre[1]).collect());
+    /// grainpack::Figure::of_packing(&record, &options)?.save(folder.path().join("height.svg"), None)?;
+    /// # Ok::<(), grainpack::Error>(())
+    /// ```
+    pub fn of_packing(record: &Record, options: &PictureOptions) -> Result<Self> {
+        let packing = &record.packing;
+        require!(!packing.is_empty(), "there are no grains to draw");
+        let kind = options.kind.unwrap_or(if options.mode.is_some() { Kind::Mode } else { Kind::Packing });
+        options.require_all_used(kind, packing.space.dim)?;
+        let vibrations =
+            || Vibrations::new(record, &VibrationOptions { unstressed: options.unstressed, ..Default::default() });
+        let (section, title) = (|| Section::new(packing, options.slice, &options.axes), options.title.as_deref());
+        let chart = |chart: Chart| Self::of_charts_with(vec![chart], title, &options.axes);
+        match kind {
+            Kind::Packing => Self::of_grains(record, options),
+            Kind::Chains => Ok(section()?.chains(&record.examine()?, title)),
+            Kind::Mode => section()?.mode(&vibrations()?, options.mode.unwrap_or(1), title),
+            Kind::Dos => chart(Chart::of_density(&vibrations()?.density_of_states(options.bins.unwrap_or(100))?)),
+            Kind::Normals => normals::draw(&record.examine()?.network, title),
+            Kind::PairCorrelation => {
+                let found = pair_correlation(packing, options.reach, options.bins.unwrap_or(100))?;
+                chart(Chart::of_histogram(&found, "Pair correlation", ["r", "g(r)"]))
+            }
+            Kind::ForceDistribution => {
+                let found = force_distribution(packing, options.bins.unwrap_or(40))?;
+                chart(Chart::of_histogram(&found, "Normal forces", ["f / ⟨f⟩", "probability density"]))
+            }
+        }
+    }
+
+    fn of_grains(record: &Record, options: &PictureOptions) -> Result<Self> {
+        let (packing, title) = (&record.packing, options.title.as_deref());
+        let counts =
+            [("values", options.values.as_ref().map(Vec::len)), ("arrows", options.arrows.as_ref().map(Vec::len))];
+        for (name, count) in counts {
+            let (count, grains) = (count.unwrap_or(packing.len()), packing.len());
+            require!(count == grains, "there are {count} {name} for {grains} grains; give one for each, rattlers too");
+        }
+        let paint = match &options.values {
+            Some(values) => Paint::by_values(values, options)?,
+            None if options.arrows.is_some() && options.color == Colouring::Size => Paint::pale(packing),
+            None => Paint::of(&record.examine()?, options.color),
+        };
+        let section = || Section::new(packing, options.slice, &options.axes);
+        let figure = match &options.arrows {
+            Some(arrows) => {
+                section()?.arrows(arrows.iter().map(|it| &it[..]).enumerate(), &paint, paint.title.clone(), title)
+            }
+            None if packing.space.dim == 3 && options.slice.is_none() => solid::draw(packing, &paint, title),
+            None => section()?.grains(&paint, title),
+        };
+        Ok(Self { series: paint.series.into_iter().collect(), ..figure })
+    }
+
+    /// The later state, with each grain's non-affine displacement since the earlier one.
+    pub fn of_change(before: &Record, after: &Record, options: &PictureOptions) -> Result<Self> {
+        let PictureOptions { slice, title, axes, .. } = options.clone();
+        require!(
+            *options == PictureOptions { slice, title, axes, ..Default::default() },
+            "a picture of displacements has no other kind, colour or mode; leave those out"
+        );
+        let change = compare(before, after)?;
+        Ok(Section::new(&after.packing, options.slice, &options.axes)?.change(&change, options.title.as_deref()))
+    }
+
+    /// The grains of a run in progress, in which every grain may still be a rattler.
+    pub(crate) fn of_frame(packing: &Packing, title: &str) -> Result<Self> {
+        let paint = Paint::by_size(packing);
+        if packing.space.dim == 3 {
+            return Ok(solid::draw(packing, &paint, Some(title)));
+        }
+        Ok(Section::new(packing, None, &Axes::default())?.grains(&paint, Some(title)))
+    }
+}
