@@ -52,8 +52,13 @@ impl Error {
 
     /// Names the file in a complaint about its content.
     pub(crate) fn in_file(self, path: &Path) -> Self {
+        self.about(path.display())
+    }
+
+    /// Names what a complaint about input is about.
+    pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
         match self {
-            Self::Input(message) => Self::Input(format!("{}: {message}", path.display())),
+            Self::Input(message) => Self::Input(format!("{subject}: {message}")),
             other => other,
         }
     }

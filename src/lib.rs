@@ -62,6 +62,7 @@ pub use run::deform::{DeformOptions, Deformed, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
+pub use run::simulation::{BalanceOptions, Balanced, Simulation, SimulationOptions, StepOptions};
 pub use vibration::{
     ComplexModuli, DampedModes, DensityOfStates, ElasticTensor, FarEnd, Method, Modes, Moduli, Oscillation,
     Polarization, Profile, SolverOptions, VibrationOptions, Vibrations, Wave, WaveOptions,

@@ -45,6 +45,9 @@ fn fill_slots(@builtin(global_invocation_id) id: vec3<u32>) {
     if WALLS {
         force += fill_walls(index, grain.radius);
     }
+    if EXTERNAL_FORCES {
+        force += anchor_forces[EXTERNAL_SECTION * params.grains + index];
+    }
     anchor_forces[index] = force;
     report_cut_loops();
 }

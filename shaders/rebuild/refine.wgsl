@@ -94,6 +94,18 @@ fn walls_force(index: u32, axis: u32, unit: i32) -> Fixed {
     return subtract(one_wall_force(radius, position, unit), one_wall_force(radius, beyond, unit));
 }
 
+fn count_of_float(value: f32, unit: i32) -> Fixed {
+    let exponent = exponent_of(abs(value));
+    let digits = Fixed((bitcast<u32>(value) & 0x7fffffu) | 0x800000u, 0u);
+    return select(negate_if(value < 0.0, count_of(wide(digits, exponent - 23), unit)), Fixed(), exponent < -126);
+}
+
+// Part 0 is the force in f32, and part 1 what that leaves.
+fn external_force(index: u32, part: u32, unit: i32) -> FixedVector {
+    let force = to_xyz(anchor_forces[(EXTERNAL_SECTION + part) * params.grains + index]);
+    return FixedVector(count_of_float(force.x, unit), count_of_float(force.y, unit), count_of_float(force.z, unit));
+}
+
 // The sum of the sizes of the forces in every `stride`-th slot of a grain.
 fn pair_loads(grain: Grain, first: u32, stride: u32) -> f32 {
     var total = 0.0;
@@ -111,6 +123,9 @@ fn scale_of(index: u32, pair_load: f32) -> i32 {
     if WALLS {
         let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
         total += wall_force(at_anchor(largest(to_xyz(depths))), grains[index].radius).now;
+    }
+    if EXTERNAL_FORCES {
+        total += largest(abs(to_xyz(anchor_forces[EXTERNAL_SECTION * params.grains + index])));
     }
     return exponent_of(total);
 }
@@ -136,7 +151,10 @@ fn store_force(index: u32, of_pairs: FixedVector, scale: i32) {
     if abs(scale) <= 126 {
         let unit = unit_at(scale);
         let of_walls = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
-        let net = add_vectors(of_pairs, of_walls);
+        var net = add_vectors(of_pairs, of_walls);
+        if EXTERNAL_FORCES {
+            net = add_vectors(net, add_vectors(external_force(index, 0u, unit), external_force(index, 1u, unit)));
+        }
         let shares = vec3(to_count(net.x), to_count(net.y), to_count(net.z)) * ldexp(1.0f, 1 - FORCE_BITS);
         anchor_forces[index] = from_xyz(shares) * ldexp(1.0f, scale);
     }

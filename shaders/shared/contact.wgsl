@@ -29,11 +29,15 @@ fn at_anchor(value: f32) -> Closed {
     return closed_part(value, 0.0, 0.0);
 }
 
+fn tangential_stiffness(normal_force: f32, overlap: f32) -> f32 {
+    let normal_stiffness = EXPONENT * normal_force / max(overlap, TINY);
+    return params.tangential_constant + params.tangential_ratio * normal_stiffness;
+}
+
 // Advances the tangential force, or contact history, of a contact that slipped by `slip`, and lets it slide at the
 // Coulomb limit.
 fn advance_history(history: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
-    let normal_stiffness = EXPONENT * normal_force / max(overlap, TINY);
-    let stiffness = params.tangential_constant + params.tangential_ratio * normal_stiffness;
+    let stiffness = tangential_stiffness(normal_force, overlap);
     // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
     let along = dot(history, normal);
     let flattened = history - along * normal;

@@ -94,18 +94,18 @@ fn reduce_partials(thread: u32, first: u32) -> Totals {
     return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
 }
 
-// The shear virial takes a pass of its own, since a fourth part of Totals would fill all workgroup memory.
-fn first_shear_partial() -> u32 {
+// The shear virial and half a tally take a pass of their own, since a fourth part of Totals would fill all workgroup memory.
+fn second_partials() -> u32 {
     return (params.grains + GROUP - 1u) / GROUP;
 }
 
 fn store_shear_partial(thread: u32, group: u32, own: vec3<f32>) {
     // The last reduction is still being read.
     workgroupBarrier();
-    store_partial(thread, first_shear_partial() + group, Totals(vec4(own, 0.0), vec4(0.0), vec4(0.0)));
+    store_partial(thread, second_partials() + group, Totals(vec4(own, 0.0), vec4(0.0), vec4(0.0)));
 }
 
 fn reduce_shear_partials(thread: u32) -> vec3<f32> {
     workgroupBarrier();
-    return reduce_partials(thread, first_shear_partial())[0].xyz;
+    return reduce_partials(thread, second_partials())[0].xyz;
 }

@@ -3,7 +3,8 @@
 @group(0) @binding(2) var<storage, read_write> control: Control;
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(4) var<storage, read> slots: array<Slot>;
-// The net normal force on each grain; with walls, then its depths into those at 0 and into those at L.
+// The net normal and external force on each grain. With walls, then its depths into those at 0 and into those at L.
+// With external forces, then these in f32, and what that leaves of them.
 @group(0) @binding(5) var<storage, read> anchor_forces: array<Vector>;
 @group(0) @binding(6) var<storage, read_write> displacements: array<Vector>;
 
@@ -38,6 +39,22 @@ fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, str
     return Pair(slot.neighbor, before, separation, distance, overlap_ratio.now, force_ratio.now, force_change);
 }
 
+struct WallContact {
+    // From the wall to the centre, at the anchor.
+    distance: f32,
+    depth: f32,
+    force: Changed,
+}
+
+// Side 0 is the wall at 0.
+fn wall_contact(index: u32, side: u32, axis: u32, radius: f32, displacement: Vector, strain: Strain) -> WallContact {
+    let before = anchor_forces[(side + 1u) * params.grains + index][axis];
+    let distance = radius - before;
+    let retreat = select(-1.0, 1.0, side == 0u) * displacement[axis] + strain.stretch[axis] * distance;
+    let depth = closed_part(before, -1.0, retreat);
+    return WallContact(distance, depth.now, wall_force(depth, radius));
+}
+
 struct WallLoad {
     force_change: Vector,
     // Minus the slope of the energy against strain.
@@ -50,15 +67,11 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> 
     if WALLS {
         for (var side = 0u; side < 2u; side++) {
             let inward = select(-1.0, 1.0, side == 0u);
-            let depths = anchor_forces[(side + 1u) * params.grains + index];
-            let distances = radius - depths;
-            let retreats = inward * displacement + from_xyz(strain.stretch) * distances;
             for (var axis = 0u; axis < DIM; axis++) {
-                let depth = closed_part(depths[axis], -1.0, retreats[axis]);
-                let force = wall_force(depth, radius);
-                load.force_change += with_component(Vector(), axis, inward * force.change);
-                load.virial += with_component(Vector(), axis, force.now * distances[axis]);
-                load.touching |= depth.now > 0.0;
+                let wall = wall_contact(index, side, axis, radius, displacement, strain);
+                load.force_change += with_component(Vector(), axis, inward * wall.force.change);
+                load.virial += with_component(Vector(), axis, wall.force.now * wall.distance);
+                load.touching |= wall.depth > 0.0;
             }
         }
     }

@@ -69,9 +69,12 @@ struct Params {
     bath_noise: f32,
     size_classes: u32,
     free_tilts: u32,
-    // The shears that go with `strain_rate` and `scale`.
+    // The shear that goes with `strain_rate`.
     shear_rate: vec3<f32>,
+    kick_time: f32,
+    // The shear that goes with `scale`.
     scale_shear: vec3<f32>,
+    shear_dashpot: f32,
     // The load on each side over `load`.
     load_factors: vec3<f32>,
     // xy, xz and yz.
@@ -141,6 +144,17 @@ struct Sums {
     shear_virial: vec3<f32>,
 }
 
+// `tally.rs` explains the fields. The virial goes column by column.
+struct Tally {
+    virial_x: vec3<f32>,
+    virial_y: vec3<f32>,
+    virial_z: vec3<f32>,
+    low_walls: vec3<f32>,
+    potential_energy: f32,
+    high_walls: vec3<f32>,
+    kinetic_energy: f32,
+}
+
 // `conjugate.rs` explains the fields.
 struct Products {
     force_direction: f32,
@@ -162,6 +176,7 @@ struct Control {
     // Steps from this number on do nothing, because the list has gone stale.
     halt_at: atomic<u32>,
     sums: Sums,
+    tally: Tally,
     update: Update,
     steps_taken: u32,
     faults: atomic<u32>,
@@ -178,6 +193,7 @@ struct Anchor {
 // A grain's k-th slot is at first_slot + k * SLICE, so that neighbouring threads read neighbouring slots.
 struct Grain {
     radius: f32,
+    // 0 for a pinned grain.
     inverse_mass: f32,
     first_slot: u32,
     slot_count: u32,

@@ -21,7 +21,7 @@ fn descend(@builtin(global_invocation_id) id: vec3<u32>) {
     if params.preconditioned != 0u {
         mobility = grains[index].inverse_mass;
         let pushes = clusters[index / CLUSTER];
-        push = update.alpha * pushes.trial + (1.0 - update.alpha) * pushes.base;
+        push = f32(mobility > 0.0) * (update.alpha * pushes.trial + (1.0 - update.alpha) * pushes.base);
     }
     var direction = update.steer * (push + mobility * base) + update.beta * old_direction;
     if update.noise > 0.0 {

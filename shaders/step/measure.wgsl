@@ -31,7 +31,8 @@ fn measure_grain(index: u32) -> Sums {
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
         }
     }
-    let net = (anchor_forces[index] + change) * FORCE_GAIN;
+    let freedom = f32(grain.inverse_mass > 0.0);
+    let net = (anchor_forces[index] + change) * (freedom * FORCE_GAIN);
     let velocity = rates[(arguments.current + index) * RATES];
     var speeds = dot(velocity, velocity);
     if FRICTION {
@@ -39,10 +40,10 @@ fn measure_grain(index: u32) -> Sums {
         speeds += INERTIA_FACTOR * dot(spin, spin);
     }
     sums.virial = to_xyz(virial);
-    sums.kinetic_energy = 0.5 * speeds / max(grain.inverse_mass, TINY);
+    sums.kinetic_energy = 0.5 * freedom * speeds / max(grain.inverse_mass, TINY);
     sums.net_force_squares = dot(net, net);
     sums.largest_force_squared = dot(net, net);
-    sums.largest_torque_squared = dot(torque, torque);
+    sums.largest_torque_squared = freedom * dot(torque, torque);
     sums.travel_squared = dot(displacement, displacement);
     return sums;
 }

@@ -21,7 +21,7 @@ fn probe_grain(index: u32, net: ptr<function, Cluster>, shear_virial: ptr<functi
             *shear_virial += shear_product(0.5 * pair.force_ratio * pair.separation, pair.anchor_separation);
         }
     }
-    let force = (anchor_forces[index] + change) * FORCE_GAIN;
+    let force = (anchor_forces[index] + change) * select(0.0, FORCE_GAIN, grain.inverse_mass > 0.0);
     search[index] = force;
     let base = search[params.grains + index];
     let direction = search[2u * params.grains + index];

@@ -37,6 +37,8 @@ fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Loa
         let spring = advance_history(springs[slot_index], slip * params.time_step, normal, sizes.x, sizes.y);
         springs[slot_index] = spring;
         tangential = spring - params.tangential_dashpot * slip;
+    } else {
+        tangential = params.shear_dashpot * (approach - relative);
     }
     return Load(tangential - params.normal_dashpot * approach, moment(normal, tangential));
 }
@@ -64,14 +66,14 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         let pair = read_pair(slot_index, grain.radius, displacement, next, strain);
         load.force += pair.force_change;
         moving |= pair.overlap_ratio > 0.0;
-        if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot > 0.0) {
+        if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot + params.shear_dashpot > 0.0) {
             let contact = dissipate(slot_index, pair, velocity, spin);
             load = Load(load.force + contact.force, load.torque + contact.torque);
         } else if FRICTION {
             springs[slot_index] = Vector();
         }
     }
-    let kick = params.time_step * grain.inverse_mass;
+    let kick = params.kick_time * grain.inverse_mass;
     let slowing = kick * params.drag + params.time_step * params.braking;
     velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity), moving);
     rates[(next + index) * RATES] = velocity;

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::state::field;
-use super::{Dynamics, State, Thermo};
+use super::{Dynamics, Forcing, State, Thermo};
 use crate::model::contact::ContactGeometry;
 use crate::model::grain::inertia_factor;
 use crate::model::neighbors::PairSearch;
@@ -54,6 +54,7 @@ impl Load {
 pub(super) struct Finisher {
     anchor: Packing,
     masses: Vec<f64>,
+    forcing: Forcing,
     skin: f64,
     largest_diameter: f64,
     /// Sorted by pair.
@@ -68,7 +69,7 @@ pub(super) struct Finisher {
 
 impl Finisher {
     pub fn new(state: State) -> Self {
-        let State { packing: mut anchor, masses, velocities, spins, .. } = state;
+        let State { packing: mut anchor, masses, velocities, spins, forcing, .. } = state;
         let grains = anchor.len();
         let widened = |rates: &[[f32; 3]]| {
             (0..grains).map(|grain| to_f64(rates.get(grain).copied().unwrap_or_default())).collect()
@@ -96,6 +97,7 @@ impl Finisher {
             spins: widened(&spins),
             anchor,
             masses,
+            forcing,
             skin,
             largest_diameter,
         }
@@ -115,7 +117,7 @@ impl Finisher {
         let packing =
             Packing { space, positions, radii: self.anchor.radii.clone(), springs: springs.collect(), ..self.anchor };
         let [velocities, spins] = [&self.velocities, &self.spins].map(|rates| field(rates.iter().map(to_f32)));
-        State { velocities, spins, ..State::at_rest(packing, self.masses.clone()) }
+        State { velocities, spins, forcing: self.forcing.clone(), ..State::at_rest(packing, self.masses.clone()) }
     }
 
     /// Takes `steps` steps and reads the state after them.
@@ -145,10 +147,11 @@ impl Finisher {
         (separation, ContactGeometry::pair(radii[*first], radii[*second], separation.norm()))
     }
 
-    /// What the walls do to each grain, and their share of the virial.
-    fn wall_loads(&self) -> (Vec<Load>, Vector) {
+    /// What the walls and the external forces do to each grain, and the walls' share of the virial.
+    fn outer_loads(&self) -> (Vec<Load>, Vector) {
         let (space, law) = (self.anchor.space.strained(&self.strain), self.anchor.model.law);
         let (mut loads, mut virial) = (vec![Load::default(); self.anchor.len()], Vector::zeros());
+        loads.iter_mut().zip(&self.forcing.external_forces).for_each(|(load, force)| load.force = *force);
         for axis in space.wall_axes() {
             for (grain, (load, &radius)) in loads.iter_mut().zip(&self.anchor.radii).enumerate() {
                 for (depth, inward) in
@@ -194,9 +197,12 @@ impl Finisher {
     }
 
     fn kick(&mut self, dynamics: &Dynamics) {
-        let (inertia, (mut loads, _)) = (inertia_factor(self.anchor.space.dim), self.wall_loads());
+        let (inertia, (mut loads, _)) = (inertia_factor(self.anchor.space.dim), self.outer_loads());
         let grains = (&mut self.velocities, &mut self.spins, &mut loads, &self.masses).into_par_iter().enumerate();
         grains.with_min_len(ITEMS_PER_TASK).for_each(|(grain, (velocity, spin, load, mass))| {
+            if self.forcing.is_pinned(grain) {
+                return;
+            }
             for &place in self.candidates_of.get(grain) {
                 let pair = &self.candidates[place as usize];
                 load.add(&pair.load, pair.ends[0] == grain);
@@ -212,7 +218,7 @@ impl Finisher {
     }
 
     fn measure(&self) -> Thermo {
-        let (mut loads, mut virial) = self.wall_loads();
+        let (mut loads, mut virial) = self.outer_loads();
         let mut shear_virial = Vector::zeros();
         let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
         for pair in &self.candidates {
@@ -230,6 +236,7 @@ impl Finisher {
                 shear_virial += shear_product(&(normal * force - pair.tangential_force), &separation);
             }
         }
+        loads.iter_mut().zip(&self.forcing.pinned).filter(|(_, pinned)| **pinned).for_each(|(load, _)| *load = Load::default());
         let energy = |rates: &[Vector]| -> f64 {
             rates.iter().zip(&self.masses).map(|(rate, mass)| mass * rate.norm_squared() / 2.0).sum()
         };

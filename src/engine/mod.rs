@@ -7,13 +7,16 @@ mod bath;
 mod conjugate;
 mod cpu;
 mod finisher;
+mod forcing;
 mod gpu;
 mod motion;
 mod multilevel;
+mod odometer;
 mod order;
 mod select;
 mod state;
 mod stepper;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod thermo;
@@ -21,12 +24,14 @@ pub(crate) mod trials;
 
 pub(crate) use bath::Bath;
 pub(crate) use conjugate::SearchLine;
+pub(crate) use forcing::Forcing;
 #[cfg(test)]
 pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};
-pub(crate) use state::State;
+pub(crate) use state::{Rates, State};
+pub(crate) use tally::Tally;
 pub(crate) use stepper::{Stepper, StepperState};
 pub(crate) use thermo::Thermo;
 
@@ -56,6 +61,20 @@ pub(crate) trait Engine: Send {
 
     /// Takes up to `steps` steps, stopping when the list may miss a contact. Noise depends on a step's number.
     fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome>;
+
+    /// The same, but it may leave out the thermo.
+    fn coast(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
+        self.advance(motion, first_step, steps)
+    }
+
+    /// The mean of the rates before and after the last Verlet step, or those that were set since.
+    fn whole_step_rates(&mut self) -> Result<Rates>;
+
+    /// Replaces the rates, which needs no new list.
+    fn set_rates(&mut self, rates: &Rates) -> Result<()>;
+
+    /// After a Verlet step or [`set_rates`](Self::set_rates). Taking it changes nothing.
+    fn tally(&mut self) -> Result<Tally>;
 
     /// The steps after which it pays to sort the grains on the host and load them again.
     fn steps_between_loads(&self) -> u64;
@@ -92,6 +111,8 @@ pub(crate) struct Anchoring<'a> {
 
 pub(crate) enum Outcome {
     Done(Thermo),
+    /// Done, without a thermo.
+    Coasted,
     /// The list went stale after this many steps.
     Stale(u32),
 }
@@ -102,7 +123,7 @@ fn travel_limit(skin: f64, largest_diameter: f64, strain: &Strain) -> f64 {
 }
 
 /// The stepper fills in the number of steps.
-fn unstable() -> Error {
+pub(crate) fn unstable() -> Error {
     let reason = "the motion became unstable: a force is not a number, or a grain crosses a fifth of a diameter in \
                   one step; look for extreme overlaps or settings";
     Error::NotConverged { steps: 0, reason: reason.into() }

@@ -24,6 +24,8 @@ impl Motion {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Dynamics {
     pub time_step: f64,
+    /// By how much the kick outlasts the drift. Without a drift, it takes velocities from a whole step to a half.
+    pub extra_kick: f64,
     /// b in the force −b v. Spins decay at the same rate as velocities.
     pub drag: f64,
     /// α in the further force −α m v, which slows grains of every mass alike.
@@ -31,6 +33,8 @@ pub(crate) struct Dynamics {
     /// Force per relative velocity at a contact.
     pub normal_dashpot: f64,
     pub tangential_dashpot: f64,
+    /// It takes the place of the tangential one among frictionless grains, which it does not turn.
+    pub shear_dashpot: f64,
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions are strained.

@@ -1,6 +1,7 @@
 //! All that an engine needs to carry on from where another left off.
 
 use crate::engine::conjugate::SearchLine;
+use crate::engine::forcing::{Forcing, permuted};
 use crate::model::grain::inertia_factor;
 use crate::model::packing::{Packing, picked};
 use crate::model::space::to_f64;
@@ -17,6 +18,24 @@ pub(crate) struct State {
     pub base_forces: Vec<[f32; 3]>,
     pub directions: Vec<[f32; 3]>,
     pub line: SearchLine,
+    pub forcing: Forcing,
+}
+
+/// Velocities and spins, in the form of those of a [`State`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Rates {
+    pub velocities: Vec<[f32; 3]>,
+    pub spins: Vec<[f32; 3]>,
+}
+
+impl Rates {
+    pub(super) fn permuted(&self, order: &[u32]) -> Self {
+        Self { velocities: permuted(&self.velocities, order), spins: permuted(&self.spins, order) }
+    }
+}
+
+pub(super) fn midway((before, after): ([f32; 3], [f32; 3])) -> [f32; 3] {
+    std::array::from_fn(|axis| 0.5 * (before[axis] + after[axis]))
 }
 
 impl State {
@@ -29,6 +48,7 @@ impl State {
             base_forces: Vec::new(),
             directions: Vec::new(),
             line: SearchLine::default(),
+            forcing: Forcing::default(),
         }
     }
 
@@ -44,7 +64,7 @@ impl State {
 
     /// The same state with the grains in the given order.
     pub(super) fn permuted(&self, order: &[u32]) -> Self {
-        let field = |values: &[[f32; 3]]| if values.is_empty() { Vec::new() } else { picked(values, order) };
+        let field = |values: &[[f32; 3]]| permuted(values, order);
         Self {
             packing: self.packing.select(order),
             masses: picked(&self.masses, order),
@@ -53,6 +73,7 @@ impl State {
             base_forces: field(&self.base_forces),
             directions: field(&self.directions),
             line: self.line,
+            forcing: self.forcing.permuted(order),
         }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Every choice here depends on step counts and on the state alone, never on how a run is cut into batches.
 
+use crate::engine::conjugate::LONGEST_MOVE;
 use crate::engine::finisher::Finisher;
+use crate::engine::odometer::Odometer;
 use crate::engine::order::{inverse, storage_order};
-use crate::engine::{Anchoring, Engine, Motion, Outcome, State, Thermo, Usage, unstable};
+use crate::engine::{Anchoring, Dynamics, Engine, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable};
 use crate::error::{Error, Result};
 use crate::model::packing::Packing;
-use crate::model::space::{Affine, Vector};
+use crate::model::space::{Affine, Space, Vector};
 
 /// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
 const ANCHOR_LIFETIME: u32 = 1000;
@@ -62,16 +64,26 @@ pub(crate) struct Stepper {
     age: u32,
     /// The most steps to ask for at once. A GPU idles through the rest of a batch in which its list goes stale.
     stride: u32,
+    has_external_forces: bool,
+    /// Only if someone asks for unwrapped centres.
+    odometer: Option<Odometer>,
+    /// The most that a grain can have moved since the anchor.
+    reach: f64,
 }
 
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
         let (stepping, thickest_skin) = (StepperState::FRESH, THICKEST_SKIN);
-        Self { engine, finisher: None, stepping, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX }
+        Self { engine, finisher: None, stepping, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX, has_external_forces: false, odometer: None, reach: 0.0 }
     }
 
     pub fn steps(&self) -> u64 {
         self.stepping.steps
+    }
+
+    /// Whether it holds a state, as it does not between an unload and a load that succeeds.
+    pub fn is_loaded(&self) -> bool {
+        !self.places.is_empty()
     }
 
     /// Whether the grains should now be sorted and loaded again. They wander most at first.
@@ -84,12 +96,14 @@ impl Stepper {
         if !state.packing.is_finite() {
             return Err(self.dated(unstable()));
         }
+        self.odometer.iter_mut().for_each(|odometer| odometer.survey(&state.packing));
         let order = storage_order(&state.packing, self.stepping.skin);
         self.places = inverse(&order);
-        self.age = 0;
+        (self.age, self.has_external_forces) = (0, !state.forcing.external_forces.is_empty());
         let stored = state.permuted(&order);
         self.thickest_skin = thickest_skin(&state.packing);
         drop(state);
+        self.finisher = None;
         if self.stepping.finishing {
             self.finisher = Some(Finisher::new(stored));
             return Ok(());
@@ -103,6 +117,46 @@ impl Stepper {
             None => self.engine.snapshot()?,
         };
         Ok(stored.permuted(&self.places))
+    }
+
+    /// The thermo of the current state. Taking it changes nothing.
+    pub fn measure(&mut self) -> Result<Thermo> {
+        self.advance(Motion::Verlet(Dynamics::default()), 0)
+    }
+
+    pub fn tally(&mut self) -> Result<Tally> {
+        let tally = self.finisher.as_ref().map_or_else(|| self.engine.tally(), |finisher| Tally::of(&finisher.state()))?;
+        if tally.is_finite() { Ok(tally) } else { Err(self.dated(unstable())) }
+    }
+
+    /// Not while the [`Finisher`] has the state.
+    pub fn whole_step_rates(&mut self) -> Result<Rates> {
+        Ok(self.engine.whole_step_rates()?.permuted(&self.places))
+    }
+
+    /// Not while the [`Finisher`] has the state.
+    pub fn set_rates(&mut self, rates: &Rates) -> Result<()> {
+        self.engine.set_rates(&rates.permuted(&inverse(&self.places)))
+    }
+
+    /// From now on keeps track of these images of the current centres.
+    pub fn follow(&mut self, space: Space, unwrapped: Vec<Vector>) {
+        (self.odometer, self.reach) = (Some(Odometer::new(space, unwrapped)), 0.0);
+    }
+
+    /// The images that are followed, of the centres of the current state.
+    pub fn unwrapped(&self, current: &Packing) -> Vec<Vector> {
+        self.odometer.as_ref().map_or_else(|| current.positions.clone(), |odometer| odometer.read(current))
+    }
+
+    /// Before each new anchor.
+    fn survey_if_due(&mut self) -> Result<()> {
+        let (travel, next_travel) = (std::mem::take(&mut self.reach), self.thickest_skin / 2.0 + f64::from(LONGEST_MOVE));
+        if self.odometer.as_mut().is_some_and(|odometer| odometer.add_travel(travel, next_travel)) {
+            let packing = self.snapshot()?.packing;
+            self.odometer.iter_mut().for_each(|odometer| odometer.survey(&packing));
+        }
+        Ok(())
     }
 
     /// Makes the current state the anchor.
@@ -122,6 +176,8 @@ impl Stepper {
             self.stepping.finishing = false;
             self.load(state)?;
         }
+        self.survey_if_due()?;
+        self.odometer.iter_mut().for_each(|odometer| odometer.expect(&map));
         self.age = 0;
         let StepperState { skin, exact, .. } = self.stepping;
         let mut stored = vec![[0.0; 3]; nudges.len()];
@@ -134,7 +190,8 @@ impl Stepper {
         if self.stepping.finishing {
             return Ok(());
         }
-        self.stepping.exact = thermo.typical_residual() < EXACT_BELOW;
+        // An external force may be borne by a wall alone.
+        self.stepping.exact = thermo.typical_residual() < EXACT_BELOW || (self.has_external_forces && thermo.contacts == 0.0);
         let stiffness = thermo.force_sum.powi(2) / (thermo.work * thermo.contacts);
         let rounding = f64::from(f32::EPSILON) * thermo.travel * stiffness;
         if rounding > MOST_ROUNDING * thermo.typical_force() { self.anchor() } else { Ok(()) }
@@ -154,11 +211,24 @@ impl Stepper {
     }
 
     /// Takes `steps` steps and reads the state after them.
-    pub fn advance(&mut self, mut motion: Motion, mut steps: u32) -> Result<Thermo> {
+    pub fn advance(&mut self, motion: Motion, steps: u32) -> Result<Thermo> {
+        self.take_steps(motion, steps, true).map(|thermo| thermo.expect("an engine measures when it advances"))
+    }
+
+    /// The same steps, without the cost of the reading.
+    pub fn coast(&mut self, dynamics: Dynamics, steps: u32) -> Result<()> {
+        self.take_steps(Motion::Verlet(dynamics), steps, false).map(drop)
+    }
+
+    fn take_steps(&mut self, mut motion: Motion, mut steps: u32, measures: bool) -> Result<Option<Thermo>> {
+        if let Motion::Verlet(dynamics) = &mut motion {
+            // Otherwise a falling grain would hang in the air.
+            dynamics.stop_free_grains &= !self.has_external_forces;
+        }
         if let (Some(finisher), Motion::Verlet(dynamics)) = (&mut self.finisher, &motion) {
             let thermo = finisher.advance(dynamics, steps);
             self.stepping.steps += u64::from(steps);
-            return if thermo.is_finite() { Ok(thermo) } else { Err(self.dated(unstable())) };
+            return if thermo.is_finite() { Ok(Some(thermo)) } else { Err(self.dated(unstable())) };
         }
         loop {
             if self.age >= self.longest_age() && steps > 0 {
@@ -166,18 +236,21 @@ impl Stepper {
                 self.anchor()?;
             }
             let allowed = steps.min(self.stride).min(self.longest_age().saturating_sub(self.age));
-            let outcome = self.engine.advance(&motion, self.steps(), allowed)?;
+            let take = if measures && allowed == steps { Engine::advance } else { Engine::coast };
+            let outcome = take(&mut *self.engine, &motion, self.stepping.steps, allowed)?;
             let taken = if let Outcome::Stale(taken) = outcome { taken } else { allowed };
             self.stepping.steps += u64::from(taken);
             self.age += taken;
             steps -= taken;
+            self.count_travel(&motion, taken);
             motion = motion.continued();
             self.stride =
                 if let Outcome::Stale(_) = outcome { 2 * self.age + 4 } else { self.stride.saturating_mul(2) };
             match outcome {
                 Outcome::Done(thermo) if !thermo.is_finite() => return Err(self.dated(unstable())),
-                Outcome::Done(thermo) if steps == 0 => return Ok(thermo),
-                Outcome::Done(_) => {}
+                Outcome::Done(thermo) if steps == 0 => return Ok(Some(thermo)),
+                Outcome::Coasted if steps == 0 => return Ok(None),
+                Outcome::Done(_) | Outcome::Coasted => {}
                 Outcome::Stale(_) if self.age == 0 && self.stepping.skin >= self.thickest_skin => {
                     return Err(self.dated(unstable()));
                 }
@@ -190,6 +263,19 @@ impl Stepper {
         }
     }
 
+    fn count_travel(&mut self, motion: &Motion, steps: u32) {
+        let Some(odometer) = self.odometer.as_mut().filter(|_| steps > 0) else { return };
+        // The minimiser sees that its list is stale only after the move.
+        let overshoot = match motion {
+            Motion::Verlet(dynamics) => {
+                odometer.expect(&(dynamics.strain_rate * (dynamics.time_step * f64::from(steps))).as_map());
+                0.0
+            }
+            Motion::Minimise(_) => f64::from(LONGEST_MOVE),
+        };
+        self.reach = self.reach.max(self.stepping.skin / 2.0 + overshoot);
+    }
+
     /// Takes the state out of the engine, which must load one before it goes on.
     pub fn unload(&mut self) -> Result<State> {
         if std::mem::take(&mut self.age) >= self.longest_age() {
@@ -199,7 +285,7 @@ impl Stepper {
             Some(finisher) => finisher.state(),
             None => self.engine.unload()?,
         };
-        Ok(stored.permuted(&self.places))
+        Ok(stored.permuted(&std::mem::take(&mut self.places)))
     }
 
     /// A list that lasts so many steps costs as much in rebuilds as its skin does in extra pairs, and their sum is least.

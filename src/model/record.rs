@@ -62,6 +62,12 @@ impl From<Packing> for Record {
 }
 
 impl Record {
+    /// The same grains in another state, of which nothing is claimed.
+    pub(crate) fn with_packing(&self, packing: Packing) -> Self {
+        let Self { min_contacts, mass, mass_by_volume, fixed_axes, .. } = *self;
+        Self { min_contacts, mass, mass_by_volume, fixed_axes, own_masses: self.own_masses.clone(), ..packing.into() }
+    }
+
     pub(crate) fn free_axes(&self) -> [bool; 3] {
         std::array::from_fn(|axis| axis < self.packing.space.dim && !self.fixed_axes[axis])
     }

@@ -29,6 +29,14 @@ impl Units {
         (self.mass / self.spring_constant()).sqrt()
     }
 
+    pub fn speed(&self) -> f64 {
+        self.length / self.time()
+    }
+
+    pub fn energy(&self) -> f64 {
+        self.force() * self.length
+    }
+
     pub fn pressure(&self) -> f64 {
         self.model.law.pressure_unit(self.length)
     }

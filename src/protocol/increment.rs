@@ -40,7 +40,7 @@ pub(crate) fn strain_affinely(
 /// The box in f64, which a reading gives only while there is no strain since the anchor.
 fn anchored_space(stepper: &mut Stepper) -> Result<Space> {
     stepper.anchor()?;
-    Ok(stepper.advance(Motion::Verlet(Dynamics::default()), 0)?.space)
+    Ok(stepper.measure()?.space)
 }
 
 impl Schedule {
@@ -48,10 +48,7 @@ impl Schedule {
     pub fn after_increment(plan: &Plan, protocol: Protocol, load: f64, stepper: &mut Stepper) -> Result<Self> {
         Ok(match protocol {
             Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::under_load(plan, load)),
-            Protocol::Verlet => {
-                let thermo = stepper.advance(Motion::Verlet(Dynamics::default()), 0)?;
-                Self::Barostat(Barostat::after_increment(plan, &thermo))
-            }
+            Protocol::Verlet => Self::Barostat(Barostat::after_increment(plan, &stepper.measure()?)),
         })
     }
 }

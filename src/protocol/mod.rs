@@ -7,6 +7,7 @@ pub(crate) mod barostat;
 mod bearers;
 mod conditions;
 pub(crate) mod damping;
+mod equilibrium;
 mod fraction;
 mod goal;
 mod increment;
@@ -27,13 +28,14 @@ use serde::Serialize;
 
 pub(crate) use self::bearers::Bearers;
 pub(crate) use self::conditions::Conditions;
+pub(crate) use self::equilibrium::Equilibrium;
 pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Certified, Finding, Goal};
 pub(crate) use self::increment::{MayUnjam, strain_affinely};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::run::{Observer, Run, RunState};
-pub(crate) use self::spec::{Frame, Route, RunSpec, Start};
-pub(crate) use self::time_step::Dashpots;
+pub(crate) use self::spec::{Frame, Route, RunSpec, Start, use_stand_in_masses};
+pub(crate) use self::time_step::{Dashpots, Stability};
 
 use self::anneal::Anneal;
 use self::barostat::Barostat;

@@ -63,22 +63,25 @@ impl Frame {
     }
 }
 
+/// Gives a state the masses with which this protocol balances it, and a warning if those change a physical route.
+pub(crate) fn use_stand_in_masses(state: &mut State, protocol: Protocol) -> Option<String> {
+    if protocol == Protocol::Verlet {
+        return raise_light_masses(state);
+    }
+    state.masses = stiffness_masses(&state.packing);
+    None
+}
+
 impl Start {
     /// The state and the schedule at step 0, and a warning if any masses are stand-ins.
     pub fn begin(self, route: Route, units: &Units, goal: &dyn Goal) -> (RunState, State, Option<String>) {
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
         match (self, route.protocol) {
-            (Self::Given(packing, masses), Protocol::Verlet) => {
+            (Self::Given(packing, masses), protocol) => {
                 let masses = masses.into_iter().map(|mass| mass / units.mass).collect();
                 let mut state = State::at_rest(units.reduce(packing), masses);
-                let warning = raise_light_masses(&mut state);
-                (Schedule::relax(&plan_for(&state), Protocol::Verlet).into(), state, warning)
-            }
-            (Self::Given(packing, _), protocol) => {
-                let packing = units.reduce(packing);
-                let masses = stiffness_masses(&packing);
-                let state = State::at_rest(packing, masses);
-                (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
+                let warning = use_stand_in_masses(&mut state, protocol);
+                (Schedule::relax(&plan_for(&state), protocol).into(), state, warning)
             }
             (Self::Drawn(recipe), Protocol::Quench) => {
                 let state = recipe.start(Protocol::Quench);

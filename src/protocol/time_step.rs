@@ -42,7 +42,7 @@ impl Dashpots {
 
 /// What bounds the fastest motion of any grain, when it has all the contacts that it can get.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stability {
+pub(crate) struct Stability {
     pub model: Model,
     dim: usize,
     contacts_per_mass: f64,

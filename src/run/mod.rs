@@ -15,4 +15,5 @@ pub(crate) mod packed;
 mod pipeline;
 pub(crate) mod relax;
 pub(crate) mod self_test;
+pub(crate) mod simulation;
 mod thermo_log;

@@ -38,6 +38,15 @@ pub(super) struct NormalLoad<V, const D: usize> {
     pub force_ratio: V,
 }
 
+#[inline(always)]
+pub(super) fn tangential_stiffness<V: Lanes>(friction: &Friction, law: Law, overlap_ratio: V, force_ratio: V) -> V {
+    let (constant, ratio) = friction.tangential.terms();
+    if ratio > 0.0 {
+        return V::splat((ratio * law.exponent()) as f32) * force_ratio * overlap_ratio.guarded_recip();
+    }
+    V::splat(constant as f32)
+}
+
 /// Advances the tangential forces, or contact history, of contacts that slipped by `slip`, and lets them slide at the
 /// Coulomb limit.
 #[inline(always)]
@@ -48,11 +57,7 @@ pub(super) fn advance_history<V: Lanes, const D: usize>(
     history: Vectors<V, D>,
     slip: Vectors<V, D>,
 ) -> Vectors<V, D> {
-    let (constant, ratio) = friction.tangential.terms();
-    let mut stiffness = V::splat(constant as f32);
-    if ratio > 0.0 {
-        stiffness = V::splat((ratio * law.exponent()) as f32) * force_ratio * overlap_ratio.guarded_recip();
-    }
+    let stiffness = tangential_stiffness(friction, law, overlap_ratio, force_ratio);
     // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
     let along = history.dot(normal);
     let flattened = history.add_scaled(V::zero() - along, normal);

@@ -32,7 +32,7 @@ impl<const D: usize> Kernel for Descend<'_, D> {
             let base = (Vectors::load(force) * V::splat(alpha))
                 .add_scaled(V::splat(1.0 - alpha), Vectors::load(&self.base_forces[block]));
             let mobility = V::load(&self.mobilities[index]);
-            // The lanes beyond the last grain have no mobility, and must stay put.
+            // Pinned grains and the lanes beyond the last have no mobility, and must stay put.
             let downhill = Vectors::splat(self.push).where_positive(mobility).add_scaled(mobility, base);
             let old_direction = Vectors::load(&self.directions[block]);
             let mut direction = (downhill * V::splat(steer)).add_scaled(V::splat(beta), old_direction);

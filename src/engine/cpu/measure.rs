@@ -57,10 +57,11 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 // Twice, as every pair is.
                 virial = virial.add_scaled(V::splat(2.0), walls.virial);
             }
-            let force = (Vectors::load(anchor_force) - reaction) * V::splat(FORCE_GAIN);
+            let inverse_mass = V::load(&self.inverse_masses[index]);
+            let force = (Vectors::load(anchor_force) - reaction).where_positive(inverse_mass) * V::splat(FORCE_GAIN);
             squares = squares + force.dot(force);
             largest_force_squared = largest_force_squared.max(force.dot(force));
-            largest_torque_squared = largest_torque_squared.max(torque.dot(torque));
+            largest_torque_squared = largest_torque_squared.max(torque.dot(torque).where_positive(inverse_mass));
             travel_squared = travel_squared.max(displacement.dot(displacement));
             let velocity = Vectors::<V, D>::load_points(self.velocities, index);
             let mut speeds = velocity.dot(velocity);
@@ -68,7 +69,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 let spin = Vectors::<V, D>::load_points(self.spins, index);
                 speeds = V::splat(inertia_factor(D) as f32).mul_add(spin.dot(spin), speeds);
             }
-            kinetic = kinetic + V::splat(0.5) * speeds * V::load(&self.inverse_masses[index]).guarded_recip();
+            kinetic = kinetic + V::splat(0.5) * speeds.where_positive(inverse_mass) * inverse_mass.guarded_recip();
         }
         Sums {
             contacts: lane_sum(contacts),

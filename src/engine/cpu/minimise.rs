@@ -23,7 +23,8 @@ impl<const D: usize> System<D> {
         let grains = self.anchor.len();
         self.forces.resize(self.base_forces.len(), [Default::default(); D]);
         if !minimisation.preconditioned && self.unit_mobilities.is_empty() {
-            self.unit_mobilities = field_from::<1>(grains, std::iter::repeat_n([1.0; 3], grains)).into_flattened();
+            let units = (0..grains).map(|grain| [f32::from(!self.forcing.is_pinned(grain)); 3]);
+            self.unit_mobilities = field_from::<1>(grains, units).into_flattened();
         }
         let mobilities = if minimisation.preconditioned { &self.inverse_masses } else { &self.unit_mobilities };
         let box_relax = BoxRelax {

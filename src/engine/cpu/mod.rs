@@ -14,6 +14,7 @@ mod rebuild;
 mod scene;
 mod search;
 mod simd;
+mod tally;
 mod vectors;
 mod verlet;
 #[cfg(target_arch = "x86_64")]
@@ -30,14 +31,15 @@ use self::lanes::{Kernel, Row, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::scene::Scene;
+use self::tally::TallyChunk;
 use self::vectors::{Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
 use super::order::CLUSTER;
-use super::state::{field, swap_spin_axes};
+use super::state::{field, midway, swap_spin_axes};
 use super::thermo::Sums;
-use super::{Anchoring, Dynamics, Engine, Motion, Outcome, State, Thermo, Usage, travel_limit, unstable};
+use super::{Anchoring, Dynamics, Engine, Forcing, Motion, Outcome, Rates, State, Tally, Thermo, Usage, travel_limit, unstable};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
 use crate::model::space::{Affine, Strain, to_f64};
@@ -100,12 +102,42 @@ impl<const D: usize> Engine for Cpu<D> {
     }
 
     fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
+        Ok(match self.coast(motion, first_step, steps)? {
+            Outcome::Coasted => Outcome::Done(self.loaded().measure()),
+            stale => stale,
+        })
+    }
+
+    fn coast(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
         let system = self.loaded();
         let stale_after = match motion {
             Motion::Verlet(dynamics) => system.integrate(dynamics, steps),
             Motion::Minimise(minimisation) => system.minimise(minimisation, first_step, steps),
         };
-        Ok(stale_after.map_or_else(|| Outcome::Done(system.measure()), Outcome::Stale))
+        Ok(stale_after.map_or(Outcome::Coasted, Outcome::Stale))
+    }
+
+    fn whole_step_rates(&mut self) -> Result<Rates> {
+        let System { anchor, velocities, spins, spare, .. } = self.loaded();
+        let values = |points| point_values::<D>(points, anchor.len());
+        Ok(Rates {
+            velocities: field(values(&spare.old_velocities).zip(values(velocities)).map(midway)),
+            spins: field(values(&spare.old_spins).zip(values(spins)).map(|spins| swap_spin_axes(D, midway(spins)))),
+        })
+    }
+
+    fn set_rates(&mut self, rates: &Rates) -> Result<()> {
+        let system = self.loaded();
+        [system.velocities, system.spins] = System::<D>::rate_points(&system.anchor, &rates.velocities, &rates.spins);
+        system.spare.old_velocities.clone_from(&system.velocities);
+        system.spare.old_spins.clone_from(&system.spins);
+        Ok(())
+    }
+
+    fn tally(&mut self) -> Result<Tally> {
+        let system = self.loaded();
+        system.make_spare();
+        Ok(system.tally())
     }
 
     fn steps_between_loads(&self) -> u64 {
@@ -130,6 +162,7 @@ struct System<const D: usize> {
     anchor: Packing,
     masses: Vec<f64>,
     inverse_masses: Vec<Row>,
+    forcing: Forcing,
     largest_diameter: f64,
     box_scale: BoxScale,
     mobility: Mobility,
@@ -167,8 +200,8 @@ impl<const D: usize> System<D> {
     fn new(simd: Simd, mut state: State, skin: f64) -> Self {
         state.packing.positions.iter_mut().for_each(|position| *position = state.packing.space.wrap(*position));
         let grains = state.packing.len();
-        let spinning = if state.packing.model.friction.is_some() { grains } else { 0 };
-        let inverse_masses = field_from::<1>(grains, state.masses.iter().map(|mass| [mass.recip() as f32; 3]));
+        let [velocities, spins] = Self::rate_points(&state.packing, &take(&mut state.velocities), &take(&mut state.spins));
+        let inverse_masses = field_from::<1>(grains, state.forcing.inverse_masses(&state.masses).map(|it| [it as f32; 3]));
         let mut system = Self {
             simd,
             largest_diameter: state.packing.largest_diameter(),
@@ -177,13 +210,14 @@ impl<const D: usize> System<D> {
             anchor: state.packing,
             masses: state.masses,
             inverse_masses: inverse_masses.into_flattened(),
+            forcing: state.forcing,
             skin,
             list: List::default(),
             springs: Vec::new(),
             strain: Strain::ZERO,
             displacements: points_from::<D>(grains, []),
-            velocities: points_from::<D>(grains, state.velocities),
-            spins: points_from::<D>(spinning, state.spins.into_iter().map(|spin| swap_spin_axes(D, spin))),
+            velocities,
+            spins,
             base_forces: field_from(grains, state.base_forces),
             directions: field_from(grains, state.directions),
             line: state.line,
@@ -195,8 +229,14 @@ impl<const D: usize> System<D> {
         system
     }
 
+    fn rate_points(packing: &Packing, velocities: &[[f32; 3]], spins: &[[f32; 3]]) -> [Points; 2] {
+        let spinning = if packing.model.friction.is_some() { packing.len() } else { 0 };
+        let spins = spins.iter().map(|&spin| swap_spin_axes(D, spin));
+        [points_from::<D>(packing.len(), velocities.iter().copied()), points_from::<D>(spinning, spins)]
+    }
+
     fn rebuild(&mut self, skin: f64) {
-        self.list.rebuild(self.simd, &mut self.springs, &self.anchor, skin);
+        self.list.rebuild(self.simd, &mut self.springs, &self.anchor, &self.forcing.external_forces, skin);
         self.anchor.springs = Vec::new();
         self.skin = skin;
         self.strain = Strain::ZERO;
@@ -244,6 +284,7 @@ impl<const D: usize> System<D> {
             base_forces: field(field_values(&self.base_forces, grains)),
             directions: field(field_values(&self.directions, grains)),
             line: self.line,
+            forcing: self.forcing.clone(),
         }
     }
 
@@ -251,13 +292,20 @@ impl<const D: usize> System<D> {
         travels_squared.into_iter().fold(0.0, f64::max).sqrt() > travel_limit(self.skin, self.largest_diameter, strain)
     }
 
-    /// Returns the steps taken if the list went stale.
-    fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
-        let friction = self.anchor.model.friction;
-        let dissipative = friction.is_some() || dynamics.normal_dashpot > 0.0;
+    fn make_spare(&mut self) {
         self.spare.ahead.resize(self.displacements.len(), Row::default());
         self.spare.old_velocities.resize(self.velocities.len(), Row::default());
         self.spare.old_spins.resize(self.spins.len(), Row::default());
+    }
+
+    /// Returns the steps taken if the list went stale.
+    fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
+        if steps == 0 {
+            return None;
+        }
+        let friction = self.anchor.model.friction;
+        let dissipative = friction.is_some() || dynamics.normal_dashpot + dynamics.shear_dashpot > 0.0;
+        self.make_spare();
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
             .zip(self.spare.ahead.chunks_mut(Self::CHUNK_ROWS))
             .map(|((displacements, velocities), ahead)| Drift::<D> {
@@ -278,6 +326,8 @@ impl<const D: usize> System<D> {
             std::mem::swap(&mut self.spins, old_spins);
             if dissipative {
                 std::mem::swap(&mut self.velocities, old_velocities);
+            } else if taken + 1 == steps {
+                old_velocities.clone_from(&self.velocities);
             }
             let scene = Scene {
                 law: self.anchor.model.law,
@@ -306,13 +356,26 @@ impl<const D: usize> System<D> {
         None
     }
 
-    fn measure(&self) -> Thermo {
-        let scene = Scene {
-            law: self.anchor.model.law,
-            displacements: &self.displacements,
-            strain: KernelStrain::of(self.strain),
-        };
+    fn scene(&self) -> Scene<'_> {
+        Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: KernelStrain::of(self.strain) }
+    }
+
+    fn tally(&self) -> Tally {
         let (chunks, mut springs) = (self.list.chunks(), &self.springs[..]);
+        let kernels = chunks.iter().map(|chunk| TallyChunk {
+            scene: self.scene(),
+            chunk,
+            friction: self.anchor.model.friction.as_ref(),
+            springs: springs.split_off(..chunk.slots.len()).unwrap_or_default(),
+            inverse_masses: &self.inverse_masses,
+            velocities: [&self.spare.old_velocities, &self.velocities],
+            spins: [&self.spare.old_spins, &self.spins],
+        });
+        run_all(self.simd, kernels).into_iter().fold(Tally::default(), Tally::combined)
+    }
+
+    fn measure(&self) -> Thermo {
+        let (scene, chunks, mut springs) = (self.scene(), self.list.chunks(), &self.springs[..]);
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,
             chunk,

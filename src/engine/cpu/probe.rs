@@ -86,12 +86,13 @@ impl<const D: usize> Probe<'_, D> {
                 reaction = reaction - walls.force_change;
                 twice_virial = twice_virial.add_scaled(V::splat(2.0), walls.virial);
             }
-            let force = (Vectors::load(&chunk.anchor_forces[block]) - reaction) * V::splat(FORCE_GAIN);
+            let mobility = V::load(&self.mobilities[index]);
+            let gain = V::splat(FORCE_GAIN).where_positive(mobility);
+            let force = (Vectors::load(&chunk.anchor_forces[block]) - reaction) * gain;
             force.store(stored_force);
             let (base, direction) = (Vectors::load(&self.base_forces[index]), Vectors::load(&self.directions[index]));
             force_direction = force_direction + force.dot(direction);
             base_direction = base_direction + base.dot(direction);
-            let mobility = V::load(&self.mobilities[index]);
             let (downhill, base_downhill) = (force * mobility, base * mobility);
             force_force = force_force + force.dot(downhill);
             force_base = force_base + force.dot(base_downhill);

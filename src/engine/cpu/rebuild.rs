@@ -7,12 +7,12 @@ use super::vectors::{Block, write_lane};
 use super::{Simd, law, run_all};
 use crate::model::contact::{ContactGeometry, Law};
 use crate::model::packing::Packing;
-use crate::model::space::to_f32;
+use crate::model::space::{Vector, to_f32};
 use crate::support::groups::Groups;
 
 impl<const D: usize> List<D> {
     /// Also gives each slot its tangential force from `packing`, whose centres must be wrapped.
-    pub fn rebuild(&mut self, simd: Simd, springs: &mut Vec<Block<D>>, packing: &Packing, skin: f64) {
+    pub fn rebuild(&mut self, simd: Simd, springs: &mut Vec<Block<D>>, packing: &Packing, external_forces: &[Vector], skin: f64) {
         let Packing { space, model, positions, radii, .. } = packing;
         let (found, blocks) = (search::<D>(simd, space, positions, radii, skin), packing.len().div_ceil(WIDTH));
         self.row_starts = vec![0];
@@ -34,6 +34,7 @@ impl<const D: usize> List<D> {
         let chunks = found.into_iter().zip(self.anchor_forces.chunks_mut(CHUNK_BLOCKS)).enumerate();
         let fills = chunks.map(|(chunk, (found, anchor_forces))| Fill {
             packing,
+            external_forces,
             springs_of,
             first_block: chunk * CHUNK_BLOCKS,
             slots: take_front(&mut slots, found.rows.len()),
@@ -87,6 +88,7 @@ impl<const D: usize> Bodies<D> {
 /// Fills the part of the list that belongs to one chunk.
 struct Fill<'a, const D: usize> {
     packing: &'a Packing,
+    external_forces: &'a [Vector],
     springs_of: &'a Groups<()>,
     first_block: usize,
     found: Found,
@@ -137,6 +139,9 @@ impl<const D: usize> Fill<'_, D> {
             first_row += self.found.widths[block];
             if !self.walls.is_empty() {
                 self.fill_walls(block, &mut forces);
+            }
+            for (lane, external) in self.external_forces.iter().skip(first_grain).take(WIDTH).enumerate() {
+                (0..D).for_each(|axis| forces[axis][lane] += external[axis]);
             }
             for axis in 0..D {
                 self.anchor_forces[block][axis] = rounded(&forces[axis]);

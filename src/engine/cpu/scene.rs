@@ -1,6 +1,6 @@
 //! What the force kernels see of sixteen neighbours and of the walls; `shaders/shared/scene.wgsl` is its twin.
 
-use super::contact::closed_part;
+use super::contact::{Changed, closed_part};
 use super::lanes::{Lanes, Row};
 use super::law;
 use super::list::{Chunk, Slots, Walls};
@@ -137,12 +137,25 @@ impl<V: Lanes, const D: usize> WallLoad<V, D> {
 
     #[inline(always)]
     fn add(&mut self, scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) {
-        let distance = radius - V::load(depth);
-        let retreat = V::splat(scene.strain.stretch[axis]).mul_add(distance, inward * displacement);
-        let depth = closed_part(V::load(depth), V::splat(-1.0), retreat);
-        let force = law::wall_force(scene.law, depth, radius);
+        let WallContact { distance, depth, force } = wall_contact(scene, axis, inward, radius, depth, displacement);
         self.force_change.0[axis] = inward.mul_add(force.change, self.force_change.0[axis]);
         self.virial.0[axis] = force.now.mul_add(distance, self.virial.0[axis]);
-        self.depth = self.depth + depth.now;
+        self.depth = self.depth + depth;
     }
+}
+
+/// Of a block with one wall.
+pub(super) struct WallContact<V> {
+    /// From the wall to the centre, at the anchor.
+    pub distance: V,
+    pub depth: V,
+    pub force: Changed<V>,
+}
+
+#[inline(always)]
+pub(super) fn wall_contact<V: Lanes>(scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) -> WallContact<V> {
+    let distance = radius - V::load(depth);
+    let retreat = V::splat(scene.strain.stretch[axis]).mul_add(distance, inward * displacement);
+    let depth = closed_part(V::load(depth), V::splat(-1.0), retreat);
+    WallContact { distance, depth: depth.now, force: law::wall_force(scene.law, depth, radius) }
 }

@@ -74,6 +74,7 @@ impl<const D: usize> Verlet<'_, D> {
     #[inline(always)]
     fn step<V: Lanes>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
+        let kick_time = V::splat((self.dynamics.time_step + self.dynamics.extra_kick) as f32);
         let mut pair_buffer = PairBuffer::new(self.chunk);
         let mut rates = vec![[Vectors::zero(); 2]; if self.friction.is_none() { 0 } else { self.chunk.longest_list }];
         let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
@@ -108,7 +109,7 @@ impl<const D: usize> Verlet<'_, D> {
                 load.touching = load.touching + walls.depth;
             }
             let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
-            let kick = time_step * V::load(&self.inverse_masses[index]);
+            let kick = kick_time * V::load(&self.inverse_masses[index]);
             let slowing = kick.mul_add(drag, time_step * braking);
             velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
             velocity.store_points(self.new_velocities, block);
@@ -150,7 +151,8 @@ impl<const D: usize> Verlet<'_, D> {
         velocity: Vectors<V, D>,
     ) -> Load<V, D> {
         let closing_rate = KernelStrain::of(self.dynamics.strain_rate * -1.0);
-        let dashpot = V::splat(self.dynamics.normal_dashpot as f32);
+        let Dynamics { normal_dashpot, shear_dashpot, .. } = *self.dynamics;
+        let dashpot = V::splat((normal_dashpot - shear_dashpot) as f32);
         let (mut reaction, mut touching) = (Vectors::zero(), V::zero());
         for (row, pair_shift) in pair_buffer.rows(&self.scene, self.chunk, block, displacement) {
             let relative = velocity - Vectors::gather(old_velocities, &pair_shift.0.neighbors);
@@ -160,6 +162,9 @@ impl<const D: usize> Verlet<'_, D> {
             reaction = pairs
                 .add_reaction(reaction)
                 .add_scaled(damping_ratio.where_positive(pairs.overlap_ratio), pairs.separation);
+            if shear_dashpot > 0.0 {
+                reaction = reaction.add_scaled(V::splat(shear_dashpot as f32).where_positive(pairs.overlap_ratio), relative);
+            }
             touching = touching + pairs.overlap_ratio;
         }
         Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }

@@ -94,11 +94,11 @@ impl Buffers {
             ("control", size_of::<Control>() / 4),
             ("anchors", grains * strides.anchor),
             ("grains", grains * size_of::<Grain>() / 4),
-            ("anchor_forces", vectors * if variant.walls { 3 } else { 1 }),
+            ("anchor_forces", vectors * (variant.own_force_sections() + 2 * usize::from(variant.external_forces))),
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
-            // The shear virial has a second set.
+            // The shear virial and a tally have a second set.
             ("partials", 2 * TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
             // Two vectors each, and no more clusters above the leaves than leaves.
             ("clusters", 4 * strides.vector * grains.div_ceil(CLUSTER)),

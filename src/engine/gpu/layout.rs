@@ -87,8 +87,10 @@ pub(super) struct Params {
     pub bath_noise: f32,
     pub size_classes: u32,
     pub free_tilts: u32,
-    pub shear_rate: [f32; 4],
-    pub scale_shear: [f32; 4],
+    pub shear_rate: [f32; 3],
+    pub kick_time: f32,
+    pub scale_shear: [f32; 3],
+    pub shear_dashpot: f32,
     pub load_factors: [f32; 4],
     pub tilts: [Axis; 3],
     pub slides: [[i64; 2]; 25],
@@ -123,6 +125,30 @@ pub(super) struct Sums {
     pub largest_torque_squared: f32,
     pub travel_squared: f32,
     pub shear_virial: [f32; 4],
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Tally {
+    pub virial_x: [f32; 4],
+    pub virial_y: [f32; 4],
+    pub virial_z: [f32; 4],
+    pub low_walls: [f32; 3],
+    pub potential_energy: f32,
+    pub high_walls: [f32; 3],
+    pub kinetic_energy: f32,
+}
+
+impl From<Tally> for crate::engine::Tally {
+    fn from(tally: Tally) -> Self {
+        let columns = [tally.virial_x, tally.virial_y, tally.virial_z].map(narrowed).map(to_f64);
+        Self {
+            virial: nalgebra::Matrix3::from_columns(&columns),
+            wall_forces: [tally.low_walls, tally.high_walls].map(to_f64),
+            potential_energy: tally.potential_energy.into(),
+            kinetic_energy: tally.kinetic_energy.into(),
+        }
+    }
 }
 
 /// A `vec3` with the word that follows it.
@@ -160,6 +186,7 @@ pub(super) struct Control {
     pub strain: [f32; 3],
     pub halt_at: u32,
     pub sums: Sums,
+    pub tally: Tally,
     pub update: Update,
     pub steps_taken: u32,
     pub faults: u32,

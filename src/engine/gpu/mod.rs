@@ -21,7 +21,7 @@ use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
 use super::order::CLUSTER;
-use super::{Anchoring, Dynamics, Engine, Minimisation, Motion, Outcome, State, Thermo, Usage, unstable};
+use super::{Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable};
 use crate::error::{Error, Result, require};
 use crate::gpu::{Choice, Session};
 use crate::model::cells::{Grid, SizeClass};
@@ -109,6 +109,27 @@ impl Engine for Gpu {
         }
     }
 
+    fn whole_step_rates(&mut self) -> Result<Rates> {
+        let (system, buffers) = self.loaded();
+        system.whole_step_rates(buffers)
+    }
+
+    fn set_rates(&mut self, rates: &Rates) -> Result<()> {
+        let (system, buffers) = self.loaded();
+        system.prepared = None;
+        system.write_rates(buffers, &rates.velocities, &rates.spins, 2)
+    }
+
+    fn tally(&mut self) -> Result<Tally> {
+        let (system, buffers) = self.loaded();
+        let [strain, shear] = system.strain.to_f32();
+        let arguments = Arguments { strain, shear: widened(shear), ..system.arguments(0) };
+        let total = Dispatch { stage: Stage::TotalTally, threads: 1, arguments: 0 };
+        buffers.run(&[arguments], &[system.summing(Stage::Tally, 0), total])?;
+        let control = buffers.read::<Control>("control", 0..1)?[0];
+        check_faults(control.faults).map(|()| control.tally.into())
+    }
+
     fn steps_between_loads(&self) -> u64 {
         10_000
     }
@@ -137,6 +158,7 @@ struct System {
     model: Model,
     radii: Vec<f64>,
     masses: Vec<f64>,
+    forcing: Forcing,
     /// Each with whether its cells are hashed, which stays as the load found it.
     classes: Vec<(SizeClass, bool)>,
     box_scale: BoxScale,
@@ -174,6 +196,7 @@ impl System {
             model: packing.model,
             radii: packing.radii.clone(),
             masses: state.masses.clone(),
+            forcing: state.forcing.clone(),
             classes: Vec::new(),
             box_scale: BoxScale::of(state),
             quantum,
@@ -225,7 +248,9 @@ impl System {
         let [stretch_rate, shear_rate] = dynamics.strain_rate.to_f32();
         self.params = Params {
             strain_rate: stretch_rate,
-            shear_rate: widened(shear_rate),
+            shear_rate,
+            kick_time: (dynamics.time_step + dynamics.extra_kick) as f32,
+            shear_dashpot: dynamics.shear_dashpot as f32,
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
             braking: dynamics.braking as f32,

@@ -1,7 +1,7 @@
 //! Has the device fold the displacements into the anchor and build its cell and neighbour lists.
 
 use super::buffers::{Buffers, Dispatch, LONGEST_LIST};
-use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides, widened};
+use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides};
 use super::{Stage, System, check_faults};
 use crate::engine::Anchoring;
 use crate::error::{Error, Result};
@@ -137,7 +137,7 @@ impl System {
         let longest_pair = f64::from(params.largest_diameter) + skin + 2.0 * margin;
         params.lift = (LIFTED_BITS - (longest_pair / self.quantum).log2()).clamp(0.0, 31.0) as u32;
         (params.skin, params.margin) = (skin as f32, margin as f32);
-        (params.scale, params.scale_shear) = (to_f32(&map.scale), widened(to_f32(&map.shear)));
+        (params.scale, params.scale_shear) = (to_f32(&map.scale), to_f32(&map.shear));
         params.cursor_counters = params.neighbor_counters + params.grains;
         params.slice_counters = params.cursor_counters + params.grains;
     }

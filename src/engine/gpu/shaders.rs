@@ -1,7 +1,7 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
 use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
-use crate::engine::{FORCE_GAIN, bath, conjugate, multilevel, order};
+use crate::engine::{FORCE_GAIN, State, bath, conjugate, multilevel, order};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
 use crate::model::space::SHRINKAGE_PER_SHEAR;
@@ -15,13 +15,19 @@ pub(super) struct Variant {
     pub walls: bool,
     /// Whether the box may be tilted, and a strain may have shear.
     pub shear: bool,
+    pub external_forces: bool,
 }
 
 impl Variant {
-    pub fn of(packing: &Packing) -> Self {
-        let Packing { space, model, .. } = packing;
+    pub fn of(state: &State) -> Self {
+        let (Packing { space, model, .. }, external_forces) = (&state.packing, !state.forcing.external_forces.is_empty());
         let friction = model.friction.is_some();
-        Self { dim: space.dim, law: model.law, friction, walls: space.has_walls(), shear: space.is_tilted() }
+        Self { dim: space.dim, law: model.law, friction, walls: space.has_walls(), shear: space.is_tilted(), external_forces }
+    }
+
+    /// The sections of `anchor_forces` that come before those of the external forces.
+    pub fn own_force_sections(self) -> usize {
+        if self.walls { 3 } else { 1 }
     }
 
     fn prelude(self) -> String {
@@ -37,6 +43,7 @@ impl Variant {
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
             ("CLUSTER", order::CLUSTER as u32),
             ("BRANCHING", multilevel::BRANCHING as u32),
+            ("EXTERNAL_SECTION", self.own_force_sections() as u32),
             ("NOISE_BITS", bath::NOISE_BITS),
         ];
         let real = [
@@ -49,7 +56,7 @@ impl Variant {
             ("CLUSTER_MOBILITY", multilevel::CLUSTER_MOBILITY as f32),
             ("SHRINKAGE_PER_SHEAR", SHRINKAGE_PER_SHEAR as f32),
         ];
-        let switches = [("FRICTION", self.friction), ("WALLS", self.walls), ("SHEAR", self.shear)];
+        let switches = [("FRICTION", self.friction), ("WALLS", self.walls), ("SHEAR", self.shear), ("EXTERNAL_FORCES", self.external_forces)];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
             .chain(switches.iter().map(|(name, value)| format!("const {name} = {value};\n")))
@@ -104,6 +111,8 @@ stages! {
     Descend: "descend" in ["step/bath", "step/descend"];
     Measure: "measure" in ["shared/scene", "shared/reduce", "step/measure"];
     Total: "total" in ["shared/scene", "shared/reduce", "step/measure"];
+    Tally: "tally" in ["shared/scene", "shared/reduce", "step/tally"];
+    TotalTally: "total_tally" in ["shared/scene", "shared/reduce", "step/tally"];
 }
 
 impl Stage {

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::layout::{Axis, Grain, Grid, Strides, Sums};
+use super::layout::{Axis, Grain, Grid, Strides, Sums, Tally};
 use super::*;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{at_rest, gas, plain};
@@ -20,13 +20,14 @@ fn variants() -> impl Iterator<Item = Variant> {
             friction: bits & 2 != 0,
             walls: bits & 4 != 0,
             shear: bits & 8 != 0,
+            external_forces: bits & 8 != 0,
         })
     })
 }
 
 /// The size of a WGSL struct, and the offsets of its members.
 fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
-    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true, shear: true });
+    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true, shear: true, external_forces: true });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
     let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
@@ -47,13 +48,14 @@ fn rust_and_wgsl_layouts_agree() {
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
         tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
-        shear_rate scale_shear load_factors tilts slides);
+        shear_rate kick_time scale_shear shear_dashpot load_factors tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
-    compare!(Control: line shear strain halt_at sums update steps_taken faults giants longest_list);
+    compare!(Control: line shear strain halt_at sums tally update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
         largest_torque_squared travel_squared shear_virial);
+    compare!(Tally: virial_x virial_y virial_z low_walls potential_energy high_walls kinetic_energy);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
         let strides = Strides::new(dim);
@@ -117,7 +119,7 @@ fn glslang_compiles_the_hlsl() {
         variants.into_iter().flat_map(|it| Stage::ALL.iter().map(move |stage| (it, stage)))
     {
         let module =
-            naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls, shear: walls })).unwrap();
+            naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls, shear: walls, external_forces: walls })).unwrap();
         let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
         let mut text = String::new();
         let translated =

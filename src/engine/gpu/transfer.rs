@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
 use super::{Stage, System, Variant};
-use crate::engine::state::{field, swap_spin_axes};
-use crate::engine::{Anchoring, State};
+use crate::engine::state::{field, midway, swap_spin_axes};
+use crate::engine::{Anchoring, Rates, State};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
 use crate::model::space::{Affine, Vector, padded, to_f32, to_f64};
@@ -18,7 +18,8 @@ impl System {
     pub(super) fn load(buffers: &mut Buffers, state: State, skin: f64) -> Result<Self> {
         let packing = &state.packing;
         let grains = packing.len();
-        buffers.prepare(Variant::of(packing), grains)?;
+        let variant = Variant::of(&state);
+        buffers.prepare(variant, grains)?;
         let mut system = Self::new(&state, skin);
         let dim = packing.space.dim;
         let anchors = rows(grains, dim + 1, |grain, anchor| {
@@ -28,22 +29,22 @@ impl System {
         });
         buffers.write("anchors", 0, &anchors)?;
         drop(anchors);
-        let records: Vec<Grain> = (packing.radii.iter().zip(&state.masses))
-            .map(|(&radius, mass)| Grain {
+        let records: Vec<Grain> = (packing.radii.iter().zip(state.forcing.inverse_masses(&state.masses)))
+            .map(|(&radius, inverse_mass)| Grain {
                 radius: radius as f32,
-                inverse_mass: mass.recip() as f32,
+                inverse_mass: inverse_mass as f32,
                 ..Grain::default()
             })
             .collect();
         buffers.write("grains", 0, &records)?;
-        ["displacements", "rates", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
-        let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
-        let rate = |place: usize| match (place / system.rates_per_grain(), place % system.rates_per_grain()) {
-            (grain, 0) => at(&state.velocities, grain),
-            (grain, _) => swap_spin_axes(dim, at(&state.spins, grain)),
-        };
-        let moving = state.velocities.len().max(state.spins.len());
-        system.write_vectors(buffers, "rates", 0..moving * system.rates_per_grain(), rate)?;
+        ["displacements", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
+        system.write_rates(buffers, &state.velocities, &state.spins, 1)?;
+        // Each is rounded to f32, and then its rest is.
+        let (first, external) = (variant.own_force_sections() * grains, &state.forcing.external_forces);
+        system.write_vectors(buffers, "anchor_forces", first..first + 2 * external.len(), |place| {
+            let force = &external[place % grains];
+            if place < grains { to_f32(force) } else { to_f32(&(force - to_f64(to_f32(force)))) }
+        })?;
         for (first, vectors) in [(grains, &state.base_forces), (2 * grains, &state.directions)] {
             system.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain])?;
         }
@@ -70,17 +71,48 @@ impl System {
             .collect();
         let springs = if self.model.friction.is_some() { self.read_springs(buffers)? } else { Vec::new() };
         let per_grain = self.rates_per_grain();
-        let rates = self.read_vectors(buffers, "rates", current * per_grain, grains * per_grain)?;
+        let Rates { velocities, spins } =
+            self.split_rates(&self.read_vectors(buffers, "rates", current * per_grain, grains * per_grain)?);
         let search = self.read_vectors(buffers, "search", grains, 2 * grains)?;
         Ok(State {
+            forcing: self.forcing.clone(),
             packing: Packing { space, model: self.model, positions, radii: self.radii.clone(), springs },
             masses: self.masses.clone(),
-            velocities: field(rates.chunks(per_grain).map(|rates| rates[0])),
-            spins: field(rates.chunks(per_grain).filter_map(|rates| Some(swap_spin_axes(dim, *rates.get(1)?)))),
+            velocities,
+            spins,
             base_forces: field(search[..grains].iter().copied()),
             directions: field(search[grains..].iter().copied()),
             line: self.line,
         })
+    }
+
+    pub(super) fn whole_step_rates(&self, buffers: &Buffers) -> Result<Rates> {
+        let count = self.radii.len() * self.rates_per_grain();
+        let both = self.read_vectors(buffers, "rates", 0, 2 * count)?;
+        let means: Vec<[f32; 3]> = (0..count).map(|place| midway((both[place], both[count + place]))).collect();
+        Ok(self.split_rates(&means))
+    }
+
+    fn split_rates(&self, rates: &[[f32; 3]]) -> Rates {
+        let grains = rates.chunks(self.rates_per_grain());
+        Rates {
+            velocities: field(grains.clone().map(|rates| rates[0])),
+            spins: field(grains.filter_map(|rates| Some(swap_spin_axes(self.space.dim, *rates.get(1)?)))),
+        }
+    }
+
+    /// Into the first half of the double buffer, or into both.
+    pub(super) fn write_rates(&self, buffers: &Buffers, velocities: &[[f32; 3]], spins: &[[f32; 3]], halves: usize) -> Result<()> {
+        if velocities.is_empty() && spins.is_empty() {
+            return buffers.clear("rates");
+        }
+        let (grains, per_grain) = (self.radii.len(), self.rates_per_grain());
+        let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
+        let rate = |place: usize| match (place / per_grain % grains, place % per_grain) {
+            (grain, 0) => at(velocities, grain),
+            (grain, _) => swap_spin_axes(self.space.dim, at(spins, grain)),
+        };
+        self.write_vectors(buffers, "rates", 0..halves * grains * per_grain, rate)
     }
 
     pub(super) fn nudge(&self, buffers: &Buffers, nudges: &[[f32; 3]]) -> Result<()> {

@@ -88,6 +88,10 @@ impl Strain {
         }
     }
 
+    pub fn as_map(&self) -> Affine {
+        Affine { scale: self.stretch.add_scalar(1.0), shear: self.shear }
+    }
+
     /// The stretch and the shear, as the kernels take them.
     pub fn to_f32(self) -> [[f32; 3]; 2] {
         [to_f32(&self.stretch), to_f32(&self.shear)]

@@ -1,0 +1,75 @@
+// The sums of a `Tally`; `cpu/tally.rs` is their twin. They are eighteen, which take both sets of partials.
+
+@group(0) @binding(7) var<storage, read> rates: array<Vector>;
+@group(0) @binding(8) var<storage, read> springs: array<Vector>;
+
+// The other half of `rates` holds them as they were before the last step.
+fn square_of_mean_rate(index: u32, kind: u32) -> f32 {
+    let mean = 0.5 * (rates[index * RATES + kind] + rates[(params.grains + index) * RATES + kind]);
+    return dot(mean, mean);
+}
+
+fn add_grain(index: u32, sums: ptr<function, Tally>) {
+    let grain = grains[index];
+    let displacement = displacements[arguments.current + index];
+    let strain = Strain(arguments.strain, arguments.shear);
+    var work = 0.0;
+    for (var place = 0u; place < grain.slot_count; place++) {
+        let slot_index = grain.first_slot + place * SLICE;
+        let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
+        let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
+        var force = pair.force_ratio * pair.separation;
+        // Each pair is met twice.
+        work += 0.5 * sizes.x * sizes.y;
+        if FRICTION && pair.overlap_ratio > 0.0 {
+            let spring = springs[slot_index];
+            (*sums).potential_energy += 0.25 * dot(spring, spring) / max(tangential_stiffness(sizes.x, sizes.y), TINY);
+            force -= spring;
+        }
+        let half_separation = 0.5 * to_xyz(pair.separation);
+        (*sums).virial_x += to_xyz(force) * half_separation.x;
+        (*sums).virial_y += to_xyz(force) * half_separation.y;
+        (*sums).virial_z += to_xyz(force) * half_separation.z;
+    }
+    for (var axis = 0u; WALLS && axis < DIM; axis++) {
+        let low = wall_contact(index, 0u, axis, grain.radius, displacement, strain);
+        let high = wall_contact(index, 1u, axis, grain.radius, displacement, strain);
+        (*sums).low_walls += select(vec3(0.0), vec3(low.force.now), is_axis(axis));
+        (*sums).high_walls += select(vec3(0.0), vec3(high.force.now), is_axis(axis));
+        work += low.force.now * low.depth + high.force.now * high.depth;
+    }
+    (*sums).potential_energy += work / (EXPONENT + 1.0);
+    if grain.inverse_mass > 0.0 {
+        var speeds = square_of_mean_rate(index, 0u);
+        if FRICTION {
+            speeds += INERTIA_FACTOR * square_of_mean_rate(index, 1u);
+        }
+        (*sums).kinetic_energy += 0.5 * speeds / grain.inverse_mass;
+    }
+}
+
+@compute @workgroup_size(GROUP)
+fn tally(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    var own = Tally();
+    let range = own_grains(thread, group.x);
+    for (var index = range.x; index < range.y; index += GROUP) {
+        add_grain(index, &own);
+    }
+    let last = own.virial_z;
+    store_partial(thread, group.x, Totals(vec4(own.virial_x, last.x), vec4(own.virial_y, last.y), vec4(vec3(0.0), last.z)));
+    // The last reduction is still being read.
+    workgroupBarrier();
+    let rest = Totals(vec4(own.low_walls, own.potential_energy), vec4(own.high_walls, own.kinetic_energy), vec4(0.0));
+    store_partial(thread, second_partials() + group.x, rest);
+}
+
+@compute @workgroup_size(GROUP)
+fn total_tally(@builtin(local_invocation_index) thread: u32) {
+    let virial = reduce_partials(thread, 0u);
+    workgroupBarrier();
+    let rest = reduce_partials(thread, second_partials());
+    if thread == 0u {
+        let virial_z = vec3(virial[0].w, virial[1].w, virial[2].w);
+        control.tally = Tally(virial[0].xyz, virial[1].xyz, virial_z, rest[0].xyz, rest[0].w, rest[1].xyz, rest[1].w);
+    }
+}

@@ -1,0 +1,54 @@
+//! The sums that a user of a simulation reads.
+
+use nalgebra::Matrix3;
+
+use super::State;
+use crate::error::Result;
+use crate::model::network::Network;
+use crate::model::space::Vector;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    /// The stress of the pairs times the volume: Σ (force on j)_a s_b.
+    pub virial: Matrix3<f64>,
+    /// How hard the grains press on the walls at 0, and on those at L.
+    pub wall_forces: [Vector; 2],
+    /// Of the normal forces, the walls and the tangential springs.
+    pub potential_energy: f64,
+    /// At the whole step.
+    pub kinetic_energy: f64,
+}
+
+impl Tally {
+    /// In f64, for a state whose velocities are those of a whole step.
+    pub(super) fn of(state: &State) -> Result<Self> {
+        let (network, law) = (Network::of(&state.packing)?, state.packing.model.law);
+        let (potential_energy, kinetic_energy) = (network.elastic_energy(), state.kinetic_energy());
+        let mut tally = Self { potential_energy, kinetic_energy, ..Self::default() };
+        for (contact, tangential) in network.loaded_contacts() {
+            tally.virial += (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;
+            let stiffness = network.tangential_stiffness(contact).max(f64::MIN_POSITIVE);
+            tally.potential_energy += tangential.norm_squared() / (2.0 * stiffness);
+        }
+        for wall in &network.walls {
+            let force = law.force(wall.geometry);
+            tally.wall_forces[usize::from(wall.inward < 0.0)][wall.axis] += force;
+            tally.potential_energy += force * wall.geometry.overlap / (law.exponent() + 1.0);
+        }
+        Ok(tally)
+    }
+
+    /// Over the grains of both.
+    pub(super) fn combined(self, other: Self) -> Self {
+        Self {
+            virial: self.virial + other.virial,
+            wall_forces: [0, 1].map(|side| self.wall_forces[side] + other.wall_forces[side]),
+            potential_energy: self.potential_energy + other.potential_energy,
+            kinetic_energy: self.kinetic_energy + other.kinetic_energy,
+        }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        (self.virial.sum() + self.potential_energy + self.kinetic_energy).is_finite()
+    }
+}

@@ -1,0 +1,196 @@
+//! Balances a simulation, by the schedules of `relax` and `deform`.
+
+use std::ops::ControlFlow;
+
+use super::{Role, Simulation};
+use crate::config::{DEFAULT_MAX_STEPS, limits};
+use crate::engine::{Forcing, Opened, Rates, State, Stepper};
+use crate::error::{Error, Result, require};
+use crate::event::{Event, Progress, Watcher, warn};
+use crate::model::record::{Record, Target};
+use crate::model::space::{AXIS_NAMES, Vector};
+use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, standard_tolerance};
+use crate::model::units::Units;
+use crate::protocol::{BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Goal, Plan, Protocol, Run, Schedule, use_stand_in_masses};
+use crate::run::outputs::Outputs;
+use crate::run::pipeline::at_step_cap;
+
+/// The overlaps over the diameters that size the dynamics of grains which do not touch, and the most that ever do.
+const USUAL_STRAIN: f64 = 1e-3;
+const HIGHEST_STRAIN: f64 = 1e-2;
+/// External forces cancel if their sum is below this share of the sum of their sizes.
+const CANCELLED: f64 = 1e-9;
+
+/// Where [`Simulation::relax`] ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BalanceOptions {
+    /// With a target, the sides that the record leaves free are scaled alike until it is met. `None` keeps the box.
+    pub target: Option<Target>,
+    /// The residual to reach: 1e-8, or 1e-5 with friction.
+    pub tol: Option<f64>,
+    /// The call fails when it has taken this many steps.
+    pub max_steps: u64,
+}
+
+impl Default for BalanceOptions {
+    fn default() -> Self {
+        Self { target: None, tol: None, max_steps: DEFAULT_MAX_STEPS }
+    }
+}
+
+/// What [`Simulation::relax`] has certified.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Balanced {
+    /// The steps that it took.
+    pub steps: u64,
+    /// The largest net force, or torque over the radius, on a free grain, in f64. It is a share of the mean contact force,
+    /// or of the mean external force if that is more.
+    pub residual: f64,
+    /// The limit that was applied. It is raised to what f64 coordinates can express, up to 1 for grains that come apart.
+    pub tolerance: f64,
+}
+
+/// What is kept while the state on the engine is ready to be balanced.
+pub(super) struct Rest {
+    /// Pinned grains go on with these afterwards.
+    pub pinned_rates: Rates,
+    plan: Plan,
+    protocol: Protocol,
+    /// The target and the reduced virial pressure of the last balance, if the last call reached one.
+    last: Option<(Option<Target>, f64)>,
+    pub is_strained: bool,
+}
+
+impl Rest {
+    /// Gives the state its stand-ins for the masses.
+    pub fn begin(state: &mut State, units: &Units, mut rates: Rates, forcing: &Forcing) -> Self {
+        let protocol = Protocol::chosen(None, state.packing.model.friction.is_some());
+        use_stand_in_masses(state, protocol);
+        for field in [&mut rates.velocities, &mut rates.spins] {
+            field.iter_mut().enumerate().filter(|&(grain, _)| !forcing.is_pinned(grain)).for_each(|(_, rate)| *rate = [0.0; 3]);
+        }
+        let plan = Plan::without_stand_ins(state, Balance::in_fixed_box(*units, None).conditions(), Dashpots::default());
+        Self { pinned_rates: rates, plan, protocol, last: None, is_strained: false }
+    }
+
+    fn schedule(&mut self, goal: &Equilibrium, target: Option<Target>, strain: f64, stepper: &mut Stepper) -> Result<(Plan, Schedule)> {
+        let plan = self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
+        let follows = |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
+        let schedule = match self.last.filter(follows) {
+            Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, stepper)?,
+            None => Schedule::relax(&plan, self.protocol),
+        };
+        (self.last, self.is_strained) = (None, false);
+        Ok((plan, schedule))
+    }
+}
+
+impl Simulation {
+    /// Stops the free grains and moves them until their forces balance, the external ones included, as an f64 test confirms.
+    /// It takes no time, and uses masses and damping of its own. Grains below jamming come apart.
+    ///
+    /// If it runs out of steps or is stopped, the state stays where it has got to, and another call goes on from there.
+    pub fn relax(&mut self, options: &BalanceOptions, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Balanced> {
+        let (balance, bearers) = self.balance_for(options)?;
+        self.require_support()?;
+        let before = self.contents()?;
+        if let Role::Moving { .. } = self.role {
+            self.load(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
+        }
+        let (Certified { record, summary }, steps) = match self.seek(balance, bearers, options.max_steps, &mut watcher) {
+            Ok(reached) => reached,
+            Err(failure) => {
+                let is_intact = matches!(&failure, Error::Cancelled { .. }) || (matches!(&failure, Error::NotConverged { .. }) && self.engine.stepper.is_loaded() && self.fetch().is_ok());
+                if !is_intact {
+                    self.go_back_to(before);
+                }
+                return Err(failure);
+            }
+        };
+        let tolerance = record.tolerance.unwrap_or_default();
+        let is_jammed = tolerance <= LOOSEST_DEFAULT_TOLERANCE.max(options.tol.unwrap_or(0.0));
+        if is_jammed && tolerance > options.tol.unwrap_or(standard_tolerance(record.packing.model.friction.is_some())) {
+            warn(&mut watcher, format!("f64 coordinates limit the balance here, so the tolerance is raised to {tolerance:.2e}"));
+        }
+        if let Role::Relaxing(rest) = &mut self.role {
+            rest.last = Some((options.target, summary.virial_pressure / self.frame.units.stress()));
+        }
+        // A file holds no pins and no external forces, so with those it cannot claim a balance.
+        let (claims, Record { packing, target, min_contacts, .. }) = (is_jammed && self.forcing.is_empty(), record);
+        self.record = Record { target: target.filter(|_| claims), tolerance: claims.then_some(tolerance), min_contacts, ..self.record.with_packing(packing) };
+        self.is_fetched = true;
+        Ok(Balanced { steps, residual: summary.force_residual.max(summary.torque_residual), tolerance })
+    }
+
+    fn balance_for(&self, &BalanceOptions { target, tol, max_steps }: &BalanceOptions) -> Result<(Balance, Bearers)> {
+        let (Record { packing, fixed_axes, .. }, units) = (&self.record, self.frame.units);
+        limits::run_settings(target, tol, max_steps, None, packing.model.friction.is_some())?;
+        let radii: Vec<f64> = packing.radii.iter().map(|radius| radius / units.length).collect();
+        let bearers = Bearers::new(packing.model.law, units.dim, &radii);
+        if let Some(target) = target.map(|target| units.reduced_target(target)) {
+            require!(self.record.free_axes().contains(&true), "every side of this packing is fixed, so none can reach a pressure");
+            limits::bearable_overlap(packing.model.law, &bearers, target)?;
+            limits::tolerance(tol, packing.model, packing.space.longest_side() / units.length, &bearers, target)?;
+        }
+        Ok((Balance { target, fixed_axes: *fixed_axes, ..Balance::in_fixed_box(units, tol) }, bearers))
+    }
+
+    /// Refuses external forces that would push the whole packing along for ever.
+    fn require_support(&self) -> Result<()> {
+        let (forces, space) = (&self.forcing.external_forces, &self.record.packing.space);
+        let (net, sizes) = (forces.iter().sum::<Vector>(), forces.iter().map(Vector::norm).sum::<f64>());
+        for axis in (0..space.dim).filter(|&axis| space.wraps(axis) && self.forcing.pinned.is_empty()) {
+            require!(
+                net[axis].abs() <= CANCELLED * sizes,
+                "external_forces add up to {:.3e} along {}, and nothing holds against that; pin a grain, or take their mean off",
+                net[axis],
+                AXIS_NAMES[axis]
+            );
+        }
+        Ok(())
+    }
+
+    /// With the steps that it took.
+    fn seek(&mut self, balance: Balance, bearers: Bearers, max_steps: u64, watcher: &mut Watcher) -> Result<(Certified, u64)> {
+        let thermo = self.on_engine(Stepper::measure)?;
+        self.forget_claims();
+        if balance.target.is_some() {
+            self.release_sides(&Vector::from(self.record.free_axes().map(f64::from)));
+        }
+        let Self { engine: Opened { stepper, pool, .. }, role: Role::Relaxing(rest), frame, forcing, .. } = self else {
+            unreachable!("the state has been loaded to be balanced")
+        };
+        let goal = Equilibrium::new(balance, forcing, bearers);
+        let (plan, schedule) = pool.install(|| rest.schedule(&goal, balance.target, thermo.strain(), stepper))?;
+        if goal.assess(&thermo, 0)?.looks_reached
+            && let Finding::Reached(certified) = pool.install(|| goal.certify(frame.restore(stepper.snapshot()?.packing)))?
+        {
+            return Ok((*certified, 0));
+        }
+        // Loads fall due at whole batches.
+        stepper.stepping.steps = stepper.steps().next_multiple_of(BATCH.into());
+        let first_step = stepper.steps();
+        let (mut run, last_step) = (Run::carry_on(stepper, plan, schedule), first_step.saturating_add(max_steps));
+        loop {
+            let batch = pool.install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()));
+            let steps = run.stepper.steps() - first_step;
+            let (progress, finding) = batch.map_err(|failure| match failure {
+                Error::NotConverged { reason, .. } => Error::NotConverged { steps, reason },
+                other => other,
+            })?;
+            let progress = Progress { steps, ..progress };
+            match finding {
+                Finding::Reached(certified) => return Ok((*certified, steps)),
+                Finding::TooNarrow => {
+                    let reason = "the box is so thin that a pair touches on both sides; use more grains".into();
+                    return Err(Error::NotConverged { steps, reason });
+                }
+                Finding::NotYet if steps >= max_steps => return Err(at_step_cap(progress, balance.target.is_some())),
+                Finding::NotYet if watcher(Event::Progress(progress)).is_break() => return Err(Error::Cancelled { steps }),
+                Finding::NotYet => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Velocity Verlet, from the engines' leapfrog.
+//!
+//! The engines keep velocities half a step ahead. A *leap* is a run of steps under the same dynamics, across any number
+//! of calls: it begins with half a kick, and it *lands* by averaging the velocities on either side of its last step.
+
+use super::{Role, Simulation};
+use crate::engine::{Dynamics, Motion, Stepper};
+use crate::error::{Error, Result, require, require_not_negative, require_positive};
+use crate::model::space::Strain;
+use crate::protocol::{BATCH, Dashpots, Stability};
+
+/// The default time step over the longest that is sure to be stable. A collision then takes about 30 steps.
+const DEFAULT_SHARE: f64 = 0.1;
+/// Under Hertz's law, the default is for overlaps of this share of a diameter.
+const ROUGH_STRAIN: f64 = 0.05;
+/// In reduced units, where f32 still holds its square.
+const SHORTEST_TIME_STEP: f64 = 1e-12;
+const MOST_STRAIN_PER_STEP: f64 = 0.01;
+/// The grains are sorted again this often, a whole number of batches.
+const STEPS_BETWEEN_LOADS: u32 = 10_000;
+
+/// The physics of [`Simulation::step`]. By default nothing takes energy out but sliding friction.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct StepOptions {
+    /// `None` is a tenth of the longest that is stable for these grains and dashpots.
+    pub time_step: Option<f64>,
+    /// b in the force −b v on each grain, a mass per time. Spins decay at the same rate as velocities.
+    pub drag: f64,
+    /// The dashpot of each contact between grains, a mass per time, as in [`Vibrations::damping`](crate::Vibrations::damping).
+    pub damping: f64,
+    /// That against slip, with or without friction. `None` is `damping`, and 0 leaves only the normal dashpot.
+    pub damping_tangential: Option<f64>,
+    /// The rate of a [`strain`](Simulation::strain) that goes on during the steps.
+    pub strain_rate: [[f64; 3]; 3],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Leap {
+    options: StepOptions,
+    dynamics: Dynamics,
+    /// The stepper's count after the half kick.
+    first_step: u64,
+}
+
+fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) -> f64 {
+    let tangential = dynamics.tangential_dashpot + dynamics.shear_dashpot;
+    2.0 * stability.time_step(strain, Dashpots { normal: dynamics.normal_dashpot, tangential }, dynamics.drag)
+}
+
+impl Simulation {
+    /// The time that [`step`](Self::step) has covered.
+    pub fn time(&self) -> f64 {
+        let Some(leap) = self.leap() else { return self.time };
+        let steps = self.engine.stepper.steps() - leap.first_step;
+        self.time + steps as f64 * leap.options.time_step.unwrap_or(leap.dynamics.time_step * self.frame.units.time())
+    }
+
+    fn leap(&self) -> Option<&Leap> {
+        if let Role::Moving { leap, .. } = &self.role { leap.as_ref() } else { None }
+    }
+
+    /// For a caller that replaces the rates on the engine.
+    pub(super) fn end_leap(&mut self) {
+        self.time = self.time();
+        if let Role::Moving { leap, .. } = &mut self.role {
+            *leap = None;
+        }
+    }
+
+    /// Brings the velocities on the engine to the whole step.
+    pub(super) fn land(&mut self) -> Result<()> {
+        if self.leap().is_some() {
+            self.on_engine(|stepper| stepper.whole_step_rates().and_then(|rates| stepper.set_rates(&rates)))?;
+            self.end_leap();
+        }
+        Ok(())
+    }
+
+    fn dynamics(&self, options: &StepOptions) -> Result<Dynamics> {
+        let (units, tangential) = (&self.frame.units, options.damping_tangential.unwrap_or(options.damping));
+        let dashpots = [("drag", options.drag), ("damping", options.damping), ("damping_tangential", tangential)];
+        dashpots.iter().try_for_each(|&(name, value)| require_not_negative(name, value))?;
+        options.time_step.map_or(Ok(()), |time_step| require_positive("time_step", time_step))?;
+        let [drag, normal_dashpot, tangential] = dashpots.map(|(_, value)| value * units.time() / units.mass);
+        let [tangential_dashpot, shear_dashpot] =
+            if self.record.packing.model.friction.is_some() { [tangential, 0.0] } else { [0.0, tangential] };
+        let strain_rate = self.strain_of("strain_rate", &options.strain_rate)? * units.time();
+        let mut dynamics = Dynamics { drag, normal_dashpot, tangential_dashpot, shear_dashpot, strain_rate, ..Dynamics::default() };
+        let default = DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN);
+        dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
+        require!(
+            dynamics.time_step >= SHORTEST_TIME_STEP,
+            "time_step would be {:.1e}, but these grains vibrate in about {:.1e}; check its unit, and that of the damping",
+            dynamics.time_step * units.time(),
+            units.time()
+        );
+        let strain = strain_rate.size() * dynamics.time_step;
+        require!(strain <= MOST_STRAIN_PER_STEP, "strain_rate gives {strain:.1e} in one step; lower it, or time_step");
+        Ok(dynamics)
+    }
+
+    /// Among contacts of this strain.
+    fn doubt_about(&self, dynamics: &Dynamics, strain: f64) -> Option<String> {
+        let (longest, unit) = (longest_stable_step(&self.stability, dynamics, strain), self.frame.units.time());
+        (dynamics.time_step > longest).then(|| {
+            format!(
+                "time_step is {:.3e}, at which the motion may be unstable; give less than {:.3e}, or leave it unset",
+                dynamics.time_step * unit,
+                longest * unit
+            )
+        })
+    }
+
+    /// Takes steps of velocity Verlet. Two calls with the same options give the bits of one call for all their steps.
+    ///
+    /// A time step that is unstable is refused. If the motion outgrows it later, the state stays where that showed.
+    pub fn step(&mut self, steps: u64, options: &StepOptions) -> Result<()> {
+        let under_way = self.leap().filter(|leap| leap.options == *options).map(|leap| leap.dynamics);
+        let dynamics = under_way.map_or_else(|| self.dynamics(options), Ok)?;
+        if under_way.is_none() && self.doubt_about(&dynamics, ROUGH_STRAIN).is_some() {
+            let strain = self.on_engine(Stepper::measure)?.strain();
+            self.doubt_about(&dynamics, strain).map_or(Ok(()), |doubt| Err(Error::Input(doubt)))?;
+        }
+        let stretch = (dynamics.strain_rate * (dynamics.time_step * steps as f64)).stretch;
+        if dynamics.strain_rate != Strain::ZERO {
+            self.require_room("strain_rate", stretch.map(f64::exp))?;
+        }
+        if steps == 0 {
+            return Ok(());
+        } else if under_way.is_none() {
+            self.begin_leap(*options, dynamics)?;
+        }
+        self.forget_claims();
+        self.release_sides(&stretch);
+        let first_step = self.engine.stepper.steps();
+        self.take_steps(steps, dynamics).map_err(|failure| match failure {
+            Error::NotConverged { reason, .. } => {
+                let steps = self.engine.stepper.steps() - first_step;
+                Error::NotConverged { steps, reason: format!("{reason}; a shorter time_step may be stable") }
+            }
+            other => {
+                self.loss.get_or_insert(other.to_string());
+                other
+            }
+        })
+    }
+
+    fn begin_leap(&mut self, options: StepOptions, dynamics: Dynamics) -> Result<()> {
+        match self.role {
+            Role::Moving { .. } => self.land()?,
+            Role::Relaxing(_) => self.change(|_| Ok(()))?,
+        }
+        let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
+        let first_step = self.on_engine(|stepper| stepper.coast(half_kick, 1).map(|()| stepper.steps()))?;
+        if let Role::Moving { leap, .. } = &mut self.role {
+            *leap = Some(Leap { options, dynamics, first_step });
+        }
+        Ok(())
+    }
+
+    /// All that happens between steps does so at counts that do not depend on where the calls end.
+    fn take_steps(&mut self, mut steps: u64, dynamics: Dynamics) -> Result<()> {
+        while let (Role::Moving { steps_since_load, .. }, true) = (&mut self.role, steps > 0) {
+            // A load forgets the velocities before the last step, so it waits until there is a next one.
+            let is_due_for_load = *steps_since_load == STEPS_BETWEEN_LOADS;
+            let batch = u64::from(BATCH - *steps_since_load % BATCH).min(steps) as u32;
+            *steps_since_load = *steps_since_load % STEPS_BETWEEN_LOADS + batch;
+            let ends_batch = steps_since_load.is_multiple_of(BATCH);
+            steps -= u64::from(batch);
+            if is_due_for_load {
+                let outcome = self.on_engine(|stepper| stepper.unload().and_then(|state| stepper.load(state)));
+                outcome.inspect_err(|failure| self.loss = Some(failure.to_string()))?;
+            }
+            let strain = self.on_engine(|stepper| {
+                if !ends_batch {
+                    return stepper.coast(dynamics, batch).map(|()| None);
+                }
+                let thermo = stepper.advance(Motion::Verlet(dynamics), batch)?;
+                stepper.match_precision(&thermo).map(|()| Some(thermo.strain()))
+            })?;
+            if let Some(doubt) = strain.and_then(|strain| self.doubt_about(&dynamics, strain)) {
+                return Err(Error::NotConverged { steps: 0, reason: format!("the contacts have stiffened, and {doubt}") });
+            }
+        }
+        Ok(())
+    }
+}
