@@ -62,7 +62,9 @@ pub use run::deform::{DeformOptions, Deformed, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
+pub use run::self_test::{Check, check_adapter};
 pub use run::simulation::{BalanceOptions, Balanced, Simulation, SimulationOptions, StepOptions};
+pub use sweep::{SweepJob, SweepOptions, Swept, sweep, sweep_jobs};
 pub use vibration::{
     ComplexModuli, DampedModes, DensityOfStates, ElasticTensor, FarEnd, Method, Modes, Moduli, Oscillation,
     Polarization, Profile, SolverOptions, VibrationOptions, Vibrations, Wave, WaveOptions,
@@ -76,11 +78,10 @@ pub mod internal {
     pub use crate::io::table::per_grain::GrainTable;
     pub use crate::io::table::sieve::read as read_sieve;
     pub use crate::model::space::parse_axes;
-    pub use crate::plot::{Chart, is_plain_table};
+    pub use crate::plot::{Chart, WaveFiles, is_plain_table};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
     pub use crate::run::deform::table_path;
-    pub use crate::run::self_test::{Check, check_adapter};
     pub use crate::support::range::parse_range;
-    pub use crate::sweep::{JobOutcome, Listing, Shard, Status, Sweep};
+    pub use crate::sweep::{JobOutcome, Shard, Status, Sweep};
 }

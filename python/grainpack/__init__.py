@@ -1,4 +1,4 @@
-"""Certified jammed packings of discs and spheres, and their contacts, modes and moduli.
+"""Certified jammed packings of discs and spheres, their contacts, modes, moduli and sound, and their dynamics.
 
 >>> import grainpack
 >>> packing = grainpack.pack(n=400, pressure=1e-3, progress=False)
@@ -7,18 +7,53 @@
 """
 
 from . import _exit  # noqa: F401
-from ._contacts import Backbone, Contacts, Verdict, clean_rats, contacts, coordination, fabric, stress, verify
+from ._contacts import (
+    Analysis,
+    Backbone,
+    Contacts,
+    Histogram,
+    Verdict,
+    analyze,
+    clean_rats,
+    contacts,
+    coordination,
+    fabric,
+    force_distribution,
+    pair_correlation,
+    stress,
+    verify,
+)
 from ._deform import Comparison, Deformed, compare, deform
 from ._errors import DeviceError, FileError, GrainpackError, GrainpackWarning, InputError, NotConvergedError
 from ._native import __version__
-from ._packing import Grading, Packing, Picture, Run, Summary, load
+from ._packing import Grading, Packing, Run, Springs, Summary, load
+from ._pictures import Picture, Series, plot_table
 from ._runs import Progress, pack, relax
-from ._vibrations import DensityOfStates, Matrices, Modes, Moduli, density_of_states, matrices, modes, moduli
+from ._simulation import Balanced, Simulation
+from ._studies import Adapter, SweepJob, Swept, adapters, check_adapter, read_config, sweep, sweep_jobs
+from ._vibrations import (
+    DampedModes,
+    DensityOfStates,
+    Matrices,
+    Modes,
+    Moduli,
+    damped_modes,
+    density_of_states,
+    matrices,
+    modes,
+    moduli,
+)
+from ._waves import ComplexModuli, Profile, Waves, complex_moduli, waves
 
 __all__ = [
+    "Adapter",
+    "Analysis",
     "Backbone",
+    "Balanced",
     "Comparison",
+    "ComplexModuli",
     "Contacts",
+    "DampedModes",
     "Deformed",
     "DensityOfStates",
     "DeviceError",
@@ -26,6 +61,7 @@ __all__ = [
     "Grading",
     "GrainpackError",
     "GrainpackWarning",
+    "Histogram",
     "InputError",
     "Matrices",
     "Modes",
@@ -33,24 +69,43 @@ __all__ = [
     "NotConvergedError",
     "Packing",
     "Picture",
+    "Profile",
     "Progress",
     "Run",
+    "Series",
+    "Simulation",
+    "Springs",
     "Summary",
+    "SweepJob",
+    "Swept",
     "Verdict",
+    "Waves",
     "__version__",
+    "adapters",
+    "analyze",
+    "check_adapter",
     "clean_rats",
     "compare",
+    "complex_moduli",
     "contacts",
     "coordination",
+    "damped_modes",
     "deform",
     "density_of_states",
     "fabric",
+    "force_distribution",
     "load",
     "matrices",
     "modes",
     "moduli",
     "pack",
+    "pair_correlation",
+    "plot_table",
+    "read_config",
     "relax",
     "stress",
+    "sweep",
+    "sweep_jobs",
     "verify",
+    "waves",
 ]

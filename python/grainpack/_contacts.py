@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _convert
-from ._convert import Floats, Integers
-from ._packing import Packing, grains_of
+from ._convert import Floats, Integers, Path
+from ._packing import Packing, Summary, grains_of
+from ._plain import Result
 
 
 @dataclass(frozen=True)
-class Contacts:
+class Contacts(Result):
     """A row for each contact, sorted, with i < j. `normals` point from i to j; `tangential_forces` act on i."""
 
     pairs: Integers
@@ -23,7 +24,7 @@ class Contacts:
 
 
 @dataclass(frozen=True)
-class Backbone:
+class Backbone(Result):
     """The grains that are left without the rattlers, and the mask that selects them."""
 
     packing: Packing
@@ -32,7 +33,7 @@ class Backbone:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Result):
     """`failures` says in words what keeps a packing from being converged."""
 
     converged: bool
@@ -40,9 +41,53 @@ class Verdict:
     failures: list[str]
 
 
-def contacts(packing: Packing) -> Contacts:
-    """Every pair of grains that overlap."""
-    return Contacts(**grains_of(packing).contacts())
+@dataclass(frozen=True)
+class Analysis(Result):
+    """The figures of `grainpack analyze`. `fabric_axes` has a row for each eigenvalue, the largest first.
+
+    `n_rattlers` counts, in one pass, the grains with too few contacts; `clean_rats` removes `n_outside_backbone`.
+    """
+
+    summary: Summary
+    contacts: int
+    coordination: Integers
+    n_rattlers: int
+    n_outside_backbone: int
+    fabric: Floats
+    fabric_eigenvalues: Floats
+    fabric_axes: Floats
+    fabric_anisotropy: float
+    stress: Floats
+
+
+@dataclass(frozen=True)
+class Histogram(Result):
+    """A function's mean over bins of equal width that start at 0."""
+
+    centres: Floats
+    values: Floats
+
+
+def contacts(packing: Packing, *, out: Path | None = None) -> Contacts:
+    """Every pair of grains that overlap. `out` is a CSV file for them."""
+    return Contacts(**grains_of(packing).contacts(_convert.optional_path("out", out)))
+
+
+def analyze(packing: Packing) -> Analysis:
+    """Coordination, rattlers, fabric and stress at once."""
+    found = grains_of(packing).analyze()
+    return Analysis(Summary(**found.pop("summary")), **found)
+
+
+def pair_correlation(packing: Packing, bins: int = 100, *, reach: float | None = None) -> Histogram:
+    """g(r) of the centres, up to `reach`: by default four mean diameters, or half the box if that is less."""
+    end = _convert.optional_number("reach", reach)
+    return Histogram(**grains_of(packing).distribution(True, _convert.count("bins", bins), end))
+
+
+def force_distribution(packing: Packing, bins: int = 100) -> Histogram:
+    """The probability density of the normal force over its mean."""
+    return Histogram(**grains_of(packing).distribution(False, _convert.count("bins", bins), None))
 
 
 def coordination(packing: Packing) -> Integers:

@@ -14,23 +14,35 @@ from ._errors import GrainpackWarning, InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Complexes = NDArray[np.complex128]
 Path = str | os.PathLike[str]
 
 
-def floats(name: str, value: ArrayLike) -> Floats:
+def floats(name: str, value: ArrayLike, kinds: str = "fiu") -> Floats:
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise InputError(f"{name} is ragged; give rows of one length") from error
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"{name} has dtype {array.dtype}; give real numbers")
+    if array.dtype.kind not in kinds:
+        raise InputError(f"{name} has dtype {array.dtype}; give {'True or False' if kinds == 'b' else 'real numbers'}")
     return array.astype(np.float64)
+
+
+def shaped(name: str, value: ArrayLike, shape: tuple[int, ...], kinds: str = "fiu") -> Floats:
+    array = floats(name, value, kinds)
+    if array.shape != shape:
+        raise InputError(f"{name} has shape {array.shape}; give {shape}")
+    return array
 
 
 def number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} is {value!r}; give a number")
     return float(value)
+
+
+def optional_number(name: str, value: object) -> float | None:
+    return None if value is None else number(name, value)
 
 
 def count(name: str, value: object) -> int:
@@ -51,9 +63,15 @@ def path(name: str, value: object) -> str:
     return os.fsdecode(value)
 
 
+def optional_path(name: str, value: object) -> str | None:
+    return None if value is None else path(name, value)
+
+
 def _plain(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, range):
+        return list(value)
     return os.fspath(value)  # type: ignore[call-overload]
 
 

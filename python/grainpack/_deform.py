@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from . import _convert, _native
 from ._convert import Floats, Integers, Path
 from ._packing import Packing, Run, grains_of
-from ._runs import Backend, Protocol, Watcher, _Listener
+from ._plain import Result
+from ._runs import Watcher, _Listener
+from ._settings import Backend, Protocol
 
 
 @dataclass(frozen=True)
-class Deformed:
+class Deformed(Result):
     """The last state, and a column for each figure, with a row for the start and one for each increment."""
 
     packing: Packing
@@ -23,7 +25,7 @@ class Deformed:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """Each grain's non-affine displacement and D²min, and the pairs whose contact has changed.
 
     `backbone` marks the grains in the backbone of both states, over which the mean is taken off and the rms is found.

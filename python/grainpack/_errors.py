@@ -10,7 +10,9 @@ class InputError(GrainpackError, ValueError):
 
 
 class FileError(GrainpackError, OSError):
-    """The system refused to read or write a file."""
+    """The system refused to read or write the file at `path`."""
+
+    path: str | None = None
 
 
 class DeviceError(GrainpackError, RuntimeError):
@@ -18,7 +20,13 @@ class DeviceError(GrainpackError, RuntimeError):
 
 
 class NotConvergedError(GrainpackError, RuntimeError):
-    """A run or a solver ended without reaching its goal."""
+    """A run or a solver ended without reaching its goal. A run also gives the figures of its last batch."""
+
+    steps: int = 0
+    reason: str = ""
+    residual: float | None = None
+    tolerance: float | None = None
+    pressure_ratio: float | None = None
 
 
 class GrainpackWarning(UserWarning):

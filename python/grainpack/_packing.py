@@ -6,20 +6,27 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _convert, _native
-from ._convert import Floats, Path
+from ._convert import Floats, Integers, Path
 from ._errors import InputError
+from ._pictures import Picture, PictureOptions, draw
+from ._plain import Result, plain
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Law = Literal["hooke", "hertz", "harmonic"]
+_MODEL = {"law", "stiffness", "kt_ratio", "mindlin"}
+_MASS = {"mass", "mass_by_volume", "masses"}
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Result):
     """Pressure and balance, recomputed in float64. The residuals are shares of the mean contact force."""
 
     n: int
@@ -33,7 +40,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Grading:
+class Grading(Result):
     """The diameters that 10%, 50% and 60% of the grains' volume do not exceed, and the pores."""
 
     d10: float
@@ -44,7 +51,7 @@ class Grading:
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Result):
     """How `pack` or `relax` went."""
 
     file: str | None
@@ -56,14 +63,23 @@ class Run:
     adapter: str | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class Picture:
-    """A PNG that a notebook shows."""
+class Springs(NamedTuple):
+    """The tangential forces that contacts hold, each on the first grain of its pair."""
 
-    png: bytes
+    pairs: Integers
+    forces: Floats
 
-    def _repr_png_(self) -> bytes:
-        return self.png
+
+def _with_springs(grains: _native.Grains, springs: object, dim: int) -> _native.Grains:
+    if not (isinstance(springs, Sequence) and len(springs) == 2):
+        raise InputError("springs is no pair; give (pairs, forces), with a row of each for every loaded contact")
+    if _convert.floats("springs", springs[0]).size == _convert.floats("springs", springs[1]).size == 0:
+        return grains
+    pairs = _convert.floats("the pairs of springs", springs[0], kinds="iu")
+    if pairs.shape[1:] != (2,) or (pairs < 0).any():
+        raise InputError(f"the pairs of springs have shape {pairs.shape}; give rows of two indices, from 0")
+    forces = _convert.shaped("the forces of springs", springs[1], (len(pairs), dim))
+    return grains.with_springs(pairs.astype(int).tolist(), forces)
 
 
 class Packing:
@@ -71,8 +87,11 @@ class Packing:
 
     `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
     `tilt` is xy, and in 3D also xz and yz, as lengths. `masses` gives each grain its own.
+    `springs` is (pairs, forces), the tangential forces of a frictional packing.
     The other arguments mean what they do in `pack` with a list of diameters.
 
+    `target` is the pressure that it was landed on, as a keyword of `relax`, and `tolerance` the residual that it met.
+    `mass` is None among grains with their own, and `tangential_stiffness` is Kt, or None under Mindlin's law.
     After `load`, `reading` has each thing that was assumed, with its `value` and where that is `from`.
     """
 
@@ -88,6 +107,19 @@ class Packing:
     tilt: Floats
     unjammed: bool
     reading: dict[str, dict[str, Any]] | None = None
+    _grains: _native.Grains
+    walls: str | None
+    kt_ratio: float | None
+    tangential_stiffness: float | None
+    mindlin: bool
+    mass: float | None
+    mass_by_volume: bool
+    target: dict[str, float] | None
+    tolerance: float | None
+    fixed_axes: tuple[bool, ...]
+    independent_sides: bool
+    shear_stabilized: bool
+    min_contacts: int | None
 
     def __init__(
         self,
@@ -108,6 +140,7 @@ class Packing:
         youngs_modulus: float | None = None,
         poisson_ratio: float | None = None,
         tilt: ArrayLike | None = None,
+        springs: Springs | tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -135,9 +168,8 @@ class Packing:
             youngs_modulus=youngs_modulus,
             poisson_ratio=poisson_ratio,
         )
-        self._take(
-            _native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, model), None
-        )
+        grains = _native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, model)
+        self._take(grains if springs is None else _with_springs(grains, springs, dim), None)
 
     @classmethod
     def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
@@ -149,12 +181,12 @@ class Packing:
         found = grains.describe()
         for name in "positions", "radii", "masses", "box", "tilt":
             found[name].flags.writeable = False
-        self.__dict__.update(found, periodic=tuple(found["periodic"]), run=run, _grains=grains)
-
-    _grains: _native.Grains
+        self.__dict__.update(
+            found, **{name: tuple(found[name]) for name in ("periodic", "fixed_axes")}, run=run, _grains=grains
+        )
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a Packing never changes; make another with the new {name}")
+        raise AttributeError(f"a Packing never changes; `replace` makes another with the new {name}")
 
     def __len__(self) -> int:
         return len(self.radii)
@@ -185,6 +217,41 @@ class Packing:
     def grading(self) -> Grading:
         return Grading(*self._grains.grading())
 
+    @cached_property
+    def springs(self) -> Springs:
+        springs = Springs(**self._grains.springs())
+        springs.pairs.flags.writeable = springs.forces.flags.writeable = False
+        return springs
+
+    def _arguments(self) -> dict[str, Any]:
+        names = "positions", "radii", "box", "tilt", "walls", "law", "stiffness", "friction", "kt_ratio", "mindlin"
+        masses = ("masses",) if self.mass is None else ("mass", "mass_by_volume")
+        return {name: getattr(self, name) for name in (*names, *masses, "springs")}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The arguments that make this packing again, as lists and numbers for `json.dump`."""
+        return dict(plain(self._arguments()))
+
+    def replace(self, **changes: Any) -> "Packing":
+        """Another packing, with these arguments of the constructor changed.
+
+        It keeps its target only if its forces are the same. The springs stay, unless the friction goes.
+        """
+        kept = self._arguments()
+        if unknown := changes.keys() - {*kept, *_MASS, "density", "youngs_modulus", "poisson_ratio"}:
+            raise InputError(f"{min(unknown)} cannot be replaced; give arguments of Packing")
+        displaced = _MODEL if "youngs_modulus" in changes else set()
+        if changes.keys() & {*_MASS, "density"}:
+            displaced = displaced | (_MASS if changes.keys() & {"masses", "density"} else {"masses"})
+        if _convert.number("friction", changes.get("friction", 1)) == 0:
+            displaced = displaced | {"springs"}
+        arguments = {name: value for name, value in kept.items() if name not in displaced} | changes
+        count = len(np.atleast_1d(_convert.floats("positions", arguments["positions"])))
+        if count != len(self) and "springs" not in changes and "springs" not in displaced and len(self.springs.pairs):
+            raise InputError(f"the springs are those of {len(self)} grains, not {count}; give others, or springs=None")
+        keeps_model = not changes.keys() & {*_MODEL, "friction", "youngs_modulus", "radii"}
+        return Packing._of(Packing(**arguments)._grains.descended_from(self._grains, keeps_model))
+
     def without_overlap(self, gap: float = 0.0) -> "Packing":
         """Shrinks all radii by the least common factor that leaves `gap` between all surfaces."""
         return Packing._of(self._grains.without_overlap(_convert.number("gap", gap)))
@@ -198,22 +265,21 @@ class Packing:
         copies = [_convert.count("counts", count) for count in _convert.floats("counts", counts).ravel()]
         return Packing._of(self._grains.tile(copies))
 
-    def picture(self, *, width: int | None = None, **options: object) -> Picture:
-        """Draws in memory. The options are those of `grainpack plot`: kind, color, slice, mode, unstressed, title.
+    def picture(self, *, width: int | None = None, **options: "Unpack[PictureOptions]") -> Picture:
+        """Draws in memory, with the options of `grainpack plot`.
 
-        With `since`, an earlier state, it draws the non-affine displacements.
+        `color` may be a number for each grain, and `arrows` a vector. With `since`, an earlier state, it draws the
+        non-affine displacements.
         """
-        return Picture(self._draw(None, width, options))
+        return self._draw(None, width, dict(options))
 
-    def plot(self, path: Path, *, width: int | None = None, **options: object) -> None:
+    def plot(self, path: Path, *, width: int | None = None, **options: "Unpack[PictureOptions]") -> None:
         """Saves a `picture` as .png or .svg."""
-        self._draw(_convert.path("path", path), width, options)
+        self._draw(_convert.path("path", path), width, dict(options))
 
-    def _draw(self, path: str | None, width: int | None, options: dict[str, object]) -> bytes:
-        pixels = None if width is None else _convert.count("width", width)
+    def _draw(self, path: str | None, width: int | None, options: dict[str, Any]) -> Picture:
         since = options.pop("since", None)
-        earlier = None if since is None else grains_of(since)
-        return self._grains.plot(_convert.settings(**options), earlier, path, pixels)
+        return draw(self._grains, None if since is None else grains_of(since), path, width, options)
 
 
 def _unpickle(content: bytes, run: Run | None) -> Packing:

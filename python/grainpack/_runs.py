@@ -1,32 +1,40 @@
 """The calls that run an engine."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from . import _convert, _native
 from ._convert import Path
 from ._errors import InputError
 from ._packing import Law, Packing, Run, grains_of
+from ._plain import Result
+from ._settings import Backend, Protocol, Settings
 
-Backend = Literal["auto", "gpu", "cpu"]
-Protocol = Literal["quench", "anneal", "verlet"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 # A quicker run ends before anyone wonders about it.
 QUIET_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Progress:
-    """Where a run stands. `pressure_ratio` is the pressure over its target."""
+class Progress(Result):
+    """Where a run stands. `pressure_ratio` is the pressure over its target.
+
+    A solver or a sweep gives its task as `phase`, and in place of the figures the `share` that is done.
+    """
 
     phase: str
     steps: int
     pressure_ratio: float
     residual: float
     tolerance: float
+    share: float | None = None
 
 
 Watcher = bool | Callable[[Progress], object]
@@ -35,7 +43,8 @@ Watcher = bool | Callable[[Progress], object]
 class _Listener:
     """Hears from the extension module about ten times a second."""
 
-    def __init__(self, watcher: Watcher) -> None:
+    def __init__(self, watcher: Watcher, hears_shares: bool = False) -> None:
+        self.hears_shares = hears_shares
         self.watcher = watcher if callable(watcher) else _convert.flag("progress", watcher)
         self.started = time.monotonic()
         self.notices: list[str] = []
@@ -55,11 +64,18 @@ class _Listener:
         _convert.warn([text], depth=5)
 
     def progress(self, phase: str, steps: int, ratio: float, residual: float, tolerance: float) -> None:
+        status = f"{phase:<8}  step {steps:<8}  P/Pt {ratio:<8.4f}  residual {residual:.1e}"
+        self._show(Progress(phase, steps, ratio, residual, tolerance), status)
+
+    def share(self, task: str, share: float) -> None:
+        if self.hears_shares:
+            self._show(Progress(task, 0, math.nan, math.nan, math.nan, share), f"{task}  {share:4.0%}")
+
+    def _show(self, progress: Progress, status: str) -> None:
         if callable(self.watcher):
-            self.watcher(Progress(phase, steps, ratio, residual, tolerance))
+            self.watcher(progress)
         elif self.watcher and time.monotonic() - self.started > QUIET_SECONDS:
             notices, self.notices, self.has_line = "".join(f"\r{text}\n" for text in self.notices), [], True
-            status = f"{phase:<8}  step {steps:<8}  P/Pt {ratio:<8.4f}  residual {residual:.1e}"
             print(f"{notices}\r{status}", end="", file=sys.stderr, flush=True)
 
 
@@ -82,7 +98,7 @@ def pack(
     backend: Backend = "auto",
     out: Path | None = None,
     progress: Watcher = True,
-    **settings: object,
+    **settings: "Unpack[Settings]",
 ) -> Packing:
     """Makes a jammed packing, certified in float64. Every key of a configuration file is a keyword.
 

@@ -15,7 +15,7 @@ use crate::model::space::Vector;
 const NEAR: f64 = 0.5;
 
 /// What [`compare`] finds. In 2D every z component is 0.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Each grain's displacement after the first box is mapped onto the second, less the mean of the backbone's.

@@ -10,7 +10,7 @@ use crate::model::packing::Packing;
 use crate::model::record::Record;
 
 /// Two grains that overlap. In 2D every z component is 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Contact {
     /// The index i, from 0.
@@ -61,7 +61,7 @@ pub(crate) fn list(network: &Network) -> Vec<Contact> {
 }
 
 /// The contact structure of a packing. Walls are not counted. In 2D every z component is 0.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Analysis {
     /// Pressure and balance.
@@ -80,6 +80,8 @@ pub struct Analysis {
     pub n_rattlers: usize,
     /// Their share of all grains.
     pub rattler_fraction: f64,
+    /// The grains that are not in the backbone.
+    pub n_outside_backbone: usize,
     /// Σ n_a n_b/Nc; all zero without contacts.
     pub fabric: [[f64; 3]; 3],
     /// The d eigenvalues of the fabric, largest first.
@@ -133,6 +135,7 @@ impl Analysis {
             coord_max: coordination.iter().copied().max().unwrap_or(0),
             coordination,
             n_rattlers,
+            n_outside_backbone: summary.n - summary.n_backbone,
             rattler_fraction: n_rattlers as f64 / grains,
             fabric: fabric.into(),
             fabric_eigenvalues: order.iter().map(|&index| eigen.eigenvalues[index]).collect(),

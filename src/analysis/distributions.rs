@@ -13,7 +13,7 @@ const MOST_DISTANCES: f64 = 3e10;
 const USUAL_REACH: f64 = 4.0;
 
 /// A function sampled on bins of equal width that start at 0.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Histogram {
     /// What the centres and the values are.

@@ -22,7 +22,7 @@ pub struct CleanOptions {
 }
 
 /// The grains that are left when the rattlers are gone.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Backbone {
     /// For each grain, whether it stays.

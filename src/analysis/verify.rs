@@ -7,7 +7,7 @@ use crate::model::record::Record;
 use crate::model::tolerance::{attainable_tolerance, isotropy_band, pressure_band, relative_shear, stress_excess};
 
 /// The outcome of [`verify`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Verdict {
     /// The figures that were judged.

@@ -70,7 +70,8 @@ fn describe(analysis: Analysis, dim: usize) -> Report {
         .with("coord_min", analysis.coord_min)
         .with("coord_max", analysis.coord_max)
         .with("n_rattlers", analysis.n_rattlers)
-        .with("rattler_fraction", analysis.rattler_fraction);
+        .with("rattler_fraction", analysis.rattler_fraction)
+        .with("n_outside_backbone", analysis.n_outside_backbone);
     [("xx", 0, 0), ("yy", 1, 1), ("zz", 2, 2), ("xy", 0, 1), ("xz", 0, 2), ("yz", 1, 2)]
         .into_iter()
         .fold(report, |report, (axes, row, column)| {

@@ -3,8 +3,7 @@
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::Adapter;
-use grainpack::internal::{Check, check_adapter};
+use grainpack::{Adapter, Check, check_adapter};
 use serde_json::json;
 
 use super::progress::Monitor;
@@ -53,7 +52,7 @@ fn check(adapters: &[Adapter], report: Report, monitor: &mut Monitor) -> Result<
         let started = Instant::now();
         let checks = check_adapter(adapter.index, &mut watcher)?;
         let (passed, seconds) = (checks.iter().all(|check| check.failure.is_none()), started.elapsed().as_secs_f64());
-        let line = |Check { name, failure }: &Check| match failure {
+        let line = |Check { name, failure, .. }: &Check| match failure {
             None => format!("  ok      {name}\n"),
             Some(failure) => format!("  FAILED  {name}: {failure}\n"),
         };

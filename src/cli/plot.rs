@@ -1,6 +1,6 @@
 //! `grainpack plot`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use grainpack::internal::{GrainTable, is_plain_table};
@@ -123,12 +123,6 @@ fn pair<T: std::str::FromStr>(text: &str) -> Result<[T; 2], &'static str> {
     parsed.and_then(|parts| parts.try_into().ok()).ok_or("give two, with a comma between them")
 }
 
-/// Saves a figure, and says what it leaves out.
-pub fn save(figure: &Figure, path: &Path, width: Option<u32>) -> grainpack::Result<()> {
-    figure.warnings().iter().for_each(|warning| warn(warning));
-    figure.save(path, width)
-}
-
 impl Plot {
     pub fn run(self) -> Result<Report, Failure> {
         Figure::prepare(&self.out)?;
@@ -138,7 +132,8 @@ impl Plot {
         }
         let finish = |figure: Figure| {
             self.data.iter().try_for_each(|path| figure.save_series(path))?;
-            save(&figure, &self.out, self.width)?;
+            figure.warnings().iter().for_each(|warning| warn(warning));
+            figure.save(&self.out, self.width)?;
             Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
         let TableFlags { x, y, by } = &self.table;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::Error;
-use grainpack::internal::{JobOutcome, Listing, Shard, Status, Sweep as Study};
+use grainpack::internal::{Shard, Status, Sweep as Study};
+use grainpack::{Error, SweepJob};
 use serde_json::{Map, Value, json};
 
 use super::flags::EngineFlags;
@@ -50,37 +50,28 @@ impl Sweep {
             let text = format!("Wrote {}; submit it with `sbatch`.\n", script.display());
             return Ok(Report::default().with("script", script.to_string_lossy()).worded(text));
         }
-        let mut watcher = monitor.watcher();
-        let fresh = if self.merge { Vec::new() } else { study.run(shard, &mut watcher).map_err(Failure::of_sweep)? };
-        let (report, rows) = if self.shard.is_some() {
-            (Report::default(), fresh.into_iter().map(|(_, row)| row).collect())
-        } else {
-            let [table, means] = study.tables().map(|path| path.to_string_lossy().into_owned());
-            let waves = study.wave_table().map(|path| path.to_string_lossy().into_owned());
-            (
-                Report::default().with("table", table).with("means", means).with("waves", waves),
-                study.merge(&fresh, &mut watcher)?,
-            )
-        };
-        let count = |holds: fn(&JobOutcome) -> bool| rows.iter().filter(|row| holds(row)).count();
-        let failed = count(|row| row.error.is_some());
-        let report = (report.with("jobs", rows.len()).with("converged", count(|row| row.status == Status::Converged)))
-            .with("skipped", count(|row| row.skipped))
-            .with("failed", failed)
-            .with("pending", count(|row| row.status == Status::Pending))
+        let (swept, first_failure) =
+            study.conduct(self.shard, self.merge, &mut monitor.watcher()).map_err(Failure::of_sweep)?;
+        let mut report = Report::default();
+        if self.shard.is_none() {
+            let [table, means, waves] =
+                [&swept.table, &swept.means, &swept.waves].map(|path| path.as_ref().map(|it| it.to_string_lossy()));
+            report = report.with("table", table).with("means", means).with("waves", waves);
+        }
+        let report = (report.with("jobs", swept.jobs).with("converged", swept.converged))
+            .with("skipped", swept.skipped)
+            .with("failed", swept.errors.len())
+            .with("pending", swept.pending)
             .with("seconds", started.elapsed().as_secs_f64());
         // Merging did its work, whatever the jobs did.
-        let Some(first) = rows.iter().find(|row| row.error.is_some() && !self.merge) else { return Ok(report) };
-        let code = match first.status {
-            Status::Refused => BAD_INPUT,
-            Status::Failed => SYSTEM_FAILURE,
-            _ => NOT_CONVERGED,
+        let code = match first_failure.filter(|_| !self.merge) {
+            None => return Ok(report),
+            Some(Status::Refused) => BAD_INPUT,
+            Some(Status::Failed) => SYSTEM_FAILURE,
+            Some(_) => NOT_CONVERGED,
         };
-        let message = format!(
-            "{failed} of {} jobs failed, the first with: {}",
-            rows.len(),
-            first.error.as_deref().unwrap_or_default()
-        );
+        let message =
+            format!("{} of {} jobs failed, the first with: {}", swept.errors.len(), swept.jobs, swept.errors[0]);
         Err(Failure::new(message, code, report))
     }
 
@@ -108,8 +99,8 @@ impl Sweep {
     }
 }
 
-fn listed(jobs: Vec<Listing>) -> Report {
-    let line = |job: &Listing| match (&job.problem, job.exists) {
+fn listed(jobs: Vec<SweepJob>) -> Report {
+    let line = |job: &SweepJob| match (&job.problem, job.exists) {
         (Some(problem), _) => format!("refused  {}: {problem}\n", job.file),
         (None, exists) => format!("{}  {}\n", if exists { "exists " } else { "to make" }, job.file),
     };

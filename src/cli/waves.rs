@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{Error, FarEnd, Figure, Oscillation, Polarization, Record, Wave, WaveOptions};
+use grainpack::internal::WaveFiles;
+use grainpack::{FarEnd, Oscillation, Polarization, Record, Wave, WaveOptions};
 
 use super::input::Input;
 use super::progress::{Monitor, warn};
@@ -76,38 +77,21 @@ pub struct Waves {
 impl Waves {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         let oscillation = self.drive.oscillation(self.threads);
-        let count = oscillation.omega.len() * oscillation.damping.len();
-        for (flag, picture, most) in [("--field", &self.field, 1), ("--profile", &self.profile, Figure::MOST_CURVES)] {
-            if picture.is_some() && count > most {
-                return Err(Error::Input(format!("`{flag}` can show {most} of these {count} waves; give fewer")).into());
-            }
-        }
-        [&self.plot, &self.profile, &self.field].into_iter().flatten().try_for_each(|path| Figure::prepare(path))?;
         self.out.iter().try_for_each(|path| self.input.require_other_than(path))?;
         self.input.read_for(|record| self.solve(record, &oscillation, monitor))
     }
 
     fn solve(&self, mut record: Record, oscillation: &Oscillation, monitor: &mut Monitor) -> Result<Report, Failure> {
         let (vibrations, report) = self.approximation.of(&mut record)?;
-        let count = oscillation.omega.len() * oscillation.damping.len();
-        let saves_fields = self.out.as_ref().map_or(Ok(false), |path| vibrations.prepare_waves(path, count))?;
+        let [out, plot, profile, field] = [&self.out, &self.plot, &self.profile, &self.field].map(Clone::clone);
+        let files = WaveFiles { out, plot, profile, field };
         let mut options = WaveOptions::default();
         (options.polarization, options.far_end) = (self.polarization, self.far_end);
-        options.keep_fields = saves_fields || self.field.is_some();
+        options.keep_fields = files.prepare(&vibrations, oscillation)?;
         let mut waves = vibrations.waves(oscillation, &options, monitor.display())?;
         monitor.clear();
         waves.iter().flat_map(|wave| &wave.warnings).for_each(|warning| warn(warning));
-        self.out.iter().try_for_each(|path| vibrations.save_waves(path, &waves))?;
-        if let Some(path) = &self.plot {
-            super::plot::save(&Figure::of_waves(&waves, &Default::default())?, path, None)?;
-        }
-        if let Some(path) = &self.profile {
-            Figure::of_wave_profiles(&waves, &Default::default())?.save(path, None)?;
-        }
-        if let Some(path) = &self.field {
-            Figure::of_wave_field(&record, &vibrations, &waves[0], self.polarization, &Default::default())?
-                .save(path, None)?;
-        }
+        files.save(&record, &vibrations, &waves, self.polarization)?.iter().for_each(|warning| warn(warning));
         waves.iter_mut().for_each(|wave| wave.field = None);
         let files = [&self.out, &self.plot, &self.profile, &self.field].into_iter().flatten();
         let report = report.with("polarization", self.polarization).with("far_end", self.far_end);

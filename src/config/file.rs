@@ -51,8 +51,22 @@ impl Config {
     }
 }
 
-pub(crate) fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(path, &settings_text(path)?)
+/// RON yields the name of a choice, such as `hertz`, only to an untagged enum.
+#[derive(serde::Deserialize)]
+#[serde(untagged)]
+enum Document {
+    Any(Value),
+}
+
+pub(crate) fn read_document(path: &Path) -> Result<Value> {
+    parse(path, &settings_text(path)?).map(|Document::Any(document)| document)
+}
+
+/// The settings that a configuration file states, as [`Config::from_file`] understands them.
+#[cfg(feature = "python")]
+pub(crate) fn stated_values(path: &Path) -> Result<Map<String, Value>> {
+    let all = serde_json::to_value(Config::from_file(path)?).map_err(|error| bad_input!("{error}").in_file(path))?;
+    Ok(read_document(path)?.as_object().into_iter().flatten().map(|(key, _)| (key.clone(), all[key].clone())).collect())
 }
 
 fn settings_text(path: &Path) -> Result<String> {

@@ -236,7 +236,11 @@ impl Finisher {
                 shear_virial += shear_product(&(normal * force - pair.tangential_force), &separation);
             }
         }
-        loads.iter_mut().zip(&self.forcing.pinned).filter(|(_, pinned)| **pinned).for_each(|(load, _)| *load = Load::default());
+        loads
+            .iter_mut()
+            .zip(&self.forcing.pinned)
+            .filter(|(_, pinned)| **pinned)
+            .for_each(|(load, _)| *load = Load::default());
         let energy = |rates: &[Vector]| -> f64 {
             rates.iter().zip(&self.masses).map(|(rate, mass)| mass * rate.norm_squared() / 2.0).sum()
         };

@@ -31,8 +31,8 @@ pub use gpu::{Adapter, adapters};
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};
 pub(crate) use state::{Rates, State};
-pub(crate) use tally::Tally;
 pub(crate) use stepper::{Stepper, StepperState};
+pub(crate) use tally::Tally;
 pub(crate) use thermo::Thermo;
 
 use crate::error::{Error, Result};

@@ -74,7 +74,18 @@ pub(crate) struct Stepper {
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
         let (stepping, thickest_skin) = (StepperState::FRESH, THICKEST_SKIN);
-        Self { engine, finisher: None, stepping, thickest_skin, places: Vec::new(), age: 0, stride: u32::MAX, has_external_forces: false, odometer: None, reach: 0.0 }
+        Self {
+            engine,
+            finisher: None,
+            stepping,
+            thickest_skin,
+            places: Vec::new(),
+            age: 0,
+            stride: u32::MAX,
+            has_external_forces: false,
+            odometer: None,
+            reach: 0.0,
+        }
     }
 
     pub fn steps(&self) -> u64 {
@@ -125,7 +136,8 @@ impl Stepper {
     }
 
     pub fn tally(&mut self) -> Result<Tally> {
-        let tally = self.finisher.as_ref().map_or_else(|| self.engine.tally(), |finisher| Tally::of(&finisher.state()))?;
+        let tally =
+            self.finisher.as_ref().map_or_else(|| self.engine.tally(), |finisher| Tally::of(&finisher.state()))?;
         if tally.is_finite() { Ok(tally) } else { Err(self.dated(unstable())) }
     }
 
@@ -151,7 +163,8 @@ impl Stepper {
 
     /// Before each new anchor.
     fn survey_if_due(&mut self) -> Result<()> {
-        let (travel, next_travel) = (std::mem::take(&mut self.reach), self.thickest_skin / 2.0 + f64::from(LONGEST_MOVE));
+        let (travel, next_travel) =
+            (std::mem::take(&mut self.reach), self.thickest_skin / 2.0 + f64::from(LONGEST_MOVE));
         if self.odometer.as_mut().is_some_and(|odometer| odometer.add_travel(travel, next_travel)) {
             let packing = self.snapshot()?.packing;
             self.odometer.iter_mut().for_each(|odometer| odometer.survey(&packing));
@@ -191,7 +204,8 @@ impl Stepper {
             return Ok(());
         }
         // An external force may be borne by a wall alone.
-        self.stepping.exact = thermo.typical_residual() < EXACT_BELOW || (self.has_external_forces && thermo.contacts == 0.0);
+        self.stepping.exact =
+            thermo.typical_residual() < EXACT_BELOW || (self.has_external_forces && thermo.contacts == 0.0);
         let stiffness = thermo.force_sum.powi(2) / (thermo.work * thermo.contacts);
         let rounding = f64::from(f32::EPSILON) * thermo.travel * stiffness;
         if rounding > MOST_ROUNDING * thermo.typical_force() { self.anchor() } else { Ok(()) }

@@ -26,7 +26,8 @@ impl Tally {
         let (potential_energy, kinetic_energy) = (network.elastic_energy(), state.kinetic_energy());
         let mut tally = Self { potential_energy, kinetic_energy, ..Self::default() };
         for (contact, tangential) in network.loaded_contacts() {
-            tally.virial += (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;
+            tally.virial +=
+                (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;
             let stiffness = network.tangential_stiffness(contact).max(f64::MIN_POSITIVE);
             tally.potential_energy += tangential.norm_squared() / (2.0 * stiffness);
         }

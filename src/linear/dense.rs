@@ -176,8 +176,7 @@ mod tests {
     fn sixteen_threads_solve_at_once() {
         // A ring of n springs has the eigenvalues 2 − 2 cos(2πk/n).
         let solve = |size: u32| {
-            let row = |at: u32| [(at, at, 2.0), (at, (at + 1) % size, -1.0), ((at + 1) % size, at, -1.0)];
-            let ring = SparseMatrix::from_entries(size as usize, &(0..size).flat_map(row).collect::<Vec<_>>());
+            let ring = crate::linear::tests::ring(size as usize, 1);
             let mut expected: Vec<f64> =
                 (0..size).map(|k| 2.0 - 2.0 * (std::f64::consts::TAU * f64::from(k) / f64::from(size)).cos()).collect();
             expected.sort_by(f64::total_cmp);
@@ -189,9 +188,8 @@ mod tests {
 
     #[test]
     fn lapack_and_faer_agree() {
-        let entry = |row: u32, column: u32| (row, column, f64::from(row * column + row + column).sin());
-        let entries: Vec<_> = (0..150).flat_map(|row| (0..150).map(move |column| entry(row, column))).collect();
-        let matrix = SparseMatrix::from_entries(150, &entries);
+        let mut matrix = SparseMatrix::of_blocks(1, 150, std::iter::empty());
+        matrix.add_to_block([0, 0], 150, |row, column| ((row * column + row + column) as f64).sin());
         let [ours, theirs] = [Solver::Lapack, Solver::Faer].map(|solver| solver.symmetric(&matrix).unwrap());
         for (mode, (a, b)) in ours.1.chunks(150).zip(theirs.1.chunks(150)).enumerate() {
             assert!((ours.0[mode] - theirs.0[mode]).abs() < 1e-11);

@@ -43,7 +43,7 @@ pub(crate) fn require_memory(size: usize, count: usize, inverse_bytes: f64) -> R
 }
 
 pub(crate) enum Inverse<'a> {
-    Exact(Factor<'a>),
+    Exact(Box<Factor<'a>>),
     Approximate(Polynomial<'a>),
 }
 

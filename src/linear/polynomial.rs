@@ -64,7 +64,7 @@ impl<'a> Polynomial<'a> {
     pub fn aim_at(&mut self, value: f64, unit_vector: ColRef<f64>) {
         let diagonal: f64 = unit_vector.iter().zip(&self.scales).map(|(x, scale)| (x / scale).powi(2)).sum();
         let root = (self.top * diagonal / value.abs()).sqrt();
-        self.degree = (DEGREE_PER_ROOT * root).max(DEGREES[0]).min(DEGREES[1]) as usize;
+        self.degree = (DEGREE_PER_ROOT * root).clamp(DEGREES[0], DEGREES[1]).max(1.0) as usize;
     }
 
     /// Replaces each column by a positive multiple of about A⁻¹ times it.

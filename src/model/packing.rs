@@ -147,6 +147,31 @@ impl Packing {
         2.0 * self.radii.iter().copied().reduce(f64::min).unwrap_or(0.0)
     }
 
+    /// The same grains with these tangential forces, each on the first grain of its pair. Other contacts hold none.
+    /// [`contacts`](crate::contacts) reads them.
+    pub fn with_springs(mut self, springs: &[([usize; 2], [f64; 3])]) -> Result<Self> {
+        require!(
+            springs.is_empty() || self.model.friction.is_some(),
+            "there are tangential forces but no friction; give it"
+        );
+        require!(
+            self.space.dim == 3 || springs.iter().all(|it| it.1[2] == 0.0),
+            "a tangential force has a z, but the box has two sides"
+        );
+        let spring = |&(pair, force): &([usize; 2], [f64; 3])| {
+            let [first, second] = pair.map(|grain| u32::try_from(grain).unwrap_or(u32::MAX));
+            Spring { first, second, force: force.into() }
+        };
+        self.set_springs(springs.iter().map(spring).collect())?;
+        let repeated = self.springs.windows(2).find(|pair| pair[0].key() == pair[1].key()).map(|pair| pair[0].key());
+        require!(
+            repeated.is_none(),
+            "the pair {:?} has two tangential forces; give each pair once",
+            repeated.unwrap_or_default()
+        );
+        Ok(self)
+    }
+
     /// Checks and takes springs that come from outside, in any order.
     pub(crate) fn set_springs(&mut self, mut springs: Vec<Spring>) -> Result<()> {
         for (row, spring) in (1..).zip(&mut springs) {

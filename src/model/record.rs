@@ -1,5 +1,6 @@
 //! A packing together with what its file says about it.
 
+use crate::error::{Result, require, require_unit};
 use crate::model::packing::Packing;
 
 /// A packing, and what is known about how it was made.
@@ -82,6 +83,14 @@ impl Record {
         let listed = self.listed_masses();
         let mass = move |(grain, &radius): (usize, &f64)| listed.map_or_else(|| self.mass_of(radius), |own| own[grain]);
         self.packing.radii.iter().enumerate().map(mass)
+    }
+
+    /// The same record with a mass of its own for each grain.
+    pub fn with_masses(self, masses: &[f64]) -> Result<Self> {
+        let grains = self.packing.len();
+        require!(masses.len() == grains, "there are {} masses for {grains} grains; give one for each", masses.len());
+        masses.iter().try_for_each(|&mass| require_unit("a mass", mass))?;
+        Ok(Self { mass: 1.0, mass_by_volume: false, own_masses: masses.to_vec(), ..self })
     }
 
     /// The grains' own masses, where these hold.

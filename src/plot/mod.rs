@@ -24,6 +24,7 @@ pub use self::chart::{Chart, Series};
 pub use self::grains::Colouring;
 pub use self::options::{Axes, PictureKind, PictureOptions, TableOptions};
 pub use self::table::is_plain_table;
+pub use self::waves::WaveFiles;
 
 use self::colours::{CLEAR, Colour};
 use crate::error::{Error, Result, bad_input, require};
@@ -69,10 +70,6 @@ pub struct Figure {
 }
 
 impl Figure {
-    /// The most curves that one chart can tell apart.
-    #[doc(hidden)]
-    pub const MOST_CURVES: usize = chart::MOST_SERIES;
-
     /// The curves of its charts, the bars of its histogram, or its grains' colours against their indices.
     pub fn series(&self) -> &[Series] {
         &self.series

@@ -1,6 +1,7 @@
 //! Pictures of waves: the profiles with their fits, the field, and the curves against ωγ.
 
 use std::f64::consts::TAU;
+use std::path::PathBuf;
 
 use super::text::number;
 use super::{Chart, Figure, PictureOptions, Series, TableOptions};
@@ -8,7 +9,7 @@ use crate::error::{Result, bad_input, require};
 use crate::io::table::columns::Columns;
 use crate::io::waves::cell;
 use crate::model::record::Record;
-use crate::vibration::{Polarization, Vibrations, Wave};
+use crate::vibration::{Oscillation, Polarization, Vibrations, Wave};
 
 /// A picture of the field shows so many wavelengths, unless the wave is spent sooner, and at most so many widths.
 const WAVELENGTHS_SHOWN: f64 = 3.0;
@@ -85,5 +86,52 @@ impl Figure {
         options.color_label.get_or_insert(format!("Re u along {polarization}"));
         options.color_range.get_or_insert([-1.0, 1.0]);
         Self::of_packing(record, &PictureOptions { values: Some(values), ..options })
+    }
+}
+
+/// The table and the pictures that a front end has been asked for.
+#[derive(Clone, Debug, Default)]
+pub struct WaveFiles {
+    /// The table.
+    pub out: Option<PathBuf>,
+    /// The curves against ωγ.
+    pub plot: Option<PathBuf>,
+    /// The amplitudes and the phases.
+    pub profile: Option<PathBuf>,
+    /// The grains near the source.
+    pub field: Option<PathBuf>,
+}
+
+impl WaveFiles {
+    /// Fails before the solves if [`save`](Self::save) would after them. Returns whether it needs their fields.
+    pub fn prepare(&self, vibrations: &Vibrations, oscillation: &Oscillation) -> Result<bool> {
+        let count = oscillation.solves();
+        for (name, picture, most) in [("field", &self.field, 1), ("profile", &self.profile, super::chart::MOST_SERIES)]
+        {
+            require!(picture.is_none() || count <= most, "`{name}` can show {most} of these {count} waves; give fewer");
+        }
+        [&self.plot, &self.profile, &self.field].into_iter().flatten().try_for_each(|path| Figure::prepare(path))?;
+        Ok(self.out.as_ref().map_or(Ok(false), |path| vibrations.prepare_waves(path, count))? || self.field.is_some())
+    }
+
+    /// Returns what the pictures leave out.
+    pub fn save(
+        &self,
+        record: &Record,
+        vibrations: &Vibrations,
+        waves: &[Wave],
+        polarization: Polarization,
+    ) -> Result<Vec<String>> {
+        self.out.iter().try_for_each(|path| vibrations.save_waves(path, waves))?;
+        if let Some(path) = &self.profile {
+            Figure::of_wave_profiles(waves, &Default::default())?.save(path, None)?;
+        }
+        if let Some(path) = &self.field {
+            Figure::of_wave_field(record, vibrations, &waves[0], polarization, &Default::default())?
+                .save(path, None)?;
+        }
+        let Some(path) = &self.plot else { return Ok(Vec::new()) };
+        let figure = Figure::of_waves(waves, &Default::default())?;
+        figure.save(path, None).map(|()| figure.warnings)
     }
 }

@@ -53,7 +53,11 @@ impl Goal for Equilibrium<'_> {
         let mean_force = thermo.force_sum / thermo.contacts.max(1.0);
         let (scale, tolerance) = self.scale_and_tolerance(mean_force, thermo.strain(), thermo.space.longest_side());
         let is_balanced = thermo.largest_force.max(thermo.largest_torque) < FINISHED_RESIDUAL * tolerance * scale;
-        Ok(Assessment { tolerance, looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS, stretch: None })
+        Ok(Assessment {
+            tolerance,
+            looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS,
+            stretch: None,
+        })
     }
 
     /// The residuals of its summary are those of the free grains.
@@ -75,11 +79,17 @@ impl Goal for Equilibrium<'_> {
         let (mut forces, torques) = network.net_loads();
         forces.iter_mut().zip(&self.forcing.external_forces).for_each(|(force, external)| *force += external);
         let [force_residual, torque_residual] = [forces, torques].map(|mut loads| {
-            loads.iter_mut().zip(&self.forcing.pinned).filter(|(_, pinned)| **pinned).for_each(|(load, _)| *load = Vector::zeros());
+            loads
+                .iter_mut()
+                .zip(&self.forcing.pinned)
+                .filter(|(_, pinned)| **pinned)
+                .for_each(|(load, _)| *load = Vector::zeros());
             largest_norm(&loads) / (scale * units.force())
         });
         let ratio = target.map_or(1.0, |target| target.ratio(summary.pressure, summary.virial_pressure));
-        let is_reached = force_residual <= tolerance && torque_residual <= tolerance && (ratio - 1.0).abs() <= pressure_band(has_friction);
+        let is_reached = force_residual <= tolerance
+            && torque_residual <= tolerance
+            && (ratio - 1.0).abs() <= pressure_band(has_friction);
         record.tolerance = Some(tolerance);
         let summary = Summary { force_residual, torque_residual, ..summary };
         Ok(if is_reached { Finding::Reached(Certified { record, summary }.into()) } else { Finding::NotYet })

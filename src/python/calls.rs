@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use super::results::Results;
 use crate::error::{Error, Result};
 use crate::event::{Event, Progress, Watcher};
 
@@ -40,18 +41,52 @@ pub(super) fn is_working() -> bool {
 }
 
 pub(super) fn raised(error: Error) -> PyErr {
-    let class = match error {
-        Error::Input(_) => "InputError",
-        Error::Io { .. } => "FileError",
-        Error::Device(_) => "DeviceError",
-        Error::NotConverged { .. } => "NotConvergedError",
-        Error::Cancelled { .. } => "GrainpackError",
+    raised_after(error, None)
+}
+
+/// With the figures of the last batch.
+fn raised_after(error: Error, last: Option<Progress>) -> PyErr {
+    let (message, figures) = (error.to_string(), Results::default());
+    let (class, figures) = match error {
+        Error::Input(_) => ("InputError", figures),
+        Error::Io { path, cause, .. } => {
+            ("FileError", figures.value("path", path.into_os_string()).value("errno", cause.raw_os_error()))
+        }
+        Error::Device(_) => ("DeviceError", figures),
+        Error::NotConverged { steps, reason } => (
+            "NotConvergedError",
+            (figures.value("steps", steps).value("reason", reason))
+                .value("residual", last.map(|last| last.residual))
+                .value("tolerance", last.map(|last| last.tolerance))
+                .value("pressure_ratio", last.map(|last| last.pressure_ratio)),
+        ),
+        Error::Cancelled { .. } => ("GrainpackError", figures),
     };
-    Python::attach(|py| {
-        let exception =
-            py.import("grainpack._errors").and_then(|errors| errors.getattr(class)?.call1((error.to_string(),)));
-        exception.map_or_else(|failure| failure, PyErr::from_value)
-    })
+    let make = |py: Python| {
+        let exception = py.import("grainpack._errors")?.getattr(class)?.call1((message,))?;
+        figures.into_pyobject(py)?.iter().try_for_each(|(name, value)| exception.setattr(name.to_string(), value))?;
+        Ok(PyErr::from_value(exception))
+    };
+    Python::attach(|py| make(py).unwrap_or_else(|failure: PyErr| failure))
+}
+
+/// Lets through every notice and warning, but other events only once a turn.
+#[derive(Default)]
+struct Throttle(Option<Instant>);
+
+impl Throttle {
+    fn passes(&mut self, event: &Event) -> bool {
+        if matches!(event, Event::Notice(_) | Event::Warning(_)) {
+            return true;
+        }
+        let is_due = self.0.is_none_or(|then| then.elapsed() >= TURN);
+        self.0 = is_due.then(Instant::now).or(self.0);
+        is_due
+    }
+}
+
+fn answer(stops: bool) -> ControlFlow<()> {
+    if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 /// For a run, which stops at its next batch if the listener or a signal handler raises.
@@ -60,18 +95,19 @@ pub(super) fn watched<T: Send>(
     listener: Py<PyAny>,
     run: impl FnOnce(&mut Watcher) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let (mut exception, mut last_turn) = (None, None::<Instant>);
+    let (mut exception, mut throttle, mut last) = (None, Throttle::default(), None);
     let outcome = py.detach(|| {
         run(&mut |event| {
-            let is_routine = !matches!(event, Event::Notice(_) | Event::Warning(_));
-            if exception.is_none() && !(is_routine && last_turn.is_some_and(|then| then.elapsed() < TURN)) {
-                last_turn = is_routine.then(Instant::now).or(last_turn);
+            if let Event::Progress(progress) = event {
+                last = Some(progress);
+            }
+            if exception.is_none() && throttle.passes(&event) {
                 exception = Python::attach(|py| py.check_signals().and_then(|()| tell(listener.bind(py), event))).err();
             }
-            if exception.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            answer(exception.is_some())
         })
     });
-    exception.map_or_else(|| outcome.map_err(raised), Err)
+    exception.map_or_else(|| outcome.map_err(|error| raised_after(error, last)), Err)
 }
 
 fn tell(listener: &Bound<PyAny>, event: Event) -> PyResult<()> {
@@ -81,32 +117,56 @@ fn tell(listener: &Bound<PyAny>, event: Event) -> PyResult<()> {
         Event::Progress(Progress { phase, steps, pressure_ratio, residual, tolerance, .. }) => {
             listener.call_method1("progress", (phase, steps, pressure_ratio, residual, tolerance)).map(drop)
         }
-        Event::Jobs { done, total } => listener.call_method1("share", ("jobs", done as f64 / total as f64)).map(drop),
+        Event::Jobs { done, total } => {
+            listener.call_method1("share", ("jobs", done as f64 / total.max(1) as f64)).map(drop)
+        }
         Event::Solving { task, share } => listener.call_method1("share", (task, share)).map(drop),
     }
 }
 
-/// For work that cannot stop, such as LAPACK's. After Ctrl-C it runs to its end on its own thread, and is thrown away.
-pub(super) fn interruptible<T: Send + 'static>(
+enum Message<T> {
+    Event(Event),
+    Ended(Result<T>),
+}
+
+/// For work that cannot stop at every moment, such as LAPACK's. After Ctrl-C it runs on its own thread until it next asks
+/// its watcher, and is thrown away.
+pub(super) fn watched_from_afar<T: Send + 'static>(
     py: Python,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
+    listener: Option<Py<PyAny>>,
+    work: impl FnOnce(&mut Watcher) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let (sender, receiver) = mpsc::channel();
     let worker = Worker::new();
     std::thread::Builder::new().spawn(move || {
-        let outcome = work();
+        let outcome = work(&mut |event| answer(sender.send(Message::Event(event)).is_err()));
         drop(worker);
-        drop(sender.send(outcome));
+        drop(sender.send(Message::Ended(outcome)));
     })?;
+    let (listener, mut throttle) = (listener.as_ref(), Throttle::default());
     py.detach(move || {
         loop {
-            match receiver.recv_timeout(TURN) {
-                Ok(outcome) => return outcome.map_err(raised),
-                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
+            let event = match receiver.recv_timeout(TURN) {
+                Ok(Message::Ended(outcome)) => return outcome.map_err(raised),
+                Ok(Message::Event(event)) if !throttle.passes(&event) => continue,
+                Ok(Message::Event(event)) => Some(event),
+                Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return Err(PyRuntimeError::new_err("grainpack failed inside")),
-            }
+            };
+            Python::attach(|py| {
+                py.check_signals()?;
+                listener.zip(event).map_or(Ok(()), |(listener, event)| tell(listener.bind(py), event))
+            })?;
         }
     })
+}
+
+/// The same for work that has no watcher, and so runs to its end.
+pub(super) fn interruptible<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    watched_from_afar(py, None, |_| work())
 }
 
 /// [`interruptible`] work on something that Python holds.

@@ -2,8 +2,11 @@
 //! `python/` checks the arguments.
 
 mod calls;
+mod pictures;
 mod record;
 mod results;
+mod simulation;
+mod studies;
 mod vibrations;
 
 use std::path::PathBuf;
@@ -192,6 +195,13 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Grains>()?;
     module.add_class::<Harmonic>()?;
+    module.add_class::<simulation::Running>()?;
+    module.add_function(wrap_pyfunction!(pictures::draw_packing, module)?)?;
+    module.add_function(wrap_pyfunction!(pictures::draw_table, module)?)?;
+    module.add_function(wrap_pyfunction!(studies::sweep, module)?)?;
+    module.add_function(wrap_pyfunction!(studies::read_config, module)?)?;
+    module.add_function(wrap_pyfunction!(studies::adapters, module)?)?;
+    module.add_function(wrap_pyfunction!(studies::check_adapter, module)?)?;
     module.add_function(wrap_pyfunction!(pack, module)?)?;
     module.add_function(wrap_pyfunction!(relax, module)?)?;
     module.add_function(wrap_pyfunction!(deform, module)?)?;

@@ -7,11 +7,11 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::calls::{computed, interruptible, raised};
-use super::results::Results;
-use super::{settings, values};
-use crate::model::space::padded;
-use crate::plot::Figure;
-use crate::{CleanOptions, Config, Contact, Grading, Packing, Record, Space};
+use super::results::{Results, points_of};
+use super::values;
+use crate::model::contact::customary_diameter;
+use crate::model::space::name_axes;
+use crate::{CleanOptions, Config, Contact, Grading, Packing, Record, Space, Tangential, Target};
 
 #[pyclass(frozen, module = "grainpack._native")]
 pub(super) struct Grains(pub Arc<Record>);
@@ -29,12 +29,9 @@ impl Grains {
         tilt: Option<Vec<f64>>,
         json: String,
     ) -> PyResult<Self> {
-        let positions: Vec<[f64; 3]> =
-            positions.as_array().rows().into_iter().map(|row| padded(&row.to_vec())).collect();
-        let radii = radii.as_array().to_vec();
-        let own_masses = masses.map_or(Vec::new(), |masses| masses.as_array().to_vec());
+        let (positions, radii) = (points_of(&positions), radii.as_array().to_vec());
+        let masses = masses.map(|masses| masses.as_array().to_vec());
         interruptible(py, move || {
-            own_masses.iter().try_for_each(|&mass| crate::error::require_unit("a mass", mass))?;
             let mut config = Config { dim: sides.len(), ..Config::from_values(&values(&json)?)? };
             config.resolve_material()?;
             config.check_model()?;
@@ -45,15 +42,77 @@ impl Grains {
             crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
             let packing = Packing::new(space, &positions, &radii, config.model())?;
             let Config { mass, mass_by_volume, .. } = config;
-            Ok(Self(Arc::new(Record { mass, mass_by_volume, own_masses, ..packing.into() })))
+            let record = Record { mass, mass_by_volume, ..packing.into() };
+            Ok(Self(Arc::new(if let Some(masses) = masses { record.with_masses(&masses)? } else { record })))
         })
+    }
+
+    fn with_springs(&self, py: Python, pairs: Vec<[usize; 2]>, forces: PyReadonlyArray2<f64>) -> PyResult<Self> {
+        let springs: Vec<_> = pairs.into_iter().zip(points_of(&forces)).collect();
+        computed(py, &self.0, move |record| {
+            Ok(Self(Arc::new(record.with_packing(record.packing.clone().with_springs(&springs)?))))
+        })
+    }
+
+    /// With the rules of the packing that it was made from, and if their grains are the same, with its claims too.
+    fn descended_from(&self, parent: &Self, keeps_model: bool) -> Self {
+        let Record { mut packing, mass, mass_by_volume, own_masses, .. } = Record::clone(&self.0);
+        if keeps_model {
+            // A ratio would not give Kt back to the last bit.
+            packing.model = parent.0.packing.model;
+        }
+        let mut record =
+            if packing == parent.0.packing { Record::clone(&parent.0) } else { parent.0.with_packing(packing) };
+        if record.packing.model.friction.is_some() != parent.0.packing.model.friction.is_some() {
+            record.min_contacts = None;
+        }
+        Self(Arc::new(Record { mass, mass_by_volume, own_masses, ..record }))
+    }
+
+    /// With `min_contacts` as its rule for rattlers.
+    fn with_rule(&self, min_contacts: u32) -> Self {
+        Self(Arc::new(Record { min_contacts: Some(min_contacts), ..Record::clone(&self.0) }))
+    }
+
+    fn springs(&self) -> Results {
+        let Packing { springs, space, .. } = &self.0.packing;
+        let ends = springs.iter().flat_map(|spring| [spring.first, spring.second].map(i64::from));
+        Results::default().array("pairs", ends.collect(), &[springs.len(), 2]).points(
+            "forces",
+            springs.iter().map(|spring| spring.force.into()),
+            space.dim,
+        )
     }
 
     fn describe(&self, py: Python) -> PyResult<Results> {
         computed(py, &self.0, |record| {
             let packing = &record.packing;
             let Packing { space, model, radii, .. } = packing;
+            let tangential = model.friction.map(|friction| friction.tangential);
+            let usual_spring = || {
+                model.stiffness * model.law.spring_constant(customary_diameter(radii.iter().map(|radius| 2.0 * radius)))
+            };
+            let (constant, ratio) = match tangential {
+                Some(Tangential::Constant(stiffness)) => (Some(stiffness), Some(stiffness / usual_spring())),
+                other => (None, other.map(Tangential::value)),
+            };
+            let target = record.target.map(|target| match target {
+                Target::Pressure(pressure) => Results::default().value("pressure", pressure),
+                Target::VirialPressure(pressure) => Results::default().value("virial_pressure", pressure),
+            });
             Ok(Results::default()
+                .value("tangential_stiffness", constant)
+                .value("kt_ratio", ratio)
+                .value("mindlin", matches!(tangential, Some(Tangential::Mindlin(_))))
+                .value("mass", record.listed_masses().is_none().then_some(record.mass))
+                .value("mass_by_volume", record.mass_by_volume)
+                .value("target", target)
+                .value("tolerance", record.tolerance)
+                .value("walls", space.has_walls().then(|| name_axes(space.periodic_axes().map(|wraps| !wraps))))
+                .value("fixed_axes", record.fixed_axes[..space.dim].to_vec())
+                .value("independent_sides", record.independent_sides)
+                .value("shear_stabilized", record.shear_stabilized)
+                .value("min_contacts", record.min_contacts)
                 .points("positions", packing.positions().iter().copied(), space.dim)
                 .vector("radii", radii.clone())
                 .vector("masses", record.grain_masses().collect())
@@ -90,14 +149,33 @@ impl Grains {
             Ok(Results::default()
                 .value("summary", summary)
                 .vector("coordination", analysis.coordination.into_iter().map(i64::from).collect())
+                .value("contacts", analysis.contacts)
+                .value("n_rattlers", analysis.n_rattlers)
+                .value("n_outside_backbone", analysis.n_outside_backbone)
                 .points("fabric", analysis.fabric.into_iter().take(dim), dim)
+                .vector("fabric_eigenvalues", analysis.fabric_eigenvalues)
+                .points("fabric_axes", analysis.fabric_axes.into_iter(), dim)
+                .value("fabric_anisotropy", analysis.fabric_anisotropy)
                 .points("stress", analysis.stress.into_iter().take(dim), dim))
         })
     }
 
-    fn contacts(&self, py: Python) -> PyResult<Results> {
-        computed(py, &self.0, |record| {
+    /// g(r) if `of_pairs`, and otherwise the forces.
+    fn distribution(&self, py: Python, of_pairs: bool, bins: usize, reach: Option<f64>) -> PyResult<Results> {
+        computed(py, &self.0, move |Record { packing, .. }| {
+            let found = if of_pairs {
+                crate::pair_correlation(packing, reach, bins)
+            } else {
+                crate::force_distribution(packing, bins)
+            }?;
+            Ok(Results::default().vector("centres", found.centres).vector("values", found.values))
+        })
+    }
+
+    fn contacts(&self, py: Python, out: Option<PathBuf>) -> PyResult<Results> {
+        computed(py, &self.0, move |record| {
             let (contacts, dim) = (crate::contacts(&record.packing)?, record.packing.space.dim);
+            out.iter().try_for_each(|path| crate::save_contacts(path, &contacts, true))?;
             let ends = |contact: &Contact| [contact.first as i64, contact.second as i64];
             Ok(Results::default()
                 .array("pairs", contacts.iter().flat_map(ends).collect(), &[contacts.len(), 2])
@@ -153,24 +231,5 @@ impl Grains {
     /// Returns the warnings.
     fn save(&self, py: Python, path: PathBuf) -> PyResult<Vec<String>> {
         py.detach(|| crate::save(path, &self.0)).map_err(raised)
-    }
-
-    /// Saves the picture if there is a path, and otherwise returns it as PNG.
-    fn plot(
-        &self,
-        py: Python,
-        json: String,
-        since: Option<&Self>,
-        path: Option<PathBuf>,
-        width: Option<u32>,
-    ) -> PyResult<Vec<u8>> {
-        let (record, since) = (self.0.clone(), since.map(|earlier| earlier.0.clone()));
-        interruptible(py, move || {
-            let figure = match since {
-                Some(earlier) => Figure::of_change(&earlier, &record, &settings(&json)?),
-                None => Figure::of_packing(&record, &settings(&json)?),
-            }?;
-            path.map_or_else(|| figure.to_png(width), |path| figure.save(&path, width).map(|()| Vec::new()))
-        })
     }
 }

@@ -1,12 +1,19 @@
 //! Named results on their way to Python: plain values, and NumPy arrays that take over their memory.
 
-use numpy::{Element, PyArray1, PyArrayMethods};
+use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 /// Results are computed without the GIL, so each becomes an object only afterwards.
 type Conversion = Box<dyn FnOnce(Python) -> PyResult<Py<PyAny>> + Send>;
+
+/// The rows of an array with two or three columns.
+pub(super) fn points_of(array: &PyReadonlyArray2<f64>) -> Vec<[f64; 3]> {
+    let point =
+        |row: numpy::ndarray::ArrayView1<f64>| std::array::from_fn(|axis| row.get(axis).copied().unwrap_or(0.0));
+    array.as_array().rows().into_iter().map(point).collect()
+}
 
 #[derive(Default)]
 pub(super) struct Results(Vec<(&'static str, Conversion)>);

@@ -18,6 +18,7 @@ const MOST_STEPS: u64 = 100_000;
 
 /// The outcome of one part of the self-test.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Check {
     /// What was tried.
     pub name: String,
@@ -30,8 +31,9 @@ enum Trial {
     Packing(Box<Config>),
 }
 
-/// Runs on the adapter of this index. Only an interruption is an error.
-pub fn check_adapter(index: usize, watcher: &mut Watcher) -> Result<Vec<Check>> {
+/// Tests the adapter of this index against f64, as `grainpack devices --check` does. Only an interruption is an error.
+pub fn check_adapter(index: usize, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Vec<Check>> {
+    let watcher: &mut Watcher = &mut watcher;
     let open = |grains, dim| {
         let adapter = Some(index.to_string());
         EngineRequest { backend: Backend::Gpu, adapter, threads: Some(1), grains, dim, friction: true }.open()

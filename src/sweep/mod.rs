@@ -1,6 +1,7 @@
 //! Many packings from one file of lists and ranges: their settings, and where each goes.
 
 mod earlier;
+mod entry;
 mod grid;
 mod outcome;
 mod runner;
@@ -12,17 +13,18 @@ mod waves;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::entry::{SweepOptions, Swept, sweep, sweep_jobs};
 pub use self::outcome::{JobOutcome, Status};
 pub use self::runner::Shard;
 
 use self::grid::Grid;
 use self::outcome::Summaries;
 use self::slurm::Slurm;
-use crate::config::file::{from_values, read_settings};
+use crate::config::file::{from_values, read_document};
 use crate::config::{Config, Mark};
 use crate::error::{Result, bad_input, require};
 use crate::protocol::Protocol;
@@ -46,10 +48,11 @@ pub struct Sweep {
 }
 
 /// A job, as a dry run shows it.
-#[derive(Serialize)]
-pub struct Listing {
-    /// The settings that vary.
-    pub settings: Map<String, Value>,
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SweepJob {
+    /// The settings that vary. Only its serialised form has them, so that no type of serde_json is public.
+    settings: Map<String, Value>,
     /// Where the result goes.
     pub file: String,
     /// Whether a file of that name is there.
@@ -58,18 +61,16 @@ pub struct Listing {
     pub problem: Option<String>,
 }
 
-/// RON yields the name of a choice, such as `hertz`, only to an untagged enum.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Document {
-    Any(Value),
-}
-
 impl Sweep {
     /// Reads RON or TOML. `overrides` replace the file's settings.
     pub fn from_file(path: &Path, overrides: Map<String, Value>) -> Result<Self> {
-        let Document::Any(document) = read_settings(path)?;
-        Self::new(path, document, overrides).map_err(|error| error.in_file(path))
+        Self::new(path, read_document(path)?, overrides).map_err(|error| error.in_file(path))
+    }
+
+    /// Its tables are named `sweep`.
+    #[cfg(feature = "python")]
+    pub(crate) fn from_values(settings: Map<String, Value>) -> Result<Self> {
+        Self::new(Path::new("sweep.toml"), Value::Null, settings)
     }
 
     fn new(path: &Path, document: Value, overrides: Map<String, Value>) -> Result<Self> {
@@ -125,10 +126,10 @@ impl Sweep {
     }
 
     /// The jobs of a shard, without running any.
-    pub fn list(&self, shard: Shard) -> Result<Vec<Listing>> {
+    pub fn list(&self, shard: Shard) -> Result<Vec<SweepJob>> {
         let listing = |job: usize| {
             let config = self.resolved_config(job)?;
-            Ok(Listing {
+            Ok(SweepJob {
                 settings: self
                     .grid
                     .point(job)

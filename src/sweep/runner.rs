@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{JobOutcome, Status, Sweep};
 use crate::config::Config;
 use crate::engine::{Pool, thread_count};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::event::{Event, Watcher, notify};
 use crate::linear::dense::SOLVER_MAPPING;
 use crate::support::memory;
@@ -26,6 +26,11 @@ impl Shard {
     /// All jobs.
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
+    pub(crate) fn new([index, count]: [usize; 2]) -> Result<Self> {
+        require!(count > 0 && index <= count, "the shard is {index} of {count}; give one up to their number");
+        Ok(Self { index, count })
+    }
+
     pub(super) fn jobs(self, total: usize) -> impl Iterator<Item = usize> {
         (self.index.checked_sub(1).unwrap_or(self.count - 1)..total).step_by(self.count)
     }
@@ -36,10 +41,7 @@ impl std::str::FromStr for Shard {
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-        let shard = numbers.map(|(index, count)| Self { index, count });
-        shard
-            .filter(|shard| shard.count > 0 && shard.index <= shard.count)
-            .ok_or("give I/COUNT with I up to COUNT, such as 3/8")
+        numbers.and_then(|numbers| Self::new(numbers.into()).ok()).ok_or("give I/COUNT with I up to COUNT, such as 3/8")
     }
 }
 

@@ -98,7 +98,7 @@ impl Vibrations {
         let sorted = self.sorted()?;
         let Sorted { matrix, width, largest, .. } = &sorted;
         let search = |inverse| lowest::lowest(matrix, count, *largest, inverse, tracker);
-        let direct = || search(Inverse::Exact(Factor::new(matrix, lowest::bytes(size, count))?));
+        let direct = || search(Inverse::Exact(Factor::new(matrix, lowest::bytes(size, count))?.into()));
         let iterative = |processor: Processor| {
             lowest::require_memory(size, count, processor.bytes(matrix, lowest::block_size(count)))?;
             search(Inverse::Approximate(Polynomial::new(matrix, *width, processor, tracker)?))

@@ -156,3 +156,32 @@ def close(name, window):
     target.send_event(event.ClientMessage(window=target, client_type=protocols, data=(32, [delete, 0, 0, 0, 0])))
     screen.sync()
     screen.close()
+
+
+def series(path):
+    return np.genfromtxt(path, delimiter=",", skip_header=1, usecols=(3, 4))
+
+
+def test_any_array_colours_the_grains_and_draws_arrows():
+    write_table("row.txt", [[1, 1], [3, 1], [5, 1]], 0.5, [6, 2])
+    Path("heat.csv").write_text("id;heat;u;v\n3;9;0;1\n1;0,5;1;0\n2;9;;\n")
+    elements, labels = drawn("row.txt --per-grain heat.csv --color-by heat --data series.csv --x-label along")
+    by_x = sorted(elements["circle"], key=lambda circle: float(circle.get("cx")))
+    first, second, third = (circle.get("fill") for circle in by_x)
+    assert first != second == third and {"heat", "along"} <= set(labels)
+    assert series("series.csv")[:, 1].tolist() == [0.5, 9, 9]
+    assert len(drawn("row.txt --per-grain heat.csv --color-by heat --arrows u,v")[0]["path"]) > len(elements["path"])
+    assert len(drawn("row.txt --x-range 0,2.2")[0]["circle"]) < 3
+    Path("short.txt").write_text("1\n2\n")
+    assert "2 values for 3 grains" in run("plot row.txt --per-grain short.txt -o a.png", code=2)["error"]
+    assert "--color-by" in run("plot row.txt --per-grain heat.csv -o a.png", code=2)["error"]
+    assert "--x-range" in run("plot row.txt --x-range 2,1 -o a.png", code=2)["error"]
+
+
+@pytest.mark.parametrize("kind", ["pair_correlation", "force_distribution"])
+def test_a_distribution_is_drawn_as_it_is_analysed(kind):
+    file = run("pack -n 200 --pressure 0.01")["file"]
+    run("analyze", file, f"--{kind.replace('_', '-')} expected.csv --bins 30")
+    labels = drawn(file, f"--kind {kind} --bins 30 --data series.csv --y-label mine --y-range 0,70")[1]
+    assert series("series.csv") == approx(np.loadtxt("expected.csv", delimiter=",", skiprows=1))
+    assert {"mine", "60"} <= set(labels)

@@ -1,14 +1,17 @@
 function report = run_grainpack(arguments_text, extension, content)
-%RUN_GRAINPACK Run a command on a temporary file with this content, and return its JSON.
+%RUN_GRAINPACK Run a command on a temporary file with this text or these bytes, and return its JSON.
 %   What the user gave travels in the file, so the shell sees none of it. Progress goes to the command window.
 input_file = [tempname() extension];
 output_file = [tempname() '.json'];
-tidy = onCleanup(@() remove({input_file, output_file}));
+tidy = onCleanup(@() remove_files({input_file, output_file}));
 handle = fopen(input_file, 'w');
 if handle < 0
     error('grainpack:system', 'cannot write %s; check the folder for temporary files', input_file);
 end
-bytes = unicode2native(content, 'UTF-8');
+bytes = content;
+if ischar(content)
+    bytes = unicode2native(content, 'UTF-8');
+end
 written = fwrite(handle, bytes);
 if fclose(handle) ~= 0 || written ~= numel(bytes)
     error('grainpack:system', 'cannot write %s; check the free space', input_file);
@@ -41,22 +44,5 @@ is_matlabs = ~cellfun(@isempty, strfind(folders, '/glnxa64'));
 if any(is_matlabs)
     restore = onCleanup(@() setenv('LD_LIBRARY_PATH', original));
     setenv('LD_LIBRARY_PATH', strjoin(folders(~is_matlabs), ':'));
-end
-end
-
-function word = quoted(path)
-if ispc()
-    word = ['"' path '"'];
-else
-    mark = char(39);
-    word = [mark strrep(path, mark, [mark '\' mark mark]) mark];
-end
-end
-
-function remove(files)
-for index = 1:numel(files)
-    if exist(files{index}, 'file')
-        delete(files{index});
-    end
 end
 end

@@ -39,7 +39,9 @@ use super::multilevel::Mobility;
 use super::order::CLUSTER;
 use super::state::{field, midway, swap_spin_axes};
 use super::thermo::Sums;
-use super::{Anchoring, Dynamics, Engine, Forcing, Motion, Outcome, Rates, State, Tally, Thermo, Usage, travel_limit, unstable};
+use super::{
+    Anchoring, Dynamics, Engine, Forcing, Motion, Outcome, Rates, State, Tally, Thermo, Usage, travel_limit, unstable,
+};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
 use crate::model::space::{Affine, Strain, to_f64};
@@ -200,8 +202,10 @@ impl<const D: usize> System<D> {
     fn new(simd: Simd, mut state: State, skin: f64) -> Self {
         state.packing.positions.iter_mut().for_each(|position| *position = state.packing.space.wrap(*position));
         let grains = state.packing.len();
-        let [velocities, spins] = Self::rate_points(&state.packing, &take(&mut state.velocities), &take(&mut state.spins));
-        let inverse_masses = field_from::<1>(grains, state.forcing.inverse_masses(&state.masses).map(|it| [it as f32; 3]));
+        let [velocities, spins] =
+            Self::rate_points(&state.packing, &take(&mut state.velocities), &take(&mut state.spins));
+        let inverse_masses =
+            field_from::<1>(grains, state.forcing.inverse_masses(&state.masses).map(|it| [it as f32; 3]));
         let mut system = Self {
             simd,
             largest_diameter: state.packing.largest_diameter(),

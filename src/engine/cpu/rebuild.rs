@@ -12,7 +12,14 @@ use crate::support::groups::Groups;
 
 impl<const D: usize> List<D> {
     /// Also gives each slot its tangential force from `packing`, whose centres must be wrapped.
-    pub fn rebuild(&mut self, simd: Simd, springs: &mut Vec<Block<D>>, packing: &Packing, external_forces: &[Vector], skin: f64) {
+    pub fn rebuild(
+        &mut self,
+        simd: Simd,
+        springs: &mut Vec<Block<D>>,
+        packing: &Packing,
+        external_forces: &[Vector],
+        skin: f64,
+    ) {
         let Packing { space, model, positions, radii, .. } = packing;
         let (found, blocks) = (search::<D>(simd, space, positions, radii, skin), packing.len().div_ceil(WIDTH));
         self.row_starts = vec![0];

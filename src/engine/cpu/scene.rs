@@ -153,7 +153,14 @@ pub(super) struct WallContact<V> {
 }
 
 #[inline(always)]
-pub(super) fn wall_contact<V: Lanes>(scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) -> WallContact<V> {
+pub(super) fn wall_contact<V: Lanes>(
+    scene: &Scene,
+    axis: usize,
+    inward: V,
+    radius: V,
+    depth: &Row,
+    displacement: V,
+) -> WallContact<V> {
     let distance = radius - V::load(depth);
     let retreat = V::splat(scene.strain.stretch[axis]).mul_add(distance, inward * displacement);
     let depth = closed_part(V::load(depth), V::splat(-1.0), retreat);

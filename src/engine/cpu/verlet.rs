@@ -163,7 +163,8 @@ impl<const D: usize> Verlet<'_, D> {
                 .add_reaction(reaction)
                 .add_scaled(damping_ratio.where_positive(pairs.overlap_ratio), pairs.separation);
             if shear_dashpot > 0.0 {
-                reaction = reaction.add_scaled(V::splat(shear_dashpot as f32).where_positive(pairs.overlap_ratio), relative);
+                reaction =
+                    reaction.add_scaled(V::splat(shear_dashpot as f32).where_positive(pairs.overlap_ratio), relative);
             }
             touching = touching + pairs.overlap_ratio;
         }

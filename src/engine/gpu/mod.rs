@@ -21,7 +21,9 @@ use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::Mobility;
 use super::order::CLUSTER;
-use super::{Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable};
+use super::{
+    Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable,
+};
 use crate::error::{Error, Result, require};
 use crate::gpu::{Choice, Session};
 use crate::model::cells::{Grid, SizeClass};

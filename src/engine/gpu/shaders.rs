@@ -20,9 +20,17 @@ pub(super) struct Variant {
 
 impl Variant {
     pub fn of(state: &State) -> Self {
-        let (Packing { space, model, .. }, external_forces) = (&state.packing, !state.forcing.external_forces.is_empty());
+        let (Packing { space, model, .. }, external_forces) =
+            (&state.packing, !state.forcing.external_forces.is_empty());
         let friction = model.friction.is_some();
-        Self { dim: space.dim, law: model.law, friction, walls: space.has_walls(), shear: space.is_tilted(), external_forces }
+        Self {
+            dim: space.dim,
+            law: model.law,
+            friction,
+            walls: space.has_walls(),
+            shear: space.is_tilted(),
+            external_forces,
+        }
     }
 
     /// The sections of `anchor_forces` that come before those of the external forces.
@@ -56,7 +64,12 @@ impl Variant {
             ("CLUSTER_MOBILITY", multilevel::CLUSTER_MOBILITY as f32),
             ("SHRINKAGE_PER_SHEAR", SHRINKAGE_PER_SHEAR as f32),
         ];
-        let switches = [("FRICTION", self.friction), ("WALLS", self.walls), ("SHEAR", self.shear), ("EXTERNAL_FORCES", self.external_forces)];
+        let switches = [
+            ("FRICTION", self.friction),
+            ("WALLS", self.walls),
+            ("SHEAR", self.shear),
+            ("EXTERNAL_FORCES", self.external_forces),
+        ];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
             .chain(switches.iter().map(|(name, value)| format!("const {name} = {value};\n")))

@@ -27,7 +27,14 @@ fn variants() -> impl Iterator<Item = Variant> {
 
 /// The size of a WGSL struct, and the offsets of its members.
 fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
-    let source = Stage::FillSlots.source(Variant { dim, law: Law::Hooke, friction: true, walls: true, shear: true, external_forces: true });
+    let source = Stage::FillSlots.source(Variant {
+        dim,
+        law: Law::Hooke,
+        friction: true,
+        walls: true,
+        shear: true,
+        external_forces: true,
+    });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
     let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
@@ -118,8 +125,15 @@ fn glslang_compiles_the_hlsl() {
     for ((dim, law, friction, walls), stage) in
         variants.into_iter().flat_map(|it| Stage::ALL.iter().map(move |stage| (it, stage)))
     {
-        let module =
-            naga::front::wgsl::parse_str(&stage.source(Variant { dim, law, friction, walls, shear: walls, external_forces: walls })).unwrap();
+        let module = naga::front::wgsl::parse_str(&stage.source(Variant {
+            dim,
+            law,
+            friction,
+            walls,
+            shear: walls,
+            external_forces: walls,
+        }))
+        .unwrap();
         let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
         let mut text = String::new();
         let translated =

@@ -102,7 +102,13 @@ impl System {
     }
 
     /// Into the first half of the double buffer, or into both.
-    pub(super) fn write_rates(&self, buffers: &Buffers, velocities: &[[f32; 3]], spins: &[[f32; 3]], halves: usize) -> Result<()> {
+    pub(super) fn write_rates(
+        &self,
+        buffers: &Buffers,
+        velocities: &[[f32; 3]],
+        spins: &[[f32; 3]],
+        halves: usize,
+    ) -> Result<()> {
         if velocities.is_empty() && spins.is_empty() {
             return buffers.clear("rates");
         }

@@ -193,6 +193,7 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
             tangential_dashpot: 0.05,
             strain_rate: Strain::along_axes(strain_rate),
             stop_free_grains: true,
+            ..Dynamics::default()
         };
         let mut finisher = Finisher::new(start.clone());
         let mut stepper = loaded(open, start);

@@ -175,6 +175,16 @@ impl From<Dynamics> for schema::Dynamics {
     fn from(old: Dynamics) -> Self {
         let Dynamics { time_step, drag, normal_dashpot, tangential_dashpot, stop_free_grains, strain_rate } = old;
         let strain_rate = crate::model::space::Strain::along_axes(strain_rate.into()).into();
-        Self { time_step, extra_kick: 0.0, drag, braking: 0.0, normal_dashpot, tangential_dashpot, shear_dashpot: 0.0, stop_free_grains, strain_rate }
+        Self {
+            time_step,
+            extra_kick: 0.0,
+            drag,
+            braking: 0.0,
+            normal_dashpot,
+            tangential_dashpot,
+            shear_dashpot: 0.0,
+            stop_free_grains,
+            strain_rate,
+        }
     }
 }

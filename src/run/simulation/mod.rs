@@ -70,7 +70,7 @@ pub struct Simulation {
 /// What the state on the engine is ready for. A change between the two loads it again.
 enum Role {
     /// It has the true masses. Without a leap, its rates are those of a whole step.
-    Moving { leap: Option<Leap>, steps_since_load: u32 },
+    Moving { leap: Option<Box<Leap>>, steps_since_load: u32 },
     /// It has the masses that balance it soonest.
     Relaxing(Box<Rest>),
 }
@@ -129,14 +129,16 @@ impl Simulation {
         let (grains, space) = (record.packing.len(), record.packing.space);
         require!(grains > 0, "there are no grains to simulate");
         require_unit("mass", record.mass)?;
-        let (SimulationOptions { backend, adapter, threads }, friction) = (options.clone(), record.packing.model.friction.is_some());
+        let (SimulationOptions { backend, adapter, threads }, friction) =
+            (options.clone(), record.packing.model.friction.is_some());
         let engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
         let mut record = record.clone();
         record.packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
         engine.pool.install(|| setting::require_sound(&record.packing))?;
         let (frame, start) = (frame_of(&record), record.packing.positions.clone());
         let movement = Movement::of(&Rates::default(), &frame.units, &record.packing.radii);
-        let contents = Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
+        let contents =
+            Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {
             stability: Stability::of(&state_of(&record, &frame.units)),
             role: Role::Moving { leap: None, steps_since_load: 0 },

@@ -41,7 +41,8 @@ impl Simulation {
     pub fn record(&mut self) -> Result<Record> {
         let mut record = self.fetch()?.clone();
         if !record.packing.springs.is_empty() && record.tolerance.is_none() {
-            record.packing.springs = self.engine.pool.install(|| Network::of(&record.packing).map(|it| it.admissible_springs()))?;
+            record.packing.springs =
+                self.engine.pool.install(|| Network::of(&record.packing).map(|it| it.admissible_springs()))?;
         }
         Ok(record)
     }
@@ -86,7 +87,8 @@ impl Simulation {
     /// grain it is what the pin bears.
     pub fn net_forces(&mut self) -> Result<Vec<[f64; 3]>> {
         let record = self.record()?;
-        let mut forces = self.engine.pool.install(|| Network::of(&record.packing).map(|network| network.net_loads().0))?;
+        let mut forces =
+            self.engine.pool.install(|| Network::of(&record.packing).map(|network| network.net_loads().0))?;
         forces.iter_mut().zip(&self.forcing.external_forces).for_each(|(force, external)| *force += external);
         Ok(arrays(forces))
     }

@@ -11,7 +11,10 @@ use crate::model::record::{Record, Target};
 use crate::model::space::{AXIS_NAMES, Vector};
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, standard_tolerance};
 use crate::model::units::Units;
-use crate::protocol::{BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Goal, Plan, Protocol, Run, Schedule, use_stand_in_masses};
+use crate::protocol::{
+    BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Goal, Plan, Protocol, Run, Schedule,
+    use_stand_in_masses,
+};
 use crate::run::outputs::Outputs;
 use crate::run::pipeline::at_step_cap;
 
@@ -69,15 +72,28 @@ impl Rest {
         let protocol = Protocol::chosen(None, state.packing.model.friction.is_some());
         use_stand_in_masses(state, protocol);
         for field in [&mut rates.velocities, &mut rates.spins] {
-            field.iter_mut().enumerate().filter(|&(grain, _)| !forcing.is_pinned(grain)).for_each(|(_, rate)| *rate = [0.0; 3]);
+            field
+                .iter_mut()
+                .enumerate()
+                .filter(|&(grain, _)| !forcing.is_pinned(grain))
+                .for_each(|(_, rate)| *rate = [0.0; 3]);
         }
-        let plan = Plan::without_stand_ins(state, Balance::in_fixed_box(*units, None).conditions(), Dashpots::default());
+        let plan =
+            Plan::without_stand_ins(state, Balance::in_fixed_box(*units, None).conditions(), Dashpots::default());
         Self { pinned_rates: rates, plan, protocol, last: None, is_strained: false }
     }
 
-    fn schedule(&mut self, goal: &Equilibrium, target: Option<Target>, strain: f64, stepper: &mut Stepper) -> Result<(Plan, Schedule)> {
-        let plan = self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
-        let follows = |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
+    fn schedule(
+        &mut self,
+        goal: &Equilibrium,
+        target: Option<Target>,
+        strain: f64,
+        stepper: &mut Stepper,
+    ) -> Result<(Plan, Schedule)> {
+        let plan =
+            self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
+        let follows =
+            |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
         let schedule = match self.last.filter(follows) {
             Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, stepper)?,
             None => Schedule::relax(&plan, self.protocol),
@@ -92,17 +108,25 @@ impl Simulation {
     /// It takes no time, and uses masses and damping of its own. Grains below jamming come apart.
     ///
     /// If it runs out of steps or is stopped, the state stays where it has got to, and another call goes on from there.
-    pub fn relax(&mut self, options: &BalanceOptions, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Balanced> {
+    pub fn relax(
+        &mut self,
+        options: &BalanceOptions,
+        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Balanced> {
         let (balance, bearers) = self.balance_for(options)?;
         self.require_support()?;
         let before = self.contents()?;
         if let Role::Moving { .. } = self.role {
             self.load(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
         }
-        let (Certified { record, summary }, steps) = match self.seek(balance, bearers, options.max_steps, &mut watcher) {
+        let (Certified { record, summary }, steps) = match self.seek(balance, bearers, options.max_steps, &mut watcher)
+        {
             Ok(reached) => reached,
             Err(failure) => {
-                let is_intact = matches!(&failure, Error::Cancelled { .. }) || (matches!(&failure, Error::NotConverged { .. }) && self.engine.stepper.is_loaded() && self.fetch().is_ok());
+                let is_intact = matches!(&failure, Error::Cancelled { .. })
+                    || (matches!(&failure, Error::NotConverged { .. })
+                        && self.engine.stepper.is_loaded()
+                        && self.fetch().is_ok());
                 if !is_intact {
                     self.go_back_to(before);
                 }
@@ -112,14 +136,22 @@ impl Simulation {
         let tolerance = record.tolerance.unwrap_or_default();
         let is_jammed = tolerance <= LOOSEST_DEFAULT_TOLERANCE.max(options.tol.unwrap_or(0.0));
         if is_jammed && tolerance > options.tol.unwrap_or(standard_tolerance(record.packing.model.friction.is_some())) {
-            warn(&mut watcher, format!("f64 coordinates limit the balance here, so the tolerance is raised to {tolerance:.2e}"));
+            warn(
+                &mut watcher,
+                format!("f64 coordinates limit the balance here, so the tolerance is raised to {tolerance:.2e}"),
+            );
         }
         if let Role::Relaxing(rest) = &mut self.role {
             rest.last = Some((options.target, summary.virial_pressure / self.frame.units.stress()));
         }
         // A file holds no pins and no external forces, so with those it cannot claim a balance.
         let (claims, Record { packing, target, min_contacts, .. }) = (is_jammed && self.forcing.is_empty(), record);
-        self.record = Record { target: target.filter(|_| claims), tolerance: claims.then_some(tolerance), min_contacts, ..self.record.with_packing(packing) };
+        self.record = Record {
+            target: target.filter(|_| claims),
+            tolerance: claims.then_some(tolerance),
+            min_contacts,
+            ..self.record.with_packing(packing)
+        };
         self.is_fetched = true;
         Ok(Balanced { steps, residual: summary.force_residual.max(summary.torque_residual), tolerance })
     }
@@ -130,7 +162,10 @@ impl Simulation {
         let radii: Vec<f64> = packing.radii.iter().map(|radius| radius / units.length).collect();
         let bearers = Bearers::new(packing.model.law, units.dim, &radii);
         if let Some(target) = target.map(|target| units.reduced_target(target)) {
-            require!(self.record.free_axes().contains(&true), "every side of this packing is fixed, so none can reach a pressure");
+            require!(
+                self.record.free_axes().contains(&true),
+                "every side of this packing is fixed, so none can reach a pressure"
+            );
             limits::bearable_overlap(packing.model.law, &bearers, target)?;
             limits::tolerance(tol, packing.model, packing.space.longest_side() / units.length, &bearers, target)?;
         }
@@ -153,7 +188,13 @@ impl Simulation {
     }
 
     /// With the steps that it took.
-    fn seek(&mut self, balance: Balance, bearers: Bearers, max_steps: u64, watcher: &mut Watcher) -> Result<(Certified, u64)> {
+    fn seek(
+        &mut self,
+        balance: Balance,
+        bearers: Bearers,
+        max_steps: u64,
+        watcher: &mut Watcher,
+    ) -> Result<(Certified, u64)> {
         let thermo = self.on_engine(Stepper::measure)?;
         self.forget_claims();
         if balance.target.is_some() {
@@ -165,7 +206,8 @@ impl Simulation {
         let goal = Equilibrium::new(balance, forcing, bearers);
         let (plan, schedule) = pool.install(|| rest.schedule(&goal, balance.target, thermo.strain(), stepper))?;
         if goal.assess(&thermo, 0)?.looks_reached
-            && let Finding::Reached(certified) = pool.install(|| goal.certify(frame.restore(stepper.snapshot()?.packing)))?
+            && let Finding::Reached(certified) =
+                pool.install(|| goal.certify(frame.restore(stepper.snapshot()?.packing)))?
         {
             return Ok((*certified, 0));
         }
@@ -174,7 +216,8 @@ impl Simulation {
         let first_step = stepper.steps();
         let (mut run, last_step) = (Run::carry_on(stepper, plan, schedule), first_step.saturating_add(max_steps));
         loop {
-            let batch = pool.install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()));
+            let batch =
+                pool.install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()));
             let steps = run.stepper.steps() - first_step;
             let (progress, finding) = batch.map_err(|failure| match failure {
                 Error::NotConverged { reason, .. } => Error::NotConverged { steps, reason },
@@ -187,8 +230,10 @@ impl Simulation {
                     let reason = "the box is so thin that a pair touches on both sides; use more grains".into();
                     return Err(Error::NotConverged { steps, reason });
                 }
+                Finding::NotYet if watcher(Event::Progress(progress)).is_break() => {
+                    return Err(Error::Cancelled { steps });
+                }
                 Finding::NotYet if steps >= max_steps => return Err(at_step_cap(progress, balance.target.is_some())),
-                Finding::NotYet if watcher(Event::Progress(progress)).is_break() => return Err(Error::Cancelled { steps }),
                 Finding::NotYet => {}
             }
         }

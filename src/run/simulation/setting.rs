@@ -67,7 +67,8 @@ impl Simulation {
     pub fn set_positions(&mut self, positions: &[[f64; 3]]) -> Result<()> {
         self.require_count("positions", positions.len())?;
         self.change(|contents| {
-            contents.record = named("positions", rearranged(&contents.record, positions, &contents.record.packing.radii))?;
+            contents.record =
+                named("positions", rearranged(&contents.record, positions, &contents.record.packing.radii))?;
             contents.unwrapped.clone_from(&contents.record.packing.positions);
             Ok(())
         })?;
@@ -94,7 +95,8 @@ impl Simulation {
     /// Only frictional grains turn.
     pub fn set_spins(&mut self, spins: &[[f64; 3]]) -> Result<()> {
         let spins = self.checked("spins", spins, self.frame.units.time().recip(), &[2])?;
-        let may_turn = self.record.packing.model.friction.is_some() || spins.iter().all(|spin| *spin == Vector::zeros());
+        let may_turn =
+            self.record.packing.model.friction.is_some() || spins.iter().all(|spin| *spin == Vector::zeros());
         require!(may_turn, "spins are not all 0, but frictionless grains do not turn; give the packing friction");
         self.change_movement(|movement| movement.spins = spins)
     }

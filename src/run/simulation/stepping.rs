@@ -57,7 +57,7 @@ impl Simulation {
     }
 
     fn leap(&self) -> Option<&Leap> {
-        if let Role::Moving { leap, .. } = &self.role { leap.as_ref() } else { None }
+        if let Role::Moving { leap, .. } = &self.role { leap.as_deref() } else { None }
     }
 
     /// For a caller that replaces the rates on the engine.
@@ -86,7 +86,8 @@ impl Simulation {
         let [tangential_dashpot, shear_dashpot] =
             if self.record.packing.model.friction.is_some() { [tangential, 0.0] } else { [0.0, tangential] };
         let strain_rate = self.strain_of("strain_rate", &options.strain_rate)? * units.time();
-        let mut dynamics = Dynamics { drag, normal_dashpot, tangential_dashpot, shear_dashpot, strain_rate, ..Dynamics::default() };
+        let mut dynamics =
+            Dynamics { drag, normal_dashpot, tangential_dashpot, shear_dashpot, strain_rate, ..Dynamics::default() };
         let default = DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN);
         dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
         require!(
@@ -112,27 +113,38 @@ impl Simulation {
         })
     }
 
+    /// Those of the leap that is under way, if it has these options.
+    fn continued_dynamics(&self, options: &StepOptions) -> Option<Dynamics> {
+        self.leap().filter(|leap| leap.options == *options).map(|leap| leap.dynamics)
+    }
+
+    /// Refuses steps that cannot work.
+    pub(crate) fn checked_dynamics(&mut self, steps: u64, options: &StepOptions) -> Result<Dynamics> {
+        let continued = self.continued_dynamics(options);
+        let dynamics = continued.map_or_else(|| self.dynamics(options), Ok)?;
+        if continued.is_none() && self.doubt_about(&dynamics, ROUGH_STRAIN).is_some() {
+            let strain = self.on_engine(Stepper::measure)?.strain();
+            self.doubt_about(&dynamics, strain).map_or(Ok(()), |doubt| Err(Error::Input(doubt)))?;
+        }
+        if dynamics.strain_rate != Strain::ZERO {
+            let stretch = dynamics.strain_rate.stretch * (dynamics.time_step * steps as f64);
+            self.require_room("strain_rate", stretch.map(f64::exp))?;
+        }
+        Ok(dynamics)
+    }
+
     /// Takes steps of velocity Verlet. Two calls with the same options give the bits of one call for all their steps.
     ///
     /// A time step that is unstable is refused. If the motion outgrows it later, the state stays where that showed.
     pub fn step(&mut self, steps: u64, options: &StepOptions) -> Result<()> {
-        let under_way = self.leap().filter(|leap| leap.options == *options).map(|leap| leap.dynamics);
-        let dynamics = under_way.map_or_else(|| self.dynamics(options), Ok)?;
-        if under_way.is_none() && self.doubt_about(&dynamics, ROUGH_STRAIN).is_some() {
-            let strain = self.on_engine(Stepper::measure)?.strain();
-            self.doubt_about(&dynamics, strain).map_or(Ok(()), |doubt| Err(Error::Input(doubt)))?;
-        }
-        let stretch = (dynamics.strain_rate * (dynamics.time_step * steps as f64)).stretch;
-        if dynamics.strain_rate != Strain::ZERO {
-            self.require_room("strain_rate", stretch.map(f64::exp))?;
-        }
+        let dynamics = self.checked_dynamics(steps, options)?;
         if steps == 0 {
             return Ok(());
-        } else if under_way.is_none() {
+        } else if self.continued_dynamics(options).is_none() {
             self.begin_leap(*options, dynamics)?;
         }
         self.forget_claims();
-        self.release_sides(&stretch);
+        self.release_sides(&dynamics.strain_rate.stretch);
         let first_step = self.engine.stepper.steps();
         self.take_steps(steps, dynamics).map_err(|failure| match failure {
             Error::NotConverged { reason, .. } => {
@@ -154,7 +166,7 @@ impl Simulation {
         let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
         let first_step = self.on_engine(|stepper| stepper.coast(half_kick, 1).map(|()| stepper.steps()))?;
         if let Role::Moving { leap, .. } = &mut self.role {
-            *leap = Some(Leap { options, dynamics, first_step });
+            *leap = Some(Leap { options, dynamics, first_step }.into());
         }
         Ok(())
     }
@@ -180,7 +192,10 @@ impl Simulation {
                 stepper.match_precision(&thermo).map(|()| Some(thermo.strain()))
             })?;
             if let Some(doubt) = strain.and_then(|strain| self.doubt_about(&dynamics, strain)) {
-                return Err(Error::NotConverged { steps: 0, reason: format!("the contacts have stiffened, and {doubt}") });
+                return Err(Error::NotConverged {
+                    steps: 0,
+                    reason: format!("the contacts have stiffened, and {doubt}"),
+                });
             }
         }
         Ok(())

@@ -17,7 +17,10 @@ impl Simulation {
     /// The strain, or its rate, that the user's matrix states.
     pub(super) fn strain_of(&self, name: &str, matrix: &[[f64; 3]; 3]) -> Result<Strain> {
         let space = &self.record.packing.space;
-        require!(matrix.as_flattened().iter().all(|entry| entry.is_finite()), "{name} is {matrix:?}; give finite numbers");
+        require!(
+            matrix.as_flattened().iter().all(|entry| entry.is_finite()),
+            "{name} is {matrix:?}; give finite numbers"
+        );
         require!(
             SHEAR_AXES.iter().all(|&[along, across]| matrix[across][along] == 0.0),
             "{name} has an entry below the diagonal, which would turn the box; add it to the one above, which differs \
@@ -45,7 +48,11 @@ impl Simulation {
         let least = THINNEST_BOX * self.record.packing.largest_diameter();
         for axis in (0..space.dim).filter(|&axis| factors[axis] < 1.0) {
             let side = space.width(axis) * self.frame.units.length * factors[axis];
-            require!(side >= least, "{name} would leave the box {side:.4e} long in {}, too thin for its grains; give less", AXIS_NAMES[axis]);
+            require!(
+                side >= least,
+                "{name} would leave the box {side:.4e} long in {}, too thin for its grains; give less",
+                AXIS_NAMES[axis]
+            );
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Gives bytes to each of grainpack's parsers. Only a panic matters.
 
-use grainpack::internal::{Chart, Sweep, TableOptions, is_checkpoint, read_diameters, read_sieve};
-use grainpack::{Config, ReadOptions};
+use grainpack::internal::{GrainTable, Sweep, is_checkpoint, read_diameters, read_sieve};
+use grainpack::{Config, Figure, ReadOptions, TableOptions};
 
 /// Whether the parser accepted the bytes. Its name is that of the file that they are saved as.
 pub fn accepts(parser: &str, bytes: &[u8]) -> bool {
@@ -22,7 +22,8 @@ pub fn accepts(parser: &str, bytes: &[u8]) -> bool {
         Some("sweep") => Sweep::from_file(&path, Default::default()).is_ok(),
         Some("diameters") => read_diameters(&path).is_ok(),
         Some("sieve") => read_sieve(&path).is_ok(),
-        Some("columns") => Chart::of_table(&path, &TableOptions::default()).is_ok(),
+        Some("columns") => Figure::of_table(&path, &TableOptions::default()).is_ok(),
+        Some("grains") => GrainTable::read(&path).and_then(|table| table.column(table.only_column()?)).is_ok(),
         _ => panic!("there is no parser {parser}"),
     }
 }
@@ -61,6 +62,7 @@ mod tests {
             ),
             ("packing.dat", "2\n2\n1.0\n4 0\n0 4\n1 1\n2 1\n"),
             ("packing.csv", "# Lx=4 Ly=4\nframe,id,x,y,r,mass\n0,1,1,1,0.5,2\n0,2,2,1,0.6,3\n1,1,1,1,0.5,2\n"),
+            ("grains.csv", "id;heat\n2;0,5\n1;\n3;7\n"),
             ("columns.csv", "step,pressure,force_residual,torque_residual\n0,1,0.5,0\n100,0.1,1e-3,0\n"),
         ];
         samples.extend(texts.map(|(parser, text)| (parser.into(), text.into())));
