@@ -100,8 +100,9 @@ def sweep(
     found = _conduct(study, shard, [_convert.flag("merge", merge), False], progress, overrides)
     if found["errors"]:
         _convert.warn([f"{len(found['errors'])} of {found['jobs']} jobs failed, the first with: {found['errors'][0]}"])
-    files = [found.pop(name) for name in ("table", "means", "waves")]
-    return Swept(*map(_table, files), *files, **found)
+    for name in "table", "means", "waves":
+        found[f"{name}_file"], found[name] = found[name], _table(found[name])
+    return Swept(**found)
 
 
 def sweep_jobs(study: Path | Mapping[str, Any], **overrides: Any) -> list[SweepJob]:

@@ -22,17 +22,6 @@ ROOT = Path(__file__).resolve().parents[2]
 ROW = [[0, 0], [0.9, 0], [1.8, 0], [2.7, 0]]
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(autouse=True)
-def with_ctrl_c():
-    # A shell's background jobs inherit an ignored SIGINT.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
 @pytest.fixture(scope="module")
 def packing():
     return grainpack.pack(60, pressure=0.01)
@@ -43,7 +32,6 @@ def test_it_is_installed_with_its_types():
     assert ROOT not in folder.parents and (folder / "py.typed").exists() and (folder / "_native.pyi").exists()
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])
 def test_forces_from_the_arrays_balance(backend):
     packing = grainpack.pack(
         np.int64(40), dim=3, pressure=0.01, friction=0.3, aspect=np.array([1.2, 1, 1]), backend=backend
@@ -195,10 +183,23 @@ def test_the_example_finds_the_square_root():
     assert float(printed.split()[1]) == approx(0.5, abs=0.05) and Path("excess_contacts.png").exists()
 
 
-def test_the_manual():
-    codes = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/scripting.md").read_text(), re.DOTALL | re.MULTILINE)
-    assert codes
-    subprocess.run([sys.executable, "-c", "\n".join(codes)], check=True)
+def printed_by(page):
+    codes = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    return subprocess.check_output([sys.executable, "-c", "\n".join(codes)], text=True)
+
+
+@pytest.mark.parametrize("page", ["scripting.md", "simulation.md"])
+def test_the_manual(page):
+    assert printed_by(page)
+
+
+def test_the_tutorial_on_sound_finds_both_ways_alike():
+    linear, stepped = np.reshape(re.findall(r"\d+\.\d+", printed_by("tutorials/sound.md")), (2, 2)).astype(float)
+    assert stepped == approx(linear, rel=0.03) and Path("decay.png").exists()
+
+
+def test_the_tutorial_on_a_push_finds_the_linear_response():
+    assert float(printed_by("tutorials/push.md").split()[-1]) < 1e-3 and Path("linearity.png").exists()
 
 
 @pytest.mark.parametrize(("sizes", "diameter"), [([2, 2.8, 2.8, 2.8], 2), ([2, 2.4, 2.6, 3], 2.6)])

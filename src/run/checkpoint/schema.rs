@@ -153,11 +153,13 @@ stored!(struct Anneal = protocol::anneal::Anneal { minimisation: Minimisation, s
 
 stored!(struct Dynamics = engine::Dynamics {
     time_step: f64,
+    #[serde(default)]
     extra_kick: f64,
     drag: f64,
     braking: f64,
     normal_dashpot: f64,
     tangential_dashpot: f64,
+    #[serde(default)]
     shear_dashpot: f64,
     stop_free_grains: bool,
     strain_rate: Strain,

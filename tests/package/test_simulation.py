@@ -1,0 +1,340 @@
+"""`Simulation` on both engines, against closed forms, conservation laws and the commands' own calls."""
+
+import json
+import os
+import signal
+import threading
+from functools import cache
+
+import grainpack
+import numpy as np
+import pytest
+from grainpack import InputError, NotConvergedError, Packing, Simulation
+from pytest import approx
+
+GLASS = {"youngs_modulus": 70e9, "poisson_ratio": 0.22, "density": 2500, "diameter": 1e-3, "virial_pressure": 1e7}
+KINDS = {
+    "discs": {"pressure": 0.01},
+    "rough discs": {"pressure": 0.02, "friction": 0.4, "walls": "y", "mass_by_volume": True},
+    "spheres": {"dim": 3, "pressure": 0.01, "law": "harmonic", "walls": "x", "mass": 3},
+    "glass": {"dim": 3, "friction": 0.3, **GLASS},
+}
+each_kind = pytest.mark.parametrize("kind", KINDS)
+ARRAYS = "positions", "displacements", "radii", "velocities", "spins", "pinned", "external_forces", "net_forces"
+SUMS = "stress", "wall_forces", "potential_energy", "kinetic_energy", "time"
+
+
+@cache
+def jammed(kind):
+    return grainpack.pack(90, seed=3, **KINDS[kind])
+
+
+def everything(simulation):
+    return {name: np.asarray(getattr(simulation, name)).tobytes() for name in ARRAYS + SUMS}
+
+
+def shaken(packing, backend, share=1.0):
+    """With about this share of its elastic energy in motion."""
+    simulation, random = Simulation(packing, backend=backend), np.random.default_rng(1)
+    speed = np.sqrt(share * simulation.potential_energy / packing.masses.sum())
+    simulation.velocities = speed * random.normal(size=packing.positions.shape)
+    if packing.friction:
+        simulation.spins = speed / packing.radii.mean() * random.normal(size=simulation.spins.shape)
+    return simulation
+
+
+def pair(backend, dim=2, gap=0.1, **model):
+    centres = np.array([[4, 5, 5], [5 + gap, 5, 5]])[:, :dim]
+    return Simulation(Packing(centres, 0.5, [10] * dim, **model), backend=backend)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("damping", [0, 2])
+def test_a_collision(backend, dim, damping):
+    simulation, reduced_mass = pair(backend, dim, stiffness=100, masses=[1, 3]), 0.75
+    simulation.velocities = np.outer([1, 0], np.eye(dim)[0])
+    decay = damping / 2 / reduced_mass
+    omega = np.sqrt(100 / reduced_mass - decay**2)
+    simulation.step(2000, time_step=1e-4, damping=damping)
+    overlap = 1 - np.ptp(simulation.positions[:, 0])
+    assert simulation.time == 0.2 and overlap == approx(np.exp(-0.1 * decay) * np.sin(0.1 * omega) / omega, rel=1e-3)
+    assert simulation.potential_energy == approx(50 * overlap**2, rel=1e-5)
+    simulation.step(4000, time_step=1e-4, damping=damping)
+    restitution = np.exp(-np.pi * decay / omega)
+    assert simulation.velocities[:, 0] == approx([(1 - 3 * restitution) / 4, (1 + restitution) / 4], abs=3e-4)
+
+
+def test_a_glancing_collision_turns_rough_discs(backend):
+    simulation = pair(backend, gap=0, stiffness=1e6, friction=0.1)
+    simulation.velocities = [[0.1, 0.2], [0, 0]]
+    simulation.step(600, time_step=1e-5)
+    # They slide throughout, so the tangential impulse is μ times the normal one.
+    assert simulation.velocities == approx(np.array([[0, 0.19], [0.1, 0.01]]), abs=5e-4)
+    assert simulation.spins == approx([-0.04, -0.04], rel=0.01)
+
+
+def test_velocities_are_those_of_whole_steps(backend):
+    simulation = pair(backend, gap=3, mass=2)
+    simulation.external_forces = [[0, -4], [0, 0]]
+    simulation.velocities = [[0, 1], [0.5, 0]]
+    for steps, time_step in (1, 0.01), (300, 0.02), (7, 0.003):
+        simulation.step(steps, time_step=time_step)
+        time = simulation.time
+        assert simulation.velocities[0, 1] == approx(1 - 2 * time, rel=1e-5)
+        assert simulation.displacements[:, ::-1].diagonal() == approx([time - time**2, time / 2], rel=1e-5)
+        assert simulation.kinetic_energy == approx((1 - 2 * time) ** 2 + 0.25, rel=1e-4)
+        if time > 1:
+            break
+    assert simulation.displacements[0, 1] < -30 and 0 <= simulation.positions[0, 1] < 10
+
+
+def test_drag_and_a_pinned_grain(backend):
+    simulation = pair(backend, gap=3, mass=2)
+    simulation.velocities, simulation.pinned = [[0, 1], [0, 1]], [False, True]
+    simulation.external_forces = [[0, 0], [5, 0]]
+    simulation.step(2000, time_step=1e-3, drag=0.5)
+    assert simulation.velocities == approx(np.array([[0, np.exp(-0.5)], [0, 1]]), abs=2e-4)
+    assert simulation.kinetic_energy == approx(np.exp(-1), rel=1e-3)
+
+
+@pytest.mark.parametrize("friction", [0, 0.5])
+@pytest.mark.parametrize("law", ["hooke", "hertz"])
+def test_a_chain_under_its_own_weight(backend, law, friction):
+    count, weight = 12, 0.01
+    column = np.column_stack([np.full(count, 2), 0.6 + 1.05 * np.arange(count)])
+    simulation = Simulation(Packing(column, 0.5, [4, 20], walls="y", law=law, friction=friction), backend=backend)
+    simulation.external_forces = np.tile([0, -weight], (count, 1))
+    balanced, tolerance = simulation.relax(), 1e-5 if friction else 1e-8
+    loads, reduced_radii = weight * np.arange(count, 0, -1), np.r_[0.5, np.full(count - 1, 0.25)]
+    overlaps = loads / 100 if law == "hooke" else (0.75 * loads / 100 / np.sqrt(reduced_radii)) ** (2 / 3)
+    sinking = np.arange(count) + 0.5 - simulation.positions[:, 1]
+    assert sinking == approx(np.cumsum(overlaps), rel=20 * tolerance) and balanced.tolerance == tolerance
+    assert simulation.wall_forces == approx(np.array([[0, 0], [count * weight, 0]]), rel=1e-4)
+    assert abs(simulation.net_forces).max() == approx(balanced.residual * loads[1:].mean(), rel=1e-3, abs=1e-16)
+    assert simulation.time == simulation.kinetic_energy == 0 and simulation.packing().tolerance is None
+
+
+@each_kind
+def test_sums_are_those_of_the_contacts(backend, kind):
+    simulation = shaken(jammed(kind), backend)
+    simulation.step(37)
+    packing = simulation.packing()
+    contacts, stress = grainpack.contacts(packing), grainpack.stress(packing)
+    assert simulation.stress == approx(stress, abs=1e-5 * stress.max())
+    inertia = packing.masses * packing.radii**2 * (0.5 if packing.dim == 2 else 0.4)
+    turning = inertia @ (simulation.spins.reshape(90, -1) ** 2).sum(axis=1)
+    assert 2 * simulation.kinetic_energy == approx(
+        packing.masses @ (simulation.velocities**2).sum(axis=1) + turning, rel=1e-5
+    )
+    pressed = simulation.wall_forces
+    assert simulation.net_forces.sum(axis=0) == approx(
+        pressed[:, 0] - pressed[:, 1], abs=1e-4 * contacts.normal_forces.max()
+    )
+    if not packing.walls:
+        power = 1.5 if packing.law == "hertz" else 1
+        stiffness = (packing.kt_ratio or 1) * power * contacts.normal_forces / contacts.overlaps
+        stored = (contacts.tangential_forces**2).sum(axis=1) / 2 / stiffness
+        assert simulation.potential_energy == approx(
+            contacts.normal_forces @ contacts.overlaps / (power + 1) + stored.sum(), rel=1e-5
+        )
+
+
+@pytest.mark.parametrize("kind", ["discs", "spheres"])
+def test_energy_and_momentum_are_conserved(backend, kind):
+    packing = jammed(kind)
+    simulation = shaken(packing, backend, share=100)
+    energy, momentum = simulation.potential_energy + simulation.kinetic_energy, packing.masses @ simulation.velocities
+    scale = packing.masses @ abs(simulation.velocities[:, 1])
+    for _ in range(3):
+        simulation.step(3500)
+        assert simulation.potential_energy + simulation.kinetic_energy == approx(energy, rel=3e-3)
+        assert packing.masses @ simulation.velocities[:, 1] == approx(momentum[1], abs=1e-5 * scale)
+    assert abs(simulation.displacements).max() > 1
+
+
+@each_kind
+def test_split_steps_and_reading_change_no_bit(backend, kind):
+    whole, split = (shaken(jammed(kind), backend, share=30) for _ in range(2))
+    parts = [1, 98, 1, 1, 0, 333, 9566, 1, 150] if kind == "discs" else [1, 98, 1, 1, 0, 333]
+    physics = {"damping": 0.01} if kind == "spheres" else {}
+    whole.step(sum(parts), **physics)
+    for steps in parts:
+        split.step(steps, **physics)
+        everything(split), split.packing()
+    assert everything(split) == everything(whole)
+
+
+def test_displacements_are_unwrapped_under_shear(backend):
+    simulation = Simulation(Packing([[1, 1]], 0.5, [2, 30]), backend=backend)
+    simulation.velocities = [[1, 0.5]]
+    simulation.step(7000, time_step=0.01, strain_rate=[[0, 0.05], [0, 0]])
+    # The affine flow is that at the grain's unwrapped height, 1 + t/2.
+    assert simulation.displacements[0] == approx([70 + 0.05 * (70 + 70**2 / 4), 35], rel=1e-3)
+    before = simulation.displacements[0] + 1
+    simulation.strain([[0.1, 0.4], [0, -0.2]])
+    assert simulation.displacements[0] + 1 == approx([[1.1, 0.4], [0, 0.8]] @ before)
+    assert simulation.packing().box == approx([2.2, 24]) and simulation.velocities[0] == approx([1, 0.5])
+
+
+@pytest.mark.parametrize(("flags", "band"), [({}, 1e-5), ({"friction": 0.4}, 5e-3)])
+def test_a_shear_by_hand_is_that_of_deform(backend, flags, band):
+    packing = grainpack.pack(90, pressure=0.02, shear_stabilized=True, **flags)
+    table, simulation = grainpack.deform(packing, shear=2e-3, step=2e-4).table, Simulation(packing, backend=backend)
+    for expected in table["stress_xy"][1:]:
+        simulation.strain([[0, 2e-4], [0, 0]])
+        simulation.relax()
+        assert simulation.stress[0, 1] == approx(expected, abs=band * packing.summary.virial_pressure)
+    assert grainpack.verify(simulation.packing()).converged and np.ptp(table["stress_xy"]) > 0.01
+
+
+@each_kind
+def test_relax_under_pins_and_forces(backend, kind):
+    packing = jammed(kind)
+    simulation, force = shaken(packing, backend, share=1e-3), grainpack.contacts(packing).normal_forces.mean()
+    pinned, velocities = packing.positions[:, 1] < packing.radii.max(), simulation.velocities
+    simulation.pinned = pinned
+    simulation.external_forces = np.outer(grainpack.clean_rats(packing).keep, np.eye(packing.dim)[1]) * -0.02 * force
+    balanced = simulation.relax()
+    assert 0 < abs(simulation.net_forces[~pinned]).max() < 1.5 * balanced.tolerance * force
+    assert abs(simulation.net_forces[pinned]).max() > 0.01 * force and balanced.steps > 0
+    assert simulation.positions[pinned] == approx(packing.positions[pinned], rel=1e-13, abs=0)
+    assert (simulation.velocities == velocities * pinned[:, None]).all()
+    simulation.pinned = simulation.external_forces = None
+    target = 2 * packing.summary.virial_pressure
+    simulation.relax(virial_pressure=target)
+    result = simulation.packing()
+    assert grainpack.verify(result).converged and result.target == {"virial_pressure": target}
+    assert simulation.relax(virial_pressure=target).steps == 0
+
+
+@pytest.mark.parametrize("model", [{}, {"law": "hertz"}, {"friction": 0.3}])
+def test_a_loose_state_comes_apart_and_jams(backend, model):
+    gas = Packing(np.random.default_rng(2).random((60, 2)) * 10, [0.5, 0.7] * 30, [10, 10], **model)
+    simulation = Simulation(gas, backend=backend)
+    simulation.relax()
+    assert grainpack.contacts(simulation.packing()).overlaps.max(initial=0) < 1e-8
+    simulation.radii = simulation.radii * 1.02
+    simulation.relax(pressure=0.02)
+    assert simulation.packing().summary.pressure == approx(0.02, rel=0.01)
+
+
+def test_a_failure_or_ctrl_c_leaves_the_state(backend):
+    packing = jammed("discs")
+    simulation = Simulation(packing.replace(positions=packing.positions.round(1)), backend=backend)
+    energy = simulation.potential_energy
+    with pytest.raises(NotConvergedError, match="max_steps") as failure:
+        simulation.relax(max_steps=20)
+    assert failure.value.steps == 20 and failure.value.residual > 1e-3 and simulation.potential_energy < energy
+    with pytest.raises(KeyboardInterrupt):
+        simulation.relax(progress=lambda _: signal.raise_signal(signal.SIGINT))
+    assert json.loads(json.dumps(simulation.relax().to_dict()))["residual"] < 1e-8
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        simulation.step(10**9)
+    assert simulation.time > 0 and grainpack.verify(simulation.packing(), tol=1e-6).converged
+
+
+def test_a_motion_that_outruns_its_step_says_so(backend):
+    simulation = pair(backend, gap=3)
+    simulation.external_forces = [[0, 1e4], [0, 0]]
+    with pytest.raises(NotConvergedError, match="unstable.*time_step"):
+        simulation.step(1000, time_step=1e-3)
+    assert 0 < simulation.time < 1 and simulation.displacements[0, 1] == approx(5e3 * simulation.time**2, rel=1e-4)
+
+
+@pytest.mark.parametrize(("polarization", "axis"), [("x", 0), ("y", 1)])
+def test_a_driven_channel_carries_the_wave_of_the_linear_theory(backend, polarization, axis):
+    cell = grainpack.pack(48, pressure=0.08, shear_stabilized=False, seed=2)
+    channel = grainpack.clean_rats(cell).packing.tile([20, 1])
+    omega, damping, amplitude, steps = 2.0, 4.0, 1e-6, 400
+    expected = grainpack.waves(channel, omega, damping, polarization=polarization, keep_fields=True)
+    x, simulation = channel.positions[:, 0], Simulation(channel, backend=backend)
+    driven = x < channel.radii
+    simulation.pinned = driven | (x > channel.box[0] - channel.radii)
+    # The source moves in straight pieces through the points of sin ωt.
+    pieces, period = 20, 2 * np.pi / omega
+    phases, field = 2 * np.pi * np.arange(pieces + 1) / pieces, 0
+    for cycle in range(14):
+        for phase, rise in zip(phases[1:], np.diff(np.sin(phases)), strict=True):
+            velocities = simulation.velocities.copy()
+            velocities[driven, axis] = amplitude * rise * pieces / period
+            simulation.velocities = velocities
+            simulation.step(steps // pieces, time_step=period / steps, damping=damping)
+            field = field + (cycle == 13) * simulation.velocities[:, axis] * np.exp(-1j * phase)
+
+    def slopes(moves):
+        slabs = [moves[(x // 2) == slab].mean() for slab in range(2, 16)]
+        return np.polyfit(2 * np.arange(14), np.column_stack([np.log(np.abs(slabs)), np.unwrap(np.angle(slabs))]), 1)[0]
+
+    assert slopes(field) == approx(slopes(expected.fields[0, :, axis]), rel=0.03)
+
+
+def assign(name, value):
+    return lambda simulation: setattr(simulation, name, value)
+
+
+def with_first(value, shape=(90, 2), rest=0.0):
+    array = np.full(shape, rest)
+    array.flat[0] = value
+    return array
+
+
+def test_every_bad_request_is_named_and_changes_nothing(backend):
+    troubled, calm = (shaken(jammed("rough discs"), backend) for _ in range(2))
+    troubled.step(5), calm.step(5)
+    vectors = "positions", "velocities", "external_forces"
+    unusable = (
+        np.zeros((89, 2)),
+        np.zeros((90, 3)),
+        np.zeros(90),
+        1.0,
+        "fast",
+        [[1, 2], [3]],
+        np.zeros((90, 2), complex),
+    )
+    requests = [(assign(name, value), name) for name in vectors for value in unusable]
+    requests += [(assign(name, with_first(value)), name) for name in vectors for value in (np.nan, -np.inf)]
+    requests += [(assign("radii", with_first(value, 90, 0.5)), "radii") for value in (np.nan, 0, -1, 1e3)]
+    requests += [(assign("spins", value), "spins") for value in (with_first(np.nan, 90), np.zeros((90, 2)), None)]
+    requests += [(assign("pinned", value), "pinned") for value in (np.arange(90), np.zeros(90), [True], True)]
+    requests += [
+        (assign("radii", np.ones(3)), "radii"),
+        (assign("positions", np.ones((90, 2))), "positions"),
+        (assign("positions", calm.positions + [0, 1e3]), "positions.*walls"),
+        (assign("velocities", with_first(1e300)), "velocities.*unit"),
+        (lambda it: it.step(-1), "steps"),
+        (lambda it: it.step(1.5), "steps"),
+        (lambda it: it.step(1, time_step=0), "time_step"),
+        (lambda it: it.step(1, time_step="short"), "time_step"),
+        (lambda it: it.step(1, time_step=1), "time_step.*unstable"),
+        (lambda it: it.step(1, time_step=0.01, damping=1e3), "unstable"),
+        (lambda it: it.step(1, drag=-1), "drag"),
+        (lambda it: it.step(1, damping_tangential=np.nan), "damping_tangential"),
+        (lambda it: it.step(10**6, strain_rate=-0.01 * np.eye(2)), "strain_rate.*thin"),
+        (lambda it: it.strain(0.01), "strain has shape"),
+        (lambda it: it.strain(np.eye(2)), "identity"),
+        (lambda it: it.strain([[0, 0], [0.01, 0]]), "below the diagonal"),
+        (lambda it: it.strain([[0, 0.01], [0, 0]]), "walls"),
+        (lambda it: it.strain([[np.inf, 0], [0, 0]]), "finite"),
+        (lambda it: it.relax(pressure=-1), "pressure"),
+        (lambda it: it.relax(pressure=0.1, virial_pressure=1), "both"),
+        (lambda it: it.relax(tol=2), "tol"),
+    ]
+    for request, cause in requests:
+        with pytest.raises(InputError, match=cause):
+            request(troubled)
+    with pytest.raises(AttributeError):
+        troubled.velocity = 0
+    with pytest.raises(ValueError, match="read-only"):
+        troubled.pinned[0] = True
+    troubled.step(50), calm.step(50)
+    assert everything(troubled) == everything(calm)
+
+
+def test_what_cannot_act_is_refused():
+    simulation = Simulation(jammed("discs"))
+    with pytest.raises(InputError, match="frictionless"):
+        simulation.spins = np.ones(90)
+    simulation.external_forces = with_first(1)
+    with pytest.raises(InputError, match="nothing holds"):
+        simulation.relax()
