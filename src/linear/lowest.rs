@@ -87,14 +87,6 @@ pub(crate) fn lowest(
         tracker.report(worst.ln() / TOLERANCE.ln(), iteration)?;
         if let Inverse::Approximate(polynomial) = &mut inverse {
             polynomial.aim_at(values[width - 1], ritz.col(width - 1));
-            if std::env::var("TRACE").is_ok() {
-                eprintln!(
-                    "{iteration} steps {} degree {} worst {worst:.1e} open {}",
-                    polynomial.steps,
-                    polynomial.degree(),
-                    norms.iter().filter(|n| **n > TOLERANCE).count()
-                );
-            }
         }
         if width >= count && worst <= TOLERANCE {
             let vectors = ritz.col_iter().take(count).flat_map(|vector| vector.iter().copied()).collect();

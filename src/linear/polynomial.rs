@@ -48,7 +48,7 @@ impl<'a> Polynomial<'a> {
             recurrence: processor.load(matrix, width, &scales)?,
             top: MARGIN * matrix.largest_scaled_eigenvalue(&scales),
             // Enough for the products to outweigh the host's share of an iteration.
-            degree: if matches!(processor, Processor::Cpu) { 64 } else { 256 },
+            degree: if matches!(processor, Processor::Gpu(choice) if choice.is_hardware()) { 256 } else { 64 },
             highest_degree: usize::MAX,
             steps: 0,
             scales,

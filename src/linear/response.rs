@@ -79,9 +79,6 @@ impl Problem<'_> {
                 let moves = side_by_side(descents[..forces.ncols()].iter().map(|descent| &descent.moves));
                 let residuals = forces - matrix.times(moves.as_ref());
                 if residuals.col_iter().all(|residual| residual.norm_l2() <= 10.0 * goal) {
-                    if std::env::var("TRACE").is_ok() {
-                        eprintln!("steps {} degree {}", polynomial.steps, polynomial.degree());
-                    }
                     // This form errs only in the second order of the residuals.
                     let energy = forces.transpose() * &moves + moves.transpose() * residuals;
                     return Ok(Response { energy: symmetric_part(energy), is_stable });

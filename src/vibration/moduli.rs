@@ -22,7 +22,7 @@ use crate::support::tracker::{Tracker, tracked};
 /// The independent strains, in Voigt's order.
 const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]];
 /// Measured; see [`Vibrations::solve_by_either`].
-const CROSSOVER: f64 = 3.0;
+const CROSSOVER: f64 = 32.0;
 
 /// A tensor C_abcd, symmetric in a and b, in c and d, and between the two pairs.
 #[derive(Clone, Debug, PartialEq)]

@@ -162,9 +162,6 @@ impl Vibrations {
         }
         let is_free = options.method == Method::Auto && !options.insists_on_gpu();
         let advantage = self.factor_over_iteration() / crossover;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("ratio {} z {}", self.factor_over_iteration(), self.coordination);
-        }
         // No driver is started for a job that even a card would not speed up.
         let first = (!is_free || advantage * CARD_SPEED > 1.0).then(|| options.processor(self.grains.len(), tracker));
         let first = first.transpose()?.filter(|it| !is_free || advantage > 1.0 || matches!(it, Processor::Gpu(_)));

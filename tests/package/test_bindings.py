@@ -103,8 +103,9 @@ def test_a_sweep(packing):
     study = {"n": 60, "pressure": [0.01, 5], "seed": range(1, 3), "summaries": {"moduli": True}, "out": "study"}
     assert [job.problem is None for job in grainpack.sweep_jobs(study)].count(True) == 2
     assert grainpack.sweep(study, shard=(1, 4)).table is None
-    with pytest.warns(grainpack.GrainpackWarning, match="2 of 4 jobs failed"):
+    with pytest.warns(grainpack.GrainpackWarning) as warned:
         swept = grainpack.sweep(study)
+    assert "2 of 4 jobs failed" in str(warned[-1].message)
     assert (swept.converged, swept.skipped, swept.table["status"][-1]) == (2, 1, "refused")
     assert swept.table["bulk"][0] == approx(grainpack.moduli(packing).bulk)
     (curve,) = grainpack.plot_table(swept.table_file, "bulk.svg", x="seed", y="bulk", by=[], y_label="B").series

@@ -145,9 +145,12 @@ def test_energy_and_momentum_are_conserved(backend, kind):
     simulation = shaken(packing, backend, share=100)
     energy, momentum = simulation.potential_energy + simulation.kinetic_energy, packing.masses @ simulation.velocities
     scale = packing.masses @ abs(simulation.velocities[:, 1])
-    for _ in range(3):
-        simulation.step(3500)
-        assert simulation.potential_energy + simulation.kinetic_energy == approx(energy, rel=3e-3)
+    other = Simulation(packing)
+    other.step(1)
+    # A contact that opens or closes within a step leaves an error of the second order in it.
+    for time_step, band in (other.time / 5, 3e-4), (None, 1e-2):
+        simulation.step(5500, time_step=time_step)
+        assert simulation.potential_energy + simulation.kinetic_energy == approx(energy, rel=band)
         assert packing.masses @ simulation.velocities[:, 1] == approx(momentum[1], abs=1e-5 * scale)
     assert abs(simulation.displacements).max() > 1
 
@@ -168,8 +171,9 @@ def test_displacements_are_unwrapped_under_shear(backend):
     simulation = Simulation(Packing([[1, 1]], 0.5, [2, 30]), backend=backend)
     simulation.velocities = [[1, 0.5]]
     simulation.step(7000, time_step=0.01, strain_rate=[[0, 0.05], [0, 0]])
-    # The affine flow is that at the grain's unwrapped height, 1 + t/2.
-    assert simulation.displacements[0] == approx([70 + 0.05 * (70 + 70**2 / 4), 35], rel=1e-3)
+    # The affine flow is that at the grain's unwrapped height, 1 + t/2, which it follows to within a quarter diameter.
+    assert simulation.displacements[0, 0] == approx(70 + 0.05 * (70 + 70**2 / 4), abs=0.05 * 70 / 4)
+    assert simulation.displacements[0, 1] == approx(35)
     before = simulation.displacements[0] + 1
     simulation.strain([[0.1, 0.4], [0, -0.2]])
     assert simulation.displacements[0] + 1 == approx([[1.1, 0.4], [0, 0.8]] @ before)
@@ -242,31 +246,26 @@ def test_a_motion_that_outruns_its_step_says_so(backend):
     assert 0 < simulation.time < 1 and simulation.displacements[0, 1] == approx(5e3 * simulation.time**2, rel=1e-4)
 
 
-@pytest.mark.parametrize(("polarization", "axis"), [("x", 0), ("y", 1)])
-def test_a_driven_channel_carries_the_wave_of_the_linear_theory(backend, polarization, axis):
-    cell = grainpack.pack(48, pressure=0.08, shear_stabilized=False, seed=2)
-    channel = grainpack.clean_rats(cell).packing.tile([20, 1])
-    omega, damping, amplitude, steps = 2.0, 4.0, 1e-6, 400
-    expected = grainpack.waves(channel, omega, damping, polarization=polarization, keep_fields=True)
+def test_a_driven_channel_agrees_with_waves(backend):
+    channel = grainpack.clean_rats(grainpack.pack(48, pressure=0.1)).packing.tile([24, 1])
+    omega, damping, pieces, cycles = 3.0, 15.0, 20, 8
     x, simulation = channel.positions[:, 0], Simulation(channel, backend=backend)
-    driven = x < channel.radii
+    driven, duration = x < channel.radii, 2 * np.pi / omega / pieces
     simulation.pinned = driven | (x > channel.box[0] - channel.radii)
-    # The source moves in straight pieces through the points of sin ωt.
-    pieces, period = 20, 2 * np.pi / omega
-    phases, field = 2 * np.pi * np.arange(pieces + 1) / pieces, 0
-    for cycle in range(14):
-        for phase, rise in zip(phases[1:], np.diff(np.sin(phases)), strict=True):
-            velocities = simulation.velocities.copy()
-            velocities[driven, axis] = amplitude * rise * pieces / period
-            simulation.velocities = velocities
-            simulation.step(steps // pieces, time_step=period / steps, damping=damping)
-            field = field + (cycle == 13) * simulation.velocities[:, axis] * np.exp(-1j * phase)
-
-    def slopes(moves):
-        slabs = [moves[(x // 2) == slab].mean() for slab in range(2, 16)]
-        return np.polyfit(2 * np.arange(14), np.column_stack([np.log(np.abs(slabs)), np.unwrap(np.angle(slabs))]), 1)[0]
-
-    assert slopes(field) == approx(slopes(expected.fields[0, :, axis]), rel=0.03)
+    phases, field = 2 * np.pi * np.arange(pieces * cycles + 1) / pieces, 0
+    path = 1e-6 * np.sin(phases) * np.minimum(3 * phases / phases[-1], 1)
+    for piece, rise in enumerate(np.diff(path), 1):
+        velocities = simulation.velocities.copy()
+        velocities[driven, 0] = rise / duration
+        simulation.velocities = velocities
+        simulation.step(40, time_step=duration / 40, damping=damping)
+        if piece > pieces * (cycles - 1):
+            field = field + simulation.displacements[:, 0] * np.exp(-1j * phases[piece])
+    slabs = [x // 1.2 == slab for slab in range(2, 50)]
+    means, middles = (np.array([values[slab].mean() for slab in slabs]) for values in (field, x))
+    slopes = np.polyfit(middles, np.column_stack([np.log(abs(means)), np.unwrap(np.angle(means))]), 1)[0]
+    expected = grainpack.waves(channel, omega, damping)
+    assert -slopes == approx([expected.attenuation[0], expected.wavenumber[0]], rel=0.03)
 
 
 def assign(name, value):

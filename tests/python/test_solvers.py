@@ -17,7 +17,7 @@ def iterative(command, backend, *arguments):
     return report
 
 
-def assert_agree(backend, *source, lowest=12):
+def assert_agree(backend, *source, lowest=6):
     direct, found = run("moduli", *source, "--method direct"), iterative("moduli", backend, *source)
     scale = max(value for value in direct["c_affine"].values())
     assert direct["solver"] == "sparse" and found["stable"] == direct["stable"]

@@ -10,7 +10,11 @@ use crate::error::Result;
 /// Few enough for sums in f32 to lose nothing. It is fixed, so the threads change no bit.
 const NODES_PER_TASK: usize = 256;
 /// A thread is not woken for fewer.
-const LEAST_TASKS: usize = 4;
+const LEAST_TASKS: usize = 2;
+/// With so many tasks for each thread, the bundles take turns, so that the cache has to hold only one.
+const PLENTY_OF_TASKS: usize = 8;
+/// The neighbours' rows are asked for so many blocks before they are needed. Waiting for them would take most of a step.
+const BLOCKS_AHEAD: usize = 24;
 
 pub(super) struct OnCpu {
     blocks: Blocks,
@@ -39,7 +43,9 @@ impl OnCpu {
             std::mem::swap(current, previous);
             [0, 1].map(|kind| std::array::from_fn(|lane| sums.iter().map(|sum| f64::from(sum[kind].0[lane])).sum()))
         };
-        self.iterates.par_iter_mut().map(|iterates| steps.iter().map(|&step| take(iterates, step)).collect()).collect()
+        let is_large = blocks.starts.len() >= PLENTY_OF_TASKS * NODES_PER_TASK * rayon::current_num_threads();
+        let bundles = self.iterates.par_iter_mut().with_min_len(if is_large { usize::MAX } else { 1 });
+        bundles.map(|iterates| steps.iter().map(|&step| take(iterates, step)).collect()).collect()
     }
 }
 
@@ -65,6 +71,14 @@ impl Recurrence for OnCpu {
 
     fn finish(&mut self) -> Result<Vec<Bundle>> {
         Ok(self.iterates.drain(..).map(|iterates| iterates.current).collect())
+    }
+}
+
+#[inline(always)]
+fn prefetch(_row: *const Lanes) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_row.cast());
     }
 }
 
@@ -107,7 +121,14 @@ impl<const MEASURES: bool> Task<'_, MEASURES> {
             let range = blocks.starts[node] as usize..blocks.starts[node + 1] as usize;
             let mut products = [Lanes::zeroed(); WIDTH];
             let products: &mut [S::f32s] = cast_slice_mut(&mut products);
+            let mut ahead = range.start + BLOCKS_AHEAD;
             for (&other, block) in blocks.nodes[range.clone()].iter().zip(&values[range]) {
+                if let Some(&later) = blocks.nodes.get(ahead) {
+                    for row in 0..WIDTH {
+                        prefetch(current.as_ptr().cast::<Lanes>().wrapping_add(later as usize * WIDTH + row));
+                    }
+                }
+                ahead += 1;
                 let others: &[S::f32s] = cast_slice(&current[other as usize]);
                 for column in 0..WIDTH {
                     for row in 0..WIDTH {
