@@ -87,11 +87,13 @@ class Packing:
 
     `positions` is N by d, `radii` has N values or one for all, and `box` has d sides. `walls` names axes, such as "x".
     `tilt` is xy, and in 3D also xz and yz, as lengths. `masses` gives each grain its own.
-    `springs` is (pairs, forces), the tangential forces of a frictional packing.
+    `springs` is (pairs, forces), the tangential forces of a frictional packing. `fixed_axes` has a flag for each side
+    that keeps its length when the others are brought to a pressure.
     The other arguments mean what they do in `pack` with a list of diameters.
 
     `target` is the pressure that it was landed on, as a keyword of `relax`, and `tolerance` the residual that it met.
-    `mass` is None among grains with their own, and `tangential_stiffness` is Kt, or None under Mindlin's law.
+    `mass` is None among grains with their own, and with `mass_by_volume` that of a grain of diameter 1.
+    `tangential_stiffness` is Kt, or None under Mindlin's law.
     After `load`, `reading` has each thing that was assumed, with its `value` and where that is `from`.
     """
 
@@ -141,6 +143,7 @@ class Packing:
         poisson_ratio: float | None = None,
         tilt: ArrayLike | None = None,
         springs: Springs | tuple[ArrayLike, ArrayLike] | None = None,
+        fixed_axes: ArrayLike | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -169,6 +172,8 @@ class Packing:
             poisson_ratio=poisson_ratio,
         )
         grains = _native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, model)
+        if fixed_axes is not None:
+            grains = grains.with_fixed_axes((_convert.shaped("fixed_axes", fixed_axes, (dim,), "b") > 0).tolist())
         self._take(grains if springs is None else _with_springs(grains, springs, dim), None)
 
     @classmethod
@@ -226,7 +231,7 @@ class Packing:
     def _arguments(self) -> dict[str, Any]:
         names = "positions", "radii", "box", "tilt", "walls", "law", "stiffness", "friction", "kt_ratio", "mindlin"
         masses = ("masses",) if self.mass is None else ("mass", "mass_by_volume")
-        return {name: getattr(self, name) for name in (*names, *masses, "springs")}
+        return {name: getattr(self, name) for name in (*names, *masses, "springs", "fixed_axes")}
 
     def to_dict(self) -> dict[str, Any]:
         """The arguments that make this packing again, as lists and numbers for `json.dump`."""
@@ -241,8 +246,10 @@ class Packing:
         if unknown := changes.keys() - {*kept, *_MASS, "density", "youngs_modulus", "poisson_ratio"}:
             raise InputError(f"{min(unknown)} cannot be replaced; give arguments of Packing")
         displaced = _MODEL if "youngs_modulus" in changes else set()
+        if changes.get("law", self.law) != self.law and not changes.keys() & {"stiffness", "youngs_modulus"}:
+            raise InputError("each law has its own unit of stiffness; give stiffness with the new law")
         if changes.keys() & {*_MASS, "density"}:
-            displaced = displaced | (_MASS if changes.keys() & {"masses", "density"} else {"masses"})
+            displaced = displaced | (_MASS if changes.keys() & {"mass", "masses", "density"} else {"masses"})
         if _convert.number("friction", changes.get("friction", 1)) == 0:
             displaced = displaced | {"springs"}
         arguments = {name: value for name, value in kept.items() if name not in displaced} | changes

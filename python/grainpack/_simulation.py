@@ -1,7 +1,7 @@
 """Grains on an engine, for protocols that no command has."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,11 @@ from ._settings import Backend
 
 @dataclass(frozen=True)
 class Balanced(Result):
-    """What `Simulation.relax` has certified: the largest net force on a free grain, over the mean force."""
+    """What `Simulation.relax` has certified.
+
+    `residual` is the largest net force, or torque over the radius, on a free grain. It is a share of the mean contact
+    force, or of the mean external force if that is more.
+    """
 
     steps: int
     residual: float
@@ -47,6 +51,9 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"<Simulation of {len(self)} grains in {self._shape[1]}D on the {self.backend.upper()}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Simulation cannot be copied or pickled; make another from its packing() and its arrays")
 
     def _array(self, name: str) -> NDArray[Any]:
         array: NDArray[Any] = self._running.read(name)[name]

@@ -61,7 +61,9 @@ class Adapter(Result):
     most_grains_3d: int
 
 
-def _column(cells: Sequence[str]) -> NDArray[Any]:
+def _column(name: str, cells: Sequence[str]) -> NDArray[Any]:
+    if name.endswith("_ok"):
+        return np.array([cell == "1" for cell in cells])
     try:
         return np.array([cell or "nan" for cell in cells], dtype=float)
     except ValueError:
@@ -72,7 +74,7 @@ def _table(file: str | None) -> Table | None:
     if file is None:
         return None
     with open(file, newline="", encoding="utf-8") as lines:
-        return {name: _column(cells) for name, *cells in zip(*csv.reader(lines), strict=True)}
+        return {name: _column(name, cells) for name, *cells in zip(*csv.reader(lines), strict=True)}
 
 
 def _conduct(study: object, shard: object, switches: list[bool], progress: Watcher, overrides: dict[str, Any]) -> Any:

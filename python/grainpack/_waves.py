@@ -1,9 +1,9 @@
 """Steady oscillations: sound in a channel, and the complex moduli."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _convert
 from ._convert import Complexes, Floats, Integers, Path
@@ -36,7 +36,7 @@ class Waves(Result):
     attenuation: Floats
     wavenumber: Floats
     speed: Floats
-    table: dict[str, Floats]
+    table: dict[str, NDArray[Any]]
     profiles: list[Profile]
     backbone: Integers
     warnings: list[str]
@@ -98,6 +98,7 @@ def waves(
         found = harmonic.waves(drive, options, files, listener)
     _convert.warn(found["warnings"])
     table = dict(zip(found.pop("columns"), found.pop("rows").T, strict=True))
+    table |= {name: column > 0 for name, column in table.items() if name.endswith("_ok")}
     headline = {name: table[name] for name in ("omega", "gamma", "attenuation", "wavenumber", "speed")}
     return Waves(**headline, table=table, profiles=[Profile(**it) for it in found.pop("profiles")], **found)
 

@@ -92,7 +92,7 @@ impl Stepper {
         self.stepping.steps
     }
 
-    /// Whether it holds a state, as it does not between an unload and a load that succeeds.
+    /// Whether it holds a state, as it does not after an unload, or a load or an anchor that has failed.
     pub fn is_loaded(&self) -> bool {
         !self.places.is_empty()
     }
@@ -109,7 +109,7 @@ impl Stepper {
         }
         self.odometer.iter_mut().for_each(|odometer| odometer.survey(&state.packing));
         let order = storage_order(&state.packing, self.stepping.skin);
-        self.places = inverse(&order);
+        self.places.clear();
         (self.age, self.has_external_forces) = (0, !state.forcing.external_forces.is_empty());
         let stored = state.permuted(&order);
         self.thickest_skin = thickest_skin(&state.packing);
@@ -117,9 +117,11 @@ impl Stepper {
         self.finisher = None;
         if self.stepping.finishing {
             self.finisher = Some(Finisher::new(stored));
-            return Ok(());
+        } else {
+            self.engine.load(stored, self.stepping.skin)?;
         }
-        self.engine.load(stored, self.stepping.skin)
+        self.places = inverse(&order);
+        Ok(())
     }
 
     pub fn snapshot(&mut self) -> Result<State> {
@@ -195,7 +197,8 @@ impl Stepper {
         let StepperState { skin, exact, .. } = self.stepping;
         let mut stored = vec![[0.0; 3]; nudges.len()];
         nudges.iter().zip(&self.places).for_each(|(&nudge, &place)| stored[place as usize] = nudge);
-        self.engine.anchor(&Anchoring { skin, nudges: &stored, map, exact }).map_err(|error| self.dated(error))
+        let anchored = self.engine.anchor(&Anchoring { skin, nudges: &stored, map, exact });
+        anchored.inspect_err(|_| self.places.clear()).map_err(|error| self.dated(error))
     }
 
     /// Keeps rounding well below the net forces of `thermo`, which must be the latest.

@@ -9,8 +9,6 @@ use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
 use crate::support::tracker::Tracker;
 
-/// An eigenvalue above minus this share of the largest is the rounding of a zero mode, on which F exerts no force.
-const ROUNDING: f64 = 1e-12;
 /// The error that may be left in the result, over its scale.
 const TOLERANCE: f64 = 1e-11;
 /// Conjugate gradients meet that tolerance for every mode above this share of the largest eigenvalue.
@@ -23,6 +21,8 @@ const NO_LIMIT: &str =
 pub(crate) struct Problem<'a> {
     pub matrix: &'a SparseMatrix,
     pub largest: f64,
+    /// An eigenvalue above minus this is that of a zero mode, on which F exerts no force.
+    pub zero: f64,
     pub forces: MatRef<'a, f64>,
     /// The size of what the result will be subtracted from.
     pub scale: f64,
@@ -40,7 +40,7 @@ impl Problem<'_> {
     }
 
     pub fn by_factor(&self, mut factor: Factor, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, .. }, shift) = (self, ROUNDING * self.largest);
+        let (Self { matrix, forces, .. }, shift) = (self, self.zero);
         tracker.report(0.0, 0)?;
         let is_stable = factor.try_definite(shift);
         if is_stable || factor.try_indefinite(shift) {
@@ -63,7 +63,7 @@ impl Problem<'_> {
     /// One more column relaxes a random displacement. Until it meets negative curvature, no step shrinks its residual along
     /// an unstable mode, so its convergence shows that there is none.
     pub fn by_iteration(&self, mut polynomial: Polynomial, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, largest, scale }, mut sign) = (self, random_signs(2));
+        let (Self { matrix, forces, largest, zero, scale }, mut sign) = (self, random_signs(2));
         let probe = matrix.times(Mat::from_fn(matrix.size(), 1, |_, _| sign()).as_ref());
         let goal = (TOLERANCE * scale * SOFTEST * largest).sqrt();
         let mut descents: Vec<Descent> = forces.col_iter().map(|force| Descent::new(force, goal)).collect();
@@ -71,7 +71,7 @@ impl Problem<'_> {
         let shortfall = |descents: &[Descent]| descents.iter().map(Descent::shortfall).fold(1.0, f64::max);
         let first_shortfall = shortfall(&descents);
         for _ in 0..MOST_ITERATIONS {
-            let is_stable = descents.iter().all(|descent| descent.least_curvature > -ROUNDING * largest);
+            let is_stable = descents.iter().all(|descent| descent.least_curvature > -zero);
             descents.truncate(forces.ncols() + usize::from(is_stable));
             tracker.report(1.0 - shortfall(&descents).ln() / first_shortfall.ln(), polynomial.steps)?;
             let mut open: Vec<&mut Descent> = descents.iter_mut().filter(|it| it.shortfall() > 1.0).collect();

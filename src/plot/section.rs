@@ -1,7 +1,7 @@
 //! Pictures in the xy-plane, of a 2D packing or of a slice through a 3D one: grains, force chains and modes.
 
 use super::axes::{Frame, Key, Scale, can_show};
-use super::colours::{self, INK};
+use super::colours::{self, INK, WHITE};
 use super::grains::{Paint, headline};
 use super::text::number;
 use super::{Axes, Figure, Mark};
@@ -220,13 +220,18 @@ impl<'a> Section<'a> {
         };
         let gain = spacing / (quantile(0.9) / 1.2).max(quantile(1.0) / 5.0).max(f64::MIN_POSITIVE);
         let (mut marks, width) = (self.discs(paint), (0.075 * spacing * self.zoom).min(2.0) as f32);
+        let is_on_colours = paint.series.is_some();
         for [x, y, along_x, along_y] in arrows {
             let [along_x, along_y] = [along_x * gain, along_y * gain];
             let (tip, head) = ([x + along_x, y + along_y], (0.3 * spacing / along_x.hypot(along_y)).min(0.35));
             let barb =
                 |side: f64| [tip[0] - head * (along_x + side * along_y), tip[1] - head * (along_y - side * along_x)];
-            let line = |from| Mark::Line { ends: [from, tip].map(|end| self.frame.place(end)), width, colour: INK };
-            marks.extend([[x, y], barb(0.45), barb(-0.45)].map(line));
+            let strokes = [[x, y], barb(0.45), barb(-0.45)].map(|from| [from, tip].map(|end| self.frame.place(end)));
+            // Without a rim, an arrow would be lost on dark grains.
+            let rim = is_on_colours.then_some((WHITE, 2.4 * width));
+            for (colour, width) in rim.into_iter().chain([(INK, width)]) {
+                marks.extend(strokes.map(|ends| Mark::Line { ends, width, colour }));
+            }
         }
         self.finish(marks, &paint.key, &own_title, title)
     }

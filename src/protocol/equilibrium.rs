@@ -36,6 +36,20 @@ impl<'a> Equilibrium<'a> {
         Self { balance, forcing, bearers, mean_external_force: sum / f64::from(count.max(1)) / balance.units.force() }
     }
 
+    /// About what a contact bears of the external forces: those on a column of grains across the box, in reduced units.
+    pub fn external_load(&self) -> Option<f64> {
+        let column = (self.forcing.external_forces.len() as f64).powf((self.balance.units.dim as f64).recip());
+        (self.mean_external_force > 0.0).then_some(column * self.mean_external_force)
+    }
+
+    fn scale_and_tolerance_at(&self, thermo: &Thermo) -> (f64, f64) {
+        self.scale_and_tolerance(
+            thermo.force_sum / thermo.contacts.max(1.0),
+            thermo.strain(),
+            thermo.space.longest_side(),
+        )
+    }
+
     /// The force that residuals are shares of, and the share that is allowed. All in reduced units.
     fn scale_and_tolerance(&self, mean_force: f64, strain: f64, longest_side: f64) -> (f64, f64) {
         let rounding = ROUNDING * longest_side * self.bearers.stiffness(strain.max(LEAST_STRAIN));
@@ -50,14 +64,17 @@ impl Goal for Equilibrium<'_> {
     }
 
     fn assess(&self, thermo: &Thermo, _: u64) -> Result<Assessment> {
-        let mean_force = thermo.force_sum / thermo.contacts.max(1.0);
-        let (scale, tolerance) = self.scale_and_tolerance(mean_force, thermo.strain(), thermo.space.longest_side());
-        let is_balanced = thermo.largest_force.max(thermo.largest_torque) < FINISHED_RESIDUAL * tolerance * scale;
+        let tolerance = self.scale_and_tolerance_at(thermo).1;
+        let is_balanced = self.residual(thermo) < FINISHED_RESIDUAL * tolerance;
         Ok(Assessment {
             tolerance,
             looks_reached: is_balanced && self.conditions().miss(thermo) < FINISHED_MISS,
             stretch: None,
         })
+    }
+
+    fn residual(&self, thermo: &Thermo) -> f64 {
+        thermo.largest_force.max(thermo.largest_torque) / self.scale_and_tolerance_at(thermo).0
     }
 
     /// The residuals of its summary are those of the free grains.

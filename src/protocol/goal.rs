@@ -26,6 +26,11 @@ pub(crate) trait Goal: Send + Sync {
     /// The engine's view, after every batch. An error ends the run.
     fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment>;
 
+    /// What that view holds against the tolerance.
+    fn residual(&self, thermo: &Thermo) -> f64 {
+        thermo.residual()
+    }
+
     /// The test in f64, on the very numbers that are saved.
     fn certify(&self, packing: Packing) -> Result<Finding>;
 }

@@ -19,6 +19,8 @@ pub(crate) struct Plan {
     pub dashpots: Dashpots,
     /// The strain that sizes the time step and the damping in a fixed box.
     pub(super) usual_strain: f64,
+    /// If it is set, that strain follows the contacts' own, down to this.
+    pub(super) least_strain: Option<f64>,
     pub(super) bearers: Bearers,
     pub(super) bearer_mass: f64,
     /// k_n between the smallest grains over that between bearers, at one strain.
@@ -41,6 +43,17 @@ impl Plan {
         Self { conditions, usual_strain: strain, ..self }
     }
 
+    /// For grains that come to bear about this force, and may first fall under it. In a gas of stiff grains, dynamics that
+    /// suit their present overlaps would take millions of steps over that.
+    pub fn bearing(self, force: f64) -> Self {
+        let least = (force / self.bearers.stiffness(1.0)).powf(self.model.law.exponent().recip()).min(USUAL_OVERLAP);
+        Self { least_strain: Some(least), ..self }
+    }
+
+    pub(super) fn follow(&mut self, strain: f64) {
+        self.usual_strain = self.least_strain.map_or(self.usual_strain, |least| strain.clamp(least, USUAL_OVERLAP));
+    }
+
     /// For a run whose path is its result.
     pub fn without_stand_ins(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
         let Packing { space, model, radii, .. } = &state.packing;
@@ -51,6 +64,7 @@ impl Plan {
             conditions,
             dashpots,
             usual_strain: USUAL_OVERLAP,
+            least_strain: None,
             bearers,
             stiffness_spread: model.law.stiffness(ContactGeometry::pair(smallest, smallest, 0.0))
                 / bearers.stiffness(1.0),

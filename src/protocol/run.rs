@@ -108,7 +108,7 @@ impl<'a> Run<'a> {
             phase: self.schedule.phase(),
             steps,
             pressure_ratio: self.plan.conditions.pressure_ratio(&thermo),
-            residual: thermo.residual(),
+            residual: goal.residual(&thermo),
             tolerance: assessment.tolerance,
             increment: None,
         };
@@ -129,6 +129,7 @@ impl<'a> Run<'a> {
             self.stepper.load(state)?;
         }
         self.watch.check(&self.plan, &thermo, &progress)?;
+        self.plan.follow(thermo.strain());
         if let Action::Scale(scale) = self.schedule.decide(&self.plan, &thermo) {
             self.stepper.stretch(self.plan.conditions.free_axes.map(|free| if free { scale } else { 1.0 }).into())?;
         }

@@ -10,7 +10,7 @@ use super::calls::{computed, interruptible, raised};
 use super::results::{Results, points_of};
 use super::values;
 use crate::model::contact::customary_diameter;
-use crate::model::space::name_axes;
+use crate::model::space::{name_axes, padded};
 use crate::{CleanOptions, Config, Contact, Grading, Packing, Record, Space, Tangential, Target};
 
 #[pyclass(frozen, module = "grainpack._native")]
@@ -56,17 +56,24 @@ impl Grains {
 
     /// With the rules of the packing that it was made from, and if their grains are the same, with its claims too.
     fn descended_from(&self, parent: &Self, keeps_model: bool) -> Self {
-        let Record { mut packing, mass, mass_by_volume, own_masses, .. } = Record::clone(&self.0);
+        let Record { mut packing, mass, mass_by_volume, own_masses, fixed_axes, .. } = Record::clone(&self.0);
         if keeps_model {
             // A ratio would not give Kt back to the last bit.
             packing.model = parent.0.packing.model;
         }
-        let mut record =
-            if packing == parent.0.packing { Record::clone(&parent.0) } else { parent.0.with_packing(packing) };
+        let mut record = if packing == parent.0.packing && fixed_axes == parent.0.fixed_axes {
+            Record::clone(&parent.0)
+        } else {
+            parent.0.with_packing(packing)
+        };
         if record.packing.model.friction.is_some() != parent.0.packing.model.friction.is_some() {
             record.min_contacts = None;
         }
-        Self(Arc::new(Record { mass, mass_by_volume, own_masses, ..record }))
+        Self(Arc::new(Record { mass, mass_by_volume, own_masses, fixed_axes, ..record }))
+    }
+
+    fn with_fixed_axes(&self, fixed_axes: Vec<bool>) -> Self {
+        Self(Arc::new(Record { fixed_axes: padded(&fixed_axes), ..Record::clone(&self.0) }))
     }
 
     /// With `min_contacts` as its rule for rattlers.

@@ -18,7 +18,7 @@ use crate::support::memory;
 use crate::support::tracker::{Tracker, tracked};
 
 /// An |ω²| up to this share of the largest counts as zero.
-const ZERO: f64 = 1e-9;
+pub(super) const ZERO: f64 = 1e-9;
 /// Measured, for each bundle of vectors; see [`Vibrations::solve_by_either`].
 const CROSSOVER: f64 = 8.0;
 const INSTEAD: &str = "use `lowest` or `density_of_states`, which need no dense matrix";

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use faer::Mat;
 use nalgebra::DMatrix;
 
+use super::modes::ZERO;
 use super::solver::{Solved, Sorted};
 use super::terms::{Term, Terms};
 use super::{SolverOptions, Vibrations};
@@ -21,6 +22,9 @@ use crate::support::tracker::{Tracker, tracked};
 
 /// The independent strains, in Voigt's order.
 const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]];
+/// Over the largest eigenvalue, what is left of a zero mode. Frictional packings are balanced less closely, which shows in
+/// the modes of grains that can roll, so there the limit is that of the modes.
+const ROUNDING: f64 = 1e-12;
 /// Measured; see [`Vibrations::solve_by_either`].
 const CROSSOVER: f64 = 32.0;
 
@@ -238,7 +242,8 @@ impl Vibrations {
         let sorted_forces =
             Mat::from_fn(forces.nrows(), forces.ncols(), |row, column| forces[(sorted.source_row(row), column)]);
         drop(forces);
-        let problem = Problem { matrix, largest: *largest, forces: sorted_forces.as_ref(), scale };
+        let zero = largest * if self.backbone.model.friction.is_some() { ZERO } else { ROUNDING };
+        let problem = Problem { matrix, largest: *largest, zero, forces: sorted_forces.as_ref(), scale };
         let direct = || problem.by_factor(Factor::new(matrix, problem.bytes() / 2.0)?, tracker);
         let iterative = |processor: Processor| {
             let bytes = problem.bytes() + processor.bytes(matrix, 1);

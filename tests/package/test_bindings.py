@@ -39,11 +39,12 @@ def test_a_packing_tells_its_model_and_is_made_again_from_it(rough):
 def test_replace_changes_what_it_is_told(rough):
     heavier = rough.replace(masses=np.arange(1, 41))
     assert (heavier.mass, heavier.masses[-1], heavier.target) == (None, 40, rough.target)
-    assert heavier.replace(mass=3).masses[-1] == 3
+    assert heavier.replace(mass=3).masses[-1] == rough.replace(density=5).replace(mass=3).masses[-1] == 3
     smooth, stiff = rough.replace(friction=0), rough.replace(youngs_modulus=150, poisson_ratio=0.5)
     assert (smooth.kt_ratio, len(smooth.springs.pairs), smooth.target) == (None, 0, None)
     assert (stiff.stiffness, stiff.mindlin, stiff.walls) == (approx(100), True, "x")
     for changes, cause in [
+        ({"law": "hooke"}, "stiffness"),
         ({"radius": 1}, "radius cannot"),
         ({"positions": rough.positions[:9], "radii": 0.5}, "springs"),
         ({"springs": ([[0, 40]], [[0, 1]])}, "two of the 40"),

@@ -1,5 +1,6 @@
 """`Simulation` on both engines, against closed forms, conservation laws and the commands' own calls."""
 
+import copy
 import json
 import os
 import signal
@@ -337,3 +338,27 @@ def test_what_cannot_act_is_refused():
     simulation.external_forces = with_first(1)
     with pytest.raises(InputError, match="nothing holds"):
         simulation.relax()
+    with pytest.raises(TypeError, match="copied"):
+        copy.copy(simulation)
+    lone = Simulation(Packing([[1, 1]], 0.5, [3, 3]))
+    with pytest.raises(NotConvergedError, match="more grains"):
+        lone.relax(pressure=0.01)
+    assert lone.packing().box.tolist() == [3, 3]
+
+
+def test_glass_beads_fall_under_real_gravity(backend):
+    glass = {"youngs_modulus": 70e9, "poisson_ratio": 0.2, "density": 2500, "friction": 0.3}
+    beads = Packing([[2e-3, 2e-3, 1.5e-3], [2e-3, 2e-3, 4e-3]], 5e-4, [4e-3, 4e-3, 2e-2], walls="z", **glass)
+    simulation = Simulation(beads, backend=backend)
+    simulation.external_forces = np.outer(beads.masses, [0, 0, -9.81])
+    simulation.relax(max_steps=200_000)
+    assert simulation.wall_forces[2, 0] == approx(9.81 * beads.masses.sum(), rel=1e-4)
+
+
+def test_springs_beyond_a_lower_friction_slip_and_a_fixed_side_stays(backend):
+    packing = jammed("rough discs").replace(friction=0.1, fixed_axes=[True, False])
+    with pytest.warns(grainpack.GrainpackWarning, match="slipped"):
+        simulation = Simulation(packing, backend=backend)
+    assert simulation.stress == approx(grainpack.stress(simulation.packing()), abs=1e-5)
+    simulation.relax(pressure=0.03)
+    assert simulation.packing().box[0] == packing.box[0] and simulation.packing().box[1] < packing.box[1]

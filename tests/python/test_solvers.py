@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import DATA, each_engine, needs_data, run, start, write_table
+from conftest import DATA, ROOT, each_engine, needs_data, run, start, write_table
 from pytest import approx
 from test_vibration import SPACING, lattice_spectrum
 
@@ -127,3 +127,12 @@ def test_the_moduli_of_jax_md(backend):
 )
 def test_granmas_packings(backend, name):
     assert_agree(backend, DATA / f"granma/{name}.mat", "--unstressed", "--walls x" if "walls" in name else "")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_rolling_grains_of_a_sand_make_no_saddle(seed):
+    glass = "--youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --friction 0.1 --virial-pressure 1e6"
+    file = run(f"pack -n 300 --dim 3 --seed {seed} --sieve", ROOT / "assets/glass.csv", glass)["file"]
+    modes = run("modes", file)
+    assert modes["n_zero"] > 3 and modes["n_negative"] == 0
+    assert run("moduli", file)["stable"] and iterative("moduli", "cpu", file)["stable"]

@@ -177,3 +177,14 @@ def test_the_matlab_wrapper():
     assert (rows, columns, grains) == (2400, 2, 1200)
     refused = "try; waves('x', 1, 1, struct('walls', 'x; ls')); catch failure; disp(failure.identifier); end"
     assert octave(refused) == "grainpack:input\n"
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_transverse_wave_is_not_mistaken_for_the_longitudinal_one_that_it_feeds(seed):
+    cell = run(f"pack -n 400 --pressure 0.05 --shear-stabilized --seed {seed}")["file"]
+    run("tile", cell, "60x1 -o channel.mat")
+    (wave,) = run("waves channel.mat --omega 0.3 --damping 20 --polarization y")["results"]
+    moduli = run("moduli", cell, "--omega 0.3 --damping 20")
+    density = 400 / np.prod(recompute(cell).box)
+    shear = complex(moduli["complex"][0]["shear_storage"], moduli["complex"][0]["shear_loss"])
+    assert wave["speed_ok"] and wave["wavenumber"] == approx((0.3 * np.sqrt(density / shear)).real, rel=0.15)

@@ -63,8 +63,8 @@ pub struct Simulation {
     role: Role,
     /// Without that of a leap which is under way.
     time: f64,
-    /// Why the engine no longer holds the state.
-    loss: Option<String>,
+    /// Whether the device has failed, or has refused a state that it held.
+    is_lost: bool,
 }
 
 /// What the state on the engine is ready for. A change between the two loads it again.
@@ -131,10 +131,15 @@ impl Simulation {
         require_unit("mass", record.mass)?;
         let (SimulationOptions { backend, adapter, threads }, friction) =
             (options.clone(), record.packing.model.friction.is_some());
-        let engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
+        let mut engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
         let mut record = record.clone();
         record.packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
-        engine.pool.install(|| setting::require_sound(&record.packing))?;
+        let slipped = engine.pool.install(|| setting::admit(&mut record.packing))?;
+        if slipped > 0 {
+            engine
+                .warnings
+                .push(format!("{slipped} tangential forces are more than their contacts can hold, and have slipped"));
+        }
         let (frame, start) = (frame_of(&record), record.packing.positions.clone());
         let movement = Movement::of(&Rates::default(), &frame.units, &record.packing.radii);
         let contents =
@@ -145,7 +150,7 @@ impl Simulation {
             forcing: Forcing::default(),
             is_fetched: true,
             time: 0.0,
-            loss: None,
+            is_lost: false,
             engine,
             record,
             frame,
@@ -159,7 +164,7 @@ impl Simulation {
         self.engine.backend
     }
 
-    /// Doubts about that choice, which the user should see.
+    /// Doubts about that choice or about the packing, which the user should see.
     pub fn warnings(&self) -> &[String] {
         &self.engine.warnings
     }
@@ -169,9 +174,13 @@ impl Simulation {
     }
 
     fn on_engine<T: Send>(&mut self, work: impl FnOnce(&mut Stepper) -> Result<T> + Send) -> Result<T> {
-        if let Some(loss) = &self.loss {
-            return Err(Error::Device(format!("the state has been lost ({loss}); make a new simulation")));
+        if self.is_lost || !self.engine.stepper.is_loaded() {
+            return Err(Error::Device("the last failure has taken the state with it; make a new simulation".into()));
         }
+        self.in_pool(work)
+    }
+
+    fn in_pool<T: Send>(&mut self, work: impl FnOnce(&mut Stepper) -> Result<T> + Send) -> Result<T> {
         let Opened { stepper, pool, .. } = &mut self.engine;
         if self.record.packing.len() <= MOST_GRAINS_INLINE { work(stepper) } else { pool.install(|| work(stepper)) }
     }
@@ -197,9 +206,7 @@ impl Simulation {
     }
 
     fn go_back_to(&mut self, contents: Contents) {
-        if let Err(failure) = self.load(contents, false) {
-            self.loss = Some(failure.to_string());
-        }
+        self.is_lost = self.load(contents, false).is_err();
     }
 
     fn load(&mut self, Contents { record, forcing, movement, unwrapped }: Contents, to_relax: bool) -> Result<()> {
@@ -216,7 +223,7 @@ impl Simulation {
         state.forcing = Forcing { pinned: forcing.pinned.clone(), external_forces };
         let space = state.packing.space;
         self.end_leap();
-        self.on_engine(|stepper| {
+        self.in_pool(|stepper| {
             stepper.stepping = StepperState { skin: stepper.stepping.skin, exact: true, ..StepperState::FRESH };
             stepper.load(state)?;
             stepper.follow(space, unwrapped.into_iter().map(|position| position / units.length).collect());

@@ -92,6 +92,7 @@ impl Rest {
     ) -> Result<(Plan, Schedule)> {
         let plan =
             self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
+        let plan = goal.external_load().map_or(plan, |load| plan.bearing(load));
         let follows =
             |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
         let schedule = match self.last.filter(follows) {
@@ -123,10 +124,8 @@ impl Simulation {
         {
             Ok(reached) => reached,
             Err(failure) => {
-                let is_intact = matches!(&failure, Error::Cancelled { .. })
-                    || (matches!(&failure, Error::NotConverged { .. })
-                        && self.engine.stepper.is_loaded()
-                        && self.fetch().is_ok());
+                let is_intact =
+                    self.engine.stepper.is_loaded() && !matches!(failure, Error::Device(_)) && self.fetch().is_ok();
                 if !is_intact {
                     self.go_back_to(before);
                 }
@@ -220,7 +219,14 @@ impl Simulation {
                 pool.install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()));
             let steps = run.stepper.steps() - first_step;
             let (progress, finding) = batch.map_err(|failure| match failure {
+                Error::NotConverged { reason, .. } if goal.external_load().is_some() => {
+                    let cause = reason.split("; ").next().unwrap_or_default();
+                    Error::NotConverged { steps, reason: format!("{cause}; see that the grains can bear the external forces, and settle them by damped steps first") }
+                }
                 Error::NotConverged { reason, .. } => Error::NotConverged { steps, reason },
+                Error::Input(_) if balance.target.is_some() => {
+                    Error::NotConverged { steps, reason: "the box shrinks below the size of a grain; use more grains".into() }
+                }
                 other => other,
             })?;
             let progress = Progress { steps, ..progress };

@@ -3,22 +3,33 @@
 use super::{Movement, Role, Simulation};
 use crate::error::{Result, require, require_unit};
 use crate::model::network::Network;
-use crate::model::packing::Packing;
+use crate::model::packing::{Packing, Spring};
 use crate::model::record::Record;
 use crate::model::space::{AXIS_NAMES, Vector};
 
 /// A speed or a force of so many times the grains' own unit is a mistake of units, and its square would strain f32.
 const FARTHEST: f64 = 1e6;
+/// Over the mean force. Less is the rounding of an engine.
+const NOTICEABLE_SLIP: f64 = 1e-6;
 
-/// Refuses what no engine could step.
-pub(super) fn require_sound(packing: &Packing) -> Result<()> {
+/// Refuses what no engine could step, and leaves each spring what its contact can hold. Returns how many lose by that.
+pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
     for axis in packing.space.wall_axes() {
         let side = packing.space.width(axis);
         let stray = packing.positions.iter().position(|position| !(-side..=2.0 * side).contains(&position[axis]));
         let (grain, name) = (stray.unwrap_or(0) + 1, AXIS_NAMES[axis]);
         require!(stray.is_none(), "grain {grain} (counted from 1) lies far beyond the walls in {name}; check the box");
     }
-    Network::of(packing).map(drop)
+    let network = Network::of(packing)?;
+    let (admitted, slack) = (network.admissible_springs(), NOTICEABLE_SLIP * network.mean_force());
+    let kept = |spring: &Spring| {
+        admitted.binary_search_by_key(&spring.key(), Spring::key).map_or(Vector::zeros(), |at| admitted[at].force)
+    };
+    let slipped = packing.springs.iter().filter(|spring| (spring.force - kept(spring)).norm() > slack).count();
+    if slipped > 0 {
+        packing.springs = admitted;
+    }
+    Ok(slipped)
 }
 
 /// The record with other centres or radii, and no claim about them.
@@ -26,10 +37,7 @@ fn rearranged(record: &Record, positions: &[[f64; 3]], radii: &[f64]) -> Result<
     let Packing { space, model, springs, .. } = &record.packing;
     let mut packing = Packing { springs: springs.clone(), ..Packing::new(*space, positions, radii, *model)? };
     packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
-    require_sound(&packing)?;
-    if !springs.is_empty() {
-        packing.springs = Network::of(&packing)?.admissible_springs();
-    }
+    admit(&mut packing)?;
     Ok(record.with_packing(packing))
 }
 

@@ -152,7 +152,7 @@ impl Simulation {
                 Error::NotConverged { steps, reason: format!("{reason}; a shorter time_step may be stable") }
             }
             other => {
-                self.loss.get_or_insert(other.to_string());
+                self.is_lost = true;
                 other
             }
         })
@@ -181,8 +181,7 @@ impl Simulation {
             let ends_batch = steps_since_load.is_multiple_of(BATCH);
             steps -= u64::from(batch);
             if is_due_for_load {
-                let outcome = self.on_engine(|stepper| stepper.unload().and_then(|state| stepper.load(state)));
-                outcome.inspect_err(|failure| self.loss = Some(failure.to_string()))?;
+                self.on_engine(|stepper| stepper.unload().and_then(|state| stepper.load(state)))?;
             }
             let strain = self.on_engine(|stepper| {
                 if !ends_batch {

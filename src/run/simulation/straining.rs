@@ -81,6 +81,6 @@ impl Simulation {
             rest.is_strained = true;
         }
         let outcome = self.on_engine(|stepper| strain_affinely(stepper, map, &[], has_friction));
-        outcome.inspect_err(|failure| self.loss = Some(failure.to_string()))
+        outcome.inspect_err(|_| self.is_lost = true)
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use faer::c64;
 
-use super::profile::{Fitted, Line, Profile, fit};
+use super::profile::{Fitted, Line, Profile, Sample, fit};
 use super::{ABSORBER, Channel, FarEnd};
 use crate::model::space::Vector;
 use crate::support::number::printf_g;
@@ -113,11 +113,16 @@ impl Channel<'_> {
         let (vibrations, model) = (self.vibrations, &self.vibrations.backbone.model);
         let (diameter, mass) = (vibrations.mean_diameter, vibrations.mean_mass);
         let grains = || self.points.iter().map(|point| point.x).zip(field.chunks(vibrations.freedoms_per_grain()));
-        let fitted = fit(grains().map(|(x, moved)| (x, moved[self.axis()])).collect(), diameter, self.clear_length());
+        let dim = vibrations.backbone.space.dim;
+        let sample = |(x, moved): (f64, &[c64])| {
+            let across = [1, 2].map(|turn| if turn < dim { moved[(self.axis() + turn) % dim] } else { c64::ZERO });
+            Sample { x, along: moved[self.axis()], across }
+        };
+        let fitted = fit(grains().map(sample).collect(), diameter, self.clear_length());
         let xs = &fitted.profile.x[fitted.slabs.clone()];
         let [fit_from, fit_to] = [xs.first(), xs.last()].map(|x| x.copied().unwrap_or(f64::NAN));
         let orbits: Vec<[f64; 2]> = (grains().filter(|(x, _)| (fit_from..=fit_to).contains(x)))
-            .map(|(_, moved)| ellipse(&moved[..vibrations.backbone.space.dim], self.axis()))
+            .map(|(_, moved)| ellipse(&moved[..dim], self.axis()))
             .collect();
         let mean = |kind: usize| orbits.iter().map(|orbit| orbit[kind]).sum::<f64>() / orbits.len() as f64;
         let doubts = self.doubts(&fitted);

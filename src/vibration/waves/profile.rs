@@ -9,7 +9,8 @@ use faer::c64;
 const MARGIN: usize = 2;
 /// The amplitude at which rounding may begin to show.
 const FLOOR: f64 = 1e-10;
-/// The wave is lost where this many slabs in a row have a mean under two of its standard errors.
+/// The wave is lost where this many slabs in a row have a mean under two of its standard errors, or under the mean across
+/// it. The second happens when a transverse wave has fed a longitudinal one, which outlasts it.
 const LOST_SLABS: usize = 5;
 const FEWEST_SLABS: usize = 6;
 
@@ -69,30 +70,41 @@ pub(super) struct Fitted {
     pub phase: Line,
 }
 
-/// `samples` are x and u. Slabs beyond `clear_length` are left out of the fits.
-pub(super) fn fit(mut samples: Vec<(f64, c64)>, thickness: f64, clear_length: f64) -> Fitted {
-    samples.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
-    let place = |sample: &(f64, c64)| (sample.0 / thickness) as usize;
-    let slabs: Vec<&[(f64, c64)]> = samples.chunk_by(|first, second| place(first) == place(second)).collect();
+/// One grain.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub x: f64,
+    /// u along the polarization.
+    pub along: c64,
+    /// Its other components.
+    pub across: [c64; 2],
+}
+
+/// Slabs beyond `clear_length` are left out of the fits.
+pub(super) fn fit(mut samples: Vec<Sample>, thickness: f64, clear_length: f64) -> Fitted {
+    samples.sort_unstable_by(|first, second| first.x.total_cmp(&second.x));
+    let place = |sample: &Sample| (sample.x / thickness) as usize;
+    let slabs: Vec<&[Sample]> = samples.chunk_by(|first, second| place(first) == place(second)).collect();
     let rough = fit_slabs(&slabs, c64::ZERO, clear_length);
     // The wave changes within a slab, by as much as its grains happen to be spread. The second pass takes that out.
     let growth = c64::new(rough.decay.slope, rough.phase.slope);
     if growth.is_finite() { fit_slabs(&slabs, growth, clear_length) } else { rough }
 }
 
-fn fit_slabs(slabs: &[&[(f64, c64)]], growth: c64, clear_length: f64) -> Fitted {
+fn fit_slabs(slabs: &[&[Sample]], growth: c64, clear_length: f64) -> Fitted {
     let (mut profile, mut is_lost) = (Profile::default(), Vec::new());
     for slab in slabs {
         let count = slab.len() as f64;
-        let x = slab.iter().map(|sample| sample.0).sum::<f64>() / count;
-        let values = slab.iter().map(|&(own, moved)| moved * (growth * (x - own)).exp());
+        let x = slab.iter().map(|sample| sample.x).sum::<f64>() / count;
+        let values = slab.iter().map(|sample| sample.along * (growth * (x - sample.x)).exp());
         let mean = values.clone().sum::<c64>() / count;
         let variance = values.map(|value| (value - mean).norm_sqr()).sum::<f64>() / count;
         let last = profile.phase.last().copied().unwrap_or(0.0);
         profile.x.push(x);
         profile.amplitude.push(mean.norm());
         profile.phase.push(last + (mean.arg() - last + PI).rem_euclid(TAU) - PI);
-        is_lost.push(mean.norm_sqr() < 4.0 * variance / count);
+        let across = [0, 1].map(|axis| (slab.iter().map(|sample| sample.across[axis]).sum::<c64>() / count).norm_sqr());
+        is_lost.push(mean.norm_sqr() < (4.0 * variance / count).max(across[0] + across[1]));
     }
     let ends = [
         Some(profile.x.partition_point(|&x| x < clear_length).min(slabs.len().saturating_sub(MARGIN))),
