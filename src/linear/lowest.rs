@@ -18,6 +18,8 @@ const TOLERANCE: f64 = 1e-9;
 const FIRST_SHIFT: f64 = 1e-8;
 /// The basis is cut back to one block when it has grown to this many.
 const BLOCKS: usize = 5;
+/// New vectors that are this independent are orthogonal to 1e-11 after one round.
+const ONE_ROUND: f64 = 1e-5;
 const MOST_ITERATIONS: usize = 600;
 
 pub(crate) fn block_size(count: usize) -> usize {
@@ -153,8 +155,13 @@ impl Basis {
         // The second round removes what rounding left of the first.
         for _ in 0..2 {
             let overlaps = self.current().transpose() * &new;
+            let removed: Vec<f64> = overlaps.col_iter().map(|column| column.squared_norm_l2()).collect();
             matmul(new.as_mut(), Accum::Add, self.current(), overlaps, -1.0, Par::rayon(0));
-            new = orthonormalised(&new)?;
+            let independence;
+            (new, independence) = orthonormalised(&new, &removed)?;
+            if independence > ONE_ROUND {
+                break;
+            }
         }
         let (first, added) = (self.used, new.ncols());
         self.vectors.subcols_mut(first, added).copy_from(&new);
@@ -167,7 +174,10 @@ impl Basis {
 }
 
 /// An orthonormal basis of the columns' span, without the directions that rounding cannot resolve.
-fn orthonormalised(columns: &Mat<f64>) -> Result<Mat<f64>> {
+///
+/// It comes with the inverse of the most by which rounding has been magnified, here and in taking these squared lengths
+/// off the columns.
+fn orthonormalised(columns: &Mat<f64>, removed: &[f64]) -> Result<(Mat<f64>, f64)> {
     let gram = columns.transpose() * columns;
     let count = gram.ncols();
     let scales: Vec<f64> =
@@ -177,8 +187,9 @@ fn orthonormalised(columns: &Mat<f64>) -> Result<Mat<f64>> {
         cosines.self_adjoint_eigen(Side::Lower).map_err(|_| unconverged(0, "the sparse eigensolver broke down"))?;
     let weights = eigen.S().column_vector();
     let kept: Vec<usize> = (0..count).filter(|&column| weights[column] > 1e-13 * weights[count - 1]).collect();
-    Ok(columns
-        * Mat::from_fn(count, kept.len(), |row, column| {
-            scales[row] * eigen.U()[(row, kept[column])] / weights[kept[column]].sqrt()
-        }))
+    let mixing = Mat::from_fn(count, kept.len(), |row, column| {
+        scales[row] * eigen.U()[(row, kept[column])] / weights[kept[column]].sqrt()
+    });
+    let shrinking = removed.iter().zip(&scales).map(|(square, scale)| square * scale * scale).fold(1.0, f64::max);
+    Ok((columns * mixing, weights.iter().copied().fold(1.0, f64::min) / shrinking))
 }

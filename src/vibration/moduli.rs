@@ -26,7 +26,7 @@ const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]
 /// the modes of grains that can roll, so there the limit is that of the modes.
 const ROUNDING: f64 = 1e-12;
 /// Measured; see [`Vibrations::solve_by_either`].
-const CROSSOVER: f64 = 32.0;
+const CROSSOVER: f64 = 45.0;
 
 /// A tensor C_abcd, symmetric in a and b, in c and d, and between the two pairs.
 #[derive(Clone, Debug, PartialEq)]
