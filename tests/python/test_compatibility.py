@@ -16,7 +16,7 @@ def samples(version, in_scratch_folder):
 
 
 def each_version_of(sample):
-    versions = sorted(path.parent for path in ROOT.glob(f"tests/formats/*/{sample}"))
+    versions = sorted(folder for folder in ROOT.glob("tests/formats/*") if (folder / sample).exists())
     assert versions
     return pytest.mark.parametrize("version", versions, ids=lambda folder: folder.name)
 
@@ -101,3 +101,17 @@ def test_a_finished_sweep_merges_and_is_skipped():
     run("sweep sweep.toml --merge")
     assert all(old.items() <= new.items() for old, new in zip(stored, read(), strict=True))
     assert run("sweep sweep.toml")["skipped"] == len(stored)
+
+
+@each_version_of("deforming")
+def test_a_checkpoint_of_a_deformation_resumes():
+    report = run("deform packing.mat --shear 0.01 --step 0.002 -o deforming/sheared.mat")
+    audit(report)
+    assert report["increments"] == 5 and "resum" in report["stderr"]
+
+
+@each_version_of("study/sweep_waves.csv")
+def test_the_waves_of_a_sweep_are_kept():
+    stored = Path("study/sweep_waves.csv").read_text()
+    run("sweep sweep.toml --merge")
+    assert Path("study/sweep_waves.csv").read_text() == stored and stored.count("\n") == 5
