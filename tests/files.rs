@@ -138,7 +138,7 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("x,y,r\n1,2,0.5\n3,4,-1\n", "line 3: the radius is -1"),
         ("x,y,r\n1,2,0.5\n3,4,0.5\n1,12,0.7\n", "line 2 and line 4 have the same centre"),
         ("x,y,r,note\n1,2,0.5,\"open\n3,4,0.5,\n", "line 2 opens a quote"),
-        ("x,y,z,r\n1,2,3,0.5\n", "`box = LX,LY,LZ`"),
+        ("x,y,z,r\n1,2,3,0.5\n1,2,5,0.5\n", "`box = LX,LY,LZ`"),
         ("x,y,r\n1,2,50\n", "too small for a grain"),
         ("x,y,r\n", "no grains"),
         ("x,y,r\n1,2,0.5\n#N/A,#N/A,0.5\n", "line 3: x is"),

@@ -9,6 +9,8 @@ use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
 use crate::support::tracker::Tracker;
 
+/// Over the largest eigenvalue: it lifts exact zero modes, on which F exerts no force, above the rounding.
+pub(crate) const SHIFT: f64 = 1e-12;
 /// The error that may be left in the result, over its scale.
 const TOLERANCE: f64 = 1e-11;
 /// Conjugate gradients meet that tolerance for every mode above this share of the largest eigenvalue.
@@ -21,7 +23,7 @@ const NO_LIMIT: &str =
 pub(crate) struct Problem<'a> {
     pub matrix: &'a SparseMatrix,
     pub largest: f64,
-    /// An eigenvalue above minus this is that of a zero mode, on which F exerts no force.
+    /// An eigenvalue above minus this is no instability. It is at least the shift.
     pub zero: f64,
     pub forces: MatRef<'a, f64>,
     /// The size of what the result will be subtracted from.
@@ -40,10 +42,11 @@ impl Problem<'_> {
     }
 
     pub fn by_factor(&self, mut factor: Factor, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, .. }, shift) = (self, self.zero);
+        let (Self { matrix, forces, .. }, shift) = (self, SHIFT * self.largest);
         tracker.report(0.0, 0)?;
-        let is_stable = factor.try_definite(shift);
-        if is_stable || factor.try_indefinite(shift) {
+        let is_definite = factor.try_definite(shift);
+        let is_stable = is_definite || (self.zero > shift && factor.try_definite(self.zero));
+        if is_definite || factor.try_indefinite(shift) {
             let mut moves = Mat::zeros(forces.nrows(), forces.ncols());
             for refinement in 0..MOST_REFINEMENTS {
                 tracker.check(refinement)?;

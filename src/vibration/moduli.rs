@@ -15,16 +15,13 @@ use crate::gpu::Backend;
 use crate::linear::factor::Factor;
 use crate::linear::polynomial::Polynomial;
 use crate::linear::recurrence::Processor;
-use crate::linear::response::{Problem, Response};
+use crate::linear::response::{Problem, Response, SHIFT};
 use crate::model::space::AXIS_NAMES;
 use crate::support::memory;
 use crate::support::tracker::{Tracker, tracked};
 
 /// The independent strains, in Voigt's order.
 const STRAINS: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]];
-/// Over the largest eigenvalue, what is left of a zero mode. Frictional packings are balanced less closely, which shows in
-/// the modes of grains that can roll, so there the limit is that of the modes.
-const ROUNDING: f64 = 1e-12;
 /// Measured; see [`Vibrations::solve_by_either`].
 const CROSSOVER: f64 = 45.0;
 
@@ -242,7 +239,8 @@ impl Vibrations {
         let sorted_forces =
             Mat::from_fn(forces.nrows(), forces.ncols(), |row, column| forces[(sorted.source_row(row), column)]);
         drop(forces);
-        let zero = largest * if self.backbone.model.friction.is_some() { ZERO } else { ROUNDING };
+        // Frictional packings are balanced less closely, which shows in the modes of the grains that can roll.
+        let zero = largest * if self.backbone.model.friction.is_some() { ZERO } else { SHIFT };
         let problem = Problem { matrix, largest: *largest, zero, forces: sorted_forces.as_ref(), scale };
         let direct = || problem.by_factor(Factor::new(matrix, problem.bytes() / 2.0)?, tracker);
         let iterative = |processor: Processor| {

@@ -100,6 +100,14 @@ def test_the_choice_of_solver(packing, backend):
     assert grainpack.modes(tiled, 5, method="iterative", backend=backend, out="modes.csv").n_zero == 2
 
 
+def test_an_exception_of_the_watcher_leaves_a_solver(packing):
+    def interrupt(progress):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        grainpack.modes(packing.tile([20, 20]), 50, method="iterative", progress=interrupt)
+
+
 def test_a_sweep(packing):
     study = {"n": 60, "pressure": [0.01, 5], "seed": range(1, 3), "summaries": {"moduli": True}, "out": "study"}
     assert [job.problem is None for job in grainpack.sweep_jobs(study)].count(True) == 2

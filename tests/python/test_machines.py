@@ -36,7 +36,7 @@ def test_a_refusal_gives_the_need_and_the_limit(cap):
 def test_a_packing_too_large_to_analyse_is_refused():
     run("tile", run("pack")["file"], "60x60 -o large.npz")
     assert "a packing of 360000 grains" in capped("cgroup", 110, "verify large.npz", 2)["error"]
-    assert "the Hessian" in capped("cgroup", 300, "moduli large.npz", 2)["error"]
+    assert "matrix needs" in capped("cgroup", 300, "moduli large.npz", 2)["error"]
     assert capped("cgroup", 300, "verify large.npz", 0)["converged"]
 
 

@@ -1,7 +1,9 @@
 """The solvers without a factor, on both engines: against closed forms, the direct solvers and other codes."""
 
 import json
+import re
 import signal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,12 +93,14 @@ def test_the_method_follows_the_size_whatever_the_threads():
     assert "--method iterative" in run("moduli tiled.mat --method direct --backend gpu", code=2)["error"]
 
 
-def test_a_long_solve_stops_at_ctrl_c():
-    run("tile", run("pack -n 500 --dim 3 --pressure 1e-3")["file"], "3x3x3 -o tiled.mat")
-    with start("modes tiled.mat --lowest 200 --min-contacts 3 --friction 0.3 -o modes.mat") as process:
-        assert "warning" in process.stderr.readline()
+def test_a_long_solve_shows_its_progress_and_stops_at_ctrl_c():
+    run("tile", run("pack -n 500 --dim 3 --pressure 1e-3")["file"], "4x4x4 -o tiled.mat")
+    # A shell's background jobs inherit an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start("modes tiled.mat --lowest 50 --threads 1 -o modes.mat", preexec_fn=heed) as process:
+        assert re.fullmatch(r"modes +\d+%\n", process.stderr.readline())
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) in (130, -signal.SIGINT) and not Path("modes.mat").exists()
+        assert process.wait() == -signal.SIGINT and not Path("modes.mat").exists()
 
 
 @needs_data

@@ -140,8 +140,8 @@ fn glslang_compiles_the_hlsl() {
             hlsl::Writer::new(&mut text, &Default::default(), &Default::default()).write(&module, &info, None).unwrap();
         let place = module.entry_points.iter().position(|entry| entry.name == stage.entry()).unwrap();
         // Microsoft's compilers cast 0 to an array, and glslang does not.
-        let text = text
-            .replace("return (float4[3])0;", "float4 zeros[3] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}; return zeros;");
+        let text =
+            text.replace("return (float4[3])0;", "float4 zeros[3] = {(float4)0, (float4)0, (float4)0}; return zeros;");
         std::fs::write(folder.path().join("stage.hlsl"), text).unwrap();
         let entry = translated.entry_point_names[place].as_ref().unwrap();
         let compiled = (std::process::Command::new("glslang").current_dir(&folder))
