@@ -24,10 +24,9 @@ def seconds_per_step(simulation: grainpack.Simulation, calls: int, steps: int) -
 
 
 def humming(packing: grainpack.Packing) -> grainpack.Simulation:
-    """Slightly shaken, as the packing of `grainpack bench` is, and past the steps in which its skin thins."""
+    """Slightly shaken, as the packing of `grainpack bench` is."""
     simulation = grainpack.Simulation(packing, backend="cpu")
-    simulation.velocities = 1e-3 * np.random.default_rng(1).normal(size=packing.positions.shape)
-    simulation.step(5000)
+    simulation.velocities = 1e-4 * np.random.default_rng(1).normal(size=packing.positions.shape)
     return simulation
 
 

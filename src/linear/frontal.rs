@@ -4,6 +4,7 @@
 //! The forces are eliminated along with the matrix, so only what back-substitution needs is kept. Pivots are chosen within
 //! each separator, and the residual of the whole system is checked.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -26,6 +27,10 @@ const TOLERANCE: f64 = 1e-10;
 const MOST_ELIMINATIONS: usize = 3;
 /// A smaller front is left to one thread, since the others have fronts of their own.
 const SHARED_ORDER: usize = 2000;
+/// Fronts of so many entries are used again, up to so many for each thread. A channel has thousands, and fresh pages for
+/// each would take a third of the time.
+const REUSED_ENTRIES: std::ops::Range<usize> = 1 << 15..1 << 21;
+const SPARES_PER_THREAD: usize = 6;
 /// Progress is reported in so many steps.
 const REPORTS: u64 = 200;
 
@@ -81,8 +86,11 @@ impl Dissection {
     pub fn require_memory(&self, columns: usize, other_bytes: f64, mend: &str) -> Result<()> {
         let (Cost { kept, largest_front, .. }, threads) = (self.cost(columns), rayon::current_num_threads() as f64);
         // A front, those of its halves, and as much again for what the other threads hold.
-        let entries =
-            kept + 2.0 * largest_front * threads.min(2.0) + (4 * self.ranks.len() * self.width * columns) as f64;
+        let spares = SPARES_PER_THREAD as f64 * threads * largest_front.min(REUSED_ENTRIES.end as f64);
+        let entries = kept
+            + spares
+            + 2.0 * largest_front * threads.min(2.0)
+            + (4 * self.ranks.len() * self.width * columns) as f64;
         let bytes = size_of::<c64>() as f64 * entries + other_bytes;
         memory::require_mapping(bytes, PRODUCT_MAPPING * (threads + 1.0), "the complex solver", |_| mend.into())
     }
@@ -108,8 +116,15 @@ impl Dissection {
                 return Err(unconverged(eliminations, reason));
             }
             let (done, total) = (AtomicU64::new(0), self.cost(0).work.max(1));
-            let elimination =
-                Elimination { dissection: self, matrix, forces: residuals.as_ref(), tracker, done, total };
+            let elimination = Elimination {
+                dissection: self,
+                matrix,
+                forces: residuals.as_ref(),
+                tracker,
+                done,
+                total,
+                spares: Mutex::default(),
+            };
             let (_, rule) = elimination.of(&self.root)?;
             let mut corrections = residuals;
             rule.substitute(&self.root, self.width, Mat::zeros(0, forces.ncols()), corrections.as_mut());
@@ -157,6 +172,24 @@ struct Elimination<'a> {
     tracker: &'a Tracker<'a>,
     done: AtomicU64,
     total: u64,
+    spares: Mutex<Vec<Vec<c64>>>,
+}
+
+/// Column by column. Above the diagonal of its square part, it holds whatever was there before.
+struct Front {
+    entries: Vec<c64>,
+    order: usize,
+    columns: usize,
+}
+
+impl Front {
+    fn column(&mut self, column: usize) -> &mut [c64] {
+        &mut self.entries[column * self.order..][..self.order]
+    }
+
+    fn as_mut(&mut self) -> MatMut<'_, c64> {
+        MatMut::from_column_major_slice_mut(&mut self.entries[..self.order * self.columns], self.order, self.columns)
+    }
 }
 
 /// A separator's solution is the last columns of `coupling`, less the first ones times the solution on its border.
@@ -167,9 +200,35 @@ struct Rule {
 }
 
 impl Elimination<'_> {
+    fn zero_front(&self, order: usize) -> Front {
+        let columns = order + self.forces.ncols();
+        let take_fitting = |mut spares: std::sync::MutexGuard<Vec<Vec<c64>>>| {
+            let place = spares.partition_point(|spare| spare.len() < order * columns);
+            (place < spares.len()).then(|| spares.remove(place))
+        };
+        let spare = REUSED_ENTRIES.contains(&(order * columns)).then(|| self.spares.lock().ok().and_then(take_fitting));
+        let Some(entries) = spare.flatten() else {
+            return Front { entries: vec![c64::ZERO; order * columns], order, columns };
+        };
+        let mut front = Front { entries, order, columns };
+        (0..columns).for_each(|column| front.column(column)[if column < order { column } else { 0 }..].fill(c64::ZERO));
+        front
+    }
+
+    /// The spares go by size, and the smallest makes room.
+    fn recycle(&self, Front { entries, .. }: Front) {
+        if let Some(mut spares) = REUSED_ENTRIES.contains(&entries.len()).then(|| self.spares.lock().ok()).flatten() {
+            let place = spares.partition_point(|spare| spare.len() < entries.len());
+            spares.insert(place, entries);
+            if spares.len() > SPARES_PER_THREAD * rayon::current_num_threads() {
+                spares.remove(0);
+            }
+        }
+    }
+
     /// The front has a row for each row of the separator and the border, and those columns and then the forces. Only its
     /// lower triangle is kept up.
-    fn assemble(&self, part: &Part, fronts: Vec<Mat<c64>>) -> Mat<c64> {
+    fn assemble(&self, part: &Part, fronts: Vec<Front>) -> Front {
         let (Dissection { width, ranks, .. }, columns) = (self.dissection, self.forces.ncols());
         let (own, first) = (part.separator.len() * width, part.separator.start * width);
         let order = own + part.border.len() * width;
@@ -177,10 +236,10 @@ impl Elimination<'_> {
             Ok(place) => own + place * width,
             Err(_) => rank as usize * width - first,
         };
-        let mut front = Mat::<c64>::zeros(order, order + columns);
-        front.submatrix_mut(0, order, own, columns).copy_from(self.forces.subrows(first, own));
+        let mut front = self.zero_front(order);
+        front.as_mut().submatrix_mut(0, order, own, columns).copy_from(self.forces.subrows(first, own));
         for column in 0..own {
-            let entries = front.col_as_slice_mut(column);
+            let entries = front.column(column);
             for (other, value) in self.matrix.row(self.dissection.row_at(first + column)) {
                 let rank = ranks[other / width];
                 if rank != HELD && rank as usize * width + other % width >= first + column {
@@ -188,21 +247,22 @@ impl Elimination<'_> {
                 }
             }
         }
-        for (half, update) in part.halves.iter().zip(fronts) {
+        for (half, mut update) in part.halves.iter().zip(fronts) {
             let places: Vec<usize> =
                 half.border.iter().map(|&rank| place_of(rank)).flat_map(|at| at..at + width).collect();
             let skipped = half.separator.len() * width;
             for (column, place) in places.iter().copied().chain(order..order + columns).enumerate() {
                 let top = if column < places.len() { column } else { 0 };
-                let (entries, addends) = (front.col_as_slice_mut(place), update.col_as_slice(skipped + column));
+                let (entries, addends) = (front.column(place), update.column(skipped + column));
                 places[top..].iter().zip(&addends[skipped + top..]).for_each(|(&row, addend)| entries[row] += addend);
             }
+            self.recycle(update);
         }
         front
     }
 
     /// The part's front, whose border rows hold what is left for the part above.
-    fn of(&self, part: &Part) -> Result<(Mat<c64>, Rule)> {
+    fn of(&self, part: &Part) -> Result<(Front, Rule)> {
         let (fronts, halves) = part.halves.par_iter().map(|half| self.of(half)).collect::<Result<_>>()?;
         self.tracker.check(0)?;
         let mut front = self.assemble(part, fronts);

@@ -159,7 +159,7 @@ def test_energy_and_momentum_are_conserved(backend, kind):
 @each_kind
 def test_split_steps_and_reading_change_no_bit(backend, kind):
     whole, split = (shaken(jammed(kind), backend, share=30) for _ in range(2))
-    parts = [1, 98, 1, 1, 0, 333, 9566, 1, 150] if kind == "discs" else [1, 98, 1, 1, 0, 333]
+    parts = [1, 98, 1, 1, 0, 333, 566, 1, 9999, 1, 150] if kind == "discs" else [1, 98, 1, 1, 0, 333]
     physics = {"damping": 0.01} if kind == "spheres" else {}
     whole.step(sum(parts), **physics)
     for steps in parts:

@@ -10,7 +10,7 @@ pub use self::relaxing::{BalanceOptions, Balanced};
 pub use self::stepping::StepOptions;
 
 use self::relaxing::Rest;
-use self::stepping::Leap;
+use self::stepping::{Leap, Sorting};
 use crate::engine::{Backend, EngineRequest, Forcing, Opened, Rates, State, Stepper, StepperState};
 use crate::error::{Error, Result, require, require_unit};
 use crate::model::neighbors::mean_diameter;
@@ -70,7 +70,7 @@ pub struct Simulation {
 /// What the state on the engine is ready for. A change between the two loads it again.
 enum Role {
     /// It has the true masses. Without a leap, its rates are those of a whole step.
-    Moving { leap: Option<Box<Leap>>, steps_since_load: u32 },
+    Moving { leap: Option<Box<Leap>>, sorting: Sorting },
     /// It has the masses that balance it soonest.
     Relaxing(Box<Rest>),
 }
@@ -132,6 +132,8 @@ impl Simulation {
         let (SimulationOptions { backend, adapter, threads }, friction) =
             (options.clone(), record.packing.model.friction.is_some());
         let mut engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
+        // A thin skin grows within a few rebuilds, whereas a thick one takes thousands of steps to thin.
+        engine.stepper.stepping = StepperState::SETTLED;
         let mut record = record.clone();
         record.packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
         let slipped = engine.pool.install(|| setting::admit(&mut record.packing))?;
@@ -146,7 +148,7 @@ impl Simulation {
             Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {
             stability: Stability::of(&state_of(&record, &frame.units)),
-            role: Role::Moving { leap: None, steps_since_load: 0 },
+            role: Role::Moving { leap: None, sorting: Sorting::new(&engine.stepper) },
             forcing: Forcing::default(),
             is_fetched: true,
             time: 0.0,
@@ -217,7 +219,7 @@ impl Simulation {
         let role = if to_relax {
             Role::Relaxing(Rest::begin(&mut state, &units, std::mem::take(&mut rates), &forcing).into())
         } else {
-            Role::Moving { leap: None, steps_since_load: 0 }
+            Role::Moving { leap: None, sorting: Sorting::new(&self.engine.stepper) }
         };
         let external_forces = forcing.external_forces.iter().map(|force| force / units.force()).collect();
         state.forcing = Forcing { pinned: forcing.pinned.clone(), external_forces };

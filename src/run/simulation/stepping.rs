@@ -16,8 +16,10 @@ const ROUGH_STRAIN: f64 = 0.05;
 /// In reduced units, where f32 still holds its square.
 const SHORTEST_TIME_STEP: f64 = 1e-12;
 const MOST_STRAIN_PER_STEP: f64 = 0.01;
-/// The grains are sorted again this often, a whole number of batches.
-const STEPS_BETWEEN_LOADS: u32 = 10_000;
+/// The grains are sorted again after the first number of steps, or after any multiple of the second if the skin has
+/// changed by more than the factor. Both are whole batches.
+const STEPS_BETWEEN_LOADS: [u32; 2] = [10_000, 1000];
+const MOST_CHANGE_OF_SKIN: f64 = 3.0;
 
 /// The physics of [`Simulation::step`]. By default nothing takes energy out but sliding friction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,6 +43,24 @@ pub(super) struct Leap {
     dynamics: Dynamics,
     /// The stepper's count after the half kick.
     first_step: u64,
+}
+
+/// The order of the grains suits the places that they had at the last load, and the lists of its skin.
+pub(super) struct Sorting {
+    steps: u32,
+    skin: f64,
+}
+
+impl Sorting {
+    pub fn new(stepper: &Stepper) -> Self {
+        Self { steps: 0, skin: stepper.stepping.skin }
+    }
+
+    fn is_outdated(&self, stepper: &Stepper) -> bool {
+        let has_changed = (stepper.stepping.skin / self.skin).ln().abs() > MOST_CHANGE_OF_SKIN.ln();
+        self.steps == STEPS_BETWEEN_LOADS[0]
+            || (has_changed && self.steps > 0 && self.steps.is_multiple_of(STEPS_BETWEEN_LOADS[1]))
+    }
 }
 
 fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) -> f64 {
@@ -173,12 +193,15 @@ impl Simulation {
 
     /// All that happens between steps does so at counts that do not depend on where the calls end.
     fn take_steps(&mut self, mut steps: u64, dynamics: Dynamics) -> Result<()> {
-        while let (Role::Moving { steps_since_load, .. }, true) = (&mut self.role, steps > 0) {
+        while let (Role::Moving { sorting, .. }, true) = (&mut self.role, steps > 0) {
             // A load forgets the velocities before the last step, so it waits until there is a next one.
-            let is_due_for_load = *steps_since_load == STEPS_BETWEEN_LOADS;
-            let batch = u64::from(BATCH - *steps_since_load % BATCH).min(steps) as u32;
-            *steps_since_load = *steps_since_load % STEPS_BETWEEN_LOADS + batch;
-            let ends_batch = steps_since_load.is_multiple_of(BATCH);
+            let is_due_for_load = sorting.is_outdated(&self.engine.stepper);
+            if is_due_for_load {
+                *sorting = Sorting::new(&self.engine.stepper);
+            }
+            let batch = u64::from(BATCH - sorting.steps % BATCH).min(steps) as u32;
+            sorting.steps += batch;
+            let ends_batch = sorting.steps.is_multiple_of(BATCH);
             steps -= u64::from(batch);
             if is_due_for_load {
                 self.on_engine(|stepper| stepper.unload().and_then(|state| stepper.load(state)))?;
