@@ -13,27 +13,28 @@ import grainpack
 import numpy as np
 from timing import Rows, judge, run
 
-PAIRS = 5
+PAIRS = 9
+# Those of `grainpack bench`, at K = 1.
+JITTER, DRAG = 1e-4, 0.05
 
 
 def seconds_per_step(simulation: grainpack.Simulation, calls: int, steps: int) -> float:
     started = time.perf_counter()
     for _ in range(calls):
-        simulation.step(steps)
+        simulation.step(steps, drag=DRAG)
     return (time.perf_counter() - started) / (calls * steps)
 
 
 def humming(packing: grainpack.Packing) -> grainpack.Simulation:
-    """Slightly shaken, as the packing of `grainpack bench` is."""
-    simulation = grainpack.Simulation(packing, backend="cpu")
-    simulation.velocities = 1e-4 * np.random.default_rng(1).normal(size=packing.positions.shape)
-    return simulation
+    """Shaken as the packing of `grainpack bench` is."""
+    shake = np.random.default_rng(1).uniform(-JITTER, JITTER, packing.positions.shape)
+    return grainpack.Simulation(packing.replace(positions=packing.positions + shake), backend="cpu")
 
 
 def rows(binary: str) -> Rows:
-    cell = grainpack.pack(1000, pressure=1e-2, progress=False)
+    cell = grainpack.pack(1000, pressure=1e-2, stiffness=1, progress=False)
     small, large = humming(cell), humming(cell.tile([10, 10]))
-    pairs = [(seconds_per_step(small, 20_000, 1), seconds_per_step(small, 1, 20_000)) for _ in range(PAIRS)]
+    pairs = [(seconds_per_step(small, 10_000, 1), seconds_per_step(small, 1, 10_000)) for _ in range(PAIRS)]
     print("  µs:", ", ".join(f"{1e6 * one:.2f} / {1e6 * many:.2f}" for one, many in pairs))
     yield "step(1) over a step of a long call, 1,000 grains", statistics.median(a / b for a, b in pairs), "<=", 3
     bench = "bench -n 100000 --dim 2 --frictional false --backend cpu --steps 1000 --patience 0"

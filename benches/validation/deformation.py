@@ -32,7 +32,7 @@ class Deformations:
 
     def stabilised(self) -> Iterator[Figure]:
         for dim in 2, 3:
-            flags = f"-n 64 --dim {dim} --pressure 1e-7 --shear-stabilized"
+            flags = f"-n 64 --dim {dim} --pressure 1e-8 --shear-stabilized"
             packed = [self.pack("stabilised", seed, flags) for seed in range(1, 41)]
             least = [dim * (it["n_backbone"] - 1) + dim * (dim + 1) // 2 for it in packed]
             excess = [
@@ -69,9 +69,8 @@ class Deformations:
                 )
 
     def triaxial(self, draw: Callable[[int, str, Any, Any], None]) -> Iterator[Figure]:
-        # Soil mechanics gives the signs alone. The dense sample must fall by over 0.05 and dilate by over 0.02;
-        # the loose one by under 0.05 and under 0.005.
-        for prepared, peak, dilation in (0.02, (0.35, 0.3), (0.06, 0.04)), (0.5, (-0.2, 0.25), (-0.015, 0.02)):
+        # Soil mechanics gives the signs alone.
+        for prepared, is_dense in (0.02, True), (0.5, False):
             packing, path = "-n 500 --dim 3 --pressure 3e-3", "--axial 0.3 --step 2e-3 --hold lateral --friction 0.5"
             tables = self.tables(f"triaxial{prepared}", f"{packing} --friction {prepared}", path)
             ratios = np.array([2 * table["shear_stress"] / table["virial_pressure"] for table in tables])
@@ -79,8 +78,10 @@ class Deformations:
             strain = tables[0]["strain"]
             drop = ratios[:, (strain > 0.03) & (strain < 0.1)].mean(axis=1) - ratios[:, strain > 0.2].mean(axis=1)
             name = f"prepared at μ = {prepared}"
-            yield f"Triaxial q/p, its fall after the peak, {name}", list(drop), *peak
-            yield f"Its dilation, {name}", list(volumes[:, -1]), *dilation
+            yield f"Triaxial q/p, its fall after the peak, {name}", list(drop), None, 0
+            yield f"Its dilation, {name}", list(volumes[:, -1]), None, 0
+            signs = (drop > 0.05).astype(float) + (volumes[:, -1] > (0.02 if is_dense else 0.005))
+            yield f"How many of a peak and dilation it shows, {name}", list(signs), 2 * is_dense, 0
             draw(1, name, strain, ratios.mean(axis=0))
             draw(2, name, strain, volumes.mean(axis=0))
 
