@@ -136,7 +136,7 @@ class Study:
         pressure, excess = column("virial_pressure"), column("excess_z")
         axes = self.panels(("p", "z − 2d"), ("p", "B (filled) and G (open)"), ("z − 2d", "G/B"), log="xy")
         for place, (law, dim) in enumerate((law, dim) for law in ("hooke", "hertz") for dim in (2, 3)):
-            rows = where(self.sweep(law) + self.sweep("hooke_discs"), law=law, dim=dim)
+            rows = where(self.sweep(law) + self.sweep(f"{law}_discs"), law=law, dim=dim)
             groups, name = grouped(rows, "virial_pressure_target"), f"{law.title()}, {dim}D"
             style: dict[str, Any] = {"fmt": "o-", "color": COLOURS[place], "markersize": 4}
             contacts = curve(groups, pressure, excess)
