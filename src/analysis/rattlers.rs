@@ -94,7 +94,7 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
 }
 
 /// For each grain, whether no contact of it, with a grain or a wall, carries this share of the mean force.
-fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
+pub(crate) fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
     let (model, least) = (network.packing.model, min_force * network.mean_force());
     let mut is_weak = vec![true; network.packing.len()];
     for contact in network.contacts.iter().filter(|contact| contact.force >= least) {

@@ -222,7 +222,10 @@ impl Moduli {
         let moduli = vibrations.moduli_with(&self.solver.options(), monitor.display())?;
         monitor.clear();
         if !moduli.stable {
-            warn("H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it");
+            warn(
+                "H has a negative eigenvalue, so these are the moduli of a saddle; `modes --lowest 10` shows it, and \
+                 `--min-force 1e-3` whether only barely loaded grains give way",
+            );
         }
         moduli.warnings.iter().for_each(|warning| warn(warning));
         report = (report.with("solver", moduli.solver).with("backend", moduli.backend))

@@ -41,24 +41,51 @@ impl Problem<'_> {
         8.0 * 7.0 * (self.forces.nrows() * (self.forces.ncols() + 1)) as f64
     }
 
+    fn residual_goal(&self) -> f64 {
+        (TOLERANCE * self.scale * SOFTEST * self.largest).sqrt()
+    }
+
+    /// In the form that errs only in the second order of the residuals.
+    fn energy(&self, moves: &Mat<f64>, residuals: &Mat<f64>) -> Mat<f64> {
+        symmetric_part(self.forces.transpose() * moves + moves.transpose() * residuals)
+    }
+
     pub fn by_factor(&self, mut factor: Factor, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, .. }, shift) = (self, SHIFT * self.largest);
+        let shift = SHIFT * self.largest;
         tracker.report(0.0, 0)?;
         let is_definite = factor.try_definite(shift);
-        let is_stable = is_definite || (self.zero > shift && factor.try_definite(self.zero));
+        let mut energy = None;
         if is_definite || factor.try_indefinite(shift) {
-            let mut moves = Mat::zeros(forces.nrows(), forces.ncols());
-            for refinement in 0..MOST_REFINEMENTS {
-                tracker.check(refinement)?;
-                let mut correction = forces - matrix.times(moves.as_ref());
-                factor.solve(correction.as_mut());
-                moves += &correction;
-                if (forces.transpose() * correction).norm_max() <= TOLERANCE * self.scale {
-                    return Ok(Response { energy: symmetric_part(forces.transpose() * moves), is_stable });
-                }
+            energy = self.refine(&factor, is_definite, tracker)?;
+        }
+        let is_stable = is_definite || (self.zero > shift && factor.try_definite(self.zero));
+        if energy.is_none() && is_stable && !is_definite {
+            // The larger shift converges more slowly, but is clear of every eigenvalue.
+            energy = self.refine(&factor, is_definite, tracker)?;
+        }
+        energy.map(|energy| Response { energy, is_stable }).ok_or_else(|| unconverged(MOST_REFINEMENTS, NO_LIMIT))
+    }
+
+    /// Modes just below zero grow in every refinement. Unless there are none, it stops as soon as the residuals allow.
+    fn refine(&self, factor: &Factor, is_definite: bool, tracker: &Tracker) -> Result<Option<Mat<f64>>> {
+        let Self { matrix, forces, .. } = self;
+        let mut moves = Mat::zeros(forces.nrows(), forces.ncols());
+        for refinement in 0..MOST_REFINEMENTS {
+            tracker.check(refinement)?;
+            let mut correction = forces - matrix.times(moves.as_ref());
+            if !is_definite && correction.col_iter().all(|residual| residual.norm_l2() <= self.residual_goal()) {
+                return Ok(Some(self.energy(&moves, &correction)));
+            }
+            factor.solve(correction.as_mut());
+            moves += &correction;
+            let change = forces.transpose() * correction;
+            if !change.is_all_finite() {
+                break;
+            } else if change.norm_max() <= TOLERANCE * self.scale {
+                return Ok(Some(symmetric_part(forces.transpose() * moves)));
             }
         }
-        Err(unconverged(MOST_REFINEMENTS, NO_LIMIT))
+        Ok(None)
     }
 
     /// Conjugate gradients in f64, in the flexible form that a preconditioner in f32 needs.
@@ -66,9 +93,9 @@ impl Problem<'_> {
     /// One more column relaxes a random displacement. Until it meets negative curvature, no step shrinks its residual along
     /// an unstable mode, so its convergence shows that there is none.
     pub fn by_iteration(&self, mut polynomial: Polynomial, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, largest, zero, scale }, mut sign) = (self, random_signs(2));
+        let (Self { matrix, forces, largest, zero, .. }, mut sign) = (self, random_signs(2));
         let probe = matrix.times(Mat::from_fn(matrix.size(), 1, |_, _| sign()).as_ref());
-        let goal = (TOLERANCE * scale * SOFTEST * largest).sqrt();
+        let goal = self.residual_goal();
         let mut descents: Vec<Descent> = forces.col_iter().map(|force| Descent::new(force, goal)).collect();
         descents.push(Descent::new(probe.col(0), SOFTEST * largest));
         let shortfall = |descents: &[Descent]| descents.iter().map(Descent::shortfall).fold(1.0, f64::max);
@@ -82,9 +109,7 @@ impl Problem<'_> {
                 let moves = side_by_side(descents[..forces.ncols()].iter().map(|descent| &descent.moves));
                 let residuals = forces - matrix.times(moves.as_ref());
                 if residuals.col_iter().all(|residual| residual.norm_l2() <= 10.0 * goal) {
-                    // This form errs only in the second order of the residuals.
-                    let energy = forces.transpose() * &moves + moves.transpose() * residuals;
-                    return Ok(Response { energy: symmetric_part(energy), is_stable });
+                    return Ok(Response { energy: self.energy(&moves, &residuals), is_stable });
                 }
                 descents.iter_mut().zip(residuals.col_iter()).for_each(|(descent, residual)| descent.restart(residual));
                 continue;

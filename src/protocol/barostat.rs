@@ -42,6 +42,9 @@ const WIDE_SIZE_RATIO: f64 = 8.0;
 /// Most packings have locked after so many batches of settling. Only the others are hurried, by higher gains, less
 /// drag and the brake, since that leaves slightly fewer contacts.
 const UNHURRIED_BATCHES: u32 = 100;
+/// A packing that still moves after so many is *stubborn*. Its free grains keep their speed: stopped at every parting,
+/// those in the way of a creeping grain resist it as a thick fluid would.
+const PATIENT_BATCHES: u32 = 1000;
 /// With fines, a hurried packing takes steps so much longer, with this share of the room for a dashpot. That is still
 /// within the bound of stability, which allows for far more contacts than any grain among fines has.
 const BOLD_STEP: [f64; 2] = [1.5, 0.75];
@@ -205,9 +208,10 @@ impl Barostat {
         let along_free_axes = |strain: f64| Strain::along_axes(plan.conditions.free_directions() * strain);
         let strain = match self.phase {
             Phase::Compress => along_free_axes(self.compression(scales)),
-            Phase::Settle => along_free_axes(self.settling(scales)) + self.reshaping(plan, thermo, scales),
+            Phase::Settle => along_free_axes(self.settling(plan, scales)) + self.reshaping(plan, thermo, scales),
             Phase::Frozen => {
                 (self.steady_strain, self.tuning.gain_factor) = (0.0, 1.0);
+                self.tuning.settling_batches = self.tuning.settling_batches.saturating_add(self.is_hurried().into());
                 Strain::ZERO
             }
         };
@@ -219,6 +223,10 @@ impl Barostat {
 
     fn is_hurried(&self) -> bool {
         self.tuning.settling_batches > UNHURRIED_BATCHES
+    }
+
+    fn is_stubborn(&self) -> bool {
+        self.tuning.settling_batches > PATIENT_BATCHES
     }
 
     /// To the next phase or the next rung, if it is time.
@@ -265,7 +273,16 @@ impl Barostat {
             braking = self.brake.rate(thermo, f64::from(BATCH) * time_step);
         }
         let Damping { drag, dashpots: Dashpots { normal: normal_dashpot, tangential: tangential_dashpot } } = damping;
-        self.dynamics = Dynamics { time_step, drag, braking, normal_dashpot, tangential_dashpot, ..self.dynamics };
+        let stop_free_grains = !self.is_stubborn() || braking > 0.0;
+        self.dynamics = Dynamics {
+            time_step,
+            drag,
+            braking,
+            normal_dashpot,
+            tangential_dashpot,
+            stop_free_grains,
+            ..self.dynamics
+        };
     }
 
     /// The strain of the next batch.
@@ -276,7 +293,7 @@ impl Barostat {
     }
 
     /// The strain of the next batch. A packing that gives way must be followed, ever faster, until it locks again.
-    fn settling(&mut self, scales: Scales) -> f64 {
+    fn settling(&mut self, plan: &Plan, scales: Scales) -> f64 {
         let Scales { ratio, strain, .. } = scales;
         self.tuning.settling_batches = self.tuning.settling_batches.saturating_add(1);
         if !self.is_hurried() {
@@ -291,7 +308,9 @@ impl Barostat {
         let factor = &mut self.tuning.gain_factor;
         *factor = (*factor * if ratio < 1.0 { scales.growth(GAIN_GROWTH) } else { CUT }).clamp(1.0, MOST_GAIN_FACTOR);
         let correction = GAIN * strain * (ratio - 1.0) * if ratio < 1.0 { *factor } else { 1.0 };
-        correction.max(-scales.fastest_correction(GAIN)) - self.steady_strain
+        // Stiff tangential springs make resonances, which the usual gain keeps ringing.
+        let restraint = if self.is_stubborn() { plan.stiffness_ratio().sqrt().max(1.0) } else { 1.0 };
+        (correction / restraint).max(-scales.fastest_correction(GAIN)) - self.steady_strain
     }
 
     /// The strains that even out the stresses on independent sides, and undo any shear stress. Their gain grows until they overshoot.

@@ -65,7 +65,7 @@ pub(crate) struct MayUnjam {
 impl MayUnjam {
     /// For grains whose P was this before the increment, in reduced units.
     pub fn new(balance: Balance, apart: Fraction, pressure: f64) -> Self {
-        let faint = if pressure > 0.0 { (FADING * pressure).min(FAINT) } else { f64::INFINITY };
+        let faint = if pressure > 0.0 { (FADING * pressure).min(FAINT) } else { FAINT };
         Self { balance, apart, faint, has_faded: OnceLock::new() }
     }
 
@@ -81,8 +81,9 @@ impl Goal for MayUnjam {
 
     fn assess(&self, thermo: &Thermo, steps: u64) -> Result<Assessment> {
         let is_faint = self.conditions().pressure(thermo) < self.faint || self.balance.has_come_apart(thermo);
-        if self.balance.target.is_none() && is_faint {
-            self.has_faded.get_or_init(|| ());
+        if self.balance.target.is_none() && is_faint && self.has_faded.set(()).is_ok() {
+            // As at its own start, so that it tries its margins. In the true box the overlaps would only ever shrink.
+            return self.apart.assess(thermo, 0);
         }
         self.current().assess(thermo, steps)
     }

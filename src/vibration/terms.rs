@@ -1,6 +1,7 @@
 //! The energy of small motions as a sum of squares, from which H, Γ and the response to strain all follow.
 
 use super::VibrationOptions;
+use crate::analysis::rattlers::weak_grains;
 use crate::error::Result;
 use crate::linear::SparseMatrix;
 use crate::model::grain::freedoms_per_grain;
@@ -11,6 +12,8 @@ use crate::support::groups::Groups;
 
 /// A contact this close to the Coulomb limit counts as sliding.
 const AT_LIMIT: f64 = 1e-6;
+/// A grain whose contacts all carry less than this share of the mean force merely floats against them.
+const AFLOAT: f64 = 1e-4;
 const MOST_FREEDOMS: usize = 6;
 
 /// A spring along one direction. Its stretch is `gradient` · the freedoms of its grains, plus `direction` · ε `branch`.
@@ -40,10 +43,16 @@ impl Rolling {
         Self { axis, shift: normals[0].cross(&axis) * radius }
     }
 
-    /// For each grain of a frictional packing of spheres, its rolling if it has one.
+    /// For each grain of a frictional packing of spheres, its rolling if it has one. A grain that floats against it
+    /// gives way, and so is no third contact.
     fn of_each(network: &Network) -> Vec<Option<Self>> {
+        let is_afloat = &weak_grains(network, AFLOAT);
         let both_ends = |contact: &ContactPair| {
-            [(contact.first as usize, contact.normal), (contact.second as usize, -contact.normal)]
+            let [first, second] = contact.ends();
+            [(first, second, contact.normal), (second, first, -contact.normal)]
+                .into_iter()
+                .filter(|&(own, other, _)| is_afloat[own] || !is_afloat[other])
+                .map(|(own, _, normal)| (own, normal))
         };
         let normals = Groups::new(network.packing.len(), network.contacts.iter().flat_map(both_ends));
         let rolling = |(grain, &radius): (usize, &f64)| Some(Self::new(radius, normals.get(grain).try_into().ok()?));

@@ -120,6 +120,36 @@ def test_an_increment_that_unjams_is_a_row_without_stress(backend, friction):
     assert run("verify out.mat")["unjammed"]
 
 
+@each_engine
+def test_frictional_hertzian_grains_come_apart_in_good_time(backend):
+    file = run("pack -n 63 --dim 3 --seed 994978 --law hertz --mass-by-volume --friction 0.86 --pressure 0.00259")[
+        "file"
+    ]
+    table = table_of(
+        run(f"deform {file} -o out.mat --shear 0.00336 --step 0.00112 --max-steps 2e5 --backend {backend}")
+    )
+    assert table["contacts"][0] and not table["contacts"][-1]
+
+
+def test_the_box_does_not_keep_stiff_springs_ringing():
+    grains = "-n 107 --dim 3 --seed 375966 --law harmonic --size-ratio 25.8 --number-fraction 0.9 --walls x,y,z"
+    file = run(f"pack {grains} --friction 2.11 --kt-ratio 1.77 --pressure 0.0112")["file"]
+    table = deformed(file, "--axial 5e-4 --step 5e-4 --hold lateral --max-steps 1e6")
+    assert table["wall_stress_x"][-1] == approx(table["wall_stress_x"][0], rel=0.01)
+
+
+@each_engine
+def test_a_biaxial_test_holds_the_force_on_its_walls(backend):
+    def on_the_left_wall(file):
+        found = recompute(file)
+        return found.stiffness * np.maximum(found.radius - found.x[:, 0], 0).sum() / found.box[1]
+
+    start = packed("--walls x,y")
+    table = deformed(start, "--axial 0.003 --step 1e-3 --hold lateral --backend", backend)
+    assert table["wall_stress_x"][[0, -1]] == approx([on_the_left_wall(start), on_the_left_wall("out.mat")])
+    assert on_the_left_wall("out.mat") == approx(on_the_left_wall(start), rel=1e-3)
+
+
 def test_a_jammed_packing_unjams_and_jams_again():
     table = table_of(run("deform -o out.mat --shear 0.3 --step 5e-3", packed(pressure=1e-4)))
     is_jammed = table["contacts"] > 0

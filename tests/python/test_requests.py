@@ -39,6 +39,20 @@ def test_each_hard_kind_is_certified_for_several_seeds(flags):
         audit(report, report["tolerance"])
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-n 285 --dim 2 --seed 313645 --distribution uniform --size-ratio 24.6 "
+        "--walls y --aspect 1.38,1.98 --friction 2.7 --pressure 0.000164",
+        "-n 387 --dim 3 --seed 538818 --size-ratio 50.8 --number-fraction 0.95 "
+        "--walls z --friction 0.0594 --pressure 0.000424",
+    ],
+)
+def test_free_grains_do_not_hold_back_one_that_creeps(flags):
+    # If they stop at every parting, each of these takes over a million steps.
+    audit(run("pack --max-steps 5e5", flags))
+
+
 def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
     command = "pack -n 47 --dim 3 --size-ratio 1.05 --aspect 2,1,2 --pressure 0.01 --independent-sides --seed"
     reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))

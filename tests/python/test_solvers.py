@@ -140,3 +140,11 @@ def test_rolling_grains_of_a_sand_make_no_saddle(seed):
     modes = run("modes", file)
     assert modes["n_zero"] > 3 and modes["n_negative"] == 0
     assert run("moduli", file)["stable"] and iterative("moduli", "cpu", file)["stable"]
+
+
+def test_grains_that_float_in_a_sand_leave_its_moduli_alone():
+    glass = "--youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --friction 0.3 --virial-pressure 1e6"
+    for seed in 1, 5, 11, 12:
+        file = run(f"pack -n 300 --dim 3 --seed {seed} --sieve", ROOT / "assets/glass.csv", glass)["file"]
+        whole, loaded = run("moduli", file), run("moduli", file, "--min-force 1e-7")
+        assert whole["c"] == approx(loaded["c"], abs=3e-3 * loaded["bulk"])

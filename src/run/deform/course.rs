@@ -118,8 +118,9 @@ impl Course<'_> {
         }
         let at = self.path.after(index, analysis.summary.packing_fraction, self.table);
         let (space, energy) = (record.packing.space, examined.network.elastic_energy());
-        self.table
-            .push(&Row { index, at, space, analysis, energy, change: change.as_ref(), steps }, &self.path.loading)?;
+        let normal_stresses = examined.network.normal_stresses();
+        let row = Row { index, at, space, analysis, normal_stresses, energy, change: change.as_ref(), steps };
+        self.table.push(&row, &self.path.loading)?;
         Ok(footprint)
     }
 

@@ -174,7 +174,11 @@ impl Path {
     }
 }
 
-/// 0 for z in 2D.
+/// On the wall, where an axis has one. 0 for z in 2D.
 fn normal_stresses(table: &Table, row: usize) -> Vector {
-    AXIS_NAMES.map(|axis| table.cell(row, &format!("stress_{axis}{axis}")).max(0.0)).into()
+    let on = |axis| {
+        let cells = [format!("wall_stress_{axis}"), format!("stress_{axis}{axis}")].map(|name| table.cell(row, &name));
+        cells.into_iter().find(|stress| !stress.is_nan()).map_or(0.0, |stress| stress.max(0.0))
+    };
+    AXIS_NAMES.map(on).into()
 }

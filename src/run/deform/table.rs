@@ -7,7 +7,7 @@ use crate::analysis::contacts::Analysis;
 use crate::config::{Increment, Loading};
 use crate::error::{Error, Result};
 use crate::io::{beside, csv};
-use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Space};
+use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Space, Vector};
 use crate::run::log::Log;
 use crate::support::number::Number;
 
@@ -17,6 +17,8 @@ pub(super) struct Row<'a> {
     pub at: Increment,
     pub space: Space,
     pub analysis: &'a Analysis,
+    /// With the walls' share, which the analysis leaves out.
+    pub normal_stresses: Vector,
     pub energy: f64,
     /// Since the row before, if there is one.
     pub change: Option<&'a Comparison>,
@@ -25,7 +27,7 @@ pub(super) struct Row<'a> {
 
 impl Row<'_> {
     fn cells(&self, loading: &Loading) -> Vec<(String, f64)> {
-        let Self { index, at, space, analysis, energy, change, steps } = *self;
+        let Self { index, at, space, analysis, normal_stresses, energy, change, steps } = *self;
         let Analysis { summary, stress, fabric, contacts, .. } = analysis;
         let (dim, last) = (space.dim, space.dim - 1);
         let lateral = (0..last).map(|axis| stress[axis][axis]).sum::<f64>() / last as f64;
@@ -63,6 +65,7 @@ impl Row<'_> {
         ]));
         cells.extend((0..dim).map(|axis| (named("l", &[axis]), space.width(axis))));
         cells.extend(planes().zip(space.tilt()).map(|(axes, &tilt)| (named("tilt_", &axes), tilt)));
+        cells.extend(space.wall_axes().map(|axis| (named("wall_stress_", &[axis]), normal_stresses[axis])));
         cells
     }
 }
