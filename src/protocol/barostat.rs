@@ -270,7 +270,7 @@ impl Barostat {
             damping = damping.for_creeping(thermo);
         }
         if self.phase == Phase::Frozen || self.is_hurried() {
-            braking = self.brake.rate(thermo, f64::from(BATCH) * time_step);
+            braking = self.brake.rate(thermo, f64::from(BATCH) * time_step, self.is_stubborn());
         }
         let Damping { drag, dashpots: Dashpots { normal: normal_dashpot, tangential: tangential_dashpot } } = damping;
         let stop_free_grains = !self.is_stubborn() || braking > 0.0;

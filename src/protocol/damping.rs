@@ -19,6 +19,8 @@ const PAST_PEAK: f64 = 0.5;
 const LOCKED: f64 = 0.1;
 const BRAKING: f64 = 3.0;
 const BATCHES_AT_REST: u32 = 2;
+/// A grain that spins or flies freely hides every peak. So an insistent brake rests for at most so many batches.
+const LONGEST_REST: u32 = 500;
 
 #[derive(Clone, Copy)]
 pub(super) struct Damping {
@@ -74,12 +76,13 @@ pub(crate) struct Brake {
 
 impl Brake {
     /// For the next batch, which has this duration.
-    pub fn rate(&mut self, thermo: &Thermo, duration: f64) -> f64 {
+    pub fn rate(&mut self, thermo: &Thermo, duration: f64, is_insistent: bool) -> f64 {
         self.batches_since += 1;
         let energy = thermo.kinetic_energy;
         self.peak_energy = if self.batches_since == 1 { energy } else { self.peak_energy.max(energy) };
         let is_due = self.batches_since > BATCHES_AT_REST && energy < PAST_PEAK * self.peak_energy;
-        if is_due && thermo.typical_residual() < LOCKED {
+        let is_overdue = is_insistent && self.batches_since > LONGEST_REST;
+        if (is_due || is_overdue) && thermo.typical_residual() < LOCKED {
             self.batches_since = 0;
             return BRAKING / duration;
         }

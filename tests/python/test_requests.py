@@ -53,6 +53,11 @@ def test_free_grains_do_not_hold_back_one_that_creeps(flags):
     audit(run("pack --max-steps 5e5", flags))
 
 
+def test_a_grain_that_spins_freely_is_braked():
+    grains = "-n 35 --dim 3 --seed 310334 --law harmonic --size-ratio 81.5 --number-fraction 0.95 --friction 0.432"
+    audit(run(f"pack {grains} --walls x,y,z --independent-sides --pressure 0.000244 --max-steps 2e6"))
+
+
 def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
     command = "pack -n 47 --dim 3 --size-ratio 1.05 --aspect 2,1,2 --pressure 0.01 --independent-sides --seed"
     reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))
