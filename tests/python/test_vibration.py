@@ -142,7 +142,9 @@ def test_frictional_mode_counts():
 @pytest.mark.parametrize("seed", range(1, 7))
 def test_frictional_spheres_at_rest_are_stable(seed):
     found = recompute(run(f"pack -n 200 --dim 3 --friction 0.5 --pressure 1e-2 --seed {seed}")["file"])
-    rolling = (found.touching[found.keep][:, found.keep].sum(axis=1) == 2).sum()
+    floats = found.force[:, found.keep].max(axis=1) < 1e-4 * found.mean_force
+    holding = found.touching & (floats[:, None] | ~floats)
+    rolling = (holding[found.keep][:, found.keep].sum(axis=1) == 2).sum()
     report = run("modes", found.path, "--lowest 40")
     assert (report["n_negative"], report["n_zero"]) == (0, 3 + rolling) and rolling > 0
     assert run("moduli", found.path)["stable"]
