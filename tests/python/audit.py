@@ -50,7 +50,7 @@ def recompute(path):
     force, energy = law_of(law, stiffness, reach - distance, np.outer(radius, radius), reach)
     tangential = np.zeros_like(normal)
     if file["boolFrictionOn"]:
-        first, second = (full[name].astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
+        first, second = (np.atleast_1d(full[name]).astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
         tangential[first, second], tangential[second, first] = full["matFt"], -full["matFt"]
     net = (tangential - force[..., None] * normal).sum(axis=1)
     at_wall = np.zeros(len(x), bool)
