@@ -254,7 +254,7 @@ def main(binary: str, *chosen: str) -> int:
         "verlet": compare_steps(binary),
         "run": compare_runs(binary),
         "relax": compare_relaxation(binary),
-        "shear": (compare_shear(binary, *size) for size in [(4096, 1000), (100_000, 2)]),
+        "shear": (compare_shear(binary, *size) for size in [(4096, 1000), (100_000, 5)]),
     }
     print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
