@@ -1,6 +1,6 @@
 """Times grainpack against LAMMPS on the same states and the same cores, in alternating pairs.
 
-Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax] [shear]
+Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax] [shear] [triaxial]
 
 It needs Linux, and `lmp` with MPI and `mpirun` on the PATH; `scripts/versus-lammps` sees to that. LAMMPS is timed by
 its own loop timer, at the fastest of the settings tried here. It exits 1 if a target is missed.
@@ -46,6 +46,16 @@ set group all mass 1
 pair_style gran/hooke/history 1 0.333333 0.01 0 0.5 0
 pair_coeff * *
 fix 1 all nve/sphere {disc}
+"""
+GLASS = "--dim 3 --youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --diameter 5e-4 --virial-pressure 1e5"
+BEADS = """units si
+atom_style sphere
+comm_modify vel yes
+read_data {state}.data
+pair_style granular
+pair_coeff * * hertz/material 70e9 0.5 0.22 tangential mindlin/force NULL 1 0.5 damping coeff_restitution
+fix 1 all nve/sphere
+compute stress all pressure NULL pair
 """
 
 
@@ -248,6 +258,65 @@ def compare_shear(binary: str, grains: int, increments: int) -> bool:
     return verdict(name, cores, [pair], "s", 10, best) and bool(agreeing >= elastic)
 
 
+def undrained_by_us(binary: str, cores: int, name: str, strain: float) -> tuple[Any, Any]:
+    """The report, and the table at the default step."""
+    command = f"deform {name}.mat -o end.mat --friction 0.5 --axial {strain} --backend cpu"
+    return timing.run(binary, command, cores), np.genfromtxt("end.csv", delimiter=",", names=True)
+
+
+def undrained_by_lammps(cores: int, name: str, ours: Any, time_step: float, settings: Settings) -> tuple[float, Any]:
+    """The seconds, and q after each of ten stages. Their rate follows our pressure, at our steady inertial number."""
+    radii = np.load(f"{name}.npz")["radii"]
+    diameter = 2 * np.average(radii, weights=radii**3)
+    work = f"timestep {time_step}\nthermo_style custom step c_stress[1]\n"
+    for stage in np.split(ours[1:], 10):
+        rate = np.median(ours["inertial_number"]) * np.sqrt(stage["virial_pressure"].mean() / 2500) / diameter
+        strain = len(stage) * ours["strain"][1]
+        steps = round(strain / (rate * time_step))
+        rate = strain / (steps * time_step)
+        work += f"fix 2 all deform 1 x trate {rate / 2} y trate {rate / 2} z trate {-rate} remap v\nrun {steps}\n"
+        work += "print 'deviator $(c_stress[3]-(c_stress[1]+c_stress[2])/2)'\nunfix 2\n"
+    output = lammps(cores, 3, BEADS.format(state=name) + "thermo_modify lost ignore\n", settings, work)[1]
+    seconds = sum(map(float, re.findall(r"Loop time of (\S+)", output)))
+    return seconds, np.array(re.findall(r"^deviator (\S+)", output, re.MULTILINE), float)
+
+
+def compare_triaxial(binary: str) -> Iterator[bool]:
+    strain, cores = 0.02, CORES[-1]
+    for name, grains in ("few", 1000), ("beads", 10_000), ("many", 100_000):
+        Path(grainpack(binary, cores, f"pack -n {grains} {GLASS}")["file"]).rename(f"{name}.mat")
+        for extension in "npz", "data":
+            grainpack(binary, cores, f"convert {name}.mat {name}.{extension}")
+    few = undrained_by_us(binary, 1, "few", strain)[1]
+    expected = few["deviator_stress"][len(few) // 10 :: len(few) // 10]
+
+    def is_safe(time_step: float) -> bool:
+        """An unstable step heats the grains, and their strength is then far off, or the run fails."""
+        try:
+            found = undrained_by_lammps(1, "few", few, time_step, Settings(1e-4))[1]
+        except SystemExit:
+            return False
+        return bool(abs(found / expected - 1).max() < 0.2)
+
+    time_step = next(filter(is_safe, 6e-7 * 0.9 ** np.arange(20)))
+    ours = undrained_by_us(binary, cores, "beads", strain)[1]
+    candidates = [Settings(skin, newton) for skin in (1e-5, 3e-5) for newton in ("on", "off")]
+    best = fastest(candidates, lambda settings: undrained_by_lammps(cores, "beads", ours[:11], time_step, settings)[0])
+    pairs = []
+    for _ in range(PAIRS):
+        report = undrained_by_us(binary, cores, "beads", strain)[0]
+        seconds, deviators = undrained_by_lammps(cores, "beads", ours, time_step, best)
+        pairs.append((report["wall"], seconds))
+    miss = abs(ours["deviator_stress"][len(ours) // 10 :: len(ours) // 10] / deviators - 1).max()
+    many = undrained_by_us(binary, cores, "many", strain)[0]
+    print(
+        f"LAMMPS's step is {time_step:.2e} s, I is {np.median(ours['inertial_number']):.1e}, and q differs by up to "
+        f"{miss:.1%}; 100,000 spheres take {many['steps']} steps, {many['wall']:.0f} s and {many['peak'] / 1e6:.0f} MB",
+        file=sys.stderr,
+    )
+    yield verdict("deform, 10,000 frictional spheres, undrained", cores, pairs, "s", 5, best)
+
+
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
     comparisons = {
@@ -255,6 +324,7 @@ def main(binary: str, *chosen: str) -> int:
         "run": compare_runs(binary),
         "relax": compare_relaxation(binary),
         "shear": (compare_shear(binary, *size) for size in [(4096, 1000), (100_000, 5)]),
+        "triaxial": compare_triaxial(binary),
     }
     print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -58,7 +58,7 @@ pub use model::record::{Record, Target};
 pub use model::space::Space;
 pub use plot::{Axes, Colouring, Figure, PictureKind, PictureOptions, Series, TableOptions};
 pub use protocol::Protocol;
-pub use run::deform::{DeformOptions, Deformed, deform};
+pub use run::deform::{DeformOptions, Deformed, Strength, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};

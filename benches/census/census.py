@@ -13,11 +13,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from draw import Request, draw, flags, kinds
-from recheck import flaws
+from draw import AXES, Request, draw, flags, kinds
+from recheck import flaws, slipped_hold
 
 PROMPT_STEPS = 2_000_000
 PROMPT_SHARE = 0.995
+MOST_DRAWS = 1_000_000
 OUTCOMES = ["certified", "late", "stopped", "capped", "unstable", "false", "crashed", "refused"]
 NEVER_ALLOWED = {"capped", "unstable", "false", "crashed"}
 
@@ -67,7 +68,15 @@ def attempt(grainpack: str, engine: list[str], index: int, request: Request) -> 
                 "-o",
                 f"{folder}/end.mat",
             ]
+            grains["friction"] = request["deform"].get("friction", request.get("friction", 0))
+            if "axial" in request["deform"] or request["deform"].get("hold") == "sides":
+                axial = AXES[request["dim"] - 1]
+                grains["fixed_sides"] = {
+                    key: side for key, side in grains.get("fixed_sides", {}).items() if key != axial
+                }
             outcome, cause, report = judged(command, grains)
+            if outcome == "certified" and (cause := slipped_hold(Path(report["table"]), request)):
+                outcome = "false"
             steps, seconds = steps + report.get("steps", 0), seconds + report.get("seconds", 0)
     return Result(index, request, outcome, steps, seconds, cause)
 
@@ -95,18 +104,22 @@ def main() -> int:
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--most-grains", type=int, default=3000)
     parser.add_argument("--max-steps", help="in place of the default cap")
+    parser.add_argument("--kind", default="all", help="only the requests of this row of the table")
     parser.add_argument("--log", default=os.devnull, help="a file for each result, as a line of JSON")
     options = parser.parse_args()
     engine = ["--json", "--threads", "1", "--backend", options.backend]
     engine += ["--max-steps", options.max_steps] if options.max_steps else []
 
-    def attempt_at(index: int) -> Result:
-        return attempt(options.grainpack, engine, index, draw(options.seed, index, options.most_grains))
+    drawn = ((index, draw(options.seed, index, options.most_grains)) for index in range(MOST_DRAWS))
+    requests = (numbered for numbered in drawn if options.kind in kinds(numbered[1]))
+
+    def attempt_at(numbered: tuple[int, Request]) -> Result:
+        return attempt(options.grainpack, engine, *numbered)
 
     results: list[Result] = []
     with ThreadPoolExecutor(os.cpu_count()) as pool, open(options.log, "w") as log:
         while missing := options.count - sum(result.outcome != "refused" for result in results):
-            for result in pool.map(attempt_at, range(len(results), len(results) + missing)):
+            for result in pool.map(attempt_at, [next(requests) for _ in range(missing)]):
                 results.append(result)
                 print(json.dumps(asdict(result)), file=log, flush=True)
     print(table(results))

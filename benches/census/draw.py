@@ -13,6 +13,7 @@ USUAL_MOST_GRAINS = 500
 LARGE_SHARE = 0.05
 STABILIZED_SHARE = 0.2
 DEFORMED_SHARE = 0.15
+LOADED_SHARE = 0.3
 
 
 def log_uniform(chance: random.Random, low: float, high: float) -> float:
@@ -94,7 +95,9 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
         request["pressure"] = float(f"{overlap * diameter ** {'hooke': 1, 'hertz': 1.2, 'harmonic': 0}[law]:.3g}")
     if not request.keys() & {"walls", "fixed_sides"} and chance.random() < STABILIZED_SHARE:
         request["shear_stabilized"] = True
-    if chance.random() < DEFORMED_SHARE:
+    if "friction" in request and chance.random() < LOADED_SHARE:
+        request["deform"] = draw_loading(chance, request, overlap)
+    elif "friction" not in request and chance.random() < DEFORMED_SHARE:
         request["deform"] = draw_path(chance, request, overlap)
     return request
 
@@ -110,6 +113,24 @@ def draw_path(chance: random.Random, request: Request, overlap: float) -> Reques
         key = "pressure" if "pressure" in request else "virial_pressure"
         return {key + "s": [request[key] / 2, request[key]]}
     return {kind: chance.choice([-3, 3]) * step, "step": step, "hold": hold}
+
+
+def draw_loading(chance: random.Random, request: Request, overlap: float) -> Request:
+    """A frictional path of any kind, which mostly goes far beyond the grains' elastic range."""
+    kinds = ["axial", "axial", "ladder"] + ["shear"] * (not set(request.get("walls", "")) & {"x", "y"})
+    kind = chance.choice(kinds)
+    path: Request = {"friction": min(10, 3 * request["friction"])} if chance.random() < 0.3 else {}
+    if kind == "ladder":
+        key = "pressure" if "pressure" in request else "virial_pressure"
+        rungs = [float(f"{request[key] * log_uniform(chance, 0.1, min(10, 0.1 / overlap)):.3g}") for _ in range(3)]
+        return path | {key + "s": rungs} | chance.choice([{}, {"hold": "sides"}])
+    holds = ["volume", "pressure"] + ["lateral", "lateral", "sides"] * (kind == "axial")
+    path["hold"] = chance.choice(holds)
+    # An oedometer's stress grows without bound.
+    strain = log_uniform(chance, 0.01, {"shear": 1, "axial": 0.2}[kind] if path["hold"] != "sides" else 0.03)
+    if chance.random() < 0.25:
+        strain, path["cycles"] = strain / 8, 2
+    return path | {kind: chance.choice([-1, 1]) * strain, "step": strain / 20}
 
 
 def flags(request: Request) -> list[str]:
@@ -139,7 +160,8 @@ def kinds(request: Request) -> list[str]:
         "fixed side": "fixed_sides" in request,
         "independent sides": "independent_sides" in request,
         "stabilised": "shear_stabilized" in request,
-        "deformed": "deform" in request,
+        "deformed by increments": "deform" in request and route != "friction",
+        "loaded with friction": "deform" in request and route == "friction",
         "dashpots": "gamma_normal" in request,
         "mass by volume": request["mass_by_volume"],
         "other units": request["stiffness"] != 100,

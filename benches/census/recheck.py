@@ -75,7 +75,7 @@ def flaws(path: Path, request: Request) -> list[str]:
     if "pressure" in request:
         ratio = pressure / request["pressure"]
     elif "virial_pressure" in request:
-        ratio = force @ distance / (dim * sides.prod()) / request["virial_pressure"]
+        ratio = virial.sum() / (dim * sides.prod()) / request["virial_pressure"]
     else:
         ratio = 1
     anisotropy = abs(on_second.T @ separation / virial.mean() - np.eye(dim)).max()
@@ -99,3 +99,16 @@ def flaws(path: Path, request: Request) -> list[str]:
         "isotropy": "shear_stabilized" not in request or anisotropy <= (1e-2 if friction else 1e-4),
     }
     return [condition for condition, is_met in holds.items() if not is_met]
+
+
+def slipped_hold(table: Path, request: Request) -> str:
+    """The column of a held stress that is off by 5% in a row, or by 1% in the mean; empty if there is none."""
+    rows, hold = np.genfromtxt(table, delimiter=",", names=True), request["deform"].get("hold")
+    lateral = [
+        f"stress_{axis * 2}" for axis in AXES[: request["dim"] - 1] if axis not in request.get("fixed_sides", {})
+    ]
+    for column in {"pressure": ["virial_pressure"], "lateral": lateral}.get(hold, []):
+        excess = rows[column] / rows[column][0] - 1
+        if abs(excess).max() > 0.05 or abs(excess.mean()) > 0.01:
+            return f"the held {column}"
+    return ""

@@ -18,17 +18,17 @@ class Deformations:
     def pack(self, name: str, seed: int, flags: str) -> Any:
         return self.run("pack", *flags.split(), "--seed", seed, "--out", self.work / name, "--threads", 1, "--quiet")
 
-    def tables(self, name: str, packing: str, path: str) -> list[Any]:
-        def table(seed: int) -> Any:
-            out = self.work / name / f"{seed}.mat"
-            if not out.exists():
-                self.run(
-                    "deform", self.pack(name, seed, packing)["file"], *path.split(), "-o", out, "--threads", 1, "-q"
-                )
-            return np.genfromtxt(out.with_suffix(".csv"), delimiter=",", names=True)
+    def table(self, name: str, seed: int, packing: str, path: str, ensemble: str | None = None) -> Any:
+        """Paths that name one ensemble start from the same packings."""
+        out = self.work / name / f"{seed}.mat"
+        if not out.exists():
+            start = self.pack(ensemble or name, seed, packing)["file"]
+            self.run("deform", start, *path.split(), "-o", out, "--threads", 1, "-q")
+        return np.genfromtxt(out.with_suffix(".csv"), delimiter=",", names=True)
 
+    def tables(self, name: str, packing: str, path: str) -> list[Any]:
         with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(table, SEEDS))
+            return list(pool.map(lambda seed: self.table(name, seed, packing, path), SEEDS))
 
     def stabilised(self) -> Iterator[Figure]:
         for dim in 2, 3:

@@ -16,7 +16,8 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from deformation import Deformations
+from deformation import Deformations, Figure
+from loading import Loadings
 
 Row = dict[str, Any]
 Quantity = Callable[[Row], float]
@@ -46,6 +47,12 @@ class Check:
         verdict = "" if self.holds() else " **outside**"
         measured = f"{self.value:.{digits}f} ± {self.error:.{digits}f}"
         return f"| {self.name} | {self.samples} | {measured} | {expected}{verdict} |"
+
+
+def check_of(figure: Figure) -> Check:
+    name, values, expected, band = figure
+    error = np.std(values, ddof=1) / np.sqrt(len(values))
+    return Check(name, len(values), float(np.mean(values)), error, expected, band)
 
 
 def column(name: str) -> Quantity:
@@ -256,20 +263,17 @@ class Study:
             axes[panel].plot(strains, values, label=label, linewidth=1)
 
         runs = Deformations(self.run, self.work)
-        for name, values, expected, band in [
-            *runs.stabilised(),
-            *runs.steady_shear(draw),
-            *runs.triaxial(draw),
-            *runs.cycles(),
-        ]:
-            error = np.std(values, ddof=1) / np.sqrt(len(values))
-            yield Check(name, len(values), float(np.mean(values)), error, expected, band)
+        yield from map(check_of, [*runs.stabilised(), *runs.steady_shear(draw), *runs.triaxial(draw), *runs.cycles()])
         self.save("deformation")
+
+    def loading(self) -> Iterator[Check]:
+        runs = Loadings(self.run, self.work)
+        yield from map(check_of, [*runs.drained(), *runs.critical_state(), *runs.rates()])
 
 
 def main(binary: str, work: str, figures: str, *parts: str) -> int:
     study, checks = Study(binary, work, figures), []
-    for part in parts or ["jamming", "scaling", "spectra", "friction", "routes", "annealing", "deformation"]:
+    for part in parts or ["jamming", "scaling", "spectra", "friction", "routes", "annealing", "deformation", "loading"]:
         found = list(getattr(study, part)())
         print("| Quantity | Packings | Measured | Expected |\n|---|---|---|---|", *found, "", sep="\n", flush=True)
         checks += found

@@ -17,11 +17,17 @@ from ._settings import Backend, Protocol
 
 @dataclass(frozen=True)
 class Deformed(Result):
-    """The last state, and a column for each figure, with a row for the start and one for each increment."""
+    """The last state, and a column for each figure, with a row for the start and one for each increment.
+
+    The friction angles, in degrees, and the dilatancy are smoothed along the path. A ladder has none.
+    """
 
     packing: Packing
     table: dict[str, Floats]
     table_file: str | None
+    peak_friction_angle: float | None = None
+    residual_friction_angle: float | None = None
+    dilatancy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,11 @@ def deform(
     pressures: Sequence[float] | None = None,
     virial_pressures: Sequence[float] | None = None,
     step: float | None = None,
-    hold: Literal["volume", "pressure", "lateral"] | None = None,
+    hold: Literal["volume", "pressure", "lateral", "sides"] | None = None,
     cycles: int | None = None,
     keep_every: int | None = None,
     friction: float | None = None,
+    relative_rate: float | None = None,
     protocol: Protocol | None = None,
     tol: float | None = None,
     max_steps: int | None = None,
@@ -62,7 +69,7 @@ def deform(
     force: bool = False,
     progress: Watcher = True,
 ) -> Deformed:
-    """Follows one path in certified increments, as `grainpack deform` does. With `out`, a file, it can resume."""
+    """Follows one path quasi-statically, as `grainpack deform` does. With `out`, a file, it can resume."""
     path = {
         "shear": shear,
         "axial": axial,
@@ -73,6 +80,7 @@ def deform(
         "cycles": cycles,
         "keep_every": keep_every,
         "friction": friction,
+        "relative_rate": relative_rate,
     }
     chosen = _convert.settings(
         deform=path,
@@ -89,7 +97,8 @@ def deform(
     with _Listener(progress) as listener:
         grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, listener)
     columns = dict(zip(table["columns"], table["rows"].T, strict=True))
-    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"])
+    strength = table["peak_friction_angle"], table["residual_friction_angle"], table["dilatancy"]
+    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"], *strength)
 
 
 def compare(before: Packing, after: Packing) -> Comparison:

@@ -61,6 +61,7 @@ class Run(Result):
     steps: int
     resumed_from_step: int
     adapter: str | None = None
+    compaction_friction: float | None = None
 
 
 class Springs(NamedTuple):

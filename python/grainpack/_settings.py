@@ -12,6 +12,7 @@ Protocol = Literal["quench", "anneal", "verlet"]
 
 
 class Settings(TypedDict, total=False):
+    void_ratio: float
     stiffness: float
     youngs_modulus: float
     poisson_ratio: float

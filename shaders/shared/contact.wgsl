@@ -29,9 +29,18 @@ fn at_anchor(value: f32) -> Closed {
     return closed_part(value, 0.0, 0.0);
 }
 
+// Of a contact with this force and overlap, or with their ratios to the distance; 0 if it is open.
+fn normal_stiffness(normal_force: f32, overlap: f32) -> f32 {
+    return EXPONENT * normal_force / max(overlap, TINY);
+}
+
 fn tangential_stiffness(normal_force: f32, overlap: f32) -> f32 {
-    let normal_stiffness = EXPONENT * normal_force / max(overlap, TINY);
-    return params.tangential_constant + params.tangential_ratio * normal_stiffness;
+    return params.tangential_constant + params.tangential_ratio * normal_stiffness(normal_force, overlap);
+}
+
+// Of a closed contact.
+fn contact_stiffness(normal_force: f32, overlap: f32) -> f32 {
+    return max(normal_stiffness(normal_force, overlap), tangential_stiffness(normal_force, overlap));
 }
 
 // Advances the tangential force, or contact history, of a contact that slipped by `slip`, and lets it slide at the

@@ -1,7 +1,7 @@
 // What the force stages see of a neighbour and of the walls; `cpu/scene.rs` is its twin.
 
 @group(0) @binding(2) var<storage, read_write> control: Control;
-@group(0) @binding(3) var<storage, read> grains: array<Grain>;
+// Each stage declares `grains` itself, at binding 3, since only a step that scales the masses writes to it.
 @group(0) @binding(4) var<storage, read> slots: array<Slot>;
 // The net normal and external force on each grain. With walls, then its depths into those at 0 and into those at L.
 // With external forces, then these in f32, and what that leaves of them.
@@ -60,6 +60,7 @@ struct WallLoad {
     // Minus the slope of the energy against strain.
     virial: Vector,
     touching: bool,
+    stiffness: f32,
 }
 
 fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> WallLoad {
@@ -72,6 +73,7 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> 
                 load.force_change += with_component(Vector(), axis, inward * wall.force.change);
                 load.virial += with_component(Vector(), axis, wall.force.now * wall.distance);
                 load.touching |= wall.depth > 0.0;
+                load.stiffness += normal_stiffness(wall.force.now, wall.depth);
             }
         }
     }

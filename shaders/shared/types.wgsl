@@ -77,6 +77,8 @@ struct Params {
     shear_dashpot: f32,
     // The load on each side over `load`.
     load_factors: vec3<f32>,
+    // The overlap of a typical contact over the diameter, if the masses are scaled.
+    typical_strain: f32,
     // xy, xz and yz.
     tilts: array<Axis, 3>,
     // Two Fixed each: how far an image has slid along x and y. Its sides along y and z, plus 2, are base-5 digits.
@@ -142,6 +144,7 @@ struct Sums {
     largest_torque_squared: f32,
     travel_squared: f32,
     shear_virial: vec3<f32>,
+    stiffness_virial: f32,
 }
 
 // `tally.rs` explains the fields. The virial goes column by column.

@@ -1,5 +1,6 @@
 // The sums of a `Thermo`; `cpu/measure.rs` is its twin. No spring is advanced.
 
+@group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read> springs: array<Vector>;
 
@@ -13,6 +14,9 @@ fn measure_grain(index: u32) -> Sums {
     // Twice, as every pair is.
     var virial = 2.0 * walls.virial;
     var sums = Sums();
+    if FRICTION {
+        sums.stiffness_virial = 2.0 * walls.stiffness * grain.radius * grain.radius;
+    }
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
@@ -26,6 +30,8 @@ fn measure_grain(index: u32) -> Sums {
         sums.shear_virial += shear_product(pair.force_ratio * pair.separation, pair.separation);
         if FRICTION {
             sums.shear_virial -= shear_product(springs[slot_index], pair.separation);
+            let stiffness = contact_stiffness(pair.force_ratio, pair.overlap_ratio);
+            sums.stiffness_virial += f32(pair.overlap_ratio > 0.0) * stiffness * pair.distance * pair.distance;
             change += springs[slot_index];
             virial -= springs[slot_index] * pair.separation;
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
@@ -51,21 +57,23 @@ fn measure_grain(index: u32) -> Sums {
 @compute @workgroup_size(GROUP)
 fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
-    var shear_virial = vec3(0.0);
+    var further = vec4(0.0);
     let range = own_grains(thread, group.x);
     for (var index = range.x; index < range.y; index += GROUP) {
         let sums = measure_grain(index);
         own = combine_totals(own, totals_of_sums(sums));
-        shear_virial += sums.shear_virial;
+        further += vec4(sums.shear_virial, sums.stiffness_virial);
     }
     store_partial(thread, group.x, own);
-    store_shear_partial(thread, group.x, shear_virial);
+    store_further_partial(thread, group.x, further);
 }
 
 @compute @workgroup_size(GROUP)
 fn total(@builtin(local_invocation_index) thread: u32) {
     var sums = sums_of(reduce_partials(thread, 0u));
-    sums.shear_virial = reduce_shear_partials(thread);
+    let further = reduce_further_partials(thread);
+    sums.shear_virial = further.xyz;
+    sums.stiffness_virial = further.w;
     if thread == 0u {
         control.sums = sums;
     }

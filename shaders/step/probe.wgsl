@@ -2,6 +2,7 @@
 // `cpu/probe.rs` is its twin.
 
 // The forces at the trial point, then those at the base, then the direction.
+@group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read_write> search: array<Vector>;
 // The net forces on the grains of each workgroup, for `multilevel.wgsl`.
 @group(0) @binding(8) var<storage, read_write> clusters: array<Cluster>;
@@ -63,7 +64,7 @@ fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     }
     store_partial(thread, group.x, own);
     if SHEAR && params.free_tilts != 0u {
-        store_shear_partial(thread, group.x, shear_virial);
+        store_further_partial(thread, group.x, vec4(shear_virial, 0.0));
     }
     if params.preconditioned != 0u {
         store_cluster(thread, group.x, net);

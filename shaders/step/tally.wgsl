@@ -1,5 +1,6 @@
 // The sums of a `Tally`; `cpu/tally.rs` is their twin. They are eighteen, which take both sets of partials.
 
+@group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read> springs: array<Vector>;
 
@@ -36,6 +37,11 @@ fn add_grain(index: u32, sums: ptr<function, Tally>) {
         let high = wall_contact(index, 1u, axis, grain.radius, displacement, strain);
         (*sums).low_walls += select(vec3(0.0), vec3(low.force.now), is_axis(axis));
         (*sums).high_walls += select(vec3(0.0), vec3(high.force.now), is_axis(axis));
+        let virial = low.force.now * (grain.radius - low.depth) + high.force.now * (grain.radius - high.depth);
+        let diagonal = select(vec3(0.0), vec3(virial), is_axis(axis));
+        (*sums).virial_x.x += diagonal.x;
+        (*sums).virial_y.y += diagonal.y;
+        (*sums).virial_z.z += diagonal.z;
         work += low.force.now * low.depth + high.force.now * high.depth;
     }
     (*sums).potential_energy += work / (EXPONENT + 1.0);

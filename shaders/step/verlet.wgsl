@@ -1,6 +1,7 @@
 // The dynamics, one dispatch a step; `cpu/verlet.rs` is its twin.
 // A step reads the positions that the one before prepared in the other half of `displacements`, and prepares the next.
 
+@group(0) @binding(3) var<storage, read_write> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read_write> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read_write> springs: array<Vector>;
 
@@ -22,6 +23,8 @@ struct Load {
     force: Vector,
     // Over the radius.
     torque: Vector,
+    // The sum of the contacts' larger stiffnesses.
+    stiffness: f32,
 }
 
 // The dashpots and friction of a closed contact.
@@ -34,13 +37,27 @@ fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Loa
     if FRICTION {
         let slip = (relative - approach) + spin_cross(spin + rates[other + RATES - 1u], normal);
         let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
-        let spring = advance_history(springs[slot_index], slip * params.time_step, normal, sizes.x, sizes.y);
+        let history = springs[slot_index];
+        let spring = advance_history(history, slip * params.time_step, normal, sizes.x, sizes.y);
         springs[slot_index] = spring;
+        if SCALED_MASSES {
+            // It acts on the spring's change, so it lets a contact slide freely.
+            tangential = spring + DASHPOT_TIME * (spring - history);
+            let damping = DASHPOT_TIME * normal_stiffness(sizes.x, sizes.y) * approach;
+            return Load(tangential - damping, moment(normal, tangential), contact_stiffness(sizes.x, sizes.y));
+        }
         tangential = spring - params.tangential_dashpot * slip;
     } else {
         tangential = params.shear_dashpot * (approach - relative);
     }
-    return Load(tangential - params.normal_dashpot * approach, moment(normal, tangential));
+    return Load(tangential - params.normal_dashpot * approach, moment(normal, tangential), 0.0);
+}
+
+// The twin of `next_mass` in `mass_scaling.rs`.
+fn next_inverse_mass(grain: Grain, stiffness: f32) -> f32 {
+    let force_ratio = pair_force_ratio(at_anchor(params.typical_strain), grain.radius, grain.radius).now;
+    let least = LEAST_CONTACTS * contact_stiffness(force_ratio, params.typical_strain);
+    return min(1.0 / (MASS_PER_STIFFNESS * max(stiffness, least)), grain.inverse_mass / KEPT_MASS);
 }
 
 @compute @workgroup_size(GROUP)
@@ -59,7 +76,7 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let strain = Strain(arguments.strain, arguments.shear);
     let walls = read_walls(index, grain.radius, displacement, strain);
-    var load = Load(walls.force_change, Vector());
+    var load = Load(walls.force_change, Vector(), walls.stiffness);
     var moving = walls.touching || params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
@@ -68,17 +85,26 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         moving |= pair.overlap_ratio > 0.0;
         if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot + params.shear_dashpot > 0.0) {
             let contact = dissipate(slot_index, pair, velocity, spin);
-            load = Load(load.force + contact.force, load.torque + contact.torque);
+            load = Load(load.force + contact.force, load.torque + contact.torque, load.stiffness + contact.stiffness);
         } else if FRICTION {
             springs[slot_index] = Vector();
         }
     }
-    let kick = params.kick_time * grain.inverse_mass;
+    var inverse_mass = grain.inverse_mass;
+    if SCALED_MASSES {
+        inverse_mass = next_inverse_mass(grain, load.stiffness);
+        grains[index].inverse_mass = inverse_mass;
+        // A grain that grows heavier gains no energy.
+        let kept_speed = sqrt(min(1.0, inverse_mass / max(grain.inverse_mass, TINY)));
+        velocity *= kept_speed;
+        spin *= kept_speed;
+    }
+    let kick = params.kick_time * inverse_mass;
     let slowing = kick * params.drag + params.time_step * params.braking;
     velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity), moving);
     rates[(next + index) * RATES] = velocity;
     if FRICTION {
-        spin += kick * load.torque / INERTIA_FACTOR - slowing * spin;
+        spin += kick * load.torque / select(INERTIA_FACTOR, 1.0, SCALED_MASSES) - slowing * spin;
         rates[(next + index) * RATES + 1u] = select(Vector(), spin, moving);
     }
     let moved = fma(velocity, Vector(params.time_step), displacement);

@@ -8,7 +8,7 @@ use crate::model::space::Vector;
 
 /// The pressure of a packing, and how well its forces balance.
 ///
-/// Means and sums run over pairs of grains; walls count only in the net force on a grain.
+/// Means and sums run over pairs of grains; walls count only in the virial pressure and in the net force on a grain.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -18,7 +18,7 @@ pub struct Summary {
     pub n_backbone: usize,
     /// P, a scale of overlap: √(2U/(N K)), or (5U/(2 N K))^0.4 under Hertz's law.
     pub pressure: f64,
-    /// p = Σ f r/(d V), a stress.
+    /// p = Σ f r/(d V), a stress. At a wall, r is the distance from the centre to it.
     pub virial_pressure: f64,
     /// φ of all grains.
     pub packing_fraction: f64,
@@ -51,7 +51,8 @@ impl Summary {
             n: packing.len(),
             n_backbone: backbone.count(),
             pressure: packing.model.law.pressure(work / packing.model.stiffness, packing.len().max(1)),
-            virial_pressure: virial / (packing.space.dim as f64 * packing.space.volume()),
+            virial_pressure: (virial + network.wall_virial().sum())
+                / (packing.space.dim as f64 * packing.space.volume()),
             packing_fraction: packing.packing_fraction(),
             z_backbone: backbone.coordination(),
             force_residual: residual(&forces),

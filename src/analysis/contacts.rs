@@ -60,7 +60,7 @@ pub(crate) fn list(network: &Network) -> Vec<Contact> {
         .collect()
 }
 
-/// The contact structure of a packing. Walls are not counted. In 2D every z component is 0.
+/// The contact structure of a packing. Walls count only in the stress. In 2D every z component is 0.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Analysis {
@@ -91,6 +91,7 @@ pub struct Analysis {
     /// √(d/(d − 1)) |F − I/d|: 0 when isotropic, and 1 when all contacts are parallel. In 2D, the eigenvalues' difference.
     pub fabric_anisotropy: f64,
     /// σ_ab = Σ (force on j)_a (x_j − x_i)_b/V: positive under compression, with a trace of d times the virial pressure.
+    /// A wall adds its force times the distance to the centre, so σ_aa is the force on a wall over its area.
     pub stress: [[f64; 3]; 3],
 }
 
@@ -110,7 +111,7 @@ impl Analysis {
     pub(crate) fn of(Examined { network, summary, .. }: &Examined) -> Self {
         let space = &network.packing.space;
         let (dim, contacts, grains) = (space.dim, network.contacts.len(), summary.n.max(1) as f64);
-        let (mut fabric, mut stress) = (Matrix3::<f64>::zeros(), Matrix3::<f64>::zeros());
+        let (mut fabric, mut stress) = (Matrix3::<f64>::zeros(), Matrix3::from_diagonal(&network.wall_virial()));
         for (contact, tangential) in network.loaded_contacts() {
             fabric += contact.normal * contact.normal.transpose();
             stress += (contact.normal * contact.force - tangential) * (contact.normal * contact.distance).transpose();

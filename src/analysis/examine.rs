@@ -4,12 +4,23 @@ use crate::analysis::balance::Summary;
 use crate::analysis::rattlers::{Backbone, CleanOptions, clean_rats, customary_min_contacts};
 use crate::error::Result;
 use crate::model::network::Network;
+use crate::model::packing::Packing;
 use crate::model::record::Record;
 
 pub(crate) struct Examined<'a> {
     pub network: Network<'a>,
     pub backbone: Backbone,
     pub summary: Summary,
+}
+
+impl<'a> Examined<'a> {
+    /// As if no grain touched anything.
+    pub fn without_contacts(packing: &'a Packing) -> Self {
+        let network = Network { packing, contacts: Vec::new(), walls: Vec::new() };
+        let backbone = Backbone::of(&network, u32::MAX);
+        let summary = Summary::of(&network, &backbone);
+        Self { network, backbone, summary }
+    }
 }
 
 impl Record {

@@ -69,7 +69,9 @@ impl Verdict {
             );
         }
         if let Some(target) = target {
-            let ratio = target.ratio(summary.pressure, summary.virial_pressure);
+            let of_walls = network.wall_virial().sum() / (packing.space.dim as f64 * packing.space.volume());
+            let uncounted = if record.target_omits_walls { of_walls } else { 0.0 };
+            let ratio = target.ratio(summary.pressure, summary.virial_pressure - uncounted);
             demand((ratio - 1.0).abs() <= band, format!("the pressure is {ratio:.5} times its target"));
         }
         if let Some(friction) = packing.model.friction {

@@ -28,10 +28,10 @@ pub struct Deform {
     /// The same for virial pressures
     #[arg(long, value_name = "p,...", value_delimiter = ',', allow_hyphen_values = true)]
     virial_pressures: Option<Vec<f64>>,
-    /// The strain of an increment [default: 1e-4]
+    /// The strain between rows, and without friction that of an increment [default: 1e-4]
     #[arg(long, value_name = "S", allow_hyphen_values = true)]
     step: Option<f64>,
-    /// volume, pressure, or with --axial, lateral: the stress on each other side [default: volume]
+    /// volume; pressure; lateral, the stress on the sides beside the last; or sides, their lengths [default: volume]
     #[arg(long)]
     hold: Option<Hold>,
     /// Go to the strain, to its opposite and back to 0, so many times
@@ -40,6 +40,9 @@ pub struct Deform {
     /// Also save the start, and the state after each such number of increments
     #[arg(long, value_name = "K", value_parser = count::<u64>)]
     keep_every: Option<u64>,
+    /// With friction, the rate of loading over the default one [default: 1]
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    relative_rate: Option<f64>,
     /// Replace another run's checkpoint beside the output
     #[arg(long)]
     force: bool,
@@ -55,12 +58,14 @@ impl Deform {
         self.input.require_other_than(&grainpack::internal::table_path(&self.out))?;
         let mut options = DeformOptions::default();
         apply!(self => options.deformation; shear, axial, pressures, virial_pressures, step, hold, cycles, keep_every);
+        apply!(self => options.deformation; relative_rate);
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         (options.out, options.force) = (Some(self.out), self.force);
         self.input.read_for(|record| {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
             let deformed = outcome.map_err(|error| Failure::of_run(error, started))?;
             let report = super::pack::describe(&deformed.last, started).with("increments", deformed.rows.len() - 1);
+            let report = deformed.strength.into_iter().fold(report, Report::with_all);
             Ok(report.with("table", deformed.table.as_deref().map(Path::to_string_lossy)))
         })
     }

@@ -27,6 +27,9 @@ pub struct Pack {
     /// Target of the packing fraction instead; below jamming, the result has no overlap
     #[arg(long, value_name = "PHI", conflicts_with_all = ["pressure", "virial_pressure"], allow_hyphen_values = true)]
     packing_fraction: Option<f64>,
+    /// With a pressure and friction, also this void ratio: compacts at the lower friction that gives it
+    #[arg(long, value_name = "E", allow_hyphen_values = true)]
+    void_ratio: Option<f64>,
     /// Fixes the sizes and the start [default: 1]
     #[arg(long)]
     seed: Option<u64>,
@@ -162,7 +165,7 @@ impl Pack {
             ("mass", self.material.mass.is_some()),
         ];
         grainpack::internal::state_keys(&mut config, |key| given.contains(&(key, true)));
-        apply!(self => config; pressure, virial_pressure, packing_fraction);
+        apply!(self => config; pressure, virial_pressure, packing_fraction, void_ratio);
         apply!(self => config; n, dim, seed, stiffness, law, walls, gap, out, format);
         apply!(self.material => config; youngs_modulus, poisson_ratio, density, mass);
         apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity);
@@ -190,7 +193,7 @@ impl Pack {
 }
 
 pub fn describe(packed: &Packed, started: Instant) -> Report {
-    Report::default()
+    let report = Report::default()
         .with("file", packed.file.as_ref().map(|file| file.to_string_lossy()))
         .with("other_files", packed.other_files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>())
         .with("skipped", packed.skipped)
@@ -203,5 +206,6 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with_all(packed.summary)
         .with("tolerance", packed.record.tolerance)
         .with("unjammed", packed.record.is_unjammed())
-        .with_all(grainpack::grading(&packed.record.packing))
+        .with_all(grainpack::grading(&packed.record.packing));
+    packed.compaction_friction.into_iter().fold(report, |report, friction| report.with("compaction_friction", friction))
 }

@@ -12,6 +12,8 @@ const LONGEST_STEP: f64 = 0.05;
 /// A shorter one is lost in the rounding of the coordinates.
 const SHORTEST_STEP: f64 = 1e-12;
 const MOST_INCREMENTS: f64 = 1e7;
+/// A slower loading would never end, and a faster one is not quasi-static.
+const RELATIVE_RATES: std::ops::RangeInclusive<f64> = 1e-3..=10.0;
 
 /// What the box keeps while it is strained.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -25,9 +27,18 @@ pub enum Hold {
     Pressure,
     /// On each side but the axial one, the normal stress of the start: the biaxial and the triaxial test.
     Lateral,
+    /// The length of each side but the last: the oedometer. A ladder then moves the last side alone.
+    Sides,
 }
 
-crate::support::names::named!(Hold, "hold", Volume = "volume", Pressure = "pressure", Lateral = "lateral");
+crate::support::names::named!(
+    Hold,
+    "hold",
+    Volume = "volume",
+    Pressure = "pressure",
+    Lateral = "lateral",
+    Sides = "sides"
+);
 
 /// The path of [`deform`](crate::deform): one of `shear`, `axial`, `pressures` and `virial_pressures`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,7 +53,7 @@ pub struct Deformation {
     pub pressures: Option<Vec<f64>>,
     /// Or to each of these virial pressures.
     pub virial_pressures: Option<Vec<f64>>,
-    /// The strain of an increment: 1e-4.
+    /// The strain between two rows: 1e-4. Without friction it is also that of an increment.
     pub step: Option<f64>,
     /// The volume, unless it is set.
     pub hold: Option<Hold>,
@@ -52,6 +63,10 @@ pub struct Deformation {
     pub keep_every: Option<u64>,
     /// μ, in place of the packing's own.
     pub friction: Option<f64>,
+    // These settings name stored files and checkpoints. So each field from here on is written only when it is set.
+    /// With friction, the rate of loading over the default one: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relative_rate: Option<f64>,
 }
 
 /// A [`Deformation`] that has been checked.
@@ -59,7 +74,8 @@ pub struct Deformation {
 pub(crate) enum Loading {
     Shear(Straining),
     Axial(Straining),
-    Ladder(Vec<Target>),
+    /// With whether it moves the last side alone.
+    Ladder(Vec<Target>, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +99,14 @@ impl Deformation {
     pub(crate) fn loading(&self, dim: usize, periodic: [bool; 3]) -> Result<Loading> {
         self.friction.map_or(Ok(()), |friction| require_up_to("friction", friction, EXTREME))?;
         require!(self.keep_every != Some(0), "`keep_every` is 0; give 1 or more");
+        if let Some(rate) = self.relative_rate {
+            require!(
+                RELATIVE_RATES.contains(&rate),
+                "`relative_rate` is {rate}; give {} to {}",
+                RELATIVE_RATES.start(),
+                RELATIVE_RATES.end()
+            );
+        }
         match (self.shear, self.axial, &self.pressures, &self.virial_pressures) {
             (Some(amplitude), None, None, None) => {
                 require!(
@@ -122,20 +146,32 @@ impl Deformation {
 
     fn ladder(&self, values: &[f64], target: fn(f64) -> Target) -> Result<Loading> {
         require!(
-            self.step.is_none() && self.hold.is_none() && self.cycles.is_none(),
-            "a ladder of pressures goes straight to each; leave out `step`, `hold` and `cycles`"
+            self.step.is_none() && self.cycles.is_none(),
+            "a ladder of pressures goes straight to each; leave out `step` and `cycles`"
+        );
+        require!(
+            matches!(self.hold, None | Some(Hold::Sides)),
+            "a ladder of pressures can hold only the sides; give `hold = sides`, or leave out `hold`"
         );
         require!(!values.is_empty(), "the list of pressures is empty; give one or more");
         values.iter().try_for_each(|&value| require_positive("a pressure", value))?;
-        Ok(Loading::Ladder(values.iter().copied().map(target).collect()))
+        Ok(Loading::Ladder(values.iter().copied().map(target).collect(), self.hold.is_some()))
     }
 }
 
 impl Loading {
+    /// `None` for a ladder.
+    pub fn straining(&self) -> Option<&Straining> {
+        match self {
+            Self::Shear(path) | Self::Axial(path) => Some(path),
+            Self::Ladder(..) => None,
+        }
+    }
+
     pub fn increments(&self) -> u64 {
         match self {
             Self::Shear(path) | Self::Axial(path) => path.per_cycle() * u64::from(path.cycles.unwrap_or(1)),
-            Self::Ladder(targets) => targets.len() as u64,
+            Self::Ladder(targets, _) => targets.len() as u64,
         }
     }
 }
@@ -155,6 +191,37 @@ impl Straining {
 
     fn per_cycle(&self) -> u64 {
         self.legs().map(|(.., count)| count).sum()
+    }
+
+    /// The strain that has been travelled after so many increments, in whichever direction.
+    pub fn length_after(&self, increments: u64) -> f64 {
+        let (Increment { cycle, strain }, amplitude) = (self.after(increments), self.amplitude.abs());
+        let (forward, earlier_cycles) = (strain * self.amplitude.signum(), cycle.saturating_sub(1));
+        let taken = increments - earlier_cycles * self.per_cycle();
+        let counts: Vec<u64> = self.legs().map(|(.., count)| count).collect();
+        let in_cycle = if taken <= counts[0] {
+            forward
+        } else if taken <= counts[0] + counts[1] {
+            2.0 * amplitude - forward
+        } else {
+            4.0 * amplitude + forward
+        };
+        4.0 * amplitude * earlier_cycles as f64 + in_cycle
+    }
+
+    /// The strain after this length of the path.
+    pub fn strain_at(&self, length: f64) -> f64 {
+        let phase = (length / self.amplitude.abs()) % 4.0;
+        self.amplitude * if phase <= 1.0 { phase } else { (phase - 3.0).abs() - 1.0 }
+    }
+
+    /// The lengths at which the path last set out in its direction, and at which it next turns or ends.
+    pub fn run_around(&self, length: f64) -> [f64; 2] {
+        let amplitude = self.amplitude.abs();
+        let end = amplitude * self.cycles.map_or(1.0, |cycles| 4.0 * f64::from(cycles));
+        // The margin keeps a length that has just reached a turn from being rounded to before it.
+        let turns = ((length / amplitude + 1.0) / 2.0 * (1.0 + 1e-14)).floor();
+        [((2.0 * turns - 1.0) * amplitude).max(0.0), ((2.0 * turns + 1.0) * amplitude).min(end)]
     }
 
     /// After so many increments. The last of each leg is shortened to land on its end.

@@ -17,7 +17,8 @@ impl Config {
             Some(target) => format!("P{}", printf_g(target.value(), 5)),
             None => format!("Phi{}", printf_g(self.packing_fraction.unwrap_or_default(), 7)),
         };
-        format!("{dim}D_N{n}_{target}_Width{width}_Seed{seed}{law}{friction}{stabilized}.{}", self.format)
+        let void_ratio = self.void_ratio.map_or(String::new(), |ratio| format!("_E{}", printf_g(ratio, 7)));
+        format!("{dim}D_N{n}_{target}{void_ratio}_Width{width}_Seed{seed}{law}{friction}{stabilized}.{}", self.format)
     }
 
     pub(crate) fn path(&self) -> PathBuf {

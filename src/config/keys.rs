@@ -64,6 +64,7 @@ keys! {
     pressure = None, Identity, InFileName, Column;
     virial_pressure = None, Identity, InFileName, Column;
     packing_fraction = None, Identity, InFileName;
+    void_ratio = None, Identity, InFileName;
     law = Law::Hooke, Identity, InFileName, Column;
     seed = 1, Identity, InFileName;
     protocol = None, Identity, Column;

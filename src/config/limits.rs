@@ -7,7 +7,7 @@ use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, requ
 use crate::protocol::{Bearers, Protocol};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
-const DEEPEST_OVERLAP: f64 = 0.4;
+pub(crate) const DEEPEST_OVERLAP: f64 = 0.4;
 /// The least and the most. Overlaps are about that deep at the most.
 const PACKING_FRACTIONS: [f64; 2] = [1e-4, 1.2];
 /// Within f32, which the engines compute in.

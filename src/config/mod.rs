@@ -13,6 +13,7 @@ mod setup;
 pub(crate) mod shape;
 mod sizes;
 mod stated;
+mod void_ratio;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::deformation::{Deformation, Hold};
-pub(crate) use self::deformation::{Increment, Loading};
+pub(crate) use self::deformation::{Increment, Loading, Straining};
 pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
@@ -63,6 +64,9 @@ pub struct Config {
     pub virial_pressure: Option<f64>,
     /// φ, instead of a pressure. Above jamming the result is balanced, and below it no grains overlap.
     pub packing_fraction: Option<f64>,
+    /// e = (1 − φ)/φ, beside a pressure and a friction. The grains are compacted at the lower friction that gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub void_ratio: Option<f64>,
     /// Fixes the sizes and the start, alike on every engine: 1.
     pub seed: u64,
     /// K: 100.

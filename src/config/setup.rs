@@ -185,6 +185,7 @@ impl Config {
     fn check_ranges(&self) -> Result<()> {
         self.require_grain_count()?;
         self.check_fraction()?;
+        self.check_void_ratio()?;
         require!(
             self.pressure.is_none() || self.virial_pressure.is_none(),
             "both pressure and virial_pressure are set; give one"

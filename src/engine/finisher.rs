@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use super::mass_scaling::{DASHPOT_TIME, contact_stiffness, next_mass, typical_normal_stiffness};
 use super::state::field;
 use super::{Dynamics, Forcing, State, Thermo};
 use crate::model::contact::ContactGeometry;
@@ -36,18 +37,22 @@ struct Load {
     force: Vector,
     torque: Vector,
     touches: bool,
+    /// Σ max(k_n, k_t).
+    stiffness: f64,
 }
 
 impl Load {
     /// On the first grain of a pair.
     fn of_contact(normal: Vector, normal_force: f64, tangential_force: Vector) -> Self {
-        Self { force: tangential_force - normal * normal_force, torque: normal.cross(&tangential_force), touches: true }
+        let force = tangential_force - normal * normal_force;
+        Self { force, torque: normal.cross(&tangential_force), touches: true, stiffness: 0.0 }
     }
 
     fn add(&mut self, on_first: &Self, is_first: bool) {
         self.force += on_first.force * if is_first { 1.0 } else { -1.0 };
         self.torque += on_first.torque;
         self.touches |= on_first.touches;
+        self.stiffness += on_first.stiffness;
     }
 }
 
@@ -159,7 +164,10 @@ impl Finisher {
                 {
                     let force = law.force(ContactGeometry::wall(radius, depth));
                     load.force[axis] += inward * force;
-                    load.touches |= depth > 0.0;
+                    if depth > 0.0 {
+                        load.touches = true;
+                        load.stiffness += law.exponent() * force / depth;
+                    }
                     virial[axis] += force * (radius - depth);
                 }
             }
@@ -184,21 +192,28 @@ impl Finisher {
             self.velocities[first] - self.velocities[second] - dynamics.strain_rate.displacement(&pair.separation);
         let approach = relative.dot(&normal);
         let slip = relative - normal * approach + (self.spins[first] + self.spins[second]).cross(&normal);
+        let (history, normal_stiffness) = (pair.tangential_force, model.law.exponent() * force / geometry.overlap);
         if let Some(friction) = model.friction {
-            let history = pair.tangential_force;
             let flattened = history - normal * history.dot(&normal);
             let turned = flattened * (history.norm_squared() / flattened.norm_squared().max(f64::MIN_POSITIVE)).sqrt();
-            let stiffness = friction.tangential.stiffness(model.law.exponent() * force / geometry.overlap);
+            let stiffness = friction.tangential.stiffness(normal_stiffness);
             pair.tangential_force =
                 (turned - slip * (stiffness * dynamics.time_step)).cap_magnitude(friction.coefficient * force);
         }
-        let tangential = pair.tangential_force - slip * dynamics.tangential_dashpot;
-        pair.load = Load::of_contact(normal, force + dynamics.normal_dashpot * approach, tangential);
+        let (normal_dashpot, tangential_damping) = match dynamics.mass_scaling {
+            Some(_) => (DASHPOT_TIME * normal_stiffness, (pair.tangential_force - history) * DASHPOT_TIME),
+            None => (dynamics.normal_dashpot, -slip * dynamics.tangential_dashpot),
+        };
+        let load =
+            Load::of_contact(normal, force + normal_dashpot * approach, pair.tangential_force + tangential_damping);
+        pair.load = Load { stiffness: contact_stiffness(&model, normal_stiffness), ..load };
     }
 
     fn kick(&mut self, dynamics: &Dynamics) {
-        let (inertia, (mut loads, _)) = (inertia_factor(self.anchor.space.dim), self.outer_loads());
-        let grains = (&mut self.velocities, &mut self.spins, &mut loads, &self.masses).into_par_iter().enumerate();
+        let (mut loads, _) = self.outer_loads();
+        let Packing { space, model, radii, .. } = &self.anchor;
+        let inertia = if dynamics.mass_scaling.is_some() { 1.0 } else { inertia_factor(space.dim) };
+        let grains = (&mut self.velocities, &mut self.spins, &mut loads, &mut self.masses).into_par_iter().enumerate();
         grains.with_min_len(ITEMS_PER_TASK).for_each(|(grain, (velocity, spin, load, mass))| {
             if self.forcing.is_pinned(grain) {
                 return;
@@ -211,7 +226,14 @@ impl Finisher {
                 *velocity = Vector::zeros();
                 *spin = Vector::zeros();
             }
-            let (kick, drag) = (dynamics.time_step / mass, dynamics.drag + dynamics.braking * mass);
+            if let Some(strain) = dynamics.mass_scaling {
+                let typical = contact_stiffness(model, typical_normal_stiffness(model, radii[grain], strain));
+                let before = std::mem::replace(mass, next_mass(*mass, load.stiffness, typical));
+                let kept_speed = (before / *mass).min(1.0).sqrt();
+                *velocity *= kept_speed;
+                *spin *= kept_speed;
+            }
+            let (kick, drag) = (dynamics.time_step / *mass, dynamics.drag + dynamics.braking * *mass);
             *velocity += (load.force - *velocity * drag) * kick;
             *spin += (load.torque / inertia - *spin * drag) * kick;
         });
@@ -220,6 +242,8 @@ impl Finisher {
     fn measure(&self) -> Thermo {
         let (mut loads, mut virial) = self.outer_loads();
         let mut shear_virial = Vector::zeros();
+        let of_walls = loads.iter().zip(&self.anchor.radii).map(|(load, radius)| load.stiffness * radius * radius);
+        let (model, mut stiffness_virial) = (&self.anchor.model, of_walls.sum());
         let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
         for pair in &self.candidates {
             let (separation, geometry) = self.geometry(pair);
@@ -232,6 +256,7 @@ impl Finisher {
                 force_sum += force;
                 work += force * geometry.overlap;
                 pair_virial += force * separation.norm();
+                stiffness_virial += contact_stiffness(model, model.law.stiffness(geometry)) * separation.norm_squared();
                 virial += (normal * force - pair.tangential_force).component_mul(&separation);
                 shear_virial += shear_product(&(normal * force - pair.tangential_force), &separation);
             }
@@ -253,6 +278,7 @@ impl Finisher {
             pair_virial,
             virial,
             shear_virial,
+            stiffness_virial,
             kinetic_energy: energy(&self.velocities) + inertia_factor(self.anchor.space.dim) * energy(&self.spins),
             net_force_squares: loads.iter().map(|load| load.force.norm_squared()).sum(),
             largest_force: loads.iter().map(|load| load.force.norm()).fold(0.0, f64::max),

@@ -9,6 +9,7 @@ mod cpu;
 mod finisher;
 mod forcing;
 mod gpu;
+mod mass_scaling;
 mod motion;
 mod multilevel;
 mod odometer;
@@ -28,6 +29,7 @@ pub(crate) use forcing::Forcing;
 #[cfg(test)]
 pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
+pub(crate) use mass_scaling::MASS_PER_STIFFNESS;
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};
 pub(crate) use state::{Rates, State};

@@ -39,6 +39,9 @@ pub(crate) struct Dynamics {
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions are strained.
     pub strain_rate: Strain,
+    /// Scales the masses of frictional grains, among contacts whose typical overlap is this share of the diameter. The
+    /// time step must then be 1, and the dashpots above are unused. See `mass_scaling.rs`.
+    pub mass_scaling: Option<f64>,
 }
 
 /// Conjugate gradients on U + pV, or in a bath, Langevin dynamics on it.

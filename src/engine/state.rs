@@ -83,6 +83,12 @@ pub(super) fn field(values: impl Iterator<Item = [f32; 3]> + Clone) -> Vec<[f32;
     if values.clone().all(|value| value == [0.0; 3]) { Vec::new() } else { values.collect() }
 }
 
+/// From the inverse masses that the kernels have left. A pinned grain keeps the mass that it was loaded with.
+pub(super) fn scaled_masses(loaded: &[f64], inverse_masses: impl Iterator<Item = f32>) -> Vec<f64> {
+    let mass = |(&loaded, inverse): (&f64, f32)| if inverse > 0.0 { f64::from(inverse).recip() } else { loaded };
+    loaded.iter().zip(inverse_masses).map(mass).collect()
+}
+
 /// A 2D spin points along z, but the engines store it first. This converts either way.
 pub(super) fn swap_spin_axes(dim: usize, [x, y, z]: [f32; 3]) -> [f32; 3] {
     if dim == 2 { [z, y, x] } else { [x, y, z] }

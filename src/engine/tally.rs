@@ -9,7 +9,7 @@ use crate::model::space::Vector;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Tally {
-    /// The stress of the pairs times the volume: Σ (force on j)_a s_b.
+    /// The stress times the volume: Σ (force on j)_a s_b, and the share of the walls.
     pub virial: Matrix3<f64>,
     /// How hard the grains press on the walls at 0, and on those at L.
     pub wall_forces: [Vector; 2],
@@ -24,7 +24,8 @@ impl Tally {
     pub(super) fn of(state: &State) -> Result<Self> {
         let (network, law) = (Network::of(&state.packing)?, state.packing.model.law);
         let (potential_energy, kinetic_energy) = (network.elastic_energy(), state.kinetic_energy());
-        let mut tally = Self { potential_energy, kinetic_energy, ..Self::default() };
+        let virial = Matrix3::from_diagonal(&network.wall_virial());
+        let mut tally = Self { virial, potential_energy, kinetic_energy, ..Self::default() };
         for (contact, tangential) in network.loaded_contacts() {
             tally.virial +=
                 (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;

@@ -3,7 +3,7 @@
 use super::FORCE_GAIN;
 use crate::model::space::{Space, Vector};
 
-/// Sums over the current state, to f32 accuracy. Only `virial` and the net forces include the walls.
+/// Sums over the current state, to f32 accuracy. Only the virials of stress and stiffness, and the net forces, include the walls.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Thermo {
     pub space: Space,
@@ -19,6 +19,8 @@ pub(crate) struct Thermo {
     pub virial: Vector,
     /// The same for σ_xy, σ_xz and σ_yz.
     pub shear_virial: Vector,
+    /// Σ max(k_n, k_t) r², which bounds how fast the virial rises with an affine strain. Only with friction.
+    pub stiffness_virial: f64,
     pub kinetic_energy: f64,
     /// Σ |net force|².
     pub net_force_squares: f64,
@@ -41,6 +43,7 @@ impl Thermo {
             pair_virial: sums.pair_virial / 2.0,
             virial: sums.virial / 2.0,
             shear_virial: sums.shear_virial / 2.0,
+            stiffness_virial: sums.stiffness_virial / 2.0,
             kinetic_energy: sums.kinetic_energy,
             net_force_squares: sums.net_force_squares / (gain * gain),
             largest_force: sums.largest_force_squared.sqrt() / gain,
@@ -50,7 +53,12 @@ impl Thermo {
     }
 
     pub fn virial_pressure(&self) -> f64 {
-        self.pair_virial / (self.space.dim as f64 * self.space.volume())
+        let virial = if self.space.has_walls() { self.virial.sum() } else { self.pair_virial };
+        virial / (self.space.dim as f64 * self.space.volume())
+    }
+
+    pub fn normal_stresses(&self) -> Vector {
+        self.virial / self.space.volume()
     }
 
     /// The overlap over the distance, averaged with the weight of the forces; 0 without contacts.
@@ -93,6 +101,7 @@ pub(super) struct Sums {
     pub net_force_squares: f64,
     pub virial: Vector,
     pub shear_virial: Vector,
+    pub stiffness_virial: f64,
     pub largest_force_squared: f64,
     pub largest_torque_squared: f64,
     pub travel_squared: f64,
@@ -110,6 +119,7 @@ impl Sums {
             net_force_squares: self.net_force_squares + other.net_force_squares,
             virial: self.virial + other.virial,
             shear_virial: self.shear_virial + other.shear_virial,
+            stiffness_virial: self.stiffness_virial + other.stiffness_virial,
             largest_force_squared: self.largest_force_squared.max(other.largest_force_squared),
             largest_torque_squared: self.largest_torque_squared.max(other.largest_torque_squared),
             travel_squared: self.travel_squared.max(other.travel_squared),

@@ -38,6 +38,13 @@ pub(crate) struct Session {
     failure: OnceCell<String>,
 }
 
+/// A process that exits while the driver still works for it may crash.
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _ = self.read::<u8>(&[]);
+    }
+}
+
 impl Session {
     pub fn open(choice: Choice) -> Result<Self> {
         Ok(Self::on(Context::shared(choice)?, choice))

@@ -32,27 +32,34 @@ pub(super) struct Provenance {
     version: String,
     pressure_target: Option<f64>,
     virial_pressure_target: Option<f64>,
+    /// As in format 3 of a `.mat` file.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    walls_in_stress: bool,
     tolerance: Option<f64>,
     unjammed: bool,
     pub packing_fraction: f64,
     backend: String,
     pub steps: u64,
     pub config: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compaction_friction: Option<f64>,
 }
 
 impl Provenance {
-    fn of(Record { packing, target, tolerance, origin, is_unjammed, .. }: &Record) -> Self {
+    fn of(Record { packing, target, tolerance, origin, is_unjammed, target_omits_walls, .. }: &Record) -> Self {
         let value_if = |is_virial| target.filter(|it| matches!(it, Target::VirialPressure(_)) == is_virial);
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
             pressure_target: value_if(false).map(Target::value),
             virial_pressure_target: value_if(true).map(Target::value),
+            walls_in_stress: packing.space.has_walls() && !target_omits_walls,
             tolerance: *tolerance,
             unjammed: *is_unjammed,
             packing_fraction: packing.packing_fraction(),
             backend: origin.backend.clone(),
             steps: origin.steps,
             config: origin.config.clone(),
+            compaction_friction: origin.compaction_friction,
         }
     }
 
@@ -60,9 +67,15 @@ impl Provenance {
         let positive = |value: Option<f64>| value.filter(|&value| value > 0.0);
         let virial = positive(self.virial_pressure_target).map(Target::VirialPressure);
         draft.target = positive(self.pressure_target).map(Target::Pressure).or(virial);
+        draft.target_omits_walls = !self.walls_in_stress;
         draft.tolerance = positive(self.tolerance);
         draft.is_unjammed = self.unjammed;
-        draft.origin = Origin { config: self.config, backend: self.backend, steps: self.steps };
+        draft.origin = Origin {
+            config: self.config,
+            backend: self.backend,
+            steps: self.steps,
+            compaction_friction: self.compaction_friction,
+        };
     }
 }
 

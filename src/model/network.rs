@@ -218,15 +218,20 @@ impl<'a> Network<'a> {
 
     /// The normal stress on each axis. On one with walls, it is in balance the force on a wall over its area.
     pub fn normal_stresses(&self) -> Vector {
-        let Packing { space, model, .. } = self.packing;
-        let mut virial = Vector::zeros();
+        let mut virial = self.wall_virial();
         for (contact, tangential) in self.loaded_contacts() {
             virial += (contact.normal * contact.force - tangential).component_mul(&contact.normal) * contact.distance;
         }
+        virial / self.packing.space.volume()
+    }
+
+    /// For each axis, the sum of each wall contact's force times the distance from the centre to the wall.
+    pub fn wall_virial(&self) -> Vector {
+        let (model, mut virial) = (&self.packing.model, Vector::zeros());
         for WallContact { axis, geometry, .. } in &self.walls {
             virial[*axis] += model.stiffness * model.law.force(*geometry) * (geometry.reach - geometry.overlap);
         }
-        virial / space.volume()
+        virial
     }
 
     /// σ_xy, σ_xz and σ_yz.

@@ -32,6 +32,8 @@ pub struct Record {
     /// One for each grain, or none.
     pub(crate) own_masses: Vec<f64>,
     pub(crate) is_unjammed: bool,
+    /// Whether the target is a virial pressure of the pairs alone, between walls, as in formats 1 and 2.
+    pub(crate) target_omits_walls: bool,
 }
 
 /// Empty for the packings of other codes.
@@ -41,6 +43,8 @@ pub(crate) struct Origin {
     pub config: String,
     pub backend: String,
     pub steps: u64,
+    /// Of a sample that was prepared at a void ratio.
+    pub compaction_friction: Option<f64>,
 }
 
 impl From<Packing> for Record {
@@ -58,6 +62,7 @@ impl From<Packing> for Record {
             origin: Origin::default(),
             own_masses: Vec::new(),
             is_unjammed: false,
+            target_omits_walls: false,
         }
     }
 }
@@ -126,6 +131,13 @@ impl Target {
     pub(crate) fn value(self) -> f64 {
         let (Self::Pressure(value) | Self::VirialPressure(value)) = self;
         value
+    }
+
+    pub(crate) fn with_value(self, value: f64) -> Self {
+        match self {
+            Self::Pressure(_) => Self::Pressure(value),
+            Self::VirialPressure(_) => Self::VirialPressure(value),
+        }
     }
 
     /// The targeted one of two pressures, over its target.

@@ -148,10 +148,12 @@ impl Figure {
         Ok(figure)
     }
 
-    /// The same with the user's choices.
+    /// The same with the user's choices: those for x on each chart with the first one's x, and the rest on the first.
     pub(super) fn of_charts_with(mut charts: Vec<Chart>, title: Option<&str>, axes: &Axes) -> Result<Self> {
         let along_x = Axes { y_label: None, y_range: None, log_y: false, ..axes.clone() };
-        for (chart, axes) in charts.iter_mut().zip([axes].into_iter().chain(std::iter::repeat(&along_x))) {
+        let first_x = charts[0].labels[0].clone();
+        let sharing_x = charts.iter_mut().filter(|chart| chart.labels[0] == first_x);
+        for (chart, axes) in sharing_x.zip([axes].into_iter().chain(std::iter::repeat(&along_x))) {
             chart.log = [chart.log[0] || axes.log_x, chart.log[1] || axes.log_y];
             (chart.labels, chart.ranges) = (axes.labels([&chart.labels[0], &chart.labels[1]]), axes.ranges(chart.log)?);
         }

@@ -3,6 +3,7 @@
 mod axes;
 mod chart;
 mod colours;
+mod deformation;
 mod grains;
 mod normals;
 mod options;

@@ -29,7 +29,7 @@ impl Figure {
                 against("reduced_omega_gamma", "reduced_speed", "Speed", [true, false])?,
             ],
             None if options.by.is_some() => return Err(bad_input!("`by` needs the columns x and y; name them")),
-            None if table.find("shear_stress").is_ok() => deformation(table)?,
+            None if table.find("shear_stress").is_ok() => super::deformation::charts(table)?,
             None => convergence(table)?,
         };
         let mut figure = Self::of_charts_with(charts, options.title.as_deref(), &options.axes)?;
@@ -51,25 +51,6 @@ pub fn is_plain_table(path: &Path) -> bool {
     is_read
         && crate::io::extension(path) == "csv"
         && ["force_residual", OF_WAVES].iter().any(|name| head.contains(name))
-}
-
-/// A ladder of pressures has no shear to speak of, so it shows the pressure instead.
-fn deformation(table: &Columns) -> Result<Vec<Chart>> {
-    let column = |name: &str| table.numbers(table.find(name)?);
-    let (strains, fractions) = (column("strain")?, column("packing_fraction")?);
-    let dim = if table.find("lz").is_ok() { 3.0 } else { 2.0 };
-    let is_scaled = |(strain, fraction): (&f64, &f64)| (dim * strain - (fraction / fractions[0]).ln()).abs() < 1e-13;
-    let is_ladder = strains.iter().zip(&fractions).all(is_scaled);
-    let stress =
-        if is_ladder { ["virial_pressure", "Pressure", "p"] } else { ["shear_stress", "Stress", "shear stress"] };
-    let chart = |[name, title, label]: [&str; 3]| {
-        let points = strains.iter().zip(column(name)?).map(|(&strain, value)| [strain, value, f64::NAN]).collect();
-        Ok(Chart::of_curve(title, ["strain", label], points))
-    };
-    [stress, ["packing_fraction", "Packing fraction", "φ"], ["z_backbone", "Coordination", "z"]]
-        .into_iter()
-        .map(chart)
-        .collect()
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {

@@ -160,10 +160,10 @@ impl Barostat {
         barostat
     }
 
-    /// For a state that was balanced until a small strain, after which it has this thermo.
+    /// For a state that was balanced until a small strain, after which it has this thermo. It is hurried at once.
     pub fn after_increment(plan: &Plan, thermo: &Thermo) -> Self {
         let phase = if plan.conditions.target.is_some() { Phase::Settle } else { Phase::Frozen };
-        let tuning = Tuning { settling_batches: UNHURRIED_BATCHES, ..Tuning::default() };
+        let tuning = Tuning { settling_batches: UNHURRIED_BATCHES + 1, ..Tuning::default() };
         let mut barostat = Self { phase, steady_strain: 0.0, tuning, ..Self::from_gas(plan) };
         barostat.dynamics.time_step = f64::INFINITY;
         barostat.set_damping(plan, thermo, plan.strain());
@@ -221,7 +221,7 @@ impl Barostat {
         Action::Continue
     }
 
-    fn is_hurried(&self) -> bool {
+    pub(super) fn is_hurried(&self) -> bool {
         self.tuning.settling_batches > UNHURRIED_BATCHES
     }
 

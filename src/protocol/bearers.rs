@@ -3,12 +3,15 @@
 //! Among very unequal sizes these are the grains that fill the volume, however many small ones rattle between them.
 
 use crate::model::contact::{ContactGeometry, Law};
+use crate::model::grain::grain_volume;
 use crate::model::record::Target;
 
 /// A packing taken as equal grains of the mean size by volume. Their *strain* is their overlap over their diameter.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bearers {
     law: Law,
+    dim: usize,
+    diameter: f64,
     /// k_n at a strain of 1.
     stiffness: f64,
     /// P over the strain.
@@ -18,7 +21,7 @@ pub(crate) struct Bearers {
 }
 
 /// The mean of a value of each grain, weighted by its volume.
-pub(super) fn mean_by_volume(dim: usize, radii: &[f64], values: &[f64]) -> f64 {
+pub(crate) fn mean_by_volume(dim: usize, radii: &[f64], values: &[f64]) -> f64 {
     let volumes = || radii.iter().map(|radius| radius.powi(dim as i32));
     volumes().zip(values).map(|(volume, value)| volume * value).sum::<f64>() / volumes().sum::<f64>()
 }
@@ -34,14 +37,25 @@ impl Bearers {
             stiffness: law.stiffness(own),
             // P^(exponent + 1) is Σ f δ over the number of all grains, and p is a force over an area.
             pressure: (share * force * diameter).powf((law.exponent() + 1.0).recip()),
-            virial_pressure: Self::of_unit_size(law).virial_pressure * force / diameter.powi(dim as i32 - 1),
+            virial_pressure: law.virial_factor() * force / diameter.powi(dim as i32 - 1),
             law,
+            dim,
+            diameter,
         }
     }
 
     pub fn of_unit_size(law: Law) -> Self {
-        let virial_pressure = law.virial_factor();
-        Self { law, stiffness: law.stiffness(ContactGeometry::pair(0.5, 0.5, 0.0)), pressure: 1.0, virial_pressure }
+        Self::new(law, 2, &[0.5])
+    }
+
+    pub(super) fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// d √(ρ/p), if each has this mass.
+    pub fn inertial_time(&self, mass: f64, pressure: f64) -> f64 {
+        let density = mass / grain_volume(self.dim, self.diameter / 2.0);
+        self.diameter * (density / pressure).sqrt()
     }
 
     /// An estimate.

@@ -55,6 +55,14 @@ impl Conditions {
             .map(|held| Vector::from_fn(|axis, _| if self.free_axes[axis] { ratio(held, axis) } else { 0.0 }))
     }
 
+    /// The largest share by which a held stress, or else the targeted pressure, is off.
+    pub fn held_excess(&self, thermo: &Thermo) -> f64 {
+        match self.over_held(thermo) {
+            Some(ratios) => (ratios - self.free_directions()).amax(),
+            None => (self.pressure_ratio(thermo) - 1.0).abs(),
+        }
+    }
+
     /// The shear stresses that are still to go, over the pressure.
     pub(super) fn shear_excess(&self, thermo: &Thermo) -> Vector {
         let shear = relative_shear(&thermo.virial, &thermo.shear_virial, thermo.space.dim);
@@ -77,7 +85,7 @@ impl Conditions {
     }
 
     /// The targeted pressure over its target; 1 without one.
-    pub(super) fn pressure_ratio(&self, thermo: &Thermo) -> f64 {
+    pub fn pressure_ratio(&self, thermo: &Thermo) -> f64 {
         if let Some(ratios) = self.over_held(thermo) {
             return ratios.sum() / self.free_directions().sum();
         }
@@ -101,6 +109,10 @@ impl Conditions {
 
     /// The largest stress excess, as a share of what is allowed.
     pub(super) fn stress_miss(&self, thermo: &Thermo) -> f64 {
+        if self.held_stresses.is_some() {
+            // The certificate tests each side on its own, where the misses of the mean and from the mean add up.
+            return self.held_excess(thermo) / self.band();
+        }
         let band = if self.shear_stabilized { isotropy_band(self.model.friction.is_some()) } else { self.band() };
         self.stress_excess(thermo).amax().max(self.shear_excess(thermo).amax()) / band
     }

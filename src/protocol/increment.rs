@@ -1,47 +1,19 @@
-//! One increment of a quasi-static deformation: the affine move, and the schedule and the goal that follow it.
+//! The schedule and the goal that follow a strain in a quasi-static deformation.
 
 use std::sync::OnceLock;
 
 use super::barostat::Barostat;
 use super::goal::Assessment;
 use super::quench::Quench;
-use super::{BATCH, Balance, Conditions, Finding, Fraction, Goal, Plan, Protocol, Schedule};
-use crate::engine::{Dynamics, Motion, Stepper, Thermo};
+use super::{Balance, Conditions, Finding, Fraction, Goal, Plan, Protocol, Schedule};
+use crate::engine::{Stepper, Thermo};
 use crate::error::Result;
 use crate::model::packing::Packing;
-use crate::model::space::{Affine, Space, Strain};
 
-/// So short a time step that the grains stay where the strain puts them.
-const INSTANT: f64 = 1e-12;
 /// Grains whose overlaps fall below this share of those before the increment, and below the second in reduced units, are
 /// likely to come apart.
 const FADING: f64 = 1e-2;
 const FAINT: f64 = 1e-6;
-
-/// Maps the state on the engine, after moving each grain by its nudge.
-pub(crate) fn strain_affinely(
-    stepper: &mut Stepper,
-    map: Affine,
-    nudges: &[[f32; 3]],
-    has_friction: bool,
-) -> Result<()> {
-    if !has_friction {
-        return stepper.deform(map, nudges);
-    }
-    // The move is slip too, so it takes steps that load the springs. Their strain is in f32, and is then made exact.
-    let wanted = anchored_space(stepper)?.mapped(&map);
-    let strain_rate = Strain::ZERO.then(&map) * (INSTANT * f64::from(BATCH)).recip();
-    let dynamics = Dynamics { time_step: INSTANT, strain_rate, ..Dynamics::default() };
-    stepper.advance(Motion::Verlet(dynamics), BATCH)?;
-    let reached = anchored_space(stepper)?;
-    stepper.deform(reached.map_to(&wanted), &[])
-}
-
-/// The box in f64, which a reading gives only while there is no strain since the anchor.
-fn anchored_space(stepper: &mut Stepper) -> Result<Space> {
-    stepper.anchor()?;
-    Ok(stepper.measure()?.space)
-}
 
 impl Schedule {
     /// For the state on the engine, whose free sides bore this mean stress before the increment.

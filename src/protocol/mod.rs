@@ -1,6 +1,6 @@
 //! Start states, compression schedules and goals, in reduced units.
 //!
-//! A schedule is a state machine that sees one thermo reading per batch of steps and never sees an engine.
+//! A schedule is a state machine that sees one thermo reading per batch of steps, or per stroke of its piston, and never sees an engine.
 
 pub(crate) mod anneal;
 pub(crate) mod barostat;
@@ -11,10 +11,12 @@ mod equilibrium;
 mod fraction;
 mod goal;
 mod increment;
+pub(crate) mod piston;
 mod plan;
 pub(crate) mod quench;
 pub(crate) mod random;
 mod run;
+pub(crate) mod servo;
 mod spec;
 mod stall;
 pub(crate) mod start;
@@ -26,12 +28,12 @@ pub(crate) mod time_step;
 
 use serde::Serialize;
 
-pub(crate) use self::bearers::Bearers;
+pub(crate) use self::bearers::{Bearers, mean_by_volume};
 pub(crate) use self::conditions::Conditions;
 pub(crate) use self::equilibrium::Equilibrium;
 pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Certified, Finding, Goal};
-pub(crate) use self::increment::{MayUnjam, strain_affinely};
+pub(crate) use self::increment::MayUnjam;
 pub(crate) use self::plan::Plan;
 pub(crate) use self::run::{Observer, Run, RunState};
 pub(crate) use self::spec::{Frame, Route, RunSpec, Start, use_stand_in_masses};
@@ -40,6 +42,7 @@ pub(crate) use self::time_step::{Dashpots, Stability};
 use self::anneal::Anneal;
 use self::barostat::Barostat;
 use self::quench::Quench;
+use self::servo::Servo;
 use self::stepwise::Stepwise;
 use crate::engine::{Motion, Thermo};
 
@@ -83,6 +86,7 @@ pub(crate) enum Schedule {
     Stepwise(Stepwise),
     Barostat(Barostat),
     Anneal(Anneal),
+    Servo(Servo),
 }
 
 impl Schedule {
@@ -111,6 +115,7 @@ impl Schedule {
             Self::Stepwise(schedule) => schedule.phase(),
             Self::Barostat(schedule) => schedule.phase(),
             Self::Anneal(schedule) => schedule.phase(),
+            Self::Servo(schedule) => schedule.phase(),
         }
     }
 
@@ -120,6 +125,7 @@ impl Schedule {
             Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Barostat(schedule) => Motion::Verlet(schedule.dynamics),
+            Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
         }
     }
 
@@ -134,6 +140,10 @@ impl Schedule {
         match self {
             Self::Quench(schedule) => schedule.decide(plan, thermo),
             Self::Barostat(schedule) => schedule.decide(plan, thermo),
+            Self::Servo(schedule) => {
+                schedule.damp(plan, thermo);
+                Action::Continue
+            }
             Self::Anneal(schedule) => {
                 if let Some(quench) = schedule.decide(plan, thermo) {
                     *self = Self::Quench(quench);

@@ -21,7 +21,7 @@ pub(crate) struct Plan {
     pub(super) usual_strain: f64,
     /// If it is set, that strain follows the contacts' own, down to this.
     pub(super) least_strain: Option<f64>,
-    pub(super) bearers: Bearers,
+    pub bearers: Bearers,
     pub(super) bearer_mass: f64,
     /// k_n between the smallest grains over that between bearers, at one strain.
     pub(super) stiffness_spread: f64,
@@ -79,7 +79,7 @@ impl Plan {
     }
 
     /// About the share of their diameter by which the grains that bear the load overlap at the target.
-    pub(super) fn strain(&self) -> f64 {
+    pub fn strain(&self) -> f64 {
         self.conditions.target.map_or(self.usual_strain, |target| self.bearers.strain(target))
     }
 

@@ -1,5 +1,6 @@
 //! Joins a schedule to an engine, batch by batch, until the goal is reached.
 
+use super::piston::STROKE;
 use super::stall::StallWatch;
 use super::{Action, BATCH, Finding, Goal, Plan, Schedule};
 use crate::engine::{State, Stepper, StepperState, Thermo};
@@ -41,7 +42,7 @@ impl RunState {
         match self.schedule {
             Schedule::Barostat(_) => plan.barostat_stand_ins(),
             Schedule::Stepwise(_) => plan.frictionless_stand_in().into_iter().collect(),
-            Schedule::Quench(_) | Schedule::Anneal(_) => Vec::new(),
+            Schedule::Quench(_) | Schedule::Anneal(_) | Schedule::Servo(_) => Vec::new(),
         }
     }
 }
@@ -101,7 +102,8 @@ impl<'a> Run<'a> {
         restore: impl Fn(Packing) -> Packing,
         observer: &mut dyn Observer,
     ) -> Result<(Progress, Finding)> {
-        let thermo = self.advance_to(max_steps.min(self.stepper.steps() + u64::from(BATCH)), observer)?;
+        let first_step = self.stepper.steps();
+        let thermo = self.advance_to(max_steps.clamp(first_step, first_step + u64::from(BATCH)), observer)?;
         let steps = self.stepper.steps();
         let assessment = goal.assess(&thermo, steps)?;
         let progress = Progress {
@@ -161,13 +163,21 @@ impl<'a> Run<'a> {
         let mut motion = self.schedule.motion();
         loop {
             let now = self.stepper.steps();
-            let pause = observer.next_due(now + 1).map_or(end, |due| due.min(end));
+            let has_piston = matches!(&self.schedule, Schedule::Servo(servo) if !servo.is_frozen);
+            let stroke_end = if has_piston { (now + 1).next_multiple_of(STROKE.into()) } else { end };
+            let pause = observer.next_due(now + 1).unwrap_or(end).min(stroke_end).min(end);
             let thermo = self.stepper.advance(motion, (pause - now) as u32)?;
             self.show_if_due(observer)?;
+            motion = motion.continued();
+            if let Schedule::Servo(servo) = &mut self.schedule
+                && pause == stroke_end
+            {
+                servo.settle(&self.plan, &thermo);
+                motion = self.schedule.motion();
+            }
             if pause == end {
                 return Ok(thermo);
             }
-            motion = motion.continued();
         }
     }
 

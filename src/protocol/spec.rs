@@ -38,6 +38,7 @@ pub(crate) struct Route {
 pub(super) const SAME_SIDE: f64 = 1e-12;
 
 /// The way from a run's reduced units back to the user's.
+#[derive(Clone)]
 pub(crate) struct Frame {
     pub units: Units,
     /// Lengths that the user gave, whose last bits that way would change.

@@ -23,6 +23,7 @@ fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
     let count = grains as f64;
     Thermo {
         shear_virial: Vector::zeros(),
+        stiffness_virial: count,
         space: Space::periodic(&[9.0; 2]).unwrap(),
         grains,
         contacts: count,
@@ -192,4 +193,26 @@ fn slow_progress_is_no_stall() {
         |step| [9.0, 1.0, 1e-3 * (-step / 3e6).exp(), 1.0],
     ];
     assert!(courses.into_iter().all(|course| stall(course).is_none()));
+}
+
+/// Two sides that are each within the band of their mean, which is within the band of the aim, may be far outside it.
+#[test]
+fn a_held_stress_is_judged_side_by_side_as_the_certificate_does() {
+    let model = Model { friction: Some(Friction::new(0.5, 1.0)), ..Model::new(Law::Hooke, 1.0) };
+    let conditions = Conditions {
+        target: Some(Target::VirialPressure(1.0)),
+        free_axes: [true, true, false],
+        independent_sides: true,
+        held_stresses: Some(Vector::repeat(1.0)),
+        ..Conditions::in_fixed_box(model)
+    };
+    let miss =
+        |x: f64, y: f64| conditions.miss(&Thermo { virial: Vector::new(x, y, 0.0) * 81.0, ..thermo(9, 0.1, 0.0) });
+    assert!((miss(1.014, 1.0) - 1.4).abs() < 1e-9 && (miss(1.002, 0.997) - 0.3).abs() < 1e-9);
+}
+
+#[test]
+fn the_barostat_hurries_after_an_increment_in_a_fixed_box_too() {
+    let in_box = plan(0.01, None).under(Conditions::in_fixed_box(Model::new(Law::Hooke, 1.0)), 0.01);
+    assert!(Barostat::after_increment(&in_box, &thermo(18, 0.01, 0.1)).is_hurried());
 }

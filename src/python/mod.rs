@@ -43,6 +43,7 @@ fn outcome(packed: Packed) -> (Grains, Results) {
         .value("backend", packed.backend.to_string())
         .value("adapter", packed.adapter)
         .value("steps", packed.steps)
+        .value("compaction_friction", packed.compaction_friction)
         .value("resumed_from_step", packed.resumed_from_step);
     (Grains(Arc::new(packed.record)), run)
 }
@@ -124,12 +125,15 @@ fn deform(
         checkpoint_seconds,
         force,
     };
-    let Deformed { last, columns, rows, table } =
+    let Deformed { last, columns, rows, table, strength } =
         watched(py, listener, |watcher| crate::deform(&grains.0, &options, watcher))?;
     let ((grains, run), shape) = (outcome(last), [rows.len(), columns.len()]);
     let table = Results::default()
         .value("file", table.map(|file| file.to_string_lossy().into_owned()))
         .value("columns", columns)
+        .value("peak_friction_angle", strength.map(|it| it.peak_friction_angle))
+        .value("residual_friction_angle", strength.map(|it| it.residual_friction_angle))
+        .value("dilatancy", strength.map(|it| it.dilatancy))
         .array("rows", rows.concat(), &shape);
     Ok((grains, run, table))
 }

@@ -14,7 +14,7 @@ use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::model::tolerance::warning_if_raised;
 use crate::protocol::Protocol;
-use crate::run::deform::{DeformOptions, deform, table_path};
+use crate::run::deform::{DeformOptions, Strength, deform, is_of_increments_alone, stored_strength, table_path};
 use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
 
@@ -35,13 +35,37 @@ pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut 
     Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).chain(shrunk).chain(deformed).collect())
 }
 
+fn deformed_path(config: &Config, result: &Path) -> PathBuf {
+    let settings = crc32fast::hash(serde_json::json!((&config.deform, config.tol)).to_string().as_bytes());
+    beside(result, &format!("_Deformed_{settings:08x}.{}", extension(result)))
+}
+
+fn deforms_with_friction(config: &Config) -> bool {
+    config.deform.friction.unwrap_or(config.friction) > 0.0
+}
+
+/// Of the deformation that these settings have saved beside this result, unless its curve is wrong.
+pub(crate) fn strength_beside(config: &Config, result: &Path) -> Option<Strength> {
+    let loading = config.deform.loading(config.dim, config.walls.map(|wall| !wall)).ok()?;
+    let table = table_path(&deformed_path(config, result));
+    stored_strength(&table, &loading).filter(|_| !(deforms_with_friction(config) && is_of_increments_alone(&table)))
+}
+
 /// Its name tells paths apart, so one that is there already is this one's, unless the packing is new.
 fn save_deformed(config: &Config, result: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Vec<PathBuf>> {
     let Config { protocol, tol, max_steps, backend, threads, checkpoint_seconds, force, .. } = *config;
-    let settings = crc32fast::hash(serde_json::json!((&config.deform, tol)).to_string().as_bytes());
-    let out = beside(result, &format!("_Deformed_{settings:08x}.{}", extension(result)));
+    let (out, has_friction) = (deformed_path(config, result), deforms_with_friction(config));
     let paths = vec![out.clone(), table_path(&out)];
     if packed.skipped && paths.iter().all(|path| path.is_file()) {
+        if has_friction && is_of_increments_alone(&paths[1]) {
+            let table = paths[1].display();
+            warn(
+                watcher,
+                format!(
+                    "{table} is a frictional curve of release 0.2.0, whose stresses are too low; delete it to compute it again"
+                ),
+            );
+        }
         return Ok(paths);
     }
     let mut record = packed.record.clone();
@@ -51,7 +75,6 @@ fn save_deformed(config: &Config, result: &Path, packed: &Packed, watcher: &mut 
         frictional.resolve_material()?;
         record.packing.model = frictional.model();
     }
-    let has_friction = config.deform.friction.unwrap_or(config.friction) > 0.0;
     let options = DeformOptions {
         deformation: config.deform.clone(),
         protocol: protocol.filter(|&protocol| protocol == Protocol::Verlet && !has_friction),

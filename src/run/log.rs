@@ -1,7 +1,7 @@
 //! A file that a run adds to as it goes, and that a resumed run takes up again.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek, SeekFrom};
+use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
@@ -53,6 +53,12 @@ impl Log {
             (self.file, self.length) = (Some(BufWriter::new(file)), length);
         }
         Ok(())
+    }
+
+    /// Takes up these whole entries in place of what an earlier run wrote.
+    pub fn replace(&mut self, entries: &[u8]) -> Result<()> {
+        crate::io::atomic::write(&self.partial_path(), |out| out.write_all(entries))?;
+        self.rewind(entries.len() as u64).map_err(Error::io("write", &self.path))
     }
 
     pub fn close(&mut self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 pub(crate) mod bench;
 pub(crate) mod checkpoint;
-mod companions;
+pub(crate) mod companions;
 pub(crate) mod deform;
 pub(crate) mod earlier;
 mod fallback;
@@ -17,3 +17,4 @@ pub(crate) mod relax;
 pub(crate) mod self_test;
 pub(crate) mod simulation;
 mod thermo_log;
+mod void_ratio;

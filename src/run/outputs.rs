@@ -55,7 +55,7 @@ impl Observer for Outputs {
 
     fn waypoint(&mut self, run_state: RunState, state: &State) {
         if let Some(checkpoints) = &mut self.checkpoints {
-            checkpoints.remember(run_state, self.logs.as_ref().map(Logs::lengths).unwrap_or_default(), state);
+            checkpoints.remember(run_state, self.logs.as_ref().map(Logs::lengths).unwrap_or_default(), state, None);
         }
     }
 }

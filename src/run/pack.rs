@@ -86,6 +86,11 @@ pub fn jam(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -
 }
 
 fn make_on_either(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
+    if let Some(wanted) = setup.config.void_ratio {
+        // Each compaction opens its own.
+        drop(engine);
+        return super::void_ratio::prepare(setup, wanted, path, watcher);
+    }
     let (config, request) = (setup.config.clone(), setup.engine.clone());
     let renew = || config.setup().map(|setup| Setup { warnings: Vec::new(), ..setup });
     run_or_fall_back((setup, renew), (engine, &request), watcher, |setup, engine, watcher| {

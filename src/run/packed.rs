@@ -29,11 +29,14 @@ pub struct Packed {
     pub steps: u64,
     /// How many of those a checkpoint supplied.
     pub resumed_from_step: u64,
+    /// The friction at which it was compacted, if it was asked for at a void ratio.
+    pub compaction_friction: Option<f64>,
 }
 
 impl Packed {
     pub(crate) fn unsaved(record: Record, summary: Summary, backend: Backend, steps: u64) -> Self {
         Self {
+            compaction_friction: record.origin.compaction_friction,
             record,
             summary,
             file: None,

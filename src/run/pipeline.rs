@@ -196,7 +196,7 @@ impl Pipeline<'_, '_> {
                 if let Some(view) = view {
                     view.show(&record.packing, &progress, true, watcher);
                 }
-                record.origin = Origin { config: String::new(), backend: backend.to_string(), steps: progress.steps };
+                record.origin = Origin { backend: backend.to_string(), steps: progress.steps, ..Origin::default() };
                 return Ok(Packed {
                     adapter,
                     resumed_from_step,

@@ -12,8 +12,11 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
 use crate::io::{atomic, stored_figures};
+use crate::run::companions::strength_beside;
 use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
+
+const STRENGTH: [&str; 3] = ["peak_friction_angle", "residual_friction_angle", "dilatancy"];
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.
 #[derive(Default, Deserialize)]
@@ -33,14 +36,16 @@ impl Summaries {
         self.moduli || self.modes
     }
 
-    /// The numeric columns.
-    pub fn figures(&self) -> Vec<&'static str> {
+    /// The numeric columns, in a sweep of settings such as these.
+    pub fn figures(&self, config: &Config) -> Vec<&'static str> {
         let mut names = vec!["steps", "seconds", "n_backbone", "pressure", "virial_pressure", "packing_fraction"];
         names.extend(["z_backbone", "excess_z", "backbone_fraction", "force_residual", "torque_residual"]);
         names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
         names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
         names.extend(["phi_j", "excess_contacts", "excess_z_isostatic"]);
         names.extend(["least_shear_modulus", "mean_shear_modulus"].into_iter().filter(|_| self.moduli));
+        names.extend(config.void_ratio.map(|_| "compaction_friction"));
+        names.extend(STRENGTH.into_iter().filter(|_| config.deform.shear.or(config.deform.axial).is_some()));
         names
     }
 }
@@ -168,7 +173,7 @@ impl JobOutcome {
     fn summarise(
         &mut self,
         config: &Config,
-        Packed { record, summary, .. }: &Packed,
+        Packed { record, summary, file, compaction_friction, .. }: &Packed,
         wanted: &Summaries,
         watcher: &mut Watcher,
     ) -> Result<()> {
@@ -184,6 +189,10 @@ impl JobOutcome {
             "excess_contacts": excess_contacts,
             "excess_z_isostatic": 2.0 * excess_contacts / summary.n_backbone as f64,
         }));
+        compaction_friction.iter().for_each(|friction| self.set(json!({ "compaction_friction": friction })));
+        // An edited sweep may have stored those of another path.
+        self.figures.retain(|name, _| !STRENGTH.contains(&name.as_str()));
+        self.set(json!(file.as_ref().and_then(|file| strength_beside(config, file))));
         // The rows of 0.1.0 give a G even between walls, which carry no shear.
         let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
         let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("least_shear_modulus"));

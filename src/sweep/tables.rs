@@ -64,7 +64,8 @@ impl Sweep {
         keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
         // The results have columns of these names too.
         let named = |key: &&str| if is_target(key) { format!("{key}_target") } else { (*key).to_owned() };
-        let (parameter_names, figures): (Vec<String>, _) = (keys.iter().map(named).collect(), self.summaries.figures());
+        let (parameter_names, figures): (Vec<String>, _) =
+            (keys.iter().map(named).collect(), self.summaries.figures(&self.config(0)?));
 
         let header = ["seed", "status"]
             .iter()

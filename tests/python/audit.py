@@ -53,10 +53,12 @@ def recompute(path):
         first, second = (np.atleast_1d(full[name]).astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
         tangential[first, second], tangential[second, first] = full["matFt"], -full["matFt"]
     net = (tangential - force[..., None] * normal).sum(axis=1)
-    at_wall = np.zeros(len(x), bool)
+    at_wall, wall_virial = np.zeros(len(x), bool), np.zeros(dim)
     for axis in np.flatnonzero(~wraps):
         for sign, gap in (1, x[:, axis]), (-1, box[axis] - x[:, axis]):
-            net[:, axis] += sign * law_of(law, stiffness, radius - gap, radius**2, radius)[0]
+            push = law_of(law, stiffness, radius - gap, radius**2, radius)[0]
+            net[:, axis] += sign * push
+            wall_virial[axis] += push @ gap
             at_wall |= gap < radius
     twist = np.einsum("ija,ijb->iab", normal, tangential)
     torque = np.linalg.norm(twist - twist.transpose(0, 2, 1), axis=(1, 2)) / np.sqrt(2)
@@ -70,11 +72,12 @@ def recompute(path):
         "n": len(x),
         "n_backbone": keep.sum(),
         "pressure": (2.5 * per_grain) ** 0.4 if law == "hertz" else np.sqrt(2 * per_grain),
-        "virial_pressure": (force * distance).sum() / 2 / (dim * box.prod()),
+        "virial_pressure": ((force * distance).sum() / 2 + wall_virial.sum()) / (dim * box.prod()),
         "packing_fraction": (np.pi * radius**dim * (dim + 1) / 3).sum() / box.prod(),
         "z_backbone": touching[keep][:, keep].sum() / keep.sum(),
     }
     stress = np.einsum("ija,ijb->ab", force[..., None] * normal - tangential, toward) / 2 / box.prod()
+    stress += np.diag(wall_virial) / box.prod()
     residual = max(np.linalg.norm(net, axis=1).max(), torque.max()) / mean_force
     return SimpleNamespace(**locals())
 
@@ -92,6 +95,7 @@ def audit(report, tolerance=None):
     if file.get("boolShearStabilized"):
         pressure = found.figures["virial_pressure"]
         assert abs(found.stress / pressure - np.eye(found.dim)).max() <= (1e-2 if frictional else 1e-4)
+    assert (file["scalFormatVersion"] == 3) == (not found.wraps.all())
     assert ((found.x >= 0) & (found.x < found.box)).all()
     assert file["scalMinContacts"] == (2 if frictional else found.dim + 1)
     assert (found.full["vecKeep"] == found.keep).all()

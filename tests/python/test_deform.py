@@ -1,6 +1,7 @@
-"""Quasi-static deformation, and the comparison of two states."""
+"""Quasi-static deformation by increments, what all paths share, and the comparison of two states."""
 
 import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audit import audit, nearest, recompute
-from conftest import DATA, each_engine, needs_data, run, start, write_table
+from conftest import DATA, each_engine, needs_data, run, start, wait_until, write_table
 from pytest import approx
 
 
@@ -41,15 +42,6 @@ def test_the_first_slope_is_the_linear_response(backend, flags):
     assert np.diff(table["shear_stress"]) / -1e-6 == approx([expected] * 2, rel=2e-3)
 
 
-@each_engine
-@pytest.mark.parametrize("flags", ["", "--dim 3 --law hertz --mindlin"])
-def test_the_first_slope_with_friction(backend, flags):
-    file = packed(f"{flags} --friction 0.1 --tol 1e-7", 0.02)
-    table = deformed(file, f"--friction 10 --shear 2e-5 --step 2e-5 --tol 1e-7 --backend {backend}")
-    expected = run("moduli", file)["c"]["xyxy"] - table["virial_pressure"][0] / 2
-    assert np.diff(table["shear_stress"])[0] / 2e-5 == approx(expected, rel=0.03)
-
-
 @needs_data
 @each_engine
 def test_jambashbulks_curve(backend):
@@ -75,19 +67,18 @@ def test_shear_has_no_bound(backend):
 
 
 @each_engine
-@pytest.mark.parametrize("flags", ["", "--dim 3 --law hertz", "--walls x,y", "--friction 0.4"])
+@pytest.mark.parametrize("flags", ["", "--dim 3 --law hertz", "--walls x,y"])
 def test_each_hold_holds(backend, flags):
-    file, band = packed(flags, 0.02), 1e-2 if "friction" in flags else 1e-3
-    is_short = backend == "gpu" and "friction" in flags
-    path = f"{0.001 if is_short else 0.0045} --step 1e-3 --backend {backend}"
+    file, band, path = packed(flags, 0.02), 1e-3, f"0.0045 --step 1e-3 --backend {backend}"
     last = "z" if "--dim 3" in flags else "y"
-    tables = {hold: deformed(file, f"--hold {hold} --axial", path) for hold in ("volume", "pressure", "lateral")}
+    holds = "volume", "pressure", "lateral", "sides"
+    tables = {hold: deformed(file, f"--hold {hold} --axial", path) for hold in holds}
     for table in tables.values():
         assert table[f"l{last}"] == approx(table[f"l{last}"][0] * np.exp(-table["strain"]), rel=1e-13)
         lateral = (table["stress_xx"] + table["stress_yy"]) / 2 if last == "z" else table["stress_xx"]
         assert table["shear_stress"] == approx((table[f"stress_{last * 2}"] - lateral) / 2)
-    held = [("volume", "packing_fraction", 1e-13), ("pressure", "virial_pressure", band)]
-    held += [("lateral", f"stress_{axis * 2}", band) for axis in "xy" if axis != last and "walls" not in flags]
+    held = [("volume", "packing_fraction", 1e-13), ("pressure", "virial_pressure", band), ("sides", "lx", 0)]
+    held += [("lateral", f"stress_{axis * 2}", band) for axis in "xy" if axis != last]
     for hold, column, miss in held:
         assert tables[hold][column] == approx(tables[hold][column][0], rel=miss)
     if "walls" not in flags:
@@ -118,24 +109,6 @@ def test_an_increment_that_unjams_is_a_row_without_stress(backend, friction):
     table = table_of(report)
     assert not (table["contacts"].any() or table["stress_xy"].any()) and table["nonaffine_rms"][1:].all()
     assert run("verify out.mat")["unjammed"]
-
-
-@each_engine
-def test_frictional_hertzian_grains_come_apart_in_good_time(backend):
-    file = run("pack -n 63 --dim 3 --seed 994978 --law hertz --mass-by-volume --friction 0.86 --pressure 0.00259")[
-        "file"
-    ]
-    table = table_of(
-        run(f"deform {file} -o out.mat --shear 0.00336 --step 0.00112 --max-steps 2e5 --backend {backend}")
-    )
-    assert table["contacts"][0] and not table["contacts"][-1]
-
-
-def test_the_box_does_not_keep_stiff_springs_ringing():
-    grains = "-n 107 --dim 3 --seed 375966 --law harmonic --size-ratio 25.8 --number-fraction 0.9 --walls x,y,z"
-    file = run(f"pack {grains} --friction 2.11 --kt-ratio 1.77 --pressure 0.0112")["file"]
-    table = deformed(file, "--axial 5e-4 --step 5e-4 --hold lateral --max-steps 1e6")
-    assert table["wall_stress_x"][-1] == approx(table["wall_stress_x"][0], rel=0.01)
 
 
 @each_engine
@@ -206,6 +179,9 @@ def test_compare_is_brute_force(flags):
         ("--shear 0.1 --keep-every 0", "1 or more"),
         ("--axial 2", "too thin"),
         ("--pressures 0.01 --step 1e-3", "leave out"),
+        ("--pressures 0.01 --hold lateral", "only the sides"),
+        ("--shear 0.1 --relative-rate 0.5", "no rate"),
+        ("--shear 0.1 --friction 0.5 --relative-rate 0", "0.001 to 10"),
         ("--pressures 0.01,5", "pass through"),
         ("--shear 0.1 --protocol anneal", "never heats"),
     ],
@@ -238,18 +214,29 @@ def test_a_failed_increment_leaves_its_rows_and_a_checkpoint(backend):
 
 @pytest.mark.parametrize(
     ("packing", "path"),
-    [("", "--shear 0.4 --step 4e-4 --hold pressure"), ("--friction 0.3", "--axial 0.01 --step 1e-3 --cycles 2")],
+    [
+        ("", "--shear 0.4 --step 4e-4 --hold pressure"),
+        ("--friction 0.3", "--axial 0.1 --step 1e-2 --cycles 6 --hold lateral --keep-every 60"),
+    ],
 )
 def test_killed_at_random_moments_it_ends_in_the_same_bytes(packing, path):
     flags = f"deform {packed(packing)} {path} --checkpoint-seconds 0"
     seconds, chance, kills = run(flags, "-o whole.mat")["seconds"], random.Random(17), 0
+    process = start(f"{flags} -o cut.mat")
+    table = Path("cut.csv.part")
+    wait_until(lambda: table.exists() and table.read_text().count("\n") > 60)
+    process.kill()
+    process.communicate()
+    resumed_after = []
     while not Path("cut.mat").exists():
         process = start(f"{flags} -o cut.mat")
         time.sleep(seconds * chance.uniform(0.05, 0.3) * (1 + kills / 10))
         process.send_signal(chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
-        process.communicate()
+        resumed_after += map(int, re.findall(r"resuming after increment (\d+)", process.communicate()[1]))
         kills += process.returncode != 0
     assert kills > 0 and files_of("cut") == files_of("whole")
+    assert resumed_after[0] > 0 and resumed_after == sorted(resumed_after)
+    assert all(Path(f"cut{kept.name[5:]}").read_bytes() == kept.read_bytes() for kept in Path().glob("whole_*"))
 
 
 def test_a_sweep_deforms_its_packings():

@@ -47,6 +47,20 @@ pub(super) fn tangential_stiffness<V: Lanes>(friction: &Friction, law: Law, over
     V::splat(constant as f32)
 }
 
+/// k_n of a contact with this force and overlap, or with their ratios to the distance; 0 if it is open.
+#[inline(always)]
+pub(super) fn normal_stiffness<V: Lanes>(law: Law, overlap: V, force: V) -> V {
+    V::splat(law.exponent() as f32) * force * overlap.guarded_recip()
+}
+
+/// The larger of k_n and k_t; 0 if the contact is open.
+#[inline(always)]
+pub(super) fn contact_stiffness<V: Lanes>(friction: &Friction, normal_stiffness: V) -> V {
+    let (constant, ratio) = friction.tangential.terms();
+    let tangential = V::splat(ratio as f32).mul_add(normal_stiffness, V::splat(constant as f32));
+    tangential.max(normal_stiffness).where_positive(normal_stiffness)
+}
+
 /// Advances the tangential forces, or contact history, of contacts that slipped by `slip`, and lets them slide at the
 /// Coulomb limit.
 #[inline(always)]

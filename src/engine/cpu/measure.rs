@@ -1,16 +1,19 @@
 //! The sums of a `Thermo` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
 
+use super::contact::{contact_stiffness, normal_stiffness};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
 use super::vectors::{Block, Vectors, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
 use crate::engine::thermo::Sums;
+use crate::model::contact::Friction;
 use crate::model::grain::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
     pub scene: Scene<'a>,
     pub chunk: &'a Chunk<'a, D>,
+    pub friction: Option<&'a Friction>,
     pub springs: &'a [Block<D>],
     pub inverse_masses: &'a [Row],
     pub velocities: &'a [Row],
@@ -27,6 +30,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let [mut largest_force_squared, mut largest_torque_squared, mut travel_squared] = [V::zero(); 3];
+        let mut stiffness_virial = V::zero();
         let [mut virial, mut shear_virial] = [Vectors::<V, D>::zero(); 2];
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
             let index = chunk.first_block + block;
@@ -42,7 +46,10 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 pair_virial = pairs.force_ratio.mul_add(pairs.distance_squared, pair_virial);
                 virial = virial.add_product(pairs.separation * pairs.force_ratio, pairs.separation);
                 shear_virial = shear_virial.add_shear_product(pairs.separation * pairs.force_ratio, pairs.separation);
-                if let Some(spring) = self.springs.get(row) {
+                if let (Some(friction), Some(spring)) = (self.friction, self.springs.get(row)) {
+                    let stiffness = normal_stiffness(scene.law, pairs.overlap_ratio, pairs.force_ratio);
+                    stiffness_virial =
+                        contact_stiffness(friction, stiffness).mul_add(pairs.distance_squared, stiffness_virial);
                     shear_virial =
                         shear_virial.add_shear_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
                     reaction = reaction - Vectors::load(spring);
@@ -52,10 +59,14 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 }
             }
             if let Some(walls) = chunk.walls.get(block) {
+                let radius = V::load(&walls.radius);
                 let walls = WallLoad::new(&scene, walls, displacement);
                 reaction = reaction - walls.force_change;
                 // Twice, as every pair is.
                 virial = virial.add_scaled(V::splat(2.0), walls.virial);
+                if self.friction.is_some() {
+                    stiffness_virial = (V::splat(2.0) * walls.stiffness).mul_add(radius * radius, stiffness_virial);
+                }
             }
             let inverse_mass = V::load(&self.inverse_masses[index]);
             let force = (Vectors::load(anchor_force) - reaction).where_positive(inverse_mass) * V::splat(FORCE_GAIN);
@@ -79,6 +90,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             net_force_squares: lane_sum(squares),
             virial: virial.lane_sums(),
             shear_virial: shear_virial.lane_sums(),
+            stiffness_virial: lane_sum(stiffness_virial),
             largest_force_squared: lane_peak(largest_force_squared),
             largest_torque_squared: lane_peak(largest_torque_squared),
             travel_squared: lane_peak(travel_squared),

@@ -35,9 +35,10 @@ use self::tally::TallyChunk;
 use self::vectors::{Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
+use super::mass_scaling::typical_normal_stiffness;
 use super::multilevel::Mobility;
 use super::order::CLUSTER;
-use super::state::{field, midway, swap_spin_axes};
+use super::state::{field, midway, scaled_masses, swap_spin_axes};
 use super::thermo::Sums;
 use super::{
     Anchoring, Dynamics, Engine, Forcing, Motion, Outcome, Rates, State, Tally, Thermo, Usage, travel_limit, unstable,
@@ -164,6 +165,8 @@ struct System<const D: usize> {
     anchor: Packing,
     masses: Vec<f64>,
     inverse_masses: Vec<Row>,
+    /// Empty until the masses are scaled. From then on `masses` is out of date.
+    unit_stiffnesses: Vec<Row>,
     forcing: Forcing,
     largest_diameter: f64,
     box_scale: BoxScale,
@@ -214,6 +217,7 @@ impl<const D: usize> System<D> {
             anchor: state.packing,
             masses: state.masses,
             inverse_masses: inverse_masses.into_flattened(),
+            unit_stiffnesses: Vec::new(),
             forcing: state.forcing,
             skin,
             list: List::default(),
@@ -280,9 +284,11 @@ impl<const D: usize> System<D> {
 
     fn state_with(&self, packing: Packing) -> State {
         let grains = packing.len();
+        let inverse_masses = self.inverse_masses.iter().flat_map(|row| row.0);
+        let are_scaled = !self.unit_stiffnesses.is_empty();
         State {
             packing,
-            masses: self.masses.clone(),
+            masses: if are_scaled { scaled_masses(&self.masses, inverse_masses) } else { self.masses.clone() },
             velocities: field(point_values::<D>(&self.velocities, grains)),
             spins: field(point_values::<D>(&self.spins, grains).map(|spin| swap_spin_axes(D, spin))),
             base_forces: field(field_values(&self.base_forces, grains)),
@@ -310,6 +316,11 @@ impl<const D: usize> System<D> {
         let friction = self.anchor.model.friction;
         let dissipative = friction.is_some() || dynamics.normal_dashpot + dynamics.shear_dashpot > 0.0;
         self.make_spare();
+        if dynamics.mass_scaling.is_some() && self.unit_stiffnesses.is_empty() {
+            let Packing { model, radii, .. } = &self.anchor;
+            let stiffnesses = radii.iter().map(|&radius| [typical_normal_stiffness(model, radius, 1.0) as f32; 3]);
+            self.unit_stiffnesses = field_from::<1>(radii.len(), stiffnesses).into_flattened();
+        }
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
             .zip(self.spare.ahead.chunks_mut(Self::CHUNK_ROWS))
             .map(|((displacements, velocities), ahead)| Drift::<D> {
@@ -342,12 +353,14 @@ impl<const D: usize> System<D> {
             let mut springs = &mut self.springs[..];
             let kernels = (chunks.iter())
                 .zip(self.velocities.chunks_mut(Self::CHUNK_ROWS).zip(ahead.chunks_mut(Self::CHUNK_ROWS)))
-                .map(|(chunk, (new_velocities, ahead))| Verlet {
+                .zip(self.inverse_masses.chunks_mut(CHUNK_BLOCKS))
+                .map(|((chunk, (new_velocities, ahead)), inverse_masses)| Verlet {
                     scene,
                     chunk,
                     dynamics,
                     friction: friction.as_ref(),
-                    inverse_masses: &self.inverse_masses,
+                    inverse_masses,
+                    unit_stiffnesses: &self.unit_stiffnesses,
                     old_velocities: dissipative.then_some(&old_velocities[..]),
                     old_spins,
                     springs: take_front(&mut springs, chunk.slots.len()),
@@ -383,6 +396,7 @@ impl<const D: usize> System<D> {
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,
             chunk,
+            friction: self.anchor.model.friction.as_ref(),
             springs: springs.split_off(..chunk.slots.len()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: &self.velocities,

@@ -55,6 +55,9 @@ impl<const D: usize> Kernel for TallyChunk<'_, D> {
                         let (radius, depth) = (V::load(&walls.radius), &walls.depths[side][axis]);
                         let wall = wall_contact(&scene, axis, inward, radius, depth, displacement.0[axis]);
                         wall_forces[side].0[axis] = wall_forces[side].0[axis] + wall.force.now;
+                        // Twice, as every pair is.
+                        virial[axis].0[axis] =
+                            (wall.force.now + wall.force.now).mul_add(radius - wall.depth, virial[axis].0[axis]);
                         wall_work = wall.force.now.mul_add(wall.depth, wall_work);
                     }
                 }

@@ -1,11 +1,12 @@
 //! A step of the dynamics on one chunk; `shaders/step/verlet.wgsl` is its twin.
 
-use super::contact::{NormalLoad, advance_history};
+use super::contact::{NormalLoad, advance_history, contact_stiffness, normal_stiffness};
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Pairs, ROWS_AHEAD, Scene, WallLoad};
 use super::vectors::{Block, KernelStrain, Vectors, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
+use crate::engine::mass_scaling::{DASHPOT_TIME, KEPT_MASS, LEAST_CONTACTS, MASS_PER_STIFFNESS};
 use crate::model::contact::{Friction, Law};
 use crate::model::grain::inertia_factor;
 
@@ -39,7 +40,10 @@ pub(super) struct Verlet<'a, const D: usize> {
     pub chunk: &'a Chunk<'a, D>,
     pub dynamics: &'a Dynamics,
     pub friction: Option<&'a Friction>,
-    pub inverse_masses: &'a [Row],
+    /// Of this chunk.
+    pub inverse_masses: &'a mut [Row],
+    /// With scaled masses, k_n of each grain against its like at a strain of 1.
+    pub unit_stiffnesses: &'a [Row],
     /// Of all grains, if contacts depend on them. Otherwise `new_velocities` is updated in place.
     pub old_velocities: Option<&'a [Row]>,
     pub old_spins: &'a [Row],
@@ -55,6 +59,15 @@ struct Load<V, const D: usize> {
     torque: Vectors<V, D>,
     /// Above zero for a grain that touches something.
     touching: V,
+    /// Σ max(k_n, k_t), if the masses are scaled.
+    stiffness: V,
+}
+
+impl<V: Lanes, const D: usize> Load<V, D> {
+    #[inline(always)]
+    fn frictionless(force: Vectors<V, D>, touching: V) -> Self {
+        Self { force, torque: Vectors::zero(), touching, stiffness: V::zero() }
+    }
 }
 
 impl<const D: usize> Kernel for Verlet<'_, D> {
@@ -64,20 +77,24 @@ impl<const D: usize> Kernel for Verlet<'_, D> {
     fn run<V: Lanes>(self) -> f64 {
         // A copy for the usual law has no branch in its inner loop.
         match self.scene.law {
-            Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.step::<V>(),
-            _ => self.step::<V>(),
+            _ if self.dynamics.mass_scaling.is_some() => self.step::<V, true>(),
+            Law::Hooke => Self { scene: Scene { law: Law::Hooke, ..self.scene }, ..self }.step::<V, false>(),
+            _ => self.step::<V, false>(),
         }
     }
 }
 
 impl<const D: usize> Verlet<'_, D> {
     #[inline(always)]
-    fn step<V: Lanes>(mut self) -> f64 {
+    fn step<V: Lanes, const SCALES_MASSES: bool>(mut self) -> f64 {
         let time_step = V::splat(self.dynamics.time_step as f32);
         let kick_time = V::splat((self.dynamics.time_step + self.dynamics.extra_kick) as f32);
         let mut pair_buffer = PairBuffer::new(self.chunk);
         let mut rates = vec![[Vectors::zero(); 2]; if self.friction.is_none() { 0 } else { self.chunk.longest_list }];
         let (drag, braking) = (V::splat(-self.dynamics.drag as f32), V::splat(-self.dynamics.braking as f32));
+        let typical_strain = self.dynamics.mass_scaling.unwrap_or(1.0);
+        let typical_share = V::splat(typical_strain.powf(self.scene.law.exponent() - 1.0) as f32);
+        let inertia = if SCALES_MASSES { 1.0 } else { inertia_factor(D) };
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
@@ -99,22 +116,33 @@ impl<const D: usize> Verlet<'_, D> {
             let mut load = match (self.old_velocities, self.friction) {
                 (None, _) => self.elastic_load(&mut pair_buffer, block, displacement),
                 (Some(old), None) => self.damped_load(old, &mut pair_buffer, block, displacement, velocity),
-                (Some(_), Some(friction)) => {
-                    self.frictional_load(friction, &mut pair_buffer, &mut rates, block, displacement, [velocity, spin])
-                }
+                (Some(_), Some(friction)) => self.frictional_load::<V, SCALES_MASSES>(
+                    friction,
+                    &mut pair_buffer,
+                    &mut rates,
+                    block,
+                    displacement,
+                    [velocity, spin],
+                ),
             };
             if let Some(walls) = self.chunk.walls.get(block) {
                 let walls = WallLoad::new(&self.scene, walls, displacement);
                 load.force = load.force + walls.force_change;
                 load.touching = load.touching + walls.depth;
+                load.stiffness = load.stiffness + walls.stiffness;
+            }
+            if let (true, Some(friction)) = (SCALES_MASSES, self.friction) {
+                let typical = contact_stiffness(friction, typical_share * V::load(&self.unit_stiffnesses[index]));
+                let kept_speed = scale_masses(&mut self.inverse_masses[block], load.stiffness, typical);
+                (velocity, spin) = (velocity * kept_speed, spin * kept_speed);
             }
             let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
-            let kick = kick_time * V::load(&self.inverse_masses[index]);
+            let kick = kick_time * V::load(&self.inverse_masses[block]);
             let slowing = kick.mul_add(drag, time_step * braking);
             velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
             velocity.store_points(self.new_velocities, block);
             if self.friction.is_some() {
-                let torque = load.torque * V::splat(inertia_factor(D).recip() as f32);
+                let torque = load.torque * V::splat(inertia.recip() as f32);
                 spin = spin.add_scaled(slowing, spin).add_scaled(kick, torque).where_positive(moving);
                 spin.store_points(self.new_spins, block);
             }
@@ -138,7 +166,7 @@ impl<const D: usize> Verlet<'_, D> {
             reaction = pairs.add_reaction(reaction);
             touching = touching + pairs.overlap_ratio;
         }
-        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }
+        Load::frictionless(Vectors::load(&self.chunk.anchor_forces[block]) - reaction, touching)
     }
 
     #[inline(always)]
@@ -168,11 +196,11 @@ impl<const D: usize> Verlet<'_, D> {
             }
             touching = touching + pairs.overlap_ratio;
         }
-        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque: Vectors::zero(), touching }
+        Load::frictionless(Vectors::load(&self.chunk.anchor_forces[block]) - reaction, touching)
     }
 
     #[inline(always)]
-    fn frictional_load<V: Lanes>(
+    fn frictional_load<V: Lanes, const SCALES_MASSES: bool>(
         &mut self,
         friction: &Friction,
         pair_buffer: &mut PairBuffer<V, D>,
@@ -185,6 +213,7 @@ impl<const D: usize> Verlet<'_, D> {
         let old_velocities = self.old_velocities.unwrap_or_default();
         let closing_rate = KernelStrain::of(strain_rate * -1.0);
         let (mut reaction, mut torque, mut touching) = (Vectors::zero(), Vectors::zero(), V::zero());
+        let (mut stiffness, dashpot_time) = (V::zero(), V::splat(DASHPOT_TIME as f32));
         // A loop that only fetches keeps many cache misses in flight at once.
         for (slots, [relative, spins]) in self.chunk.slots[self.chunk.rows(block)].iter().zip(&mut *rates) {
             *relative = velocity - Vectors::gather(old_velocities, &slots.neighbors);
@@ -198,7 +227,13 @@ impl<const D: usize> Verlet<'_, D> {
             let distance = pairs.distance_squared.sqrt();
             let normal = pairs.separation * (V::one() / distance);
             let approach = relative.dot(normal);
-            let damping = (V::splat(normal_dashpot as f32) * approach).where_positive(pairs.overlap_ratio);
+            let mut dashpot = V::splat(normal_dashpot as f32);
+            if SCALES_MASSES {
+                let normal_stiffness = normal_stiffness(self.scene.law, pairs.overlap_ratio, pairs.force_ratio);
+                stiffness = stiffness + contact_stiffness(friction, normal_stiffness);
+                dashpot = dashpot_time * normal_stiffness;
+            }
+            let damping = (dashpot * approach).where_positive(pairs.overlap_ratio);
             reaction = pairs.add_reaction(reaction).add_scaled(damping, normal);
             touching = touching + pairs.overlap_ratio;
             let rolling = spins.spin_cross(normal);
@@ -210,11 +245,26 @@ impl<const D: usize> Verlet<'_, D> {
                 NormalLoad { normal, distance, overlap_ratio: pairs.overlap_ratio, force_ratio: pairs.force_ratio };
             let spring = advance_history(friction, self.scene.law, load, history, step_slip);
             spring.store(&mut self.springs[row]);
-            let force =
-                spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip);
+            let force = if SCALES_MASSES {
+                // It acts on the spring's change, so it lets a contact slide freely.
+                spring.add_scaled(dashpot_time.where_positive(pairs.overlap_ratio), spring - history)
+            } else {
+                spring.add_scaled(V::splat(-tangential_dashpot as f32).where_positive(pairs.overlap_ratio), slip)
+            };
             reaction = reaction - force;
             torque = torque + normal.cross(force);
         }
-        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque, touching }
+        Load { force: Vectors::load(&self.chunk.anchor_forces[block]) - reaction, torque, touching, stiffness }
     }
+}
+
+/// The twin of `mass_scaling::next_mass`. Returns the share of their speeds with which the grains gain no energy.
+#[inline(always)]
+fn scale_masses<V: Lanes>(inverse_masses: &mut Row, stiffness: V, typical_stiffness: V) -> V {
+    let before = V::load(inverse_masses);
+    let needed =
+        V::splat(MASS_PER_STIFFNESS as f32) * stiffness.max(V::splat(LEAST_CONTACTS as f32) * typical_stiffness);
+    let now = needed.guarded_recip().min(before * V::splat(KEPT_MASS.recip() as f32));
+    *inverse_masses = now.row();
+    V::one().min(now * before.guarded_recip()).sqrt()
 }

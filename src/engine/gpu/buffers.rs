@@ -123,6 +123,14 @@ impl Buffers {
         }
     }
 
+    /// Chooses the step that scales the masses, or the one that does not.
+    pub fn set_mass_scaling(&mut self, scaled_masses: bool) {
+        if let Some(variant) = self.variant.as_mut().filter(|variant| variant.scaled_masses != scaled_masses) {
+            variant.scaled_masses = scaled_masses;
+            self.bound.remove(&Stage::Verlet);
+        }
+    }
+
     /// Makes a buffer at least this long. A buffer that grows loses its content.
     pub fn reserve(&mut self, name: &'static str, words: usize) -> Result<()> {
         // An empty buffer cannot be bound.

@@ -160,6 +160,8 @@ struct System {
     model: Model,
     radii: Vec<f64>,
     masses: Vec<f64>,
+    /// Whether the device has changed them.
+    has_scaled_masses: bool,
     forcing: Forcing,
     /// Each with whether its cells are hashed, which stays as the load found it.
     classes: Vec<(SizeClass, bool)>,
@@ -198,6 +200,7 @@ impl System {
             model: packing.model,
             radii: packing.radii.clone(),
             masses: state.masses.clone(),
+            has_scaled_masses: false,
             forcing: state.forcing.clone(),
             classes: Vec::new(),
             box_scale: BoxScale::of(state),
@@ -247,6 +250,10 @@ impl System {
         if dynamics.strain_rate.has_shear() {
             buffers.allow_shear();
         }
+        if steps > 0 {
+            buffers.set_mass_scaling(dynamics.mass_scaling.is_some());
+            self.has_scaled_masses |= dynamics.mass_scaling.is_some();
+        }
         let [stretch_rate, shear_rate] = dynamics.strain_rate.to_f32();
         self.params = Params {
             strain_rate: stretch_rate,
@@ -259,6 +266,7 @@ impl System {
             normal_dashpot: dynamics.normal_dashpot as f32,
             tangential_dashpot: dynamics.tangential_dashpot as f32,
             stop_free_grains: u32::from(dynamics.stop_free_grains),
+            typical_strain: dynamics.mass_scaling.unwrap_or_default() as f32,
             ..self.params
         };
         // The strain after each number of steps.
@@ -312,7 +320,7 @@ impl System {
             strain_per_length: self.box_scale.strain_per_length(minimisation) as f32,
             free_axes: minimisation.free_axes.map(f32::from),
             load: (minimisation.pressure * self.space.volume()) as f32,
-            load_factors: widened(minimisation.load_excess.map(|excess| (1.0 + excess) as f32)),
+            load_factors: minimisation.load_excess.map(|excess| (1.0 + excess) as f32),
             free_tilts: u32::from(minimisation.free_tilts),
             independent: u32::from(minimisation.independent),
             preconditioned: u32::from(minimisation.preconditioned),

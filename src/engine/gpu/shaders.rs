@@ -1,7 +1,7 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
 use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
-use crate::engine::{FORCE_GAIN, State, bath, conjugate, multilevel, order};
+use crate::engine::{FORCE_GAIN, State, bath, conjugate, mass_scaling, multilevel, order};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
 use crate::model::space::SHRINKAGE_PER_SHEAR;
@@ -16,6 +16,7 @@ pub(super) struct Variant {
     /// Whether the box may be tilted, and a strain may have shear.
     pub shear: bool,
     pub external_forces: bool,
+    pub scaled_masses: bool,
 }
 
 impl Variant {
@@ -30,6 +31,7 @@ impl Variant {
             walls: space.has_walls(),
             shear: space.is_tilted(),
             external_forces,
+            scaled_masses: false,
         }
     }
 
@@ -63,12 +65,17 @@ impl Variant {
             ("LONGEST_STRAIN", conjugate::LONGEST_STRAIN),
             ("CLUSTER_MOBILITY", multilevel::CLUSTER_MOBILITY as f32),
             ("SHRINKAGE_PER_SHEAR", SHRINKAGE_PER_SHEAR as f32),
+            ("MASS_PER_STIFFNESS", mass_scaling::MASS_PER_STIFFNESS as f32),
+            ("LEAST_CONTACTS", mass_scaling::LEAST_CONTACTS as f32),
+            ("KEPT_MASS", mass_scaling::KEPT_MASS as f32),
+            ("DASHPOT_TIME", mass_scaling::DASHPOT_TIME as f32),
         ];
         let switches = [
             ("FRICTION", self.friction),
             ("WALLS", self.walls),
             ("SHEAR", self.shear),
             ("EXTERNAL_FORCES", self.external_forces),
+            ("SCALED_MASSES", self.scaled_masses),
         ];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
@@ -129,7 +136,9 @@ stages! {
 }
 
 impl Stage {
-    pub fn source(self, variant: Variant) -> String {
+    pub fn source(self, mut variant: Variant) -> String {
+        // The other stages are then the ones that have been compiled already.
+        variant.scaled_masses &= self == Self::Verlet;
         let dimension = if variant.dim == 2 { wgsl!("shared/dim2") } else { wgsl!("shared/dim3") };
         // `pair_force_ratio` and `wall_force` in f32, and `wide_force` for exact anchors.
         let law = match variant.law {

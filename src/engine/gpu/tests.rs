@@ -21,6 +21,7 @@ fn variants() -> impl Iterator<Item = Variant> {
             walls: bits & 4 != 0,
             shear: bits & 8 != 0,
             external_forces: bits & 8 != 0,
+            scaled_masses: bits & 10 == 10,
         })
     })
 }
@@ -34,6 +35,7 @@ fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
         walls: true,
         shear: true,
         external_forces: true,
+        scaled_masses: true,
     });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
@@ -55,13 +57,13 @@ fn rust_and_wgsl_layouts_agree() {
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
         tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
-        shear_rate kick_time scale_shear shear_dashpot load_factors tilts slides);
+        shear_rate kick_time scale_shear shear_dashpot load_factors typical_strain tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
     compare!(Control: line shear strain halt_at sums tally update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
-        largest_torque_squared travel_squared shear_virial);
+        largest_torque_squared travel_squared shear_virial stiffness_virial);
     compare!(Tally: virial_x virial_y virial_z low_walls potential_energy high_walls kinetic_energy);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
@@ -132,6 +134,7 @@ fn glslang_compiles_the_hlsl() {
             walls,
             shear: walls,
             external_forces: walls,
+            scaled_masses: friction && dim == 3,
         }))
         .unwrap();
         let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();

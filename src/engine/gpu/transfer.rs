@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
 use super::{Stage, System, Variant};
-use crate::engine::state::{field, midway, swap_spin_axes};
+use crate::engine::state::{field, midway, scaled_masses, swap_spin_axes};
 use crate::engine::{Anchoring, Rates, State};
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
@@ -77,13 +77,21 @@ impl System {
         Ok(State {
             forcing: self.forcing.clone(),
             packing: Packing { space, model: self.model, positions, radii: self.radii.clone(), springs },
-            masses: self.masses.clone(),
+            masses: self.read_masses(buffers)?,
             velocities,
             spins,
             base_forces: field(search[..grains].iter().copied()),
             directions: field(search[grains..].iter().copied()),
             line: self.line,
         })
+    }
+
+    fn read_masses(&self, buffers: &Buffers) -> Result<Vec<f64>> {
+        if !self.has_scaled_masses {
+            return Ok(self.masses.clone());
+        }
+        let grains: Vec<Grain> = buffers.read("grains", 0..self.radii.len())?;
+        Ok(scaled_masses(&self.masses, grains.iter().map(|grain| grain.inverse_mass)))
     }
 
     pub(super) fn whole_step_rates(&self, buffers: &Buffers) -> Result<Rates> {

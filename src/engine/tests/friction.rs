@@ -19,6 +19,8 @@ on_both_engines! {
     a_spring_ends_with_its_contact,
     springs_advance_once_a_step,
     the_finisher_takes_the_same_steps,
+    the_finisher_scales_the_masses_alike,
+    scaled_masses_have_their_closed_form,
 }
 
 fn pair(dim: usize, radii: [f64; 2], overlap: f64, law: Law, friction: Friction) -> State {
@@ -172,12 +174,32 @@ fn springs_advance_once_a_step(open: Open) {
 }
 
 fn the_finisher_takes_the_same_steps(open: Open) {
-    compare_with_finisher(open, Vector::zeros(), 30);
+    compare_with_finisher(open, Vector::zeros(), 30, None);
     // The two anchor at different steps, which in a moving box shifts a grain by the strain times its travel.
-    compare_with_finisher(open, Vector::new(-8e-4, 5e-4, 0.0), 3);
+    compare_with_finisher(open, Vector::new(-8e-4, 5e-4, 0.0), 3, None);
 }
 
-fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
+fn the_finisher_scales_the_masses_alike(open: Open) {
+    compare_with_finisher(open, Vector::zeros(), 8, Some(0.3));
+}
+
+/// A grain between two others weighs what its contacts or three typical ones give, and gets lighter by 1% a step.
+fn scaled_masses_have_their_closed_form(open: Open) {
+    for (dim, strain, typical_stiffness) in [(2, 1e-2, 0.1), (3, 1e-6, 1e-3)] {
+        let positions = [0.0, 0.99, 1.98].map(|x| [20.0 + x, 20.0, 0.0]);
+        let mut packing = grains(&[50.0; 3][..dim], &positions, &[0.5; 3], Law::Hertz);
+        packing.model.friction = Some(Friction { coefficient: 0.5, tangential: Tangential::Mindlin(2.0) });
+        let mut stepper = loaded(open, State::at_rest(packing, vec![1e-9, 1e-9, 100.0]));
+        let dynamics = Dynamics { time_step: 1.0, mass_scaling: Some(strain), ..Dynamics::default() };
+        stepper.advance(Motion::Verlet(dynamics), 1).unwrap();
+        // k_n = 2 √(R* δ) = 0.1, and k_t is twice that.
+        let mass = |contacts: f64| 1.3 * 2.0 * (0.1 * contacts).max(3.0 * typical_stiffness);
+        let found = stepper.snapshot().unwrap().masses;
+        found.into_iter().zip([mass(1.0), mass(2.0), 99.0]).for_each(|(found, mass)| assert_close(found, mass, 1e-5));
+    }
+}
+
+fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scaling: Option<f64>) {
     for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
         start.packing.model.law = law;
@@ -186,7 +208,8 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
         }
         start.masses = start.packing.radii.iter().map(|radius| 3.0 * radius).collect();
         let dynamics = Dynamics {
-            time_step: 0.05,
+            time_step: if mass_scaling.is_some() { 1.0 } else { 0.05 },
+            mass_scaling,
             drag: 0.05,
             braking: 0.1,
             normal_dashpot: 0.1,
@@ -203,7 +226,8 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32) {
         stepper.anchor().unwrap();
         let theirs = read(&mut stepper);
         let figures = |it: Thermo| {
-            let loads = [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy];
+            let loads =
+                [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy, it.stiffness_virial];
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
         };
         figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 2e-4));

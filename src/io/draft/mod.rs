@@ -49,6 +49,8 @@ pub(crate) struct Draft {
     pub target: Option<Target>,
     pub tolerance: Option<f64>,
     pub is_unjammed: bool,
+    /// Whether the format leaves any walls out of a virial target.
+    pub target_omits_walls: bool,
     pub min_contacts: Option<u32>,
     /// With the next, the rule for the masses that a file of ours states.
     pub mass: Option<f64>,
@@ -132,6 +134,9 @@ impl Draft {
             target,
             tolerance,
             is_unjammed,
+            target_omits_walls: self.target_omits_walls
+                && packing.space.has_walls()
+                && matches!(target, Some(Target::VirialPressure(_))),
             min_contacts,
             fixed_axes,
             independent_sides,

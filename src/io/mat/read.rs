@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::decode::decode;
 use super::value::{Fields, Value};
-use super::{POSITIONS, SIDES, TILTED_FORMAT_VERSION};
+use super::{POSITIONS, SIDES, WALLED_FORMAT_VERSION};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::binary::index;
@@ -93,7 +93,7 @@ fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
 
 fn read_own(file: &Fields) -> Result<Draft> {
     let version = file.scalar("scalFormatVersion")?;
-    require!(version <= TILTED_FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
+    require!(version <= WALLED_FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
     let Some(Value::Struct(state)) = file.get("sFullState") else { return Err(missing("sFullState")) };
     let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
     let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
@@ -108,6 +108,7 @@ fn read_own(file: &Fields) -> Result<Draft> {
         target: positive("P_target")?
             .map(Target::Pressure)
             .or(positive("scalVirialTarget")?.map(Target::VirialPressure)),
+        target_omits_walls: version < WALLED_FORMAT_VERSION,
         tolerance: positive("scalTolerance")?,
         shear_stabilized: positive("boolShearStabilized")?.is_some(),
         is_unjammed: positive("boolUnjammed")?.is_some(),
@@ -118,6 +119,7 @@ fn read_own(file: &Fields) -> Result<Draft> {
             config: text("strConfig"),
             backend: text("strBackend"),
             steps: positive("scalSteps")?.unwrap_or(0.0) as u64,
+            compaction_friction: file.optional("scalCompactionMu")?,
         },
         ..read_geometry(file, state, &GRANE, true)?
     };

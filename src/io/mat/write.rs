@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::encode::save;
 use super::value::{Fields, LARGEST_DATA, Value};
-use super::{FORMAT_VERSION, POSITIONS, SIDES, TILTED_FORMAT_VERSION};
+use super::{FORMAT_VERSION, POSITIONS, SIDES, TILTED_FORMAT_VERSION, WALLED_FORMAT_VERSION};
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
 use crate::model::contact::{Law, Tangential, customary_diameter};
@@ -57,7 +57,7 @@ fn variables(record: &Record) -> Result<Fields> {
     };
     // The version comes first and the full state last, so that a file cut between two variables is found out.
     let mut file = Fields::default();
-    file.set("scalFormatVersion", if space.is_tilted() { TILTED_FORMAT_VERSION } else { FORMAT_VERSION });
+    file.set("scalFormatVersion", format_version(record));
     file.0.extend(grain_fields(&kept).0);
     SIDES.iter().zip(space.sides()).for_each(|(name, &side)| file.set(name, side));
     if space.is_tilted() {
@@ -111,6 +111,7 @@ fn variables(record: &Record) -> Result<Fields> {
     file.set("strVersion", env!("CARGO_PKG_VERSION").to_owned());
     file.set("strBackend", record.origin.backend.clone());
     file.set("scalSteps", record.origin.steps as f64);
+    record.origin.compaction_friction.into_iter().for_each(|friction| file.set("scalCompactionMu", friction));
 
     let mut full_state = grain_fields(&record.packing);
     full_state.set("vecKeep", Value::Logicals(backbone.keep));
@@ -123,6 +124,15 @@ fn variables(record: &Record) -> Result<Fields> {
     }
     file.set("sFullState", Value::Struct(full_state));
     Ok(file)
+}
+
+/// The earliest that describes the record.
+fn format_version(record: &Record) -> f64 {
+    match record.packing.space {
+        space if space.has_walls() && !record.target_omits_walls => WALLED_FORMAT_VERSION,
+        space if space.is_tilted() => TILTED_FORMAT_VERSION,
+        _ => FORMAT_VERSION,
+    }
 }
 
 fn grain_fields(packing: &Packing) -> Fields {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::schema::{Array, Header, VERSION};
+use super::schema::{self, Array, Header, LOADING_VERSION, VERSION};
 use super::v1;
 use crate::engine::State;
 use crate::model::contact::Model;
@@ -24,6 +24,16 @@ pub(crate) struct Checkpoint {
     pub run_state: RunState,
     pub log_lengths: LogLengths,
     pub state: State,
+    pub loading: Option<LoadingState>,
+}
+
+/// How far a continuous loading has come.
+pub(crate) struct LoadingState {
+    /// The length of the path so far.
+    pub covered: f64,
+    /// The box and the centres of the last row, in the user's units. The next row is compared with them.
+    pub row_space: Space,
+    pub row_positions: Vec<Vector>,
 }
 
 pub(super) enum Flaw {
@@ -38,7 +48,14 @@ impl Array {
 }
 
 /// Fills `bytes`, whose memory a run uses again and again.
-pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, run_state: RunState, log_lengths: LogLengths, state: &State) {
+pub(super) fn encode(
+    bytes: &mut Vec<u8>,
+    identity: &str,
+    run_state: RunState,
+    log_lengths: LogLengths,
+    state: &State,
+    loading: Option<&LoadingState>,
+) {
     let Packing { space, positions, radii, springs, .. } = &state.packing;
     let mut arrays = vec![
         (Array::Velocities, &state.velocities),
@@ -58,13 +75,21 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, run_state: RunState, l
         grains: radii.len(),
         springs: springs.len(),
         arrays: arrays.iter().map(|&(array, _)| array).collect(),
+        loading: loading.map(|LoadingState { covered, row_space, .. }| schema::Loading {
+            covered: *covered,
+            row_sides: row_space.sides().to_vec(),
+            row_tilt: row_space.tilt().to_vec(),
+        }),
     };
+    let version = if loading.is_some() { LOADING_VERSION } else { VERSION };
+    let row_positions = loading.map_or(&[][..], |loading| &loading.row_positions);
     let text = ron::to_string(&header).expect("RON holds every number and text");
     let field_words: usize = arrays.iter().map(|(array, values)| values.len() * array.components(space.dim)).sum();
     bytes.clear();
     // Growing by doubling would take twice the memory.
-    bytes.reserve_exact(text.len() + 1000 + 8 * (space.dim + 2) * (radii.len() + springs.len()) + 4 * field_words);
-    bytes.extend([SIGNATURE, &VERSION.to_le_bytes(), &(text.len() as u64).to_le_bytes(), text.as_bytes()].concat());
+    let doubles = (space.dim + 2) * (radii.len() + springs.len()) + space.dim * row_positions.len();
+    bytes.reserve_exact(text.len() + 1000 + 8 * doubles + 4 * field_words);
+    bytes.extend([SIGNATURE, &version.to_le_bytes(), &(text.len() as u64).to_le_bytes(), text.as_bytes()].concat());
     let mut put = |values: &[f64]| values.iter().for_each(|value| bytes.extend(value.to_le_bytes()));
     positions.iter().for_each(|position| put(&position.as_slice()[..space.dim]));
     put(radii);
@@ -77,6 +102,8 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, run_state: RunState, l
         let width = array.components(space.dim);
         values.iter().flat_map(|vector| &vector[..width]).for_each(|value| bytes.extend(value.to_le_bytes()));
     }
+    let row_coordinates = row_positions.iter().flat_map(|position| &position.as_slice()[..space.dim]);
+    row_coordinates.for_each(|value| bytes.extend(value.to_le_bytes()));
     bytes.extend(crc32fast::hash(bytes).to_le_bytes());
 }
 
@@ -89,7 +116,7 @@ pub(super) fn decode(bytes: &[u8], model: Model) -> Result<Checkpoint, Flaw> {
     }
     let mut reader = Reader(rest);
     match reader.numbers(1, u32::from_le_bytes).map(|version| version[0]) {
-        Some(version) if version > VERSION => Err(Flaw::Newer(version)),
+        Some(version) if version > LOADING_VERSION => Err(Flaw::Newer(version)),
         version => version
             .and_then(|version| reader.checkpoint(version, model))
             .ok_or(Flaw::Damaged("its parts do not fit together")),
@@ -120,8 +147,11 @@ impl Reader<'_> {
 
     fn checkpoint(&mut self, version: u32, model: Model) -> Option<Checkpoint> {
         let header = self.header(version)?;
-        let space = Space::periodic(&header.sides).ok()?.with_periodic_axes(header.periodic);
-        let space = if header.tilt.is_empty() { space } else { space.with_tilt(&header.tilt).ok()? };
+        let space_of = |sides: &[f64], tilt: &[f64]| {
+            let space = Space::periodic(sides).ok()?.with_periodic_axes(header.periodic);
+            if tilt.is_empty() { Some(space) } else { space.with_tilt(tilt).ok() }
+        };
+        let space = space_of(&header.sides, &header.tilt)?;
         let positions = self.rows(header.grains, space.dim, padded)?;
         let (radii, masses) = (self.rows(header.grains, 1, |row| row[0])?, self.rows(header.grains, 1, |row| row[0])?);
         let mut packing = Packing::new(space, &positions, &radii, model).ok().filter(|packing| !packing.is_empty())?;
@@ -142,7 +172,13 @@ impl Reader<'_> {
                 Array::Directions => state.directions = values,
             }
         }
+        let mut loading = None;
+        if let Some(schema::Loading { covered, row_sides, row_tilt }) = &header.loading {
+            let row_space = space_of(row_sides, row_tilt).filter(|own| own.dim == space.dim && covered.is_finite())?;
+            let row_positions = self.rows(header.grains, space.dim, |row| Vector::from(padded(row)))?;
+            loading = Some(LoadingState { covered: *covered, row_space, row_positions });
+        }
         let Header { identity, run_state, log_lengths, .. } = header;
-        self.0.is_empty().then_some(Checkpoint { identity, run_state: run_state.into(), log_lengths, state })
+        self.0.is_empty().then_some(Checkpoint { identity, run_state: run_state.into(), log_lengths, state, loading })
     }
 }

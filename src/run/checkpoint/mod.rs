@@ -12,7 +12,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub(crate) use self::format::{Checkpoint, LogLengths};
+pub(crate) use self::format::{Checkpoint, LoadingState, LogLengths};
 pub(crate) use self::identity::Identity;
 
 use self::format::Flaw;
@@ -80,9 +80,15 @@ impl CheckpointWriter {
         }
     }
 
-    pub fn remember(&mut self, run_state: RunState, log_lengths: LogLengths, state: &State) {
+    pub fn remember(
+        &mut self,
+        run_state: RunState,
+        log_lengths: LogLengths,
+        state: &State,
+        loading: Option<&LoadingState>,
+    ) {
         (self.latest_step, self.is_on_disk) = (run_state.stepping.steps, false);
-        format::encode(&mut self.latest, &self.identity_text, run_state, log_lengths, state);
+        format::encode(&mut self.latest, &self.identity_text, run_state, log_lengths, state, loading);
     }
 
     /// Returns whether it wrote. A full disk must not end a run that may yet find room for its result.

@@ -12,6 +12,8 @@ use crate::model::space;
 use crate::protocol;
 
 pub(super) const VERSION: u32 = 2;
+/// Only for a continuous loading, which an earlier release would take for damaged.
+pub(super) const LOADING_VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -28,6 +30,16 @@ pub(super) struct Header {
     pub springs: usize,
     /// Those that follow the springs, in order. The others are zero.
     pub arrays: Vec<Array>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loading: Option<Loading>,
+}
+
+/// The centres of its last row follow the arrays.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Loading {
+    pub covered: f64,
+    pub row_sides: Vec<f64>,
+    pub row_tilt: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -163,9 +175,21 @@ stored!(struct Dynamics = engine::Dynamics {
     shear_dashpot: f64,
     stop_free_grains: bool,
     strain_rate: Strain,
+    #[serde(default)]
+    mass_scaling: Option<f64>,
 });
 
-stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat), Anneal(it: Anneal) });
+stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat), Anneal(it: Anneal), Servo(it: Servo) });
+
+stored!(struct Servo = protocol::servo::Servo {
+    dynamics: Dynamics,
+    contact_strain: f64,
+    piston: Piston,
+    is_frozen: bool,
+    brake: Brake,
+});
+
+stored!(struct Piston = protocol::piston::Piston { drift: [f64; 3], restraint: f64 });
 
 stored!(struct Quench = protocol::quench::Quench {
     minimisation: Minimisation,

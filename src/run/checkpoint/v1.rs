@@ -120,6 +120,7 @@ impl From<Header> for schema::Header {
             periodic: old.periodic,
             search_line: schema::SearchLine { box_force, step, box_direction, retreats, ..Default::default() },
             grains: old.grains,
+            loading: None,
             springs: old.springs,
             arrays: arrays
                 .into_iter()
@@ -185,6 +186,7 @@ impl From<Dynamics> for schema::Dynamics {
             shear_dashpot: 0.0,
             stop_free_grains,
             strain_rate,
+            mass_scaling: None,
         }
     }
 }

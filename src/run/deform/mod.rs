@@ -1,26 +1,32 @@
-//! Quasi-static deformation: strains a packing by small increments, and balances and certifies it after each.
+//! Quasi-static deformation: frictionless grains by balanced increments, and frictional ones by a slow, steady motion.
 
-mod course;
+mod continuous;
+mod drive;
+mod increments;
 mod path;
 mod predictor;
+mod recorder;
+mod row;
 mod sample;
+mod strength;
 mod table;
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use self::course::{Course, ROWS, TABLE_BYTES, kept_path};
 use self::path::Path;
-use self::predictor::Predictor;
+use self::recorder::{ROWS, Recorder, kept_path};
 use self::sample::Sample;
+pub use self::strength::Strength;
 use self::table::Table;
 pub use self::table::path_beside as table_path;
-use super::checkpoint::{CheckpointWriter, Identity};
+use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
 use super::fallback::run_or_fall_back;
 use super::packed::Packed;
 use super::relax::fingerprint;
-use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Hold, Loading, limits};
+use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Loading, limits};
 use crate::engine::{Backend, EngineRequest, Opened, StepperState};
 use crate::error::{Error, Result, require, require_not_negative};
 use crate::event::{Event, Watcher, notify, warn};
@@ -41,9 +47,9 @@ pub struct DeformOptions {
     pub deformation: Deformation,
     /// `None` is `Verlet` with friction, else `Quench`.
     pub protocol: Option<Protocol>,
-    /// The residual to reach in every increment.
+    /// The residual to reach in every state that is certified.
     pub tol: Option<f64>,
-    /// The run fails when one increment has taken this many steps.
+    /// The run fails when it has taken this many steps to one row, or to bring one state to rest.
     pub max_steps: u64,
     /// The engine.
     pub backend: Backend,
@@ -88,9 +94,12 @@ pub struct Deformed {
     pub rows: Vec<Vec<f64>>,
     /// Where the table is saved, if it is.
     pub table: Option<PathBuf>,
+    /// What the rows show of the strength. `None` for a ladder.
+    pub strength: Option<Strength>,
 }
 
-/// Strains the packing in small increments. After each it balances the grains, and tests that in f64.
+/// Strains the packing quasi-statically. Frictionless grains go by increments, and are balanced and tested in f64 after
+/// each. Frictional ones move slowly and steadily; only the last state and the kept ones are brought to rest and tested.
 ///
 /// With `out`, a run that stops early leaves the rows so far and a checkpoint, from which the same call resumes, to the
 /// same bits.
@@ -116,15 +125,32 @@ pub fn deform(
     let Packing { model, radii, .. } = &record.packing;
     let length = mean_diameter(radii);
     let units = Units::new(*model, space.dim, length, record.mass_of(length / 2.0));
-    let path = Path::new(loading, record, Balance::in_fixed_box(units, options.tol))?;
+    let path = Path::new(
+        loading,
+        options.deformation.relative_rate.unwrap_or(1.0),
+        record,
+        Balance::in_fixed_box(units, options.tol),
+    )?;
     let DeformOptions { backend, threads, .. } = *options;
     let (adapter, friction) = (options.adapter.clone(), model.friction.is_some());
     let request = EngineRequest { backend, adapter, threads, grains: radii.len(), dim: space.dim, friction };
     let engine = request.open()?;
     let _lock = options.out.as_deref().map(|out| FileLock::wait_for(out, &mut watcher)).transpose()?;
     run_or_fall_back(((), || Ok(())), (engine, &request), &mut watcher, |(), engine, watcher| {
-        options.run(record, &path, engine, watcher)
+        options.run(record, &path, (engine, &request), watcher)
     })
+}
+
+/// What the table of a finished deformation shows, if it is whole. `None` for a ladder too.
+pub(crate) fn stored_strength(table: &std::path::Path, loading: &Loading) -> Option<Strength> {
+    loading.straining()?;
+    Table::read(table, loading.increments() + 1, loading).map(|table| Strength::of(&table))
+}
+
+/// Whether release 0.2.0 wrote this table, which it did by increments even with friction.
+pub(crate) fn is_of_increments_alone(table: &std::path::Path) -> bool {
+    let header = std::fs::File::open(table).ok().and_then(|file| BufReader::new(file).lines().next()?.ok());
+    header.is_some_and(|header| !header.contains("inertial_number"))
 }
 
 fn with_friction(record: &Record, coefficient: Option<f64>) -> Cow<'_, Record> {
@@ -148,6 +174,10 @@ impl DeformOptions {
             self.protocol != Some(Protocol::Anneal),
             "a deformation never heats the grains; use `quench` or `verlet`"
         );
+        require!(
+            friction || self.deformation.relative_rate.is_none(),
+            "frictionless grains are balanced after every increment, so they have no rate; leave out `relative_rate`"
+        );
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         require!(packing.centres_beyond_walls() == 0, "centres lie beyond the walls; check `origin` and `box`");
         let Some(out) = &self.out else {
@@ -170,7 +200,13 @@ impl DeformOptions {
         Identity::Fingerprint { own, released: None }
     }
 
-    fn run(&self, record: &Record, path: &Path, engine: Opened, watcher: &mut Watcher) -> Result<Deformed> {
+    fn run(
+        &self,
+        record: &Record,
+        path: &Path,
+        engine: (Opened, &EngineRequest),
+        watcher: &mut Watcher,
+    ) -> Result<Deformed> {
         let protocol = Protocol::chosen(self.protocol, record.packing.model.friction.is_some());
         let writer = |out| CheckpointWriter::new(out, self.identity(record, protocol), self.checkpoint_seconds);
         let (mut table, mut checkpoints) =
@@ -187,65 +223,93 @@ impl DeformOptions {
             (Err(Error::Input(_)), _) | (_, None) => {}
             (Err(_), Some(checkpoints)) => checkpoints.leave(watcher),
         }
-        let Table { columns, rows, .. } = table;
         let in_increment = |error| match error {
             Error::NotConverged { steps, reason } => {
-                Error::NotConverged { steps, reason: format!("in increment {}, {reason}", rows.len()) }
+                Error::NotConverged { steps, reason: format!("in increment {}, {reason}", table.rows.len()) }
             }
             other => other,
         };
         let last = outcome.map_err(in_increment)?;
-        Ok(Deformed { last, columns, rows, table: self.out.as_deref().map(table_path) })
+        let unstressed = table.column("virial_pressure").into_iter().filter(|&pressure| pressure == 0.0).count();
+        if 2 * unstressed > table.rows.len() {
+            let rows = table.rows.len();
+            warn(
+                watcher,
+                format!(
+                    "the grains are apart, and bear no stress, in {unstressed} of {rows} rows; `hold = pressure` keeps a jammed packing together"
+                ),
+            );
+        }
+        let strength = path.loading.straining().map(|_| Strength::of(&table));
+        Ok(Deformed {
+            last,
+            columns: table.columns,
+            rows: table.rows,
+            table: self.out.as_deref().map(table_path),
+            strength,
+        })
     }
 
-    /// From the checkpoint, if there is one whose rows are still there.
+    /// This run's checkpoint, if there is one whose rows are still there. The table then holds those.
+    fn take_up(
+        &self,
+        path: &Path,
+        (table, checkpoints): (&mut Table, &CheckpointWriter),
+        watcher: &mut Watcher,
+    ) -> Result<Option<Checkpoint>> {
+        let Some(checkpoint) = checkpoints.find_own(path.in_box.units.reduced_model(), self.force, watcher)? else {
+            return Ok(None);
+        };
+        let rows = checkpoint.log_lengths.get(ROWS).copied().unwrap_or(0);
+        if rows > 0 && rows <= path.loading.increments() && table.take_up(rows, &path.loading)? {
+            notify(watcher, format!("resuming after increment {}", rows - 1));
+            return Ok(Some(checkpoint));
+        }
+        warn(watcher, "the table lacks the rows that the checkpoint follows, so the run starts from the beginning");
+        Ok(None)
+    }
+
     fn follow(
         &self,
         record: &Record,
         path: &Path,
-        engine: Opened,
+        (engine, request): (Opened, &EngineRequest),
         (table, checkpoints): (&mut Table, Option<&mut CheckpointWriter>),
         watcher: &mut Watcher,
     ) -> Result<Packed> {
         let (packing, units) = (&record.packing, path.in_box.units);
-        let found = checkpoints.as_ref().map(|writer| writer.find_own(units.reduced_model(), self.force, watcher));
-        let mut checkpoint = found.transpose()?.flatten();
-        if let Some(notes) = checkpoint.as_ref().map(|checkpoint| &checkpoint.log_lengths) {
-            let [length, rows] = [TABLE_BYTES, ROWS].map(|name| notes.get(name).copied().unwrap_or(0));
-            if rows > 0 && rows <= path.loading.increments() && table.take_up(length, rows)? {
-                notify(watcher, format!("resuming after increment {}", rows - 1));
-            } else {
-                warn(
-                    watcher,
-                    "the table lacks the rows that the checkpoint follows, so the run starts from the beginning",
-                );
-                checkpoint = None;
-            }
-        }
-        let (mut predictor, mut resumed) = (Predictor::default(), None);
-        let start = if let Some(mut checkpoint) = checkpoint {
-            predictor = Predictor::resumed(&mut checkpoint.state, &checkpoint.log_lengths);
-            resumed = Some(checkpoint.state.clone());
-            (checkpoint.run_state.stepping, checkpoint.state)
-        } else {
-            let protocol = Protocol::chosen(self.protocol, packing.model.friction.is_some());
-            let route = Route { protocol, descent: false, dashpots: Dashpots::default() };
-            let start = Start::Given(packing.clone(), record.grain_masses().collect());
-            let (_, state, warning) = start.begin(route, &units, &path.in_box);
-            warning.into_iter().for_each(|warning| warn(watcher, warning));
-            (StepperState::FRESH, state)
+        let checkpoint =
+            checkpoints.as_ref().map_or(Ok(None), |writer| self.take_up(path, (table, writer), watcher))?;
+        let (has_friction, keeping) =
+            (packing.model.friction.is_some(), self.out.as_deref().zip(self.deformation.keep_every));
+        let route = Route {
+            protocol: Protocol::chosen(self.protocol, has_friction),
+            descent: false,
+            dashpots: Dashpots::default(),
         };
-        let keeps_sides = matches!(&path.loading, Loading::Shear(straining) if straining.hold == Hold::Volume);
-        let is_axial = |axis: usize| matches!(path.loading, Loading::Axial(_)) && axis + 1 == packing.space.dim;
-        let is_kept = |axis: usize| keeps_sides || (record.fixed_axes[axis] && !is_axial(axis));
-        let sides = std::array::from_fn(|axis| is_kept(axis).then(|| packing.space.width(axis)));
-        let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
+        let start = Start::Given(packing.clone(), record.grain_masses().collect());
+        let (_, start, stand_in_masses) = start.begin(route, &units, &path.in_box);
+        // With friction, the path has masses of its own anyway.
+        stand_in_masses.into_iter().filter(|_| !has_friction).for_each(|warning| warn(watcher, warning));
         notify(watcher, &engine.description);
-        let (backend, adapter, resumed_from_step) = (engine.backend, engine.adapter.clone(), start.0.steps);
-        let (sample, keeping) =
-            (Sample::new(engine, frame, self, start)?, self.out.as_deref().zip(self.deformation.keep_every));
-        let mut course = Course { record, path, sample, table, checkpoints, predictor, keeping };
-        let (last, summary) = course.follow(resumed, watcher)?;
+
+        let (backend, adapter) = (engine.backend, engine.adapter.clone());
+        let sides = std::array::from_fn(|axis| path.keeps_side(axis).then(|| packing.space.width(axis)));
+        let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
+        let bench = (has_friction && keeping.is_some()).then(|| EngineRequest { backend, ..request.clone() }.open());
+        let bench = bench.transpose()?.map(|engine| Sample::new(engine, frame.clone(), self, &start));
+        let mut sample = Sample::new(engine, frame, self, &start);
+        let resumed_from_step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.run_state.stepping.steps);
+        match checkpoint {
+            Some(_) => drop(start),
+            None => sample.load(StepperState::FRESH, start)?,
+        }
+        let recorder = Recorder { record, path, table, checkpoints, keeping };
+        let (last, summary) = if has_friction {
+            continuous::follow(recorder, (sample, bench), checkpoint, watcher)
+        } else {
+            increments::follow(recorder, sample, checkpoint, watcher)
+        }?;
         let kept = keeping.into_iter().flat_map(|(out, interval)| {
             (0..=path.loading.increments() / interval).map(move |count| kept_path(out, count * interval))
         });

@@ -1,4 +1,4 @@
-//! What each increment of a path asks of the sample.
+//! What a path asks of the sample: the box at each strain, and the stresses to hold.
 
 use super::predictor::Predictor;
 use super::sample::Order;
@@ -7,7 +7,7 @@ use crate::config::{Hold, Increment, Loading, limits};
 use crate::error::{Result, require};
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
-use crate::model::space::{AXIS_NAMES, Affine, Vector};
+use crate::model::space::{AXIS_NAMES, Affine, Space, Vector};
 use crate::protocol::{Balance, Bearers};
 
 /// The overlap over the diameter that sizes the dynamics of grains that do not touch.
@@ -19,32 +19,45 @@ pub(super) struct Path {
     pub loading: Loading,
     /// The goal of the start, with the sides that the packing keeps fixed.
     pub in_box: Balance,
+    pub relative_rate: f64,
+    /// In the user's units.
+    pub first_space: Space,
+    pub largest_diameter: f64,
     bearers: Bearers,
+    has_friction: bool,
 }
 
 impl Path {
     /// Refuses a path that these grains cannot follow.
-    pub fn new(loading: Loading, record: &Record, in_box: Balance) -> Result<Self> {
+    pub fn new(loading: Loading, relative_rate: f64, record: &Record, in_box: Balance) -> Result<Self> {
         let (Packing { space, model, radii, .. }, units) = (&record.packing, in_box.units);
         let reduced: Vec<f64> = radii.iter().map(|radius| radius / units.length).collect();
         let bearers = Bearers::new(model.law, space.dim, &reduced);
-        let path = Self { loading, in_box: Balance { fixed_axes: record.fixed_axes, ..in_box }, bearers };
+        let path = Self {
+            loading,
+            in_box: Balance { fixed_axes: record.fixed_axes, ..in_box },
+            relative_rate,
+            first_space: *space,
+            largest_diameter: record.packing.largest_diameter(),
+            bearers,
+            has_friction: model.friction.is_some(),
+        };
         let has_free_side = |axial| path.free_directions(axial).sum() > 0.0;
         let is_stuck = match &path.loading {
             Loading::Shear(straining) => {
                 require!(
-                    straining.step * space.width(1) < space.width(0) / 4.0,
+                    path.has_friction || straining.step * space.width(1) < space.width(0) / 4.0,
                     "one step would slide the top of this narrow box by a quarter of its width or more; lower `step`"
                 );
-                straining.hold != Hold::Volume && !has_free_side(None)
+                straining.hold == Hold::Pressure && !has_free_side(None)
             }
-            Loading::Axial(_) => !has_free_side(Some(space.dim - 1)),
-            Loading::Ladder(targets) => {
+            Loading::Axial(straining) => straining.hold != Hold::Sides && !has_free_side(Some(space.dim - 1)),
+            Loading::Ladder(targets, is_axial) => {
                 for target in targets.iter().map(|&target| units.reduced_target(target)) {
                     limits::bearable_overlap(model.law, &bearers, target)?;
                     limits::tolerance(in_box.tolerance, *model, space.longest_side() / units.length, &bearers, target)?;
                 }
-                !has_free_side(None)
+                !is_axial && !has_free_side(None)
             }
         };
         require!(!is_stuck, "no side of the box is free to follow this path; free one with `relax` and `fixed_sides`");
@@ -59,11 +72,48 @@ impl Path {
         Vector::from_fn(|axis, _| f64::from(is_free(axis)))
     }
 
-    /// It keeps the volume, which under any hold is about what the grains need.
-    fn axial_map(&self, strain: f64) -> Affine {
+    /// The affine map of this strain. Unless the sides are held it keeps the volume, which is about what the grains need.
+    pub fn map(&self, strain: f64) -> Affine {
         let axial = self.in_box.units.dim - 1;
-        let lateral = self.free_directions(Some(axial));
-        Affine::scaling(((lateral / lateral.sum() - Vector::ith(axial, 1.0)) * strain).map(f64::exp))
+        let lateral = match &self.loading {
+            Loading::Ladder(..) => return Affine::IDENTITY,
+            Loading::Shear(_) => return Affine { shear: Vector::x() * strain, ..Affine::IDENTITY },
+            Loading::Axial(path) if path.hold == Hold::Sides => Vector::zeros(),
+            Loading::Axial(_) => self.free_directions(Some(axial)) / self.free_directions(Some(axial)).sum(),
+        };
+        Affine::scaling(((lateral - Vector::ith(axial, 1.0)) * strain).map(f64::exp))
+    }
+
+    /// Whether the path itself sets the length of this side.
+    fn is_driven(&self, axis: usize) -> bool {
+        matches!(self.loading, Loading::Axial(_)) && axis + 1 == self.in_box.units.dim
+    }
+
+    /// Whether this side keeps its length all along the path.
+    pub fn keeps_side(&self, axis: usize) -> bool {
+        let (is_fixed, is_last) = (self.in_box.fixed_axes[axis], axis + 1 == self.in_box.units.dim);
+        match &self.loading {
+            Loading::Shear(path) => is_fixed || path.hold != Hold::Pressure,
+            Loading::Axial(path) => !is_last && (is_fixed || path.hold == Hold::Sides),
+            Loading::Ladder(_, true) => !is_last,
+            Loading::Ladder(_, false) => is_fixed,
+        }
+    }
+
+    /// The box at this strain from the `first`. The sides that follow a stress are those of the `present` one.
+    pub fn space_at(&self, first: &Space, strain: f64, present: &Space) -> Space {
+        let holds_stress =
+            self.loading.straining().is_none_or(|path| matches!(path.hold, Hold::Pressure | Hold::Lateral));
+        let follows = |axis: usize| holds_stress && !self.keeps_side(axis) && !self.is_driven(axis);
+        let mapped = first.mapped(&self.map(strain));
+        let factors = mapped.factors_to(present);
+        mapped.stretched(&Vector::from_fn(|axis, _| if follows(axis) { factors[axis] } else { 1.0 }))
+    }
+
+    /// The same for a row, in the user's units.
+    pub fn space_of_row(&self, row: u64, present: &Space) -> Space {
+        let strain = self.loading.straining().map_or(0.0, |path| path.after(row).strain);
+        self.space_at(&self.first_space, strain, present)
     }
 
     fn require_room(&self, packing: &Packing) -> Result<()> {
@@ -72,7 +122,7 @@ impl Path {
             _ => [0.0; 2],
         };
         for strain in extremes {
-            let space = if strain == 0.0 { packing.space } else { packing.space.mapped(&self.axial_map(strain)) };
+            let space = if strain == 0.0 { packing.space } else { packing.space.mapped(&self.map(strain)) };
             for (axis, name) in AXIS_NAMES[..space.dim].iter().enumerate() {
                 let least = packing.largest_diameter() * if space.wraps(axis) { 2.0 } else { 1.0 };
                 require!(
@@ -91,11 +141,11 @@ impl Path {
         let (Loading::Shear(path) | Loading::Axial(path)) = &self.loading else { return Ok(None) };
         let is_loaded = (0..self.in_box.units.dim).all(|axis| normal_stresses(table, 0)[axis] > 0.0);
         require!(
-            path.hold == Hold::Volume || is_loaded,
+            matches!(path.hold, Hold::Volume | Hold::Sides) || is_loaded,
             "the packing is not jammed, so it has no stress to hold; `relax` it to a pressure first"
         );
         let strain = self.strain_of_grains(table, 0);
-        Ok((is_loaded && path.step > COARSE * strain).then(|| {
+        Ok((is_loaded && !self.has_friction && path.step > COARSE * strain).then(|| {
             format!(
                 "a step is {:.0} times the strain of the contacts, so it jumps over rearrangements; lower `step` to \
                  resolve them",
@@ -104,21 +154,27 @@ impl Path {
         }))
     }
 
-    fn strain_of_grains(&self, table: &Table, row: usize) -> f64 {
+    /// About their overlap over their diameter.
+    pub fn strain_of_grains(&self, table: &Table, row: usize) -> f64 {
         let pressure = table.cell(row, "virial_pressure") / self.in_box.units.stress();
         if pressure > 0.0 { self.bearers.strain(Target::VirialPressure(pressure)) } else { USUAL_STRAIN }
     }
 
-    /// Where the path stands after so many increments, in a state of this packing fraction.
-    pub fn after(&self, increments: u64, packing_fraction: f64, table: &Table) -> Increment {
-        match &self.loading {
-            Loading::Shear(path) | Loading::Axial(path) => path.after(increments),
-            Loading::Ladder(_) if increments == 0 => Increment { cycle: 0, strain: 0.0 },
-            Loading::Ladder(_) => {
-                let compression = (packing_fraction / table.cell(0, "packing_fraction")).ln();
-                Increment { cycle: 0, strain: compression / self.in_box.units.dim as f64 }
-            }
-        }
+    /// Where the path stands after so many increments, in a state that is this many times as dense as the start.
+    pub fn after(&self, increments: u64, compression: f64) -> Increment {
+        let moving_sides = match &self.loading {
+            Loading::Shear(path) | Loading::Axial(path) => return path.after(increments),
+            Loading::Ladder(_, true) => 1,
+            Loading::Ladder(_, false) => self.in_box.units.dim,
+        };
+        Increment { cycle: 0, strain: compression.ln() / moving_sides as f64 }
+    }
+
+    /// The start's own pressure, or the first rung if it has none, and then the rungs. Empty unless it is a ladder.
+    pub fn rungs_from_start(&self, table: &Table) -> Vec<Target> {
+        let Loading::Ladder(rungs, _) = &self.loading else { return Vec::new() };
+        let own = table.cell(0, if let Target::Pressure(_) = rungs[0] { "pressure" } else { "virial_pressure" });
+        [&[if own > 0.0 { rungs[0].with_value(own) } else { rungs[0] }], &rungs[..]].concat()
     }
 
     /// The strain of the increment with this number; 0 on a ladder.
@@ -127,7 +183,7 @@ impl Path {
             Loading::Shear(path) | Loading::Axial(path) => {
                 path.after(increment).strain - path.after(increment - 1).strain
             }
-            Loading::Ladder(_) => 0.0,
+            Loading::Ladder(..) => 0.0,
         }
     }
 
@@ -136,23 +192,22 @@ impl Path {
         Order { map: None, nudges: Vec::new(), goal: self.in_box, pressure: 1.0, strain: 1e-2, load: 0.0 }
     }
 
+    /// The order to bring the moving grains of the next row to rest.
+    pub fn resting_order(&self, table: &Table) -> Order {
+        let goal = self.goal(table.rows.len(), table);
+        let pressure = table.cell(0, "pressure") / self.in_box.units.pressure();
+        Order { goal, pressure, strain: self.strain_of_grains(table, 0), ..self.first_order() }
+    }
+
     /// The increment that follows the table's last row.
     pub fn next_order(&self, table: &Table, predictor: &Predictor) -> Order {
         let (last, units) = (table.rows.len() - 1, self.in_box.units);
-        let (strain, axial) = (self.strain_of(last as u64 + 1), matches!(self.loading, Loading::Axial(_)));
-        let axial = axial.then_some(units.dim - 1);
-        let (map, goal) = match &self.loading {
-            Loading::Shear(path) => (
-                Some(Affine { shear: Vector::x() * strain, ..Affine::IDENTITY }),
-                self.holding(path.hold, axial, table),
-            ),
-            Loading::Axial(path) => (Some(self.axial_map(strain)), self.holding(path.hold, axial, table)),
-            Loading::Ladder(targets) => (None, Balance { target: Some(targets[last]), ..self.in_box }),
-        };
-        let free = self.free_directions(axial);
+        let (strain, goal) = (self.strain_of(last as u64 + 1), self.goal(last + 1, table));
+        let follows = |axis: usize| axis < units.dim && !goal.fixed_axes[axis] && !self.is_driven(axis);
+        let free = Vector::from_fn(|axis, _| f64::from(follows(axis)));
         let stresses = goal.held_stresses.unwrap_or_else(|| normal_stresses(table, last));
         Order {
-            map,
+            map: self.loading.straining().map(|_| self.map(strain)),
             nudges: predictor.nudges(strain),
             goal,
             pressure: table.cell(last, "pressure") / units.pressure(),
@@ -161,24 +216,23 @@ impl Path {
         }
     }
 
-    fn holding(&self, hold: Hold, axial: Option<usize>, table: &Table) -> Balance {
-        let target = Some(Target::VirialPressure(table.cell(0, "virial_pressure")));
-        let fixed_axes = std::array::from_fn(|axis| self.in_box.fixed_axes[axis] || Some(axis) == axial);
-        match hold {
-            Hold::Volume => self.in_box,
-            Hold::Pressure => Balance { target, fixed_axes, ..self.in_box },
-            Hold::Lateral => {
-                Balance { target, fixed_axes, held_stresses: Some(normal_stresses(table, 0)), ..self.in_box }
-            }
+    /// What the state of this row, from 1 on, must meet at rest.
+    pub fn goal(&self, row: usize, table: &Table) -> Balance {
+        let fixed_axes = std::array::from_fn(|axis| self.keeps_side(axis) || self.is_driven(axis));
+        let holding = |target| Balance { target: Some(target), fixed_axes, ..self.in_box };
+        let at_first_pressure = holding(Target::VirialPressure(table.cell(0, "virial_pressure")));
+        match &self.loading {
+            Loading::Ladder(rungs, _) => holding(rungs[row - 1]),
+            Loading::Shear(path) | Loading::Axial(path) => match path.hold {
+                Hold::Volume | Hold::Sides => self.in_box,
+                Hold::Pressure => at_first_pressure,
+                Hold::Lateral => Balance { held_stresses: Some(normal_stresses(table, 0)), ..at_first_pressure },
+            },
         }
     }
 }
 
-/// On the wall, where an axis has one. 0 for z in 2D.
+/// 0 for z in 2D.
 fn normal_stresses(table: &Table, row: usize) -> Vector {
-    let on = |axis| {
-        let cells = [format!("wall_stress_{axis}"), format!("stress_{axis}{axis}")].map(|name| table.cell(row, &name));
-        cells.into_iter().find(|stress| !stress.is_nan()).map_or(0.0, |stress| stress.max(0.0))
-    };
-    AXIS_NAMES.map(on).into()
+    AXIS_NAMES.map(|axis| table.cell(row, &format!("stress_{axis}{axis}")).max(0.0)).into()
 }

@@ -1,74 +1,13 @@
-//! The table of a deformation, with a row for each certified state.
+//! The table of a deformation, in memory and in its file.
 
 use std::path::{Path, PathBuf};
 
-use crate::analysis::compare::Comparison;
-use crate::analysis::contacts::Analysis;
-use crate::config::{Increment, Loading};
+use super::row::Cells;
+use crate::config::Loading;
 use crate::error::{Error, Result};
 use crate::io::{beside, csv};
-use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Space, Vector};
 use crate::run::log::Log;
 use crate::support::number::Number;
-
-/// All that a row tells.
-pub(super) struct Row<'a> {
-    pub index: u64,
-    pub at: Increment,
-    pub space: Space,
-    pub analysis: &'a Analysis,
-    /// With the walls' share, which the analysis leaves out.
-    pub normal_stresses: Vector,
-    pub energy: f64,
-    /// Since the row before, if there is one.
-    pub change: Option<&'a Comparison>,
-    pub steps: u64,
-}
-
-impl Row<'_> {
-    fn cells(&self, loading: &Loading) -> Vec<(String, f64)> {
-        let Self { index, at, space, analysis, normal_stresses, energy, change, steps } = *self;
-        let Analysis { summary, stress, fabric, contacts, .. } = analysis;
-        let (dim, last) = (space.dim, space.dim - 1);
-        let lateral = (0..last).map(|axis| stress[axis][axis]).sum::<f64>() / last as f64;
-        let is_axial = matches!(loading, Loading::Axial(_));
-        let shear_stress = if is_axial { (stress[last][last] - lateral) / 2.0 } else { -stress[0][1] };
-        let planes = || SHEAR_AXES.into_iter().filter(|axes| axes[1] < dim);
-        let named =
-            |name: &str, axes: &[usize]| format!("{name}{}", String::from_iter(axes.iter().map(|&it| AXIS_NAMES[it])));
-        let tensor = |name: &'static str, values: [[f64; 3]; 3]| {
-            let components = (0..dim).map(|axis| [axis; 2]).chain(planes());
-            components.map(move |[row, column]| (named(name, &[row, column]), values[row][column]))
-        };
-        let plain =
-            |cells: &[(&str, f64)]| cells.iter().map(|&(name, value)| (name.to_owned(), value)).collect::<Vec<_>>();
-        let of_change = |figure: fn(&Comparison) -> f64| change.map_or(0.0, figure);
-        let mut cells = plain(&[("increment", index as f64), ("cycle", at.cycle as f64), ("strain", at.strain)]);
-        cells.extend(tensor("stress_", *stress));
-        cells.extend(plain(&[
-            ("shear_stress", shear_stress),
-            ("pressure", summary.pressure),
-            ("virial_pressure", summary.virial_pressure),
-            ("energy", energy),
-            ("packing_fraction", summary.packing_fraction),
-            ("z_backbone", summary.z_backbone),
-            ("contacts", *contacts as f64),
-        ]));
-        cells.extend(tensor("fabric_", *fabric));
-        cells.extend(plain(&[
-            ("contacts_made", of_change(|change| change.contacts_made.len() as f64)),
-            ("contacts_broken", of_change(|change| change.contacts_broken.len() as f64)),
-            ("nonaffine_rms", of_change(|change| change.nonaffine_rms)),
-            ("steps", steps as f64),
-            ("force_residual", summary.force_residual),
-            ("torque_residual", summary.torque_residual),
-        ]));
-        cells.extend((0..dim).map(|axis| (named("l", &[axis]), space.width(axis))));
-        cells.extend(planes().zip(space.tilt()).map(|(axes, &tilt)| (named("tilt_", &axes), tilt)));
-        cells.extend(space.wall_axes().map(|axis| (named("wall_stress_", &[axis]), normal_stresses[axis])));
-        cells
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -82,20 +21,43 @@ pub fn path_beside(result: &Path) -> PathBuf {
     beside(&if crate::io::extension(result) == "gz" { result.with_extension("") } else { result.into() }, ".csv")
 }
 
+fn texts(row: &[f64]) -> Vec<String> {
+    row.iter().map(|&value| Number(value).to_string()).collect()
+}
+
 impl Table {
     /// It is also kept beside the result, if there is to be one.
     pub fn new(result: Option<&Path>) -> Self {
         Self { log: result.map(|result| Log::new(path_beside(result))), ..Self::default() }
     }
 
-    pub fn push(&mut self, row: &Row, loading: &Loading) -> Result<()> {
+    /// The first rows of a file that this or an earlier release wrote for this path, if it has so many whole ones.
+    pub fn read(path: &Path, rows: u64, loading: &Loading) -> Option<Self> {
+        let text = std::fs::read_to_string(path).ok()?;
+        let mut lines = text.split_inclusive('\n').map_while(|line| Some(line.strip_suffix('\n')?.split(',')));
+        let columns: Vec<String> = lines.next()?.map(str::to_owned).collect();
+        let (mut table, mut first_fraction) = (Self::default(), None);
+        for _ in 0..rows {
+            let values: Vec<f64> = lines.next()?.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
+            let cells =
+                (values.len() == columns.len()).then(|| Cells(columns.iter().cloned().zip(values).collect()))?;
+            let first_fraction = *first_fraction.get_or_insert(cells.get("packing_fraction"));
+            if !(first_fraction + cells.get("stress_xx") + cells.get("stress_xy") + cells.get("stress_yy")).is_finite()
+            {
+                return None;
+            }
+            table.push(cells.migrated(loading, first_fraction)).ok()?;
+        }
+        Some(table)
+    }
+
+    pub fn push(&mut self, cells: Cells) -> Result<()> {
         // Adding 0 turns −0 into 0.
         let (names, values): (Vec<String>, Vec<f64>) =
-            row.cells(loading).into_iter().map(|(name, value)| (name, value + 0.0)).unzip();
+            cells.0.into_iter().map(|(name, value)| (name, value + 0.0)).unzip();
         if let Some(log) = &mut self.log {
-            let cells: Vec<String> = values.iter().map(|&value| Number(value).to_string()).collect();
             let header = self.rows.is_empty().then_some(&names);
-            log.append(|out| csv::write_rows(out, b',', header.into_iter().chain([&cells])))?;
+            log.append(|out| csv::write_rows(out, b',', header.into_iter().chain([&texts(&values)])))?;
         }
         self.columns = names;
         self.rows.push(values);
@@ -108,25 +70,19 @@ impl Table {
         place.and_then(|place| self.rows.get(row)?.get(place).copied()).unwrap_or(f64::NAN)
     }
 
-    /// Of the file so far.
-    pub fn length(&self) -> u64 {
-        self.log.as_ref().map_or(0, |log| log.length)
+    pub fn column(&self, name: &str) -> Vec<f64> {
+        (0..self.rows.len()).map(|row| self.cell(row, name)).collect()
     }
 
-    /// Takes up so many bytes of an earlier run's file. Returns whether those are whole and hold so many rows.
-    pub fn take_up(&mut self, length: u64, rows: u64) -> Result<bool> {
+    /// Takes up so many rows of an earlier run's file. Returns whether it has them.
+    pub fn take_up(&mut self, rows: u64, loading: &Loading) -> Result<bool> {
         let Some(log) = &mut self.log else { return Ok(false) };
-        let earlier = std::fs::read(log.earlier_path()).unwrap_or_default();
-        let text = String::from_utf8_lossy(earlier.get(..length as usize).unwrap_or_default());
-        let mut lines = text.lines().map(|line| line.split(','));
-        let columns: Vec<String> = lines.next().into_iter().flatten().map(str::to_owned).collect();
-        let found: Option<Vec<Vec<f64>>> = lines.map(|cells| cells.map(|cell| cell.parse().ok()).collect()).collect();
-        let is_whole = |found: &Vec<Vec<f64>>| {
-            text.ends_with('\n') && found.len() as u64 == rows && found.iter().all(|row| row.len() == columns.len())
-        };
-        let Some(found) = found.filter(is_whole) else { return Ok(false) };
-        log.rewind(length).map_err(Error::io("write", &log.path))?;
-        (self.columns, self.rows) = (columns, found);
+        let Some(Self { columns, rows, .. }) = Self::read(&log.earlier_path(), rows, loading) else { return Ok(false) };
+        let (mut bytes, lines) = (Vec::new(), rows.iter().map(|row| texts(row)));
+        csv::write_rows(&mut bytes, b',', [columns.clone()].into_iter().chain(lines))
+            .map_err(Error::io("write", &log.path))?;
+        log.replace(&bytes)?;
+        (self.columns, self.rows) = (columns, rows);
         Ok(true)
     }
 

@@ -192,6 +192,7 @@ impl Simulation {
         let record = &mut self.record;
         (record.target, record.tolerance, record.origin) = (None, None, Origin::default());
         [self.is_fetched, record.is_unjammed, record.independent_sides, record.shear_stabilized] = [false; 4];
+        record.target_omits_walls = false;
     }
 
     fn contents(&mut self) -> Result<Contents> {

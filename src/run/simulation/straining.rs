@@ -1,11 +1,13 @@
 //! The affine moves of a simulation.
 
 use super::{Role, Simulation};
-use crate::engine::Stepper;
+use crate::engine::{Dynamics, Motion, Stepper};
 use crate::error::{Result, require};
-use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Strain, Vector};
-use crate::protocol::strain_affinely;
+use crate::model::space::{AXIS_NAMES, Affine, SHEAR_AXES, Space, Strain, Vector};
+use crate::protocol::BATCH;
 
+/// So short a time step that the grains stay where the strain puts them.
+const INSTANT: f64 = 1e-12;
 /// A larger entry is more likely that of the deformation gradient.
 const LARGEST_STRAIN: f64 = 0.5;
 /// In the largest diameter. A rate's strain is not quite its exponential, so this has a margin.
@@ -80,7 +82,27 @@ impl Simulation {
         if let Role::Relaxing(rest) = &mut self.role {
             rest.is_strained = true;
         }
-        let outcome = self.on_engine(|stepper| strain_affinely(stepper, map, &[], has_friction));
+        let outcome = self.on_engine(|stepper| strain_affinely(stepper, map, has_friction));
         outcome.inspect_err(|_| self.is_lost = true)
     }
+}
+
+/// Maps the state on the engine.
+fn strain_affinely(stepper: &mut Stepper, map: Affine, has_friction: bool) -> Result<()> {
+    if !has_friction {
+        return stepper.deform(map, &[]);
+    }
+    // The move is slip too, so it takes steps that load the springs. Their strain is in f32, and is then made exact.
+    let wanted = anchored_space(stepper)?.mapped(&map);
+    let strain_rate = Strain::ZERO.then(&map) * (INSTANT * f64::from(BATCH)).recip();
+    let dynamics = Dynamics { time_step: INSTANT, strain_rate, ..Dynamics::default() };
+    stepper.advance(Motion::Verlet(dynamics), BATCH)?;
+    let reached = anchored_space(stepper)?;
+    stepper.deform(reached.map_to(&wanted), &[])
+}
+
+/// The box in f64, which a reading gives only while there is no strain since the anchor.
+fn anchored_space(stepper: &mut Stepper) -> Result<Space> {
+    stepper.anchor()?;
+    Ok(stepper.measure()?.space)
 }

@@ -1,0 +1,38 @@
+//! The settings of a sample at a given void ratio, and of the compactions that are tried for it.
+
+use super::keys::Role;
+use super::{Config, ContactAnalysis, OutputFormat};
+use crate::error::{Result, require, require_positive};
+
+impl Config {
+    pub(super) fn check_void_ratio(&self) -> Result<()> {
+        let Some(void_ratio) = self.void_ratio else { return Ok(()) };
+        require_positive("`void_ratio`", void_ratio)?;
+        require!(
+            self.packing_fraction.is_none(),
+            "`void_ratio` is reached at a stress; give `virial_pressure` in place of `packing_fraction`"
+        );
+        require!(
+            self.is_frictional(),
+            "frictionless grains have one void ratio at each stress; give `friction`, or leave out `void_ratio`"
+        );
+        let ContactAnalysis { interval, coordination, rattlers, fabric_tensor, .. } = self.contact_analysis;
+        let intervals = [interval, self.thermo.interval, self.trajectory.interval];
+        let is_logged = intervals != [0; 3] || coordination || rattlers || fabric_tensor;
+        require!(
+            !(is_logged || self.plot || self.animation),
+            "`void_ratio` tries several compactions, so there is no one run to show or log; leave out the pictures and logs"
+        );
+        Ok(())
+    }
+
+    /// The compaction of the same grains at this friction, with no further file. The settings must be resolved.
+    pub(crate) fn compaction(&self, friction: f64) -> Self {
+        let trial = Self { friction, void_ratio: None, format: OutputFormat::Npz, ..self.without(&[Role::Output]) };
+        if trial.is_frictional() {
+            return trial;
+        }
+        let Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, .. } = Self::default();
+        Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, ..trial }
+    }
+}

@@ -1,0 +1,30 @@
+//! Masses that follow the stiffness of each grain's contacts, so that a time step of 1 is stable at any overlap, size
+//! ratio and pressure. They suit a motion so slow that its result does not depend on the masses.
+//!
+//! The moment of inertia is then m R², and each contact has dashpots in proportion to its stiffnesses.
+
+use crate::model::contact::{ContactGeometry, Model};
+
+/// The mass over Σ max(k_n, k_t) of a grain's contacts. At 0.8, Hertzian grains never come to rest.
+pub(crate) const MASS_PER_STIFFNESS: f64 = 1.3;
+/// A grain weighs at least what so many typical contacts would give it, since the next step may close them.
+pub(super) const LEAST_CONTACTS: f64 = 3.0;
+/// The share of its mass that a grain keeps in one step, at least. A rattling contact would otherwise pump energy.
+pub(super) const KEPT_MASS: f64 = 0.99;
+/// A dashpot over the stiffness of its spring, in steps.
+pub(super) const DASHPOT_TIME: f64 = 0.3;
+
+/// The larger of k_n and k_t.
+pub(super) fn contact_stiffness(model: &Model, normal_stiffness: f64) -> f64 {
+    model.friction.map_or(0.0, |friction| friction.tangential.stiffness(normal_stiffness)).max(normal_stiffness)
+}
+
+/// k_n between two grains of this radius, whose overlap is this share of their diameter.
+pub(super) fn typical_normal_stiffness(model: &Model, radius: f64, strain: f64) -> f64 {
+    model.law.stiffness(ContactGeometry::pair(radius, radius, 2.0 * radius * (1.0 - strain)))
+}
+
+/// The next mass of a grain whose contacts have this stiffness in all, and of which a typical one would have that.
+pub(super) fn next_mass(mass: f64, stiffness: f64, typical_stiffness: f64) -> f64 {
+    (MASS_PER_STIFFNESS * stiffness.max(LEAST_CONTACTS * typical_stiffness)).max(KEPT_MASS * mass)
+}

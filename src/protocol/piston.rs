@@ -1,0 +1,65 @@
+//! Moves the free sides of the box so that they keep their stress.
+//!
+//! An affine strain changes the stress at once, by no more than the contacts' stiffness says, whatever the size of the
+//! packing. So that stiffness sets a gain that is always stable. What the grains give way by, a drift makes up for.
+
+use super::Plan;
+use crate::engine::Thermo;
+use crate::model::space::Vector;
+
+/// The steps between two moves of the piston. At 100, a held stress swings by half of itself.
+pub(crate) const STROKE: u32 = 10;
+/// The share of an excess stress that one stroke would undo if the grains moved affinely. They give way, and even
+/// otherwise the piston is stable while this times (2 + `DRIFT_GAIN`) is below 4.
+const GAIN: f64 = 1.4;
+/// The share of each correction that the drift takes over.
+const DRIFT_GAIN: f64 = 0.3;
+/// A loading slows down once a held stress is off by the first share, and waits for the piston at the second.
+const SLOWING_EXCESS: f64 = 0.01;
+const WAITING_EXCESS: f64 = 0.025;
+/// The share of its full rate that it regains in a stroke. A sudden start would throw the stress off again.
+const RECOVERY: f64 = 0.02;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Piston {
+    /// The strain per step that each side has needed of late.
+    pub drift: [f64; 3],
+    /// The share of its rate that a loading gives up, so that the piston keeps up.
+    pub restraint: f64,
+}
+
+impl Piston {
+    /// The share of its rate that a loading may have in the next stroke, while a held stress is off by this share.
+    pub fn throttle(&mut self, excess: f64) -> f64 {
+        let needed = (excess - SLOWING_EXCESS) / (WAITING_EXCESS - SLOWING_EXCESS);
+        self.restraint = needed.max(self.restraint - RECOVERY).clamp(0.0, 1.0);
+        1.0 - self.restraint
+    }
+
+    /// The strain per step of each side in the next stroke, which is at most `fastest`.
+    pub fn rates(&mut self, plan: &Plan, thermo: &Thermo, fastest: f64) -> Vector {
+        let limited = |rates: Vector| rates.map(|rate| rate.clamp(-fastest, fastest));
+        let stiffness = thermo.stiffness_virial / (thermo.space.dim as f64 * thermo.space.volume());
+        let strains = excess_stresses(plan, thermo) / stiffness.max(f64::MIN_POSITIVE);
+        let correction = limited(strains * (GAIN / f64::from(STROKE)));
+        let drift = limited(Vector::from(self.drift) + correction * DRIFT_GAIN);
+        self.drift = drift.into();
+        limited(drift + correction)
+    }
+}
+
+/// The stress that each free side must shed, and 0 for the others.
+fn excess_stresses(plan: &Plan, thermo: &Thermo) -> Vector {
+    let (conditions, pressure) = (&plan.conditions, thermo.virial_pressure());
+    let free = conditions.free_directions();
+    match (conditions.held_stresses, conditions.target) {
+        (Some(held), _) => (thermo.normal_stresses() - held).component_mul(&free),
+        (None, Some(_)) => {
+            let ratio = conditions.overlap_ratio(thermo).powf(plan.model.law.exponent());
+            let wanted = if ratio > 0.0 { pressure / ratio } else { plan.virial_pressure() };
+            // The free sides alone must change the mean over all.
+            free * ((pressure - wanted) * thermo.space.dim as f64 / free.sum())
+        }
+        (None, None) => Vector::zeros(),
+    }
+}

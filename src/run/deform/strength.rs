@@ -1,0 +1,108 @@
+//! What an engineer reads off a curve of stress against strain.
+
+use super::table::Table;
+
+/// A peak is that of the means over this strain, or over the second share of a shorter path.
+const WINDOW: f64 = 0.01;
+const WINDOW_SHARE: f64 = 0.1;
+
+/// The strength that a path of shear or of axial strain has shown. Angles are in degrees.
+///
+/// The peaks are those of means over a strain of 0.01, or over a tenth of a shorter path, so that no spike sets them.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Strength {
+    /// The largest friction angle.
+    pub peak_friction_angle: f64,
+    /// The mean friction angle over the last third of the path.
+    pub residual_friction_angle: f64,
+    /// The fastest growth of the volume with the strain travelled: −dε_v/|dε|.
+    pub dilatancy: f64,
+}
+
+/// Straight between its points, against the strain travelled.
+struct Curve<'a> {
+    lengths: &'a [f64],
+    values: Vec<f64>,
+    /// Up to each point.
+    integrals: Vec<f64>,
+}
+
+impl<'a> Curve<'a> {
+    fn new(lengths: &'a [f64], values: Vec<f64>) -> Self {
+        let areas = (lengths.windows(2).zip(values.windows(2)))
+            .map(|(ends, heights)| (ends[1] - ends[0]) * (heights[0] + heights[1]) / 2.0);
+        Self { lengths, integrals: running_sums(areas), values }
+    }
+
+    /// The point at which the piece with this length starts.
+    fn piece(&self, length: f64) -> usize {
+        self.lengths.partition_point(|&own| own <= length).clamp(1, self.lengths.len() - 1) - 1
+    }
+
+    fn value(&self, length: f64) -> f64 {
+        let piece = self.piece(length);
+        let share = (length - self.lengths[piece]) / (self.lengths[piece + 1] - self.lengths[piece]);
+        self.values[piece] + share * (self.values[piece + 1] - self.values[piece])
+    }
+
+    fn integral(&self, length: f64) -> f64 {
+        let piece = self.piece(length);
+        self.integrals[piece] + (length - self.lengths[piece]) * (self.values[piece] + self.value(length)) / 2.0
+    }
+
+    fn mean(&self, [start, end]: [f64; 2]) -> f64 {
+        (self.integral(end) - self.integral(start)) / (end - start)
+    }
+}
+
+/// From 0 on.
+fn running_sums(terms: impl Iterator<Item = f64>) -> Vec<f64> {
+    let add = |sum: &mut f64, term: f64| {
+        *sum += term;
+        Some(*sum)
+    };
+    [0.0].into_iter().chain(terms).scan(0.0, add).collect()
+}
+
+impl Strength {
+    /// The table must have two rows or more.
+    pub(super) fn of(table: &Table) -> Self {
+        Self::of_columns(&table.column("strain"), table.column("friction_angle"), table.column("volumetric_strain"))
+    }
+
+    fn of_columns(strains: &[f64], angles: Vec<f64>, volumetric_strains: Vec<f64>) -> Self {
+        let lengths = running_sums(strains.windows(2).map(|ends| (ends[1] - ends[0]).abs()));
+        let total = lengths[lengths.len() - 1];
+        let width = WINDOW.min(WINDOW_SHARE * total);
+        let starts = lengths.iter().map(|middle| (middle - width / 2.0).clamp(0.0, total - width));
+        let windows = starts.map(|start| [start, start + width]);
+        let (angle, volumetric) = (Curve::new(&lengths, angles), Curve::new(&lengths, volumetric_strains));
+        let dilatancy = |[start, end]: [f64; 2]| (volumetric.value(start) - volumetric.value(end)) / width;
+        Self {
+            peak_friction_angle: windows.clone().map(|window| angle.mean(window)).fold(f64::MIN, f64::max),
+            residual_friction_angle: angle.mean([total * 2.0 / 3.0, total]),
+            dilatancy: windows.map(dilatancy).fold(f64::MIN, f64::max),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The angle rises to 30° at 6% and falls to 18° at 18%, and the volume grows at 0.4 from 4% on.
+    #[test]
+    fn a_tent_has_its_closed_form_whatever_the_rows_the_direction_and_a_spike() {
+        for (rows, sign) in [(9, 1.0), (1800, -1.0)] {
+            let lengths = (0..=rows).map(|row| 0.18 * f64::from(row) / f64::from(rows));
+            let tent = |length: f64| (500.0 * length).min(36.0 - 100.0 * length);
+            let mut angles: Vec<f64> = lengths.clone().map(tent).collect();
+            angles.get_mut(1100).into_iter().for_each(|angle| *angle += 20.0);
+            let volumetric = lengths.clone().map(|length| (0.2 * length).min(0.024 - 0.4 * length)).collect();
+            let found = Strength::of_columns(&lengths.map(|it| sign * it).collect::<Vec<_>>(), angles, volumetric);
+            assert!((29.2..29.6).contains(&found.peak_friction_angle), "{found:?}");
+            assert!((found.residual_friction_angle - 21.0).abs() + (found.dilatancy - 0.4).abs() < 1e-9, "{found:?}");
+        }
+    }
+}
