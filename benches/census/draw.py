@@ -14,6 +14,8 @@ LARGE_SHARE = 0.05
 STABILIZED_SHARE = 0.2
 DEFORMED_SHARE = 0.15
 LOADED_SHARE = 0.3
+# The steps of a path grow with its length over the strain of the contacts.
+MOST_CONTACT_STRAINS = 2000
 
 
 def log_uniform(chance: random.Random, low: float, high: float) -> float:
@@ -96,7 +98,9 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
     if not request.keys() & {"walls", "fixed_sides"} and chance.random() < STABILIZED_SHARE:
         request["shear_stabilized"] = True
     if "friction" in request and chance.random() < LOADED_SHARE:
-        request["deform"] = draw_loading(chance, request, overlap)
+        # P is a length, which large grains share among few contacts.
+        is_length = "pressure" in request and law != "harmonic"
+        request["deform"] = draw_loading(chance, request, overlap, overlap / max(diameters) if is_length else overlap)
     elif "friction" not in request and chance.random() < DEFORMED_SHARE:
         request["deform"] = draw_path(chance, request, overlap)
     return request
@@ -115,7 +119,7 @@ def draw_path(chance: random.Random, request: Request, overlap: float) -> Reques
     return {kind: chance.choice([-3, 3]) * step, "step": step, "hold": hold}
 
 
-def draw_loading(chance: random.Random, request: Request, overlap: float) -> Request:
+def draw_loading(chance: random.Random, request: Request, overlap: float, contact_strain: float) -> Request:
     """A frictional path of any kind, which mostly goes far beyond the grains' elastic range."""
     kinds = ["axial", "axial", "ladder"] + ["shear"] * (not set(request.get("walls", "")) & {"x", "y"})
     kind = chance.choice(kinds)
@@ -128,6 +132,7 @@ def draw_loading(chance: random.Random, request: Request, overlap: float) -> Req
     path["hold"] = chance.choice(holds)
     # An oedometer's stress grows without bound.
     strain = log_uniform(chance, 0.01, {"shear": 1, "axial": 0.2}[kind] if path["hold"] != "sides" else 0.03)
+    strain = min(strain, float(f"{MOST_CONTACT_STRAINS * contact_strain:.3g}"))
     if chance.random() < 0.25:
         strain, path["cycles"] = strain / 8, 2
     return path | {kind: chance.choice([-1, 1]) * strain, "step": strain / 20}

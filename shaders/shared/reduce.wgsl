@@ -17,7 +17,7 @@ fn totals_of_sums(it: Sums) -> Totals {
 }
 
 fn sums_of(it: Totals) -> Sums {
-    return Sums(it[1].yzw, it[2].w, it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[2].x, it[2].y, it[2].z, vec3(0.0), 0.0);
+    return Sums(it[1].yzw, it[2].w, it[0].x, it[0].y, it[0].z, it[0].w, it[1].x, it[2].x, it[2].y, it[2].z, vec3(0.0), vec3(0.0));
 }
 
 fn totals_of_products(it: Products) -> Totals {
@@ -99,13 +99,16 @@ fn second_partials() -> u32 {
     return (params.grains + GROUP - 1u) / GROUP;
 }
 
-fn store_further_partial(thread: u32, group: u32, own: vec4<f32>) {
+alias FurtherSums = array<vec3<f32>, 2>;
+
+fn store_further_partial(thread: u32, group: u32, own: FurtherSums) {
     // The last reduction is still being read.
     workgroupBarrier();
-    store_partial(thread, second_partials() + group, Totals(own, vec4(0.0), vec4(0.0)));
+    store_partial(thread, second_partials() + group, Totals(vec4(own[0], 0.0), vec4(own[1], 0.0), vec4(0.0)));
 }
 
-fn reduce_further_partials(thread: u32) -> vec4<f32> {
+fn reduce_further_partials(thread: u32) -> FurtherSums {
     workgroupBarrier();
-    return reduce_partials(thread, second_partials())[0];
+    let totals = reduce_partials(thread, second_partials());
+    return FurtherSums(totals[0].xyz, totals[1].xyz);
 }

@@ -60,7 +60,8 @@ struct WallLoad {
     // Minus the slope of the energy against strain.
     virial: Vector,
     touching: bool,
-    stiffness: f32,
+    // Along each axis.
+    stiffness: Vector,
 }
 
 fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> WallLoad {
@@ -73,7 +74,7 @@ fn read_walls(index: u32, radius: f32, displacement: Vector, strain: Strain) -> 
                 load.force_change += with_component(Vector(), axis, inward * wall.force.change);
                 load.virial += with_component(Vector(), axis, wall.force.now * wall.distance);
                 load.touching |= wall.depth > 0.0;
-                load.stiffness += normal_stiffness(wall.force.now, wall.depth);
+                load.stiffness += with_component(Vector(), axis, normal_stiffness(wall.force.now, wall.depth));
             }
         }
     }

@@ -144,7 +144,7 @@ struct Sums {
     largest_torque_squared: f32,
     travel_squared: f32,
     shear_virial: vec3<f32>,
-    stiffness_virial: f32,
+    stiffness_virial: vec3<f32>,
 }
 
 // `tally.rs` explains the fields. The virial goes column by column.

@@ -59,7 +59,7 @@ fn decide(@builtin(local_invocation_index) thread: u32) {
     let grains = products_of(reduce_partials(thread, 0u));
     var shear_force = vec3(0.0);
     if SHEAR && params.free_tilts != 0u {
-        shear_force = reduce_further_partials(thread).xyz * (params.strain_per_length * FORCE_GAIN);
+        shear_force = reduce_further_partials(thread)[0] * (params.strain_per_length * FORCE_GAIN);
     }
     if thread != 0u || arguments.index >= atomicLoad(&control.halt_at) {
         return;

@@ -15,7 +15,7 @@ fn measure_grain(index: u32) -> Sums {
     var virial = 2.0 * walls.virial;
     var sums = Sums();
     if FRICTION {
-        sums.stiffness_virial = 2.0 * walls.stiffness * grain.radius * grain.radius;
+        sums.stiffness_virial = 2.0 * to_xyz(walls.stiffness) * grain.radius * grain.radius;
     }
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
@@ -31,7 +31,7 @@ fn measure_grain(index: u32) -> Sums {
         if FRICTION {
             sums.shear_virial -= shear_product(springs[slot_index], pair.separation);
             let stiffness = contact_stiffness(pair.force_ratio, pair.overlap_ratio);
-            sums.stiffness_virial += f32(pair.overlap_ratio > 0.0) * stiffness * pair.distance * pair.distance;
+            sums.stiffness_virial += f32(pair.overlap_ratio > 0.0) * stiffness * to_xyz(pair.separation * pair.separation);
             change += springs[slot_index];
             virial -= springs[slot_index] * pair.separation;
             torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
@@ -57,12 +57,12 @@ fn measure_grain(index: u32) -> Sums {
 @compute @workgroup_size(GROUP)
 fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     var own = Totals();
-    var further = vec4(0.0);
+    var further = FurtherSums();
     let range = own_grains(thread, group.x);
     for (var index = range.x; index < range.y; index += GROUP) {
         let sums = measure_grain(index);
         own = combine_totals(own, totals_of_sums(sums));
-        further += vec4(sums.shear_virial, sums.stiffness_virial);
+        further = FurtherSums(further[0] + sums.shear_virial, further[1] + sums.stiffness_virial);
     }
     store_partial(thread, group.x, own);
     store_further_partial(thread, group.x, further);
@@ -72,8 +72,8 @@ fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 fn total(@builtin(local_invocation_index) thread: u32) {
     var sums = sums_of(reduce_partials(thread, 0u));
     let further = reduce_further_partials(thread);
-    sums.shear_virial = further.xyz;
-    sums.stiffness_virial = further.w;
+    sums.shear_virial = further[0];
+    sums.stiffness_virial = further[1];
     if thread == 0u {
         control.sums = sums;
     }

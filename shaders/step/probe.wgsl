@@ -64,7 +64,7 @@ fn probe(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     }
     store_partial(thread, group.x, own);
     if SHEAR && params.free_tilts != 0u {
-        store_further_partial(thread, group.x, vec4(shear_virial, 0.0));
+        store_further_partial(thread, group.x, FurtherSums(shear_virial, vec3(0.0)));
     }
     if params.preconditioned != 0u {
         store_cluster(thread, group.x, net);

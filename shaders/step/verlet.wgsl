@@ -76,7 +76,7 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let strain = Strain(arguments.strain, arguments.shear);
     let walls = read_walls(index, grain.radius, displacement, strain);
-    var load = Load(walls.force_change, Vector(), walls.stiffness);
+    var load = Load(walls.force_change, Vector(), dot(walls.stiffness, Vector(1.0)));
     var moving = walls.touching || params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;

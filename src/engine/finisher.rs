@@ -152,10 +152,12 @@ impl Finisher {
         (separation, ContactGeometry::pair(radii[*first], radii[*second], separation.norm()))
     }
 
-    /// What the walls and the external forces do to each grain, and the walls' share of the virial.
-    fn outer_loads(&self) -> (Vec<Load>, Vector) {
+    /// What the walls and the external forces do to each grain, and the walls' share of the virials of stress
+    /// and stiffness.
+    fn outer_loads(&self) -> (Vec<Load>, [Vector; 2]) {
         let (space, law) = (self.anchor.space.strained(&self.strain), self.anchor.model.law);
-        let (mut loads, mut virial) = (vec![Load::default(); self.anchor.len()], Vector::zeros());
+        let mut loads = vec![Load::default(); self.anchor.len()];
+        let [mut virial, mut stiffness_virial] = [Vector::zeros(); 2];
         loads.iter_mut().zip(&self.forcing.external_forces).for_each(|(load, force)| load.force = *force);
         for axis in space.wall_axes() {
             for (grain, (load, &radius)) in loads.iter_mut().zip(&self.anchor.radii).enumerate() {
@@ -166,13 +168,15 @@ impl Finisher {
                     load.force[axis] += inward * force;
                     if depth > 0.0 {
                         load.touches = true;
-                        load.stiffness += law.exponent() * force / depth;
+                        let stiffness = law.exponent() * force / depth;
+                        load.stiffness += stiffness;
+                        stiffness_virial[axis] += stiffness * radius * radius;
                     }
                     virial[axis] += force * (radius - depth);
                 }
             }
         }
-        (loads, virial)
+        (loads, [virial, stiffness_virial])
     }
 
     fn advance_contacts(&mut self, dynamics: &Dynamics) {
@@ -240,10 +244,9 @@ impl Finisher {
     }
 
     fn measure(&self) -> Thermo {
-        let (mut loads, mut virial) = self.outer_loads();
+        let (mut loads, [mut virial, mut stiffness_virial]) = self.outer_loads();
         let mut shear_virial = Vector::zeros();
-        let of_walls = loads.iter().zip(&self.anchor.radii).map(|(load, radius)| load.stiffness * radius * radius);
-        let (model, mut stiffness_virial) = (&self.anchor.model, of_walls.sum());
+        let model = &self.anchor.model;
         let [mut contacts, mut force_sum, mut work, mut pair_virial] = [0.0; 4];
         for pair in &self.candidates {
             let (separation, geometry) = self.geometry(pair);
@@ -256,7 +259,8 @@ impl Finisher {
                 force_sum += force;
                 work += force * geometry.overlap;
                 pair_virial += force * separation.norm();
-                stiffness_virial += contact_stiffness(model, model.law.stiffness(geometry)) * separation.norm_squared();
+                stiffness_virial +=
+                    contact_stiffness(model, model.law.stiffness(geometry)) * separation.component_mul(&separation);
                 virial += (normal * force - pair.tangential_force).component_mul(&separation);
                 shear_virial += shear_product(&(normal * force - pair.tangential_force), &separation);
             }

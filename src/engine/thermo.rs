@@ -19,8 +19,8 @@ pub(crate) struct Thermo {
     pub virial: Vector,
     /// The same for σ_xy, σ_xz and σ_yz.
     pub shear_virial: Vector,
-    /// Σ max(k_n, k_t) r², which bounds how fast the virial rises with an affine strain. Only with friction.
-    pub stiffness_virial: f64,
+    /// Σ max(k_n, k_t) s_a², which bounds how fast `virial` rises with an affine strain. Only with friction.
+    pub stiffness_virial: Vector,
     pub kinetic_energy: f64,
     /// Σ |net force|².
     pub net_force_squares: f64,
@@ -101,7 +101,7 @@ pub(super) struct Sums {
     pub net_force_squares: f64,
     pub virial: Vector,
     pub shear_virial: Vector,
-    pub stiffness_virial: f64,
+    pub stiffness_virial: Vector,
     pub largest_force_squared: f64,
     pub largest_torque_squared: f64,
     pub travel_squared: f64,

@@ -39,26 +39,26 @@ impl Piston {
     /// The strain per step of each side in the next stroke, which is at most `fastest`.
     pub fn rates(&mut self, plan: &Plan, thermo: &Thermo, fastest: f64) -> Vector {
         let limited = |rates: Vector| rates.map(|rate| rate.clamp(-fastest, fastest));
-        let stiffness = thermo.stiffness_virial / (thermo.space.dim as f64 * thermo.space.volume());
-        let strains = excess_stresses(plan, thermo) / stiffness.max(f64::MIN_POSITIVE);
-        let correction = limited(strains * (GAIN / f64::from(STROKE)));
+        let correction = limited(relieving_strains(plan, thermo) * (GAIN / f64::from(STROKE)));
         let drift = limited(Vector::from(self.drift) + correction * DRIFT_GAIN);
         self.drift = drift.into();
         limited(drift + correction)
     }
 }
 
-/// The stress that each free side must shed, and 0 for the others.
-fn excess_stresses(plan: &Plan, thermo: &Thermo) -> Vector {
-    let (conditions, pressure) = (&plan.conditions, thermo.virial_pressure());
-    let free = conditions.free_directions();
+/// The affine strain of each free side that would undo its excess stress, and 0 for the others.
+fn relieving_strains(plan: &Plan, thermo: &Thermo) -> Vector {
+    let (conditions, free) = (&plan.conditions, plan.conditions.free_directions());
+    let stiffnesses = thermo.stiffness_virial / thermo.space.volume();
+    // Without a contact along it, a side moves as fast as it may.
+    let strain = |stress: f64, stiffness: f64| stress / stiffness.max(1e-100);
     match (conditions.held_stresses, conditions.target) {
-        (Some(held), _) => (thermo.normal_stresses() - held).component_mul(&free),
+        (Some(held), _) => (thermo.normal_stresses() - held).zip_map(&stiffnesses, strain).component_mul(&free),
         (None, Some(_)) => {
-            let ratio = conditions.overlap_ratio(thermo).powf(plan.model.law.exponent());
-            let wanted = if ratio > 0.0 { pressure / ratio } else { plan.virial_pressure() };
-            // The free sides alone must change the mean over all.
-            free * ((pressure - wanted) * thermo.space.dim as f64 / free.sum())
+            let (pressure, ratio) = (thermo.virial_pressure(), conditions.overlap_ratio(thermo));
+            let wanted =
+                if ratio > 0.0 { pressure / ratio.powf(plan.model.law.exponent()) } else { plan.virial_pressure() };
+            free * strain(pressure - wanted, stiffnesses.dot(&free) / thermo.space.dim as f64)
         }
         (None, None) => Vector::zeros(),
     }

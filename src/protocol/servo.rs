@@ -24,6 +24,8 @@ const OFF_TARGET: f64 = 0.8;
 const DRAG_PER_RESIDUAL: f64 = 100.0;
 const LEAST_DRAG: f64 = 0.3;
 const MOST_DRAG: f64 = 2.0;
+/// The drag while a path waits for the piston, likewise.
+const WAITING_DRAG: f64 = 1.0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Servo {
@@ -80,10 +82,11 @@ impl Servo {
         self.dynamics.mass_scaling = Some(self.contact_strain);
     }
 
-    /// Sets a stroke at this rate, to which the piston adds its own, of at most `fastest`. It has no drag, which would
-    /// bear a share of the stress.
+    /// Sets a stroke at this rate, to which the piston adds its own, of at most `fastest`.
     pub fn load(&mut self, plan: &Plan, thermo: &Thermo, imposed: Strain, fastest: f64) {
         self.dynamics.strain_rate = imposed + Strain::along_axes(self.piston.rates(plan, thermo, fastest));
+        // A drag would bear a share of the stress, so there is one only as far as the path waits for the grains to calm.
+        self.dynamics.braking = self.piston.restraint.powi(2) * WAITING_DRAG / self.inertial_time(plan);
     }
 
     /// Sets a stroke on the way to rest.

@@ -23,7 +23,7 @@ fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
     let count = grains as f64;
     Thermo {
         shear_virial: Vector::zeros(),
-        stiffness_virial: count,
+        stiffness_virial: Vector::zeros(),
         space: Space::periodic(&[9.0; 2]).unwrap(),
         grains,
         contacts: count,

@@ -30,8 +30,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let [mut largest_force_squared, mut largest_torque_squared, mut travel_squared] = [V::zero(); 3];
-        let mut stiffness_virial = V::zero();
-        let [mut virial, mut shear_virial] = [Vectors::<V, D>::zero(); 2];
+        let [mut virial, mut shear_virial, mut stiffness_virial] = [Vectors::<V, D>::zero(); 3];
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
@@ -48,8 +47,8 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 shear_virial = shear_virial.add_shear_product(pairs.separation * pairs.force_ratio, pairs.separation);
                 if let (Some(friction), Some(spring)) = (self.friction, self.springs.get(row)) {
                     let stiffness = normal_stiffness(scene.law, pairs.overlap_ratio, pairs.force_ratio);
-                    stiffness_virial =
-                        contact_stiffness(friction, stiffness).mul_add(pairs.distance_squared, stiffness_virial);
+                    stiffness_virial = stiffness_virial
+                        .add_product(pairs.separation * contact_stiffness(friction, stiffness), pairs.separation);
                     shear_virial =
                         shear_virial.add_shear_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
                     reaction = reaction - Vectors::load(spring);
@@ -65,7 +64,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                 // Twice, as every pair is.
                 virial = virial.add_scaled(V::splat(2.0), walls.virial);
                 if self.friction.is_some() {
-                    stiffness_virial = (V::splat(2.0) * walls.stiffness).mul_add(radius * radius, stiffness_virial);
+                    stiffness_virial = stiffness_virial.add_scaled(V::splat(2.0) * radius * radius, walls.stiffness);
                 }
             }
             let inverse_mass = V::load(&self.inverse_masses[index]);
@@ -90,7 +89,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             net_force_squares: lane_sum(squares),
             virial: virial.lane_sums(),
             shear_virial: shear_virial.lane_sums(),
-            stiffness_virial: lane_sum(stiffness_virial),
+            stiffness_virial: stiffness_virial.lane_sums(),
             largest_force_squared: lane_peak(largest_force_squared),
             largest_torque_squared: lane_peak(largest_torque_squared),
             travel_squared: lane_peak(travel_squared),

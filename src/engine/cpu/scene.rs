@@ -120,16 +120,20 @@ pub(super) struct WallLoad<V, const D: usize> {
     pub virial: Vectors<V, D>,
     /// Above zero for a grain that touches a wall.
     pub depth: V,
-    /// Σ k_n.
-    pub stiffness: V,
+    /// Σ k_n along each axis.
+    pub stiffness: Vectors<V, D>,
 }
 
 impl<V: Lanes, const D: usize> WallLoad<V, D> {
     #[inline(always)]
     pub fn new(scene: &Scene, walls: &Walls<D>, displacement: Vectors<V, D>) -> Self {
         let radius = V::load(&walls.radius);
-        let mut load =
-            Self { force_change: Vectors::zero(), virial: Vectors::zero(), depth: V::zero(), stiffness: V::zero() };
+        let mut load = Self {
+            force_change: Vectors::zero(),
+            virial: Vectors::zero(),
+            depth: V::zero(),
+            stiffness: Vectors::zero(),
+        };
         for (depths, inward) in walls.depths.iter().zip([1.0, -1.0]) {
             for (axis, depth) in depths.iter().enumerate() {
                 load.add(scene, axis, V::splat(inward), radius, depth, displacement.0[axis]);
@@ -144,7 +148,7 @@ impl<V: Lanes, const D: usize> WallLoad<V, D> {
         self.force_change.0[axis] = inward.mul_add(force.change, self.force_change.0[axis]);
         self.virial.0[axis] = force.now.mul_add(distance, self.virial.0[axis]);
         self.depth = self.depth + depth;
-        self.stiffness = self.stiffness + normal_stiffness(scene.law, depth, force.now);
+        self.stiffness.0[axis] = self.stiffness.0[axis] + normal_stiffness(scene.law, depth, force.now);
     }
 }
 

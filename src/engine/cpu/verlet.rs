@@ -129,7 +129,7 @@ impl<const D: usize> Verlet<'_, D> {
                 let walls = WallLoad::new(&self.scene, walls, displacement);
                 load.force = load.force + walls.force_change;
                 load.touching = load.touching + walls.depth;
-                load.stiffness = load.stiffness + walls.stiffness;
+                load.stiffness = load.stiffness + walls.stiffness.dot(Vectors::splat([1.0; 3]));
             }
             if let (true, Some(friction)) = (SCALES_MASSES, self.friction) {
                 let typical = contact_stiffness(friction, typical_share * V::load(&self.unit_stiffnesses[index]));

@@ -125,8 +125,8 @@ pub(super) struct Sums {
     pub largest_force_squared: f32,
     pub largest_torque_squared: f32,
     pub travel_squared: f32,
-    pub shear_virial: [f32; 3],
-    pub stiffness_virial: f32,
+    pub shear_virial: [f32; 4],
+    pub stiffness_virial: [f32; 4],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -171,8 +171,8 @@ impl From<Sums> for thermo::Sums {
             kinetic_energy: sums.kinetic_energy.into(),
             net_force_squares: sums.net_force_squares.into(),
             virial: to_f64(sums.virial),
-            shear_virial: to_f64(sums.shear_virial),
-            stiffness_virial: sums.stiffness_virial.into(),
+            shear_virial: to_f64(narrowed(sums.shear_virial)),
+            stiffness_virial: to_f64(narrowed(sums.stiffness_virial)),
             largest_force_squared: sums.largest_force_squared.into(),
             largest_torque_squared: sums.largest_torque_squared.into(),
             travel_squared: sums.travel_squared.into(),

@@ -227,7 +227,7 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scali
         let theirs = read(&mut stepper);
         let figures = |it: Thermo| {
             let loads =
-                [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy, it.stiffness_virial];
+                [it.net_force_squares, it.largest_force, it.largest_torque, it.kinetic_energy, it.stiffness_virial.x];
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
         };
         figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 2e-4));
