@@ -263,3 +263,13 @@ def test_the_defaults_without_a_material():
     for packing in grainpack.pack(30), grainpack.Packing(ROW, 0.5, [3.6, 5]):
         assert (packing.law, packing.stiffness) == ("hooke", 100)
     assert packing.masses.tolist() == [1] * 4
+
+
+def test_a_sample_at_a_void_ratio_shows_its_strength():
+    sample = grainpack.pack(64, friction=0.5, virial_pressure=0.5, void_ratio=0.22)
+    assert sample.grading.void_ratio == approx(0.22, abs=0.005) and 0 < sample.run.compaction_friction < 0.5
+    test = grainpack.deform(sample, axial=0.06, hold="lateral", relative_rate=2)
+    last_third = test.table["friction_angle"][test.table["strain"] > 0.04]
+    assert test.residual_friction_angle == approx(last_third.mean(), rel=0.01)
+    assert test.peak_friction_angle >= test.residual_friction_angle
+    assert grainpack.deform(sample, virial_pressures=[1], hold="sides").dilatancy is None

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, WITH_COMMAND, octave
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # These build, install or submit, or take many minutes.
 NOT_RUN = ("cargo ", "pip ", "python benches/", "sbatch ", "scripts/", "grainpack bench")
 
