@@ -283,10 +283,11 @@ def undrained_by_lammps(cores: int, name: str, ours: Any, time_step: float, sett
 
 def compare_triaxial(binary: str) -> Iterator[bool]:
     strain, cores = 0.02, CORES[-1]
-    for name, grains in ("few", 1000), ("beads", 10_000), ("many", 100_000):
+    for name, grains in ("few", 1000), ("beads", 10_000):
         Path(grainpack(binary, cores, f"pack -n {grains} {GLASS}")["file"]).rename(f"{name}.mat")
         for extension in "npz", "data":
             grainpack(binary, cores, f"convert {name}.mat {name}.{extension}")
+    grainpack(binary, cores, "tile beads.mat 5x2x1 -o many.mat")
     few = undrained_by_us(binary, 1, "few", strain)[1]
     expected = few["deviator_stress"][len(few) // 10 :: len(few) // 10]
 

@@ -29,7 +29,7 @@ fn of_soil_test(table: &Columns) -> Result<Vec<Chart>> {
     void_ratios.iter_mut().zip(&volumetric).filter(|(_, strain)| **strain == 0.0).for_each(|(ratio, _)| *ratio = first);
     Ok(vec![
         chart("Deviator stress", ["strain", "q"], &strains, &deviators),
-        chart("Volumetric strain, positive in compression", ["strain", "ε_v"], &strains, &volumetric),
+        chart("Volume, positive in compression", ["strain", "volumetric strain"], &strains, &volumetric),
         chart("Stress path", ["p′", "q"], &pressures, &deviators),
         Chart { log: [true, false], ..chart("Void ratio", ["p′", "e"], &pressures, &void_ratios) },
     ])

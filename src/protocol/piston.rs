@@ -24,6 +24,8 @@ const RECOVERY: f64 = 0.02;
 pub(crate) struct Piston {
     /// The strain per step that each side has needed of late.
     pub drift: [f64; 3],
+    /// What each side added to that in the last stroke.
+    pub correction: [f64; 3],
     /// The share of its rate that a loading gives up, so that the piston keeps up.
     pub restraint: f64,
 }
@@ -39,9 +41,12 @@ impl Piston {
     /// The strain per step of each side in the next stroke, which is at most `fastest`.
     pub fn rates(&mut self, plan: &Plan, thermo: &Thermo, fastest: f64) -> Vector {
         let limited = |rates: Vector| rates.map(|rate| rate.clamp(-fastest, fastest));
-        let correction = limited(relieving_strains(plan, thermo) * (GAIN / f64::from(STROKE)));
+        let wanted = limited(relieving_strains(plan, thermo) * (GAIN / f64::from(STROKE)));
+        // A side that has overshot goes half of the way back. Otherwise a few grains may ring in time with the strokes.
+        let correction =
+            wanted.zip_map(&Vector::from(self.correction), |new, last| if new * last < 0.0 { new / 2.0 } else { new });
         let drift = limited(Vector::from(self.drift) + correction * DRIFT_GAIN);
-        self.drift = drift.into();
+        (self.drift, self.correction) = (drift.into(), correction.into());
         limited(drift + correction)
     }
 }

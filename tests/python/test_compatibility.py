@@ -4,6 +4,7 @@ import csv
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from audit import audit, recompute
 from conftest import ROOT, each_engine, run
@@ -105,9 +106,48 @@ def test_a_finished_sweep_merges_and_is_skipped():
 
 @each_version_of("deforming")
 def test_a_checkpoint_of_a_deformation_resumes():
+    stored = np.genfromtxt("deforming/sheared.csv", delimiter=",", names=True)
     report = run("deform packing.mat --shear 0.01 --step 0.002 -o deforming/sheared.mat")
     audit(report)
-    assert report["increments"] == 5 and "resum" in report["stderr"]
+    assert report["increments"] == 5 and report["resumed_from_step"] > 0 and "jumps" in report["stderr"]
+    table = np.genfromtxt(report["table"], delimiter=",", names=True)
+    assert all(table[column][0] == stored[column].flat[0] for column in stored.dtype.names)
+    assert table["void_ratio"] == approx(1 / table["packing_fraction"] - 1)
+
+
+@each_engine
+@each_version_of("loading")
+def test_a_checkpoint_of_a_loading_resumes(backend):
+    path = "--axial 0.02 --step 0.002 --hold lateral"
+    report = run(f"deform loading/start.mat {path} --backend {backend} -o loading/end.mat")
+    audit(report)
+    assert report["increments"] == 10 and report["resumed_from_step"] == 2000 and "warning" not in report["stderr"]
+
+
+@each_version_of("deformed")
+def test_a_frictional_curve_from_jumps_is_kept_and_doubted():
+    stored = {path: path.read_bytes() for path in Path("deformed").iterdir()}
+    report = run("pack --config deformed.toml")
+    assert report["skipped"] and "compute it again" in report["stderr"]
+    assert {path: path.read_bytes() for path in Path("deformed").iterdir()} == stored
+
+
+@pytest.mark.parametrize("extension", ["mat", "npz"])
+@each_version_of("boxed")
+def test_a_virial_target_between_walls_keeps_its_definition(version, extension):
+    report = run(f"pack -n 24 --walls x,y --virial-pressure 0.5 --format {extension} --out boxed")
+    assert report["skipped"]
+    # The walls of so small a box bear a sixth of it.
+    assert (report["virial_pressure"] == approx(0.5, rel=1e-3)) == (version.name >= "3")
+    for copy in "copy.mat", "copy.npz":
+        run("convert", report["file"], copy)
+        assert run("verify", copy)["converged"]
+
+
+@each_version_of("graded")
+def test_a_sample_at_a_void_ratio_is_skipped():
+    report = run("pack -n 24 --friction 0.5 --virial-pressure 0.5 --void-ratio 0.23 --out graded")
+    assert report["skipped"] and 0 < report["compaction_friction"] < 0.5
 
 
 @each_version_of("study/sweep_waves.csv")

@@ -281,3 +281,9 @@ def test_a_sweep_gives_the_strength_of_each_sample():
         assert float(job["residual_friction_angle"]) < float(job["peak_friction_angle"]) < angles.max()
         assert abs(float(job["dilatancy"])) < 5
         assert 0 <= float(job["compaction_friction"]) <= 0.5
+
+
+def test_a_few_giants_do_not_ring_with_the_piston():
+    sample = "-n 72 --seed 490481 --size-ratio 29.8 --number-fraction 0.95 --walls x,y --friction 0.383"
+    ladder = "--friction 1.149 --pressures 0.0237,0.000977,0.0123 --hold sides --max-steps 1e6 -o end.mat"
+    audit(run("deform", run("pack --pressure 0.00383", sample)["file"], ladder))

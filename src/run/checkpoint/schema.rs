@@ -189,7 +189,7 @@ stored!(struct Servo = protocol::servo::Servo {
     brake: Brake,
 });
 
-stored!(struct Piston = protocol::piston::Piston { drift: [f64; 3], restraint: f64 });
+stored!(struct Piston = protocol::piston::Piston { drift: [f64; 3], correction: [f64; 3], restraint: f64 });
 
 stored!(struct Quench = protocol::quench::Quench {
     minimisation: Minimisation,
