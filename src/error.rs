@@ -64,9 +64,20 @@ impl Error {
     }
 }
 
+/// Rust writes 1e-320 with hundreds of zeros. In a message, such a number gets an exponent.
+pub(crate) fn with_short_numbers(message: String) -> String {
+    const LONGEST_NUMBER: usize = 25;
+    let shortened = |word: &str| {
+        let digits = word.trim_matches(|letter: char| letter.is_ascii_punctuation() && letter != '-');
+        let number = digits.parse::<f64>().ok().filter(|_| digits.len() > LONGEST_NUMBER);
+        number.map_or_else(|| word.to_owned(), |number| word.replacen(digits, &format!("{number:.3e}"), 1))
+    };
+    message.split(' ').map(shortened).collect::<Vec<_>>().join(" ")
+}
+
 /// Makes an [`Error::Input`] from format arguments.
 macro_rules! bad_input {
-    ($($message:tt)+) => { $crate::error::Error::Input(format!($($message)+)) };
+    ($($message:tt)+) => { $crate::error::Error::Input($crate::error::with_short_numbers(format!($($message)+))) };
 }
 
 /// Returns an [`Error::Input`] unless the condition holds.

@@ -43,13 +43,14 @@ pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::shrink::{Shrunk, without_overlap};
 pub use analysis::tile::tile;
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Cadence, Config, ContactAnalysis, Deformation, Distribution, FixedSides, Hold, OutputFormat};
+pub use config::{Cadence, Config, ContactAnalysis, Deformation, Distribution, FixedSides, Hold, OutputFormat, Sieved};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
 pub use io::contact_table::save_contacts;
 pub use io::load::{Loaded, load, save};
 pub use io::spectra::Spectra;
+pub use io::table::sieve::SieveKind;
 pub use io::{ReadOptions, Reading};
 pub use linear::SparseMatrix;
 pub use model::contact::{Friction, Law, Model, Tangential};
@@ -74,14 +75,14 @@ pub use vibration::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::config::state_keys;
+    pub use crate::io::replace::{Claim, require_replaceable};
     pub use crate::io::table::diameters::read as read_diameters;
     pub use crate::io::table::per_grain::GrainTable;
-    pub use crate::io::table::sieve::read as read_sieve;
+    pub use crate::io::table::sieve::{SieveLayout, read as read_sieve};
     pub use crate::model::space::parse_axes;
-    pub use crate::plot::{Chart, WaveFiles, is_plain_table};
+    pub use crate::plot::{Chart, PNG_MAKER, WaveFiles, is_plain_table};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
-    pub use crate::run::deform::table_path;
     pub use crate::support::range::parse_range;
     pub use crate::sweep::{JobOutcome, Shard, Status, Sweep};
 }

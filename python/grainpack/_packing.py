@@ -3,7 +3,7 @@
 import json
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -318,7 +318,7 @@ def load(
     dim: int | None = None,
     tilt: ArrayLike | None = None,
     origin: ArrayLike | None = None,
-    diameter: float | None = None,
+    diameter: float | Mapping[int, float] | None = None,
     skip_rows: int = 0,
     youngs_modulus: float | None = None,
     poisson_ratio: float | None = None,
@@ -338,7 +338,8 @@ def load(
         dim=dim,
         tilt=None if tilt is None else _convert.floats("tilt", tilt).ravel(),
         origin=origin,
-        diameter=diameter,
+        diameter=None if isinstance(diameter, Mapping) else diameter,
+        diameter_by_type=[list(entry) for entry in diameter.items()] if isinstance(diameter, Mapping) else None,
         skip_rows=skip_rows,
         youngs_modulus=youngs_modulus,
         poisson_ratio=poisson_ratio,

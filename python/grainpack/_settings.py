@@ -25,6 +25,11 @@ class Settings(TypedDict, total=False):
     diameters: ArrayLike
     diameters_file: Path
     sieve: Path
+    sieve_columns: Sequence[str | int]
+    sieve_kind: str
+    sieve_unit: str
+    smallest: float
+    largest: float
     sieve_curve: ArrayLike
     aspect: Sequence[float]
     walls: str

@@ -20,12 +20,13 @@ class Balanced(Result):
     """What `Simulation.relax` has certified.
 
     `residual` is the largest net force, or torque over the radius, on a free grain. It is a share of the mean contact
-    force, or of the mean external force if that is more.
+    force, or of the mean external force if that is more. `unjammed` is whether the grains have come apart.
     """
 
     steps: int
     residual: float
     tolerance: float
+    unjammed: bool = False
 
 
 class Simulation:

@@ -58,7 +58,10 @@ class DampedModes(Result):
 
 @dataclass(frozen=True)
 class DensityOfStates(Result):
-    """D(ω) per mode, with one standard error. `omega_star` is where it falls to half of `plateau`."""
+    """D(ω) per mode, with one standard error. `omega_star` is where it falls to half of `plateau`.
+
+    `n_zero` counts the zero modes that are left out.
+    """
 
     omega: Floats
     density: Floats
@@ -66,6 +69,7 @@ class DensityOfStates(Result):
     plateau: float
     omega_star: float | None
     backend: str = "cpu"
+    n_zero: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 // The coarse part of the preconditioner, for a single workgroup. `multilevel.rs` is its twin, and explains the method.
 
-// Level after level, from the smallest clusters up.
-@group(0) @binding(8) var<storage, read_write> clusters: array<Cluster>;
+// Level after level, from the smallest clusters up. Threads read each other's writes, for which Vulkan needs the mark
+// that `context.rs` uncomments.
+/* @coherent */ @group(0) @binding(8) var<storage, read_write> clusters: array<Cluster>;
 
 fn parent_count(count: u32) -> u32 {
     return (count + BRANCHING - 1u) / BRANCHING;

@@ -55,8 +55,9 @@ fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Loa
 
 // The twin of `next_mass` in `mass_scaling.rs`.
 fn next_inverse_mass(grain: Grain, stiffness: f32) -> f32 {
-    let force_ratio = pair_force_ratio(at_anchor(params.typical_strain), grain.radius, grain.radius).now;
-    let least = LEAST_CONTACTS * contact_stiffness(force_ratio, params.typical_strain);
+    let overlap_ratio = params.typical_strain / (1.0 - params.typical_strain);
+    let force_ratio = pair_force_ratio(at_anchor(overlap_ratio), grain.radius, grain.radius).now;
+    let least = LEAST_CONTACTS * contact_stiffness(force_ratio, overlap_ratio);
     return min(1.0 / (MASS_PER_STIFFNESS * max(stiffness, least)), grain.inverse_mass / KEPT_MASS);
 }
 

@@ -1,13 +1,17 @@
 //! Two states of the same grains: how each has moved apart from the box, and which contacts have changed.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 
 use crate::analysis::examine::Examined;
-use crate::error::{Result, require};
+use crate::analysis::lattice_map::Turns;
+use crate::error::{Result, bad_input, require};
 use crate::model::neighbors::{PairSearch, mean_diameter};
 use crate::model::network::ContactPair;
-use crate::model::packing::Packing;
+use crate::model::packing::{Packing, picked};
 use crate::model::record::Record;
 use crate::model::space::Vector;
 
@@ -51,12 +55,16 @@ impl Footprint {
         }
     }
 
-    /// All of a comparison but D²min.
+    /// All of a comparison but D²min, for boxes less than half a side of shear apart.
     pub fn changes_to(&self, later: &Self) -> Comparison {
+        self.changes_beyond(later, Turns::default())
+    }
+
+    fn changes_beyond(&self, later: &Self, turns: Turns) -> Comparison {
         let (before, after) = (&self.packing, &later.packing);
         let map = before.space.map_to(&after.space);
-        let moved =
-            |(old, new): (&Vector, &Vector)| after.space.nearest_image(new - map.apply(&before.space.wrap(*old)));
+        let affine = |old: Vector| map.apply(&old) + turns.displacement([&before.space, &after.space], old);
+        let moved = |(old, new): (&Vector, &Vector)| after.space.nearest_image(new - affine(before.space.wrap(*old)));
         let moves: Vec<Vector> = before.positions.iter().zip(&after.positions).map(moved).collect();
         let mut backbone: Vec<bool> = self.backbone.iter().zip(&later.backbone).map(|(old, new)| old & new).collect();
         if !backbone.contains(&true) {
@@ -86,7 +94,7 @@ fn missing_from(known: &[[usize; 2]], pairs: &[[usize; 2]]) -> Vec<[usize; 2]> {
     pairs.iter().filter(is_new).copied().collect()
 }
 
-/// Compares two states of the same grains. Of the shears that take the first box to the second, the least is meant.
+/// Compares two states of the same grains. Grains with ids are matched by those, and listed as in the first.
 ///
 /// ```
 /// let record = grainpack::jam(&grainpack::Config::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
@@ -94,6 +102,7 @@ fn missing_from(known: &[[usize; 2]], pairs: &[[usize; 2]]) -> Vec<[usize; 2]> {
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn compare(before: &Record, after: &Record) -> Result<Comparison> {
+    let after = &*in_order_of(before, after)?;
     let (old, new) = (&before.packing, &after.packing);
     require!(
         old.len() == new.len() && !old.is_empty() && old.space.is_periodic() == new.space.is_periodic(),
@@ -108,9 +117,28 @@ pub fn compare(before: &Record, after: &Record) -> Result<Comparison> {
         "grain {} has another radius in each state, so these are not the same grains in the same order",
         other.unwrap_or(0) + 1
     );
-    let mut comparison = Footprint::of(&before.examine()?).changes_to(&Footprint::of(&after.examine()?));
+    let turns = Turns::between(old, new, after.sheared - before.sheared)?;
+    let mut comparison = Footprint::of(&before.examine()?).changes_beyond(&Footprint::of(&after.examine()?), turns);
     comparison.d2min = d2min(old, &comparison.nonaffine);
     Ok(comparison)
+}
+
+/// The geometry of `after`, with each grain in the place that its id has in `before`.
+pub(crate) fn in_order_of<'a>(before: &Record, after: &'a Record) -> Result<Cow<'a, Record>> {
+    if before.ids.is_empty() || before.ids.len() != after.ids.len() || before.ids == after.ids {
+        return Ok(Cow::Borrowed(after));
+    }
+    let mut places: HashMap<u64, u32> = after.ids.iter().map(|id| id.to_bits()).zip(0..).collect();
+    let place_of = |id: &f64| {
+        places
+            .remove(&id.to_bits())
+            .ok_or_else(|| bad_input!("the id {id} is not once in each state; compare the same grains"))
+    };
+    let order: Vec<u32> = before.ids.iter().map(place_of).collect::<Result<_>>()?;
+    let Packing { space, model, positions, radii, .. } = &after.packing;
+    let (positions, radii) = (picked(positions, &order), picked(radii, &order));
+    let packing = Packing { space: *space, model: *model, positions, radii, springs: Vec::new() };
+    Ok(Cow::Owned(Record { min_contacts: after.min_contacts, sheared: after.sheared, ..packing.into() }))
 }
 
 /// The map of the box is linear, so only the non-affine moves have a part in the miss.

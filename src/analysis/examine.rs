@@ -11,6 +11,7 @@ pub(crate) struct Examined<'a> {
     pub network: Network<'a>,
     pub backbone: Backbone,
     pub summary: Summary,
+    pub is_given_in_stress: bool,
 }
 
 impl<'a> Examined<'a> {
@@ -19,7 +20,7 @@ impl<'a> Examined<'a> {
         let network = Network { packing, contacts: Vec::new(), walls: Vec::new() };
         let backbone = Backbone::of(&network, u32::MAX);
         let summary = Summary::of(&network, &backbone);
-        Self { network, backbone, summary }
+        Self { network, backbone, summary, is_given_in_stress: false }
     }
 }
 
@@ -44,6 +45,10 @@ impl Record {
             own_masses: self
                 .listed_masses()
                 .map_or(Vec::new(), |own| backbone.grains().map(|grain| own[grain]).collect()),
+            types: backbone.grains().filter_map(|grain| self.types.get(grain).copied()).collect(),
+            poisson_ratio: self.poisson_ratio,
+            is_weighed: self.is_weighed,
+            sheared: self.sheared,
             fixed_axes: self.fixed_axes,
             ..backbone.extract(&self.packing)?.into()
         };
@@ -55,6 +60,6 @@ impl Record {
         let backbone =
             Backbone::of(&network, self.min_contacts.unwrap_or_else(|| customary_min_contacts(&self.packing)));
         let summary = Summary::of(&network, &backbone);
-        Ok(Examined { network, backbone, summary })
+        Ok(Examined { network, backbone, summary, is_given_in_stress: self.is_given_in_stress() })
     }
 }

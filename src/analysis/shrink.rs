@@ -49,9 +49,8 @@ pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
     let is_rule_kept = record.mass_by_volume || record.mass == 1.0;
     let record = Record {
         mass: if is_rule_kept { record.mass } else { record.mass * weight },
-        mass_by_volume: record.mass_by_volume,
         own_masses: record.own_masses.iter().map(|mass| mass * weight).collect(),
-        ..packing.into()
+        ..Record::from(packing).with_traits(record.traits())
     };
     Ok(Shrunk { record, factor })
 }

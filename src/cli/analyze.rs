@@ -34,16 +34,15 @@ pub struct Analyze {
 
 impl Analyze {
     pub fn run(self) -> Result<Report, Failure> {
-        for output in [&self.contacts, &self.force_distribution, &self.pair_correlation].into_iter().flatten() {
-            self.input.require_other_than(output)?;
-        }
+        self.input.require_spared_by([&self.contacts, &self.force_distribution, &self.pair_correlation])?;
         self.input.read_for(|record| self.analyze(&record))
     }
 
     fn analyze(&self, record: &Record) -> Result<Report, Failure> {
         let packing = &record.packing;
-        let mut report =
-            describe(grainpack::analyze(record)?, packing.space().dim()).with_all(grainpack::grading(packing));
+        let mut report = describe(grainpack::analyze(record)?, packing.space().dim())
+            .with_all(grainpack::grading(packing))
+            .about(record);
         if let Some(path) = &self.contacts {
             grainpack::save_contacts(path, &grainpack::contacts(packing)?, self.forces)?;
         }
@@ -71,7 +70,10 @@ fn describe(analysis: Analysis, dim: usize) -> Report {
         .with("coord_max", analysis.coord_max)
         .with("n_rattlers", analysis.n_rattlers)
         .with("rattler_fraction", analysis.rattler_fraction)
-        .with("n_outside_backbone", analysis.n_outside_backbone);
+        .with("n_outside_backbone", analysis.n_outside_backbone)
+        .remarking("n_rattlers", "dirt's rule: fewer than d + 1 contacts, whatever the friction, in one pass")
+        .remarking("rattler_fraction", "by that rule")
+        .remarking("n_outside_backbone", "the rule of `clean`: grains that bear no load, in passes until none is left");
     [("xx", 0, 0), ("yy", 1, 1), ("zz", 2, 2), ("xy", 0, 1), ("xz", 0, 2), ("yz", 1, 2)]
         .into_iter()
         .fold(report, |report, (axes, row, column)| {
@@ -102,7 +104,7 @@ impl Verify {
                 .with("converged", passed)
                 .with_all(verdict.summary)
                 .with("tolerance", verdict.tolerance);
-            let report = report.with("unjammed", record.is_unjammed());
+            let report = report.with("unjammed", record.is_unjammed()).about(&record);
             if passed { Ok(report) } else { Err(Failure::of_verdict(&self.input.file, &verdict.failures, report)) }
         })
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::internal::{Chart, Kernel, Rig, Speed, workload};
+use grainpack::internal::{Chart, Claim, Kernel, PNG_MAKER, Rig, Speed, require_replaceable, workload};
 use grainpack::{Backend, Config, Error, Packing, ReadOptions};
 use grainpack::{Figure, Series};
 use serde::Serialize;
@@ -47,9 +47,9 @@ pub struct Bench {
     /// Give up a certified packing after so many seconds; 0 makes none
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     patience: u32,
-    /// The plot, as .png or .svg
-    #[arg(short, long, default_value = "bench.png")]
-    out: PathBuf,
+    /// The plot, as .png or .svg [default: bench.png]
+    #[arg(short, long)]
+    out: Option<PathBuf>,
 }
 
 struct Engine {
@@ -79,7 +79,10 @@ struct Measurement {
 
 impl Bench {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        Figure::prepare(&self.out)?;
+        let (out, claim) =
+            self.out.clone().map_or(("bench.png".into(), Claim::Kind(PNG_MAKER)), |out| (out, Claim::Named));
+        require_replaceable(&[(out.clone(), claim)], &[], None)?;
+        Figure::prepare(&out)?;
         let (mut engines, mut rows) = (self.engines(), Vec::new());
         let frictions = self.frictional.map_or(vec![false, true], |only| vec![only]);
         let cases = frictions.into_iter().flat_map(|friction| self.n.iter().map(move |&grains| (grains, friction)));
@@ -97,9 +100,9 @@ impl Bench {
                 }
             }
         }
-        Figure::of_charts(&charts(&rows))?.save(&self.out, None)?;
-        let text = format!("{}The plot is in {}.\n", table(&rows), self.out.display());
-        Ok(Report::default().with("file", self.out.to_string_lossy()).with("results", rows).worded(text))
+        Figure::of_charts(&charts(&rows))?.save(&out, None)?;
+        let text = format!("{}The plot is in {}.\n", table(&rows), out.display());
+        Ok(Report::default().with("file", out.to_string_lossy()).with("results", rows).worded(text))
     }
 
     fn engines(&self) -> Vec<Engine> {

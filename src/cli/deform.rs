@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use grainpack::{DeformOptions, Hold, Record};
 
-use super::flags::{EngineFlags, apply, count};
+use super::flags::{EngineFlags, apply, count, pair};
 use super::input::Input;
 use super::progress::Monitor;
 use super::report::{Failure, Report};
@@ -43,7 +43,7 @@ pub struct Deform {
     /// With friction, the rate of loading over the default one [default: 1]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     relative_rate: Option<f64>,
-    /// Replace another run's checkpoint beside the output
+    /// Replace another run's checkpoint and states beside the output, and any file that has the table's name
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -55,13 +55,13 @@ pub struct Deform {
 impl Deform {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         let started = Instant::now();
-        self.input.require_other_than(&grainpack::internal::table_path(&self.out))?;
         let mut options = DeformOptions::default();
         apply!(self => options.deformation; shear, axial, pressures, virial_pressures, step, hold, cycles, keep_every);
         apply!(self => options.deformation; relative_rate);
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         (options.out, options.force) = (Some(self.out), self.force);
-        self.input.read_for(|record| {
+        options.input = Some(self.input.file.clone());
+        self.input.for_test().read_to_save(|record| {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
             let deformed = outcome.map_err(|error| Failure::of_run(error, started))?;
             let report = super::pack::describe(&deformed.last, started).with("increments", deformed.rows.len() - 1);
@@ -81,18 +81,24 @@ pub struct Compare {
     /// A later state of the same grains, which is read with the same flags
     #[arg(help_heading = None)]
     later: PathBuf,
+    /// The frame of each state, from 0
+    #[arg(long, value_name = "A,B", value_parser = pair::<usize>, conflicts_with = "frame", help_heading = None)]
+    frames: Option<[usize; 2]>,
 }
 
 impl Compare {
     pub fn run(self) -> Result<Report, Failure> {
-        let later = self.input.of_file(&self.later);
-        self.out
-            .iter()
-            .try_for_each(|out| [&self.input, &later].iter().try_for_each(|it| it.require_other_than(out)))?;
-        self.input.read_for(|before| {
-            let after = later.load()?;
-            Ok(self.compare(&before, &after.record)?.with("later_input", after.reading))
-        })
+        let files = [&self.input.file, &self.later];
+        let [earlier, later] = [0, 1].map(|state| {
+            self.frames.iter().fold(self.input.of_file(files[state]), |input, frames| input.with_frame(frames[state]))
+        });
+        [&earlier, &later].iter().try_for_each(|input| input.require_spared_by([&self.out]))?;
+        let (before, after) = (earlier.load()?, later.load()?);
+        if files[0] == files[1] && self.frames.is_none() && serde_json::json!(after.reading)["frames"]["value"] != 1 {
+            let refusal = "both states are one frame of one file; choose two, as with `frames = 0,1`";
+            return Err(grainpack::Error::Input(refusal.into()).into());
+        }
+        Input::give(before, |before| Ok(self.compare(&before, &after.record)?.with("later_input", after.reading)))
     }
 
     fn compare(&self, before: &Record, after: &Record) -> grainpack::Result<Report> {

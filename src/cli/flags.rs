@@ -123,3 +123,8 @@ impl std::str::FromStr for Copies {
         counts.map(Self).map_err(|_| "give a count for each axis, such as 2x2")
     }
 }
+
+pub fn pair<T: std::str::FromStr>(text: &str) -> Result<[T; 2], &'static str> {
+    let parsed: Option<Vec<T>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    parsed.and_then(|parts| parts.try_into().ok()).ok_or("give two, with a comma between them")
+}

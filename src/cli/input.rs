@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use grainpack::internal::{Claim, require_replaceable};
 use grainpack::{Law, Loaded, Packing, ReadOptions, Record};
 
 use super::flags::{MaterialFlags, apply};
@@ -53,23 +54,52 @@ struct InputFlags {
     /// The lowest corner of the box [default: 0]
     #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',', allow_hyphen_values = true)]
     origin: Option<Vec<f64>>,
-    /// The diameter of every grain
-    #[arg(long, value_name = "D", allow_hyphen_values = true)]
-    diameter: Option<f64>,
+    /// The diameter of every grain, or of each type, as in 1=0.9,2=1.1
+    #[arg(long, value_name = "D", value_parser = diameters, allow_hyphen_values = true)]
+    diameter: Option<Diameters>,
     #[command(flatten)]
     material: MaterialFlags,
+    #[arg(skip)]
+    is_friction_of_test: bool,
+}
+
+#[derive(Clone)]
+enum Diameters {
+    Common(f64),
+    ByType(Vec<(u32, f64)>),
+}
+
+fn diameters(text: &str) -> Result<Diameters, &'static str> {
+    let of_type = |entry: &str| {
+        entry.split_once('=').and_then(|(own, size)| own.trim().parse().ok().zip(size.trim().parse().ok()))
+    };
+    let by_type = || text.split(',').map(of_type).collect::<Option<_>>().map(Diameters::ByType);
+    text.parse()
+        .ok()
+        .map(Diameters::Common)
+        .or_else(by_type)
+        .ok_or("give a number, or one for each type, as in 1=0.9,2=1.1")
 }
 
 impl Input {
-    /// Refuses to write something that is no packing over the input.
-    pub fn require_other_than(&self, output: &Path) -> grainpack::Result<()> {
-        if output.canonicalize().is_ok_and(|output| self.file.canonicalize().is_ok_and(|input| input == output)) {
-            return Err(grainpack::Error::Input(format!(
-                "{} is the input; give the output another name",
-                output.display()
-            )));
-        }
-        Ok(())
+    /// For outputs that the user has named, and that are no packings.
+    pub fn require_spared_by<'a>(
+        &self,
+        outputs: impl IntoIterator<Item = &'a Option<PathBuf>>,
+    ) -> grainpack::Result<()> {
+        let outputs: Vec<_> = outputs.into_iter().flatten().map(|path| (path.clone(), Claim::Named)).collect();
+        require_replaceable(&outputs, &[&self.file], None)
+    }
+
+    pub fn with_frame(mut self, frame: usize) -> Self {
+        self.flags.frame = Some(frame);
+        self
+    }
+
+    /// For a test, whose friction is its own.
+    pub fn for_test(mut self) -> Self {
+        self.flags.is_friction_of_test = true;
+        self
     }
 
     pub fn has_flags(&self) -> bool {
@@ -78,7 +108,13 @@ impl Input {
 
     fn options(&self) -> ReadOptions {
         let (flags, mut options) = (self.flags.clone(), ReadOptions::default());
-        apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin, diameter);
+        apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin);
+        match flags.diameter {
+            Some(Diameters::Common(diameter)) => options.diameter = Some(diameter),
+            Some(Diameters::ByType(diameters)) => options.diameter_by_type = diameters,
+            None => {}
+        }
+        options.is_friction_of_test = flags.is_friction_of_test;
         apply!(flags.material => options; youngs_modulus, poisson_ratio, density, mass);
         options.mass_by_volume = flags.material.mass_by_volume;
         options
@@ -95,7 +131,26 @@ impl Input {
 
     /// Gives the packing to a job, and adds to its report, even of a failure, how the file was read.
     pub fn read_for(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
-        let Loaded { record, reading, .. } = self.load()?;
+        Self::give(self.load()?, job)
+    }
+
+    /// The same for a job that saves the grains again, and so loses what was not read.
+    pub fn read_to_save(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
+        let loaded = self.load()?;
+        if !loaded.unread.is_empty() {
+            warn(&format!(
+                "{} also holds {}, which the output does not get",
+                self.file.display(),
+                loaded.unread.join(", ")
+            ));
+        }
+        Self::give(loaded, job)
+    }
+
+    pub fn give(
+        Loaded { record, reading, .. }: Loaded,
+        job: impl FnOnce(Record) -> Result<Report, Failure>,
+    ) -> Result<Report, Failure> {
         match job(record) {
             Ok(report) => Ok(report.with_reading(reading)),
             Err(failure) => Err(failure.with_reading(reading)),

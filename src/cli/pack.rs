@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use grainpack::{Config, Distribution, Law, OutputFormat, Packed};
+use grainpack::{Config, Distribution, Law, OutputFormat, Packed, SieveKind};
 
 use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, MaterialFlags, apply, count};
 use super::progress::Monitor;
@@ -18,7 +18,7 @@ pub struct Pack {
     /// 2 or 3 [default: 2]
     #[arg(long)]
     dim: Option<usize>,
-    /// Target of P, GranE's scale of overlap [default: 1e-4]
+    /// Target of P, GranE's scale of overlap [default: 1e-4 D; none for a material]
     #[arg(long, value_name = "P", allow_hyphen_values = true)]
     pressure: Option<f64>,
     /// Target of the virial pressure, a stress, instead of P
@@ -117,6 +117,21 @@ struct SizeFlags {
     /// A sieve curve by mass: sizes with percent passing or mass retained; sizes with a unit become metres
     #[arg(long, value_name = "FILE", conflicts_with_all = ["diameters_file", "diameter"])]
     sieve: Option<PathBuf>,
+    /// Its columns of sizes and of amounts, by name or counted from 1
+    #[arg(long, value_name = "SIZE,VALUE", value_delimiter = ',')]
+    sieve_columns: Option<Vec<String>>,
+    /// What its amounts are: passing, coarser, retained (the class above the size) or up_to (the class below)
+    #[arg(long, value_name = "KIND")]
+    sieve_kind: Option<SieveKind>,
+    /// The unit of its sizes: nm, um, mm, cm, m, in, or mesh for the numbers of ASTM E11
+    #[arg(long, value_name = "UNIT")]
+    sieve_unit: Option<String>,
+    /// Cut the curve below this diameter, in metres if its sizes have a unit
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    smallest: Option<f64>,
+    /// Cut the curve above this diameter
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    largest: Option<f64>,
 }
 
 #[derive(Args)]
@@ -169,7 +184,7 @@ impl Pack {
         apply!(self => config; n, dim, seed, stiffness, law, walls, gap, out, format);
         apply!(self.material => config; youngs_modulus, poisson_ratio, density, mass);
         apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity);
-        apply!(self.sizes => config; diameters_file, sieve);
+        apply!(self.sizes => config; diameters_file, sieve, sieve_columns, sieve_kind, sieve_unit, smallest, largest);
         apply!(self.shape => config; aspect, fixed_sides);
         apply!(self.friction => config; friction, kt_ratio);
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
@@ -206,6 +221,10 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with_all(packed.summary)
         .with("tolerance", packed.record.tolerance)
         .with("unjammed", packed.record.is_unjammed())
-        .with_all(grainpack::grading(&packed.record.packing));
+        .with_all(grainpack::grading(&packed.record.packing))
+        .about(&packed.record);
+    let report = packed.record.sieved().into_iter().fold(report, |report, sieved| {
+        report.with("sieve_curve", sieved.curve).with("sieve_cut_share", sieved.cut_share)
+    });
     packed.compaction_friction.into_iter().fold(report, |report, friction| report.with("compaction_friction", friction))
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use grainpack::internal::{GrainTable, is_plain_table};
 use grainpack::{Axes, Colouring, Error, Figure, PictureKind, PictureOptions, TableOptions};
 
-use super::flags::apply;
+use super::flags::{apply, pair};
 use super::input::Input;
 use super::progress::warn;
 use super::report::{Failure, Report};
@@ -40,7 +40,7 @@ pub struct Plot {
 #[command(next_help_heading = "Of a packing")]
 #[group(conflicts_with_all = ["x", "by"])]
 struct PictureFlags {
-    /// packing, chains, mode, dos, normals, pair_correlation or force_distribution [default: packing, or mode with --mode]
+    /// packing, chains, mode, dos, normals, grading, pair_correlation or force_distribution [default: packing, or mode with --mode]
     #[arg(long)]
     kind: Option<PictureKind>,
     /// Colour the grains by size, coordination or pressure
@@ -61,7 +61,7 @@ struct PictureFlags {
     /// The ends of the colour bar
     #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, requires = "per_grain", allow_hyphen_values = true)]
     color_range: Option<[f64; 2]>,
-    /// Cut a 3D packing at this z [default: a shaded view; for chains, modes and arrows, the middle]
+    /// Cut a 3D packing at this z [default: a shaded view; for a mode, its largest move; else the middle]
     #[arg(long, value_name = "Z", allow_hyphen_values = true)]
     slice: Option<f64>,
     /// The mode to draw; 1 is the lowest above zero
@@ -118,18 +118,12 @@ struct AxisFlags {
     log_y: bool,
 }
 
-fn pair<T: std::str::FromStr>(text: &str) -> Result<[T; 2], &'static str> {
-    let parsed: Option<Vec<T>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
-    parsed.and_then(|parts| parts.try_into().ok()).ok_or("give two, with a comma between them")
-}
-
 impl Plot {
     pub fn run(self) -> Result<Report, Failure> {
         Figure::prepare(&self.out)?;
-        if let Some(path) = &self.data {
-            self.input.require_other_than(path)?;
-            self.picture.per_grain.iter().try_for_each(|file| self.input.of_file(file).require_other_than(path))?;
-        }
+        let mut inputs = [&self.picture.per_grain, &self.picture.from].into_iter().flatten().chain([&self.input.file]);
+        let outputs = [Some(self.out.clone()), self.data.clone()];
+        inputs.try_for_each(|file| self.input.of_file(file).require_spared_by(&outputs))?;
         let finish = |figure: Figure| {
             self.data.iter().try_for_each(|path| figure.save_series(path))?;
             figure.warnings().iter().for_each(|warning| warn(warning));

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use grainpack::{Error, Histogram, Reading};
+use grainpack::{Error, Histogram, Reading, Record};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -22,6 +22,10 @@ pub struct Report {
     values: Map<String, Value>,
     /// Too long for a table, and kept as JSON text, which is far smaller than a tree of a million values.
     for_scripts: Vec<(String, String)>,
+    /// For people: what some of the values mean, by their keys.
+    remarks: Vec<(&'static str, &'static str)>,
+    /// Whether the table for people shows the stress before P.
+    leads_with_stress: bool,
     /// For people, where a table of the values will not do.
     text: Option<String>,
     /// How the input was read.
@@ -52,13 +56,26 @@ impl Report {
         self
     }
 
+    pub fn remarking(mut self, key: &'static str, remark: &'static str) -> Self {
+        self.remarks.push((key, remark));
+        self
+    }
+
+    /// For the figures of this packing. Whoever asks for a stress should not take P for it.
+    pub fn about(self, record: &Record) -> Self {
+        if !record.is_given_in_stress() {
+            return self;
+        }
+        Self { leads_with_stress: true, ..self }.remarking("pressure", "P, a scale of overlap")
+    }
+
     pub fn worded(self, text: String) -> Self {
         Self { text: Some(text), ..self }
     }
 
     /// For people: the values so far, and then this.
     pub fn followed_by(self, text: &str) -> Self {
-        Self { text: Some(table(&self.values) + text), ..self }
+        Self { text: Some(self.table() + text), ..self }
     }
 
     pub fn with_reading(self, reading: Reading) -> Self {
@@ -74,9 +91,9 @@ impl Report {
                 entries.map(|(key, value)| format!("{}:{value}", Value::from(key))).collect::<Vec<_>>().join(",")
             )
         } else {
-            let reading = self.reading.map(|reading| format!("input\n{reading}").replace('\n', "\n  "));
+            let reading = self.reading.take().map(|reading| format!("input\n{reading}").replace('\n', "\n  "));
             let reading = reading.as_deref().unwrap_or_default().trim_end_matches(' ');
-            self.text.unwrap_or_else(|| table(&self.values)) + reading
+            self.text.take().unwrap_or_else(|| self.table()) + reading
         };
         match std::io::stdout().write_all(text.as_bytes()) {
             // The reader has seen all it wanted.
@@ -84,11 +101,21 @@ impl Report {
             outcome => outcome,
         }
     }
-}
 
-fn table(values: &Map<String, Value>) -> String {
-    let width = values.keys().map(String::len).max().unwrap_or(0);
-    values.iter().map(|(key, value)| format!("{key:width$}  {}\n", readable(value))).collect()
+    fn table(&self) -> String {
+        let mut keys: Vec<&str> = self.values.keys().map(String::as_str).collect();
+        let [overlap, stress] =
+            ["pressure", "virial_pressure"].map(|wanted| keys.iter().position(|&key| key == wanted));
+        if let Some((overlap, stress)) = overlap.zip(stress).filter(|_| self.leads_with_stress) {
+            keys.swap(overlap, stress);
+        }
+        let width = keys.iter().map(|key| key.len()).max().unwrap_or(0);
+        let line = |key: &str| {
+            let remark = self.remarks.iter().find(|remark| remark.0 == key).map(|remark| format!("  ({})", remark.1));
+            format!("{key:width$}  {}{}\n", readable(&self.values[key]), remark.unwrap_or_default())
+        };
+        keys.into_iter().map(line).collect()
+    }
 }
 
 fn readable(value: &Value) -> String {

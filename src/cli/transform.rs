@@ -50,7 +50,7 @@ impl Relax {
         (options.independent_sides, options.force) = (self.shape.independent_sides, self.force);
         options.shear_stabilized = self.shape.shear_stabilized;
         options.out = Some(self.out);
-        self.input.read_for(|record| {
+        self.input.read_to_save(|record| {
             let outcome = grainpack::relax(&record, &options, monitor.watcher());
             let packed = outcome.map_err(|error| Failure::of_run(error, started))?;
             Ok(super::pack::describe(&packed, started))
@@ -78,7 +78,8 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self) -> Result<Report, Failure> {
-        self.input.read_for(|record| self.clean(&record))
+        let job = |record: Record| self.clean(&record);
+        if self.out.is_some() { self.input.read_to_save(job) } else { self.input.read_for(job) }
     }
 
     fn clean(&self, record: &Record) -> Result<Report, Failure> {
@@ -119,7 +120,7 @@ pub struct Tile {
 
 impl Tile {
     pub fn run(self) -> Result<Report, Failure> {
-        self.input.read_for(|record| self.tile(&record))
+        self.input.read_to_save(|record| self.tile(&record))
     }
 
     fn tile(&self, record: &Record) -> Result<Report, Failure> {
@@ -150,7 +151,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<Report, Failure> {
-        self.input.read_for(|record| {
+        self.input.read_to_save(|record| {
             if !self.no_overlap {
                 return written(&self.out, &record);
             }

@@ -44,8 +44,15 @@ impl Approximation {
         vibrations.warnings().iter().for_each(|warning| warn(warning));
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
         let are_own = !record.mass_by_volume && record.grain_masses().any(|mass| mass != record.mass);
-        let mass = if are_own { record.grain_masses().sum::<f64>() / record.packing.len() as f64 } else { record.mass };
-        Ok((vibrations, report.with("mass", mass).with("prestress", !self.unstressed)))
+        let mean_mass = record.grain_masses().sum::<f64>() / record.packing.len() as f64;
+        let mass = if are_own { mean_mass } else { record.mass };
+        let report = match vibrations.require_masses() {
+            Err(_) => report.with("mass", None::<f64>),
+            // M is then that of a grain of diameter 1, which in SI would only puzzle a reader.
+            Ok(()) if record.mass_by_volume => report.with_for_scripts("mass", mass).with("mean_mass", mean_mass),
+            Ok(()) => report.with("mass", mass),
+        };
+        Ok((vibrations, report.with("prestress", !self.unstressed)))
     }
 }
 
@@ -108,15 +115,7 @@ pub struct Modes {
 
 impl Modes {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        [&self.out, &self.matrices]
-            .into_iter()
-            .flatten()
-            .try_for_each(|output| self.input.require_other_than(output))?;
-        if self.out.is_some() && self.out == self.matrices {
-            return Err(
-                grainpack::Error::Input("`-o` and `--matrices` name the same file; give each its own".into()).into()
-            );
-        }
+        self.input.require_spared_by([&self.out, &self.matrices])?;
         self.input.read_for(|record| self.solve(record, monitor))
     }
 
@@ -175,7 +174,7 @@ fn describe(mut report: Report, spectra: &Spectra) -> Report {
     if let Some(density) = &spectra.density {
         report = (report.with("omega_star", density.omega_star).with("dos_plateau", density.plateau)).with_for_scripts(
             "dos",
-            json!({ "omega": density.omega, "density": density.density, "error": density.error }),
+            json!({ "omega": density.omega, "density": density.density, "error": density.error, "n_zero": density.n_zero }),
         );
     }
     if !spectra.damped.is_empty() {
@@ -205,7 +204,7 @@ pub struct Moduli {
 
 impl Moduli {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        self.out.iter().try_for_each(|path| self.input.require_other_than(path))?;
+        self.input.require_spared_by([&self.out])?;
         self.input.read_for(|record| self.solve(record, monitor))
     }
 

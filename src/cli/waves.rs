@@ -77,7 +77,7 @@ pub struct Waves {
 impl Waves {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         let oscillation = self.drive.oscillation(self.threads);
-        self.out.iter().try_for_each(|path| self.input.require_other_than(path))?;
+        self.input.require_spared_by([&self.out, &self.plot, &self.profile, &self.field])?;
         self.input.read_for(|record| self.solve(record, &oscillation, monitor))
     }
 

@@ -1,7 +1,9 @@
 //! Which settings make a packing the one that it is.
 
+use serde_json::Value;
+
 use super::keys::Role;
-use super::{Config, DEFAULT_MAX_STEPS};
+use super::{Config, DEFAULT_MAX_STEPS, Distribution};
 use crate::engine::Backend;
 use crate::model::record::Target;
 use crate::protocol::Protocol;
@@ -62,14 +64,46 @@ impl Config {
     /// How the packing that `stored` made differs from the one that `self` asks for.
     pub(crate) fn differences_from(&self, stored: &Self) -> Vec<String> {
         let [asked, stored] = [self, stored].map(|config| serde_json::json!(config.identity()));
-        let show = |value: &serde_json::Value| match value {
-            serde_json::Value::Null => "unset".to_owned(),
-            serde_json::Value::Array(list) if list.len() > 3 => format!("a list of {} from {} on", list.len(), list[0]),
-            other => other.to_string(),
-        };
-        (asked.as_object().into_iter().flatten())
-            .filter(|(key, value)| stored[key] != **value)
-            .map(|(key, value)| format!("{key} is {} there, not {}", show(&stored[key]), show(value)))
-            .collect()
+        let keys = asked.as_object().into_iter().flatten().map(|(key, _)| key);
+        // Settings that are not set may be left out of either.
+        let stored_only =
+            stored.as_object().into_iter().flatten().map(|(key, _)| key).filter(|key| asked.get(key).is_none());
+        let differing = keys.chain(stored_only).filter(|key| stored[key] != asked[key]);
+        differing.map(|key| difference(key, [&stored[key], &asked[key]])).collect()
+    }
+
+    /// The settings that a table shows, but that play no part in this run.
+    pub(crate) fn idle_keys(&self) -> Vec<&'static str> {
+        let (drawn, protocol) = (self.diameters.is_none().then_some(self.distribution), self.chosen_protocol());
+        let is_used = [
+            ("diameter", drawn.is_some()),
+            ("distribution", drawn.is_some()),
+            ("size_ratio", drawn.is_some_and(|kind| kind != Distribution::Lognormal)),
+            ("number_fraction", drawn == Some(Distribution::Binary)),
+            ("polydispersity", drawn == Some(Distribution::Lognormal)),
+            ("kt_ratio", self.is_frictional()),
+            ("mindlin", self.is_frictional()),
+            ("gamma_normal", protocol == Protocol::Verlet),
+            ("gamma_tangential", self.is_frictional()),
+            ("descent", protocol == Protocol::Quench && self.packing_fraction.is_none()),
+        ];
+        is_used.into_iter().filter_map(|(key, is_used)| (!is_used).then_some(key)).collect()
+    }
+}
+
+/// Of two long lists, it names the first entry that differs.
+fn difference(key: &str, [stored, asked]: [&Value; 2]) -> String {
+    let show = |value: &Value| match value {
+        Value::Null => "unset".to_owned(),
+        Value::Array(list) if list.len() > 3 => format!("a list of {}", list.len()),
+        other => other.to_string(),
+    };
+    let lists = stored
+        .as_array()
+        .zip(asked.as_array())
+        .filter(|(stored, asked)| stored.len() > 3 && stored.len() == asked.len());
+    match lists.and_then(|(stored, asked)| stored.iter().zip(asked).position(|(stored, asked)| stored != asked)) {
+        Some(place) => format!("entry {} of {key} is {} there, not {}", place + 1, stored[place], asked[place]),
+        None => format!("{key} is {} there, not {}", show(stored), show(asked)),
     }
 }

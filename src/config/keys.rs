@@ -77,6 +77,11 @@ keys! {
     diameters = None, Identity, ListValued;
     diameters_file = None, Identity;
     sieve = None, Identity;
+    sieve_columns = None, Identity, ListValued;
+    sieve_kind = None, Identity;
+    sieve_unit = None, Identity;
+    smallest = None, Identity;
+    largest = None, Identity;
     sieve_curve = None, Identity, TableValued;
     youngs_modulus = None, Identity;
     poisson_ratio = None, Identity;

@@ -62,3 +62,14 @@ impl Visitor<'_> for Number {
         Ok(value)
     }
 }
+
+/// Columns by name or by place, as a list or with a comma between them.
+pub(super) fn columns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    use serde_json::Value;
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(match <Value as serde::Deserialize>::deserialize(deserializer)? {
+        Value::Null => None,
+        Value::Array(columns) => Some(columns.iter().map(text).collect()),
+        other => Some(text(&other).split(',').map(str::to_owned).collect()),
+    })
+}

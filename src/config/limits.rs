@@ -70,7 +70,7 @@ pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> R
     require!(
         overlap <= DEEPEST_OVERLAP,
         "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \
-         through each other; lower it (P is an overlap scale in units of length, and p is a stress)"
+         through each other; lower it. `pressure` is P, a scale of overlap, and a stress is `virial_pressure`"
     );
     Ok(overlap)
 }

@@ -4,10 +4,17 @@ use super::Config;
 use crate::error::{Result, require};
 use crate::model::contact::Law;
 use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter};
+use crate::model::record::Traits;
 
 impl Config {
     pub(super) fn chosen_law(&self) -> Law {
         if self.youngs_modulus.is_some() { Law::Hertz } else { self.law }
+    }
+
+    /// Of resolved settings.
+    pub(crate) fn traits(&self) -> Traits {
+        let Self { mass, mass_by_volume, poisson_ratio, .. } = *self;
+        Traits { mass, mass_by_volume, poisson_ratio, ..Traits::default() }
     }
 
     /// Fills them in, unless one of them has been set to something else.

@@ -26,17 +26,20 @@ pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
-pub use self::sizes::Distribution;
+pub use self::sizes::{Distribution, Sieved};
 pub use self::stated::state_keys;
 
 use self::stated::{Resolution, Stated};
 use crate::engine::Backend;
 use crate::error::{Result, require};
+use crate::io::table::sieve::SieveKind;
 use crate::model::contact::{Friction, Law, Model, Tangential, customary_diameter};
 use crate::model::record::Target;
 use crate::protocol::Protocol;
 use crate::protocol::anneal::ANNEAL_FROM_GRAINS;
+use crate::support::number::Rounded;
 
+/// In units of the grains.
 const DEFAULT_PRESSURE: f64 = 1e-4;
 pub(crate) const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
 pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
@@ -58,7 +61,7 @@ pub struct Config {
     pub n: usize,
     /// The dimension: 2, or 3.
     pub dim: usize,
-    /// The target of the overlap scale P. Without any target, it is 1e-4.
+    /// The target of the overlap scale P. Without any target, it is 1e-4 D. A material's constants need one.
     pub pressure: Option<f64>,
     /// The target of the virial pressure p, instead of P.
     pub virial_pressure: Option<f64>,
@@ -94,7 +97,22 @@ pub struct Config {
     pub diameters_file: Option<PathBuf>,
     /// A text file of a sieve analysis by mass, which the N grains follow. Sizes with a unit become metres.
     pub sieve: Option<PathBuf>,
-    /// Such a curve itself: pairs of a size and the percentage of the mass that passes it.
+    /// Its columns of sizes and of amounts, by name or counted from 1, where the header does not tell.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "lenient::columns")]
+    pub sieve_columns: Option<Vec<String>>,
+    /// What its amounts are, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sieve_kind: Option<SieveKind>,
+    /// The unit of its sizes, likewise: `nm`, `um`, `mm`, `cm`, `m`, `in`, or `mesh` for the numbers of ASTM E11.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sieve_unit: Option<String>,
+    /// Cuts the sieve curve below this diameter. Unasked, only a tail beyond the limit on the size ratio is cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smallest: Option<f64>,
+    /// Cuts it above this diameter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub largest: Option<f64>,
+    /// A sieve curve itself: pairs of a size and the percentage of the mass that passes it.
     pub sieve_curve: Option<Vec<Vec<f64>>>,
     /// The proportions of the sides, one number for each axis. `None` is a square or a cube.
     pub aspect: Option<Vec<f64>>,
@@ -183,7 +201,9 @@ impl Config {
 
     /// `None` is a packing fraction.
     pub(crate) fn target(&self) -> Option<Target> {
-        let pressure = self.pressure.or(self.packing_fraction.is_none().then_some(DEFAULT_PRESSURE));
+        // With the digits that the file's name shows.
+        let default = || Rounded::new(DEFAULT_PRESSURE * self.law.pressure_unit(self.diameter), 5).value;
+        let pressure = self.pressure.or_else(|| self.packing_fraction.is_none().then(default));
         self.virial_pressure.map(Target::VirialPressure).or(pressure.map(Target::Pressure))
     }
 

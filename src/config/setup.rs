@@ -184,14 +184,18 @@ impl Config {
 
     fn check_ranges(&self) -> Result<()> {
         self.require_grain_count()?;
+        require!(
+            self.youngs_modulus.is_none() || self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some(),
+            "a material has no default pressure; give a stress as `virial_pressure`, or a `packing_fraction`"
+        );
         self.check_fraction()?;
         self.check_void_ratio()?;
         require!(
             self.pressure.is_none() || self.virial_pressure.is_none(),
             "both pressure and virial_pressure are set; give one"
         );
-        run_settings(self.target(), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
         self.check_model()?;
+        run_settings(self.target(), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         let unused = self.unused_size_settings().join(" and ");
         let sizes = if self.diameters.is_some() { "listed".to_owned() } else { self.distribution.to_string() };

@@ -6,7 +6,9 @@ use super::{Config, Resolution};
 use crate::engine::require_memory;
 use crate::error::{Result, bad_input, require, require_unit};
 use crate::io::table::diameters;
-use crate::io::table::sieve::{self, Sieving};
+use crate::io::table::sieve::{self, SieveLayout, Sieving};
+use crate::model::packing::MOST_GRAINS;
+use crate::model::record::Record;
 use crate::model::sieve_curve::SieveCurve;
 use crate::protocol::random::Random;
 
@@ -16,6 +18,8 @@ pub(super) const WIDEST_SIZE_RATIO: f64 = 100.0;
 const SIEVE_MISS: f64 = 0.02;
 /// In metres. A larger sieve is more likely given in millimetres.
 const BOULDER: f64 = 0.2;
+/// Longer settings list every diameter, and are not worth parsing for a curve.
+const LONGEST_SIEVED: usize = 1 << 20;
 
 /// How diameters are drawn, in terms of the settings `diameter` (D) and `size_ratio` (G).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -39,6 +43,26 @@ crate::support::names::named!(
     Lognormal = "lognormal"
 );
 
+/// The sieve curve that the grains of a packing were made to follow.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sieved {
+    /// Each size, with the percentage of the mass that passes it, as the file was understood.
+    pub curve: Vec<[f64; 2]>,
+    /// The share of the mass that lay below `smallest` or above `largest`, and is left out.
+    pub cut_share: f64,
+}
+
+impl Record {
+    /// `None` unless [`pack`](crate::pack) made it from a sieve curve.
+    pub fn sieved(&self) -> Option<Sieved> {
+        let config = Config::from_ron(Some(&self.origin.config).filter(|text| text.len() < LONGEST_SIEVED)?).ok()?;
+        let cut_share = config.curve().ok().flatten().map_or(0.0, |curve| curve.cut_share);
+        let curve = self.origin.sieve_curve()?;
+        Some(Sieved { curve, cut_share })
+    }
+}
+
 impl Config {
     /// Reads any file of sizes, draws those of a sieve curve into `diameters`, and takes N and D from that list.
     pub(super) fn resolve_sizes(&mut self) -> Result<Resolution> {
@@ -54,48 +78,71 @@ impl Config {
         if let Some(path) = self.diameters_file.take() {
             self.diameters = Some(diameters::read(&path)?);
         }
+        let (columns, kind, unit) = (self.sieve_columns.take(), self.sieve_kind.take(), self.sieve_unit.take());
+        let two = |columns: Vec<String>| {
+            <[String; 2]>::try_from(columns)
+                .map_err(|_| bad_input!("`sieve_columns` are the sizes and the amounts; give two"))
+        };
+        let layout = SieveLayout { columns: columns.map(two).transpose()?, kind, unit };
         if let Some(path) = self.sieve.take() {
-            let Sieving { curve, has_unit, warnings } = sieve::read(&path)?;
+            let Sieving { curve, has_unit, warnings } = sieve::read(&path, &layout)?;
             resolution.warnings = warnings;
             let is_physical = self.youngs_modulus.is_some() || self.density.is_some();
-            if !has_unit && is_physical && curve.iter().any(|&[size, _]| size >= BOULDER) {
-                resolution.warnings.push(
-                    "the sieve's sizes have no unit, so with constants in SI they are metres; if they are not, put the \
-                     unit into the header, as in `size (mm)`"
-                        .into(),
-                );
-            }
+            require!(
+                has_unit || !is_physical || curve.iter().all(|&[size, _]| size < BOULDER),
+                "{}: the sizes have no unit, and in SI they would be boulders; give `sieve_unit = mm` or another length",
+                path.display()
+            );
             self.sieve_curve = Some(curve.into_iter().map(Vec::from).collect());
+        } else {
+            require!(
+                layout.columns.is_none() && layout.kind.is_none() && layout.unit.is_none(),
+                "`sieve_columns`, `sieve_kind` and `sieve_unit` describe a file; give `sieve` too"
+            );
         }
         self.sample_sieve_curve(&mut resolution)?;
         self.take_scale_from_list(&mut resolution)?;
         Ok(resolution)
     }
 
-    fn sample_sieve_curve(&mut self, resolution: &mut Resolution) -> Result<()> {
-        let Some(points) = &self.sieve_curve else { return Ok(()) };
+    fn curve(&self) -> Result<Option<SieveCurve>> {
+        let cut = [self.smallest, self.largest];
+        let Some(points) = &self.sieve_curve else {
+            require!(cut == [None; 2], "`smallest` and `largest` cut a sieve curve; give `sieve` too");
+            return Ok(None);
+        };
+        cut.into_iter().flatten().try_for_each(|size| require_unit("a size at which the curve is cut", size))?;
         let points: Vec<[f64; 2]> = (points.iter().map(|point| point[..].try_into().ok()).collect::<Option<_>>())
             .ok_or_else(|| {
                 bad_input!("sieve_curve is no list of pairs; give [size, percent passing] for each sieve")
             })?;
+        SieveCurve::new(&points, self.dim, cut, WIDEST_SIZE_RATIO).map(Some)
+    }
+
+    fn sample_sieve_curve(&mut self, resolution: &mut Resolution) -> Result<()> {
+        let Some(curve) = self.curve()? else { return Ok(()) };
         require!(
             self.diameter == Self::default().diameter,
             "`diameter` is set, but the sieve gives the sizes; leave it out"
         );
         self.require_grain_count()?;
         require_memory(self.n, self.dim, self.is_frictional())?;
-        let curve = SieveCurve::new(&points, self.dim)?;
         let sample = curve.sample(self.n);
         let miss = curve.miss(&sample);
         if miss > SIEVE_MISS {
+            let (needed, points) = (curve.grains_for(SIEVE_MISS), 100.0 * SIEVE_MISS);
+            let fits =
+                needed <= MOST_GRAINS as f64 && require_memory(needed as usize, self.dim, self.is_frictional()).is_ok();
+            let more = if fits { format!("n = {needed} keeps within {points}, and ") } else { String::new() };
             resolution.shortage = Some(format!(
-                "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; n = {} keeps within {}",
+                "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; {more}fewer do without the \
+                 finest {points}%, at `smallest = {:.3e}`",
                 self.n,
                 100.0 * miss,
-                curve.grains_for(SIEVE_MISS),
-                100.0 * SIEVE_MISS
+                curve.size_at(points)
             ));
         }
+        [self.smallest, self.largest] = curve.cut;
         resolution.warnings.extend(curve.warnings);
         self.diameters = Some(sample);
         Ok(())

@@ -111,6 +111,7 @@ pub(crate) struct Anchoring<'a> {
     pub exact: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is returned once a batch, and never stored")]
 pub(crate) enum Outcome {
     Done(Thermo),
     /// Done, without a thermo.

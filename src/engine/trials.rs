@@ -1,32 +1,57 @@
-//! Holds an engine's pairs, forces and springs against the same steps in f64.
+//! Holds an engine's pairs, forces, springs and sums against the same steps in f64, and its minimiser against the CPU's.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::finisher::Finisher;
-use super::{Dynamics, Motion, State, Stepper, StepperState};
+use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Opened, Pool, State, Stepper, StepperState, Tally};
 use crate::error::{Error, Result};
-use crate::model::contact::Model;
+use crate::gpu::{Backend, Session};
+use crate::model::contact::{Law, Model};
 use crate::model::grain::grain_volume;
 use crate::model::network::Network;
 use crate::model::packing::Packing;
-use crate::model::space::{Space, Strain, Vector, to_f32, to_f64};
+use crate::model::space::{Space, Strain, Vector, padded, to_f32, to_f64};
 
 /// The largest error over the largest value. A sound engine stays ten times below it.
 const WORST_ERROR: f64 = 1e-3;
 /// Enough to outrun the list.
 const STEPS: u32 = 24;
+const LOADING_STEPS: u32 = 6;
+pub(crate) const MINIMISED_GRAINS: usize = 2200;
+
+/// The GPU engine, with one thread beside it.
+pub(crate) fn opened_on(session: Session, grains: usize, dim: usize) -> Result<Opened> {
+    let (stepper, pool) = (Stepper::new(super::gpu::engine_on(session, grains, dim)?), Pool::new(1)?);
+    Ok(Opened { stepper, pool, backend: Backend::Gpu, adapter: None, description: String::new(), warnings: Vec::new() })
+}
 
 /// Overlapping grains of two classes of sizes, in a box with walls on one axis, or none.
 pub(crate) fn crowd(dim: usize, model: Model, has_walls: bool) -> Result<Packing> {
-    const GRAINS: usize = 600;
+    crowd_of(600, dim, model, has_walls)
+}
+
+fn crowd_of(grains: usize, dim: usize, model: Model, has_walls: bool) -> Result<Packing> {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    let radii: Vec<f64> = (0..GRAINS).map(|_| 0.5 * 4f64.powf(random.random::<f64>().powi(6))).collect();
+    let radii: Vec<f64> = (0..grains).map(|_| 0.5 * 4f64.powf(random.random::<f64>().powi(6))).collect();
     let volume: f64 = radii.iter().map(|&radius| grain_volume(dim, radius)).sum();
     let side = (volume / 0.6).powf(1.0 / dim as f64);
     let place = |_| std::array::from_fn(|axis| if axis < dim { side * random.random::<f64>() } else { 0.0 });
     let space = Space::periodic(&[side; 3][..dim])?.with_periodic_axes([true, !has_walls, true]);
-    Packing::new(space, &(0..GRAINS).map(place).collect::<Vec<_>>(), &radii, model)
+    Packing::new(space, &(0..grains).map(place).collect::<Vec<_>>(), &radii, model)
+}
+
+/// Grains of diameter 1 near the sites of a square or cubic lattice, which overlap by about this share.
+pub(crate) fn shaken_lattice(dim: usize, model: Model, overlap: f64) -> Result<Packing> {
+    const SIDE: usize = 6;
+    let (count, spacing, mut random) = (SIDE.pow(dim as u32), 1.0 - overlap, ChaCha8Rng::seed_from_u64(3));
+    let near_site = |site: usize| {
+        let places = [site % SIDE, site / SIDE % SIDE, site / (SIDE * SIDE)];
+        let near = places.map(|place| (place as f64 + 0.5) * spacing + overlap * random.random_range(-0.3..0.3));
+        padded(&near[..dim])
+    };
+    let positions: Vec<[f64; 3]> = (0..count).map(near_site).collect();
+    Packing::new(Space::periodic(&[SIDE as f64 * spacing; 3][..dim])?, &positions, &vec![0.5; count], model)
 }
 
 /// A grain with small ones all round it, across the corner of an empty box, and they just touch it.
@@ -92,12 +117,106 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     Ok(())
 }
 
+/// The same for steps with scaled masses, or else with external forces on every other grain, and for the sums after them.
+pub(crate) fn compare_loading_with_f64(
+    stepper: &mut Stepper,
+    packing: Packing,
+    mass_scaling: Option<f64>,
+) -> Result<()> {
+    let push = |grain: usize| if grain.is_multiple_of(2) { Vector::new(0.3, -0.2, 0.0) } else { Vector::zeros() };
+    let external_forces = (0..packing.len()).map(push).filter(|_| mass_scaling.is_none()).collect();
+    let masses = vec![1.0; packing.len()];
+    let start = State { forcing: Forcing { pinned: Vec::new(), external_forces }, ..State::at_rest(packing, masses) };
+    let dynamics = Dynamics { time_step: mass_scaling.map_or(0.03, |_| 1.0), mass_scaling, ..Dynamics::default() };
+    stepper.load(start.clone())?;
+    stepper.advance(Motion::Verlet(dynamics), LOADING_STEPS)?;
+    let (tally, end) = (stepper.tally()?, stepper.snapshot()?);
+    let mut reference = Finisher::new(start.clone());
+    reference.advance(&dynamics, LOADING_STEPS);
+    require_agreement(
+        "its moves",
+        moves(&start.packing, &end.packing),
+        moves(&start.packing, &reference.state().packing),
+    )?;
+    let expected = Tally::of(&end)?;
+    let sums = |tally: &Tally| {
+        (0..3)
+            .map(|axis| tally.virial.column(axis).into_owned())
+            .chain([Vector::x() * tally.potential_energy])
+            .collect()
+    };
+    require_agreement("its stress and energy", sums(&tally), sums(&expected))
+}
+
+/// The net force on a giant is a sum of 3,000 that cancel to less than one of them, which f32 could not give.
+pub(crate) fn require_exact_force_on_giant(stepper: &mut Stepper) -> Result<()> {
+    const TIME_STEP: f64 = 1e-3;
+    let mut packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 30.0)?;
+    let (giant, masses) = (packing.len() - 1, vec![1.0; packing.len()]);
+    packing.positions[giant].x += 1e-6;
+    // In the large box, f64 itself would round the reference too coarsely.
+    packing.space = Space::periodic(&[64.0; 3])?;
+    let expected = Network::of(&packing)?.net_normal_forces()[giant];
+    stepper.load(State::at_rest(packing, masses))?;
+    stepper.advance(Motion::Verlet(Dynamics { time_step: TIME_STEP, ..Dynamics::default() }), 1)?;
+    let found = to_f64(stepper.snapshot()?.velocities[giant]) / TIME_STEP;
+    if (found - expected).norm() < 1e-6 * expected.norm() {
+        Ok(())
+    } else {
+        Err(Error::Device("the net force on a giant is not exact".into()))
+    }
+}
+
+/// Lists must be sorted, or sums would depend on the order in which threads find the pairs.
+pub(crate) fn require_sorted_list_of_giant(session: Session) -> Result<()> {
+    let packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 20.0)?;
+    let (giant, masses) = (packing.len() - 1, vec![1.0; packing.len()]);
+    let neighbors = super::gpu::listed_neighbors(session, State::at_rest(packing, masses), giant)?;
+    if neighbors.into_iter().eq(0..giant as u32) {
+        Ok(())
+    } else {
+        Err(Error::Device("a giant's list is not sorted".into()))
+    }
+}
+
+fn moves(from: &Packing, to: &Packing) -> Vec<Vector> {
+    let pairs = from.positions.iter().zip(&to.positions);
+    let edges = (0..from.space.dim).map(|axis| to.space.edge(axis) - from.space.edge(axis));
+    pairs.map(|(from, position)| to.space.nearest_image(position - from)).chain(edges).collect()
+}
+
+/// Takes steps of the preconditioned minimiser, with free sides and tilts, on enough grains for two levels of clusters.
+pub(crate) fn compare_minimiser_with_cpu(stepper: &mut Stepper, dim: usize, has_bath: bool) -> Result<()> {
+    let packing = crowd_of(MINIMISED_GRAINS, dim, Model::new(Law::Hooke, 1.0), false)?;
+    let masses = packing.radii.iter().map(|radius| 2.0 * radius).collect();
+    let start = State::at_rest(packing, masses);
+    let motion = Motion::Minimise(Minimisation {
+        pressure: 0.01,
+        free_axes: [true, true, dim == 3],
+        independent: true,
+        free_tilts: true,
+        preconditioned: true,
+        bath: has_bath.then_some(Bath { temperature: 1e-2, step: 0.05, momentum: 0.9, seed: 7 }),
+        ..Minimisation::default()
+    });
+    let mut on_cpu = Stepper::new(super::cpu::engine(super::cpu::Simd::chosen()?, dim));
+    let [found, expected] = [stepper, &mut on_cpu].map(|stepper| {
+        stepper.load(start.clone())?;
+        stepper.advance(motion, LOADING_STEPS)?;
+        stepper.snapshot().map(|end| end.packing)
+    });
+    let (found, expected) = (found?, expected?);
+    let tilts = |packing: &Packing| vec![padded::<f64>(packing.space.tilt()).into()];
+    require_agreement("the tilts that its minimiser gives", tilts(&found), tilts(&expected))?;
+    require_agreement("the moves of its minimiser", moves(&start.packing, &found), moves(&start.packing, &expected))
+}
+
 fn require_agreement(what: &str, found: Vec<Vector>, expected: Vec<Vector>) -> Result<()> {
     let largest = expected.iter().map(Vector::norm).fold(f64::MIN_POSITIVE, f64::max);
     let errors = found.iter().zip(&expected).map(|(found, expected)| (found - expected).norm() / largest);
     match errors.map(f64::abs).max_by(f64::total_cmp) {
         Some(error) if error > WORST_ERROR || error.is_nan() => {
-            Err(Error::Device(format!("{what} differ from f64's by {error:.1e} of the largest")))
+            Err(Error::Device(format!("{what} differ from the reference's by {error:.1e} of the largest")))
         }
         _ => Ok(()),
     }

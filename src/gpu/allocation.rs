@@ -52,7 +52,16 @@ impl Allocation {
 
     /// The cards come most capable first.
     fn among(cards: &[Card], variable: impl Fn(&str) -> Option<String>) -> Self {
-        let first_entry = |name: &'static str| Some((name, variable(name)?.split(',').next()?.trim().to_owned()));
+        let entry = |name: &str, place: usize| Some(variable(name)?.split(',').nth(place)?.trim().to_owned());
+        let first_entry = |name: &'static str| {
+            // ROCm's second variable counts among the cards that its first leaves.
+            let within = entry("HIP_VISIBLE_DEVICES", 0).filter(|_| name == "ROCR_VISIBLE_DEVICES");
+            let first = entry(name, 0)?;
+            Some(match within {
+                Some(place) => (name, place.parse().ok().and_then(|place| entry(name, place)).unwrap_or_default()),
+                None => (name, first),
+            })
+        };
         let setting_of =
             |card: &Card| VARIABLES.iter().filter(|it| it.0 == card.vendor).find_map(|it| first_entry(it.1));
         if let Some((card, (name, entry))) = cards.iter().find_map(|card| Some((card, setting_of(card)?))) {
@@ -83,8 +92,10 @@ impl Allocation {
             // A slice has no graphics driver.
             Some(None)
         } else if let Ok(place) = entry.parse::<usize>() {
-            let has_order = cards.len() == 1 || cards.iter().all(|card| !card.bus.is_empty());
             cards.sort_by_key(|card| &card.bus);
+            // Vulkan lists a card once for each of its drivers.
+            cards.dedup_by(|second, first| !first.bus.is_empty() && first.bus == second.bus);
+            let has_order = cards.len() == 1 || cards.iter().all(|card| !card.bus.is_empty());
             has_order.then(|| cards.get(place))
         } else {
             let is_named = |card: &&&Card| card.uuid.as_ref().is_some_and(|uuid| uuid.starts_with(entry));
@@ -136,6 +147,7 @@ mod tests {
             Card { api: wgpu::Backend::Dx12, ..card(3, NVIDIA, "0000:01:00.0", "") },
             card(4, INTEL, "0000:00:02.0", ""),
         ];
+        let twice = [0, 1, 2, 3].map(|index| card(index, AMD, ["0000:01:00.0", "0000:02:00.0"][index % 2], ""));
         let silent = [card(0, AMD, "", ""), card(1, AMD, "", "")];
         for (cards, setting, expected, words) in [
             (&node[..], "HOME=/", Some(0), ""),
@@ -148,14 +160,18 @@ mod tests {
             (&node, "CUDA_VISIBLE_DEVICES=MIG-aa11", None, "not among"),
             (&node, "CUDA_VISIBLE_DEVICES=", None, "no GPU"),
             (&node, "SLURM_JOB_ID=7", Some(0), "another job's"),
+            (&twice, "ROCR_VISIBLE_DEVICES=1", Some(1), ""),
+            (&twice, "ROCR_VISIBLE_DEVICES=0,1 HIP_VISIBLE_DEVICES=1", Some(1), ""),
+            (&twice, "ROCR_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=0", Some(1), ""),
             (&silent, "ROCR_VISIBLE_DEVICES=1", Some(0), "cannot tell"),
             (&silent[..1], "ROCR_VISIBLE_DEVICES=0", Some(0), ""),
             (&[], "CUDA_VISIBLE_DEVICES=0", None, "not among"),
             (&[], "CUDA_VISIBLE_DEVICES=NoDevFiles", None, ""),
             (&[], "SLURM_JOB_ID=7", None, ""),
         ] {
-            let (name, value) = setting.split_once('=').unwrap();
-            let Allocation { card, doubt } = Allocation::among(cards, |asked| (asked == name).then(|| value.into()));
+            let value_of =
+                |name: &str| setting.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()));
+            let Allocation { card, doubt } = Allocation::among(cards, value_of);
             let doubt = doubt.unwrap_or_default();
             assert!(card == expected && doubt.contains(words) && doubt.is_empty() == words.is_empty(), "{setting}");
         }

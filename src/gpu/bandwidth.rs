@@ -5,7 +5,7 @@ use std::time::Instant;
 use wgpu::BufferUsages;
 
 use super::Session;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::support::memory;
 
 /// Copied by one row of workgroups.
@@ -15,6 +15,7 @@ const GROUP_BYTES: u64 = 256 * 16;
 const DISCRETE_BYTES: u64 = 512 << 20;
 const SHARED_BYTES: u64 = 128 << 20;
 const COPIES: u64 = 8;
+const WITNESS: u32 = 0x600d_c0de;
 
 impl Session {
     /// The bytes read and written per second, in the best of a few rounds of copies.
@@ -24,12 +25,22 @@ impl Session {
         if !self.is_discrete {
             memory::require((2 * rows * ROW_BYTES) as f64, "timing a copy", |_| "use fewer grains".into())?;
         }
+        self.time_copies(rows)
+    }
+
+    /// Fails unless the shader copies.
+    pub fn check_copy(&self) -> Result<()> {
+        self.time_copies(1).map(drop)
+    }
+
+    fn time_copies(&self, rows: u64) -> Result<f64> {
         let original = self.create_buffer("original", rows * ROW_BYTES, BufferUsages::STORAGE)?;
         let duplicate = self.create_buffer("duplicate", rows * ROW_BYTES, BufferUsages::STORAGE)?;
         let pipeline = self.pipeline("copy_words", include_str!("../../shaders/copy.wgsl").into())?;
         let group = self.bind(&pipeline, |name| {
             if name == "original" { &original } else { &duplicate }.as_entire_buffer_binding()
         })?;
+        self.write(&original, 0, &[WITNESS])?;
         (0..3).try_fold(0.0, |best: f64, _| {
             let started = Instant::now();
             self.submit(|encoder| {
@@ -38,7 +49,9 @@ impl Session {
                 pass.set_bind_group(0, &group, &[]);
                 (0..COPIES).for_each(|_| pass.dispatch_workgroups((ROW_BYTES / GROUP_BYTES) as u32, rows as u32, 1));
             })?;
-            self.read::<u32>(&[(&duplicate, 0..4)])?;
+            if self.read::<u32>(&[(&duplicate, 0..4)])? != [WITNESS] {
+                return Err(Error::Device("its copy of a buffer differs from the original".into()));
+            }
             Ok(best.max((2 * COPIES * rows * ROW_BYTES) as f64 / started.elapsed().as_secs_f64()))
         })
     }

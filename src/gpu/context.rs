@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 /// The name of the uniform that differs for each dispatch, by a dynamic offset.
 pub(crate) const ARGUMENTS: &str = "arguments";
 
+const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;
+
 /// By the adapter's index. Its lock also keeps two devices from being made at once.
 static CONTEXTS: Mutex<BTreeMap<usize, Arc<Context>>> = Mutex::new(BTreeMap::new());
 
@@ -50,7 +52,10 @@ impl Context {
     }
 
     fn open(choice: Choice, limits: wgpu::Limits) -> Result<Self> {
-        let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+        // Metal and DX12 are coherent within a workgroup anyway.
+        let is_vulkan = choice.adapter.get_info().backend == wgpu::Backend::Vulkan;
+        let required_features = if is_vulkan { choice.adapter.features() & COHERENT } else { wgpu::Features::empty() };
+        let descriptor = wgpu::DeviceDescriptor { required_limits: limits, required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(choice.adapter.request_device(&descriptor)).map_err(|error| {
             Error::Device(format!("cannot open {}: {error}; choose another adapter or `backend = cpu`", choice.name()))
         })?;
@@ -67,9 +72,14 @@ impl Context {
         Ok(Self { device, queue, loss, pipelines: Mutex::default() })
     }
 
+    /// With the marks that this device needs on buffers through which threads pass values to each other.
+    pub fn marked(&self, source: &str) -> String {
+        source.replace("/* @coherent */", if self.device.features().contains(COHERENT) { "@coherent" } else { "" })
+    }
+
     /// The error is the parser's complaint.
     pub fn compile(&self, entry: &str, source: &str) -> std::result::Result<Pipeline, String> {
-        let label = Some(entry);
+        let (label, source) = (Some(entry), &*self.marked(source));
         // The layout is read off the shader, so the two cannot disagree.
         let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
         let (mut entries, mut bindings) = (Vec::new(), Vec::new());
@@ -113,5 +123,18 @@ impl Context {
             cache: None,
         });
         Ok(Pipeline { pipeline, layout, bindings })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_a_vulkan_gpu_the_clusters_are_coherent() {
+        let choice = Choice::of(None).unwrap();
+        let source = Context::shared(choice).unwrap().marked(include_str!("../../shaders/step/multilevel.wgsl"));
+        let declaration = source.lines().find(|line| line.contains("> clusters:")).unwrap();
+        assert_eq!(declaration.starts_with("@coherent"), choice.adapter.get_info().backend == wgpu::Backend::Vulkan);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::replace::{Claim, require_replaceable};
 use super::{beside, csv};
 use crate::analysis::compare::Comparison;
 use crate::error::Result;
@@ -12,6 +13,8 @@ impl Comparison {
     /// Returns both paths.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<[PathBuf; 2]> {
         let paths = [path.as_ref().to_owned(), beside(path.as_ref(), "_contacts.csv")];
+        let claims = [Claim::Named, Claim::Kind("i_tag,j_tag,change")];
+        require_replaceable(&paths.iter().cloned().zip(claims).collect::<Vec<_>>(), &[], None)?;
         let of_grain = |(grain, moved): (usize, &[f64; 3])| {
             let figures = moved.iter().chain(self.d2min.get(grain)).map(|&value| Number(value + 0.0).to_string());
             let backbone = u8::from(self.backbone.get(grain) == Some(&true));

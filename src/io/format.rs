@@ -52,7 +52,9 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
     let start = file.fill_buf().map_err(Error::io("read", path))?;
     let (is_mat, is_npz) = (start.starts_with(b"MATLAB "), start.starts_with(npz::MAGIC));
     // These two may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
-    let draft = if is_mat && path.is_file() {
+    let draft = if start.starts_with(mat::HDF5_START) && path.is_file() {
+        require_no_text_options(options).and_then(|()| mat::read_hdf5(hdf5_pure::File::open_streaming(path), options))
+    } else if is_mat && path.is_file() {
         require_no_text_options(options).and_then(|()| mat::read(file, options))
     } else if is_npz && path.is_file() {
         require_no_text_options(options).and_then(|()| npz::read(file, options))
@@ -95,15 +97,21 @@ fn parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Result<Draft> {
         return as_binary.and_then(|()| gsd::read(&bytes, options));
     } else if bytes.starts_with(npz::MAGIC) || named == Some(Format::Npz) {
         return as_binary.and_then(|()| npz::read(Cursor::new(bytes), options));
+    } else if bytes.starts_with(mat::HDF5_START) {
+        return as_binary.and_then(|()| mat::read_hdf5(hdf5_pure::File::from_bytes(bytes), options));
     } else if bytes.starts_with(b"MATLAB ") || named == Some(Format::Mat) {
         return as_binary.and_then(|()| mat::read(Cursor::new(bytes), options));
     } else if extension_within_gzip(path) == "xyzd" && bytes.iter().any(|&byte| byte < b'\t') {
-        return as_binary.and_then(|()| xyzd::read(&bytes));
+        return as_binary.and_then(|()| xyzd::read(&bytes, path));
     }
     let content = text::decode(bytes);
-    require!(!content.contains('\0'), "the file is neither text nor .mat, NPZ or GSD; convert it to one of these");
+    require!(
+        !content.contains('\0'),
+        "the file is neither text nor .mat, NPZ or GSD; convert it to one of these, and text to UTF-8"
+    );
     let text = Text::new(&content).after(options.skip_rows);
     require!(options.skip_rows == 0 || !text.content.is_empty(), "`skip_rows` skips the whole file; give fewer");
+    unread::refuse_known_text(text)?;
     let read = if lammps::dump::recognises(text) {
         lammps::dump::read
     } else if lammps::data::recognises(text, named == Some(Format::LammpsData)) {
@@ -160,20 +168,26 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
         Format::LammpsData => atomic::write(path, |out| lammps::data::write(out, record)),
         Format::LammpsDump => {
             let network = Network::of(packing)?;
-            atomic::write(path, |out| lammps::dump::write(out, &network, masses().as_deref(), record.origin.steps))
+            atomic::write(path, |out| {
+                lammps::dump::write(out, &network, (masses().as_deref(), &record.types_from_one()), record.origin.steps)
+            })
         }
         Format::Xyz => atomic::write(path, |out| xyz::write(out, record)),
         Format::Npz => atomic::write(path, |out| npz::write(out, record)),
         Format::Gsd => atomic::write(path, |out| gsd::write(out, record)),
         Format::Vtk => {
             let network = Network::of(packing)?;
-            atomic::write(path, |out| vtk::write(out, &network, masses()))
+            atomic::write(path, |out| vtk::write(out, &network, masses(), &record.types))
         }
     }?;
     let losses = [
         (
             !packing.springs.is_empty() && !matches!(format, Format::Mat | Format::Npz | Format::Vtk),
             "cannot hold the tangential springs, so its forces will not balance; .mat and .npz keep them",
+        ),
+        (
+            format == Format::LammpsData && record.lacks_masses(),
+            "needs densities, and gets those of a mass of 1 for each grain; give `density`",
         ),
         (
             format == Format::Gsd,

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read, Seek};
 use std::path::Path;
 
 use flate2::Compression;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::text::BYTES_PER_BYTE;
@@ -36,10 +36,12 @@ pub(super) fn unpack(packed: Vec<u8>, limit: u64) -> Result<Unpacked> {
     if !packed.starts_with(MAGIC) {
         return Ok(Unpacked { bytes: packed, was_compressed: false, is_cut_short: false });
     }
-    let (mut decoder, mut bytes) = (MultiGzDecoder::new(&packed[..]), Vec::new());
+    let (mut decoder, mut bytes) = (GzDecoder::new(&packed[..]), Vec::new());
     let is_cut_short = loop {
         match decoder.by_ref().take(PORTION).read_to_end(&mut bytes) {
-            Ok(0) => break false,
+            // Further members may follow, or the zeros that fill a tape's block.
+            Ok(0) if decoder.get_ref().iter().all(|&byte| byte == 0) => break false,
+            Ok(0) => decoder = GzDecoder::new(decoder.into_inner()),
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => break true,
             Err(error) => return Err(bad_input!("the compressed file is damaged ({error}); copy it again")),

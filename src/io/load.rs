@@ -17,6 +17,8 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     /// What was taken from the file, from the options and from defaults.
     pub reading: Reading,
+    /// What the file holds for each grain but the record does not, such as velocities.
+    pub unread: Vec<String>,
 }
 
 /// Reads a packing from `.mat`, a table, LAMMPS data or dump, XYZ, NPZ, GSD or a few other programs' files, told apart
@@ -37,7 +39,7 @@ pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let record = draft.complete(options).map_err(|error| error.in_file(path))?;
     let doubts = doubts(&draft, &record, options).map_err(|error| error.in_file(path))?;
     let warnings = draft.warnings.iter().chain(&doubts).map(|warning| format!("{}: {warning}", path.display()));
-    Ok(Loaded { record, warnings: warnings.collect(), reading: draft.reading })
+    Ok(Loaded { record, warnings: warnings.collect(), reading: draft.reading, unread: draft.unread })
 }
 
 /// Writes a packing, whole or not at all, in the format of the extension: `mat`, `csv`, `tsv`, `txt`, `data`, `dump`,

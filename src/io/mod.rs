@@ -19,6 +19,7 @@ mod notes;
 pub(crate) mod npz;
 mod options;
 mod reading;
+pub(crate) mod replace;
 mod size;
 pub(crate) mod spectra;
 pub(crate) mod table;

@@ -33,6 +33,12 @@ pub(super) fn describe(record: &Record) -> String {
         let key = tangential_key(friction.tangential);
         notes += &format!(" friction={} {key}={}", Number(friction.coefficient), Number(friction.tangential.value()));
     }
+    if let Some(ratio) = record.poisson_ratio {
+        notes += &format!(" poisson_ratio={}", Number(ratio));
+    }
+    if record.sheared != 0.0 {
+        notes += &format!(" sheared={}", Number(record.sheared));
+    }
     if record.mass != 1.0 || record.mass_by_volume {
         notes += &format!(" {}={}", if record.mass_by_volume { "unit_mass" } else { "mass" }, Number(record.mass));
     }
@@ -92,7 +98,9 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
 }
 
 const BOX_KEYS: [&str; 4] = ["dim", "lx", "ly", "lz"];
-const MODEL_KEYS: [&str; 15] = [
+const MODEL_KEYS: [&str; 17] = [
+    "poisson_ratio",
+    "sheared",
     "xy",
     "xz",
     "yz",
@@ -185,6 +193,8 @@ fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
         "friction" => draft.friction = Some(number()?),
         "mass" | "unit_mass" => (draft.mass, draft.mass_by_volume) = (Some(number()?), key == "unit_mass"),
         "min_contacts" => draft.min_contacts = Some(value.parse().map_err(|_| unusable())?),
+        "poisson_ratio" => draft.poisson_ratio = Some(number()?),
+        "sheared" => draft.sheared = number()?,
         "kt" => draft.tangential = Some(Tangential::Constant(number()?)),
         "mindlin_ratio" => draft.tangential = Some(Tangential::Mindlin(number()?)),
         _ => {}

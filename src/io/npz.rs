@@ -113,6 +113,9 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
     if !record.has_unit_masses() {
         archive.add("masses", "<f8", &[radii.len()], record.grain_masses())?;
     }
+    if !record.types.is_empty() {
+        archive.add("types", "<u4", &[radii.len()], record.types.iter().copied())?;
+    }
     archive.add("box", "<f8", &[dim], space.sides().iter().copied())?;
     if space.is_tilted() {
         archive.add("tilt", "<f8", &[space.tilt().len()], space.tilt().iter().copied())?;
@@ -300,10 +303,15 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
     draft.positions = positions.rows()?;
     let sizes = read_sizes(&mut archive, &mut draft)?;
     require!(
-        sizes.is_some() || options.diameter.is_some(),
+        sizes.is_some() || options.gives_sizes(),
         "no array is named `radii` or `diameters`; save the sizes under the name that fits, or give one `diameter` for all"
     );
     read_masses(&mut archive, &mut draft);
+    draft.types =
+        archive.find(|name| matches!(name, "types" | "type")).ok().flatten().map_or(Vec::new(), |it| it.values);
+    let has_velocities =
+        ["velocities.npy", "velocity.npy", "vel.npy"].iter().any(|name| archive.0.index_for_name(name).is_some());
+    draft.unread.extend(has_velocities.then(|| "velocities".into()));
     draft.dim = if positions.shape[1] == 2 { Some(2) } else { draft.dim };
     draft.resolution = (positions.storage == Storage::F32).then(|| single_resolution(&draft.positions));
     draft.arrays = [Some(positions.name.clone()), sizes].into_iter().flatten().collect::<Vec<_>>().join(" and ");

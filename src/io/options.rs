@@ -30,6 +30,8 @@ pub struct ReadOptions {
     pub origin: Option<Vec<f64>>,
     /// The diameter of every grain.
     pub diameter: Option<f64>,
+    /// Or the diameter of each type of grain. GSD's types count from 1 here.
+    pub diameter_by_type: Vec<(u32, f64)>,
     /// The lines at the start of a text file that are not read.
     pub skip_rows: usize,
     /// With `poisson_ratio`, it selects the laws of Hertz and Mindlin as in a [`Config`](crate::Config).
@@ -42,4 +44,13 @@ pub struct ReadOptions {
     pub mass_by_volume: bool,
     /// Gives the masses instead. In 2D it is a mass per area.
     pub density: Option<f64>,
+    /// Whether `friction` is that of a test, which may well differ from the file's.
+    #[doc(hidden)]
+    pub is_friction_of_test: bool,
+}
+
+impl ReadOptions {
+    pub(super) fn gives_sizes(&self) -> bool {
+        self.diameter.is_some() || !self.diameter_by_type.is_empty()
+    }
 }

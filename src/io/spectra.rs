@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Result, bad_input};
 use crate::io::mat::{self, Fields, Value};
+use crate::io::replace::{Claim, require_replaceable};
 use crate::io::{atomic, beside, extension};
 use crate::linear::SparseMatrix;
 use crate::support::number::Number;
@@ -61,6 +62,7 @@ impl Vibrations {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn save_matrices(&self, path: impl AsRef<Path>, damping: &SparseMatrix) -> Result<Vec<PathBuf>> {
+        self.require_masses()?;
         let (path, masses) = (path.as_ref(), SparseMatrix::diagonal(self.masses()));
         let matrices = [("H", self.hessian()), ("M", &masses), ("Gamma", damping)];
         match extension(path).as_str() {
@@ -69,12 +71,15 @@ impl Vibrations {
                 matrices.iter().for_each(|(name, matrix)| file.set(&format!("mat{name}"), sparse(matrix)));
                 mat::save(path, &file).map(|()| vec![path.to_owned()])
             }
-            "mtx" => (matrices.iter())
-                .map(|(name, matrix)| {
-                    let path = beside(path, &format!("_{name}.mtx"));
+            "mtx" => {
+                let outputs = matrices
+                    .map(|(name, _)| (beside(path, &format!("_{name}.mtx")), Claim::Kind("% freedoms_per_grain=")));
+                require_replaceable(&outputs, &[], None)?;
+                let write = |((path, _), (_, matrix)): ((PathBuf, _), (_, &SparseMatrix))| {
                     atomic::write(&path, |out| self.write_matrix_market(out, matrix)).map(|()| path)
-                })
-                .collect(),
+                };
+                outputs.into_iter().zip(matrices).map(write).collect()
+            }
             _ => Err(bad_input!("matrices are saved as .mat or .mtx; give one of these").in_file(path)),
         }
     }
@@ -164,6 +169,14 @@ pub(super) fn is_mat(path: &Path) -> Result<bool> {
 }
 
 fn save_tables(path: &Path, Spectra { modes, density, damped }: &Spectra) -> Result<Vec<PathBuf>> {
+    let tables = [
+        (modes.is_some(), ".csv", ""),
+        (density.is_some(), "_dos.csv", "omega,density,error"),
+        (!damped.is_empty(), "_damped.csv", "gamma,re,im"),
+    ];
+    let further = tables.into_iter().filter(|table| table.0).skip(1);
+    let further: Vec<_> = further.map(|(_, suffix, header)| (beside(path, suffix), Claim::Kind(header))).collect();
+    require_replaceable(&further, &[], None)?;
     let mut files = Vec::new();
     let mut save = |suffix: &str, columns: [(&str, &[f64]); 3]| {
         // The first table takes the name that was given.

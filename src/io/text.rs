@@ -43,15 +43,9 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(decode(unpacked.and_then(Unpacked::whole).map_err(|error| error.in_file(path))?))
 }
 
-/// UTF-8 or UTF-16 with or without a byte-order mark, or else Windows-1252, with every line ending as `\n`.
+/// UTF-8, or what a byte-order mark says, with every line ending as `\n`.
 pub(crate) fn decode(bytes: Vec<u8>) -> String {
-    let encoding = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => encoding_rs::UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    let text = encoding.decode(&bytes).0;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 

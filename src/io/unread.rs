@@ -1,6 +1,7 @@
 //! Names the files that users bring but grainpack does not read, each with a way forward.
 
-use crate::error::{Result, bad_input};
+use super::text::Text;
+use crate::error::{Result, bad_input, require};
 
 const AS_TABLE: &str = "save the centres and radii as a table";
 const UNPACK: &str = "unpack it, or compress it with gzip instead";
@@ -34,4 +35,11 @@ pub(super) fn refuse_known(bytes: &[u8]) -> Result<()> {
         Some((.., kind, way)) => Err(bad_input!("the file is {kind}; {way}")),
         None => Ok(()),
     }
+}
+
+pub(super) fn refuse_known_text(text: Text) -> Result<()> {
+    const SEARCHED_LINES: usize = 100;
+    let is_kratos = text.lines().take(SEARCHED_LINES).any(|line| line.words().starts_with(&["Begin", "Nodes"]));
+    require!(!is_kratos, "the file is a model part of Kratos; {AS_TABLE}");
+    Ok(())
 }

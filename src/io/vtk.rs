@@ -6,7 +6,12 @@ use crate::model::network::Network;
 use crate::model::space::Vector;
 use crate::support::number::Number;
 
-pub(super) fn write(out: &mut impl Write, network: &Network, masses: Option<Vec<f64>>) -> std::io::Result<()> {
+pub(super) fn write(
+    out: &mut impl Write,
+    network: &Network,
+    masses: Option<Vec<f64>>,
+    types: &[u32],
+) -> std::io::Result<()> {
     let packing = network.packing;
     let (grains, contacts) = (packing.len(), network.contacts.len());
     let mut points: Vec<Vector> = packing.positions.iter().map(|&position| packing.space.wrap(position)).collect();
@@ -28,11 +33,19 @@ pub(super) fn write(out: &mut impl Write, network: &Network, masses: Option<Vec<
     lines.iter().try_for_each(|[first, second]| writeln!(out, "2 {first} {second}"))?;
 
     let zeros = |count| std::iter::repeat_n(0.0, count);
-    writeln!(out, "POINT_DATA {}\nFIELD grains {}", points.len(), 2 + usize::from(masses.is_some()))?;
+    writeln!(
+        out,
+        "POINT_DATA {}\nFIELD grains {}",
+        points.len(),
+        2 + usize::from(masses.is_some()) + usize::from(!types.is_empty())
+    )?;
     let images = points.len() - grains;
     write_array(out, "radius", packing.radii.iter().copied().chain(zeros(images)))?;
     write_array(out, "coordination", network.coordination().into_iter().map(f64::from).chain(zeros(images)))?;
     masses.into_iter().try_for_each(|masses| write_array(out, "mass", masses.into_iter().chain(zeros(images))))?;
+    if !types.is_empty() {
+        write_array(out, "type", types.iter().copied().map(f64::from).chain(zeros(images)))?;
+    }
     writeln!(out, "CELL_DATA {}\nFIELD contacts 3", grains + contacts)?;
     write_array(out, "overlap", zeros(grains).chain(network.contacts.iter().map(|contact| contact.overlap)))?;
     write_array(out, "normal_force", zeros(grains).chain(network.contacts.iter().map(|contact| contact.force)))?;

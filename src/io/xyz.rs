@@ -23,15 +23,19 @@ pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
     writeln!(out, "{}", packing.len())?;
     let has_masses = !record.has_unit_masses();
     let masses = if has_masses { ":masses:R:1" } else { "" };
+    let types = if record.types.is_empty() { "" } else { ":type:I:1" };
     write!(
         out,
-        "Lattice=\"{x} 0 0 {xy} {y} 0 {xz} {yz} {z}\" Properties=species:S:1:pos:R:3:radius:R:1{masses} pbc=\"{pbc}\" "
+        "Lattice=\"{x} 0 0 {xy} {y} 0 {xz} {yz} {z}\" Properties=species:S:1:pos:R:3:radius:R:1{masses}{types} pbc=\"{pbc}\" "
     )?;
     writeln!(out, "{}", notes::describe(record))?;
-    for ((position, &radius), mass) in packing.positions().iter().zip(&packing.radii).zip(record.grain_masses()) {
+    let grains = packing.positions().iter().zip(&packing.radii).zip(record.grain_masses());
+    for (grain, ((position, &radius), mass)) in grains.enumerate() {
         let [x, y, z] = position.map(Number);
         write!(out, "X {x} {y} {z} {}", Number(radius))?;
-        if has_masses { writeln!(out, " {}", Number(mass)) } else { writeln!(out) }?;
+        has_masses.then_some(Number(mass)).iter().try_for_each(|mass| write!(out, " {mass}"))?;
+        record.types.get(grain).iter().try_for_each(|own| write!(out, " {own}"))?;
+        writeln!(out)?;
     }
     Ok(())
 }
@@ -77,7 +81,15 @@ pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     if is_lone {
         text.check_ending(draft.stiffness.is_some(), &mut draft.warnings)?;
     }
-    header(&comment, options, &mut draft.warnings)?.read_lines(lines.take(count), 0, &mut draft)?;
+    let rows = lines.take(count);
+    let mut species = rows
+        .clone()
+        .filter_map(|row| row.text.split_whitespace().next())
+        .filter(|word| word.starts_with(char::is_alphabetic));
+    draft
+        .unread
+        .extend(species.next().is_some_and(|first| species.any(|other| other != first)).then(|| "species".into()));
+    header(&comment, options, &mut draft.warnings)?.read_lines(rows, 0, &mut draft)?;
     read_box(&comment, &mut draft)?;
     Ok(draft)
 }
@@ -130,7 +142,7 @@ fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<String>)
     })
 }
 
-/// A name for each column, and an empty one for those that are not read.
+/// A name for each column, which for those that are not read is none that a header knows.
 fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
     let mut names: Vec<String> = Vec::new();
     for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
@@ -141,6 +153,7 @@ fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
             ("pos" | "position" | "positions", 3, _) => &["x", "y", "z"][..],
             ("mass" | "masses", 1, _) => &["mass"],
             ("id", 1, _) => &["id"],
+            ("type", 1, _) => &["type"],
             (_, 1, Some(Size::Radius)) => &["radius"],
             (_, 1, Some(Size::Diameter)) => &["diameter"],
             _ => &[],
@@ -148,6 +161,8 @@ fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
         names.resize(end, String::new());
         if meant.first().is_some_and(|first| !names.iter().any(|name| name == first)) {
             names.splice(start.., meant.iter().map(|&name| name.to_owned()));
+        } else if count > 0 && name != "species" {
+            names[start] = format!("the property {name}");
         }
     }
     Ok(names)

@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use super::null_space::NullSpace;
 use super::recurrence::{Bundle, LANES, Lanes, Processor, Recurrence, Step};
 use super::{SparseMatrix, random_signs, unconverged};
 use crate::error::Result;
@@ -21,7 +22,7 @@ pub(crate) struct Expansion {
 impl Expansion {
     /// An even number of `terms`, which resolve about π/terms of the range of angles.
     pub fn new(
-        matrix: &SparseMatrix,
+        (matrix, left_out): (&SparseMatrix, &NullSpace),
         width: usize,
         largest: f64,
         terms: usize,
@@ -40,7 +41,9 @@ impl Expansion {
             let (low, high) = (-depth, 1.0 + 0.02 * f64::from(attempt));
             // The polynomials' argument is (centre − A)/half_width, so that angles rise with eigenvalues.
             let (product, current) = ((-4.0 / (high - low)) as f32, (2.0 * (high + low) / (high - low)) as f32);
-            recurrence.start((0..bundles as u64).map(|seed| random_bundle(matrix.size(), seed)).collect())?;
+            recurrence.start(
+                (0..bundles as u64).map(|seed| left_out.removed_from(random_bundle(matrix.size(), seed))).collect(),
+            )?;
             let step = Step { product, current, previous: -1.0, source: 0.0 };
             if let Some(samples) = moments(&mut *recurrence, step, matrix.size(), terms, tracker)? {
                 // The range that the rounded factors stand for.
@@ -65,8 +68,9 @@ impl Expansion {
                 2.0 * jackson * (angle * order as f64).sin() / order as f64
             })
             .collect();
-        let share =
-            |moments: &Vec<f64>| (angle + weights.iter().zip(&moments[1..]).map(|(a, b)| a * b).sum::<f64>()) / PI;
+        let share = |moments: &Vec<f64>| {
+            (angle * moments[0] + weights.iter().zip(&moments[1..]).map(|(a, b)| a * b).sum::<f64>()) / PI
+        };
         self.samples.iter().map(share).collect()
     }
 }
@@ -98,8 +102,9 @@ fn moments(
                 if square.is_nan() || square > 1.001 {
                     return Ok(None);
                 }
-                let first = moments.get(1).copied();
-                moments.extend(first.map_or([1.0, product], |first| [2.0 * square - 1.0, 2.0 * product - first]));
+                let later = |&[zeroth, first]: &[f64; 2]| [2.0 * square - zeroth, 2.0 * product - first];
+                let next = moments.first_chunk().map_or([square, product], later);
+                moments.extend(next);
             }
         }
     }

@@ -176,7 +176,7 @@ mod tests {
     fn sixteen_threads_solve_at_once() {
         // A ring of n springs has the eigenvalues 2 − 2 cos(2πk/n).
         let solve = |size: u32| {
-            let ring = crate::linear::tests::ring(size as usize, 1);
+            let ring = crate::linear::recurrence::trial::ring(size as usize, 1);
             let mut expected: Vec<f64> =
                 (0..size).map(|k| 2.0 - 2.0 * (std::f64::consts::TAU * f64::from(k) / f64::from(size)).cos()).collect();
             expected.sort_by(f64::total_cmp);

@@ -6,6 +6,7 @@ pub(crate) mod dissection;
 pub(crate) mod factor;
 pub(crate) mod frontal;
 pub(crate) mod lowest;
+pub(crate) mod null_space;
 pub(crate) mod polynomial;
 pub(crate) mod recurrence;
 pub(crate) mod response;

@@ -3,23 +3,9 @@
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::SparseMatrix;
+use super::recurrence::trial::ring;
 use super::recurrence::{Bundle, LANES, Lanes, Processor, Step, gpu};
 use crate::gpu::Choice;
-
-/// Unit springs between neighbours, on each of `width` freedoms. A wave of q has the eigenvalue 2 − 2 cos q.
-pub(super) fn ring(nodes: usize, width: usize) -> SparseMatrix {
-    let links = (0..nodes).map(|node| [node, (node + 1) % nodes]);
-    let mut matrix = SparseMatrix::of_blocks(nodes, width, links.clone());
-    for [first, second] in links {
-        for (block, sign) in
-            [([first, first], 1.0), ([second, second], 1.0), ([first, second], -1.0), ([second, first], -1.0)]
-        {
-            matrix.add_to_block(block, width, |row, column| sign * f64::from(row == column));
-        }
-    }
-    matrix
-}
 
 fn waves_follow_the_scalar_recurrence(processor: Processor) {
     // More nodes than a task or a workgroup has, and no multiple of either.

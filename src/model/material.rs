@@ -32,10 +32,14 @@ impl Elasticity {
         self.youngs_modulus / (2.0 * (1.0 - self.poisson_ratio.powi(2)))
     }
 
-    /// Mindlin's k_t over k_n.
     pub fn kt_ratio(self) -> f64 {
-        2.0 * (1.0 - self.poisson_ratio) / (2.0 - self.poisson_ratio)
+        mindlin_ratio(self.poisson_ratio)
     }
+}
+
+/// Mindlin's k_t over k_n.
+pub(crate) fn mindlin_ratio(poisson_ratio: f64) -> f64 {
+    2.0 * (1.0 - poisson_ratio) / (2.0 - poisson_ratio)
 }
 
 /// The mass of a grain of diameter 1. In 2D a density is a mass per area.

@@ -31,10 +31,35 @@ pub struct Record {
     pub(crate) origin: Origin,
     /// One for each grain, or none.
     pub(crate) own_masses: Vec<f64>,
+    /// Likewise. They mean nothing to the physics.
+    pub(crate) types: Vec<u32>,
+    /// Likewise, as the file that was read gives them.
+    pub(crate) ids: Vec<f64>,
+    /// Of the material, if that gave the stiffness.
+    pub(crate) poisson_ratio: Option<f64>,
+    /// Whether masses of 1 were asked for, and are not merely the default.
+    pub(crate) is_weighed: bool,
+    /// The γ of all simple shear by `deform`, of which the tilt keeps only a part.
+    pub(crate) sheared: f64,
     pub(crate) is_unjammed: bool,
     /// Whether the target is a virial pressure of the pairs alone, between walls, as in formats 1 and 2.
     pub(crate) target_omits_walls: bool,
 }
+
+/// What every later state takes over from a record.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Traits {
+    pub mass: f64,
+    pub mass_by_volume: bool,
+    pub own_masses: Vec<f64>,
+    pub types: Vec<u32>,
+    pub poisson_ratio: Option<f64>,
+    pub is_weighed: bool,
+    pub sheared: f64,
+}
+
+/// Why a figure that needs masses is missing.
+pub(crate) const NO_MASSES: &str = "the material has no density, so its grains have no masses; give `density`";
 
 /// Empty for the packings of other codes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,6 +70,20 @@ pub(crate) struct Origin {
     pub steps: u64,
     /// Of a sample that was prepared at a void ratio.
     pub compaction_friction: Option<f64>,
+}
+
+impl Origin {
+    /// That of its settings, if they have one.
+    pub fn sieve_curve(&self) -> Option<Vec<[f64; 2]>> {
+        #[derive(serde::Deserialize)]
+        struct Settings {
+            sieve_curve: Option<Vec<Vec<f64>>>,
+        }
+
+        let options = ron::Options::default().with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
+        let curve = options.from_str::<Settings>(&self.config).ok()?.sieve_curve?;
+        curve.into_iter().map(|point| point.try_into().ok()).collect()
+    }
 }
 
 impl From<Packing> for Record {
@@ -61,6 +100,11 @@ impl From<Packing> for Record {
             shear_stabilized: false,
             origin: Origin::default(),
             own_masses: Vec::new(),
+            types: Vec::new(),
+            ids: Vec::new(),
+            poisson_ratio: None,
+            is_weighed: false,
+            sheared: 0.0,
             is_unjammed: false,
             target_omits_walls: false,
         }
@@ -70,8 +114,36 @@ impl From<Packing> for Record {
 impl Record {
     /// The same grains in another state, of which nothing is claimed.
     pub(crate) fn with_packing(&self, packing: Packing) -> Self {
-        let Self { min_contacts, mass, mass_by_volume, fixed_axes, .. } = *self;
-        Self { min_contacts, mass, mass_by_volume, fixed_axes, own_masses: self.own_masses.clone(), ..packing.into() }
+        let Self { min_contacts, fixed_axes, .. } = *self;
+        Self { min_contacts, fixed_axes, ..packing.into() }.with_traits(self.traits())
+    }
+
+    pub(crate) fn traits(&self) -> Traits {
+        let Self { mass, mass_by_volume, poisson_ratio, is_weighed, sheared, .. } = *self;
+        let (own_masses, types) = (self.own_masses.clone(), self.types.clone());
+        Traits { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared }
+    }
+
+    pub(crate) fn with_traits(self, traits: Traits) -> Self {
+        let Traits { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared } = traits;
+        Self { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared, ..self }
+    }
+
+    /// Whether its user thinks in stresses, and not in P.
+    #[doc(hidden)]
+    pub fn is_given_in_stress(&self) -> bool {
+        self.target.map_or(self.poisson_ratio.is_some(), |target| matches!(target, Target::VirialPressure(_)))
+    }
+
+    /// Whether it is of a real material, but has only the default masses of 1.
+    pub(crate) fn lacks_masses(&self) -> bool {
+        self.poisson_ratio.is_some() && !self.is_weighed && self.has_unit_masses()
+    }
+
+    /// The types as formats want them that count from 1.
+    pub(crate) fn types_from_one(&self) -> Vec<u32> {
+        let shift = u32::from(self.types.contains(&0));
+        self.types.iter().map(|own| own + shift).collect()
     }
 
     pub(crate) fn free_axes(&self) -> [bool; 3] {
@@ -95,7 +167,7 @@ impl Record {
         let grains = self.packing.len();
         require!(masses.len() == grains, "there are {} masses for {grains} grains; give one for each", masses.len());
         masses.iter().try_for_each(|&mass| require_unit("a mass", mass))?;
-        Ok(Self { mass: 1.0, mass_by_volume: false, own_masses: masses.to_vec(), ..self })
+        Ok(Self { mass: 1.0, mass_by_volume: false, own_masses: masses.to_vec(), is_weighed: true, ..self })
     }
 
     /// The grains' own masses, where these hold.

@@ -7,6 +7,11 @@ const MOST_UNSIEVED: f64 = 20.0;
 /// Those grains are spread over one more step of the sieves, but over no wider a ratio than this.
 const WIDEST_STEP: f64 = 2.0;
 const MOST_SIEVES: usize = 10_000;
+/// Tails beyond the widest ratio of sizes are cut unasked while they hold less than this percentage of the mass.
+const MOST_DUST: f64 = 2.0;
+
+/// The least and the greatest size to keep, where there is a limit.
+pub(crate) type Cut = [Option<f64>; 2];
 
 /// Between two sieves, the mass is uniform in the logarithm of size.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +30,12 @@ pub(crate) struct SieveCurve {
     largest: f64,
     /// A grain's mass goes as its diameter to this power.
     dim: i32,
+    /// The sizes and the percentages that the classes follow, after any cut.
+    pub points: Vec<[f64; 2]>,
+    /// As it was asked for, or else as the widest ratio needs it.
+    pub cut: Cut,
+    /// The share of the mass that lay beyond it.
+    pub cut_share: f64,
     pub warnings: Vec<String>,
 }
 
@@ -47,7 +58,7 @@ impl Class {
 
 impl SieveCurve {
     /// From each size with the percentage that passes it, in any order.
-    pub fn new(points: &[[f64; 2]], dim: usize) -> Result<Self> {
+    pub fn new(points: &[[f64; 2]], dim: usize, cut: Cut, widest_ratio: f64) -> Result<Self> {
         require!((2..=MOST_SIEVES).contains(&points.len()), "a sieve curve needs 2 to {MOST_SIEVES} sizes; give those");
         let mut points = points.to_vec();
         points.sort_by(|a, b| a[0].total_cmp(&b[0]));
@@ -59,8 +70,15 @@ impl SieveCurve {
             points.windows(2).all(|pair| pair[0][0] < pair[1][0] && pair[0][1] <= pair[1][1]),
             "the sieve curve must rise with the size; give each size once, with the percentage that passes it"
         );
-        let warnings = close_ends(&mut points)?;
+        let mut warnings = close_ends(&mut points, cut)?;
         points.dedup_by(|_, finer| finer[1] == 100.0);
+        points.drain(..points.iter().rposition(|point| point[1] == 0.0).unwrap_or(0));
+        let (cut, warning) = within_ratio(&points, cut, widest_ratio)?;
+        warnings.extend(warning);
+        let cut_share = 1.0 - kept(&points, ends(&points, cut)) / 100.0;
+        if cut != [None; 2] {
+            points = cut_to(&points, ends(&points, cut));
+        }
         let largest = points[points.len() - 1][0];
         let class = |pair: &[[f64; 2]]| Class {
             finest: pair[0][0] / largest,
@@ -69,7 +87,7 @@ impl SieveCurve {
             coarser: 1.0 - pair[1][1] / 100.0,
         };
         let classes = points.windows(2).rev().map(class).filter(|class| class.share > 0.0).collect();
-        Ok(Self { classes, largest, dim: dim as i32, warnings })
+        Ok(Self { classes, largest, dim: dim as i32, points, cut, cut_share, warnings })
     }
 
     fn count(&self) -> f64 {
@@ -120,6 +138,13 @@ impl SieveCurve {
         widest
     }
 
+    /// The size that so many percent pass.
+    pub fn size_at(&self, percent: f64) -> f64 {
+        let coarser = self.points.partition_point(|point| point[1] < percent).clamp(1, self.points.len() - 1);
+        let ([finer, low], [coarser, high]) = (self.points[coarser - 1], self.points[coarser]);
+        finer * (coarser / finer).powf((percent - low) / (high - low))
+    }
+
     /// A number of grains from which on the largest has no more than this share of the mass, which bounds the miss.
     pub fn grains_for(&self, share: f64) -> f64 {
         let mut grains = 1.0f64;
@@ -130,24 +155,77 @@ impl SieveCurve {
     }
 }
 
-/// Adds a sieve at each end that the curve does not reach, and says so.
-fn close_ends(points: &mut Vec<[f64; 2]>) -> Result<Vec<String>> {
+/// The percentage that passes a size.
+fn passing(points: &[[f64; 2]], size: f64) -> f64 {
+    let coarser = points.partition_point(|point| point[0] < size).clamp(1, points.len() - 1);
+    let ([finer, low], [coarser, high]) = (points[coarser - 1], points[coarser]);
+    low + (high - low) * ((size / finer).ln() / (coarser / finer).ln()).clamp(0.0, 1.0)
+}
+
+fn ends(points: &[[f64; 2]], [smallest, largest]: Cut) -> [f64; 2] {
+    let [finest, coarsest] = [points[0][0], points[points.len() - 1][0]];
+    [smallest.map_or(finest, |size| size.max(finest)), largest.map_or(coarsest, |size| size.min(coarsest))]
+}
+
+/// The percentage between two sizes.
+fn kept(points: &[[f64; 2]], [low, high]: [f64; 2]) -> f64 {
+    passing(points, high) - passing(points, low)
+}
+
+fn cut_to(points: &[[f64; 2]], [low, high]: [f64; 2]) -> Vec<[f64; 2]> {
+    let (finer, kept) = (passing(points, low), kept(points, [low, high]));
+    let inner = points.iter().filter(|point| low < point[0] && point[0] < high);
+    let inner = inner.map(|&[size, passing]| [size, (100.0 * (passing - finer) / kept).clamp(0.0, 100.0)]);
+    [[low, 0.0]].into_iter().chain(inner).chain([[high, 100.0]]).collect()
+}
+
+/// The cut, narrowed to the widest ratio where that loses least, with a warning if it was.
+fn within_ratio(points: &[[f64; 2]], cut: Cut, ratio: f64) -> Result<(Cut, Option<String>)> {
+    let [low, high] = ends(points, cut);
+    let whole = kept(points, [low, high]);
+    require!(
+        whole > 0.0,
+        "no mass of the sieve curve lies between `smallest` and `largest`; give them in its unit, or in metres"
+    );
+    if high <= low * ratio * (1.0 + 1e-9) {
+        return Ok((cut, None));
+    }
+    let starts = points.iter().flat_map(|point| [point[0], point[0] / ratio]).map(|size| size.clamp(low, high / ratio));
+    let windows = starts.map(|start| [start, start * ratio]);
+    let [from, to] = windows.max_by(|a, b| kept(points, *a).total_cmp(&kept(points, *b))).unwrap_or([low, high]);
+    let lost = 100.0 * (1.0 - kept(points, [from, to]) / whole);
+    let finding = format!(
+        "sizes may differ {ratio}-fold at most, and {lost:.2}% of the mass lies outside {from:.3e} to {to:.3e}"
+    );
+    require!(lost < MOST_DUST, "{finding}; cut the curve, as with `smallest = {:.3e}`", 1.001 * high / ratio);
+    let cut = [Some(from).filter(|_| from > low).or(cut[0]), Some(to).filter(|_| to < high * (1.0 - 1e-9)).or(cut[1])];
+    Ok((cut, Some(format!("{finding}, so it is left out; `smallest` and `largest` choose another cut"))))
+}
+
+/// Adds a sieve at each end that the curve does not reach, and says so unless that end is cut off.
+fn close_ends(points: &mut Vec<[f64; 2]>, [smallest, largest]: Cut) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let last = points.len() - 1;
     let ends = [(points[last], points[last - 1], 100.0, "coarser"), (points[0], points[1], 0.0, "finer")];
     for ([size, passing], [neighbour, _], end, side) in ends {
         let unsieved = (passing - end).abs();
+        let (key, is_cut_off) = if end == 0.0 {
+            ("smallest", smallest.is_some_and(|cut| cut >= size * (1.0 - 1e-9)))
+        } else {
+            ("largest", largest.is_some_and(|cut| cut <= size * (1.0 + 1e-9)))
+        };
         require!(
-            unsieved <= MOST_UNSIEVED,
-            "{unsieved:.1}% of the mass is {side} than the sieve of {size}, and of unknown size; add a size that {end}% pass"
+            unsieved <= MOST_UNSIEVED || is_cut_off,
+            "{unsieved:.1}% of the mass is {side} than the sieve of {size}, and of unknown size; add a size that {end}% \
+             pass, or leave that mass out with `{key} = {size:e}`"
         );
         if unsieved > 0.0 {
             let added = size * (size / neighbour).clamp(WIDEST_STEP.recip(), WIDEST_STEP);
             points.insert(if end == 0.0 { 0 } else { last + 1 }, [added, end]);
-            warnings.push(format!(
+            warnings.extend((!is_cut_off).then_some(format!(
                 "{unsieved:.1}% of the mass is {side} than the sieve of {size:.3e}, and is spread from there to \
                  {added:.3e}; a size that {end}% pass sets that end"
-            ));
+            )));
         }
     }
     Ok(warnings)
@@ -175,7 +253,7 @@ mod tests {
             }
             let total = points[points.len() - 1][1];
             points.iter_mut().for_each(|point| point[1] = 100.0 * (point[1] / total));
-            let curve = SieveCurve::new(&points, dim).unwrap();
+            let curve = SieveCurve::new(&points, dim, [None; 2], 100.0).unwrap();
             let sample = curve.sample(curve.grains_for(0.02) as usize);
             let mass_below = |size: f64| sample.iter().filter(|&&own| own <= size).map(|own| own.powi(dim as i32)).sum::<f64>();
             let between = points.windows(2).map(|pair| [(pair[0][0] * pair[1][0]).sqrt(), (pair[0][1] + pair[1][1]) / 2.0]);

@@ -129,7 +129,8 @@ impl Paint {
     }
 }
 
-pub(super) fn headline(Examined { summary, .. }: &Examined) -> String {
-    let [fraction, pressure] = [number(summary.packing_fraction, 4), number(summary.pressure, 3)];
-    format!("N = {},  φ = {fraction},  P = {pressure},  z = {}", summary.n, number(summary.z_backbone, 4))
+pub(super) fn headline(Examined { summary, is_given_in_stress, .. }: &Examined) -> String {
+    let (symbol, pressure) = if *is_given_in_stress { ("p", summary.virial_pressure) } else { ("P", summary.pressure) };
+    let [fraction, pressure] = [number(summary.packing_fraction, 4), number(pressure, 3)];
+    format!("N = {},  φ = {fraction},  {symbol} = {pressure},  z = {}", summary.n, number(summary.z_backbone, 4))
 }

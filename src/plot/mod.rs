@@ -4,6 +4,7 @@ mod axes;
 mod chart;
 mod colours;
 mod deformation;
+mod grading;
 mod grains;
 mod normals;
 mod options;
@@ -35,6 +36,8 @@ use crate::io::{atomic, extension};
 /// The pixels of a PNG for each unit of a figure, unless a width is given.
 const USUAL_SCALE: f32 = 2.0;
 const WIDEST: u32 = 16_000;
+/// The text by which a PNG shows that it is ours.
+pub const PNG_MAKER: &str = "Software\0grainpack";
 
 /// From the top left corner, in units of about a screen's pixel.
 type Point = [f32; 2];
@@ -176,5 +179,12 @@ fn blank([width, height]: [u32; 2]) -> Result<Pixmap> {
 }
 
 fn encode(pixmap: &Pixmap) -> Result<Vec<u8>> {
-    pixmap.encode_png().map_err(|error| Error::io("encode", Path::new("a PNG"))(std::io::Error::other(error)))
+    /// The signature and the header chunk.
+    const START: usize = 33;
+    let mut png =
+        pixmap.encode_png().map_err(|error| Error::io("encode", Path::new("a PNG"))(std::io::Error::other(error)))?;
+    let chunk = format!("tEXt{PNG_MAKER}").into_bytes();
+    let [length, checksum] = [PNG_MAKER.len() as u32, crc32fast::hash(&chunk)].map(u32::to_be_bytes);
+    png.splice(START..START, [&length[..], &chunk, &checksum].concat());
+    Ok(png)
 }

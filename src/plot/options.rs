@@ -19,6 +19,8 @@ pub enum PictureKind {
     Dos,
     /// The polar histogram of the contact normals.
     Normals,
+    /// The percentage of the volume that passes each diameter, beside any sieve curve that the grains follow.
+    Grading,
     /// g(r).
     PairCorrelation,
     /// The distribution of the normal force over its mean.
@@ -33,6 +35,7 @@ crate::support::names::named!(
     Mode = "mode",
     Dos = "dos",
     Normals = "normals",
+    Grading = "grading",
     PairCorrelation = "pair_correlation",
     ForceDistribution = "force_distribution"
 );
@@ -97,7 +100,7 @@ pub struct PictureOptions {
     /// A vector for each grain, whose x and y are drawn as an arrow. A grain with NaN has none.
     #[serde(skip)]
     pub arrows: Option<Vec<[f64; 3]>>,
-    /// The z at which a 3D packing is cut. Chains, modes and arrows default to the middle.
+    /// The z at which a 3D packing is cut. A mode defaults to its largest move, and chains and arrows to the middle.
     pub slice: Option<f64>,
     /// The mode's place among those above zero, from 1.
     pub mode: Option<usize>,

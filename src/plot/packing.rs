@@ -1,9 +1,12 @@
 //! Which picture of a packing the options ask for.
 
+use std::ops::ControlFlow;
+
 use super::grains::Paint;
 use super::section::Section;
-use super::{Axes, Chart, Colouring, Figure, PictureKind as Kind, PictureOptions, normals, solid};
-use crate::analysis::compare::compare;
+use super::text::number;
+use super::{Axes, Chart, Colouring, Figure, PictureKind as Kind, PictureOptions, grading, normals, solid};
+use crate::analysis::compare::{compare, in_order_of};
 use crate::analysis::distributions::{force_distribution, pair_correlation};
 use crate::error::{Result, require};
 use crate::model::packing::Packing;
@@ -12,7 +15,7 @@ use crate::vibration::{VibrationOptions, Vibrations};
 
 impl PictureOptions {
     fn require_all_used(&self, kind: Kind, dim: usize) -> Result<()> {
-        let is_chart = matches!(kind, Kind::Dos | Kind::PairCorrelation | Kind::ForceDistribution);
+        let is_chart = matches!(kind, Kind::Dos | Kind::Grading | Kind::PairCorrelation | Kind::ForceDistribution);
         let is_solid = kind == Kind::Packing && dim == 3 && self.slice.is_none() && self.arrows.is_none();
         require!(!is_solid || self.axes == Axes::default(), "a view of spheres has no axes to set; give `slice`");
         for (option, is_idle) in [
@@ -24,7 +27,7 @@ impl PictureOptions {
             ("mode", self.mode.is_some() && kind != Kind::Mode),
             ("slice", self.slice.is_some() && (is_chart || kind == Kind::Normals)),
             ("unstressed", self.unstressed && !matches!(kind, Kind::Mode | Kind::Dos)),
-            ("bins", self.bins.is_some() && !is_chart),
+            ("bins", self.bins.is_some() && (!is_chart || kind == Kind::Grading)),
             ("reach", self.reach.is_some() && kind != Kind::PairCorrelation),
             ("a logarithmic axis", (self.axes.log_x || self.axes.log_y) && !is_chart),
             ("a setting of the axes", self.axes != Axes::default() && kind == Kind::Normals),
@@ -58,7 +61,8 @@ impl Figure {
         match kind {
             Kind::Packing => Self::of_grains(record, options),
             Kind::Chains => Ok(section()?.chains(&record.examine()?, title)),
-            Kind::Mode => section()?.mode(&vibrations()?, options.mode.unwrap_or(1), title),
+            Kind::Mode => Self::of_mode(packing, &vibrations()?, options),
+            Kind::Grading => chart(grading::chart(packing, record.origin.sieve_curve().as_deref())),
             Kind::Dos => chart(Chart::of_density(&vibrations()?.density_of_states(options.bins.unwrap_or(100))?)),
             Kind::Normals => normals::draw(&record.examine()?.network, title),
             Kind::PairCorrelation => {
@@ -70,6 +74,24 @@ impl Figure {
                 chart(Chart::of_histogram(&found, "Normal forces", ["f / ⟨f⟩", "probability density"]))
             }
         }
+    }
+
+    fn of_mode(packing: &Packing, vibrations: &Vibrations, options: &PictureOptions) -> Result<Self> {
+        let place = options.mode.unwrap_or(1);
+        // A mistake in the options shows before the solve.
+        Section::new(packing, options.slice, &options.axes)?;
+        let (omega, vector) =
+            vibrations.positive_mode(place, &Default::default(), &mut |_| ControlFlow::Continue(()))?;
+        let moves = vibrations.grains().iter().copied().zip(vector.chunks(vibrations.freedoms_per_grain()));
+        let amplitude = |moved: &[f64]| moved[..packing.space.dim].iter().map(|part| part * part).sum::<f64>();
+        let largest =
+            moves.clone().max_by(|a, b| amplitude(a.1).total_cmp(&amplitude(b.1))).filter(|_| packing.space.dim == 3);
+        let height = |(grain, _): (usize, &[f64])| {
+            packing.space.wrap(packing.positions[grain]).z.clamp(0.0, packing.space.width(2))
+        };
+        let section = Section::new(packing, options.slice.or(largest.map(height)), &options.axes)?;
+        let own_title = format!("Mode {place},  ω = {}", number(omega, 4));
+        Ok(section.arrows(moves, &Paint::pale(packing), own_title, options.title.as_deref()))
     }
 
     fn of_grains(record: &Record, options: &PictureOptions) -> Result<Self> {
@@ -103,7 +125,7 @@ impl Figure {
             *options == PictureOptions { slice, title, axes, ..Default::default() },
             "a picture of displacements has no other kind, colour or mode; leave those out"
         );
-        let change = compare(before, after)?;
+        let (change, after) = (compare(before, after)?, in_order_of(before, after)?);
         Ok(Section::new(&after.packing, options.slice, &options.axes)?.change(&change, options.title.as_deref()))
     }
 

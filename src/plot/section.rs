@@ -12,7 +12,6 @@ use crate::model::neighbors::mean_diameter;
 use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
 use crate::model::space::Vector;
-use crate::vibration::Vibrations;
 
 /// The side of a square box in the figure, and the longest side of a channel.
 const SIDE: f64 = 600.0;
@@ -176,13 +175,6 @@ impl<'a> Section<'a> {
         }
         let key = Key { entries: Vec::new(), bar: Some(("force / mean".into(), scale, true)) };
         self.finish(marks, &key, &headline(examined), title)
-    }
-
-    pub fn mode(&self, vibrations: &Vibrations, place: usize, title: Option<&str>) -> Result<Figure> {
-        let (omega, vector) =
-            vibrations.positive_mode(place, &Default::default(), &mut |_| std::ops::ControlFlow::Continue(()))?;
-        let moves = vibrations.grains().iter().copied().zip(vector.chunks(vibrations.freedoms_per_grain()));
-        Ok(self.arrows(moves, &Paint::pale(self.packing), format!("Mode {place},  ω = {}", number(omega, 4)), title))
     }
 
     /// Of the backbone, since rattlers may be anywhere in their cages.

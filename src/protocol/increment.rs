@@ -26,27 +26,33 @@ impl Schedule {
 }
 
 /// Balance, or at a fixed volume, no overlap at all once the grains come apart.
-pub(crate) struct MayUnjam {
+pub(crate) struct MayUnjam<'a> {
     balance: Balance,
+    /// In its place, while the grains are jammed.
+    jammed: Option<&'a dyn Goal>,
     apart: Fraction,
     /// The P below which the second goal takes over.
     faint: f64,
     has_faded: OnceLock<()>,
 }
 
-impl MayUnjam {
+impl<'a> MayUnjam<'a> {
     /// For grains whose P was this before the increment, in reduced units.
     pub fn new(balance: Balance, apart: Fraction, pressure: f64) -> Self {
         let faint = if pressure > 0.0 { (FADING * pressure).min(FAINT) } else { FAINT };
-        Self { balance, apart, faint, has_faded: OnceLock::new() }
+        Self { balance, jammed: None, apart, faint, has_faded: OnceLock::new() }
+    }
+
+    pub fn while_jammed(self, goal: &'a dyn Goal) -> Self {
+        Self { jammed: Some(goal), ..self }
     }
 
     fn current(&self) -> &dyn Goal {
-        if self.has_faded.get().is_some() { &self.apart } else { &self.balance }
+        if self.has_faded.get().is_some() { &self.apart } else { self.jammed.unwrap_or(&self.balance) }
     }
 }
 
-impl Goal for MayUnjam {
+impl Goal for MayUnjam<'_> {
     fn conditions(&self) -> Conditions {
         self.balance.conditions()
     }
@@ -58,6 +64,10 @@ impl Goal for MayUnjam {
             return self.apart.assess(thermo, 0);
         }
         self.current().assess(thermo, steps)
+    }
+
+    fn residual(&self, thermo: &Thermo) -> f64 {
+        self.current().residual(thermo)
     }
 
     fn certify(&self, packing: Packing) -> Result<Finding> {

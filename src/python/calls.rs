@@ -1,9 +1,9 @@
 //! Runs the library without the GIL, while Ctrl-C still works, and turns its errors into the package's exceptions.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
@@ -85,6 +85,19 @@ impl Throttle {
     }
 }
 
+/// A fork copies the pool of threads without its threads, and work on it would wait for ever.
+fn require_own_threads() -> PyResult<()> {
+    static FIRST_USER: OnceLock<u32> = OnceLock::new();
+    if *FIRST_USER.get_or_init(std::process::id) == std::process::id() {
+        return Ok(());
+    }
+    Err(raised(Error::Input(
+        "this process was forked from one that had used grainpack, and has lost its threads; start workers with \
+         multiprocessing.get_context(\"spawn\")"
+            .into(),
+    )))
+}
+
 fn answer(stops: bool) -> ControlFlow<()> {
     if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
@@ -95,6 +108,7 @@ pub(super) fn watched<T: Send>(
     listener: Py<PyAny>,
     run: impl FnOnce(&mut Watcher) -> Result<T> + Send,
 ) -> PyResult<T> {
+    require_own_threads()?;
     let (mut exception, mut throttle, mut last) = (None, Throttle::default(), None);
     let outcome = py.detach(|| {
         run(&mut |event| {
@@ -136,6 +150,7 @@ pub(super) fn watched_from_afar<T: Send + 'static>(
     listener: Option<Py<PyAny>>,
     work: impl FnOnce(&mut Watcher) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
+    require_own_threads()?;
     let (sender, receiver) = mpsc::channel();
     let worker = Worker::new();
     std::thread::Builder::new().spawn(move || {

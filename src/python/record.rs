@@ -41,8 +41,7 @@ impl Grains {
             let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
             crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
             let packing = Packing::new(space, &positions, &radii, config.model())?;
-            let Config { mass, mass_by_volume, .. } = config;
-            let record = Record { mass, mass_by_volume, ..packing.into() };
+            let record = Record::from(packing).with_traits(config.traits());
             Ok(Self(Arc::new(if let Some(masses) = masses { record.with_masses(&masses)? } else { record })))
         })
     }
@@ -56,7 +55,8 @@ impl Grains {
 
     /// With the rules of the packing that it was made from, and if their grains are the same, with its claims too.
     fn descended_from(&self, parent: &Self, keeps_model: bool) -> Self {
-        let Record { mut packing, mass, mass_by_volume, own_masses, fixed_axes, .. } = Record::clone(&self.0);
+        let Record { mut packing, mass, mass_by_volume, own_masses, fixed_axes, poisson_ratio, .. } =
+            Record::clone(&self.0);
         if keeps_model {
             // A ratio would not give Kt back to the last bit.
             packing.model = parent.0.packing.model;
@@ -69,7 +69,9 @@ impl Grains {
         if record.packing.model.friction.is_some() != parent.0.packing.model.friction.is_some() {
             record.min_contacts = None;
         }
-        Self(Arc::new(Record { mass, mass_by_volume, own_masses, fixed_axes, ..record }))
+        let poisson_ratio = if keeps_model { record.poisson_ratio } else { poisson_ratio };
+        record.types = if record.types.len() == record.packing.len() { record.types } else { Vec::new() };
+        Self(Arc::new(Record { mass, mass_by_volume, own_masses, fixed_axes, poisson_ratio, ..record }))
     }
 
     fn with_fixed_axes(&self, fixed_axes: Vec<bool>) -> Self {

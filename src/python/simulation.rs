@@ -144,13 +144,13 @@ impl Running {
         aims: [Option<f64>; 3],
         max_steps: Option<u64>,
         listener: Py<PyAny>,
-    ) -> PyResult<(u64, f64, f64)> {
+    ) -> PyResult<(u64, f64, f64, bool)> {
         let [pressure, virial_pressure, tol] = aims;
         let target = pressure.map(Target::Pressure).or(virial_pressure.map(Target::VirialPressure));
         let options =
             BalanceOptions { target, tol, max_steps: max_steps.unwrap_or(BalanceOptions::default().max_steps) };
         let simulation = &mut *self.lock()?;
         watched(py, listener, |watcher| simulation.relax(&options, watcher))
-            .map(|it| (it.steps, it.residual, it.tolerance))
+            .map(|it| (it.steps, it.residual, it.tolerance, it.unjammed))
     }
 }

@@ -171,6 +171,7 @@ impl Harmonic {
                 .vector("error", found.error)
                 .value("plateau", found.plateau)
                 .value("omega_star", found.omega_star)
+                .value("n_zero", found.n_zero)
                 .value("backend", found.backend.to_string()))
         })
     }

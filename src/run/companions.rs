@@ -8,15 +8,41 @@ use crate::analysis::tile::tile;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher, notify, warn};
+use crate::io::atomic::CHECKPOINT_EXTENSION;
 use crate::io::load::load;
+use crate::io::replace::{Claim, require_replaceable};
 use crate::io::{ReadOptions, beside, extension, mat};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::model::tolerance::warning_if_raised;
 use crate::protocol::Protocol;
 use crate::run::deform::{DeformOptions, Strength, deform, is_of_increments_alone, stored_strength, table_path};
+use crate::run::logs::Logs;
 use crate::run::packed::Packed;
 use crate::vibration::{VibrationOptions, Vibrations};
+
+/// Refuses, before the run, to replace a file of another kind by one of these, or by a log or a picture of the run.
+pub(crate) fn require_room_for(config: &Config, result: &Path) -> Result<()> {
+    let packing = |ending: &str| {
+        let path = beside(result, &format!("{ending}.{}", extension(result)));
+        (path.clone(), Claim::beside_result(&path))
+    };
+    let other = |ending: &str, text| (beside(result, ending), Claim::Kind(text));
+    let outputs = [
+        config.tile.as_deref().map(|counts| packing(&tiling_label(counts, config.dim))),
+        config.no_overlap.then(|| packing("_NoOverlap")),
+        config.is_frictional().then(|| other("_FricState.mat", "written by grainpack")),
+        config.plot.then(|| other("_live.png", "PNG")),
+        config.animation.then(|| other(".gif", "GIF89a")),
+    ];
+    let outputs: Vec<_> = outputs.into_iter().flatten().chain(Logs::claims(config, result)).collect();
+    require_replaceable(&outputs, &[], Some(config.force))
+}
+
+fn tiling_label(counts: &[usize], dim: usize) -> String {
+    let axes = counts.iter().zip(AXIS_NAMES).take(dim);
+    axes.fold("_Tiled".into(), |label, (count, name)| format!("{label}{}{count}", name.to_ascii_uppercase()))
+}
 
 /// Makes those that were asked for and are missing, and returns their paths.
 pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut Watcher) -> Result<Vec<PathBuf>> {
@@ -35,7 +61,7 @@ pub(crate) fn save(config: &Config, path: &Path, packed: &Packed, watcher: &mut 
     Ok(sidecar.into_iter().chain(tiling.map(|(path, _)| path)).chain(shrunk).chain(deformed).collect())
 }
 
-fn deformed_path(config: &Config, result: &Path) -> PathBuf {
+pub(crate) fn deformed_path(config: &Config, result: &Path) -> PathBuf {
     let settings = crc32fast::hash(serde_json::json!((&config.deform, config.tol)).to_string().as_bytes());
     beside(result, &format!("_Deformed_{settings:08x}.{}", extension(result)))
 }
@@ -56,7 +82,11 @@ fn save_deformed(config: &Config, result: &Path, packed: &Packed, watcher: &mut 
     let Config { protocol, tol, max_steps, backend, threads, checkpoint_seconds, force, .. } = *config;
     let (out, has_friction) = (deformed_path(config, result), deforms_with_friction(config));
     let paths = vec![out.clone(), table_path(&out)];
-    if packed.skipped && paths.iter().all(|path| path.is_file()) {
+    // A checkpoint is that of a later run, which has not finished.
+    if packed.skipped
+        && paths.iter().all(|path| path.is_file())
+        && !out.with_added_extension(CHECKPOINT_EXTENSION).exists()
+    {
         if has_friction && is_of_increments_alone(&paths[1]) {
             let table = paths[1].display();
             warn(
@@ -80,6 +110,7 @@ fn save_deformed(config: &Config, result: &Path, packed: &Packed, watcher: &mut 
         protocol: protocol.filter(|&protocol| protocol == Protocol::Verlet && !has_friction),
         adapter: config.adapter.clone(),
         out: Some(out),
+        input: None,
         tol,
         max_steps,
         backend,
@@ -122,9 +153,7 @@ fn save_tiling(counts: &[usize], result: &Path, packed: &Packed, watcher: &mut W
     {
         warn(watcher, warning);
     }
-    let axes = counts.iter().zip(AXIS_NAMES).take(tiled.packing.space.dim);
-    let label: String = axes.map(|(count, name)| format!("{}{count}", name.to_ascii_uppercase())).collect();
-    let path = beside(result, &format!("_Tiled{label}.{}", extension(result)));
+    let path = beside(result, &format!("{}.{}", tiling_label(counts, tiled.packing.space.dim), extension(result)));
     if !load(&path, &ReadOptions::default()).is_ok_and(|found| found.record == tiled) {
         crate::io::write(&path, &tiled)?;
     }

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::io::contact_table::save_contacts;
 use crate::io::csv;
 use crate::io::lammps::dump;
+use crate::io::replace::Claim;
 use crate::model::record::Record;
 use crate::model::units::Units;
 use crate::support::number::Number;
@@ -37,22 +38,54 @@ struct Periodic {
     log: Log,
 }
 
+fn thermo_interval(Config { thermo, contact_analysis: analysis, .. }: &Config) -> u64 {
+    let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
+    if thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { thermo.interval }
+}
+
+impl Periodic {
+    fn checksum_key(&self) -> String {
+        format!("{}_checksum", self.name)
+    }
+
+    /// Whether its file still holds what it did at the checkpoint. Those of earlier releases state only a length.
+    fn is_intact(&self, notes: &LogLengths) -> bool {
+        let Some(&length) = notes.get(self.name).filter(|&&length| length > 0 && self.interval > 0) else {
+            return true;
+        };
+        let found = self.log.earlier_checksum(length).map(|checksum| u64::from(checksum.sum()));
+        notes.get(&self.checksum_key()).is_none_or(|&stated| found == Some(stated))
+    }
+}
+
 impl Logs {
+    /// The logs that these settings ask for.
+    pub fn claims(config: &Config, result: &Path) -> impl Iterator<Item = (PathBuf, Claim)> {
+        let logs = [
+            (thermo_interval(config), "_thermo.csv", "step,"),
+            (config.trajectory.interval, "_trajectory.dump", "ITEM: TIMESTEP"),
+        ];
+        let wanted = logs.into_iter().filter(|log| log.0 > 0);
+        wanted.map(move |(_, ending, text)| (crate::io::beside(result, ending), Claim::Kind(text)))
+    }
+
+    /// The one that no longer holds what it did at the checkpoint.
+    pub fn damaged(&self, notes: &LogLengths) -> Option<PathBuf> {
+        [&self.thermo, &self.trajectory].into_iter().find(|it| !it.is_intact(notes)).map(|it| it.log.earlier_path())
+    }
+
     /// For the run whose result goes to `result`.
     pub fn new(config: &Config, units: Units, result: &Path) -> Self {
         let analysis = config.contact_analysis.clone();
-        let has_quantities = analysis.coordination || analysis.rattlers || analysis.fabric_tensor;
-        let thermo_interval =
-            if config.thermo.interval == 0 && has_quantities { USUAL_THERMO_INTERVAL } else { config.thermo.interval };
         let log = |name: &'static str, interval: u64, extension: &str| {
             let path = crate::io::beside(result, &format!("_{name}.{extension}"));
-            Periodic { name, interval, log: Log::new(path) }
+            Periodic { name, interval, log: Log::new(path, result) }
         };
         Self {
             units,
             analysis,
             contact_folder: config.out.join("contact"),
-            thermo: log("thermo", thermo_interval, "csv"),
+            thermo: log("thermo", thermo_interval(config), "csv"),
             trajectory: log("trajectory", config.trajectory.interval, "dump"),
         }
     }
@@ -70,7 +103,9 @@ impl Logs {
     }
 
     pub fn lengths(&self) -> LogLengths {
-        [&self.thermo, &self.trajectory].map(|it| (it.name.to_owned(), it.log.length)).into()
+        let notes =
+            |it: &Periodic| [(it.name.to_owned(), it.log.length), (it.checksum_key(), it.log.checksum.sum().into())];
+        [&self.thermo, &self.trajectory].into_iter().flat_map(notes).collect()
     }
 
     pub fn rewind(&mut self, lengths: &LogLengths) -> Result<()> {
@@ -88,8 +123,8 @@ impl Logs {
     }
 
     /// The logs of a failed run are kept too: they show why it failed.
-    pub fn close(mut self) -> Result<()> {
-        self.thermo.log.close().and(self.trajectory.log.close())
+    pub fn close(mut self, has_finished: bool) -> Result<()> {
+        self.thermo.log.close(has_finished).and(self.trajectory.log.close(has_finished))
     }
 
     fn thermo_header(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -119,7 +154,7 @@ impl Logs {
             self.thermo.log.append(|out| csv::write_rows(out, b',', header.into_iter().chain([row])))?;
         }
         if is_due(self.trajectory.interval) {
-            self.trajectory.log.append(|out| dump::write(out, &examined.network, None, step))?;
+            self.trajectory.log.append(|out| dump::write(out, &examined.network, (None, &[]), step))?;
         }
         Ok(())
     }

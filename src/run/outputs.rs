@@ -15,22 +15,27 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
-    /// Takes the logs back to the checkpoint, if the run resumes from one.
-    pub fn take_up(&mut self, checkpoint: Option<&Checkpoint>, watcher: &mut Watcher) -> Result<()> {
+    /// Takes the logs back to the checkpoint, and returns that if the run resumes from it.
+    pub fn take_up(&mut self, checkpoint: Option<Checkpoint>, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
         let Some(checkpoint) = checkpoint else {
             self.logs.iter().filter_map(Logs::warning).for_each(|warning| warn(watcher, warning));
-            return Ok(());
+            return Ok(None);
         };
         if let Some(logs) = &mut self.logs {
+            if let Some(log) = logs.damaged(&checkpoint.log_lengths) {
+                let log = log.display();
+                warn(watcher, format!("{log} lacks what the checkpoint follows, so the run starts from the beginning"));
+                return Ok(None);
+            }
             logs.rewind(&checkpoint.log_lengths)?;
         }
         notify(watcher, format!("resuming from step {}", checkpoint.run_state.stepping.steps));
-        Ok(())
+        Ok(Some(checkpoint))
     }
 
     /// `outcome` includes saving the result. The checkpoint goes if that worked, and is left if it can help.
     pub fn close<T>(self, outcome: Result<T>, max_steps: u64, watcher: &mut Watcher) -> Result<T> {
-        let closed = self.logs.map_or(Ok(()), Logs::close);
+        let closed = self.logs.map_or(Ok(()), |logs| logs.close(outcome.is_ok()));
         if let Some(mut checkpoints) = self.checkpoints {
             match outcome {
                 Ok(_) => checkpoints.remove()?,

@@ -1,7 +1,7 @@
 //! The main job: check the settings, choose an engine, run, certify and save.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::Identity;
 use super::companions;
@@ -16,9 +16,9 @@ use crate::config::{Config, Setup};
 use crate::engine::Opened;
 use crate::error::{Error, Result, bad_input};
 use crate::event::{Event, Watcher, notify, warn};
-use crate::io::ReadOptions;
 use crate::io::load::load;
 use crate::io::lock::FileLock;
+use crate::io::{ReadOptions, require_format_holds};
 use crate::protocol::Protocol;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
@@ -47,7 +47,8 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
         setup = Config { protocol: Some(Protocol::Quench), ..config.clone() }.setup()?;
     }
     let (config, tolerance) = (setup.config.clone(), setup.tolerance);
-    let path = config.path();
+    let path = overflowed(&config, tolerance).unwrap_or_else(|| config.path());
+    companions::require_room_for(&config, &path)?;
     let is_made = || path.is_file() && !config.force;
     let _lock;
     let mut packed = if is_made() {
@@ -101,12 +102,7 @@ fn make_on_either(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &m
 pub(super) fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
     let Setup { config, spec, warnings, .. } = setup;
     warnings.into_iter().for_each(|warning| warn(watcher, warning));
-    let label = Label {
-        mass: config.mass,
-        mass_by_volume: config.mass_by_volume,
-        own_masses: Vec::new(),
-        config: config.portable(engine.backend).to_ron()?,
-    };
+    let label = Label { traits: config.traits(), config: config.portable(engine.backend).to_ron()? };
     let Some(path) = path else { return pipeline::run(spec, label, engine, None, watcher) };
     let destination = Destination {
         path,
@@ -117,6 +113,13 @@ pub(super) fn make(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &
         identity: Identity::Settings(config.into()),
     };
     pipeline::run(spec, label, engine, Some(destination), watcher)
+}
+
+/// The `.npz` to which this packing has gone, because it had more contacts than a `.mat` file holds.
+fn overflowed(config: &Config, tolerance: Option<f64>) -> Option<PathBuf> {
+    let twin = Some(config.path().with_extension("npz")).filter(|twin| twin.is_file() && !config.path().is_file())?;
+    let packing = existing(&twin, config, tolerance, &mut |_| ControlFlow::Continue(())).ok()?.record.packing;
+    require_format_holds(&config.path(), packing.len(), config.dim, packing.springs.len()).is_err().then_some(twin)
 }
 
 /// The packing in the file, if it is the one asked for.

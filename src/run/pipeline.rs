@@ -1,6 +1,6 @@
 //! The one way from a checked request to a result: resume or start, step until the goal certifies, and save.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
 use super::live::LiveView;
@@ -11,8 +11,9 @@ use crate::engine::{Opened, State};
 use crate::error::{Error, Result, bad_input};
 use crate::event::{Event, Progress, Watcher, warn};
 use crate::io;
+use crate::io::replace::{Claim, require_replaceable};
 use crate::model::packing::Packing;
-use crate::model::record::Origin;
+use crate::model::record::{Origin, Traits};
 use crate::protocol::start::Recipe;
 use crate::protocol::{Certified, Finding, Frame, Goal, Plan, Route, Run, RunSpec, RunState, Start};
 
@@ -21,9 +22,7 @@ const MOST_RESTARTS: u32 = 20;
 
 /// What the result says of itself, apart from its certificate.
 pub(super) struct Label {
-    pub mass: f64,
-    pub mass_by_volume: bool,
-    pub own_masses: Vec<f64>,
+    pub traits: Traits,
     /// The RON that makes it again, or nothing.
     pub config: String,
 }
@@ -56,7 +55,7 @@ pub(super) fn run(
     let checkpoint_path = checkpoints.path.clone();
     let checkpoint = checkpoints.find_own(spec.frame.units.reduced_model(), force, watcher)?;
     let mut pipeline = Pipeline { outputs: Outputs { checkpoints: Some(checkpoints), logs }, view, watcher };
-    pipeline.outputs.take_up(checkpoint.as_ref(), pipeline.watcher)?;
+    let checkpoint = pipeline.outputs.take_up(checkpoint, pipeline.watcher)?;
     let outcome = pipeline.reach_goal(spec, label, engine, checkpoint);
 
     let Pipeline { outputs, view, watcher } = pipeline;
@@ -70,7 +69,7 @@ fn save(packed: Packed, path: &Path, watcher: &mut Watcher) -> Result<Packed> {
     let (Packing { space, springs, .. }, mut path) = (&packed.record.packing, path.to_owned());
     // The check before the run had to guess the contacts.
     if io::require_format_holds(&path, packed.record.packing.len(), space.dim, springs.len()).is_err() {
-        path.set_extension("npz");
+        path = overflow_path(&path);
         warn(
             watcher,
             format!("the packing has more contacts than a .mat file holds, so it goes to {}", path.display()),
@@ -80,6 +79,13 @@ fn save(packed: Packed, path: &Path, watcher: &mut Watcher) -> Result<Packed> {
         warn(watcher, loss);
     }
     Ok(Packed { file: Some(path), ..packed })
+}
+
+/// The `.npz` of the same name, or if that is taken, the first numbered one that is not.
+fn overflow_path(result: &Path) -> PathBuf {
+    let numbered = (1..).map(|number: u32| io::beside(result, &format!("_{number}.npz")));
+    let is_free = |path: &PathBuf| require_replaceable(&[(path.clone(), Claim::Earlier(false))], &[], None).is_ok();
+    [result.with_extension("npz")].into_iter().chain(numbered).find(is_free).unwrap_or_default()
 }
 
 /// The watcher and the view are called on the caller's own thread.
@@ -148,9 +154,7 @@ impl Pipeline<'_, '_> {
             };
             self.step(&Course { recipe, route, frame, goal, max_steps }, engine, run_state, state)?
         };
-        packed.record.mass = label.mass;
-        packed.record.mass_by_volume = label.mass_by_volume;
-        packed.record.own_masses = label.own_masses;
+        packed.record = packed.record.with_traits(label.traits);
         packed.record.origin.config = label.config;
         if packed.record.is_unjammed {
             warn(self.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");
@@ -228,4 +232,16 @@ pub(super) fn at_step_cap(
     let reason =
         format!("the step cap came in phase `{phase}`, at {pressure}a residual of {residual:.1e}; raise `max_steps`");
     Error::NotConverged { steps, reason }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_result_too_large_for_its_format_replaces_no_other_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let [result, twin, numbered] = ["a.mat", "a.npz", "a_1.npz"].map(|name| folder.path().join(name));
+        assert_eq!(super::overflow_path(&result), twin);
+        std::fs::write(&twin, "the user's").unwrap();
+        assert_eq!(super::overflow_path(&result), numbered);
+    }
 }

@@ -128,8 +128,7 @@ pub fn relax(
             logs: None,
             view: None,
         });
-        let Record { mass, mass_by_volume, .. } = *record;
-        let label = Label { mass, mass_by_volume, own_masses: record.own_masses.clone(), config: String::new() };
+        let label = Label { traits: record.traits(), config: String::new() };
         pipeline::run(job.spec, label, engine, destination, watcher)
     })?;
     if let (None, Some(met)) = (options.tol, packed.record.tolerance)

@@ -52,7 +52,7 @@ pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &
             steps: *steps,
             compaction_friction: Some(friction),
         };
-        let record = Record { mass: config.mass, mass_by_volume: config.mass_by_volume, origin, ..record };
+        let record = Record { origin, ..record }.with_traits(config.traits());
         path.map_or(Ok(Vec::new()), |path| save(path, &record))?.into_iter().for_each(|loss| warn(watcher, loss));
         let packed = Packed::unsaved(record, summary, compacted.backend, *steps);
         Ok(Packed {

@@ -39,24 +39,34 @@ impl Limit {
         .map(|cgroup| {
             limit("its cgroup (Slurm's --mem) allows", cgroup.total_memory, cgroup.rss.max(process.memory()))
         });
-        let mapping = address_space_limit()
-            .map(|(source, allowed)| limit(source, allowed, process.virtual_memory() + mapped as u64));
-        let known = [Some(machine), cgroup, mapping].into_iter().flatten().filter(|limit| limit.allowed > 0.0);
+        let [address_space, data] = resource_limits();
+        let address_space =
+            address_space.map(|allowed| limit("ulimit -v allows", allowed, process.virtual_memory() + mapped as u64));
+        let data = data.map(|allowed| limit("ulimit -d allows", allowed, writable_bytes().unwrap_or(process.memory())));
+        let known =
+            [Some(machine), cgroup, address_space, data].into_iter().flatten().filter(|limit| limit.allowed > 0.0);
         known.min_by(|first, second| first.room().total_cmp(&second.room()))
     }
 }
 
+/// On the address space, and on its private writable part.
 #[cfg(target_os = "linux")]
-fn address_space_limit() -> Option<(&'static str, u64)> {
+fn resource_limits() -> [Option<u64>; 2] {
     use rustix::process::{Resource, getrlimit};
-    let limits = [("ulimit -v allows", Resource::As), ("ulimit -d allows", Resource::Data)].into_iter();
-    limits.filter_map(|(source, resource)| Some((source, getrlimit(resource).current?))).min_by_key(|limit| limit.1)
+    [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current)
 }
 
-/// Other systems have no such limit, or do not enforce it.
+/// Other systems have no such limits, or do not enforce them.
 #[cfg(not(target_os = "linux"))]
-fn address_space_limit() -> Option<(&'static str, u64)> {
-    None
+fn resource_limits() -> [Option<u64>; 2] {
+    [None; 2]
+}
+
+/// What Linux holds against `ulimit -d`.
+fn writable_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmData:"))?.split_whitespace().next()?;
+    kibibytes.parse().ok().map(|kibibytes: u64| kibibytes << 10)
 }
 
 /// The bytes that the process may still take, beside such a mapping as [`require_mapping`]'s. On a system that cannot be asked, any.
@@ -71,7 +81,7 @@ pub(crate) fn require(bytes: f64, job: &str, mend: impl FnOnce(f64) -> String) -
 
 /// The same for a job that also maps address space that it hardly touches, as drivers, threads and BLAS do.
 pub(crate) fn require_mapping(bytes: f64, mapped: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
-    let is_small = bytes <= ALWAYS_FITS && (mapped == 0.0 || address_space_limit().is_none());
+    let is_small = bytes <= ALWAYS_FITS && (mapped == 0.0 || resource_limits()[0].is_none());
     let Some(limit) = (!is_small).then(|| Limit::tightest(mapped)).flatten() else { return Ok(()) };
     let share = limit.room() / bytes;
     require!(

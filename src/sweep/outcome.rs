@@ -8,15 +8,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::waves::{WaveRows, WaveSummary};
+use crate::analysis::grading::grading;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::event::{Event, Watcher};
+use crate::io::load::load;
 use crate::io::{atomic, stored_figures};
-use crate::run::companions::strength_beside;
+use crate::model::record::Record;
+use crate::run::companions::{deformed_path, strength_beside};
 use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
 const STRENGTH: [&str; 3] = ["peak_friction_angle", "residual_friction_angle", "dilatancy"];
+/// The figures that grains without contacts do have.
+const OF_UNJAMMED: [&str; 6] = ["steps", "seconds", "packing_fraction", "void_ratio", "d50", "compaction_friction"];
+/// Those that are 0 for such grains, and count in no mean.
+const ZERO_IF_UNJAMMED: [&str; 8] = [
+    "n_backbone",
+    "pressure",
+    "virial_pressure",
+    "z_backbone",
+    "backbone_fraction",
+    "force_residual",
+    "torque_residual",
+    "tolerance",
+];
 
 /// What a sweep computes for each packing, beyond the figures of `verify`.
 #[derive(Default, Deserialize)]
@@ -44,6 +60,7 @@ impl Summaries {
         names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
         names.extend(["phi_j", "excess_contacts", "excess_z_isostatic"]);
         names.extend(["least_shear_modulus", "mean_shear_modulus"].into_iter().filter(|_| self.moduli));
+        names.extend(["void_ratio", "d50", "tolerance"]);
         names.extend(config.void_ratio.map(|_| "compaction_friction"));
         names.extend(STRENGTH.into_iter().filter(|_| config.deform.shear.or(config.deform.axial).is_some()));
         names
@@ -97,7 +114,28 @@ fn path(config: &Config) -> PathBuf {
     config.out.join(".rows").join(config.file_name()).with_extension(ending)
 }
 
+/// The state that a job's figures describe: its packing, or the end of that packing's deformation.
+pub(super) fn last_state(config: &Config) -> PathBuf {
+    if config.deform == Default::default() { config.path() } else { deformed_path(config, &config.path()) }
+}
+
 impl JobOutcome {
+    /// `None` unless its state is certified, whatever became of its summaries.
+    pub(super) fn is_unjammed(&self) -> Option<bool> {
+        self.figure("virial_pressure").parse::<f64>().ok().map(|pressure| pressure == 0.0)
+    }
+
+    /// As the table shows it.
+    pub(super) fn cell(&self, name: &str) -> &str {
+        if ZERO_IF_UNJAMMED.contains(&name) { self.figure(name) } else { self.sample(name).unwrap_or_default() }
+    }
+
+    /// Its part in the mean of a figure.
+    pub(super) fn sample(&self, name: &str) -> Option<&str> {
+        let is_defined = self.is_unjammed() != Some(true) || OF_UNJAMMED.contains(&name) || STRENGTH.contains(&name);
+        is_defined.then(|| self.figure(name))
+    }
+
     /// A row that is missing, unreadable or about another packing is pending: the job makes it again.
     pub(super) fn read(config: &Config) -> Self {
         let stored = std::fs::read(path(config)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
@@ -114,7 +152,7 @@ impl JobOutcome {
             let written = |file: PathBuf| file.metadata().and_then(|about| about.modified()).ok();
             return written(config.path()) <= written(path(config));
         };
-        match stored_figures(&config.path()) {
+        match stored_figures(&last_state(config)) {
             Ok([Some(stored), steps]) => {
                 (stored - fraction).abs() < 1e-12 && steps == self.figure("steps").parse().ok()
             }
@@ -138,9 +176,16 @@ impl JobOutcome {
                 row.set(json!({ "seconds": started.elapsed().as_secs_f64(), "adapter_name": packed.adapter }));
             }
             row.set(json!({ "engine": packed.backend }));
-            row.summarise(config, &packed, summaries, &mut watcher)?;
-            if let Some(wanted) = summaries.waves.as_ref().filter(|wanted| !wanted.is_answered_by(&row.waves)) {
-                row.waves = wanted.measure(config, &packed.record, &mut watcher)?;
+            let is_deformed = config.deform != Default::default();
+            let end = |start: &PathBuf| load(deformed_path(config, start), &Default::default());
+            let deformed = packed.file.as_ref().filter(|_| is_deformed).map(end).transpose()?;
+            let record = deformed.as_ref().map_or(&packed.record, |loaded| &loaded.record);
+            row.summarise(config, (&packed, record), summaries, &mut watcher)?;
+            let is_jammed = row.is_unjammed() == Some(false);
+            if let Some(wanted) =
+                summaries.waves.as_ref().filter(|wanted| is_jammed && !wanted.is_answered_by(&row.waves))
+            {
+                row.waves = wanted.measure(config, record, &mut watcher)?;
             }
             Ok(())
         });
@@ -173,16 +218,20 @@ impl JobOutcome {
     fn summarise(
         &mut self,
         config: &Config,
-        Packed { record, summary, file, compaction_friction, .. }: &Packed,
+        (Packed { file, compaction_friction, .. }, record): (&Packed, &Record),
         wanted: &Summaries,
         watcher: &mut Watcher,
     ) -> Result<()> {
         let examined = record.examine()?;
+        let (summary, grading) = (examined.summary, grading(&record.packing));
         let excess_contacts =
-            examined.excess_contacts(config.independent_sides.then(|| record.free_axes()), config.shear_stabilized);
+            examined.excess_contacts(record.independent_sides.then(|| record.free_axes()), record.shear_stabilized);
         self.set(json!(summary));
         self.set(json!({
             "steps": record.origin.steps,
+            "void_ratio": grading.void_ratio,
+            "d50": grading.d50,
+            "tolerance": record.tolerance,
             "excess_z": summary.z_backbone - 2.0 * config.dim as f64,
             "backbone_fraction": summary.n_backbone as f64 / summary.n as f64,
             "phi_j": examined.jamming_fraction(),
@@ -197,7 +246,7 @@ impl JobOutcome {
         let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
         let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("least_shear_modulus"));
         let needs_modes = wanted.modes && !self.figures.contains_key("dos_plateau");
-        if !(needs_moduli || needs_modes) {
+        if !(needs_moduli || needs_modes) || self.is_unjammed() == Some(true) {
             return Ok(());
         }
         let vibrations =

@@ -1,5 +1,6 @@
 //! Spreads a sweep's jobs over the cores.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -9,7 +10,7 @@ use super::{JobOutcome, Status, Sweep};
 use crate::config::Config;
 use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result, require};
-use crate::event::{Event, Watcher, notify};
+use crate::event::{Event, Watcher, notify, warn};
 use crate::linear::dense::SOLVER_MAPPING;
 use crate::support::memory;
 
@@ -50,9 +51,31 @@ enum Message {
     Ended(usize, Result<JobOutcome>),
 }
 
+struct Repeated {
+    jobs: HashSet<usize>,
+    first: (usize, String),
+}
+
 impl Sweep {
     /// Runs the jobs of a shard, skipping the finished ones, and returns their numbers and outcomes in order.
     pub fn run(&self, shard: Shard, watcher: &mut Watcher) -> Result<Vec<(usize, JobOutcome)>> {
+        self.require_room_for_tables()?;
+        let mut warnings = BTreeMap::new();
+        let outcome = self.run_gathering(shard, &mut warnings, watcher);
+        for Repeated { jobs, first: (job, text) } in warnings.into_values() {
+            let others = if jobs.len() > 1 { format!(" and {} more", jobs.len() - 1) } else { String::new() };
+            warn(watcher, format!("job {}{others}: {text}", self.label(job)));
+        }
+        outcome
+    }
+
+    /// `warnings` are by their words, without the figures that differ from job to job.
+    fn run_gathering(
+        &self,
+        shard: Shard,
+        warnings: &mut BTreeMap<String, Repeated>,
+        watcher: &mut Watcher,
+    ) -> Result<Vec<(usize, JobOutcome)>> {
         let threads = thread_count(self.threads)?;
         crate::io::atomic::require_writable(&self.tables()[0])?;
         let ([small, large], mut rows) = (self.lots(shard.jobs(self.grid.len()))?, Vec::new());
@@ -77,7 +100,17 @@ impl Sweep {
                     let event = match receiver.recv_timeout(POLL) {
                         Err(RecvTimeoutError::Disconnected) => break,
                         Err(RecvTimeoutError::Timeout) => None,
-                        Ok(Message::Warning(job, warning)) => Some((job, warning)),
+                        Ok(Message::Warning(job, warning)) => {
+                            let words = warning
+                                .split(' ')
+                                .filter(|word| !word.contains(|it: char| it.is_ascii_digit()))
+                                .collect();
+                            let repeated = warnings
+                                .entry(words)
+                                .or_insert(Repeated { jobs: HashSet::new(), first: (job, warning) });
+                            repeated.jobs.insert(job);
+                            None
+                        }
                         Ok(Message::Ended(job, row)) => {
                             let row = row.unwrap_or_else(refusal);
                             rows.push((job, row.clone()));

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::Sweep;
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::atomic;
+use crate::io::replace::{Claim, require_replaceable};
 
 const TEMPLATE: &str = include_str!("array.sbatch");
 /// Slurm's default `MaxArraySize` allows indices up to this.
@@ -48,12 +49,14 @@ impl Sweep {
         let mut own = vec![
             "--job-name=grainpack".to_owned(),
             format!("--array=1-{tasks}"),
-            format!("--cpus-per-task={cores}"),
             format!("--signal=B:USR1@{warning_seconds}"),
             "--requeue".to_owned(),
             "--open-mode=append".to_owned(),
         ];
-        // Slurm refuses two ways of asking.
+        // Slurm refuses two ways of asking, for cores as for memory.
+        if !options.iter().any(|option| option.starts_with("--cpus-per-gpu")) {
+            own.insert(2, format!("--cpus-per-task={cores}"));
+        }
         if !options.iter().any(|option| option.starts_with("--mem=") || option.starts_with("--mem-per-")) {
             own.push(format!("--mem={}M", self.task_mebibytes(cores)?));
         }
@@ -68,6 +71,7 @@ impl Sweep {
             |words: &mut dyn Iterator<Item = &str>| shlex::try_join(words).map_err(|error| bad_input!("{error}"));
         let (folder, command) = (quoted(&mut [folder].into_iter())?, quoted(&mut command.iter().map(String::as_str))?);
         let path = self.tables()[0].with_extension("sbatch");
+        require_replaceable(&[(path.clone(), Claim::Kind("#SBATCH --job-name=grainpack"))], &[&self.path], None)?;
         let script = format!(
             "#!/bin/bash\n{directives}\ncd {folder} || exit 1\nsweep=({command})\ntasks={tasks}\n\
              warning={warning_seconds}\nmost_requeues={most_requeues}\n{TEMPLATE}"

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::outcome::last_state;
 use super::{JobOutcome, Status, Sweep, plain};
 use crate::config::{Config, Mark};
 use crate::engine::Backend;
@@ -12,11 +13,16 @@ use crate::error::Result;
 use crate::event::Watcher;
 use crate::io::atomic;
 use crate::io::lock::FileLock;
+use crate::io::replace::{Claim, require_replaceable};
+use crate::run::deform::table_path;
 use crate::support::number::Number;
 use crate::support::statistics::mean_and_error;
 
 /// The columns that say what made a packing. Those of the settings `backend` and `adapter` say what was asked for.
 const MAKERS: [&str; 2] = ["engine", "adapter_name"];
+
+const OF_DEFORMED: [&str; 2] = ["start_file", "deformation_table"];
+const HEADER_START: &str = "n,dim,pressure_target";
 
 /// The settings that every table shows, whether or not they vary. A section gives a column for each of its keys.
 fn shown_keys() -> Vec<String> {
@@ -29,7 +35,7 @@ fn shown_keys() -> Vec<String> {
 }
 
 pub(super) fn is_target(key: &str) -> bool {
-    matches!(key, "pressure" | "virial_pressure" | "packing_fraction")
+    matches!(key, "pressure" | "virial_pressure" | "packing_fraction" | "void_ratio")
 }
 
 impl Sweep {
@@ -44,10 +50,20 @@ impl Sweep {
         self.summaries.waves.as_ref().map(|_| crate::io::beside(&self.tables()[0], "_waves.csv"))
     }
 
+    /// Refuses to replace files that merely have the tables' names.
+    pub(super) fn require_room_for_tables(&self) -> Result<()> {
+        let tables = self.tables().into_iter().chain(self.wave_table());
+        let outputs: Vec<_> = tables.map(|path| (path, Claim::Kind(HEADER_START))).collect();
+        let Config { force, sieve, diameters_file, .. } = self.config(0)?;
+        let inputs = [&sieve, &diameters_file].into_iter().flatten().chain([&self.path]);
+        require_replaceable(&outputs, &inputs.map(PathBuf::as_path).collect::<Vec<_>>(), Some(force))
+    }
+
     /// Writes the tables from what the jobs have left on disk, and returns every job's outcome.
     ///
     /// `fresh` are those of this process, in order, which a full disk may not have taken.
     pub fn merge(&self, fresh: &[(usize, JobOutcome)], watcher: &mut Watcher) -> Result<Vec<JobOutcome>> {
+        self.require_room_for_tables()?;
         let _lock = FileLock::wait_for(&self.tables()[0], watcher)?;
         let read = |job: usize| match fresh.binary_search_by_key(&job, |own| own.0) {
             Ok(at) => Ok(fresh[at].1.clone()),
@@ -67,23 +83,31 @@ impl Sweep {
         let (parameter_names, figures): (Vec<String>, _) =
             (keys.iter().map(named).collect(), self.summaries.figures(&self.config(0)?));
 
+        let is_deformed = self.config(0)?.deform != Default::default();
+        let relative = |file: PathBuf| file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned();
         let header = ["seed", "status"]
             .iter()
             .chain(&figures)
             .chain(&["file", "error"])
             .chain(&MAKERS)
+            .chain(&["unjammed"])
+            .chain(OF_DEFORMED.iter().filter(|_| is_deformed))
             .map(|name| (*name).to_owned());
         let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
         let mut wave_table = Vec::new();
         let (mut ensembles, mut places) = (Vec::new(), HashMap::new());
         for (job, row) in rows.iter().enumerate() {
             let config = self.resolved_config(job)?;
-            let (parameters, file) = (self.parameters(job, &config, &keys), config.path());
+            let parameters = self.parameters(job, &config, &keys);
             let mut cells = [parameters.clone(), vec![config.seed.to_string(), plain(&json!(row.status))]].concat();
-            cells.extend(figures.iter().map(|name| row.figure(name).to_owned()));
-            cells.push(file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned());
+            cells.extend(figures.iter().map(|name| row.cell(name).to_owned()));
+            cells.push(relative(last_state(&config)));
             cells.push(row.error.clone().unwrap_or_default());
             cells.extend(MAKERS.map(|name| row.figure(name).to_owned()));
+            cells.push(row.is_unjammed().map_or(String::new(), |is_unjammed| is_unjammed.to_string()));
+            cells.extend(
+                [config.path(), table_path(&last_state(&config))].map(relative).into_iter().filter(|_| is_deformed),
+            );
             job_table.push(cells);
             if self.summaries.waves.as_ref().is_some_and(|wanted| wanted.is_answered_by(&row.waves)) {
                 if wave_table.is_empty() {
@@ -100,15 +124,25 @@ impl Sweep {
         }
 
         let statistics = figures.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_error")]);
-        let mut mean_table =
-            vec![[parameter_names, vec!["jobs".into(), "converged".into()], statistics.collect()].concat()];
+        let mut mean_table = vec![
+            [
+                parameter_names,
+                vec!["jobs".into(), "converged".into()],
+                statistics.collect(),
+                vec!["jammed_share".into()],
+            ]
+            .concat(),
+        ];
         for (parameters, jobs) in ensembles {
-            let converged: Vec<&JobOutcome> =
-                jobs.iter().map(|&job| &rows[job]).filter(|row| row.status == Status::Converged).collect();
-            let counts = vec![jobs.len().to_string(), converged.len().to_string()];
-            mean_table.push(
-                [parameters, counts, figures.iter().flat_map(|name| statistic(&converged, name)).collect()].concat(),
-            );
+            let rows = || jobs.iter().map(|&job| &rows[job]);
+            let counts = [jobs.len(), rows().filter(|row| row.status == Status::Converged).count()];
+            let certified: Vec<&JobOutcome> = rows().filter(|row| row.is_unjammed().is_some()).collect();
+            let jammed = certified.iter().filter(|row| row.is_unjammed() == Some(false)).count();
+            let share = (!certified.is_empty()).then(|| Number(jammed as f64 / certified.len() as f64).to_string());
+            let means = figures.iter().flat_map(|name| statistic(&certified, name));
+            let counts = counts.map(|count| count.to_string());
+            mean_table
+                .push(parameters.into_iter().chain(counts).chain(means).chain([share.unwrap_or_default()]).collect());
         }
         self.wave_table().iter().try_for_each(|path| write(path, &wave_table))?;
         write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table))
@@ -119,8 +153,10 @@ impl Sweep {
             json!(Config { diameters: None, unstressed: config.unstressed, ..config.portable(Backend::Auto) }),
             self.grid.point(job),
         );
+        let idle = config.idle_keys();
         let value = |key: &&str| match point.iter().find(|(varied, _)| varied == key) {
             Some((_, value)) if *key != "friction" => plain(value),
+            None if idle.contains(key) => String::new(),
             _ => plain(key.split('.').fold(&spelled_out, |section, name| &section[name])),
         };
         keys.iter().map(value).collect()
@@ -142,7 +178,7 @@ fn write_until_current<T: PartialEq>(read: impl Fn() -> Result<T>, write: impl F
 
 /// The mean and its standard error, each empty where there are too few values.
 fn statistic(rows: &[&JobOutcome], name: &str) -> [String; 2] {
-    let values: Vec<f64> = rows.iter().filter_map(|row| row.figure(name).parse().ok()).collect();
+    let values: Vec<f64> = rows.iter().filter_map(|row| row.sample(name)?.parse().ok()).collect();
     mean_and_error(&values).map(|value| if value.is_nan() { String::new() } else { Number(value).to_string() })
 }
 

@@ -38,6 +38,7 @@ impl Vibrations {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn damped_modes(&self, gamma: f64, gamma_tangential: Option<f64>, with_vectors: bool) -> Result<DampedModes> {
+        self.require_masses()?;
         let size = self.masses.len();
         require_dense_fits(2 * size, if with_vectors { 8.0 } else { 3.0 }, 0.0)?;
         let unit = self.typical_frequency;

@@ -3,13 +3,14 @@
 use std::f64::consts::PI;
 use std::ops::ControlFlow;
 
-use super::solver::Sorted;
+use super::modes::ZERO;
 use super::{SolverOptions, Vibrations};
 use crate::analysis::distributions::require_bins;
 use crate::error::Result;
 use crate::event::Event;
 use crate::gpu::Backend;
 use crate::linear::chebyshev::Expansion;
+use crate::linear::null_space::NullSpace;
 use crate::support::tracker::{Tracker, tracked};
 
 /// Where the plateau of a jammed packing lies, in units of √(k_n/m).
@@ -23,7 +24,7 @@ const SEARCH_RATIO: f64 = 1.1;
 
 /// D(ω) on bins of equal width from 0 to just above the highest frequency, normalised per mode.
 ///
-/// Zero and negative ω² count in the first bin.
+/// Uniform moves, and those of a grain that can move alone, are left out. Any other ω² up to 0 counts in the first bin.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct DensityOfStates {
@@ -33,6 +34,8 @@ pub struct DensityOfStates {
     pub density: Vec<f64>,
     /// One standard error of each value against the exact histogram, from sampling and from finite resolution.
     pub error: Vec<f64>,
+    /// The zero modes that are left out.
+    pub n_zero: usize,
     /// The mean of D between 0.3 and 1 times √(k_n/m), for the mean contact and the mean grain.
     pub plateau: f64,
     /// ω*: where D, followed down from the plateau, first falls to half of it. `None` if it does not within the resolution.
@@ -82,10 +85,19 @@ impl Vibrations {
 
     fn find_density(&self, bins: usize, options: &SolverOptions, tracker: &Tracker) -> Result<DensityOfStates> {
         require_bins(bins)?;
+        self.require_masses()?;
         // Frequencies count in this unit until the end.
-        let (Sorted { matrix, width: freedoms, largest, .. }, unit) = (self.sorted()?, self.typical_frequency);
+        let (sorted, unit) = (self.sorted()?, self.typical_frequency);
+        let (matrix, freedoms, largest) = (&sorted.matrix, sorted.width, sorted.largest);
+        let uniform_move = |axis: usize| -> Vec<f64> {
+            let entry =
+                |row: usize| if row % freedoms == axis { self.masses[sorted.source_row(row)].sqrt() } else { 0.0 };
+            (0..matrix.size()).map(entry).collect()
+        };
+        let zero_modes =
+            NullSpace::new(matrix, freedoms, ZERO * largest, (0..self.backbone.space.dim).map(uniform_move));
         let terms = self.terms_to_resolve_onset(largest.sqrt());
-        let expand = |processor| Expansion::new(&matrix, freedoms, largest, terms, processor, tracker);
+        let expand = |processor| Expansion::new((matrix, &zero_modes), freedoms, largest, terms, processor, tracker);
         let (expansion, backend) = options.multiply(self.grains.len(), tracker, expand)?;
         let width = 1.01 * largest.sqrt() / bins as f64;
         let at_edge = |edge: usize, terms: usize| {
@@ -133,6 +145,7 @@ impl Vibrations {
             omega: (0..bins).map(|bin| (bin as f64 + 0.5) * width * unit).collect(),
             density,
             error,
+            n_zero: zero_modes.dimension(),
             plateau: plateau / unit,
             omega_star: omega_star.map(|omega| omega * unit),
             backend,

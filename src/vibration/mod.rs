@@ -28,7 +28,7 @@ use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::linear::SparseMatrix;
 use crate::model::grain::{freedoms_per_grain, inertia_factor};
 use crate::model::packing::Packing;
-use crate::model::record::Record;
+use crate::model::record::{NO_MASSES, Record};
 use crate::model::tolerance::attainable_tolerance;
 use crate::support::memory;
 
@@ -75,6 +75,7 @@ pub struct Vibrations {
     /// Over all grains.
     mean_mass: f64,
     mean_diameter: f64,
+    lacks_masses: bool,
     warnings: Vec<String>,
 }
 
@@ -126,6 +127,7 @@ impl Vibrations {
             virial_pressure: examined.summary.virial_pressure,
             mean_mass: total_mass / record.packing.len() as f64,
             mean_diameter: crate::model::neighbors::mean_diameter(&record.packing.radii),
+            lacks_masses: record.lacks_masses(),
             options: *options,
             backbone,
             warnings,
@@ -135,6 +137,13 @@ impl Vibrations {
     /// Doubts that the user should see, such as a packing out of balance.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Fails for a material without a density, of which only the moduli are known.
+    #[doc(hidden)]
+    pub fn require_masses(&self) -> Result<()> {
+        require!(!self.lacks_masses, "{NO_MASSES}");
+        Ok(())
     }
 
     /// The index in the packing of each backbone grain.

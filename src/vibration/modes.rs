@@ -113,6 +113,7 @@ impl Vibrations {
     }
 
     fn find_modes(&self, count: usize, options: &SolverOptions, tracker: &Tracker) -> Result<Modes> {
+        self.require_masses()?;
         require!(count > 0, "0 modes were asked for; ask for 1 or more");
         let (largest, Solved { found: (mut values, mut vectors), solver, backend }) =
             if lowest::suits(self.masses.len(), count) {

@@ -107,7 +107,7 @@ pub struct Moduli {
     /// Whether the least of those exceeds p/2, so that no shear lowers the enthalpy; `None` if there are none.
     pub shear_stable: Option<bool>,
     /// √((B + 2 G (d − 1)/d)/ρ), with the rattlers in the density ρ; `None` if the modulus is negative
-    /// or undefined.
+    /// or undefined, or a material has no density.
     pub longitudinal_speed: Option<f64>,
     /// √(G/ρ); `None` if G is undefined, or negative, as it may be in one sample.
     pub transverse_speed: Option<f64>,
@@ -173,7 +173,8 @@ impl Vibrations {
         );
         let [tensor, affine, non_affine] = [&affine - &non_affine, affine, non_affine].map(|it| self.tensor_of(it));
         let (bulk, shear) = (tensor.bulk(), tensor.shear());
-        let speed = |modulus: f64| (modulus >= 0.0).then(|| (modulus / self.density).sqrt());
+        let massless = self.require_masses().err().map(|cause| format!("there are no speeds of sound: {cause}"));
+        let speed = |modulus: f64| (modulus >= 0.0 && !self.lacks_masses).then(|| (modulus / self.density).sqrt());
         let longitudinal_speed = speed(bulk + 2.0 * shear * (dim - 1) as f64 / dim as f64);
         let shear_moduli = if undefined.is_empty() { tensor.shear_moduli(dim) } else { Vec::new() };
         Ok(Moduli {
@@ -189,7 +190,7 @@ impl Vibrations {
             stable,
             solver,
             backend,
-            warnings: (!undefined.is_empty()).then_some(warning).into_iter().collect(),
+            warnings: (!undefined.is_empty()).then_some(warning).into_iter().chain(massless).collect(),
         })
     }
 

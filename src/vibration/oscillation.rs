@@ -54,6 +54,7 @@ impl Oscillation {
 
 impl Vibrations {
     pub(super) fn require_plausible(&self, oscillation: &Oscillation) -> Result<()> {
+        self.require_masses()?;
         oscillation.check()?;
         let typical = self.typical_frequency;
         for &omega in &oscillation.omega {

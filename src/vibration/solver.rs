@@ -179,6 +179,12 @@ impl Vibrations {
             None => match direct() {
                 // The factor does not fit.
                 Err(Error::Input(_)) => iterative(options.processor(self.grains.len(), tracker)?),
+                // Modes within rounding of zero can defeat the factor's refinement, and do not trouble the iteration.
+                Err(failure @ Error::NotConverged { .. }) => iterative(options.processor(self.grains.len(), tracker)?)
+                    .map_err(|second| match second {
+                        Error::Cancelled { .. } => second,
+                        _ => failure,
+                    }),
                 outcome => outcome,
             },
         }

@@ -273,3 +273,19 @@ def test_a_sample_at_a_void_ratio_shows_its_strength():
     assert test.residual_friction_angle == approx(last_third.mean(), rel=0.01)
     assert test.peak_friction_angle >= test.residual_friction_angle
     assert grainpack.deform(sample, virial_pressures=[1], hold="sides").dilatancy is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+def test_a_forked_worker_fails_and_does_not_hang():
+    script = """
+import os, grainpack
+packing = grainpack.pack(24)
+if os.fork() == 0:
+    try:
+        grainpack.analyze(packing)
+    except grainpack.InputError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert "spawn" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout

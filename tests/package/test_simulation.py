@@ -362,3 +362,20 @@ def test_springs_beyond_a_lower_friction_slip_and_a_fixed_side_stays(backend):
     assert simulation.stress == approx(grainpack.stress(simulation.packing()), abs=1e-5)
     simulation.relax(pressure=0.03)
     assert simulation.packing().box[0] == packing.box[0] and simulation.packing().box[1] < packing.box[1]
+
+
+def test_without_friction_the_dashpot_lets_grains_slip():
+    packing = grainpack.Packing([[1, 1], [1.9, 1]], [0.5, 0.5], box=[9, 9], stiffness=1e-6)
+    for options, slips in ({}, True), ({"damping_tangential": 5}, False):
+        simulation = grainpack.Simulation(packing)
+        simulation.velocities = [[0, 1e-4], [0, -1e-4]]
+        simulation.step(100, time_step=0.01, damping=5, **options)
+        assert (simulation.velocities[0, 1] > 0.99e-4) == slips
+
+
+def test_frictional_grains_that_come_apart_say_so():
+    simulation = grainpack.Simulation(grainpack.pack(30, pressure=1e-3, law="hertz", friction=0.4))
+    simulation.strain([[0.01, 0.02], [0, 0.01]])
+    box = simulation.box.copy()
+    assert simulation.relax(max_steps=50_000).unjammed
+    assert simulation.box == pytest.approx(box, rel=1e-14) and simulation.potential_energy == 0

@@ -191,7 +191,7 @@ def test_the_rate_is_the_inertial_number_and_the_plot_has_the_four_charts():
     assert slow["steps"][2] / usual["steps"][2] == approx(4, rel=0.2)
     assert [usual["inertial_number"][2], 4 * slow["inertial_number"][2]] == approx([5e-4] * 2, rel=0.4)
     picture = Path(run("plot out.csv -o a.svg")["file"]).read_text()
-    assert all(title in picture for title in ("Deviator stress", "Volumetric strain", "Stress path", "Void ratio"))
+    assert all(title in picture for title in ("Deviator stress", "Volume, positive", "Stress path", "Void ratio"))
 
 
 @each_engine
@@ -273,7 +273,7 @@ def test_a_sweep_gives_the_strength_of_each_sample():
         '[deform]\naxial = 0.02\nhold = "lateral"\nrelative_rate = 2\n'
     )
     jobs = list(csv.DictReader(Path(run("sweep a.toml")["table"]).read_text().splitlines()))
-    assert [job["void_ratio"] for job in jobs] == ["0.2", "0.23"]
+    assert [job["void_ratio_target"] for job in jobs] == ["0.2", "0.23"]
     for job in jobs:
         (table,) = Path("a").glob(job["file"].replace(".mat", "_Deformed_*.csv"))
         angles = np.genfromtxt(table, delimiter=",", names=True)["friction_angle"]

@@ -1,4 +1,4 @@
-"""A material's constants, its sieve curve, a packing fraction as the target, and grains without overlap."""
+"""A material's constants, a packing fraction as the target, and grains without overlap."""
 
 import csv
 from pathlib import Path
@@ -16,101 +16,7 @@ from scipy.io import loadmat
 GLASS = "--youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500"
 SIZES = np.array([0.25, 0.355, 0.5, 0.71, 1.0])
 PASSING = np.array([0, 12, 45, 85, 100])
-RETAINED = np.append(np.diff(PASSING), 0)
-GRAMS = 2.5 * RETAINED
-
-
-def table(header, *columns, mark=",", order=1, footer=""):
-    lines = [mark.join(f"{cell}" for cell in row) + "\n" for row in zip(*columns, strict=True)]
-    return header + "\n" * bool(header) + "".join(lines[::order]) + footer
-
-
-CLEAN = table("size (mm),percent passing", SIZES, PASSING)
-MESH = ["#60", "#45", "#35", "#25", "#18"]
-CURVES = {
-    "clean": CLEAN,
-    "from the top": table("Sieve size [mm],% Passing", SIZES, PASSING, order=-1),
-    "decimal commas": table("Korngröße (mm);Durchgang (%)", SIZES, PASSING, mark=";").replace(".", ","),
-    "Windows-1252": table("d (µm);% finer", SIZES * 1000, PASSING, mark=";").replace("\n", "\r\n").encode("cp1252"),
-    "UTF-16": table("Opening, μm\tFiner, %", SIZES * 1000, PASSING, mark="\t").encode("utf-16"),
-    "a mark and quotes": table('\ufeff"diameter_mm","percent_passing"', [f'"{size}"' for size in SIZES], PASSING),
-    "metres": table("diameter,percent_passing", SIZES / 1000, PASSING),
-    "no header": table("", SIZES / 1000, PASSING, mark=" "),
-    "a comment": table("# size_mm passing", SIZES, PASSING, mark=" "),
-    "fractions": table("size in mm,fraction finer", SIZES, PASSING / 100),
-    "percent signs": table("Size (mm),Passing", SIZES, [f"{share}%" for share in PASSING]),
-    "units in the cells": table("Sieve,Passing", ["250 µm", "355 µm", "500 um", "710µm", "1.00 mm"], PASSING),
-    "a row of units": table("Aperture;Retained\nmm;g", SIZES, GRAMS, mark=";"),
-    "grams": table("Sieve (mm),Mass retained (g)", SIZES, GRAMS, order=-1, footer="Pan,0\nTotal,250\n"),
-    "percent retained": table("Sieve (mm),% retained", SIZES, RETAINED, order=-1),
-    "running totals": table("Sieve (mm),Cumulative % retained", SIZES, 100 - PASSING, order=-1, footer="pan,100\n"),
-    "an empty top sieve": table("size (mm),retained (g)", SIZES, [*GRAMS[:-1], ""], order=-1),
-    "a laboratory's sheet": "Sieve analysis,,,\nSample,B-7,,\nDry mass (g),250,,\n,,,\n"
-    + table("Sieve No.,Opening (mm),Mass retained (g),% Passing", MESH, SIZES, GRAMS, PASSING, order=-1)
-    + "Pan,,0,\n,,,\nTotal,,250,\n",
-    "tares": table(
-        "Opening (mm),Mass of sieve (g),Sieve + retained (g),Soil retained (g)", SIZES, [400] * 5, 400 + GRAMS, GRAMS
-    ),
-    "inches": table("Size (in),Passing (%)", SIZES / 25.4, PASSING),
-    "aligned": table("Sieve size (mm)    Percent passing", SIZES, PASSING, mark=" " * 12),
-    "an empty column": table(",size (mm),passing", [""] * 5, SIZES, PASSING) + ",,\n\n",
-    "Markdown": "| size (mm) | passing |\n|---|---|\n" + table("", [""] * 5, SIZES, PASSING, [""] * 5, mark=" | "),
-}
-REFUSED_CURVES = {
-    "mesh numbers": (table("Mesh,% passing", [60, 45, 35, 25, 18], PASSING), "not its mesh number"),
-    "unmarked mesh numbers": (table("Sieve,% passing", [60, 45, 35, 25, 18], PASSING), "not mesh numbers"),
-    "mesh numbers over a pan": (table("Sieve,grams", [18, 25, 35, 45, 60], GRAMS, footer="pan,3\n"), "mesh numbers"),
-    "two samples": (table("size,A passing,B passing", SIZES, PASSING, PASSING), "keep one"),
-    "by number": (table("size,cumulative number %", SIZES, PASSING), "by mass"),
-    "a dip": (table("size,passing", SIZES, [0, 50, 45, 85, 100]), "line 4 than the finer one on line 3"),
-    "unmarked totals": (table("size,% retained", SIZES, 100 - PASSING), "running totals"),
-    "bare classes": (table("", SIZES, RETAINED), "does not say what it is"),
-    "half a curve": (table("size,passing", SIZES[2:], PASSING[2:]), "45.0% of the mass is finer"),
-    "a typo": (CLEAN.replace("0.5,", "O.5,"), "line 4"),
-    "a failed formula": (CLEAN.replace("45", "#DIV/0!"), "line 4"),
-    "sideways": ("size,0.25,0.5,1\npassing,0,45,100\n", "a row for each sieve"),
-}
-
-
-def diameters(flags):
-    return 2 * np.load(run("pack --packing-fraction 0.01 --format npz --force", flags)["file"])["radii"]
-
-
-def passing(sample, sizes, dim=3):
-    return np.array([100 * (sample[sample <= size] ** dim).sum() / (sample**dim).sum() for size in sizes])
-
-
-@pytest.mark.parametrize("content", CURVES.values(), ids=CURVES)
-def test_a_sieve_curve_as_it_was_saved(content):
-    sample = diameters(f"-n 3000 --dim 3 --sieve {write('curve.csv', content)}")
-    assert passing(sample, SIZES / 1000) == approx(PASSING, abs=0.3)
-
-
-@pytest.mark.parametrize("case", REFUSED_CURVES.values(), ids=REFUSED_CURVES)
-def test_an_unclear_sieve_curve_is_refused(case):
-    assert case[1] in run("pack --sieve", write("curve.csv", case[0]), code=2)["error"]
-
-
-@pytest.mark.parametrize("dim", [2, 3])
-def test_the_curve_is_straight_in_the_logarithm_of_size(dim):
-    report = run(f"pack -n 20000 --dim {dim} --packing-fraction 0.2 --sieve", write("curve.csv", CLEAN))
-    expected = np.exp(np.interp([10, 50, 60], PASSING, np.log(SIZES / 1000)))
-    assert [report[key] for key in ("d10", "d50", "d60")] == approx(expected, rel=2e-3)
-    assert (report["porosity"], report["void_ratio"]) == approx((0.8, 4))
-
-
-def test_what_lies_in_the_pan_is_kept():
-    write("curve.csv", table("size (mm),retained (g)", SIZES[1:], GRAMS[1:], order=-1, footer=f"<0.355,{GRAMS[0]}\n"))
-    assert "12.0% of the mass is finer" in run("pack -n 500 --packing-fraction 0.1 --sieve curve.csv")["stderr"]
-    assert passing(diameters("-n 3000 --dim 3 --sieve curve.csv"), SIZES[1:] / 1000) == approx(PASSING[1:], abs=0.3)
-
-
-def test_too_few_grains_are_told_how_many_it_takes():
-    flags = f"--dim 3 --sieve {write('curve.csv', CLEAN)}"
-    needed = run("pack -n 100 --packing-fraction 0.01", flags)["stderr"].split("n = ")[1].split()[0]
-    assert "too few" not in run(f"pack -n {needed} --packing-fraction 0.01", flags)["stderr"]
-    assert passing(diameters(f"-n {needed} {flags}"), SIZES / 1000) == approx(PASSING, abs=2)
-    assert f"n = {needed}" in run("pack -n 8 --packing-fraction 0.6", flags, code=2)["error"]
+CLEAN = "size (mm),passing\n" + "".join(f"{size},{share}\n" for size, share in zip(SIZES, PASSING, strict=True))
 
 
 @each_engine

@@ -52,7 +52,7 @@ def test_refusals():
     error = run("analyze", granma("bad_2d_matrix_positions"), code=2)["error"]
     assert "x is 10x10" in error and "Dn is 1x100" in error
     error = run("analyze", granma("extra_v73_outdata"), code=2)["error"]
-    assert "v7.3" in error and "no packing" in error
+    assert "no packing" in error
 
 
 def test_our_tiling_is_matlabs():

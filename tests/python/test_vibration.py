@@ -216,10 +216,11 @@ def test_the_density_of_states_matches_the_histogram(flags):
     report = run("modes", file, "--dos --bins 40")
     omega, density, error = (np.array(report["dos"][key]) for key in ("omega", "density", "error"))
     frequencies = np.sqrt(np.maximum(run("modes", file)["omega_squared"], 0))
-    exact, _ = np.histogram(frequencies, 40, (0, omega[0] + omega[-1]), density=True)
+    zero_modes = report["dos"]["n_zero"]
+    exact = np.histogram(frequencies[zero_modes:], 40, (0, omega[0] + omega[-1]))[0] / (2 * omega[0] * len(frequencies))
     misses = (density - exact) / error
     assert abs(misses).max() < 4 and np.sqrt((misses**2).mean()) < 1.3 and error.mean() < 0.1 * exact.mean()
-    assert density.sum() * 2 * omega[0] == approx(1)
+    assert density.sum() * 2 * omega[0] == approx(1 - zero_modes / len(frequencies), abs=1 / len(frequencies))
     if not flags:
         assert report["omega_star"] < 3 and 0 < (frequencies < report["omega_star"]).mean() < 0.05
 

@@ -31,7 +31,23 @@ use crate::model::contact::Model;
 use crate::model::space::{SHEAR_AXES, Space, Strain, Vector};
 
 pub(super) fn engine(choice: Choice, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
-    Ok(Box::new(Gpu::new(Session::open(choice)?, grains, dim)?))
+    engine_on(Session::open(choice)?, grains, dim)
+}
+
+pub(super) fn engine_on(session: Session, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
+    Ok(Box::new(Gpu::new(session, grains, dim)?))
+}
+
+/// Those of one grain, in the order of its list.
+pub(super) fn listed_neighbors(session: Session, state: State, grain: usize) -> Result<Vec<u32>> {
+    let (dim, skin) = (state.packing.space.dim, crate::engine::StepperState::FRESH.skin);
+    let mut gpu = Gpu::new(session, state.packing.len(), dim)?;
+    gpu.load(state, skin)?;
+    let layout::Grain { first_slot, slot_count, .. } = gpu.buffers.read("grains", grain..grain + 1)?[0];
+    let (stride, end) = (layout::Strides::new(dim).slot, first_slot + (slot_count.max(1) - 1) * SLICE + 1);
+    let words: Vec<u32> = gpu.buffers.read("slots", first_slot as usize * stride..end as usize * stride)?;
+    // The neighbour is a slot's last word.
+    Ok(words.chunks(stride).step_by(SLICE as usize).map(|slot| slot[stride - 1]).collect())
 }
 
 struct Gpu {

@@ -145,6 +145,8 @@ fn glslang_compiles_the_hlsl() {
         // Microsoft's compilers cast 0 to an array, and glslang does not.
         let text =
             text.replace("return (float4[3])0;", "float4 zeros[3] = {(float4)0, (float4)0, (float4)0}; return zeros;");
+        let text = text.replace("return (float3[2])0;", "float3 zeros[2] = {(float3)0, (float3)0}; return zeros;");
+        let text = text.replace("= (float3[2])0;", "= {(float3)0, (float3)0};");
         std::fs::write(folder.path().join("stage.hlsl"), text).unwrap();
         let entry = translated.entry_point_names[place].as_ref().unwrap();
         let compiled = (std::process::Command::new("glslang").current_dir(&folder))

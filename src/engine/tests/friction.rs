@@ -180,7 +180,7 @@ fn the_finisher_takes_the_same_steps(open: Open) {
 }
 
 fn the_finisher_scales_the_masses_alike(open: Open) {
-    compare_with_finisher(open, Vector::zeros(), 8, Some(0.3));
+    compare_with_finisher(open, Vector::zeros(), 8, Some(0.02));
 }
 
 /// A grain between two others weighs what its contacts or three typical ones give, and gets lighter by 1% a step.
@@ -202,6 +202,10 @@ fn scaled_masses_have_their_closed_form(open: Open) {
 fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scaling: Option<f64>) {
     for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
+        if let Some(overlap) = mass_scaling {
+            // The overlaps of a gas are too deep for so long a step.
+            start = at_rest(crate::engine::trials::shaken_lattice(dim, start.packing.model, overlap).unwrap());
+        }
         start.packing.model.law = law;
         if law != Law::Hooke {
             start.packing.space = start.packing.space.with_walls(0).unwrap();

@@ -1,10 +1,10 @@
-//! A frictional many-body trajectory, against LAMMPS's `gran/hooke/history` and its `mindlin/force`.
+//! A frictional many-body trajectory, against LAMMPS's `gran/hooke/history`.
 
 use std::fmt::Write;
 use std::process::Command;
 
 use super::*;
-use crate::model::contact::{Friction, Tangential};
+use crate::model::contact::Friction;
 use crate::model::network::Network;
 use crate::model::oracle;
 
@@ -16,11 +16,10 @@ const MU: f64 = 0.3;
 const KT: f64 = 0.4;
 
 /// Grains that start without overlap, so that no force acts in LAMMPS's first half step and its velocities are ours.
-fn start(dim: usize, law: Law) -> State {
+fn start(dim: usize) -> State {
     let mut packing = oracle::lattice(dim, [5, 3][dim - 2], 1.01);
     packing.radii.iter_mut().step_by(3).for_each(|radius| *radius = 0.48);
-    let tangential = if law == Law::Hertz { Tangential::Mindlin(KT) } else { Tangential::Constant(KT) };
-    packing.model = Model { friction: Some(Friction { coefficient: MU, tangential }), ..Model::new(law, 1.0) };
+    packing.model.friction = Some(Friction::new(MU, KT));
     let mut state = at_rest(packing);
     state.velocities = random_vectors(dim, state.masses.len(), 0.05);
     state
@@ -41,16 +40,8 @@ fn lammps_trajectory(start: &State) -> Vec<[Vector; 4]> {
         writeln!(script, "create_atoms 1 single {x} {y} {z}").unwrap();
         writeln!(script, "set atom {id} diameter {} mass 1 vx {vx} vy {vy} vz {vz}", 2.0 * radius).unwrap();
     }
-    let pair_style = if start.packing.model.law == Law::Hertz {
-        let (normal, tangential) = (4.0 / 3.0, 2.0 * KT);
-        format!(
-            "granular\npair_coeff * * hertz {normal} 0 tangential mindlin/force {tangential} 0 {MU} damping velocity"
-        )
-    } else {
-        format!("gran/hooke/history 1 {KT} 0 0 {MU} 0\npair_coeff * *")
-    };
     script += &format!(
-        "pair_style {pair_style}\nfix 1 all nve/sphere {disc}\n\
+        "pair_style gran/hooke/history 1 {KT} 0 0 {MU} 0\npair_coeff * *\nfix 1 all nve/sphere {disc}\n\
          timestep {TIME_STEP}\nrun {STEPS}\nwrite_dump all custom end.txt x y z vx vy vz fx fy fz omegax omegay omegaz \
          modify sort id header no format float %.17g\n"
     );
@@ -70,8 +61,8 @@ fn lammps_trajectory(start: &State) -> Vec<[Vector; 4]> {
 }
 
 fn the_trajectory_matches_lammps(open: Open) {
-    for (dim, law) in [(2, Law::Hooke), (3, Law::Hooke), (3, Law::Hertz)] {
-        let start = start(dim, law);
+    for dim in [2, 3] {
+        let start = start(dim);
         let expected = lammps_trajectory(&start);
         let mut stepper = loaded(open, start);
         let (mut sticking, mut sliding) = (0, 0);
@@ -97,6 +88,6 @@ fn the_trajectory_matches_lammps(open: Open) {
             ];
             worst = std::array::from_fn(|kind| worst[kind].max(errors[kind].norm()));
         }
-        assert!(worst.iter().all(|&error| error < 5e-5), "{dim}D {law}: {worst:?}");
+        assert!(worst.iter().all(|&error| error < 5e-5), "{dim}D: {worst:?}");
     }
 }

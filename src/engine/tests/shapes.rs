@@ -1,9 +1,8 @@
 //! Giants, clusters in empty boxes, and long thin boxes.
 
 use super::*;
-use crate::engine::trials::{coated_giant, compare_with_f64};
+use crate::engine::trials::{coated_giant, compare_with_f64, require_exact_force_on_giant};
 use crate::model::contact::Friction;
-use crate::model::network::Network;
 use crate::model::oracle;
 
 on_both_engines! {
@@ -24,17 +23,7 @@ fn a_giant_of_size_ratio_100_moves_as_in_f64(open: Open) {
 }
 
 fn a_giant_has_exact_forces(open: Open) {
-    let packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 30.0).unwrap();
-    let (giant, mut state) = (packing.len() - 1, at_rest(packing));
-    // Nothing moves, so the net force is the anchor's: a sum of 3,000 that cancel to less than one of them.
-    state.packing.positions[giant].x += 1e-6;
-    // In the large box, f64 itself would round the reference too coarsely.
-    state.packing.space = Space::periodic(&[64.0; 3]).unwrap();
-    let expected = Network::of(&state.packing).unwrap().net_normal_forces()[giant];
-    let mut stepper = loaded(open, state);
-    stepper.advance(plain(1e-3), 1).unwrap();
-    let found = to_f64(stepper.snapshot().unwrap().velocities[giant]) / 1e-3;
-    assert!((found - expected).norm() < 1e-6 * expected.norm(), "{found} against {expected}");
+    require_exact_force_on_giant(&mut open(3)).unwrap();
 }
 
 fn empty_space_changes_neither_pairs_nor_lists(open: Open) {

@@ -8,7 +8,7 @@ use crate::model::contact::{
     DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
 };
 use crate::model::grain::grain_volume;
-use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter};
+use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter, mindlin_ratio};
 use crate::model::record::Record;
 use crate::support::number::printf_g;
 
@@ -28,17 +28,27 @@ impl Draft {
         let given_stiffness = options.stiffness.or(elasticity.map(Elasticity::stiffness));
         let stiffness = self.prefer("stiffness", given_stiffness, self.stiffness).unwrap_or(DEFAULT_STIFFNESS);
         self.reading.note("stiffness", stiffness, Source::of(given_stiffness.is_some(), self.stiffness.is_some()));
+        let is_material_kept = Some(law) == self.law && Some(stiffness) == self.stiffness && law == Law::Hertz;
+        let own_ratio =
+            is_material_kept.then(|| self.poisson_ratio.or_else(|| stated_poisson_ratio(&self.origin.config)));
+        self.poisson_ratio =
+            options.poisson_ratio.or(own_ratio.flatten().filter(|ratio| *ratio > -1.0 && *ratio <= 0.5));
+        let warnings = self.warnings.len();
         let coefficient = self.prefer("friction", options.friction, self.friction).unwrap_or(0.0);
+        if options.is_friction_of_test {
+            self.warnings.truncate(warnings);
+        }
         self.reading.note("friction", coefficient, Source::of(options.friction.is_some(), self.friction.is_some()));
         if coefficient == 0.0 {
             return Ok(Model { law, stiffness, friction: None });
         }
         let mindlin = elasticity.map(|elasticity| Tangential::Mindlin(elasticity.kt_ratio()));
-        let tangential = self.prefer("poisson_ratio", mindlin, self.tangential).unwrap_or_else(|| {
+        let of_material = self.poisson_ratio.map(|ratio| Tangential::Mindlin(mindlin_ratio(ratio)));
+        let tangential = self.prefer("poisson_ratio", mindlin, self.tangential).or(of_material).unwrap_or_else(|| {
             let diameter = customary_diameter(self.radii.iter().map(|radius| 2.0 * radius));
             Tangential::from_ratio(DEFAULT_KT_RATIO, law, stiffness, diameter)
         });
-        let source = Source::of(mindlin.is_some(), self.tangential.is_some());
+        let source = Source::of(mindlin.is_some(), self.tangential.or(of_material).is_some());
         self.reading.note(crate::io::notes::tangential_key(tangential), tangential.value(), source);
         Ok(Model { law, stiffness, friction: Some(Friction { coefficient, tangential }) })
     }
@@ -59,6 +69,7 @@ impl Draft {
         }
         let is_given = options.mass.is_some() || options.mass_by_volume || options.density.is_some();
         if is_given {
+            record.is_weighed = true;
             let stated = record.grain_masses().collect::<Vec<f64>>();
             (record.mass, record.mass_by_volume) = given_rule(options, dim, rule)?;
             record.own_masses = Vec::new();
@@ -88,6 +99,12 @@ impl Draft {
         ));
         Vec::new()
     }
+}
+
+/// The files of 0.2.0 name their material in their configuration alone.
+fn stated_poisson_ratio(config: &str) -> Option<f64> {
+    let value = config.split_once("poisson_ratio:")?.1.split([',', ')']).next()?;
+    value.trim().trim_start_matches("Some(").parse().ok()
 }
 
 /// M, and whether masses go by volume. What the options leave open stays as in the file's own rule.

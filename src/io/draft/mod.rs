@@ -15,6 +15,8 @@ use crate::model::packing::{Packing, Spring};
 use crate::model::record::{Origin, Record, Target};
 use crate::model::space::{Space, Vector};
 
+const MOST_TYPES: f64 = 1e6;
+
 #[derive(Debug, Default)]
 pub(crate) struct Draft {
     pub format: String,
@@ -32,11 +34,17 @@ pub(crate) struct Draft {
     pub friction: Option<f64>,
     pub tangential: Option<Tangential>,
     pub positions: Vec<[f64; 3]>,
-    /// Empty only if the options give a diameter. The next three lists may be empty too.
+    /// Empty only if the options give a diameter. The next four lists may be empty too.
     pub radii: Vec<f64>,
     pub masses: Vec<f64>,
     pub densities: Vec<f64>,
     pub ids: Vec<f64>,
+    /// NaN for one that is no number.
+    pub types: Vec<f64>,
+    /// The names of what the file holds for each grain, and no record does.
+    pub unread: Vec<String>,
+    pub poisson_ratio: Option<f64>,
+    pub sheared: f64,
     /// Whether the densities are those of spheres even in 2D, as LAMMPS has them.
     pub weighs_spheres: bool,
     pub springs: Vec<Spring>,
@@ -112,7 +120,8 @@ impl Draft {
         self.reading.note("format", &self.format, Source::File);
         self.reading.note("frames", frames, Source::File);
         self.reading.note("frame", frame, Source::of(options.frame.is_some(), frames == 1));
-        self.settle_sizes(options.diameter)?;
+        let types = self.whole_types();
+        self.settle_sizes(options, &types)?;
         let (space, model) = (self.space(options)?, self.model(options)?);
         if self.is_overridden {
             // What the file certifies is another system.
@@ -142,14 +151,49 @@ impl Draft {
             independent_sides,
             shear_stabilized,
             origin,
+            types: if types.iter().all(|&own| own == 1) { Vec::new() } else { types },
+            ids: self.ids.clone(),
+            poisson_ratio: self.poisson_ratio,
+            sheared: self.sheared,
             ..packing.into()
         };
         self.weigh(&mut record, options)?;
         Ok(record)
     }
 
-    fn settle_sizes(&mut self, diameter: Option<f64>) -> Result<()> {
-        let Some(diameter) = diameter else {
+    /// One for each grain, or none.
+    fn whole_types(&mut self) -> Vec<u32> {
+        let is_whole = |&own: &f64| (0.0..=MOST_TYPES).contains(&own) && own.fract() == 0.0;
+        if self.types.len() == self.positions.len() && self.types.iter().all(is_whole) {
+            return self.types.iter().map(|&own| own as u32).collect();
+        }
+        self.unread.extend((!self.types.is_empty()).then(|| "type".into()));
+        Vec::new()
+    }
+
+    fn size_by_type(&mut self, diameters: &[(u32, f64)], types: &[u32]) -> Result<()> {
+        require!(!types.is_empty(), "the file has no types that are whole numbers; give one `diameter` for all");
+        diameters.iter().try_for_each(|&(_, diameter)| require_unit("`diameter`", diameter))?;
+        let radius_of = |own: &u32| match diameters.iter().filter(|entry| entry.0 == *own).collect::<Vec<_>>()[..] {
+            [(_, diameter)] => Ok(diameter / 2.0),
+            _ => Err(bad_input!("the file has grains of type {own}; give that type one `diameter`, as {own}=D")),
+        };
+        let radii = types.iter().map(radius_of).collect::<Result<Vec<f64>>>()?;
+        if !self.radii.is_empty() && self.radii != radii {
+            self.overrule("`diameter` overrides the sizes in the file".into());
+        }
+        self.radii = radii;
+        let listed: Vec<String> = diameters.iter().map(|(own, diameter)| format!("{own}={diameter}")).collect();
+        self.reading.note("diameter", listed, Source::Flag);
+        Ok(())
+    }
+
+    fn settle_sizes(&mut self, options: &ReadOptions, types: &[u32]) -> Result<()> {
+        if !options.diameter_by_type.is_empty() {
+            require!(options.diameter.is_none(), "there is a diameter for all grains and one by type; give one");
+            return self.size_by_type(&options.diameter_by_type, types);
+        }
+        let Some(diameter) = options.diameter else {
             return Ok(());
         };
         require_unit("`diameter`", diameter)?;

@@ -39,6 +39,14 @@ impl Draft {
             self.warnings.push("the packing is turned, so that the first edge of its box lies along x".into());
             cell = turn * cell;
         }
+        // An edge that points backwards spans the same box from its other end.
+        for axis in 0..3 {
+            if cell[(axis, axis)] < 0.0 {
+                cell.column_mut(axis).neg_mut();
+                let edge = cell.column(axis).into_owned();
+                self.positions.iter_mut().for_each(|position| *position = (Vector::from(*position) + edge).into());
+            }
+        }
         self.sides = std::array::from_fn(|axis| Some(cell[(axis, axis)]).filter(|&side| side != 0.0));
         self.tilt = [cell.m12, cell.m13, cell.m23];
         Ok(())

@@ -20,6 +20,9 @@ const BOX: &str = "configuration/box";
 const COUNT: &str = "particles/N";
 const POSITIONS: &str = "particles/position";
 const MASSES: &str = "particles/mass";
+const TYPES: &str = "particles/typeid";
+/// Where the Monte Carlo of HOOMD 2 keeps its shapes.
+const HPMC: &str = "state/hpmc/";
 const SHAPES: &str = "particles/type_shapes";
 const EXACT_MASSES: &str = "log/particles/grainpack/mass";
 const EXACT_GRAINS: &str = "log/particles/grainpack/position_and_radius";
@@ -73,6 +76,17 @@ pub(super) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
         chunks.push((MASSES, Storage::F32, 1, singles(&mut record.grain_masses().map(|mass| mass as f32))));
         chunks.push((EXACT_MASSES, Storage::F64, 1, doubles(record.grain_masses())));
     }
+    let types = record.types_from_one();
+    if let Some(&count) = types.iter().max() {
+        // Each is named by its number, in a row of eight bytes.
+        chunks.push((
+            "particles/types",
+            Storage::I8,
+            8,
+            (1..=count).flat_map(|own| format!("{own:\0<8}").into_bytes()).collect(),
+        ));
+        chunks.push((TYPES, Storage::U32, 1, types.iter().flat_map(|own| (own - 1).to_le_bytes()).collect()));
+    }
     if packing.space.is_tilted() {
         chunks.push((EXACT_TILT, Storage::F64, 1, doubles(tilt)));
     }
@@ -107,14 +121,34 @@ impl Frame<'_> {
         self.find(name).is_some_and(|chunk| chunk.storage != Storage::F64)
     }
 
+    /// For each of these types, what HOOMD 2's Monte Carlo says of its shape.
+    fn hpmc_diameters(&self, types: &[f64]) -> Vec<Result<Option<f64>>> {
+        if let Some(radii) = self.numbers(&format!("{HPMC}sphere/radius")) {
+            return radii.into_iter().map(|radius| Ok(Some(2.0 * radius))).collect();
+        }
+        let shapes = self
+            .chunks
+            .iter()
+            .filter_map(|chunk| std::str::from_utf8(chunk.name).ok()?.strip_prefix(HPMC)?.split_once('/'));
+        let shape = shapes.map(|(shape, _)| shape).find(|shape| !["integrate", "sphere"].contains(shape));
+        let count = (types.iter().copied().fold(0.0, f64::max) as usize).min(MOST_TYPES) + 1;
+        let refusal = |shape| {
+            Err(bad_input!(
+                "{HPMC}{shape} is the shape, and grainpack has only discs and spheres; `diameter` puts one at each centre"
+            ))
+        };
+        shape.into_iter().flat_map(|shape| std::iter::repeat_n(shape, count)).map(refusal).collect()
+    }
+
     /// Empty if the user's diameter takes the place of what the file lacks.
     fn diameters(&self, grains: usize, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Vec<f64>> {
-        let types = self.numbers("particles/typeid").unwrap_or_else(|| vec![0.0; grains]);
-        let shapes: Vec<Result<Option<f64>>> = self.find(SHAPES).map_or(Vec::new(), |chunk| {
-            chunk.bytes.chunks(chunk.columns.max(1)).take(MOST_TYPES).map(diameter_of_shape).collect()
-        });
+        let types = self.numbers(TYPES).unwrap_or_else(|| vec![0.0; grains]);
+        let shapes: Vec<Result<Option<f64>>> = self.find(SHAPES).map_or_else(
+            || self.hpmc_diameters(&types),
+            |chunk| chunk.bytes.chunks(chunk.columns.max(1)).take(MOST_TYPES).map(diameter_of_shape).collect(),
+        );
         let of_type = |&kind: &f64| match shapes.get(kind as usize) {
-            Some(Err(error)) if options.diameter.is_none() => Err(bad_input!("{error}")),
+            Some(Err(error)) if !options.gives_sizes() => Err(bad_input!("{error}")),
             Some(Ok(diameter)) => Ok(*diameter),
             _ => Ok(None),
         };
@@ -123,7 +157,7 @@ impl Frame<'_> {
         let listed = self.numbers("particles/diameter");
         let listed = listed.filter(|listed| by_type.is_none() || listed.iter().any(|&diameter| diameter != 1.0));
         Ok(listed.or(by_type).unwrap_or_else(|| {
-            if options.diameter.is_some() {
+            if options.gives_sizes() {
                 return Vec::new();
             }
             warnings.push(
@@ -169,9 +203,13 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
     let centres: &[[f64; 3]] = centres.as_chunks().0;
     let diameters = frame.diameters(centres.len(), options, &mut draft.warnings)?;
     draft.masses = frame.numbers(MASSES).unwrap_or_default();
+    draft.types = frame.numbers(TYPES).unwrap_or_else(|| vec![0.0; centres.len()]).iter().map(|id| id + 1.0).collect();
+    let is_held = |name: &&str| frame.numbers(name).is_some_and(|values| values.iter().any(|&value| value != 0.0));
+    let others = ["particles/velocity", "particles/angmom", "particles/charge", "bonds/N"];
+    draft.unread = others.into_iter().filter(is_held).map(str::to_owned).collect();
     require!(
         [&diameters, &draft.masses].iter().all(|values| values.is_empty() || values.len() == centres.len())
-            && (!diameters.is_empty() || options.diameter.is_some() || centres.is_empty())
+            && (!diameters.is_empty() || options.gives_sizes() || centres.is_empty())
             && frame.numbers(COUNT) == Some(vec![centres.len() as f64]),
         "{COUNT}, {POSITIONS}, particles/diameter and {MASSES} disagree on the number of grains"
     );

@@ -16,12 +16,13 @@ use crate::model::space::{AXIS_NAMES, padded};
 use crate::support::number::Number;
 
 pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
-    let packing = &record.packing;
+    let (packing, types) = (&record.packing, record.types_from_one());
     writeln!(
         out,
-        "LAMMPS data file by grainpack: {}\n\n{} atoms\n1 atom types\n",
+        "LAMMPS data file by grainpack: {}\n\n{} atoms\n{} atom types\n",
         notes::describe(record),
-        packing.len()
+        packing.len(),
+        types.iter().max().unwrap_or(&1)
     )?;
     for ([low, high], name) in bounds_of(packing).into_iter().zip(AXIS_NAMES) {
         writeln!(out, "{} {} {name}lo {name}hi", Number(low), Number(high))?;
@@ -37,7 +38,8 @@ pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()
         let density = mass / grain_volume(3, radius);
         let [diameter, density] = [2.0 * radius, format!("{density:.14e}").parse().unwrap_or(density)].map(Number);
         let [x, y, z] = position.map(Number);
-        writeln!(out, "{id} 1 {diameter} {density} {x} {y} {z}")?;
+        let own_type = types.get(id - 1).unwrap_or(&1);
+        writeln!(out, "{id} {own_type} {diameter} {density} {x} {y} {z}")?;
     }
     Ok(())
 }
@@ -140,7 +142,10 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
             masses.filter_map(|row| Some((*row.words().first()?, row.words().get(1)?.parse().ok()?))).collect();
         draft.masses = rows.map(|row| by_type.get(row.words()[column]).copied().unwrap_or(f64::NAN)).collect();
     }
-    draft.tilt = preamble.tilt;
+    let is_moving = |row: TextLine| row.numbers().is_some_and(|numbers| numbers.iter().skip(1).any(|&it| it != 0.0));
+    draft.unread.extend(rows_of(text, "Velocities").into_iter().flatten().any(is_moving).then(|| "velocities".into()));
+    draft.unread.extend(preamble.has_bonds.then(|| "bonds".into()));
+    (draft.tilt, draft.weighs_spheres) = (preamble.tilt, true);
     settle(&mut draft, preamble.bounds)?;
     Ok(draft)
 }

@@ -16,7 +16,12 @@ use crate::support::number::Number;
 const ITEM: &str = "ITEM:";
 
 /// Writes one frame; a trajectory is several in a row.
-pub(crate) fn write(out: &mut impl Write, network: &Network, masses: Option<&[f64]>, step: u64) -> std::io::Result<()> {
+pub(crate) fn write(
+    out: &mut impl Write,
+    network: &Network,
+    (masses, types): (Option<&[f64]>, &[u32]),
+    step: u64,
+) -> std::io::Result<()> {
     let packing = network.packing;
     let [x, y, z] = packing.space.periodic_axes().map(|periodic| if periodic { "pp" } else { "ff" });
     let (tilt, is_tilted) = (padded(packing.space.tilt()), packing.space.is_tilted());
@@ -29,7 +34,7 @@ pub(crate) fn write(out: &mut impl Write, network: &Network, masses: Option<&[f6
     writeln!(out, "ITEM: ATOMS id type x y z radius coordination{}", if masses.is_some() { " mass" } else { "" })?;
     for (grain, coordination) in network.coordination().into_iter().enumerate() {
         let ([x, y, z], radius) = (packing.positions()[grain].map(Number), Number(packing.radii[grain]));
-        write!(out, "{} 1 {x} {y} {z} {radius} {coordination}", grain + 1)?;
+        write!(out, "{} {} {x} {y} {z} {radius} {coordination}", grain + 1, types.get(grain).unwrap_or(&1))?;
         masses.iter().try_for_each(|masses| write!(out, " {}", Number(masses[grain])))?;
         writeln!(out)?;
     }
@@ -124,7 +129,8 @@ fn choose_coordinates(names: &mut [String]) -> [bool; 3] {
 /// Leaves only LAMMPS's own names of what is read, each once: a compute's column may be called anything.
 fn keep_attributes(names: &mut [String]) {
     let has_radius = names.iter().any(|name| name.eq_ignore_ascii_case("radius"));
-    let mut wanted = vec!["id", "x", "y", "z", "mass", "density", if has_radius { "radius" } else { "diameter" }];
+    let mut wanted =
+        vec!["id", "type", "x", "y", "z", "mass", "density", if has_radius { "radius" } else { "diameter" }];
     for name in names {
         match wanted.iter().position(|own| own.eq_ignore_ascii_case(name)) {
             Some(place) => drop(wanted.swap_remove(place)),
@@ -134,7 +140,11 @@ fn keep_attributes(names: &mut [String]) {
 }
 
 /// With whether each axis is scaled to the box.
-fn header(line: TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<(Header, [bool; 3])> {
+fn header(
+    line: TextLine,
+    options: &ReadOptions,
+    Draft { warnings, unread, .. }: &mut Draft,
+) -> Result<(Header, [bool; 3])> {
     let stated: Vec<String> = line.words().into_iter().skip(2).map(str::to_owned).collect();
     let mut names = stated.clone();
     let are_scaled = choose_coordinates(&mut names);
@@ -148,6 +158,9 @@ fn header(line: TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> 
         let are_scaled = choose_coordinates(&mut names);
         return Ok((Header::given(&names, options)?, are_scaled));
     }
+    // The coordination is ours, and follows from the rest.
+    let dropped = stated.iter().zip(&names).filter(|(stated, name)| name.is_empty() && *stated != "coordination");
+    unread.extend(dropped.map(|(stated, _)| stated.clone()));
     let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
     let shape = stated.iter().find(|name| name.to_lowercase().contains("shape"));
     if let Some(shape) = shape.filter(|_| own.is_ok()) {
@@ -165,7 +178,7 @@ fn header(line: TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> 
         ),
         None => bad_input!(
             "line {}: the dump has no column radius or diameter; add it to `dump custom`, name it with `columns`, or \
-             give one `diameter` for all",
+             give one `diameter` for all, or for each type, as in `diameter = 1=0.9,2=1.1`",
             line.place
         ),
     })
@@ -195,7 +208,7 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     }
     let frame = frames.swap_remove(draft.choose_whole_frame(frames.len(), broken, options)?);
     let (bounds, tilt @ [xy, xz, yz]) = read_box(frame.ends)?;
-    let (header, are_scaled) = header(frame.columns, options, &mut draft.warnings)?;
+    let (header, are_scaled) = header(frame.columns, options, &mut draft)?;
     header.read_lines(frame.rows.take(frame.count), 0, &mut draft)?;
     require!(
         tilt == [0.0; 3] || are_scaled[0] == are_scaled[1] && (are_scaled[1] == are_scaled[2] || draft.dim == Some(2)),

@@ -23,13 +23,12 @@ fn settle(draft: &mut Draft, bounds: Bounds) -> Result<()> {
     let order = draft.order_by_id();
     if !order.is_empty() {
         (draft.positions, draft.lines) = (picked(&draft.positions, &order), picked(&draft.lines, &order));
-        for values in [&mut draft.radii, &mut draft.masses, &mut draft.densities] {
+        for values in [&mut draft.radii, &mut draft.masses, &mut draft.densities, &mut draft.types, &mut draft.ids] {
             if !values.is_empty() {
                 *values = picked(values, &order);
             }
         }
     }
-    (draft.ids, draft.weighs_spheres) = (Vec::new(), true);
     // A scaled z of one half comes back as nearly 0.
     let [low, high] = bounds[2];
     let is_flat =

@@ -96,7 +96,7 @@ fn stated_names<'a>(
         None => STYLES[0],
     };
     match body {
-        _ if options.diameter.is_some() => {}
+        _ if options.gives_sizes() => {}
         Body::Sphere => {}
         Body::Point => return Err(without_diameters(section, style)),
         Body::Other(shapes) => return Err(no_spheres(section, shapes)),
@@ -137,7 +137,7 @@ fn hybrid_names<'a>(
     let (start, width) = (names.len(), rows.clone().next().map_or(0, |row| row.words().len()));
     names.resize(width.max(start), "-".into());
     if let Some(shapes) = preamble.other_shapes {
-        return if options.diameter.is_some() { Ok(names) } else { Err(no_spheres(section, shapes)) };
+        return if options.gives_sizes() { Ok(names) } else { Err(no_spheres(section, shapes)) };
     }
     let longest = preamble.bounds.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
     let mut places: Vec<usize> = (start..width.saturating_sub(1)).collect();
@@ -168,7 +168,7 @@ fn hybrid_names<'a>(
     );
     match places.first() {
         Some(&place) => Ok(with_sphere_at(place)),
-        None if options.diameter.is_some() => Ok(names),
+        None if options.gives_sizes() => Ok(names),
         None => Err(without_diameters(section, "hybrid")),
     }
 }

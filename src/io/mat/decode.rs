@@ -11,7 +11,7 @@ use crate::error::{Error, Result, bad_input, require};
 use crate::io::binary::Storage;
 
 /// The most bytes that the variables read from one file may decode to.
-const BUDGET: u64 = 4 << 30;
+pub(super) const BUDGET: u64 = 4 << 30;
 /// For names, shapes and the like.
 const LARGEST_LABEL: u64 = 1 << 20;
 const DEEPEST_NESTING: usize = 16;
@@ -28,7 +28,7 @@ pub(super) fn decode(mut file: impl Read + Seek, wanted: impl Fn(&str) -> bool) 
     let mut decoder = Decoder { big_endian: &header[126..] == b"MI", budget: BUDGET };
     require!(
         header[if decoder.big_endian { 124 } else { 125 }] == 1,
-        "this is a MAT v7.3 (HDF5) file, and no packing that can be read; if it holds one, save it with `save -v7`"
+        "this is no level-5 MAT-file, though it starts as one; save it with `save -v7`"
     );
     let mut variables = Fields::default();
     let mut offset = HEADER_BYTES as u64;

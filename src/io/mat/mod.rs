@@ -1,14 +1,16 @@
-//! MATLAB's level-5 `.mat` files: the container, and our variables in it.
+//! MATLAB's `.mat` files: the containers, and our variables in them.
 
 mod decode;
 mod encode;
+mod hdf5;
 mod read;
 mod sidecar;
 mod value;
 mod write;
 
 pub(crate) use encode::save;
-pub(crate) use read::{read, stored_config, stored_scalars};
+pub(crate) use hdf5::HDF5_START;
+pub(crate) use read::{read, read_hdf5, stored_config, stored_scalars};
 pub(crate) use sidecar::{require_sidecar_holds, write_sidecar};
 pub(crate) use value::{Fields, Value};
 pub(crate) use write::{require_holds, write, write_with_modes};

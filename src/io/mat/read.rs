@@ -44,12 +44,23 @@ const NAMINGS: [Naming; 3] = [
 ];
 
 pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draft> {
+    read_with(|wanted| decode(file, wanted), options)
+}
+
+pub(crate) fn read_hdf5(
+    file: std::result::Result<hdf5_pure::File, hdf5_pure::Error>,
+    options: &ReadOptions,
+) -> Result<Draft> {
+    read_with(|wanted| super::hdf5::decode(file, wanted), options)
+}
+
+fn read_with(decode: impl FnOnce(&dyn Fn(&str) -> bool) -> Result<Fields>, options: &ReadOptions) -> Result<Draft> {
     let is_small = |name: &str| ["scal", "bool", "str", "L", "K", "P_"].iter().any(|start| name.starts_with(start));
     let is_grains =
         |name: &str| NAMINGS.iter().any(|naming| naming.positions.contains(&name) || naming.diameters == name);
     // Our own files name their version first, and their grains at the top level only repeat those of `sFullState`.
     let is_own = Cell::new(false);
-    let file = decode(file, |name| {
+    let file = decode(&|name| {
         is_own.update(|is_own| is_own || name == "scalFormatVersion");
         is_small(name)
             || (is_grains(name) && !is_own.get())
@@ -75,7 +86,7 @@ fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
         let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();
         bad_input!("this is no packing: it has neither vecPosX nor x, but only [{}]", names.join(", "))
     })?;
-    let is_sized = options.diameter.is_none() || file.get(naming.diameters).is_some();
+    let is_sized = !options.gives_sizes() || file.get(naming.diameters).is_some();
     let mut draft = read_geometry(file, file, naming, is_sized)?;
     draft.law = file.get("vecHertzKeff").map(|_| Law::Hertz);
     draft.stiffness = file.optional("K")?;
@@ -114,6 +125,9 @@ fn read_own(file: &Fields) -> Result<Draft> {
         is_unjammed: positive("boolUnjammed")?.is_some(),
         mass: file.optional("scalMass")?,
         mass_by_volume: positive("boolMassByVolume")?.is_some(),
+        poisson_ratio: file.optional("scalPoissonRatio")?,
+        sheared: file.optional("scalSheared")?.unwrap_or(0.0),
+        types: state.get("vecType").map_or(Ok(&[][..]), |_| state.vector("vecType"))?.to_vec(),
         min_contacts: file.optional("scalMinContacts")?.map(|count| count as u32),
         origin: Origin {
             config: text("strConfig"),

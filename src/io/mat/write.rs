@@ -47,7 +47,7 @@ pub(crate) fn write_with_modes(
 }
 
 fn variables(record: &Record) -> Result<Fields> {
-    let Examined { network, backbone, summary } = record.examine()?;
+    let Examined { network, backbone, summary, .. } = record.examine()?;
     let Packing { space, model, .. } = record.packing;
     let kept = backbone.extract(&record.packing)?;
     let (pressure_target, virial_target) = match record.target {
@@ -101,6 +101,10 @@ fn variables(record: &Record) -> Result<Fields> {
     if record.is_unjammed {
         file.set("boolUnjammed", Value::Logicals(vec![true]));
     }
+    record.poisson_ratio.into_iter().for_each(|ratio| file.set("scalPoissonRatio", ratio));
+    if record.sheared != 0.0 {
+        file.set("scalSheared", record.sheared);
+    }
     file.set("scalMinContacts", backbone.min_contacts as usize);
     file.set("scalVirialTarget", virial_target);
     file.set("scalTolerance", record.tolerance.unwrap_or(0.0));
@@ -117,6 +121,9 @@ fn variables(record: &Record) -> Result<Fields> {
     full_state.set("vecKeep", Value::Logicals(backbone.keep));
     if let Some(masses) = record.listed_masses() {
         full_state.set("vecMass", Value::column(masses.iter().copied()));
+    }
+    if !record.types.is_empty() {
+        full_state.set("vecType", Value::column(record.types.iter().copied().map(f64::from)));
     }
     if model.friction.is_some() {
         set_contact_pairs(&mut full_state, &network);

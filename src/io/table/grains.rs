@@ -1,5 +1,7 @@
 //! Turns rows of cells into grains, for every text format.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use super::header::{Header, Meaning};
 use super::rows::{Cells, Numbers, number};
 use crate::error::{Result, require};
@@ -42,7 +44,17 @@ impl<'a> GrainReader<'a> {
                 }
                 (Meaning::Mass, _) => draft.masses.push(optional()),
                 (Meaning::Density, _) => draft.densities.push(optional()),
+                // An id that is text stands for a number that no other is likely to.
+                (Meaning::Id, _) if !cell.is_empty() && optional().is_nan() => draft.ids.push(number_for(cell)),
                 (Meaning::Id, _) => draft.ids.push(optional()),
+                (Meaning::Type, _) => draft.types.push(optional()),
+                (Meaning::Clump, _) => {
+                    require!(
+                        optional() < 0.0 || optional().is_nan(),
+                        "line {line}: the sphere is part of a clump, and grainpack has only free ones; `columns` can name \
+                         that column otherwise, to take them as such"
+                    );
+                }
                 _ => {}
             }
         }
@@ -57,9 +69,14 @@ impl<'a> GrainReader<'a> {
             require!(self.draft.dim != Some(3), "the comment says dim=3, but no column is named z");
             self.draft.dim = Some(2);
         }
+        self.draft.unread.extend(self.header.unread());
         self.draft.resolution = self.digits.resolution();
         Ok(())
     }
+}
+
+fn number_for(text: &str) -> f64 {
+    (BuildHasherDefault::<DefaultHasher>::default().hash_one(text) >> 11) as f64
 }
 
 impl Header {

@@ -16,6 +16,9 @@ pub(super) enum Meaning {
     Mass,
     Density,
     Id,
+    Type,
+    /// YADE's, which is −1 for a free sphere.
+    Clump,
     Frame,
     /// It tells frames apart only where the ids repeat, since each grain may have a time of its own.
     Time,
@@ -24,6 +27,10 @@ pub(super) enum Meaning {
 impl Meaning {
     /// From a name in lower-case letters and digits.
     fn named(name: &str) -> Option<Self> {
+        let name = ["grain", "particle"]
+            .iter()
+            .find_map(|word| name.strip_prefix(word).filter(|rest| rest.len() > 1))
+            .unwrap_or(name);
         let of_axis = |(axis, letter): (usize, char)| match name.strip_prefix(letter).or(name.strip_suffix(letter))? {
             "" | "pos" | "position" | "vecpos" | "coord" | "coordinate" | "center" | "centre" => {
                 Some(Self::Coordinate(axis))
@@ -34,7 +41,9 @@ impl Meaning {
         AXIS_NAMES.into_iter().enumerate().find_map(of_axis).or(Size::named(name).map(Self::Size)).or(match name {
             "mass" | "masses" => Some(Self::Mass),
             "density" => Some(Self::Density),
-            "id" | "tag" | "particle" | "particleid" | "particleidentifier" | "grainid" => Some(Self::Id),
+            "id" | "tag" | "particle" | "identifier" => Some(Self::Id),
+            "type" => Some(Self::Type),
+            "clumpid" => Some(Self::Clump),
             "frame" | "timestep" | "snapshot" => Some(Self::Frame),
             "time" | "t" | "step" => Some(Self::Time),
             _ => None,
@@ -79,8 +88,10 @@ pub(super) fn find(line: &str) -> Option<(Separator, Vec<String>)> {
         // A title may mention x and y, but not a third column too, and a setting has an equals sign.
         let is_prose =
             *separator == Separator::Blanks && (line.contains('=') || (lengths < 3 && columns.len() < names.len()));
+        // Names with blanks in them are parted by the commas.
+        let is_torn = *separator == Separator::Blanks && names.iter().any(|name| name.trim_matches(',').contains(','));
         let has = |axis| columns.iter().any(|column| column.meaning == Meaning::Coordinate(axis));
-        (!is_prose && has(0) && has(1)).then_some(())
+        (!is_prose && !is_torn && has(0) && has(1)).then_some(())
     };
     find_header(&[line], names_coordinates).map(|header| (header.separator, header.names))
 }
@@ -120,9 +131,9 @@ impl Header {
         let (names, has) = (&header.names, |axis| header.place_of(Meaning::Coordinate(axis)).is_some());
         require!(has(0) && has(1), "no columns are named x and y among {names:?}");
         require!(
-            options.diameter.is_some() || header.meanings().any(|(_, meaning)| matches!(meaning, Meaning::Size(_))),
+            options.gives_sizes() || header.meanings().any(|(_, meaning)| matches!(meaning, Meaning::Size(_))),
             "none of {names:?} says whether it is a radius or a diameter; name that column radius or diameter, or for \
-             grains of one size give `diameter`"
+             grains of one size, or of one for each type, give `diameter`"
         );
         Ok(header)
     }
@@ -154,6 +165,14 @@ impl Header {
 
     pub(super) fn place_of(&self, wanted: Meaning) -> Option<usize> {
         self.meanings().find(|&(_, meaning)| meaning == wanted).map(|(place, _)| place)
+    }
+
+    /// The names of the columns that mean nothing to a packing.
+    pub(super) fn unread(&self) -> impl Iterator<Item = String> {
+        let is_unread = |&(place, name): &(usize, &String)| {
+            !["", "-", "species"].contains(&name.as_str()) && self.meanings().all(|(own, _)| own != place)
+        };
+        self.names.iter().enumerate().filter(is_unread).map(|(_, name)| name.clone())
     }
 
     /// Whether these cells look like a grain.

@@ -46,11 +46,15 @@ pub(super) fn write(out: &mut impl Write, record: &Record, separator: char) -> s
     // NumPy's loadtxt reads a plain table unaided if its header is a comment too.
     write!(out, "{}", if separator == ' ' { "# " } else { "" })?;
     let masses = record.listed_masses();
-    let others = ["radius"].into_iter().chain(masses.map(|_| "mass")).map(str::to_owned);
+    let others = ["radius"]
+        .into_iter()
+        .chain(masses.map(|_| "mass"))
+        .chain(record.types.first().map(|_| "type"))
+        .map(str::to_owned);
     let header: Vec<String> = AXIS_NAMES[..dim].iter().map(char::to_string).chain(others).collect();
     let row = |(grain, position): (usize, &[f64; 3])| {
         let values = position[..dim].iter().chain([&packing.radii[grain]]).chain(masses.map(|masses| &masses[grain]));
-        values.map(|&value| Number(value).to_string()).collect()
+        values.map(|&value| Number(value).to_string()).chain(record.types.get(grain).map(u32::to_string)).collect()
     };
     let rows = packing.positions().iter().enumerate().map(row);
     super::csv::write_rows(out, separator as u8, [header].into_iter().chain(rows))

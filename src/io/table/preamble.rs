@@ -31,12 +31,12 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// A name for each column, if YADE has written the file. It leaves unnamed all that follow the radius.
+/// A name for each column, if YADE has written the file.
 pub(super) fn yade_names(text: Text) -> Option<Vec<String>> {
     let row = text.lines().take(super::LONGEST_TITLE).find(|line| starts_with_numbers(line.text))?;
     let mut comments = text.lines().take_while(|line| line.place < row.place);
     let format = comments.find_map(|TextLine { text, .. }| {
-        text.strip_prefix(YADE_FORMAT).or(text.starts_with(YADE_PERIODIC).then_some("x_y_z_r"))
+        text.strip_prefix(YADE_FORMAT).or(text.starts_with(YADE_PERIODIC).then_some("x_y_z_r_clumpId"))
     })?;
     let mut names: Vec<String> = format.trim().split('_').map(str::to_owned).collect();
     let width = Separator::ALL.into_iter().map(|separator| separator.split(row.text).len()).find(|&cells| cells > 1)?;

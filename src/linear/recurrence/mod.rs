@@ -4,6 +4,7 @@
 
 mod cpu;
 pub(super) mod gpu;
+pub(crate) mod trial;
 
 use bytemuck::{Pod, Zeroable};
 

@@ -198,13 +198,16 @@ impl Space {
         for (axis, &side) in self.sides().iter().enumerate() {
             require!(
                 !self.periodic[axis] || side >= diameter,
-                "the box is {side} long in {}, too small for a grain of diameter {diameter}; check the box and the sizes",
+                "the box is {side} long in {}, {TOO_SMALL} of diameter {diameter}; check the box and the sizes",
                 AXIS_NAMES[axis]
             );
         }
         Ok(())
     }
 }
+
+/// The words by which a box that has shrunk below a grain shows in an error.
+pub(crate) const TOO_SMALL: &str = "too small for a grain";
 
 pub(crate) fn to_f64(vector: [f32; 3]) -> Vector {
     vector.map(f64::from).into()

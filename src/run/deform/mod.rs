@@ -2,6 +2,7 @@
 
 mod continuous;
 mod drive;
+mod files;
 mod increments;
 mod path;
 mod predictor;
@@ -16,12 +17,13 @@ use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use self::files::Series;
 use self::path::Path;
-use self::recorder::{ROWS, Recorder, kept_path};
+use self::recorder::{ROWS, Recorder};
 use self::sample::Sample;
 pub use self::strength::Strength;
 use self::table::Table;
-pub use self::table::path_beside as table_path;
+pub(crate) use self::table::path_beside as table_path;
 use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
 use super::fallback::run_or_fall_back;
 use super::packed::Packed;
@@ -33,6 +35,7 @@ use crate::event::{Event, Watcher, notify, warn};
 use crate::io::lock::FileLock;
 use crate::io::{self, load::save};
 use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
+use crate::model::material::mindlin_ratio;
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::{Packing, most_springs};
 use crate::model::record::Record;
@@ -61,8 +64,11 @@ pub struct DeformOptions {
     pub out: Option<PathBuf>,
     /// The least time between two periodic checkpoints.
     pub checkpoint_seconds: f64,
-    /// Replaces another run's checkpoint beside `out`: off.
+    /// Replaces another run's checkpoint and states beside `out`, and whatever has the table's name: off.
     pub force: bool,
+    /// The file that the start was read from, which no kept state may replace.
+    #[doc(hidden)]
+    pub input: Option<PathBuf>,
 }
 
 impl Default for DeformOptions {
@@ -78,6 +84,7 @@ impl Default for DeformOptions {
             out: None,
             checkpoint_seconds: DEFAULT_CHECKPOINT_SECONDS,
             force: false,
+            input: None,
         }
     }
 }
@@ -159,7 +166,8 @@ fn with_friction(record: &Record, coefficient: Option<f64>) -> Cow<'_, Record> {
     let Packing { model, radii, springs, .. } = &mut record.packing;
     let diameter = customary_diameter(radii.iter().map(|radius| 2.0 * radius));
     let customary = Tangential::from_ratio(DEFAULT_KT_RATIO, model.law, model.stiffness, diameter);
-    let tangential = model.friction.map_or(customary, |own| own.tangential);
+    let usual = record.poisson_ratio.map_or(customary, |ratio| Tangential::Mindlin(mindlin_ratio(ratio)));
+    let tangential = model.friction.map_or(usual, |own| own.tangential);
     *model = Model { friction: (coefficient > 0.0).then_some(Friction { coefficient, tangential }), ..*model };
     springs.retain(|_| coefficient > 0.0);
     Cow::Owned(record)
@@ -208,16 +216,23 @@ impl DeformOptions {
         watcher: &mut Watcher,
     ) -> Result<Deformed> {
         let protocol = Protocol::chosen(self.protocol, record.packing.model.friction.is_some());
+        let keeping = (self.deformation.keep_every, path.loading.increments());
+        let series = self
+            .out
+            .as_deref()
+            .map(|out| Series::claim(out, keeping, self.input.as_deref(), self.force))
+            .transpose()?;
         let writer = |out| CheckpointWriter::new(out, self.identity(record, protocol), self.checkpoint_seconds);
         let (mut table, mut checkpoints) =
             (Table::new(self.out.as_deref()), self.out.as_deref().map(writer).transpose()?);
-        let outcome = self.follow(record, path, engine, (&mut table, checkpoints.as_mut()), watcher);
-        let closed = table.close();
-        let outcome = outcome.and_then(|last| closed.map(|()| last)).and_then(|last| {
+        let outcome = self.follow(record, path, engine, (&mut table, checkpoints.as_mut(), series.as_ref()), watcher);
+        let outcome = outcome.and_then(|last| {
             let losses = self.out.as_deref().map_or(Ok(Vec::new()), |out| save(out, &last.record))?;
             losses.into_iter().for_each(|loss| warn(watcher, loss));
-            Ok(last)
+            series.iter().try_for_each(Series::complete).map(|()| last)
         });
+        let closed = table.close(outcome.is_ok());
+        let outcome = outcome.and_then(|last| closed.map(|()| last));
         match (&outcome, &mut checkpoints) {
             (Ok(_), Some(checkpoints)) => checkpoints.remove()?,
             (Err(Error::Input(_)), _) | (_, None) => {}
@@ -274,14 +289,13 @@ impl DeformOptions {
         record: &Record,
         path: &Path,
         (engine, request): (Opened, &EngineRequest),
-        (table, checkpoints): (&mut Table, Option<&mut CheckpointWriter>),
+        (table, checkpoints, series): (&mut Table, Option<&mut CheckpointWriter>, Option<&Series>),
         watcher: &mut Watcher,
     ) -> Result<Packed> {
         let (packing, units) = (&record.packing, path.in_box.units);
         let checkpoint =
             checkpoints.as_ref().map_or(Ok(None), |writer| self.take_up(path, (table, writer), watcher))?;
-        let (has_friction, keeping) =
-            (packing.model.friction.is_some(), self.out.as_deref().zip(self.deformation.keep_every));
+        let has_friction = packing.model.friction.is_some();
         let route = Route {
             protocol: Protocol::chosen(self.protocol, has_friction),
             descent: false,
@@ -296,7 +310,8 @@ impl DeformOptions {
         let (backend, adapter) = (engine.backend, engine.adapter.clone());
         let sides = std::array::from_fn(|axis| path.keeps_side(axis).then(|| packing.space.width(axis)));
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let bench = (has_friction && keeping.is_some()).then(|| EngineRequest { backend, ..request.clone() }.open());
+        let bench = (has_friction && series.is_some_and(|series| !series.is_empty()))
+            .then(|| EngineRequest { backend, ..request.clone() }.open());
         let bench = bench.transpose()?.map(|engine| Sample::new(engine, frame.clone(), self, &start));
         let mut sample = Sample::new(engine, frame, self, &start);
         let resumed_from_step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.run_state.stepping.steps);
@@ -304,16 +319,13 @@ impl DeformOptions {
             Some(_) => drop(start),
             None => sample.load(StepperState::FRESH, start)?,
         }
-        let recorder = Recorder { record, path, table, checkpoints, keeping };
+        let recorder = Recorder { record, path, table, checkpoints, series };
         let (last, summary) = if has_friction {
             continuous::follow(recorder, (sample, bench), checkpoint, watcher)
         } else {
             increments::follow(recorder, sample, checkpoint, watcher)
         }?;
-        let kept = keeping.into_iter().flat_map(|(out, interval)| {
-            (0..=path.loading.increments() / interval).map(move |count| kept_path(out, count * interval))
-        });
-        let (file, other_files) = (self.out.clone(), kept.collect());
+        let (file, other_files) = (self.out.clone(), series.map_or(Vec::new(), Series::paths));
         let steps = last.origin.steps;
         Ok(Packed { file, other_files, adapter, resumed_from_step, ..Packed::unsaved(last, summary, backend, steps) })
     }

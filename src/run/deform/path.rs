@@ -84,6 +84,11 @@ impl Path {
         Affine::scaling(((lateral - Vector::ith(axial, 1.0)) * strain).map(f64::exp))
     }
 
+    /// The simple shear up to this row.
+    pub fn shear_after(&self, row: u64) -> f64 {
+        if let Loading::Shear(path) = &self.loading { path.strain_at(path.length_after(row)) } else { 0.0 }
+    }
+
     /// Whether the path itself sets the length of this side.
     fn is_driven(&self, axis: usize) -> bool {
         matches!(self.loading, Loading::Axial(_)) && axis + 1 == self.in_box.units.dim

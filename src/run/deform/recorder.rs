@@ -1,11 +1,12 @@
 //! All that a path leaves behind: its rows, the states that are kept, and the checkpoints.
 
-use std::path::{Path as FilePath, PathBuf};
+use std::path::PathBuf;
 
+use super::files::Series;
 use super::path::Path;
 use super::row::{Cells, Row};
 use super::sample::Sample;
-use super::table::{Table, path_beside};
+use super::table::Table;
 use crate::analysis::balance::Summary;
 use crate::analysis::compare::{Comparison, Footprint};
 use crate::analysis::examine::Examined;
@@ -13,7 +14,7 @@ use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::engine::State;
 use crate::error::Result;
 use crate::event::{Watcher, warn};
-use crate::io::{self, load::save};
+use crate::io::load::save;
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Record};
 use crate::model::space::Space;
@@ -29,8 +30,7 @@ pub(super) struct Recorder<'a> {
     pub path: &'a Path,
     pub table: &'a mut Table,
     pub checkpoints: Option<&'a mut CheckpointWriter>,
-    /// The result's path, and the rows between the states that are kept beside it.
-    pub keeping: Option<(&'a FilePath, u64)>,
+    pub series: Option<&'a Series<'a>>,
 }
 
 /// A state, and how the path came to it from the row before.
@@ -41,13 +41,6 @@ pub(super) struct Arrival<'a> {
     pub change: Option<&'a Comparison>,
     pub steps: u64,
     pub inertial_number: f64,
-}
-
-pub(super) fn kept_path(result: &FilePath, increment: u64) -> PathBuf {
-    let name = result.file_name().unwrap_or_default().to_string_lossy();
-    let stem = io::beside(&path_beside(result), "");
-    let ending = &name[stem.file_name().unwrap_or_default().to_string_lossy().len()..];
-    io::beside(&path_beside(result), &format!("_{increment:06}{ending}"))
 }
 
 /// With the backbone that a certificate would give it.
@@ -83,16 +76,15 @@ impl Recorder<'_> {
     }
 
     pub fn labelled(&self, certified: Certified, sample: &Sample, steps: u64) -> (Record, Summary) {
-        let Record { mass, mass_by_volume, fixed_axes, .. } = *self.record;
         let origin = Origin { backend: sample.engine.backend.to_string(), steps, ..Origin::default() };
-        let own_masses = self.record.own_masses.clone();
-        (Record { mass, mass_by_volume, fixed_axes, own_masses, origin, ..certified.record }, certified.summary)
+        let record = Record { fixed_axes: self.record.fixed_axes, origin, ..certified.record };
+        let sheared = self.record.sheared + self.path.shear_after(self.next_row());
+        (Record { sheared, ..record.with_traits(self.record.traits()) }, certified.summary)
     }
 
     /// Where the state of the next row goes, if it is kept.
     pub fn kept_path(&self) -> Option<PathBuf> {
-        let (result, _) = self.keeping.filter(|&(_, interval)| self.next_row().is_multiple_of(interval))?;
-        Some(kept_path(result, self.next_row()))
+        self.series?.destination(self.next_row())
     }
 
     /// `record` is the state of the next row.

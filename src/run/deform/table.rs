@@ -17,7 +17,7 @@ pub(super) struct Table {
 }
 
 /// Where the table of a deformation with this result goes.
-pub fn path_beside(result: &Path) -> PathBuf {
+pub(crate) fn path_beside(result: &Path) -> PathBuf {
     beside(&if crate::io::extension(result) == "gz" { result.with_extension("") } else { result.into() }, ".csv")
 }
 
@@ -28,7 +28,7 @@ fn texts(row: &[f64]) -> Vec<String> {
 impl Table {
     /// It is also kept beside the result, if there is to be one.
     pub fn new(result: Option<&Path>) -> Self {
-        Self { log: result.map(|result| Log::new(path_beside(result))), ..Self::default() }
+        Self { log: result.map(|result| Log::new(path_beside(result), result)), ..Self::default() }
     }
 
     /// The first rows of a file that this or an earlier release wrote for this path, if it has so many whole ones.
@@ -86,7 +86,7 @@ impl Table {
         Ok(true)
     }
 
-    pub fn close(&mut self) -> Result<()> {
-        self.log.as_mut().map_or(Ok(()), Log::close)
+    pub fn close(&mut self, has_finished: bool) -> Result<()> {
+        self.log.as_mut().map_or(Ok(()), |log| log.close(has_finished))
     }
 }

@@ -8,12 +8,12 @@ use crate::engine::{Forcing, Opened, Rates, State, Stepper};
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Progress, Watcher, warn};
 use crate::model::record::{Record, Target};
-use crate::model::space::{AXIS_NAMES, Vector};
+use crate::model::space::{AXIS_NAMES, TOO_SMALL, Vector};
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, standard_tolerance};
 use crate::model::units::Units;
 use crate::protocol::{
-    BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Goal, Plan, Protocol, Run, Schedule,
-    use_stand_in_masses,
+    BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Fraction, Goal, MayUnjam, Plan, Protocol, Run,
+    Schedule, use_stand_in_masses,
 };
 use crate::run::outputs::Outputs;
 use crate::run::pipeline::at_step_cap;
@@ -53,6 +53,8 @@ pub struct Balanced {
     pub residual: f64,
     /// The limit that was applied. It is raised to what f64 coordinates can express, up to 1 for grains that come apart.
     pub tolerance: f64,
+    /// Whether the grains have come apart, and bear no load.
+    pub unjammed: bool,
 }
 
 /// What is kept while the state on the engine is ready to be balanced.
@@ -120,20 +122,20 @@ impl Simulation {
         if let Role::Moving { .. } = self.role {
             self.load(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
         }
-        let (Certified { record, summary }, steps) = match self.seek(balance, bearers, options.max_steps, &mut watcher)
-        {
-            Ok(reached) => reached,
-            Err(failure) => {
-                let is_intact =
-                    self.engine.stepper.is_loaded() && !matches!(failure, Error::Device(_)) && self.fetch().is_ok();
-                if !is_intact {
-                    self.go_back_to(before);
+        let (Certified { record, summary }, steps) =
+            match self.seek_in_own_box(balance, bearers, options.max_steps, &mut watcher) {
+                Ok(reached) => reached,
+                Err(failure) => {
+                    let is_intact =
+                        self.engine.stepper.is_loaded() && !matches!(failure, Error::Device(_)) && self.fetch().is_ok();
+                    if !is_intact {
+                        self.go_back_to(before);
+                    }
+                    return Err(failure);
                 }
-                return Err(failure);
-            }
-        };
+            };
         let tolerance = record.tolerance.unwrap_or_default();
-        let is_jammed = tolerance <= LOOSEST_DEFAULT_TOLERANCE.max(options.tol.unwrap_or(0.0));
+        let is_jammed = !record.is_unjammed && tolerance <= LOOSEST_DEFAULT_TOLERANCE.max(options.tol.unwrap_or(0.0));
         if is_jammed && tolerance > options.tol.unwrap_or(standard_tolerance(record.packing.model.friction.is_some())) {
             warn(
                 &mut watcher,
@@ -152,7 +154,12 @@ impl Simulation {
             ..self.record.with_packing(packing)
         };
         self.is_fetched = true;
-        Ok(Balanced { steps, residual: summary.force_residual.max(summary.torque_residual), tolerance })
+        Ok(Balanced {
+            steps,
+            residual: summary.force_residual.max(summary.torque_residual),
+            tolerance,
+            unjammed: !is_jammed,
+        })
     }
 
     fn balance_for(&self, &BalanceOptions { target, tol, max_steps }: &BalanceOptions) -> Result<(Balance, Bearers)> {
@@ -186,10 +193,34 @@ impl Simulation {
         Ok(())
     }
 
+    /// Frictional grains that come apart would creep for ever, so they get the goal of `deform`, which tries a slightly
+    /// smaller box.
+    fn seek_in_own_box(
+        &mut self,
+        balance: Balance,
+        bearers: Bearers,
+        max_steps: u64,
+        watcher: &mut Watcher,
+    ) -> Result<(Certified, u64)> {
+        if balance.target.is_some() || !self.forcing.is_empty() || self.record.packing.model.friction.is_none() {
+            return self.seek((balance, None), bearers, max_steps, watcher);
+        }
+        let reduced = self.on_engine(Stepper::snapshot)?.packing;
+        let (own, start) = (reduced.space, self.frame.restore(reduced));
+        let apart = Fraction::in_box(start.space, balance, &start, Protocol::Verlet);
+        let outcome = self.seek((balance, Some(apart)), bearers, max_steps, watcher);
+        let restore_box = |stepper: &mut Stepper| {
+            let tried = stepper.measure()?.space;
+            if tried == own { Ok(()) } else { stepper.deform(tried.map_to(&own), &[]) }
+        };
+        let restored = if self.engine.stepper.is_loaded() { self.on_engine(restore_box) } else { Ok(()) };
+        outcome.and_then(|reached| restored.map(|()| reached))
+    }
+
     /// With the steps that it took.
     fn seek(
         &mut self,
-        balance: Balance,
+        (balance, apart): (Balance, Option<Fraction>),
         bearers: Bearers,
         max_steps: u64,
         watcher: &mut Watcher,
@@ -210,13 +241,15 @@ impl Simulation {
         {
             return Ok((*certified, 0));
         }
+        let unjamming = apart.map(|apart| MayUnjam::new(balance, apart, thermo.strain()).while_jammed(&goal));
+        let sought: &dyn Goal = unjamming.as_ref().map_or(&goal, |unjamming| unjamming);
         // Loads fall due at whole batches.
         stepper.stepping.steps = stepper.steps().next_multiple_of(BATCH.into());
         let first_step = stepper.steps();
         let (mut run, last_step) = (Run::carry_on(stepper, plan, schedule), first_step.saturating_add(max_steps));
         loop {
-            let batch =
-                pool.install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()));
+            let batch = pool
+                .install(|| run.batch(last_step, sought, |reduced| frame.restore(reduced), &mut Outputs::default()));
             let steps = run.stepper.steps() - first_step;
             let (progress, finding) = batch.map_err(|failure| match failure {
                 Error::NotConverged { reason, .. } if goal.external_load().is_some() => {
@@ -224,7 +257,7 @@ impl Simulation {
                     Error::NotConverged { steps, reason: format!("{cause}; see that the grains can bear the external forces, and settle them by damped steps first") }
                 }
                 Error::NotConverged { reason, .. } => Error::NotConverged { steps, reason },
-                Error::Input(_) if balance.target.is_some() => {
+                Error::Input(cause) if balance.target.is_some() && cause.contains(TOO_SMALL) => {
                     Error::NotConverged { steps, reason: "the box shrinks below the size of a grain; use more grains".into() }
                 }
                 other => other,

@@ -6,6 +6,7 @@
 use super::{Role, Simulation};
 use crate::engine::{Dynamics, Motion, Stepper};
 use crate::error::{Error, Result, require, require_not_negative, require_positive};
+use crate::model::record::NO_MASSES;
 use crate::model::space::Strain;
 use crate::protocol::{BATCH, Dashpots, Stability};
 
@@ -29,9 +30,9 @@ pub struct StepOptions {
     pub time_step: Option<f64>,
     /// b in the force −b v on each grain, a mass per time. Spins decay at the same rate as velocities.
     pub drag: f64,
-    /// The dashpot of each contact between grains, a mass per time, as in [`Vibrations::damping`](crate::Vibrations::damping).
+    /// The normal dashpot of each contact between grains, a mass per time.
     pub damping: f64,
-    /// That against slip, with or without friction. `None` is `damping`, and 0 leaves only the normal dashpot.
+    /// That against slip. `None` is `damping` with friction, and 0 without.
     pub damping_tangential: Option<f64>,
     /// The rate of a [`strain`](Simulation::strain) that goes on during the steps.
     pub strain_rate: [[f64; 3]; 3],
@@ -98,13 +99,14 @@ impl Simulation {
     }
 
     fn dynamics(&self, options: &StepOptions) -> Result<Dynamics> {
-        let (units, tangential) = (&self.frame.units, options.damping_tangential.unwrap_or(options.damping));
+        require!(!self.record.lacks_masses(), "{NO_MASSES}");
+        let (units, has_friction) = (&self.frame.units, self.record.packing.model.friction.is_some());
+        let tangential = options.damping_tangential.unwrap_or(if has_friction { options.damping } else { 0.0 });
         let dashpots = [("drag", options.drag), ("damping", options.damping), ("damping_tangential", tangential)];
         dashpots.iter().try_for_each(|&(name, value)| require_not_negative(name, value))?;
         options.time_step.map_or(Ok(()), |time_step| require_positive("time_step", time_step))?;
         let [drag, normal_dashpot, tangential] = dashpots.map(|(_, value)| value * units.time() / units.mass);
-        let [tangential_dashpot, shear_dashpot] =
-            if self.record.packing.model.friction.is_some() { [tangential, 0.0] } else { [0.0, tangential] };
+        let [tangential_dashpot, shear_dashpot] = if has_friction { [tangential, 0.0] } else { [0.0, tangential] };
         let strain_rate = self.strain_of("strain_rate", &options.strain_rate)? * units.time();
         let mut dynamics =
             Dynamics { drag, normal_dashpot, tangential_dashpot, shear_dashpot, strain_rate, ..Dynamics::default() };

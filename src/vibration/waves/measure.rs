@@ -18,6 +18,9 @@ const ABSORBING_WAVELENGTHS: f64 = 1.5;
 const SPENT: f64 = 5.0;
 /// k d at which slabs no longer resolve the phase.
 const SHORTEST_WAVE: f64 = 2.0;
+/// The reduced γ from which the dashpots blur a tiling's band gaps. At 0.1 its α is within about a fifth of a whole
+/// channel's on average, and at 0.01 off by up to a factor of 4.
+const DAMPED_TILING: f64 = 0.099;
 
 /// The steady wave at one frequency and damping, in the packing's units. A figure that no line could be fitted for is NaN.
 ///
@@ -125,9 +128,9 @@ impl Channel<'_> {
             .map(|(_, moved)| ellipse(&moved[..dim], self.axis()))
             .collect();
         let mean = |kind: usize| orbits.iter().map(|orbit| orbit[kind]).sum::<f64>() / orbits.len() as f64;
-        let doubts = self.doubts(&fitted);
         let (attenuation, wavenumber) = (-fitted.decay.slope, -fitted.phase.slope);
         let spring = model.stiffness * model.law.spring_constant(diameter);
+        let doubts = self.doubts(&fitted, gamma / (spring * mass).sqrt());
         let reduced_omega = omega * (mass / spring).sqrt();
         let [short_omega, short_gamma] = [omega, gamma].map(|value| printf_g(value, 4));
         Wave {
@@ -164,7 +167,7 @@ impl Channel<'_> {
     }
 
     /// Each with whether it spoils α, and whether k.
-    fn doubts(&self, Fitted { decay, phase, .. }: &Fitted) -> Vec<([bool; 2], String)> {
+    fn doubts(&self, Fitted { decay, phase, .. }: &Fitted, reduced_gamma: f64) -> Vec<([bool; 2], String)> {
         if decay.slope.is_nan() {
             let doubt = "the wave is lost within a few grains of the source, so there is no fit; lower `omega`";
             return vec![([true; 2], doubt.into())];
@@ -181,6 +184,11 @@ impl Channel<'_> {
                  along x, or raise `omega`"
             );
             doubts.push(([true; 2], doubt));
+        }
+        if self.period.is_some_and(|period| -decay.slope * period < 1.0) && reduced_gamma < DAMPED_TILING {
+            let doubt = "the channel is a tiling, whose copies scatter in step, so at this low damping α shows its band \
+                         gaps and not the material; `pack` the whole channel, with `aspect`";
+            doubts.push(([true, false], doubt.into()));
         }
         if wavenumber * self.vibrations.mean_diameter > SHORTEST_WAVE {
             doubts.push(([false, true], "a wavelength spans too few grains to follow the phase; lower `omega`".into()));

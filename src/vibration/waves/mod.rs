@@ -16,6 +16,7 @@ use crate::error::{Result, require};
 use crate::event::Event;
 use crate::linear::dissection::Dissection;
 use crate::linear::frontal::ComplexMatrix;
+use crate::model::packing::Packing;
 use crate::model::space::Vector;
 use crate::support::tracker::{Tracker, tracked};
 
@@ -23,6 +24,9 @@ use crate::support::tracker::{Tracker, tracked};
 const ABSORBER: f64 = 0.25;
 /// In mean diameters. A shorter channel has too few slabs for a fit.
 const SHORTEST: f64 = 12.0;
+/// Likewise: how closely the twins in a tiling agree, and the longest period of a crystal.
+const SAME: f64 = 1e-9;
+const LONGEST_CRYSTAL: f64 = 2.5;
 
 /// The direction in which the source shakes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -74,6 +78,8 @@ struct Channel<'a> {
     /// The centres, with the distance from the driven face in the place of x.
     points: Vec<Vector>,
     length: f64,
+    /// The length after which its grains repeat, if it is a tiling.
+    period: Option<f64>,
 }
 
 impl Vibrations {
@@ -110,8 +116,21 @@ impl Vibrations {
             diameters >= SHORTEST,
             "the channel is {diameters:.1} diameters long in x, and a fit needs {SHORTEST}; `tile` it along x"
         );
-        let channel = Channel { vibrations: self, options: *options, points, length };
+        let channel =
+            Channel { vibrations: self, options: *options, period: self.period_along_x(length), points, length };
         tracked("waves", oscillation.threads, &mut watcher, |tracker| channel.solve(oscillation, tracker))
+    }
+
+    /// From the twins of one grain, which have its size and lie in line with it. A crystal's own period is none.
+    fn period_along_x(&self, length: f64) -> Option<f64> {
+        let Packing { space, positions, radii, .. } = &self.backbone;
+        let middle = positions.iter().position(|&position| space.wrap(position).x >= space.width(0) / 2.0)?;
+        let is_twin = |&(position, radius): &(&Vector, &f64)| {
+            let apart = space.nearest_image(position - positions[middle]);
+            apart.yz().norm().max((radius - radii[middle]).abs()) <= SAME * self.mean_diameter
+        };
+        let copies = positions.iter().zip(radii).filter(is_twin).count();
+        Some(length / copies as f64).filter(|&period| copies > 1 && period > LONGEST_CRYSTAL * self.mean_diameter)
     }
 }
 

@@ -21,7 +21,7 @@ pub fn accepts(parser: &str, bytes: &[u8]) -> bool {
         Some("config") => Config::from_file(&path).is_ok(),
         Some("sweep") => Sweep::from_file(&path, Default::default()).is_ok(),
         Some("diameters") => read_diameters(&path).is_ok(),
-        Some("sieve") => read_sieve(&path).is_ok(),
+        Some("sieve") => read_sieve(&path, &Default::default()).is_ok(),
         Some("columns") => Figure::of_table(&path, &TableOptions::default()).is_ok(),
         Some("grains") => GrainTable::read(&path).and_then(|table| table.column(table.only_column()?)).is_ok(),
         _ => panic!("there is no parser {parser}"),

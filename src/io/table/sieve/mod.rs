@@ -1,32 +1,49 @@
-//! A sieve analysis, as laboratories write it.
+//! A sieve analysis, as laboratories and instruments write it. The header proposes a reading, and the numbers must agree.
 
+mod cells;
 mod columns;
+mod stack;
 
 use std::path::Path;
 
-use self::columns::{Amount, Columns};
-use super::rows::{self, Separator};
-use super::unit::{metres, words};
+pub use self::columns::SieveKind;
+
+use self::cells::has_number;
+use self::columns::Columns;
+use self::stack::Stack;
+use super::rows::Separator;
+use super::unit::words;
 use crate::error::{Result, bad_input, require};
 use crate::io::text::read_text;
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// The lines that are searched for the header.
 const LONGEST_HEAD: usize = 100;
-/// Percentages that were rounded may miss 100 by this much.
-const ROUNDING: f64 = 0.6;
+/// The most lines of one header, as with a row of units.
+const TALLEST_HEADER: usize = 3;
+
+/// What the user says of a file, in place of its header.
+#[derive(Clone, Debug, Default)]
+pub struct SieveLayout {
+    /// Those of the sizes and of the amounts, by name or counted from 1.
+    pub columns: Option<[String; 2]>,
+    /// What the amounts are.
+    pub kind: Option<SieveKind>,
+    /// A unit of length, or `mesh`.
+    pub unit: Option<String>,
+}
 
 #[derive(Debug)]
 pub struct Sieving {
-    /// Each size, in metres if the file gives a unit, with the percentage that passes it. The sizes ascend.
+    /// Each size, in metres if it has a unit, with the percentage that passes it. The sizes ascend.
     pub curve: Vec<[f64; 2]>,
     pub has_unit: bool,
     pub warnings: Vec<String>,
 }
 
 /// Its warnings name the file.
-pub fn read(path: &Path) -> Result<Sieving> {
-    let mut sieving = parse(&read_text(path, LARGEST_FILE)?).map_err(|error| error.in_file(path))?;
+pub fn read(path: &Path, layout: &SieveLayout) -> Result<Sieving> {
+    let mut sieving = parse(&read_text(path, LARGEST_FILE)?, layout).map_err(|error| error.in_file(path))?;
     sieving.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
     Ok(sieving)
 }
@@ -42,21 +59,17 @@ impl Row {
     }
 
     fn has_numbers(&self) -> bool {
-        self.cells.iter().any(|cell| quantity(cell).is_some())
+        self.cells.iter().any(|cell| has_number(cell))
     }
 
     fn mentions(&self, wanted: &[&str]) -> bool {
         self.cells.iter().take(3).flat_map(|cell| words(cell)).any(|word| wanted.contains(&word.as_str()))
     }
-}
 
-/// A finite number, and what follows it: a unit of length, a `%`, or nothing.
-fn quantity(cell: &str) -> Option<(f64, Option<f64>)> {
-    let digits = cell.trim_end_matches(|letter: char| !letter.is_ascii_digit());
-    let unit = cell[digits.len()..].trim_start_matches('.').trim();
-    let value = rows::number(digits)?.0;
-    let is_known = ["", "%", "g"].contains(&unit) || metres(unit).is_some();
-    (is_known && value.is_finite()).then_some((value, metres(unit)))
+    /// A title has one cell, and Markdown has a rule under the names.
+    fn has_names(&self) -> bool {
+        self.cells.len() > 1 && !self.has_numbers() && self.cells.iter().any(|cell| !words(cell).is_empty())
+    }
 }
 
 /// The filled rows under each way to split the text.
@@ -87,186 +100,58 @@ fn splittings(text: &str) -> Vec<Vec<Row>> {
     marks.into_iter().chain([(Separator::Mark(b'\t'), &aligned), blanks]).filter_map(split).collect()
 }
 
-/// The columns, and the rows below their names. Those may run over up to three lines, as with a row of units.
-fn under_header(rows: &[Row]) -> Option<(Result<Columns>, &[Row])> {
-    let starts = (1..rows.len().min(LONGEST_HEAD)).filter(|&at| rows[at].has_numbers() && !rows[at - 1].has_numbers());
-    starts.into_iter().find_map(|start| {
-        let width = rows[start..].iter().take(3).map(|row| row.cells.len()).max().unwrap_or(0);
-        // A rule under the names, as Markdown has it.
-        let is_rule = |row: &&Row| row.cells.iter().all(|cell| cell.chars().all(|letter| "-=:".contains(letter)));
-        let above = rows[..start].iter().rev().filter(|row| !is_rule(row)).take(3);
-        let mut names = vec![String::new(); width];
-        above.take_while(|row| !row.has_numbers()).find_map(|row| {
-            names.resize(names.len().max(row.cells.len()), String::new());
+/// Rows of numbers, and what is written above each of their columns.
+struct Table<'a> {
+    names: Vec<String>,
+    rows: &'a [Row],
+}
+
+/// A table ends where the next header begins.
+fn tables(rows: &[Row]) -> Vec<Table<'_>> {
+    let is_header = |at: usize| {
+        let follows_gap = at == 0 || rows[at].line > rows[at - 1].line + 1;
+        rows[at].has_names()
+            && !rows[at].mentions(&stack::PAN)
+            && (follows_gap || rows[at].mentions(&["size", "sieve"]))
+    };
+    let is_start = |&at: &usize| rows[at].has_numbers() && (at == 0 || !rows[at - 1].has_numbers());
+    let table_at = |start: usize| {
+        let end = (start + 1..rows.len()).find(|&at| is_header(at)).unwrap_or(rows.len());
+        let above = rows[..start].iter().rev().take_while(|row| !row.has_numbers());
+        let mut names = vec![String::new(); rows[start..end].iter().map(|row| row.cells.len()).max().unwrap_or(0)];
+        let mut line_below = None;
+        for row in above.filter(|row| row.has_names()).take(TALLEST_HEADER) {
+            // A header's lines follow each other, and a setting above them is narrower than the table.
+            if line_below
+                .replace(row.line)
+                .is_some_and(|below| below > row.line + 1 || 2 * row.cells.len() <= names.len())
+            {
+                break;
+            }
             names.iter_mut().zip(&row.cells).for_each(|(name, cell)| *name = format!("{cell} {name}").trim().into());
-            let columns = columns::find(&names)?;
-            let has_sieves = |columns: &Columns| {
-                let is_sieve =
-                    |row: &&Row| [columns.size, columns.amount].iter().all(|&at| quantity(row.cell(at)).is_some());
-                rows[start..].iter().filter(is_sieve).count() >= 2
-            };
-            columns.as_ref().map_or(true, has_sieves).then_some((columns, &rows[start..]))
-        })
-    })
+        }
+        Table { names, rows: &rows[start..end] }
+    };
+    let starts = (0..rows.len().min(LONGEST_HEAD)).filter(is_start);
+    starts.map(table_at).filter(|table| table.names.len() > 1 && table.rows.len() > 1).collect()
 }
 
-/// Two bare columns are sizes and a running total.
-fn bare(rows: &[Row]) -> Option<(Result<Columns>, &[Row])> {
-    let is_pair = |row: &Row| row.cells.len() == 2 && row.cells.iter().all(|cell| quantity(cell).is_some());
-    let columns = Columns { size: 0, unit: None, amount: 1, kind: Amount::Cumulative, is_percent: false };
-    (rows.len() >= 2 && rows.iter().all(is_pair)).then_some((Ok(columns), rows))
-}
-
-fn parse(text: &str) -> Result<Sieving> {
-    let splittings = splittings(text);
-    let found = splittings.iter().find_map(|rows| under_header(rows).or_else(|| bare(rows)));
-    let (columns, rows) = found.ok_or_else(|| {
-        bad_input!(
-            "no two columns are named as sizes and as what passes or is retained; head them as in `size (mm),percent \
-             passing` or `size (mm),mass retained (g)`, with a row for each sieve and its opening, not its mesh number"
-        )
-    })?;
-    let columns = columns?;
-    let mut stack = Stack::read(rows, &columns)?;
-    let passing = stack.percent_passing(&columns)?;
-    let curve: Vec<[f64; 2]> = stack.sieves.iter().zip(passing).map(|(sieve, passing)| [sieve.size, passing]).collect();
-    if let Some(at) = curve.windows(2).position(|pair| pair[1][1] < pair[0][1]) {
-        return Err(bad_input!(
-            "less passes the sieve on line {} than the finer one on line {}; mend the curve, and give openings, not mesh \
-             numbers",
-            stack.sieves[at + 1].line,
-            stack.sieves[at].line
-        ));
-    }
-    Ok(Sieving { curve, has_unit: stack.has_unit, warnings: stack.warnings })
-}
-
-struct Sieve {
-    line: usize,
-    size: f64,
-    amount: f64,
-}
-
-#[derive(Default)]
-struct Stack {
-    /// From the finest.
-    sieves: Vec<Sieve>,
-    /// Its line and its amount.
-    pan: Option<(usize, f64)>,
-    has_unit: bool,
-    warnings: Vec<String>,
-}
-
-impl Stack {
-    fn read(rows: &[Row], columns: &Columns) -> Result<Self> {
-        let (mut stack, mut stray, mut units) = (Self::default(), None, Vec::new());
-        for row in rows {
-            let (line, size_cell, amount_cell) = (row.line, row.cell(columns.size), row.cell(columns.amount));
-            let size = quantity(size_cell);
-            let is_blank = amount_cell.chars().all(|letter| "-–—".contains(letter));
-            let amount = quantity(amount_cell).map(|(amount, _)| amount).filter(|amount| *amount >= 0.0);
-            let is_pan = row.mentions(&["pan", "receiver", "bottom", "base", "tray"]) || size_cell.starts_with('<');
-            match size {
-                _ if is_pan || size.is_some_and(|(size, _)| size == 0.0) => {
-                    require!(stack.pan.is_none(), "line {line} is a second pan; keep one sample");
-                    require!(amount.is_some() || is_blank, "line {line}: {amount_cell:?} is no amount; mend it");
-                    stack.pan = Some((line, amount.unwrap_or(0.0)));
-                }
-                Some((size, unit)) => {
-                    if let Some(stray) = stray {
-                        return Err(bad_input!(
-                            "line {stray} stands among the sieves, but has no size; mend or remove it"
-                        ));
-                    }
-                    let is_empty_sieve = is_blank && matches!(columns.kind, Amount::Retained | Amount::Unspecified);
-                    let amount = amount.or(is_empty_sieve.then_some(0.0)).ok_or_else(|| {
-                        bad_input!(
-                            "line {line}: the amount is {amount_cell:?}; give a number, 0 or more, or remove the row"
-                        )
-                    })?;
-                    require!(size > 0.0, "line {line}: the size is {size}; give an opening above 0");
-                    units.push(unit.or(columns.unit));
-                    stack.sieves.push(Sieve { line, size: size * unit.or(columns.unit).unwrap_or(1.0), amount });
-                }
-                None if row.mentions(&["total", "sum", "totals"]) || !row.has_numbers() => {}
-                None => stray = stray.or(Some(line)),
-            }
+fn parse(text: &str, layout: &SieveLayout) -> Result<Sieving> {
+    for rows in splittings(text) {
+        let found = tables(&rows).into_iter().filter_map(|table| Some((Columns::of(&table, layout)?, table)));
+        let mut found = found.collect::<Vec<_>>().into_iter();
+        let Some((columns, table)) = found.next() else { continue };
+        if let Some((_, other)) = found.find(|(_, other)| other.rows[0].line > table.rows[table.rows.len() - 1].line) {
+            return Err(bad_input!("a second curve starts on line {}; keep one sample", other.rows[0].line));
         }
-        stack.warnings.extend(stray.map(|line| format!("line {line} has no size, so the curve ends above it")));
-        stack.has_unit = units.iter().any(Option::is_some);
-        require!(
-            units.iter().all(|unit| unit.is_some() == stack.has_unit),
-            "only some sizes have a unit; give all one"
-        );
-        stack.sort()?;
-        Ok(stack)
+        return Stack::read(table.rows, columns?, layout)?.into_sieving();
     }
-
-    fn sort(&mut self) -> Result<()> {
-        self.sieves.sort_by(|a, b| a.size.total_cmp(&b.size));
-        if let Some(pair) = self.sieves.windows(2).find(|pair| pair[0].size == pair[1].size) {
-            return Err(bad_input!("lines {} and {} have the same size; keep one sample", pair[0].line, pair[1].line));
-        }
-        let [finest, .., coarsest] = &self.sieves[..] else {
-            return Err(bad_input!("there are fewer than two sieves; give a row for each"));
-        };
-        require!(
-            self.has_unit || self.pan.is_none_or(|(line, _)| line.abs_diff(finest.line) < line.abs_diff(coarsest.line)),
-            "the pan stands next to the largest size, so these may be mesh numbers; give the openings"
-        );
-        Ok(())
-    }
-
-    fn percent_passing(&mut self, columns: &Columns) -> Result<Vec<f64>> {
-        let amounts: Vec<f64> = self.sieves.iter().map(|sieve| sieve.amount).collect();
-        let (pan, most) = (self.pan.map(|(_, amount)| amount), amounts.iter().copied().fold(0.0, f64::max));
-        require!(most > 0.0, "every amount is 0; give the curve");
-        // A spreadsheet holds 100% as 1.
-        let whole = if most.max(pan.unwrap_or(0.0)) <= 1.0 { 1.0 } else { 100.0 };
-        let as_percent = |amounts: &[f64], whole: f64| {
-            require!(most / whole <= 1.0 + ROUNDING / 100.0, "the curve reaches {most}; give percentages, up to 100");
-            Ok(amounts.iter().map(|amount| (amount * (100.0 / whole)).min(100.0)).collect::<Vec<f64>>())
-        };
-        let rest = |shares: Vec<f64>| shares.into_iter().map(|share| 100.0 - share).collect();
-        match columns.kind {
-            Amount::Passing => as_percent(&amounts, whole),
-            Amount::Coarser if columns.is_percent => as_percent(&amounts, whole).map(rest),
-            Amount::Coarser => as_percent(&amounts, most.max(pan.unwrap_or(0.0))).map(rest),
-            Amount::Cumulative => {
-                require!(
-                    amounts.is_sorted() && most / whole >= 0.9,
-                    "the second column does not rise with the size to 100, and its name does not say what it is; head it \
-                     `percent passing` or `mass retained`"
-                );
-                as_percent(&amounts, whole)
-            }
-            Amount::Retained | Amount::Unspecified => self.summed(&amounts, columns, whole),
-        }
-    }
-
-    /// What passes a sieve lies on the finer ones and in the pan.
-    fn summed(&mut self, retained: &[f64], columns: &Columns, whole: f64) -> Result<Vec<f64>> {
-        let (on_sieves, mut pan) = (retained.iter().sum::<f64>(), self.pan.map_or(0.0, |(_, amount)| amount));
-        if columns.is_percent {
-            let percent = (on_sieves + pan) * 100.0 / whole;
-            require!(
-                percent <= 100.0 + 5.0 * ROUNDING,
-                "the percentages add up to {percent:.1}; if they are running totals, head them `cumulative percent \
-                 retained` or `percent passing`"
-            );
-            // What is missing has passed every sieve.
-            pan = if percent < 100.0 - ROUNDING { whole - on_sieves } else { pan };
-        }
-        if columns.kind == Amount::Unspecified {
-            self.warnings.push("the masses are taken as retained on each sieve".into());
-        }
-        let mut finer = pan;
-        let passing = |&amount: &f64| {
-            let share = finer / (on_sieves + pan);
-            finer += amount;
-            // The two sums round differently.
-            if share > 1.0 - 1e-12 { 100.0 } else { 100.0 * share }
-        };
-        Ok(retained.iter().map(passing).collect())
-    }
+    require!(
+        layout.columns.is_none(),
+        "`sieve_columns` names no two columns of numbers; give their names as in the header, or their places from 1"
+    );
+    Err(bad_input!(
+        "no two columns of numbers are named as sizes and as amounts. Give their places, as in `sieve_columns = 1,2`; \
+         and if the sizes run along a row, transpose the table to a row for each sieve"
+    ))
 }

@@ -1,0 +1,97 @@
+//! The files of a deformation. Those of a finished run stay whole until the next one has finished too.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use super::table::path_beside;
+use crate::error::{Error, Result};
+use crate::io::beside;
+use crate::io::replace::{Claim, require_replaceable};
+
+const TABLE_HEADER: &str = "increment,cycle,strain";
+
+/// The states that are kept beside a result.
+pub(super) struct Series<'a> {
+    result: &'a Path,
+    /// The rows between them, if there are any.
+    interval: Option<u64>,
+    last_row: u64,
+    /// Those of an earlier run that this one does not write again.
+    stale: Vec<PathBuf>,
+    /// Whether they wait under other names, for the sake of an earlier run's.
+    are_staged: bool,
+}
+
+fn named(result: &Path, label: &str) -> PathBuf {
+    let name = result.file_name().unwrap_or_default().to_string_lossy();
+    let stem = beside(&path_beside(result), "");
+    let ending = &name[stem.file_name().unwrap_or_default().to_string_lossy().len()..];
+    beside(&path_beside(result), &format!("_{label}{ending}"))
+}
+
+fn rows_in(table: &Path) -> u64 {
+    let mut lines =
+        std::fs::File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(|it| it.ok()));
+    if lines.next().is_some_and(|header| header.starts_with(TABLE_HEADER)) { lines.count() as u64 } else { 0 }
+}
+
+impl<'a> Series<'a> {
+    /// Refuses a run that would replace what it may not, or leave another run's states among its own.
+    pub fn claim(
+        result: &'a Path,
+        (interval, last_row): (Option<u64>, u64),
+        input: Option<&Path>,
+        force: bool,
+    ) -> Result<Self> {
+        let mut series = Self { result, interval, last_row, stale: Vec::new(), are_staged: result.is_file() };
+        let table = path_beside(result);
+        // A kept state is saved before its row, which a killed run may not have written out.
+        let was_killed = table.with_added_extension("part").is_file();
+        let earlier_rows = rows_in(&table);
+        let is_earlier = |row: u64| was_killed || (earlier_rows > 0 && row <= earlier_rows);
+        let mut outputs = vec![(result.to_owned(), Claim::Packing), (table.clone(), Claim::Kind(TABLE_HEADER))];
+        outputs.extend(series.rows().map(|row| (series.path(row), Claim::Earlier(is_earlier(row)))));
+        let others = (0..earlier_rows).filter(|&row| !series.keeps(row)).map(|row| series.path(row));
+        series.stale = others.filter(|path| path.is_file()).collect();
+        outputs.extend(series.stale.iter().map(|path| (path.clone(), Claim::Earlier(false))));
+        require_replaceable(&outputs, input.as_slice(), Some(force)).map(|()| series)
+    }
+
+    fn keeps(&self, row: u64) -> bool {
+        row <= self.last_row && self.interval.is_some_and(|interval| row.is_multiple_of(interval))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.interval.is_none()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = u64> + use<> {
+        let last_row = self.last_row;
+        self.interval.into_iter().flat_map(move |interval| (0..=last_row / interval).map(move |count| count * interval))
+    }
+
+    fn path(&self, row: u64) -> PathBuf {
+        named(self.result, &format!("{row:06}"))
+    }
+
+    fn staged_path(&self, row: u64) -> PathBuf {
+        named(self.result, &format!("{row:06}.part"))
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.rows().map(|row| self.path(row)).collect()
+    }
+
+    /// Where the state of this row is written, if it is kept.
+    pub fn destination(&self, row: u64) -> Option<PathBuf> {
+        self.keeps(row).then(|| if self.are_staged { self.staged_path(row) } else { self.path(row) })
+    }
+
+    /// For a run that has finished.
+    pub fn complete(&self) -> Result<()> {
+        for row in self.rows().filter(|&row| self.are_staged && self.staged_path(row).is_file()) {
+            std::fs::rename(self.staged_path(row), self.path(row)).map_err(Error::io("write", &self.path(row)))?;
+        }
+        self.stale.iter().try_for_each(|path| std::fs::remove_file(path).map_err(Error::io("remove", path)))
+    }
+}
