@@ -47,8 +47,7 @@ pair_style gran/hooke/history 1 0.333333 0.01 0 0.5 0
 pair_coeff * *
 fix 1 all nve/sphere {disc}
 """
-ELASTICITY = "--youngs-modulus 70e9 --poisson-ratio 0.22"
-GLASS = f"--dim 3 {ELASTICITY} --density 2500 --diameter 5e-4 --virial-pressure 1e5"
+GLASS = "--dim 3 --youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --diameter 5e-4 --virial-pressure 1e5"
 BEADS = """units si
 atom_style sphere
 comm_modify vel yes
@@ -260,9 +259,8 @@ def compare_shear(binary: str, grains: int, increments: int) -> bool:
 
 
 def undrained_by_us(binary: str, cores: int, name: str, strain: float) -> tuple[Any, Any]:
-    """The report, and a table of 200 increments."""
-    command = f"deform {name}.mat -o end.mat {ELASTICITY} --friction 0.5 --axial {strain} --step {strain / 200}"
-    command += " --backend cpu"
+    """The report, and the table at the default step."""
+    command = f"deform {name}.mat -o end.mat --friction 0.5 --axial {strain} --backend cpu"
     return timing.run(binary, command, cores), np.genfromtxt("end.csv", delimiter=",", names=True)
 
 
@@ -284,7 +282,7 @@ def undrained_by_lammps(cores: int, name: str, ours: Any, time_step: float, sett
 
 
 def compare_triaxial(binary: str) -> Iterator[bool]:
-    strain, cores = 0.2, CORES[-1]
+    strain, cores = 0.02, CORES[-1]
     for name, grains in ("few", 1000), ("beads", 10_000):
         Path(grainpack(binary, cores, f"pack -n {grains} {GLASS}")["file"]).rename(f"{name}.mat")
         for extension in "npz", "data":
@@ -301,12 +299,15 @@ def compare_triaxial(binary: str) -> Iterator[bool]:
             return False
         return bool(abs(found / expected - 1).max() < 0.2)
 
-    time_step = next(filter(is_safe, 1.1e-7 * 0.9 ** np.arange(4, 20)))
-    # The fastest of the skins 1e-5 and 3e-5, with `newton` on and off.
-    best = Settings(3e-5)
-    before, ours = undrained_by_us(binary, cores, "beads", strain)
-    seconds, deviators = undrained_by_lammps(cores, "beads", ours, time_step, best)
-    pairs = [(report["wall"], seconds) for report in (before, undrained_by_us(binary, cores, "beads", strain)[0])]
+    time_step = next(filter(is_safe, 6e-7 * 0.9 ** np.arange(20)))
+    ours = undrained_by_us(binary, cores, "beads", strain)[1]
+    candidates = [Settings(skin, newton) for skin in (1e-5, 3e-5) for newton in ("on", "off")]
+    best = fastest(candidates, lambda settings: undrained_by_lammps(cores, "beads", ours[:11], time_step, settings)[0])
+    pairs = []
+    for _ in range(PAIRS):
+        report = undrained_by_us(binary, cores, "beads", strain)[0]
+        seconds, deviators = undrained_by_lammps(cores, "beads", ours, time_step, best)
+        pairs.append((report["wall"], seconds))
     miss = abs(ours["deviator_stress"][len(ours) // 10 :: len(ours) // 10] / deviators - 1).max()
     many = undrained_by_us(binary, cores, "many", strain)[0]
     print(

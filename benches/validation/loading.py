@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from deformation import Deformations, Figure
 
-BEADS = "--dim 3 --youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --diameter 5e-4"
-GLASS, DEEP_GLASS = f"{BEADS} --virial-pressure 1e5", f"{BEADS} --virial-pressure 1e6"
+GLASS = "--dim 3 --youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --diameter 5e-4 --virial-pressure 1e5"
 # So many grains that the chance of one run's avalanches is well below 2% of its mean stress ratio.
 GRAINS = {
     "discs": "-n 8000 --pressure 5e-3",
     "discs with fines": "-n 16000 --virial-pressure 0.2 --size-ratio 4 --number-fraction 0.7",
     "spheres": f"-n 2000 {GLASS}",
-    "spheres with fines": f"-n 3000 {DEEP_GLASS} --size-ratio 3 --number-fraction 0.6",
+    "spheres with fines": f"-n 4000 {GLASS} --size-ratio 3 --number-fraction 0.6",
 }
 COMPACTION = {"dense": 0.05, "loose": 0.5}
 DRAINED = "--friction 0.5 --hold lateral --step 1e-3 --axial"
@@ -59,7 +58,7 @@ class Loadings(Deformations):
     def critical_state(self) -> Iterator[Figure]:
         path = "--friction 0.5 --shear 1.5 --hold pressure --step 5e-3"
         dense, loose = (
-            self.tables(f"critical_{density}", f"-n 1000 {DEEP_GLASS} --friction {friction}", path)
+            self.tables(f"critical_{density}", f"-n 1000 {GLASS} --friction {friction}", path)
             for density, friction in COMPACTION.items()
         )
         pairs = list(zip(dense, loose, strict=True))
