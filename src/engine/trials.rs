@@ -169,7 +169,9 @@ pub(crate) fn require_exact_force_on_giant(stepper: &mut Stepper) -> Result<()> 
 
 /// Lists must be sorted, or sums would depend on the order in which threads find the pairs.
 pub(crate) fn require_sorted_list_of_giant(session: Session) -> Result<()> {
-    let packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 20.0)?;
+    let mut packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 20.0)?;
+    // Away from a cell's corner, the threads come upon the giant in different turns, even on a software adapter.
+    packing.positions.iter_mut().for_each(|position| *position += Vector::repeat(7.0));
     let (giant, masses) = (packing.len() - 1, vec![1.0; packing.len()]);
     let neighbors = super::gpu::listed_neighbors(session, State::at_rest(packing, masses), giant)?;
     if neighbors.into_iter().eq(0..giant as u32) {

@@ -114,6 +114,7 @@ fn deform(
     } = settings(json).map_err(raised)?;
     let out = to_disk.then_some(out);
     let options = DeformOptions {
+        input: None,
         deformation,
         protocol,
         tol,
