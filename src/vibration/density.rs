@@ -66,7 +66,8 @@ impl Vibrations {
     /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
     /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
     /// let states = vibrations.density_of_states(20)?;
-    /// assert!((states.density.iter().sum::<f64>() * 2.0 * states.omega[0] - 1.0).abs() < 0.01);
+    /// let zero_share = states.n_zero as f64 / vibrations.masses().len() as f64;
+    /// assert!((states.density.iter().sum::<f64>() * 2.0 * states.omega[0] + zero_share - 1.0).abs() < 0.01);
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
