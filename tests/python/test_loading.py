@@ -275,7 +275,7 @@ def test_a_sweep_gives_the_strength_of_each_sample():
     jobs = list(csv.DictReader(Path(run("sweep a.toml")["table"]).read_text().splitlines()))
     assert [job["void_ratio_target"] for job in jobs] == ["0.2", "0.23"]
     for job in jobs:
-        (table,) = Path("a").glob(job["file"].replace(".mat", "_Deformed_*.csv"))
+        table = Path("a", job["deformation_table"])
         angles = np.genfromtxt(table, delimiter=",", names=True)["friction_angle"]
         assert float(job["residual_friction_angle"]) == approx(angles[-67:].mean(), rel=0.01)
         assert float(job["residual_friction_angle"]) < float(job["peak_friction_angle"]) < angles.max()
