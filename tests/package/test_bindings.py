@@ -61,6 +61,8 @@ def test_every_key_of_a_configuration_has_a_type_and_files_give_keywords():
     made = grainpack.pack(**grainpack.read_config("a.ron") | {"seed": 4})
     assert (made.friction, made.walls, made.run.file) == (0.5, "y", "made/2D_N30_P0.01_Width5_Seed4_Hertz_Friction.mat")
     keys = re.findall(r"^    (\w+):", loadmat(made.run.file)["strConfig"][0], re.MULTILINE)
+    # These are stored only when they are set.
+    keys += ["void_ratio", "sieve_columns", "sieve_kind", "sieve_unit", "smallest", "largest"]
     assert {*keys, "progress", "settings"} == {*Settings.__annotations__, *signature(grainpack.pack).parameters}
 
 

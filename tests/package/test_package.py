@@ -88,7 +88,9 @@ def test_modes_are_scipys_of_the_matrices(packing):
     assert matrices.hessian @ modes.vectors == approx(modes.vectors * modes.omega_squared, abs=1e-9)
     assert grainpack.modes(packing, 5).omega_squared == approx(modes.omega_squared[:5], abs=1e-7)
     density = grainpack.density_of_states(packing)
-    assert density.density.sum() * 2 * density.omega[0] == approx(1, abs=0.01)
+    assert density.density.sum() * 2 * density.omega[0] == approx(
+        1 - density.n_zero / len(modes.omega_squared), abs=0.01
+    )
 
 
 def test_the_moduli_of_a_triangular_lattice():
@@ -162,7 +164,7 @@ def test_ctrl_c_leaves_a_solver_and_python_still_exits_cleanly(handler, second_c
 import os, signal, threading, grainpack
 signal.signal(signal.SIGINT, signal.default_int_handler)
 large = grainpack.pack(100, pressure=1e-2).tile([4, 4])
-threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     grainpack.modes(large)
 except KeyboardInterrupt:

@@ -259,7 +259,7 @@ def test_a_driven_channel_agrees_with_waves(backend):
         velocities = simulation.velocities.copy()
         velocities[driven, 0] = rise / duration
         simulation.velocities = velocities
-        simulation.step(40, time_step=duration / 40, damping=damping)
+        simulation.step(40, time_step=duration / 40, damping=damping, damping_tangential=damping)
         if piece > pieces * (cycles - 1):
             field = field + simulation.displacements[:, 0] * np.exp(-1j * phases[piece])
     slabs = [x // 1.2 == slab for slab in range(2, 50)]
@@ -376,6 +376,6 @@ def test_without_friction_the_dashpot_lets_grains_slip():
 def test_frictional_grains_that_come_apart_say_so():
     simulation = grainpack.Simulation(grainpack.pack(30, pressure=1e-3, law="hertz", friction=0.4))
     simulation.strain([[0.01, 0.02], [0, 0.01]])
-    box = simulation.box.copy()
+    box = simulation.packing().box
     assert simulation.relax(max_steps=50_000).unjammed
-    assert simulation.box == pytest.approx(box, rel=1e-14) and simulation.potential_energy == 0
+    assert simulation.packing().box == pytest.approx(box, rel=1e-14) and simulation.potential_energy == 0
