@@ -93,3 +93,17 @@ def test_the_self_test_passes_and_needs_an_adapter():
     assert report["passed"] and len(report["verdicts"]) == len(report["adapters"]) > 0
     absent = {"VK_DRIVER_FILES": "/absent", "VK_ICD_FILENAMES": "/absent"}
     assert not run("devices --check", code=1, env=absent)["passed"]
+
+
+def test_a_limit_on_data_counts_only_what_is_written():
+    def pack(grains):
+        flags = f"pack -n {grains} --packing-fraction 0.3 --backend cpu --threads 1".split()
+        return subprocess.run(["prlimit", f"--data={64 * MB}", BINARY, *flags], capture_output=True, text=True)
+
+    assert pack(20_000).returncode == 0 and "ulimit -d" in pack(200_000).stderr
+
+
+def test_a_script_asks_for_cores_in_one_way():
+    Path("a.toml").write_text('n = 24\n[slurm]\noptions = ["--gres=gpu:1", "--cpus-per-gpu=4"]\n')
+    script = Path(run("sweep a.toml --slurm")["script"]).read_text()
+    assert "#SBATCH --cpus-per-gpu=4" in script and "#SBATCH --cpus-per-task" not in script
