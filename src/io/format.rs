@@ -51,7 +51,7 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
     let mut file = BufReader::new(text::open(path)?);
     let start = file.fill_buf().map_err(Error::io("read", path))?;
     let (is_mat, is_npz) = (start.starts_with(b"MATLAB "), start.starts_with(npz::MAGIC));
-    // These two may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
+    // These archives may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
     let draft = if start.starts_with(mat::HDF5_START) && path.is_file() {
         require_no_text_options(options).and_then(|()| mat::read_hdf5(hdf5_pure::File::open_streaming(path), options))
     } else if is_mat && path.is_file() {

@@ -24,7 +24,7 @@ pub enum Claim {
 impl Claim {
     /// For a packing beside a result of `pack`.
     pub(crate) fn beside_result(path: &Path) -> Self {
-        Self::Kind(if super::extension(path) == "npz" { "positions.npy" } else { "written by grainpack" })
+        Self::Kind(if super::extension(path) == "npz" { "positions.npy" } else { super::mat::SIGNATURE })
     }
 
     fn holds_on(self, path: &Path) -> bool {

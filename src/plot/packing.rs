@@ -125,7 +125,8 @@ impl Figure {
             *options == PictureOptions { slice, title, axes, ..Default::default() },
             "a picture of displacements has no other kind, colour or mode; leave those out"
         );
-        let (change, after) = (compare(before, after)?, in_order_of(before, after)?);
+        let after = in_order_of(before, after)?;
+        let change = compare(before, &after)?;
         Ok(Section::new(&after.packing, options.slice, &options.axes)?.change(&change, options.title.as_deref()))
     }
 

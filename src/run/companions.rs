@@ -31,7 +31,7 @@ pub(crate) fn require_room_for(config: &Config, result: &Path) -> Result<()> {
     let outputs = [
         config.tile.as_deref().map(|counts| packing(&tiling_label(counts, config.dim))),
         config.no_overlap.then(|| packing("_NoOverlap")),
-        config.is_frictional().then(|| other("_FricState.mat", "written by grainpack")),
+        config.is_frictional().then(|| other("_FricState.mat", mat::SIGNATURE)),
         config.plot.then(|| other("_live.png", "PNG")),
         config.animation.then(|| other(".gif", "GIF89a")),
     ];

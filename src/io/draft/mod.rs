@@ -174,9 +174,12 @@ impl Draft {
     fn size_by_type(&mut self, diameters: &[(u32, f64)], types: &[u32]) -> Result<()> {
         require!(!types.is_empty(), "the file has no types that are whole numbers; give one `diameter` for all");
         diameters.iter().try_for_each(|&(_, diameter)| require_unit("`diameter`", diameter))?;
-        let radius_of = |own: &u32| match diameters.iter().filter(|entry| entry.0 == *own).collect::<Vec<_>>()[..] {
-            [(_, diameter)] => Ok(diameter / 2.0),
-            _ => Err(bad_input!("the file has grains of type {own}; give that type one `diameter`, as {own}=D")),
+        let radius_of = |own: &u32| {
+            let mut given = diameters.iter().filter(|entry| entry.0 == *own);
+            match (given.next(), given.next()) {
+                (Some((_, diameter)), None) => Ok(diameter / 2.0),
+                _ => Err(bad_input!("the file has grains of type {own}; give that type one `diameter`, as {own}=D")),
+            }
         };
         let radii = types.iter().map(radius_of).collect::<Result<Vec<f64>>>()?;
         if !self.radii.is_empty() && self.radii != radii {

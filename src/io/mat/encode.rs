@@ -8,6 +8,8 @@ use crate::error::{Result, require};
 use crate::io::atomic;
 
 const FIELD_NAME_BYTES: usize = 32;
+/// In the header, where it shows that a file is ours to replace.
+pub(crate) const SIGNATURE: &str = "written by grainpack";
 
 pub(crate) fn save(path: &Path, variables: &Fields) -> Result<()> {
     for (name, value) in &variables.0 {
@@ -22,7 +24,7 @@ pub(crate) fn save(path: &Path, variables: &Fields) -> Result<()> {
 
 pub(super) fn encode(out: &mut dyn Write, variables: &Fields) -> io::Result<()> {
     // No date, so that the same packing gives the same bytes.
-    let mut header = format!("{:116}", "MATLAB 5.0 MAT-file, written by grainpack").into_bytes();
+    let mut header = format!("{:116}", format!("MATLAB 5.0 MAT-file, {SIGNATURE}")).into_bytes();
     header.resize(HEADER_BYTES - 4, 0);
     header.extend(b"\x00\x01IM");
     out.write_all(&header)?;

@@ -8,7 +8,7 @@ mod sidecar;
 mod value;
 mod write;
 
-pub(crate) use encode::save;
+pub(crate) use encode::{SIGNATURE, save};
 pub(crate) use hdf5::HDF5_START;
 pub(crate) use read::{read, read_hdf5, stored_config, stored_scalars};
 pub(crate) use sidecar::{require_sidecar_holds, write_sidecar};
