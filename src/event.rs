@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use crate::message::Message;
+
 /// What a run tells its watcher.
 ///
 /// A watcher that wants the run to stop must go on answering [`ControlFlow::Break`]: the answer to a notice or a warning
@@ -10,9 +12,9 @@ use std::ops::ControlFlow;
 #[non_exhaustive]
 pub enum Event {
     /// Something worth a line in a log, such as the engine that was chosen.
-    Notice(String),
+    Notice(Message),
     /// Something that the user may not expect, and should see.
-    Warning(String),
+    Warning(Message),
     /// Sent every 100 steps.
     Progress(Progress),
     /// Sent several times a second by a call that has many jobs, or that waits for another process.
@@ -54,10 +56,10 @@ pub struct Progress {
 pub(crate) type Watcher<'a> = dyn FnMut(Event) -> ControlFlow<()> + 'a;
 
 /// A wish to stop is heard again at the next batch, so the answer may be dropped.
-pub(crate) fn warn(watcher: &mut Watcher, warning: impl ToString) {
-    let _ = watcher(Event::Warning(warning.to_string()));
+pub(crate) fn warn(watcher: &mut Watcher, warning: impl Into<Message>) {
+    let _ = watcher(Event::Warning(warning.into()));
 }
 
-pub(crate) fn notify(watcher: &mut Watcher, notice: impl ToString) {
-    let _ = watcher(Event::Notice(notice.to_string()));
+pub(crate) fn notify(watcher: &mut Watcher, notice: impl Into<Message>) {
+    let _ = watcher(Event::Notice(notice.into()));
 }

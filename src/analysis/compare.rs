@@ -106,16 +106,20 @@ pub fn compare(before: &Record, after: &Record) -> Result<Comparison> {
     let (old, new) = (&before.packing, &after.packing);
     require!(
         old.len() == new.len() && !old.is_empty() && old.space.is_periodic() == new.space.is_periodic(),
-        "the states have {} and {} grains, and must agree in that, in dimension and in their walls; compare whole states \
-         of one packing",
-        old.len(),
-        new.len()
+        format!(
+            "the states have {} and {} grains, and must agree in that, in dimension and in their walls",
+            old.len(),
+            new.len()
+        ),
+        "compare whole states of one packing"
     );
     let other = old.radii.iter().zip(&new.radii).position(|(old, new)| (old - new).abs() > 1e-4 * old);
     require!(
         other.is_none(),
-        "grain {} has another radius in each state, so these are not the same grains in the same order",
-        other.unwrap_or(0) + 1
+        format!(
+            "grain {} has another radius in each state, so these are not the same grains in the same order",
+            other.unwrap_or(0) + 1
+        )
     );
     let turns = Turns::between(old, new, after.sheared - before.sheared)?;
     let mut comparison = Footprint::of(&before.examine()?).changes_beyond(&Footprint::of(&after.examine()?), turns);
@@ -132,7 +136,7 @@ pub(crate) fn in_order_of<'a>(before: &Record, after: &'a Record) -> Result<Cow<
     let place_of = |id: &f64| {
         places
             .remove(&id.to_bits())
-            .ok_or_else(|| bad_input!("the id {id} is not once in each state; compare the same grains"))
+            .ok_or_else(|| bad_input!("the id {id} is not once in each state", "compare the same grains"))
     };
     let order: Vec<u32> = before.ids.iter().map(place_of).collect::<Result<_>>()?;
     let Packing { space, model, positions, radii, .. } = &after.packing;

@@ -46,7 +46,7 @@ impl Histogram {
 }
 
 pub(crate) fn require_bins(bins: usize) -> Result<()> {
-    require!((1..=MOST_BINS).contains(&bins), "there are {bins} bins; give 1 to {MOST_BINS}");
+    require!((1..=MOST_BINS).contains(&bins), "there are {bins} bins", "give 1 to {MOST_BINS}");
     Ok(())
 }
 
@@ -86,12 +86,13 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
     let half_box = space.sides().iter().copied().fold(f64::INFINITY, f64::min) / 2.0;
     let reach = reach.unwrap_or((USUAL_REACH * mean_diameter(radii)).min(half_box));
     require_positive("the reach of g(r)", reach)?;
-    require!(reach <= half_box, "g(r) can reach half the shortest side, {half_box}, but not {reach}; lower it");
+    require!(reach <= half_box, "g(r) can reach half the shortest side, {half_box:?}, but not {reach:?}", "lower it");
     let pair_density = (packing.len() * (packing.len() - 1)) as f64 / 2.0 / space.volume();
     let expected = pair_density * grain_volume(space.dim, reach);
     require!(
         expected <= MOST_DISTANCES,
-        "g(r) up to {reach} would count {expected:.1e} pairs, and the limit is {MOST_DISTANCES:e}; lower the reach"
+        "g(r) up to {reach:?} would count {expected:.1e} pairs, and the limit is {MOST_DISTANCES:e}",
+        "lower the reach"
     );
     let mut histogram = Histogram::of(["r", "g"], reach, bins, std::iter::empty());
     let search = PairSearch::new(space, positions, &vec![0.0; radii.len()], reach);

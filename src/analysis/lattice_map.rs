@@ -54,7 +54,8 @@ impl Turns {
         let ([xy, xz], is_sure) = best(&witnesses, 0, of_x);
         require!(
             is_sure || !(old.is_tilted() || new.is_tilted()),
-            "the grains have moved too far to show by how many sides the box was sheared; compare states closer in strain"
+            "the grains have moved too far to show by how many sides the box was sheared",
+            "compare states closer in strain"
         );
         let ([_, yz], _) = best(&witnesses, 1, tried([1, 2], MOST_SIDES[1]).map(|yz| [0.0, yz]));
         Ok(Self([xy, xz, yz]))

@@ -82,7 +82,11 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
     let gap = options.gap;
     require_not_negative("the gap", gap)?;
     let diameter = packing.largest_diameter();
-    require!(gap <= diameter || packing.is_empty(), "the gap {gap} exceeds the largest diameter, {diameter}; lower it");
+    require!(
+        gap <= diameter || packing.is_empty(),
+        "the gap {gap:?} exceeds the largest diameter, {diameter}",
+        "lower it"
+    );
     let pairs = PairSearch::new(space, positions, radii, gap).map_contacts(|pair| {
         let overlap = radii[pair.first as usize] + radii[pair.second as usize] - pair.separation.norm();
         (overlap > -gap).then_some((pair.first, pair.second))

@@ -1,6 +1,7 @@
 //! Shrinks the grains until none overlap, for meshing and for codes that start without forces.
 
 use crate::error::{Result, require, require_not_negative};
+use crate::message::{Key, message};
 use crate::model::neighbors::PairSearch;
 use crate::model::packing::Packing;
 use crate::model::record::Record;
@@ -25,11 +26,18 @@ pub struct Shrunk {
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
-    require_not_negative("`gap`", gap)?;
+    require_not_negative(Key("gap"), gap)?;
     let Packing { space, positions, radii, .. } = &record.packing;
-    let too_wide = "`gap` is wider than the room between some centres, or between a centre and a wall; lower it";
-    require!(gap < record.packing.largest_diameter().max(f64::MIN_POSITIVE), "`gap` is wider than any grain; lower it");
-    require!(record.packing.centres_beyond_walls() == 0, "centres lie beyond the walls; check `origin` and `box`");
+    require!(
+        gap < record.packing.largest_diameter().max(f64::MIN_POSITIVE),
+        message!(Key("gap"), " is wider than any grain"),
+        "lower it"
+    );
+    require!(
+        record.packing.centres_beyond_walls() == 0,
+        "centres lie beyond the walls",
+        message!("check ", Key("origin"), " and ", Key("box"))
+    );
     // So that no other program's rounding of a distance brings an overlap back.
     let clearance = gap + 8.0 * f64::EPSILON * space.longest_side();
     let of_pairs = PairSearch::new(space, positions, radii, clearance).map_contacts(|pair| {
@@ -42,7 +50,11 @@ pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
         positions.iter().zip(radii).flat_map(room)
     });
     let factor = of_pairs.into_iter().chain(of_walls).fold(1.0, f64::min);
-    require!(factor > 0.0, "{too_wide}");
+    require!(
+        factor > 0.0,
+        message!(Key("gap"), " is wider than the room between some centres, or between a centre and a wall"),
+        "lower it"
+    );
     let radii = radii.iter().map(|radius| radius * factor).collect();
     let packing = Packing { radii, springs: Vec::new(), positions: positions.clone(), ..record.packing };
     let weight = factor.powi(space.dim as i32);

@@ -61,18 +61,21 @@ pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize,
     let example = if dim == 2 { "2x2" } else { "2x2x1" };
     require!(
         (2..=3).contains(&counts.len()) && counts.get(dim).is_none_or(|&count| count == 1) && !counts.contains(&0),
-        "a {dim}D packing cannot be tiled {counts:?}; give a count of 1 or more for each axis, as in {example}"
+        "a {dim}D packing cannot be tiled {counts:?}",
+        "give a count of 1 or more for each axis, as in {example}"
     );
     for ((&count, &periodic), name) in counts.iter().zip(periodic).zip(AXIS_NAMES) {
         require!(
             periodic || count == 1,
-            "the box has walls in {name}, so it cannot be repeated along {name}; give 1 there"
+            "the box has walls in {name}, so it cannot be repeated along {name}",
+            "give 1 there"
         );
     }
     let total = counts.iter().map(|&count| count as f64).product::<f64>() * grains.max(1) as f64;
     require!(
         total <= MOST_GRAINS as f64,
-        "the tiling would have {total} grains, and the limit is {MOST_GRAINS}; use fewer copies"
+        "the tiling would have {total} grains, and the limit is {MOST_GRAINS}",
+        "use fewer copies"
     );
     let grains = total as usize;
     let own =

@@ -3,7 +3,9 @@
 use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
+use crate::model::network::ContactPair;
 use crate::model::record::Record;
+use crate::model::space::Vector;
 use crate::model::tolerance::{attainable_tolerance, isotropy_band, pressure_band, relative_shear, stress_excess};
 
 /// The outcome of [`verify`].
@@ -34,17 +36,28 @@ pub struct Verdict {
 /// ```
 pub fn verify(record: &Record, tolerance: Option<f64>) -> Result<Verdict> {
     tolerance.map_or(Ok(()), |tolerance| require_positive("tol", tolerance))?;
-    Ok(Verdict::of(record, &record.examine()?, tolerance))
+    Ok(Verdict::of(record, &record.examine()?, Criteria { tolerance, ..Criteria::default() }))
+}
+
+/// What a verdict asks beyond the claims of the record.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Criteria {
+    /// In place of the record's.
+    pub tolerance: Option<f64>,
+    /// The normal stress that each free side must bear.
+    pub held_stresses: Option<Vector>,
+    /// Whether grains that touch no other count as balanced.
+    pub may_be_apart: bool,
 }
 
 impl Verdict {
-    pub(crate) fn of(record: &Record, Examined { network, summary, .. }: &Examined, tolerance: Option<f64>) -> Self {
-        let tolerance = tolerance.or(record.tolerance).unwrap_or_else(|| attainable_tolerance(network));
+    pub(crate) fn of(record: &Record, Examined { network, summary, .. }: &Examined, criteria: Criteria) -> Self {
+        let tolerance = criteria.tolerance.or(record.tolerance).unwrap_or_else(|| attainable_tolerance(network));
         let mut failures = Vec::new();
         let mut demand = |holds: bool, failure: String| failures.extend((!holds).then_some(failure));
         if record.is_unjammed {
             demand(network.is_empty(), "grains overlap, though it was saved as unjammed".into());
-        } else {
+        } else if !criteria.may_be_apart {
             demand(!network.contacts.is_empty(), "no grains touch".into());
         }
         for (kind, residual) in [("force", summary.force_residual), ("torque", summary.torque_residual)] {
@@ -58,6 +71,11 @@ impl Verdict {
                 excess <= band,
                 format!("the stress on an independent side is off their mean by {excess:.2e} of it"),
             );
+        }
+        if let Some(held) = criteria.held_stresses {
+            let misses = network.normal_stresses().component_div(&held).add_scalar(-1.0).abs();
+            let is_held = misses.iter().zip(record.free_axes()).all(|(&miss, is_free)| !is_free || miss <= band);
+            demand(is_held, "a side does not bear the stress that it should hold".into());
         }
         if record.shear_stabilized {
             let (normal, dim) = (network.normal_stresses(), packing.space.dim);
@@ -77,7 +95,7 @@ impl Verdict {
         if let Some(friction) = packing.model.friction {
             // Converting or tiling a file rounds its normal forces afresh.
             let slack = 1e-3 * tolerance * network.mean_force();
-            let count = |holds: &dyn Fn(&crate::model::network::ContactPair, &crate::model::space::Vector) -> bool| {
+            let count = |holds: &dyn Fn(&ContactPair, &Vector) -> bool| {
                 network.loaded_contacts().filter(|(contact, force)| holds(contact, force)).count()
             };
             let beyond = count(&|contact, force| force.norm() > friction.coefficient * contact.force + slack);

@@ -95,7 +95,11 @@ impl Bench {
                 monitor.notice(&format!("{}: {} grains", engine.name, packing.len()));
                 match self.measure(engine, &packing) {
                     // One adapter that cannot hold a size should not cost the other results.
-                    Err(Error::Input(refusal) | Error::Device(refusal)) if !rows.is_empty() => warn(&refusal),
+                    Err(Error::Input(refusal) | Error::Memory(refusal) | Error::Device(refusal))
+                        if !rows.is_empty() =>
+                    {
+                        warn(refusal.message())
+                    }
                     outcome => rows.push(outcome?),
                 }
             }

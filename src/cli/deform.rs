@@ -95,8 +95,9 @@ impl Compare {
         [&earlier, &later].iter().try_for_each(|input| input.require_spared_by([&self.out]))?;
         let (before, after) = (earlier.load()?, later.load()?);
         if files[0] == files[1] && self.frames.is_none() && serde_json::json!(after.reading)["frames"]["value"] != 1 {
-            let refusal = "both states are one frame of one file; choose two, as with `frames = 0,1`";
-            return Err(grainpack::Error::Input(refusal.into()).into());
+            let refusal =
+                grainpack::Problem::new("both states are one frame of one file", "choose two, as with `--frames 0,1`");
+            return Err(grainpack::Error::Input(refusal).into());
         }
         Input::give(before, |before| Ok(self.compare(&before, &after.record)?.with("later_input", after.reading)))
     }

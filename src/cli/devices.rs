@@ -48,7 +48,7 @@ fn check(adapters: &[Adapter], report: Report, monitor: &mut Monitor) -> Result<
     let mut watcher = monitor.watcher();
     for adapter in adapters {
         // A faulty driver may end the process, and this line then says which.
-        let _ = watcher(grainpack::Event::Notice(format!("checking {}", title(adapter))));
+        let _ = watcher(grainpack::Event::Notice(format!("checking {}", title(adapter)).into()));
         let started = Instant::now();
         let checks = check_adapter(adapter.index, &mut watcher)?;
         let (passed, seconds) = (checks.iter().all(|check| check.failure.is_none()), started.elapsed().as_secs_f64());

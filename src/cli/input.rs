@@ -126,7 +126,7 @@ impl Input {
     }
 
     pub fn load(&self) -> grainpack::Result<Loaded> {
-        grainpack::load(&self.file, &self.options()).inspect(|loaded| loaded.warnings.iter().for_each(|it| warn(it)))
+        grainpack::load(&self.file, &self.options()).inspect(|loaded| loaded.warnings.iter().for_each(warn))
     }
 
     /// Gives the packing to a job, and adds to its report, even of a failure, how the file was read.
@@ -138,7 +138,7 @@ impl Input {
     pub fn read_to_save(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
         let loaded = self.load()?;
         if !loaded.unread.is_empty() {
-            warn(&format!(
+            warn(format!(
                 "{} also holds {}, which the output does not get",
                 self.file.display(),
                 loaded.unread.join(", ")
@@ -160,7 +160,7 @@ impl Input {
 
 /// Saves a packing, and says what its format loses.
 pub fn save(path: &Path, record: &Record) -> grainpack::Result<()> {
-    grainpack::save(path, record).map(|losses| losses.iter().for_each(|loss| warn(loss)))
+    grainpack::save(path, record).map(|losses| losses.iter().for_each(warn))
 }
 
 /// For a backbone that is about to be found under the customary rule.

@@ -24,6 +24,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::progress::Monitor;
 use self::report::{Failure, Report};
+use self::wording::Naming;
 
 /// Makes jammed granular packings on any GPU or on the CPU, and analyses them.
 #[derive(Parser)]
@@ -142,8 +143,8 @@ fn run() -> u8 {
         Command::Convert(command) => command.run(),
         Command::Plot(command) => command.run(),
         Command::Sweep(command) => {
-            wording::keep_keys();
-            command.run(&mut monitor)
+            monitor.naming = Naming::Keys;
+            command.run(&mut monitor).map_err(Failure::naming_keys)
         }
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Bench(command) => command.run(&mut monitor),

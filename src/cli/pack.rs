@@ -161,8 +161,8 @@ impl Pack {
         Ok(describe(&packed, started))
     }
 
-    fn into_config(self) -> grainpack::Result<Config> {
-        let read = |path| Config::from_file(path).inspect_err(|_| super::wording::keep_keys());
+    fn into_config(self) -> Result<Config, Failure> {
+        let read = |path| Config::from_file(path).map_err(|error| Failure::from(error).naming_keys());
         let mut config = self.config.map_or_else(|| Ok(Config::default()), read)?;
         // A target on the command line replaces the file's, of any kind, and so does a file of sizes.
         if self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some() {

@@ -126,7 +126,7 @@ impl Plot {
         inputs.try_for_each(|file| self.input.of_file(file).require_spared_by(&outputs))?;
         let finish = |figure: Figure| {
             self.data.iter().try_for_each(|path| figure.save_series(path))?;
-            figure.warnings().iter().for_each(|warning| warn(warning));
+            figure.warnings().iter().for_each(warn);
             figure.save(&self.out, self.width)?;
             Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
@@ -141,8 +141,9 @@ impl Plot {
             });
         }
         if self.input.has_flags() {
-            let refusal = "a table is drawn as it stands; leave out the flags that describe a packing";
-            return Err(Error::Input(refusal.into()).into());
+            let refusal =
+                grainpack::Problem::new("a table is drawn as it stands", "leave out the flags that describe a packing");
+            return Err(Error::Input(refusal).into());
         }
         let mut options = TableOptions::default();
         (options.columns, options.by) = (x.clone().zip(y.clone()).map(Into::into), by.clone());

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use grainpack::{Event, Progress};
+use grainpack::{Event, Message, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::wording::Naming;
 
 const BAR_LENGTH: u64 = 1000;
 const BAR_INTERVAL: Duration = Duration::from_millis(50);
@@ -17,6 +19,7 @@ const LINE_INTERVAL: Duration = Duration::from_secs(10);
 const QUICK_SOLVE: Duration = Duration::from_secs(1);
 
 pub struct Monitor {
+    pub naming: Naming,
     quiet: bool,
     terminal: bool,
     bar: Option<ProgressBar>,
@@ -28,17 +31,18 @@ pub struct Monitor {
 
 /// Prints a line on stderr. A closed stderr must not end a long run.
 pub fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", super::wording::with_flags(line));
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
-pub fn warn(warning: &str) {
-    note(&format!("warning: {warning}"));
+pub fn warn(warning: impl Into<Message>) {
+    note(&format!("warning: {}", Naming::Flags.spell(&warning.into())));
 }
 
 impl Monitor {
     pub fn new(quiet: bool) -> Self {
         let terminal = std::io::stderr().is_terminal();
         Self {
+            naming: Naming::Flags,
             quiet,
             terminal,
             bar: None,
@@ -81,8 +85,8 @@ impl Monitor {
 
     fn show(&mut self, event: Event) {
         match event {
-            Event::Warning(warning) => self.line(&format!("warning: {warning}")),
-            Event::Notice(notice) if !self.quiet => self.line(&notice),
+            Event::Warning(warning) => self.line(&format!("warning: {}", self.naming.spell(&warning))),
+            Event::Notice(notice) if !self.quiet => self.line(&self.naming.spell(&notice)),
             Event::Progress(progress) if !self.quiet => self.show_progress(&progress),
             Event::Jobs { done, total, .. } if !self.quiet => {
                 self.show_status("jobs", done as f64 / total as f64, || format!("{done} of {total} jobs done"));
@@ -95,7 +99,7 @@ impl Monitor {
     }
 
     pub fn notice(&mut self, notice: &str) {
-        self.show(Event::Notice(notice.to_owned()));
+        self.show(Event::Notice(notice.into()));
     }
 
     fn line(&self, line: &str) {

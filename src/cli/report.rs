@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use grainpack::{Error, Histogram, Reading, Record};
+use grainpack::{Error, Histogram, Message, Reading, Record};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::progress::note;
-use super::wording::with_flags;
+use super::wording::Naming;
 
 const SUCCESS: u8 = 0;
 pub const SYSTEM_FAILURE: u8 = 1;
@@ -133,7 +133,8 @@ fn readable(value: &Value) -> String {
 }
 
 pub struct Failure {
-    message: String,
+    message: Message,
+    naming: Naming,
     code: u8,
     /// What is known in spite of the failure.
     report: Box<Report>,
@@ -142,18 +143,23 @@ pub struct Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let code = match error {
-            Error::Input(_) => BAD_INPUT,
+            Error::Input(_) | Error::Memory(_) => BAD_INPUT,
             Error::NotConverged { .. } => NOT_CONVERGED,
             Error::Cancelled { .. } => INTERRUPTED,
             _ => SYSTEM_FAILURE,
         };
-        Self { message: error.to_string(), code, report: Box::default() }
+        Self { message: error.problem().message(), naming: Naming::Flags, code, report: Box::default() }
     }
 }
 
 impl Failure {
     pub fn new(message: String, code: u8, report: Report) -> Self {
-        Self { message, code, report: report.into() }
+        Self { message: message.into(), naming: Naming::Flags, code, report: report.into() }
+    }
+
+    /// For a failure of settings that stand in a file.
+    pub fn naming_keys(self) -> Self {
+        Self { naming: Naming::Keys, ..self }
     }
 
     pub fn with_reading(self, reading: Reading) -> Self {
@@ -193,13 +199,10 @@ pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> u8 {
         }
         Err(failure) => failure,
     };
-    note(&format!("error: {}", failure.message));
+    let message = failure.naming.spell(&failure.message);
+    note(&format!("error: {message}"));
     // The exit code already tells of a failure, if this fails too.
-    let _ = if json {
-        failure.report.with("error", with_flags(&failure.message)).print(json)
-    } else {
-        failure.report.print(json)
-    };
+    let _ = if json { failure.report.with("error", message).print(json) } else { failure.report.print(json) };
     failure.code + if failure.code == INTERRUPTED { signal } else { 0 }
 }
 

@@ -87,8 +87,12 @@ impl Sweep {
         let program = std::env::current_exe().unwrap_or_else(|_| "grainpack".into());
         let mut words = Vec::new();
         for path in [program, "sweep".into(), std::path::absolute(&self.file).unwrap_or_else(|_| self.file.clone())] {
-            let refusal =
-                || Error::Input(format!("{} is not UTF-8, so no script can name it; rename it", path.display()));
+            let refusal = || {
+                Error::Input(grainpack::Problem::new(
+                    format!("{} is not UTF-8, so no script can name it", path.display()),
+                    "rename it",
+                ))
+            };
             words.push(path.to_str().ok_or_else(refusal)?.to_owned());
         }
         let flag = |(key, value): (String, Value)| {

@@ -126,7 +126,7 @@ impl Tile {
     fn tile(&self, record: &Record) -> Result<Report, Failure> {
         let tiled = grainpack::tile(record, &self.copies.0)?;
         if let Some(raised) = tiled.tolerance.filter(|&own| Some(own) > record.tolerance) {
-            warn(&format!(
+            warn(format!(
                 "f64 coordinates limit the balance of the larger box, so the tolerance is raised to {raised:.2e}"
             ));
         }

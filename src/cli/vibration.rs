@@ -41,7 +41,7 @@ impl Approximation {
             (self.unstressed, self.free_sliding, self.grane_walls);
         options.min_force = self.min_force;
         let vibrations = Vibrations::new(record, &options)?;
-        vibrations.warnings().iter().for_each(|warning| warn(warning));
+        vibrations.warnings().iter().for_each(warn);
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
         let are_own = !record.mass_by_volume && record.grain_masses().any(|mass| mass != record.mass);
         let mean_mass = record.grain_masses().sum::<f64>() / record.packing.len() as f64;
@@ -156,7 +156,7 @@ fn describe(mut report: Report, spectra: &Spectra) -> Report {
     if let Some(modes) = &spectra.modes {
         let values = &modes.omega_squared;
         if modes.n_negative > 0 {
-            warn(&format!(
+            warn(format!(
                 "{} modes have ω² below zero, so this state is unstable in this approximation",
                 modes.n_negative
             ));
@@ -226,7 +226,7 @@ impl Moduli {
                  `--min-force 1e-3` whether only barely loaded grains give way",
             );
         }
-        moduli.warnings.iter().for_each(|warning| warn(warning));
+        moduli.warnings.iter().for_each(warn);
         report = (report.with("solver", moduli.solver).with("backend", moduli.backend))
             .with("bulk", moduli.bulk)
             .with("shear", moduli.shear)

@@ -90,8 +90,8 @@ impl Waves {
         options.keep_fields = files.prepare(&vibrations, oscillation)?;
         let mut waves = vibrations.waves(oscillation, &options, monitor.display())?;
         monitor.clear();
-        waves.iter().flat_map(|wave| &wave.warnings).for_each(|warning| warn(warning));
-        files.save(&record, &vibrations, &waves, self.polarization)?.iter().for_each(|warning| warn(warning));
+        waves.iter().flat_map(|wave| &wave.warnings).for_each(warn);
+        files.save(&record, &vibrations, &waves, self.polarization)?.iter().for_each(warn);
         waves.iter_mut().for_each(|wave| wave.field = None);
         let files = [&self.out, &self.plot, &self.profile, &self.field].into_iter().flatten();
         let report = report.with("polarization", self.polarization).with("far_end", self.far_end);

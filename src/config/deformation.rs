@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::{EXTREME, require_up_to};
 use crate::error::{Result, bad_input, require, require_positive};
+use crate::message::{Key, message};
 use crate::model::record::Target;
 
 const DEFAULT_STEP: f64 = 1e-4;
@@ -98,29 +99,43 @@ impl Deformation {
     /// For a box of this dimension, with these periodic axes.
     pub(crate) fn loading(&self, dim: usize, periodic: [bool; 3]) -> Result<Loading> {
         self.friction.map_or(Ok(()), |friction| require_up_to("friction", friction, EXTREME))?;
-        require!(self.keep_every != Some(0), "`keep_every` is 0; give 1 or more");
+        require!(self.keep_every != Some(0), message!(Key("keep_every"), " is 0"), "give 1 or more");
         if let Some(rate) = self.relative_rate {
             require!(
                 RELATIVE_RATES.contains(&rate),
-                "`relative_rate` is {rate}; give {} to {}",
-                RELATIVE_RATES.start(),
-                RELATIVE_RATES.end()
+                message!(Key("relative_rate"), " is {rate:?}"),
+                format!("give {} to {}", RELATIVE_RATES.start(), RELATIVE_RATES.end())
             );
         }
         match (self.shear, self.axial, &self.pressures, &self.virial_pressures) {
             (Some(amplitude), None, None, None) => {
                 require!(
                     periodic[..2.min(dim)] == [true; 2],
-                    "`shear` tilts the box in xy, so it cannot have walls in x or y; use `axial`"
+                    message!(Key("shear"), " tilts the box in xy, so it cannot have walls in x or y"),
+                    message!("use ", Key("axial"))
                 );
-                require!(self.hold != Some(Hold::Lateral), "`shear` has no lateral sides; hold volume or pressure");
+                require!(
+                    self.hold != Some(Hold::Lateral),
+                    message!(Key("shear"), " has no lateral sides"),
+                    "hold volume or pressure"
+                );
                 self.straining(amplitude).map(Loading::Shear)
             }
             (None, Some(amplitude), None, None) => self.straining(amplitude).map(Loading::Axial),
             (None, None, Some(values), None) => self.ladder(values, Target::Pressure),
             (None, None, None, Some(values)) => self.ladder(values, Target::VirialPressure),
             _ => Err(bad_input!(
-                "a deformation has one path; give one of `shear`, `axial`, `pressures` and `virial_pressures`"
+                "a deformation has one path",
+                message!(
+                    "give one of ",
+                    Key("shear"),
+                    ", ",
+                    Key("axial"),
+                    ", ",
+                    Key("pressures"),
+                    " and ",
+                    Key("virial_pressures")
+                )
             )),
         }
     }
@@ -128,18 +143,21 @@ impl Deformation {
     fn straining(&self, amplitude: f64) -> Result<Straining> {
         require!(
             amplitude.is_finite() && amplitude != 0.0,
-            "the strain is {amplitude}; give a finite one other than 0"
+            "the strain is {amplitude:?}",
+            "give a finite one other than 0"
         );
         let step = self.step.unwrap_or(DEFAULT_STEP);
         require!(
             (SHORTEST_STEP..=LONGEST_STEP).contains(&step),
-            "`step` is {step}; give {SHORTEST_STEP:e} to {LONGEST_STEP}, beyond which the overlaps after a step mean nothing"
+            message!(Key("step"), " is {step:?}"),
+            "give {SHORTEST_STEP:e} to {LONGEST_STEP}, beyond which the overlaps after a step mean nothing"
         );
-        require!(self.cycles != Some(0), "`cycles` is 0; give 1 or more, or leave it out");
+        require!(self.cycles != Some(0), message!(Key("cycles"), " is 0"), "give 1 or more, or leave it out");
         let count = (amplitude.abs() / step).ceil() * self.cycles.map_or(1.0, |cycles| 4.0 * f64::from(cycles));
         require!(
             count <= MOST_INCREMENTS,
-            "that is {count:e} increments, and the limit is {MOST_INCREMENTS:e}; raise `step`, or go on from the result"
+            "that is {count:e} increments, and the limit is {MOST_INCREMENTS:e}",
+            message!("raise ", Key("step"), ", or go on from the result")
         );
         Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles: self.cycles })
     }
@@ -147,13 +165,15 @@ impl Deformation {
     fn ladder(&self, values: &[f64], target: fn(f64) -> Target) -> Result<Loading> {
         require!(
             self.step.is_none() && self.cycles.is_none(),
-            "a ladder of pressures goes straight to each; leave out `step` and `cycles`"
+            "a ladder of pressures goes straight to each",
+            message!("leave out ", Key("step"), " and ", Key("cycles"))
         );
         require!(
             matches!(self.hold, None | Some(Hold::Sides)),
-            "a ladder of pressures can hold only the sides; give `hold = sides`, or leave out `hold`"
+            "a ladder of pressures can hold only the sides",
+            message!("give ", Key("hold").set_to("sides"), ", or leave out ", Key("hold"))
         );
-        require!(!values.is_empty(), "the list of pressures is empty; give one or more");
+        require!(!values.is_empty(), "the list of pressures is empty", "give one or more");
         values.iter().try_for_each(|&value| require_positive("a pressure", value))?;
         Ok(Loading::Ladder(values.iter().copied().map(target).collect(), self.hold.is_some()))
     }

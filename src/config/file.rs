@@ -94,12 +94,12 @@ fn parse_ron<T: DeserializeOwned>(text: &str) -> Result<T> {
             }
             _ => "",
         };
-        bad_input!("line {}, column {}: {}{hint}", error.span.start.line, error.span.start.col, error.code)
+        bad_input!(format!("line {}, column {}: {}{hint}", error.span.start.line, error.span.start.col, error.code))
     })
 }
 
 fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| bad_input!("{}", error.to_string().trim_end()))
+    toml::from_str(text).map_err(|error| bad_input!(error.to_string().trim_end().to_string()))
 }
 
 /// Settings from plain values, as a sweep or Python gives them. A complaint names its key.

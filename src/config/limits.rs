@@ -1,6 +1,7 @@
 //! The limits on the settings that `pack` and `relax` share.
 
 use crate::error::{Result, bad_input, require, require_not_negative, require_positive};
+use crate::message::{Key, message};
 use crate::model::contact::{Law, Model};
 use crate::model::record::Target;
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
@@ -15,7 +16,7 @@ pub(super) const EXTREME: f64 = 1e30;
 
 pub(super) fn require_up_to(name: &str, value: f64, most: f64) -> Result<()> {
     require_not_negative(name, value)?;
-    require!(value <= most, "{name} is {value:e}; give at most {most:e}");
+    require!(value <= most, "{name} is {value:e}", "give at most {most:e}");
     Ok(())
 }
 
@@ -38,12 +39,12 @@ pub(crate) fn run_settings(
         None => {}
     }
     tol.map_or(Ok(()), |tol| require_positive("tol", tol))?;
-    require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force; give less than 1");
-    require!(max_steps > 0, "max_steps is 0; give 1 or more");
+    require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force", "give less than 1");
+    require!(max_steps > 0, "max_steps is 0", "give 1 or more");
     match protocol {
         Some(protocol @ (Protocol::Quench | Protocol::Anneal)) if frictional => Err(bad_input!(
-            "the {protocol} protocol minimises an energy, but frictional forces depend on the path and have none; use \
-             `protocol = verlet`, or no friction"
+            "the {protocol} protocol minimises an energy, but frictional forces depend on the path and have none",
+            message!("use ", Key("protocol").set_to("verlet"), ", or no friction")
         )),
         _ => Ok(()),
     }
@@ -51,11 +52,12 @@ pub(crate) fn run_settings(
 
 pub(crate) fn packing_fraction(fraction: Option<f64>, has_pressure: bool) -> Result<()> {
     let Some(fraction) = fraction else { return Ok(()) };
-    require!(!has_pressure, "both a pressure and `packing_fraction` are set; give one");
+    require!(!has_pressure, message!("both a pressure and ", Key("packing_fraction"), " are set"), "give one");
     let [least, most] = PACKING_FRACTIONS;
     require!(
         (least..=most).contains(&fraction),
-        "`packing_fraction` is {fraction}; give {least} to {most}, not percent"
+        message!(Key("packing_fraction"), " is {fraction:?}"),
+        "give {least} to {most}, not percent"
     );
     Ok(())
 }
@@ -69,8 +71,9 @@ pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> R
     };
     require!(
         overlap <= DEEPEST_OVERLAP,
-        "the target pressure means overlaps of about {overlap:.2} diameters, and above {DEEPEST_OVERLAP} grains pass \
-         through each other; lower it. `pressure` is P, a scale of overlap, and a stress is `virial_pressure`"
+        "the target pressure means overlaps of about {overlap:.2e} diameters, and above {DEEPEST_OVERLAP} \
+             grains pass through each other",
+        message!("lower it. ", Key("pressure"), " is P, a scale of overlap, and a stress is ", Key("virial_pressure"))
     );
     Ok(overlap)
 }
@@ -90,8 +93,9 @@ pub(crate) fn tolerance(
     let rounding = rounding_residual(side, overlap);
     require!(
         default_tolerance(frictional, rounding) <= LOOSEST_DEFAULT_TOLERANCE,
-        "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot resolve in this \
-         box; raise it"
+        "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot \
+             resolve in this box",
+        "raise it"
     );
     wanted.map_or(Ok(default.min(LOOSEST_DEFAULT_TOLERANCE)), |wanted| {
         require_attainable(wanted, rounding).map(|()| wanted)

@@ -2,6 +2,7 @@
 
 use super::Config;
 use crate::error::{Result, require};
+use crate::message::{Key, Message, message};
 use crate::model::contact::Law;
 use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter};
 use crate::model::record::Traits;
@@ -21,9 +22,13 @@ impl Config {
     pub(crate) fn resolve_material(&mut self) -> Result<()> {
         let default = Self::default();
         if let Some(elasticity) = Elasticity::given(self.youngs_modulus, self.poisson_ratio)? {
-            let source = "`youngs_modulus` and `poisson_ratio` give";
+            let source = &message!(Key("youngs_modulus"), " and ", Key("poisson_ratio"), " give");
             let is_open = self.law == default.law && self.stated.law.is_none();
-            require!(is_open || self.law == Law::Hertz, "{source} Hertz's law, not {}; leave out `law`", self.law);
+            require!(
+                is_open || self.law == Law::Hertz,
+                message!(source, format!(" Hertz's law, not {}", self.law)),
+                message!("leave out ", Key("law"))
+            );
             self.law = Law::Hertz;
             let is_open = self.stiffness == default.stiffness && self.stated.stiffness.is_none();
             derive(("stiffness", &mut self.stiffness, is_open), source, elasticity.stiffness())?;
@@ -32,17 +37,23 @@ impl Config {
                 derive(("kt_ratio", &mut self.kt_ratio, is_open), source, elasticity.kt_ratio())?;
                 require!(
                     self.mindlin || self.stated.mindlin.is_none(),
-                    "{source} Mindlin's stiffness; leave out mindlin"
+                    message!(source, " Mindlin's stiffness"),
+                    "leave out mindlin"
                 );
                 self.mindlin = true;
             }
         }
         if let Some(density) = self.density {
             let is_open = self.mass == default.mass && self.stated.mass.is_none();
-            derive(("mass", &mut self.mass, is_open), "`density` gives", mass_at_unit_diameter(self.dim, density)?)?;
+            derive(
+                ("mass", &mut self.mass, is_open),
+                &message!(Key("density"), " gives"),
+                mass_at_unit_diameter(self.dim, density)?,
+            )?;
             require!(
                 self.mass_by_volume || self.stated.mass_by_volume.is_none(),
-                "`density` gives masses by volume; leave out mass_by_volume"
+                message!(Key("density"), " gives masses by volume"),
+                "leave out mass_by_volume"
             );
             self.mass_by_volume = true;
         }
@@ -50,8 +61,12 @@ impl Config {
     }
 }
 
-fn derive((key, value, is_open): (&str, &mut f64, bool), source: &str, derived: f64) -> Result<()> {
-    require!(is_open || agrees(*value, derived), "{source} a {key} of {derived:e}, not {value:e}; leave out `{key}`");
+fn derive((key, value, is_open): (&'static str, &mut f64, bool), source: &Message, derived: f64) -> Result<()> {
+    require!(
+        is_open || agrees(*value, derived),
+        message!(source, " a {key} of {derived:e}, not {value:e}"),
+        message!("leave out ", Key(key))
+    );
     *value = derived;
     Ok(())
 }

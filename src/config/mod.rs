@@ -212,7 +212,7 @@ impl Config {
         if self.stated.resolution.is_some() {
             return Ok(Cow::Borrowed(self));
         }
-        require!(matches!(self.dim, 2 | 3), "dim is {}; give 2 or 3", self.dim);
+        require!(matches!(self.dim, 2 | 3), format!("dim is {}", self.dim), "give 2 or 3");
         let mut config = self.clone();
         config.resolve_material()?;
         config.stated.resolution = Some(config.resolve_sizes()?);

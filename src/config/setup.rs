@@ -7,13 +7,14 @@ use crate::analysis::tile::checked_counts;
 use crate::engine::{EngineRequest, require_memory};
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::io::{mat, require_format_holds};
+use crate::message::{Key, Message, message};
 use crate::model::grain::{freedoms_per_grain, grain_mass};
 use crate::model::packing::{MOST_GRAINS, most_springs};
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Protocol, Route, RunSpec, Start};
+use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start};
 use crate::vibration::require_dense_fits;
 
 const STIFFEST_KT_RATIO: f64 = 1e3;
@@ -26,7 +27,7 @@ pub(crate) struct Setup {
     /// The residual that the result must meet. At a packing fraction, the default depends on the pressure that results.
     pub tolerance: Option<f64>,
     /// For a run that does take place.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Config {
@@ -67,7 +68,8 @@ impl Config {
         let spread = radii.iter().copied().fold(0.0, f64::max) / radii.iter().copied().fold(f64::INFINITY, f64::min);
         require!(
             spread <= WIDEST_SIZE_RATIO * (1.0 + 1e-9),
-            "the largest grain is {spread:.0} times the smallest, and the limit is {WIDEST_SIZE_RATIO}; narrow the sizes"
+            "the largest grain is {spread:.2e} times the smallest, and the limit is {WIDEST_SIZE_RATIO}",
+            "narrow the sizes"
         );
         let model = units.reduced_model();
         Ok(Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume, model, random })
@@ -99,34 +101,29 @@ impl Config {
         let (target, in_box) = (self.target(), Balance::in_fixed_box(units, tolerance));
         let balance = Balance { target, fixed_axes, independent_sides, shear_stabilized, ..in_box };
         let Some(fraction) = self.packing_fraction else {
-            return Ok(RunSpec {
-                start: Start::Drawn(recipe.into()),
-                route,
-                frame,
-                goal: Box::new(balance),
-                max_steps,
-            });
+            return Ok(RunSpec { start: Start::Drawn(recipe.into()), route, frame, balance, margins: None, max_steps });
         };
         let packing = frame.restore(recipe.scattered_for(fraction, protocol));
-        let goal = Box::new(Fraction::new(fraction, balance, &packing, protocol)?);
+        let margins = Some(Margins::new(Fraction::new(fraction, balance, &packing)?, &packing, protocol));
         let masses = packing.radii.iter().map(|&radius| grain_mass(self.dim, radius, self.mass, self.mass_by_volume));
         let (masses, frame) = (masses.collect(), Frame { sides: [None; 3], ..frame });
-        Ok(RunSpec { start: Start::Given(packing, masses), route, frame, goal, max_steps })
+        Ok(RunSpec { start: Start::Given(packing, masses), route, frame, balance, margins, max_steps })
     }
 
-    fn warnings(&self, tolerance: Option<f64>) -> Vec<String> {
+    fn warnings(&self, tolerance: Option<f64>) -> Vec<Message> {
         let raised =
             tolerance.filter(|_| self.tol.is_none()).and_then(|own| warning_if_raised(own, self.is_frictional()));
         let unused = self.unused_dynamics().into_iter().map(super::limits::has_no_effect);
         let Resolution { warnings, shortage } = self.resolution();
-        raised.into_iter().chain(unused).chain(warnings).chain(shortage).collect()
+        raised.into_iter().chain(unused).map(Message::from).chain(warnings).chain(shortage).collect()
     }
 
     /// Refuses results that their files could not hold. It leaves other mistakes to [`setup`](Self::setup).
     pub(crate) fn require_format_holds(&self) -> Result<()> {
         require!(
             !self.eig || self.format == OutputFormat::Mat,
-            "eig adds its modes to a .mat file; leave out `format`, or find them with the command modes"
+            "eig adds its modes to a .mat file",
+            message!("leave out ", Key("format"), ", or find them with the command modes")
         );
         let Ok(config) = self.resolved().and_then(|config| config.check_ranges().map(|()| config)) else {
             return Ok(());
@@ -147,7 +144,7 @@ impl Config {
     /// The files that are made after the run.
     fn check_companions(&self) -> Result<()> {
         require_not_negative("gap", self.gap)?;
-        require!(self.no_overlap || self.gap == 0.0, "gap is the room that no_overlap leaves; set that too");
+        require!(self.no_overlap || self.gap == 0.0, "gap is the room that no_overlap leaves", "set that too");
         if self.deform != Default::default() {
             self.deform.loading(self.dim, self.walls.map(|wall| !wall))?;
         }
@@ -163,7 +160,7 @@ impl Config {
     }
 
     pub(super) fn require_grain_count(&self) -> Result<()> {
-        require!((1..=MOST_GRAINS).contains(&self.n), "n is {}; give 1 to {MOST_GRAINS} grains", self.n);
+        require!((1..=MOST_GRAINS).contains(&self.n), format!("n is {}", self.n), "give 1 to {MOST_GRAINS} grains");
         Ok(())
     }
 
@@ -172,11 +169,13 @@ impl Config {
         if self.packing_fraction.is_some() {
             require!(
                 !self.independent_sides,
-                "independent sides move to reach a pressure; give one, not a packing fraction"
+                "independent sides move to reach a pressure",
+                "give one, not a packing fraction"
             );
             require!(
                 self.protocol != Some(Protocol::Anneal),
-                "`anneal` cools the grains under a pressure; at a packing fraction use `quench` or `verlet`"
+                "`anneal` cools the grains under a pressure",
+                "at a packing fraction use `quench` or `verlet`"
             );
         }
         Ok(())
@@ -186,13 +185,15 @@ impl Config {
         self.require_grain_count()?;
         require!(
             self.youngs_modulus.is_none() || self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some(),
-            "a material has no default pressure; give a stress as `virial_pressure`, or a `packing_fraction`"
+            "a material has no default pressure",
+            message!("give a stress as ", Key("virial_pressure"), ", or a ", Key("packing_fraction"))
         );
         self.check_fraction()?;
         self.check_void_ratio()?;
         require!(
             self.pressure.is_none() || self.virial_pressure.is_none(),
-            "both pressure and virial_pressure are set; give one"
+            "both pressure and virial_pressure are set",
+            "give one"
         );
         self.check_model()?;
         run_settings(self.target(), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
@@ -201,12 +202,14 @@ impl Config {
         let sizes = if self.diameters.is_some() { "listed".to_owned() } else { self.distribution.to_string() };
         require!(
             unused.is_empty(),
-            "{unused} would have no effect on {sizes} sizes; leave it out, or change distribution"
+            "{unused} would have no effect on {sizes} sizes",
+            "leave it out, or change distribution"
         );
         let prefix = &self.contact_analysis.file_prefix;
         require!(
             !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
-            "file_prefix is {prefix:?}; give a short name without folders, and choose the folder with `out`"
+            "file_prefix is {prefix:?}",
+            message!("give a short name without folders, and choose the folder with ", Key("out"))
         );
         Ok(())
     }
@@ -219,7 +222,8 @@ impl Config {
         let (ratio, least) = (self.size_ratio, WIDEST_SIZE_RATIO.recip());
         require!(
             (least..=WIDEST_SIZE_RATIO).contains(&ratio),
-            "size_ratio is {ratio}; give {least} to {WIDEST_SIZE_RATIO}"
+            "size_ratio is {ratio:?}",
+            "give {least} to {WIDEST_SIZE_RATIO}"
         );
         for (name, value, most) in [
             ("friction", self.friction, EXTREME),

@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Result, require, require_unit};
+use crate::message::{Key, message};
 use crate::model::space::{AXIS_NAMES, Shape, Space};
 use crate::protocol::start::Recipe;
-
-const NO_Z: &str = "a 2D box has no z; leave it out, or set dim to 3";
 
 /// The sides that keep a given length while the others compress.
 ///
@@ -38,30 +37,35 @@ impl FixedSides {
 
 /// The settings of the box that `pack` and `relax` share.
 pub(crate) fn check_box(dim: usize, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<()> {
-    require!(dim == 3 || fixed[2].is_none(), "{NO_Z}");
+    require!(dim == 3 || fixed[2].is_none(), "a 2D box has no z", "leave it out, or set dim to 3");
     fixed.iter().flatten().try_for_each(|&side| require_unit("a fixed side", side))?;
     let Some(aspect) = aspect else { return Ok(()) };
-    require!(aspect.len() == dim, "aspect is {aspect:?}; give one number for each of the {dim} sides");
+    require!(aspect.len() == dim, "aspect is {aspect:?}", "give one number for each of the {dim} sides");
     aspect.iter().try_for_each(|&proportion| require_unit("a number in aspect", proportion))
 }
 
 pub(crate) fn require_free_side(dim: usize, fixed: [Option<f64>; 3]) -> Result<()> {
-    require!(fixed[..dim].contains(&None), "every side is fixed, so none can move to reach the target; leave one free");
+    require!(
+        fixed[..dim].contains(&None),
+        "every side is fixed, so none can move to reach the target",
+        "leave one free"
+    );
     Ok(())
 }
 
 pub(crate) fn check_stabilizing(has_pressure: bool, has_walls: bool, fixed: [Option<f64>; 3]) -> Result<()> {
-    require!(has_pressure, "`shear_stabilized` moves the box under a pressure; give one");
+    require!(has_pressure, message!(Key("shear_stabilized"), " moves the box under a pressure"), "give one");
     require!(
         !has_walls && fixed == [None; 3],
-        "`shear_stabilized` frees the whole box, which must be periodic; leave out `walls` and `fixed_sides`"
+        message!(Key("shear_stabilized"), " frees the whole box, which must be periodic"),
+        message!("leave out ", Key("walls"), " and ", Key("fixed_sides"))
     );
     Ok(())
 }
 
 impl Config {
     pub(super) fn check_shape(&self) -> Result<()> {
-        require!(self.dim == 3 || !self.walls[2], "{NO_Z}");
+        require!(self.dim == 3 || !self.walls[2], "a 2D box has no z", "leave it out, or set dim to 3");
         check_box(self.dim, self.fixed_sides.by_axis(), self.aspect.as_deref())?;
         if self.shear_stabilized {
             check_stabilizing(self.target().is_some(), self.walls.contains(&true), self.fixed_sides.by_axis())?;
@@ -90,14 +94,17 @@ impl Config {
                 shortage
             } else if shape.free_axes[axis] {
                 let grains = (self.n as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
-                format!("use about n = {grains} or more, or another shape")
+                message!("use about n = {grains} or more, or another shape")
             } else {
-                format!("fix it above {}", least * self.length_unit())
+                message!(format!("fix it above {}", least * self.length_unit()))
             };
             require!(
                 jammed.width(axis) > least,
-                "the box of {} jammed grains would be too small for its grains: in {name} it is {fate}; {mend}",
-                self.n
+                format!(
+                    "the box of {} jammed grains would be too small for its grains: in {name} it is {fate}",
+                    self.n
+                ),
+                mend
             );
         }
         Ok(())

@@ -7,6 +7,7 @@ use crate::engine::require_memory;
 use crate::error::{Result, bad_input, require, require_unit};
 use crate::io::table::diameters;
 use crate::io::table::sieve::{self, SieveLayout, Sieving};
+use crate::message::{Key, message};
 use crate::model::packing::MOST_GRAINS;
 use crate::model::record::Record;
 use crate::model::sieve_curve::SieveCurve;
@@ -73,7 +74,7 @@ impl Config {
             ("sieve_curve", self.sieve_curve.is_some()),
         ];
         let set: Vec<&str> = sources.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect();
-        require!(set.len() < 2, "both {} and {} are set; give one", set[0], set[1]);
+        require!(set.len() < 2, format!("both {} and {} are set", set[0], set[1]), "give one");
         let mut resolution = Resolution::default();
         if let Some(path) = self.diameters_file.take() {
             self.diameters = Some(diameters::read(&path)?);
@@ -81,7 +82,7 @@ impl Config {
         let (columns, kind, unit) = (self.sieve_columns.take(), self.sieve_kind.take(), self.sieve_unit.take());
         let two = |columns: Vec<String>| {
             <[String; 2]>::try_from(columns)
-                .map_err(|_| bad_input!("`sieve_columns` are the sizes and the amounts; give two"))
+                .map_err(|_| bad_input!(message!(Key("sieve_columns"), " are the sizes and the amounts"), "give two"))
         };
         let layout = SieveLayout { columns: columns.map(two).transpose()?, kind, unit };
         if let Some(path) = self.sieve.take() {
@@ -90,14 +91,15 @@ impl Config {
             let is_physical = self.youngs_modulus.is_some() || self.density.is_some();
             require!(
                 has_unit || !is_physical || curve.iter().all(|&[size, _]| size < BOULDER),
-                "{}: the sizes have no unit, and in SI they would be boulders; give `sieve_unit = mm` or another length",
-                path.display()
+                format!("{}: the sizes have no unit, and in SI they would be boulders", path.display()),
+                message!("give ", Key("sieve_unit").set_to("mm"), " or another length")
             );
             self.sieve_curve = Some(curve.into_iter().map(Vec::from).collect());
         } else {
             require!(
                 layout.columns.is_none() && layout.kind.is_none() && layout.unit.is_none(),
-                "`sieve_columns`, `sieve_kind` and `sieve_unit` describe a file; give `sieve` too"
+                message!(Key("sieve_columns"), ", ", Key("sieve_kind"), " and ", Key("sieve_unit"), " describe a file"),
+                message!("give ", Key("sieve"), " too")
             );
         }
         self.sample_sieve_curve(&mut resolution)?;
@@ -108,13 +110,17 @@ impl Config {
     fn curve(&self) -> Result<Option<SieveCurve>> {
         let cut = [self.smallest, self.largest];
         let Some(points) = &self.sieve_curve else {
-            require!(cut == [None; 2], "`smallest` and `largest` cut a sieve curve; give `sieve` too");
+            require!(
+                cut == [None; 2],
+                message!(Key("smallest"), " and ", Key("largest"), " cut a sieve curve"),
+                message!("give ", Key("sieve"), " too")
+            );
             return Ok(None);
         };
         cut.into_iter().flatten().try_for_each(|size| require_unit("a size at which the curve is cut", size))?;
         let points: Vec<[f64; 2]> = (points.iter().map(|point| point[..].try_into().ok()).collect::<Option<_>>())
             .ok_or_else(|| {
-                bad_input!("sieve_curve is no list of pairs; give [size, percent passing] for each sieve")
+                bad_input!("sieve_curve is no list of pairs", "give [size, percent passing] for each sieve")
             })?;
         SieveCurve::new(&points, self.dim, cut, WIDEST_SIZE_RATIO).map(Some)
     }
@@ -123,7 +129,8 @@ impl Config {
         let Some(curve) = self.curve()? else { return Ok(()) };
         require!(
             self.diameter == Self::default().diameter,
-            "`diameter` is set, but the sieve gives the sizes; leave it out"
+            message!(Key("diameter"), " is set, but the sieve gives the sizes"),
+            "leave it out"
         );
         self.require_grain_count()?;
         require_memory(self.n, self.dim, self.is_frictional())?;
@@ -134,12 +141,14 @@ impl Config {
             let fits =
                 needed <= MOST_GRAINS as f64 && require_memory(needed as usize, self.dim, self.is_frictional()).is_ok();
             let more = if fits { format!("n = {needed} keeps within {points}, and ") } else { String::new() };
-            resolution.shortage = Some(format!(
-                "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; {more}fewer do without the \
-                 finest {points}%, at `smallest = {:.3e}`",
-                self.n,
-                100.0 * miss,
-                curve.size_at(points)
+            resolution.shortage = Some(message!(
+                format!(
+                    "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; {more}fewer do \
+             without the finest {points}%, at ",
+                    self.n,
+                    100.0 * miss
+                ),
+                Key("smallest").set_to(format!("{:.3e}", curve.size_at(points)))
             ));
         }
         [self.smallest, self.largest] = curve.cut;
@@ -150,19 +159,19 @@ impl Config {
 
     fn take_scale_from_list(&mut self, resolution: &mut Resolution) -> Result<()> {
         let Some(list) = &self.diameters else { return Ok(()) };
-        require!(!list.is_empty(), "the list of diameters is empty; give one for each grain");
+        require!(!list.is_empty(), "the list of diameters is empty", "give one for each grain");
         list.iter().try_for_each(|&diameter| require_unit("a listed diameter", diameter))?;
         let median = *list.clone().select_nth_unstable_by(list.len() / 2, f64::total_cmp).1;
         let default = Self::default();
         require!(
             self.n == list.len() || (self.n == default.n && self.stated.n.is_none()),
-            "n is {}, but {} diameters are listed, one for each grain; leave n out",
-            self.n,
-            list.len()
+            format!("n is {}, but {} diameters are listed, one for each grain", self.n, list.len()),
+            "leave n out"
         );
         require!(
             self.diameter == median || self.diameter == default.diameter,
-            "diameter is set, but the listed diameters are lengths of their own; leave it out"
+            "diameter is set, but the listed diameters are lengths of their own",
+            "leave it out"
         );
         if self.stated.diameter.is_some() && self.diameter != median && self.sieve_curve.is_none() {
             resolution

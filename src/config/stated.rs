@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Config;
+use crate::message::Message;
 
 /// Which of the settings that others replace were written out, even if at their defaults.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -25,9 +26,9 @@ pub(crate) struct Stated {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Resolution {
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// If there are too few grains to follow the sieve curve.
-    pub shortage: Option<String>,
+    pub shortage: Option<Message>,
 }
 
 /// How settings were written is no difference between them.

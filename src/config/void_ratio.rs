@@ -3,25 +3,29 @@
 use super::keys::Role;
 use super::{Config, ContactAnalysis, OutputFormat};
 use crate::error::{Result, require, require_positive};
+use crate::message::{Key, message};
 
 impl Config {
     pub(super) fn check_void_ratio(&self) -> Result<()> {
         let Some(void_ratio) = self.void_ratio else { return Ok(()) };
-        require_positive("`void_ratio`", void_ratio)?;
+        require_positive(Key("void_ratio"), void_ratio)?;
         require!(
             self.packing_fraction.is_none(),
-            "`void_ratio` is reached at a stress; give `virial_pressure` in place of `packing_fraction`"
+            message!(Key("void_ratio"), " is reached at a stress"),
+            message!("give ", Key("virial_pressure"), " in place of ", Key("packing_fraction"))
         );
         require!(
             self.is_frictional(),
-            "frictionless grains have one void ratio at each stress; give `friction`, or leave out `void_ratio`"
+            "frictionless grains have one void ratio at each stress",
+            message!("give ", Key("friction"), ", or leave out ", Key("void_ratio"))
         );
         let ContactAnalysis { interval, coordination, rattlers, fabric_tensor, .. } = self.contact_analysis;
         let intervals = [interval, self.thermo.interval, self.trajectory.interval];
         let is_logged = intervals != [0; 3] || coordination || rattlers || fabric_tensor;
         require!(
             !(is_logged || self.plot || self.animation),
-            "`void_ratio` tries several compactions, so there is no one run to show or log; leave out the pictures and logs"
+            message!(Key("void_ratio"), " tries several compactions, so there is no one run to show or log"),
+            "leave out the pictures and logs"
         );
         Ok(())
     }

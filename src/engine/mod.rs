@@ -14,7 +14,9 @@ mod motion;
 mod multilevel;
 mod odometer;
 mod order;
+mod precision;
 mod select;
+mod skin;
 mod state;
 mod stepper;
 mod tally;
@@ -37,11 +39,11 @@ pub(crate) use stepper::{Stepper, StepperState};
 pub(crate) use tally::Tally;
 pub(crate) use thermo::Thermo;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 pub use crate::gpu::Backend;
 pub(crate) use crate::gpu::GPU_FROM_GRAINS;
 use crate::gpu::Traffic;
-use crate::model::space::{Affine, Strain};
+use crate::model::space::{Affine, Space, Strain};
 pub(crate) use crate::support::threads::{Pool, thread_count};
 
 /// Net forces are multiplied by this before they are squared, or those of a nearly balanced packing at low pressure
@@ -127,7 +129,17 @@ fn travel_limit(skin: f64, largest_diameter: f64, strain: &Strain) -> f64 {
 
 /// The stepper fills in the number of steps.
 pub(crate) fn unstable() -> Error {
-    let reason = "the motion became unstable: a force is not a number, or a grain crosses a fifth of a diameter in \
-                  one step; look for extreme overlaps or settings";
-    Error::NotConverged { steps: 0, reason: reason.into() }
+    let reason = problem!(
+        "the motion became unstable: a force is not a number, or a grain crosses a fifth of a diameter in one step",
+        "look for extreme overlaps or settings"
+    );
+    Error::NotConverged { steps: 0, reason }
+}
+
+/// Fails if a grain would touch its own image. The stepper fills in the number of steps.
+fn require_room(space: &Space, largest_diameter: f64) -> Result<()> {
+    space.require_room(largest_diameter).map_err(|_| Error::NotConverged {
+        steps: 0,
+        reason: problem!("the box shrinks below the size of a grain", "use more grains"),
+    })
 }

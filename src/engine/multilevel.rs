@@ -7,6 +7,8 @@
 use crate::engine::State;
 use crate::model::space::Vector;
 
+/// The grains of the smallest cluster: a run of the spatial order, within which they may trade places.
+pub(super) const CLUSTER: usize = 512;
 /// The clusters that make one of the next level.
 pub(super) const BRANCHING: usize = 4;
 /// All levels share some surfaces, so more would shorten the stable step.

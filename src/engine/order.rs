@@ -3,12 +3,9 @@
 use rayon::prelude::*;
 
 use super::cpu::list_lengths;
-pub(super) use crate::model::order::inverse;
+use super::multilevel::CLUSTER;
 use crate::model::order::spatial_order;
 use crate::model::packing::{Packing, picked};
-
-/// The grains of the smallest cluster: a run of the spatial order, within which they may trade places.
-pub(super) const CLUSTER: usize = 512;
 
 /// Neighbours in space come close in memory, and within a cluster the grains go by length of their list: SIMD lanes and
 /// GPU threads that run together all take as long as the longest list among them.

@@ -4,7 +4,10 @@ use crate::engine::Stepper;
 use crate::engine::cpu::{self, Simd};
 use crate::engine::gpu;
 use crate::error::{Error, Result};
-use crate::gpu::{Allocation, Backend, Choice, DRIVER_BYTES, DRIVER_MAPPING, GPU_FROM_GRAINS, takeover_warning};
+use crate::gpu::{
+    Allocation, Backend, Choice, DRIVER_BYTES, DRIVER_MAPPING, IN_PLACE_OF_GPU, Placement, takeover_warning,
+};
+use crate::message::Message;
 use crate::support::memory;
 use crate::support::threads::{Pool, thread_count};
 
@@ -31,7 +34,7 @@ pub(crate) struct Opened {
     pub adapter: Option<String>,
     /// Which engine runs, on what, and why.
     pub description: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// The peak of a run on the host, with its certificate and its file.
@@ -52,7 +55,7 @@ pub(crate) fn require_memory(grains: usize, dim: usize, friction: bool) -> Resul
 
 fn require_run_fits(grains: usize, bytes: f64, mapped: f64) -> Result<()> {
     memory::require_mapping(bytes, mapped, &format!("a run of {grains} grains"), |share| {
-        format!("use at most {:.0} grains", (share * grains as f64).floor())
+        format!("use at most {:.0} grains", (share * grains as f64).floor()).into()
     })
 }
 
@@ -65,29 +68,17 @@ impl EngineRequest {
         self.open_with(Allocation::of_this_process)
     }
 
-    /// Only a job that may take a GPU calls `allocate`, since that starts a driver.
     fn open_with(&self, allocate: impl FnOnce() -> Allocation) -> Result<Opened> {
-        if self.backend == Backend::Cpu {
-            return self.open_cpu("");
-        } else if !self.insists_on_gpu() && self.grains < GPU_FROM_GRAINS {
-            return self.open_cpu(&format!(" (auto: fewer than {GPU_FROM_GRAINS} grains)"));
-        }
-        // A driver that runs out of memory may end the process.
-        let (card, doubt) = match self.require_fits(DRIVER_BYTES, DRIVER_MAPPING) {
-            Err(refusal) if self.insists_on_gpu() => return Err(refusal),
-            Err(refusal) => return self.open_cpu_after(&refusal),
-            Ok(()) if self.adapter.is_some() => (self.adapter.clone(), None),
-            Ok(()) => {
-                let Allocation { card, doubt } = allocate();
-                (card.map(|index| index.to_string()), doubt)
-            }
-        };
-        let mut opened = match card {
-            _ if self.insists_on_gpu() => self.open_gpu(card.as_deref()),
-            Some(card) => self.open_gpu(Some(&card)).or_else(|failure| self.open_cpu_after(&failure)),
-            None => self.open_cpu(" (auto: no hardware GPU)"),
+        let mut warnings = Vec::new();
+        let driver_fits = || self.require_fits(DRIVER_BYTES, DRIVER_MAPPING);
+        let placement =
+            self.backend.place(self.adapter.as_deref(), self.grains, driver_fits, allocate, &mut warnings)?;
+        let mut opened = match placement {
+            Placement::Cpu(reason) => self.open_cpu(&reason),
+            Placement::Gpu(card) if self.insists_on_gpu() => self.open_gpu(card.as_deref()),
+            Placement::Gpu(card) => self.open_gpu(card.as_deref()).or_else(|failure| self.open_cpu_after(&failure)),
         }?;
-        opened.warnings.splice(0..0, doubt);
+        opened.warnings.splice(0..0, warnings);
         Ok(opened)
     }
 
@@ -98,7 +89,7 @@ impl EngineRequest {
 
     pub fn open_cpu_after(&self, failure: &Error) -> Result<Opened> {
         let warnings = vec![takeover_warning(failure)];
-        self.open_cpu(" (auto: in the GPU's place)").map(|opened| Opened { warnings, ..opened })
+        self.open_cpu(IN_PLACE_OF_GPU).map(|opened| Opened { warnings, ..opened })
     }
 
     fn open_cpu(&self, reason: &str) -> Result<Opened> {

@@ -1,44 +1,29 @@
-//! Drives either engine: orders the grains, renews the anchor and sizes the skin.
+//! Takes steps on any engine: orders the grains, and renews the anchor when it must.
 //!
 //! Every choice here depends on step counts and on the state alone, never on how a run is cut into batches.
 
 use crate::engine::conjugate::LONGEST_MOVE;
 use crate::engine::finisher::Finisher;
 use crate::engine::odometer::Odometer;
-use crate::engine::order::{inverse, storage_order};
-use crate::engine::{Anchoring, Dynamics, Engine, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable};
-use crate::error::{Error, Result};
+use crate::engine::order::storage_order;
+use crate::engine::skin::{FIRST_SKIN, SkinRule, THINNEST_SKIN};
+use crate::engine::{
+    Anchoring, Dynamics, Engine, Motion, Outcome, Rates, State, Tally, Thermo, Usage, precision, unstable,
+};
+use crate::error::Result;
+use crate::model::order::inverse;
 use crate::model::packing::Packing;
 use crate::model::space::{Affine, Space, Vector};
 
-/// Rounding grows with the displacement from the anchor, so no anchor serves longer than this.
-const ANCHOR_LIFETIME: u32 = 1000;
-/// The skin that makes a step about twice as costly as none.
-const DOUBLING_SKIN: f64 = 0.7;
-/// A list that outlasts its wanted lifetime by this factor makes way for one with half the skin.
-const LONGEST_LIFETIME: f64 = 4.0;
-const THINNEST_SKIN: f64 = 0.01;
-const FIRST_SKIN: f64 = 0.3;
-const THICKEST_SKIN: f64 = 0.45;
-/// The widest skin grows with the grains once the diameter of their mean volume exceeds this.
-const USUAL_DIAMETER: f64 = 1.4;
-/// Net forces over the rounding of the largest tangential force. A run goes to the [`Finisher`] below the first, or
-/// below the second if it has got no further since the last load, and comes back above the third.
-const FINISH_BELOW: f64 = 8.0;
-const FINISH_IF_STUCK_BELOW: f64 = 1e3;
-const FINISH_UNTIL: f64 = 1e4;
 /// The steps at which the grains are loaded again before the regular ones begin. Each ends a batch.
 const EARLY_LOADS: [u64; 6] = [100, 200, 500, 1000, 2000, 5000];
-/// The rounding of a force, ε × travel × k_n, may be this share of the typical net force before a new anchor is due.
-const MOST_ROUNDING: f64 = 0.1;
-/// Below this typical residual, the error of an f32 sum of forces would mislead the minimiser.
-const EXACT_BELOW: f64 = 1e-5;
 
 /// What a stepper remembers across a load. Checkpoints store it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct StepperState {
     pub steps: u64,
     pub skin: f64,
+    /// Whether the net forces at an anchor are summed to f64 precision.
     pub exact: bool,
     /// Whether the [`Finisher`] takes the steps.
     pub finishing: bool,
@@ -56,8 +41,8 @@ pub(crate) struct Stepper {
     engine: Box<dyn Engine>,
     /// Holds the state in the engine's place while `stepping` says so.
     finisher: Option<Finisher>,
-    pub stepping: StepperState,
-    thickest_skin: f64,
+    stepping: StepperState,
+    skin_rule: SkinRule,
     /// Where each of the caller's grains is stored.
     places: Vec<u32>,
     /// Steps since the anchor.
@@ -73,12 +58,11 @@ pub(crate) struct Stepper {
 
 impl Stepper {
     pub(super) fn new(engine: Box<dyn Engine>) -> Self {
-        let (stepping, thickest_skin) = (StepperState::FRESH, THICKEST_SKIN);
         Self {
+            skin_rule: SkinRule::new(engine.steps_per_rebuild()),
             engine,
             finisher: None,
-            stepping,
-            thickest_skin,
+            stepping: StepperState::FRESH,
             places: Vec::new(),
             age: 0,
             stride: u32::MAX,
@@ -92,6 +76,15 @@ impl Stepper {
         self.stepping.steps
     }
 
+    pub fn stepping(&self) -> StepperState {
+        self.stepping
+    }
+
+    /// Counts on from the next multiple of so many steps, without taking any.
+    pub fn align_steps(&mut self, multiple: u32) {
+        self.stepping.steps = self.stepping.steps.next_multiple_of(multiple.into());
+    }
+
     /// Whether it holds a state, as it does not after an unload, or a load or an anchor that has failed.
     pub fn is_loaded(&self) -> bool {
         !self.places.is_empty()
@@ -102,17 +95,23 @@ impl Stepper {
         EARLY_LOADS.contains(&self.steps()) || self.steps().is_multiple_of(self.engine.steps_between_loads())
     }
 
-    /// What follows depends on `state` and on `stepping` alone.
+    /// What follows depends on these two alone.
+    pub fn resume(&mut self, stepping: StepperState, state: State) -> Result<()> {
+        self.stepping = stepping;
+        self.load(state)
+    }
+
+    /// The steps go on counting.
     pub fn load(&mut self, state: State) -> Result<()> {
         if !state.packing.is_finite() {
-            return Err(self.dated(unstable()));
+            return Err(unstable().after_steps(self.steps()));
         }
         self.odometer.iter_mut().for_each(|odometer| odometer.survey(&state.packing));
         let order = storage_order(&state.packing, self.stepping.skin);
         self.places.clear();
         (self.age, self.has_external_forces) = (0, !state.forcing.external_forces.is_empty());
         let stored = state.permuted(&order);
-        self.thickest_skin = thickest_skin(&state.packing);
+        self.skin_rule.fit(&state.packing);
         drop(state);
         self.finisher = None;
         if self.stepping.finishing {
@@ -140,7 +139,7 @@ impl Stepper {
     pub fn tally(&mut self) -> Result<Tally> {
         let tally =
             self.finisher.as_ref().map_or_else(|| self.engine.tally(), |finisher| Tally::of(&finisher.state()))?;
-        if tally.is_finite() { Ok(tally) } else { Err(self.dated(unstable())) }
+        if tally.is_finite() { Ok(tally) } else { Err(unstable().after_steps(self.steps())) }
     }
 
     /// Not while the [`Finisher`] has the state.
@@ -166,7 +165,7 @@ impl Stepper {
     /// Before each new anchor.
     fn survey_if_due(&mut self) -> Result<()> {
         let (travel, next_travel) =
-            (std::mem::take(&mut self.reach), self.thickest_skin / 2.0 + f64::from(LONGEST_MOVE));
+            (std::mem::take(&mut self.reach), self.skin_rule.thickest / 2.0 + f64::from(LONGEST_MOVE));
         if self.odometer.as_mut().is_some_and(|odometer| odometer.add_travel(travel, next_travel)) {
             let packing = self.snapshot()?.packing;
             self.odometer.iter_mut().for_each(|odometer| odometer.survey(&packing));
@@ -198,7 +197,7 @@ impl Stepper {
         let mut stored = vec![[0.0; 3]; nudges.len()];
         nudges.iter().zip(&self.places).for_each(|(&nudge, &place)| stored[place as usize] = nudge);
         let anchored = self.engine.anchor(&Anchoring { skin, nudges: &stored, map, exact });
-        anchored.inspect_err(|_| self.places.clear()).map_err(|error| self.dated(error))
+        anchored.inspect_err(|_| self.places.clear()).map_err(|error| error.after_steps(self.steps()))
     }
 
     /// Keeps rounding well below the net forces of `thermo`, which must be the latest.
@@ -206,25 +205,15 @@ impl Stepper {
         if self.stepping.finishing {
             return Ok(());
         }
-        // An external force may be borne by a wall alone.
-        self.stepping.exact =
-            thermo.typical_residual() < EXACT_BELOW || (self.has_external_forces && thermo.contacts == 0.0);
-        let stiffness = thermo.force_sum.powi(2) / (thermo.work * thermo.contacts);
-        let rounding = f64::from(f32::EPSILON) * thermo.travel * stiffness;
-        if rounding > MOST_ROUNDING * thermo.typical_force() { self.anchor() } else { Ok(()) }
+        self.stepping.exact = precision::needs_exact_anchor(thermo, self.has_external_forces);
+        if precision::needs_new_anchor(thermo) { self.anchor() } else { Ok(()) }
     }
 
     /// Chooses f32 or f64 for what follows the next load, from an unloaded state and the last thermo reading of it.
     pub fn choose_precision(&mut self, state: &State, thermo: &Thermo) {
-        let largest_spring = state.packing.springs.iter().map(|spring| spring.force.norm()).fold(0.0, f64::max);
         let imbalance = thermo.largest_force.max(thermo.largest_torque);
-        let last = std::mem::replace(&mut self.stepping.imbalance_at_load, imbalance);
-        let limit = match (self.stepping.finishing, (last..2.0 * last).contains(&imbalance)) {
-            (true, _) => FINISH_UNTIL,
-            (false, true) => FINISH_IF_STUCK_BELOW,
-            (false, false) => FINISH_BELOW,
-        };
-        self.stepping.finishing = imbalance < limit * f64::from(f32::EPSILON) * largest_spring;
+        let last_imbalance = std::mem::replace(&mut self.stepping.imbalance_at_load, imbalance);
+        self.stepping.finishing = precision::needs_f64(state, imbalance, last_imbalance, self.stepping.finishing);
     }
 
     /// Takes `steps` steps and reads the state after them.
@@ -245,7 +234,7 @@ impl Stepper {
         if let (Some(finisher), Motion::Verlet(dynamics)) = (&mut self.finisher, &motion) {
             let thermo = finisher.advance(dynamics, steps);
             self.stepping.steps += u64::from(steps);
-            return if thermo.is_finite() { Ok(Some(thermo)) } else { Err(self.dated(unstable())) };
+            return if thermo.is_finite() { Ok(Some(thermo)) } else { Err(unstable().after_steps(self.steps())) };
         }
         loop {
             if self.age >= self.longest_age() && steps > 0 {
@@ -264,16 +253,15 @@ impl Stepper {
             self.stride =
                 if let Outcome::Stale(_) = outcome { 2 * self.age + 4 } else { self.stride.saturating_mul(2) };
             match outcome {
-                Outcome::Done(thermo) if !thermo.is_finite() => return Err(self.dated(unstable())),
+                Outcome::Done(thermo) if !thermo.is_finite() => return Err(unstable().after_steps(self.steps())),
                 Outcome::Done(thermo) if steps == 0 => return Ok(Some(thermo)),
                 Outcome::Coasted if steps == 0 => return Ok(None),
                 Outcome::Done(_) | Outcome::Coasted => {}
-                Outcome::Stale(_) if self.age == 0 && self.stepping.skin >= self.thickest_skin => {
-                    return Err(self.dated(unstable()));
+                Outcome::Stale(_) if self.age == 0 && self.stepping.skin >= self.skin_rule.thickest => {
+                    return Err(unstable().after_steps(self.steps()));
                 }
                 Outcome::Stale(_) => {
-                    let growth = (self.wanted_lifetime() / f64::from(self.age)).sqrt().min(2.0);
-                    self.stepping.skin = (self.stepping.skin * growth).clamp(THINNEST_SKIN, self.thickest_skin);
+                    self.stepping.skin = self.skin_rule.after_stale_list(self.stepping.skin, self.age);
                     self.anchor()?;
                 }
             }
@@ -305,17 +293,12 @@ impl Stepper {
         Ok(stored.permuted(&std::mem::take(&mut self.places)))
     }
 
-    /// A list that lasts so many steps costs as much in rebuilds as its skin does in extra pairs, and their sum is least.
-    fn wanted_lifetime(&self) -> f64 {
-        self.engine.steps_per_rebuild() * DOUBLING_SKIN * self.thickest_skin / (THICKEST_SKIN * self.stepping.skin)
-    }
-
     fn longest_age(&self) -> u32 {
-        ((LONGEST_LIFETIME * self.wanted_lifetime()) as u32).min(ANCHOR_LIFETIME)
+        self.skin_rule.longest_age(self.stepping.skin)
     }
 
     fn thin_skin(&mut self) {
-        self.stepping.skin = (0.5 * self.stepping.skin).max(THINNEST_SKIN);
+        self.stepping.skin = SkinRule::after_lasting_list(self.stepping.skin);
     }
 
     pub fn usage(&mut self) -> Usage {
@@ -325,18 +308,4 @@ impl Stepper {
     pub fn copy_bandwidth(&mut self) -> Result<f64> {
         self.engine.copy_bandwidth()
     }
-
-    fn dated(&self, error: Error) -> Error {
-        match error {
-            Error::NotConverged { reason, .. } => Error::NotConverged { steps: self.steps(), reason },
-            other => other,
-        }
-    }
-}
-
-/// In proportion to the mean distance between grains, so that it lists about as many pairs whatever their sizes.
-fn thickest_skin(packing: &Packing) -> f64 {
-    let dim = packing.space.dim as i32;
-    let mean_power = packing.radii.iter().map(|radius| (2.0 * radius).powi(dim)).sum::<f64>() / packing.len() as f64;
-    THICKEST_SKIN * (mean_power.powf(f64::from(dim).recip()) / USUAL_DIAMETER).max(1.0)
 }

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::finisher::Finisher;
 use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Opened, Pool, State, Stepper, StepperState, Tally};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::gpu::{Backend, Session};
 use crate::model::contact::{Law, Model};
 use crate::model::grain::grain_volume;
@@ -85,8 +85,7 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     let dynamics = Dynamics { time_step: 0.03, strain_rate, drag: 0.1, ..Dynamics::default() };
 
     let mut run_in_parts = |parts: u32| {
-        stepper.stepping = StepperState::FRESH;
-        stepper.load(start.clone())?;
+        stepper.resume(StepperState::FRESH, start.clone())?;
         let first = stepper.advance(Motion::Verlet(dynamics), 0)?;
         (0..parts).try_for_each(|_| stepper.advance(Motion::Verlet(dynamics), STEPS / parts).map(drop))?;
         Ok::<_, Error>((first, stepper.unload()?))
@@ -95,7 +94,11 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
 
     let network = Network::of(&start.packing)?;
     if first.contacts != network.contacts.len() as f64 {
-        return Err(Error::Device(format!("it finds {} contacts of {}", first.contacts, network.contacts.len())));
+        return Err(Error::Device(problem!(format!(
+            "it finds {} contacts of {}",
+            first.contacts,
+            network.contacts.len()
+        ))));
     }
     let mut reference = Finisher::new(start.clone());
     reference.advance(&dynamics, STEPS);
@@ -112,7 +115,7 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     require_agreement("its springs", springs(&end.packing), springs(&expected.packing))?;
     require_agreement("its spins", rates(&end.spins), rates(&expected.spins))?;
     if end != end_with_pauses {
-        return Err(Error::Device("a pause between two steps changes its result".into()));
+        return Err(Error::Device(problem!("a pause between two steps changes its result")));
     }
     Ok(())
 }
@@ -163,7 +166,7 @@ pub(crate) fn require_exact_force_on_giant(stepper: &mut Stepper) -> Result<()> 
     if (found - expected).norm() < 1e-6 * expected.norm() {
         Ok(())
     } else {
-        Err(Error::Device("the net force on a giant is not exact".into()))
+        Err(Error::Device(problem!("the net force on a giant is not exact")))
     }
 }
 
@@ -177,7 +180,7 @@ pub(crate) fn require_sorted_list_of_giant(session: Session) -> Result<()> {
     if neighbors.into_iter().eq(0..giant as u32) {
         Ok(())
     } else {
-        Err(Error::Device("a giant's list is not sorted".into()))
+        Err(Error::Device(problem!("a giant's list is not sorted")))
     }
 }
 
@@ -218,7 +221,7 @@ fn require_agreement(what: &str, found: Vec<Vector>, expected: Vec<Vector>) -> R
     let errors = found.iter().zip(&expected).map(|(found, expected)| (found - expected).norm() / largest);
     match errors.map(f64::abs).max_by(f64::total_cmp) {
         Some(error) if error > WORST_ERROR || error.is_nan() => {
-            Err(Error::Device(format!("{what} differ from the reference's by {error:.1e} of the largest")))
+            Err(Error::Device(problem!("{what} differ from the reference's by {error:.1e} of the largest")))
         }
         _ => Ok(()),
     }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use wgpu::DeviceType;
 
-use crate::error::{Error, Result, bad_input};
+use crate::error::{Error, Result, bad_input, problem};
+use crate::message::{Key, message};
 
 /// The most capable kind first. They keep the process's only instance alive.
 static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
@@ -45,9 +46,14 @@ impl Choice {
     pub fn of(wanted: Option<&str>) -> Result<Self> {
         let Some(first) = Self::all().next() else {
             return Err(Error::Device(
-                "no GPU adapter was found; install your card's Vulkan driver (Debian's mesa-vulkan-drivers has a \
-                 software one), or use `backend = cpu`"
-                    .into(),
+                problem!(
+                    "no GPU adapter was found",
+                    message!(
+                        "install your card's Vulkan driver (Debian's mesa-vulkan-drivers has a software one), or use ",
+                        Key("backend").set_to("cpu")
+                    )
+                )
+                .into(),
             ));
         };
         let Some(wanted) = wanted else { return Ok(first) };
@@ -59,7 +65,7 @@ impl Choice {
             let listed: Vec<String> =
                 Self::all().map(|choice| format!("{}: {}", choice.index, choice.name())).collect();
             let listed = listed.join("; ");
-            bad_input!("no adapter matches {wanted:?}; give the index or part of the name of one of {listed}")
+            bad_input!("no adapter matches {wanted:?}", "give the index or part of the name of one of {listed}")
         })
     }
 

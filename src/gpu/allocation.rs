@@ -4,6 +4,7 @@
 //! maker's cards that the job can open, in the order of the PCI bus.
 
 use super::Choice;
+use crate::message::{Key, Message, message};
 
 const NVIDIA: u32 = 0x10de;
 const AMD: u32 = 0x1002;
@@ -37,7 +38,7 @@ pub(crate) struct Allocation {
     /// The index of a hardware adapter.
     pub card: Option<usize>,
     /// Why that may not be what the scheduler meant.
-    pub doubt: Option<String>,
+    pub doubt: Option<Message>,
 }
 
 impl Allocation {
@@ -71,11 +72,14 @@ impl Allocation {
         let named = VARIABLES.iter().filter_map(|it| first_entry(it.1)).find(|(_, entry)| !NONE.contains(&&**entry));
         let is_scheduled = JOB_VARIABLES.iter().any(|name| variable(name).is_some());
         let doubt = match named {
-            Some((name, entry)) => Some(not_found(name, &entry)),
+            Some((name, entry)) => Some(not_found(name, &entry).into()),
             None if is_scheduled && !cards.is_empty() => Some(
-                "the scheduler names no GPU for this job, so the one that it takes may be another job's; ask for one, as \
-                 with --gres=gpu:1, or use `backend = cpu`"
-                    .into(),
+                message!(
+                    "the scheduler names no GPU for this job, so the one that it takes may be another job's; ask for \
+             one, as with --gres=gpu:1, or use ",
+                    Key("backend").set_to("cpu")
+                )
+                .into(),
             ),
             None => None,
         };
@@ -86,7 +90,7 @@ impl Allocation {
     fn named(mut cards: Vec<&Card>, name: &str, entry: &str) -> Self {
         if NONE.contains(&entry) {
             let doubt = format!("{name} leaves this job no GPU; ask the scheduler for one, or unset it");
-            return Self { card: None, doubt: Some(doubt) };
+            return Self { card: None, doubt: Some(doubt.into()) };
         }
         let found = if entry.starts_with("MIG-") {
             // A slice has no graphics driver.
@@ -103,10 +107,12 @@ impl Allocation {
         };
         match found {
             Some(Some(card)) => Self { card: Some(card.index), doubt: None },
-            Some(None) => Self { card: None, doubt: Some(not_found(name, entry)) },
+            Some(None) => Self { card: None, doubt: Some(not_found(name, entry).into()) },
             None => {
-                let doubt =
-                    format!("cannot tell which adapter {name}={entry} means, and takes the first; set `adapter`");
+                let doubt = message!(
+                    "cannot tell which adapter {name}={entry} means, and takes the first; set ",
+                    Key("adapter")
+                );
                 Self { card: Some(cards[0].index), doubt: Some(doubt) }
             }
         }

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::error::Error;
+use super::Allocation;
+use crate::error::{Error, Result};
+use crate::message::{Message, message};
 
 /// `auto` leaves smaller jobs to the CPU engine. A fast card pays from about 5,000 grains; this allows for slow ones.
 pub(crate) const GPU_FROM_GRAINS: usize = 20_000;
@@ -35,9 +37,53 @@ impl Backend {
     }
 }
 
-pub(crate) fn takeover_warning(failure: &Error) -> String {
-    let failure = failure.to_string();
-    // What follows the last semicolon is a mend, which is no longer needed.
-    let cause = failure.rsplit_once("; ").map_or(&*failure, |(cause, _)| cause);
-    format!("the CPU engine takes the job, since the GPU cannot: {cause}")
+/// Where a job runs.
+pub(crate) enum Placement {
+    /// On the adapter of this name or index, or on the first.
+    Gpu(Option<String>),
+    /// With why, if that was not asked for.
+    Cpu(String),
+}
+
+impl Backend {
+    /// Places a job of so many grains, and adds any doubt to the warnings.
+    ///
+    /// `allocate` starts a driver, and one that runs out of memory may end the process. So it is called only for a job
+    /// that may take a GPU, and only if `require_driver_fits` passes.
+    pub(crate) fn place(
+        self,
+        adapter: Option<&str>,
+        grains: usize,
+        require_driver_fits: impl FnOnce() -> Result<()>,
+        allocate: impl FnOnce() -> Allocation,
+        warnings: &mut Vec<Message>,
+    ) -> Result<Placement> {
+        let insists = self.insists_on_gpu(adapter);
+        if self == Self::Cpu {
+            return Ok(Placement::Cpu(String::new()));
+        } else if !insists && grains < GPU_FROM_GRAINS {
+            return Ok(Placement::Cpu(format!(" (auto: fewer than {GPU_FROM_GRAINS} grains)")));
+        }
+        match require_driver_fits() {
+            Err(refusal) if insists => return Err(refusal),
+            Err(refusal) => {
+                warnings.push(takeover_warning(&refusal));
+                return Ok(Placement::Cpu(IN_PLACE_OF_GPU.into()));
+            }
+            Ok(()) if adapter.is_some() => return Ok(Placement::Gpu(adapter.map(str::to_owned))),
+            Ok(()) => {}
+        }
+        let Allocation { card, doubt } = allocate();
+        warnings.extend(doubt);
+        Ok(match card {
+            None if !insists => Placement::Cpu(" (auto: no hardware GPU)".into()),
+            card => Placement::Gpu(card.map(|index| index.to_string())),
+        })
+    }
+}
+
+pub(crate) const IN_PLACE_OF_GPU: &str = " (auto: in the GPU's place)";
+
+pub(crate) fn takeover_warning(failure: &Error) -> Message {
+    message!("the CPU engine takes the job, since the GPU cannot: ", failure.problem().cause())
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use wgpu::BufferUsages;
 
 use super::Session;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::support::memory;
 
 /// Copied by one row of workgroups.
@@ -50,7 +50,7 @@ impl Session {
                 (0..COPIES).for_each(|_| pass.dispatch_workgroups((ROW_BYTES / GROUP_BYTES) as u32, rows as u32, 1));
             })?;
             if self.read::<u32>(&[(&duplicate, 0..4)])? != [WITNESS] {
-                return Err(Error::Device("its copy of a buffer differs from the original".into()));
+                return Err(Error::Device(problem!("its copy of a buffer differs from the original")));
             }
             Ok(best.max((2 * COPIES * rows * ROW_BYTES) as f64 / started.elapsed().as_secs_f64()))
         })

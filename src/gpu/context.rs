@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use wgpu::naga;
 
 use super::Choice;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
+use crate::message::{Key, message};
 
 /// The name of the uniform that differs for each dispatch, by a dynamic offset.
 pub(crate) const ARGUMENTS: &str = "arguments";
@@ -57,7 +58,10 @@ impl Context {
         let required_features = if is_vulkan { choice.adapter.features() & COHERENT } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor { required_limits: limits, required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(choice.adapter.request_device(&descriptor)).map_err(|error| {
-            Error::Device(format!("cannot open {}: {error}; choose another adapter or `backend = cpu`", choice.name()))
+            Error::Device(problem!(
+                format!("cannot open {}: {error}", choice.name()),
+                message!("choose another adapter or ", Key("backend").set_to("cpu"))
+            ))
         })?;
         let loss = Arc::new(OnceLock::new());
         // Sessions catch their own errors, so one that arrives here is nobody's, and the device's state is unknown.

@@ -16,6 +16,8 @@ mod tests;
 pub(crate) use self::adapter::Choice;
 pub(crate) use self::allocation::Allocation;
 pub use self::backend::Backend;
-pub(crate) use self::backend::{DRIVER_BYTES, DRIVER_MAPPING, GPU_FROM_GRAINS, takeover_warning};
+pub(crate) use self::backend::{
+    DRIVER_BYTES, DRIVER_MAPPING, GPU_FROM_GRAINS, IN_PLACE_OF_GPU, Placement, takeover_warning,
+};
 pub(crate) use self::context::{ARGUMENTS, Pipeline};
 pub(crate) use self::session::{Session, Traffic};

@@ -10,7 +10,8 @@ use wgpu::{BufferUsages, ErrorFilter};
 
 use super::Choice;
 use super::context::{Context, Pipeline};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
+use crate::message::{Key, message};
 
 /// Ends every readback. Metal reports no failed work, so a copy that never ran would otherwise pass for zeros.
 const WITNESS: [u8; 4] = *b"read";
@@ -78,7 +79,10 @@ impl Session {
     fn failed(&self, cause: impl ToString) -> Error {
         let cause = self.failure.get_or_init(|| self.context.loss.get().cloned().unwrap_or_else(|| cause.to_string()));
         let cause = cause.trim();
-        Error::Device(format!("the GPU failed: {cause}; try again, with fewer grains, or with `backend = cpu`"))
+        Error::Device(problem!(
+            "the GPU failed: {cause}",
+            message!("try again, with fewer grains, or with ", Key("backend").set_to("cpu"))
+        ))
     }
 
     fn check(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use super::ReadOptions;
 use super::draft::Draft;
 use crate::analysis::balance::largest_norm;
 use crate::error::Result;
+use crate::message::{Key, Message, message};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::model::record::Record;
@@ -21,7 +22,7 @@ const DWARFING: f64 = 5.0;
 /// Where no grains touch inside the box, an overlap across a face stands out from this share of a diameter on.
 const DEEP: f64 = 1e-3;
 
-pub(super) fn doubts(draft: &Draft, record: &Record, options: &ReadOptions) -> Result<Vec<String>> {
+pub(super) fn doubts(draft: &Draft, record: &Record, options: &ReadOptions) -> Result<Vec<Message>> {
     let packing = &record.packing;
     let mut doubts = Vec::from_iter(beyond_walls(packing, draft.corner.unwrap_or_default()));
     // What grainpack has balanced is what was asked for.
@@ -42,7 +43,7 @@ pub(super) fn doubts(draft: &Draft, record: &Record, options: &ReadOptions) -> R
     Ok(doubts)
 }
 
-fn beyond_walls(packing: &Packing, corner: [f64; 3]) -> Option<String> {
+fn beyond_walls(packing: &Packing, corner: [f64; 3]) -> Option<Message> {
     let (count, space) = (packing.centres_beyond_walls(), &packing.space);
     (count > 0).then(|| {
         let centred = |axis: usize| {
@@ -52,48 +53,55 @@ fn beyond_walls(packing: &Packing, corner: [f64; 3]) -> Option<String> {
             if is_about_zero { -space.width(axis) / 2.0 } else { corner[axis] + middle - space.width(axis) / 2.0 }
         };
         let guess = (0..space.dim).map(|axis| if space.wraps(axis) { corner[axis] } else { centred(axis) });
-        format!(
-            "{count} centres lie beyond the walls, so the box may stand elsewhere; give its lowest corner, such as \
-             `origin = {}`",
-            guess.map(|coordinate| coordinate.to_string()).collect::<Vec<_>>().join(",")
+        message!(
+            "{count} centres lie beyond the walls, so the box may stand elsewhere; give its lowest corner, \
+             such as ",
+            Key("origin")
+                .set_to(guess.map(|coordinate| coordinate.to_string()).collect::<Vec<_>>().join(",").to_string())
         )
     })
 }
 
-fn overfull(packing: &Packing) -> Option<String> {
+fn overfull(packing: &Packing) -> Option<Message> {
     let fraction = packing.packing_fraction();
     (fraction > 1.0).then(|| {
-        format!(
-            "the packing fraction is {fraction:.3}, above 1; check `box`, that diameters are not taken for radii \
-             (`columns`), and that the rows are one frame"
+        message!(
+            "the packing fraction is {fraction:.3}, above 1; check ",
+            Key("box"),
+            ", that diameters are not taken for radii (",
+            Key("columns"),
+            "), and that the rows are one frame"
         )
     })
 }
 
-fn giant(draft: &Draft) -> Option<String> {
+fn giant(draft: &Draft) -> Option<Message> {
     let radii = || draft.radii.iter().copied().enumerate();
     let (grain, largest) = radii().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let next = radii().filter(|&(other, _)| other != grain).map(|(_, radius)| radius).fold(0.0, f64::max);
     (draft.radii.len() >= FEWEST_TO_COMPARE && largest >= GIANT * next).then(|| {
-        format!(
-            "{} is {:.1} times as large as any other grain; if it is a header or a container, remove it or give \
-             `skip_rows`",
-            draft.place(grain),
-            largest / next
+        message!(
+            format!(
+                "{} is {:.1} times as large as any other grain; if it is a header or a container, remove it or give ",
+                draft.place(grain),
+                largest / next
+            ),
+            Key("skip_rows")
         )
     })
 }
 
-fn repeated_id(draft: &Draft) -> Option<String> {
+fn repeated_id(draft: &Draft) -> Option<Message> {
     let [first, second] = draft.repeated_id()?.map(|grain| draft.place(grain));
-    Some(format!(
-        "{first} and {second} have the same id, so the rows may be several frames; if so, name the column that tells \
-         them apart `frame`"
+    Some(message!(
+        "{first} and {second} have the same id, so the rows may be several frames; if so, name the column \
+             that tells them apart ",
+        Key("frame")
     ))
 }
 
 /// Grains that never met across a face overlap there by chance, and far more deeply than any others.
-fn clashing_faces(network: &Network) -> Option<String> {
+fn clashing_faces(network: &Network) -> Option<Message> {
     let Packing { space, positions, .. } = network.packing;
     let diameter = network.packing.largest_diameter();
     // A centre on a face or just beyond it stays on the side where the file has it.
@@ -121,27 +129,33 @@ fn clashing_faces(network: &Network) -> Option<String> {
         axes.map(|axis| AXIS_NAMES[axis].to_string()).collect::<Vec<_>>().join(",")
     };
     (positions.len() >= FEWEST_TO_COMPARE && !clashing.is_empty()).then(|| {
-        format!(
-            "the overlaps across the faces in {} (up to {:.3e}) dwarf all others (up to {inside:.3e}), so the box may \
-             not be periodic there; give `walls = {}`, or check `box`",
-            names(&mut clashing.iter().copied()),
-            across.into_iter().fold(0.0, f64::max),
-            names(&mut (0..space.dim).filter(|axis| clashing.contains(axis) || !space.wraps(*axis)))
+        message!(
+            format!(
+                "the overlaps across the faces in {} (up to {:.3e}) dwarf all others (up to {inside:.3e}), so the \
+             box may not be periodic there; give ",
+                names(&mut clashing.iter().copied()),
+                across.into_iter().fold(0.0, f64::max)
+            ),
+            Key("walls").set_to(
+                names(&mut (0..space.dim).filter(|axis| clashing.contains(axis) || !space.wraps(*axis))).to_string()
+            ),
+            ", or check ",
+            Key("box")
         )
     })
 }
 
-fn too_few_digits(network: &Network, resolution: f64) -> Option<String> {
+fn too_few_digits(network: &Network, resolution: f64) -> Option<Message> {
     let overlap = network.mean_overlap();
     (overlap > 0.0 && resolution > COARSE * overlap).then(|| {
-        format!(
+        message!(
             "the coordinates have too few digits: they are good to {resolution:.0e}, and the mean overlap is {overlap:.1e}, so \
              contacts and forces are rough; save all 17 (in LAMMPS, `dump_modify ID format float %.17g`), or `relax` it"
         )
     })
 }
 
-fn likely_walls(periodic: &Network) -> Result<Option<String>> {
+fn likely_walls(periodic: &Network) -> Result<Option<Message>> {
     let packing = periodic.packing;
     let forces = periodic.net_normal_forces();
     let worst = largest_norm(&forces);
@@ -169,12 +183,14 @@ fn likely_walls(periodic: &Network) -> Result<Option<String>> {
         let largest = largest_norm(&network.net_normal_forces());
         if !network.walls.is_empty() && largest < FAR_BETTER * worst {
             let names: Vec<String> = walled.space.wall_axes().map(|axis| AXIS_NAMES[axis].to_string()).collect();
-            return Ok(Some(format!(
-                "the file does not state its boundary and is read as periodic, but walls balance it far better (residual {:.1e} \
-                 against {:.1e}); give `walls = {}`",
-                largest / network.mean_force(),
-                worst / periodic.mean_force(),
-                names.join(",")
+            return Ok(Some(message!(
+                format!(
+                    "the file does not state its boundary and is read as periodic, but walls balance it far better \
+             (residual {:.1e} against {:.1e}); give ",
+                    largest / network.mean_force(),
+                    worst / periodic.mean_force()
+                ),
+                Key("walls").set_to(names.join(",").to_string())
             )));
         }
     }

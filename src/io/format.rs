@@ -8,6 +8,7 @@ use super::gzip::{self, Unpacked};
 use super::text::{self, Text};
 use super::{ReadOptions, atomic, gsd, lammps, mat, mercury, npz, table, torquato, unread, vtk, xyz, xyzd};
 use crate::error::{Error, Result, bad_input, require};
+use crate::message::{Key, Message, message};
 use crate::model::contact::{DEFAULT_STIFFNESS, Law, Model};
 use crate::model::network::Network;
 use crate::model::record::Record;
@@ -67,7 +68,8 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
 fn require_no_text_options(options: &ReadOptions) -> Result<()> {
     require!(
         options.columns.is_none() && options.skip_rows == 0,
-        "the file is not text, so it has no rows or columns to choose; leave out `columns` and `skip_rows`"
+        "the file is not text, so it has no rows or columns to choose",
+        message!("leave out ", Key("columns"), " and ", Key("skip_rows"))
     );
     Ok(())
 }
@@ -77,13 +79,13 @@ fn unpack_and_parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Resul
     let parsed = parse(bytes, path, options);
     // Only the frames of a trajectory state their length, and so show whether they are whole.
     let has_whole_frame = parsed.as_ref().is_ok_and(|draft| draft.frame.is_some() && draft.format != table::FORMAT);
-    require!(!is_cut_short || has_whole_frame, "{}; copy it again", gzip::CUT_SHORT);
+    require!(!is_cut_short || has_whole_frame, gzip::CUT_SHORT.to_string(), "copy it again");
     let mut draft = parsed?;
     if was_compressed {
         draft.format += ", gzip";
     }
     if is_cut_short {
-        draft.warnings.push(format!("{}, so later frames may be missing", gzip::CUT_SHORT));
+        draft.warnings.push(format!("{}, so later frames may be missing", gzip::CUT_SHORT).into());
     }
     Ok(draft)
 }
@@ -107,10 +109,15 @@ fn parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Result<Draft> {
     let content = text::decode(bytes);
     require!(
         !content.contains('\0'),
-        "the file is neither text nor .mat, NPZ or GSD; convert it to one of these, and text to UTF-8"
+        "the file is neither text nor .mat, NPZ or GSD",
+        "convert it to one of these, and text to UTF-8"
     );
     let text = Text::new(&content).after(options.skip_rows);
-    require!(options.skip_rows == 0 || !text.content.is_empty(), "`skip_rows` skips the whole file; give fewer");
+    require!(
+        options.skip_rows == 0 || !text.content.is_empty(),
+        message!(Key("skip_rows"), " skips the whole file"),
+        "give fewer"
+    );
     unread::refuse_known_text(text)?;
     let read = if lammps::dump::recognises(text) {
         lammps::dump::read
@@ -130,8 +137,11 @@ fn parse(bytes: Vec<u8>, path: &Path, options: &ReadOptions) -> Result<Draft> {
 
 fn output_format(path: &Path) -> Result<Format> {
     by_extension(path).ok_or_else(|| {
-        bad_input!("the extension names no format; use .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk")
-            .in_file(path)
+        bad_input!(
+            "the extension names no format",
+            "use .mat, .csv, .tsv, .txt, .data, .dump, .xyz, .npz, .gsd or .vtk"
+        )
+        .in_file(path)
     })
 }
 
@@ -158,7 +168,7 @@ pub(crate) fn stored_figures(path: &Path) -> Result<[Option<f64>; 2]> {
 }
 
 /// Returns a warning for each thing that the format cannot hold.
-pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
+pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<Message>> {
     let (format, packing) = (output_format(path)?, &record.packing);
     require_format_holds(path, packing.len(), packing.space.dim, packing.springs.len())?;
     let masses = || (!record.has_unit_masses()).then(|| record.grain_masses().collect::<Vec<f64>>());
@@ -183,20 +193,36 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<String>> {
     let losses = [
         (
             !packing.springs.is_empty() && !matches!(format, Format::Mat | Format::Npz | Format::Vtk),
-            "cannot hold the tangential springs, so its forces will not balance; .mat and .npz keep them",
+            Message::from(
+                "cannot hold the tangential springs, so its forces will not balance; .mat and .npz keep them",
+            ),
         ),
         (
             format == Format::LammpsData && record.lacks_masses(),
-            "needs densities, and gets those of a mass of 1 for each grain; give `density`",
+            message!("needs densities, and gets those of a mass of 1 for each grain; give ", Key("density")),
         ),
         (
             format == Format::Gsd,
-            "gives other programs f32 coordinates, too coarse for small overlaps; the f64 ones are in its log",
+            Message::from(
+                "gives other programs f32 coordinates, too coarse for small overlaps; the f64 ones are in its log",
+            ),
         ),
         (
             format == Format::LammpsDump && packing.model != Model::new(Law::Hooke, DEFAULT_STIFFNESS),
-            "cannot hold the contact model; give `law`, `stiffness` and `friction` when you read it",
+            message!(
+                "cannot hold the contact model; give ",
+                Key("law"),
+                ", ",
+                Key("stiffness"),
+                " and ",
+                Key("friction"),
+                " when you read it"
+            ),
         ),
     ];
-    Ok(losses.iter().filter(|(lost, _)| *lost).map(|(_, loss)| format!("{} {loss}", path.display())).collect())
+    Ok(losses
+        .iter()
+        .filter(|(lost, _)| *lost)
+        .map(|(_, loss)| message!(format!("{} ", path.display()), loss))
+        .collect())
 }

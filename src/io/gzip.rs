@@ -26,7 +26,7 @@ pub(super) const CUT_SHORT: &str = "the compressed file was cut short";
 
 impl Unpacked {
     pub fn whole(self) -> Result<Vec<u8>> {
-        require!(!self.is_cut_short, "{CUT_SHORT}; copy it again");
+        require!(!self.is_cut_short, "{CUT_SHORT}", "copy it again");
         Ok(self.bytes)
     }
 }
@@ -44,12 +44,12 @@ pub(super) fn unpack(packed: Vec<u8>, limit: u64) -> Result<Unpacked> {
             Ok(0) => decoder = GzDecoder::new(decoder.into_inner()),
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => break true,
-            Err(error) => return Err(bad_input!("the compressed file is damaged ({error}); copy it again")),
+            Err(error) => return Err(bad_input!("the compressed file is damaged ({error})", "copy it again")),
         }
         require!(
             bytes.len() as u64 <= limit,
-            "the file unpacks to more than the limit of {} MiB; of a trajectory, save one frame alone",
-            limit >> 20
+            format!("the file unpacks to more than the limit of {} MiB", limit >> 20),
+            "of a trajectory, save one frame alone"
         );
         super::require_memory_to_read(BYTES_PER_BYTE * bytes.len() as f64)?;
     };

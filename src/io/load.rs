@@ -5,6 +5,7 @@ use std::path::Path;
 use super::doubts::doubts;
 use crate::error::Result;
 use crate::io::{self, ReadOptions, Reading};
+use crate::message::{Message, message};
 use crate::model::record::Record;
 
 /// What [`load`] found.
@@ -14,7 +15,7 @@ pub struct Loaded {
     /// The packing, and what the file says about it.
     pub record: Record,
     /// Doubts that the user should see, such as too few digits or a likely wall.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// What was taken from the file, from the options and from defaults.
     pub reading: Reading,
     /// What the file holds for each grain but the record does not, such as velocities.
@@ -38,7 +39,8 @@ pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let mut draft = io::read(path, options)?;
     let record = draft.complete(options).map_err(|error| error.in_file(path))?;
     let doubts = doubts(&draft, &record, options).map_err(|error| error.in_file(path))?;
-    let warnings = draft.warnings.iter().chain(&doubts).map(|warning| format!("{}: {warning}", path.display()));
+    let warnings =
+        draft.warnings.iter().chain(&doubts).map(|warning| message!(format!("{}: ", path.display()), warning));
     Ok(Loaded { record, warnings: warnings.collect(), reading: draft.reading, unread: draft.unread })
 }
 
@@ -53,6 +55,6 @@ pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
 /// assert!(grainpack::save(folder.join("packing.npz"), &record)?.is_empty());
 /// # Ok::<(), grainpack::Error>(())
 /// ```
-pub fn save(path: impl AsRef<Path>, record: &Record) -> Result<Vec<String>> {
+pub fn save(path: impl AsRef<Path>, record: &Record) -> Result<Vec<Message>> {
     io::write(path.as_ref(), record)
 }

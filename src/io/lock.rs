@@ -24,7 +24,7 @@ impl FileLock {
         atomic::require_writable(result)?;
         let path = result.with_added_extension("lock");
         let mut notice =
-            Some(Event::Notice(format!("waiting for another process that is making {}", result.display())));
+            Some(Event::Notice(format!("waiting for another process that is making {}", result.display()).into()));
         loop {
             let was_left = path.exists();
             // Windows locks no file that is open for appending alone.

@@ -158,13 +158,13 @@ fn apply_if(is_ours: bool, text: &str, draft: &mut Draft) -> Result<()> {
             "the file mentions {}, which is not taken for grainpack's model; if it is meant so, give it as an option, or \
              write law=hooke or another law beside it",
             passed_over.join(" and ")
-        ));
+        ).into());
     }
     Ok(())
 }
 
 fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
-    let unusable = || bad_input!("the comment says {key}={value}, which cannot be used; mend or remove it");
+    let unusable = || bad_input!("the comment says {key}={value}, which cannot be used", "mend or remove it");
     let number = || value.replace(',', ".").parse::<f64>().map_err(|_| unusable());
     // ASE writes them back as T and F.
     let flag = || match value.to_lowercase().as_str() {

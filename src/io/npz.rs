@@ -13,6 +13,7 @@ use super::draft::{Draft, single_resolution};
 use super::size::Size;
 use super::{ReadOptions, notes};
 use crate::error::{Error, Result, bad_input, require};
+use crate::message::{Key, message};
 use crate::model::packing::{Packing, Spring};
 use crate::model::record::{Origin, Record, Target};
 use crate::model::space::{Vector, padded};
@@ -147,7 +148,10 @@ impl Array {
     /// The rows of an N × 2 or N × 3 array.
     fn rows(&self) -> Result<Vec<[f64; 3]>> {
         let [rows, columns @ (2 | 3)] = self.shape[..] else {
-            return Err(bad_input!("{} has the shape {:?}; save it as (N, 2) or (N, 3)", self.name, self.shape));
+            return Err(bad_input!(
+                format!("{} has the shape {:?}", self.name, self.shape),
+                "save it as (N, 2) or (N, 3)"
+            ));
         };
         let at = |row, column| self.values[if self.by_column { column * rows + row } else { row * columns + column }];
         Ok((0..rows)
@@ -157,7 +161,7 @@ impl Array {
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    bad_input!("the file is no whole NPZ archive ({cause}); copy it again, or save it with numpy.savez")
+    bad_input!("the file is no whole NPZ archive ({cause})", "copy it again, or save it with numpy.savez")
 }
 
 struct Archive<R>(ZipArchive<R>);
@@ -167,7 +171,9 @@ impl<R: Read + Seek> Archive<R> {
         let Some(entry) = self.0.index_for_name(&format!("{PROVENANCE}.npy")) else { return Ok(None) };
         let mut file = self.0.by_index(entry).map_err(damaged)?;
         let (_, start) = read_header(&mut file, PROVENANCE)?;
-        require!(file.size() <= LARGEST_ARRAY, "{}", damaged(format!("{PROVENANCE} is too long")));
+        if file.size() > LARGEST_ARRAY {
+            return Err(damaged(format!("{PROVENANCE} is too long")));
+        }
         super::require_memory_to_read(2.0 * file.size() as f64)?;
         let length = file.size();
         serde_json::from_reader(BufReader::new(start.chain(file.take(length)))).map(Some).map_err(damaged)
@@ -193,10 +199,12 @@ fn read_header(file: &mut impl Read, name: &str) -> Result<(NpyHeader, Vec<u8>)>
     file.take(LONGEST_HEADER as u64).read_to_end(&mut start).map_err(damaged)?;
     // From version 2 on, the header's length has two more bytes.
     let is_short = matches!(start.get(6..12), Some([1, ..] | [.., 0, 0]));
-    require!(is_short, "{}", damaged(format!("{name} is no array")));
+    if !is_short {
+        return Err(damaged(format!("{name} is no array")));
+    }
     let text = start.iter().skip(10).take(2 + usize::from(u16::from_le_bytes([start[8], start[9]])));
     let is_flat = text.filter(|byte| b"([{".contains(byte)).count() <= MOST_BRACKETS;
-    require!(is_flat, "{name} has a nested type; save it as a plain array of floats");
+    require!(is_flat, "{name} has a nested type", "save it as a plain array of floats");
     let mut rest = &start[..];
     let header = NpyHeader::from_reader(&mut rest).map_err(|_| damaged(format!("{name} is no array")))?;
     Ok((header, rest.to_vec()))
@@ -223,16 +231,22 @@ fn storage_of(kind: &TypeStr) -> Option<(Storage, u64)> {
 
 fn read_array(mut file: impl Read, name: String) -> Result<Array> {
     let (header, mut bytes) = read_header(&mut file, &name)?;
-    let unusable = || bad_input!("{name} has the type {}; save it as a plain array of floats", header.dtype().descr());
+    let unusable =
+        || bad_input!(format!("{name} has the type {}", header.dtype().descr()), "save it as a plain array of floats");
     let DType::Plain(kind) = header.dtype() else { return Err(unusable()) };
     let (storage, per_item) = storage_of(&kind).ok_or_else(unusable)?;
     let count = header.shape().iter().fold(per_item, |count, &length| count.saturating_mul(length));
-    require!(count <= LARGEST_ARRAY / 8, "{name} unpacks to more than the limit of {} GiB", LARGEST_ARRAY >> 30);
+    require!(
+        count <= LARGEST_ARRAY / 8,
+        format!("{name} unpacks to more than the limit of {} GiB", LARGEST_ARRAY >> 30)
+    );
     let length = count * storage.size() as u64;
     super::require_memory_to_read(length as f64 + 8.0 * count as f64)?;
     // Reaching the end checks the checksum.
     file.take(length + 1).read_to_end(&mut bytes).map_err(damaged)?;
-    require!(bytes.len() as u64 == length, "{}", damaged(format!("the length of {name} does not fit its shape")));
+    if bytes.len() as u64 != length {
+        return Err(damaged(format!("the length of {name} does not fit its shape")));
+    }
     Ok(Array {
         shape: header.shape().iter().map(|&length| length as usize).collect(),
         by_column: header.order() == Order::Fortran,
@@ -266,7 +280,10 @@ fn read_sizes(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) -> Res
     let Some(sizes) = archive.find(|name| name.len() > 1 && Size::named(name).is_some())? else { return Ok(None) };
     let size = Size::named(&sizes.name.to_lowercase()).unwrap_or(Size::Radius);
     let (grains, given) = (draft.positions.len(), sizes.values.len());
-    require!(given == grains || given == 1, "there are {grains} positions, but {} has {given} values", sizes.name);
+    require!(
+        given == grains || given == 1,
+        format!("there are {grains} positions, but {} has {given} values", sizes.name)
+    );
     draft.radii = sizes.values.iter().cycle().take(grains).map(|&value| size.radius(value)).collect();
     if let Some(others) = archive.find(|name| name.len() > 1 && Size::named(name).is_some_and(|other| other != size))? {
         let other = if size == Size::Radius { Size::Diameter } else { Size::Radius };
@@ -293,18 +310,19 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
     let mut archive = Archive(ZipArchive::new(file).map_err(damaged)?);
     let is_workbook =
         ["[Content_Types].xml", "content.xml"].iter().any(|name| archive.0.index_for_name(name).is_some());
-    require!(!is_workbook, "the file is a spreadsheet's workbook; save the sheet as .csv");
+    require!(!is_workbook, "the file is a spreadsheet's workbook", "save the sheet as .csv");
     let mut draft = Draft { side_names: Some(["(the array box)"; 3]), ..Draft::of_format("NPZ") };
     archive.provenance()?.unwrap_or_default().apply(&mut draft);
     read_model(&mut archive, &mut draft)?;
     let positions = (archive.find(|name| matches!(name, "positions" | "position" | "pos"))?).ok_or_else(|| {
-        bad_input!("no array is named `positions`; save the centres under that name, as (N, 2) or (N, 3)")
+        bad_input!("no array is named `positions`", "save the centres under that name, as (N, 2) or (N, 3)")
     })?;
     draft.positions = positions.rows()?;
     let sizes = read_sizes(&mut archive, &mut draft)?;
     require!(
         sizes.is_some() || options.gives_sizes(),
-        "no array is named `radii` or `diameters`; save the sizes under the name that fits, or give one `diameter` for all"
+        "no array is named `radii` or `diameters`",
+        message!("save the sizes under the name that fits, or give one ", Key("diameter"), " for all")
     );
     read_masses(&mut archive, &mut draft);
     draft.types =
@@ -316,7 +334,11 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
     draft.resolution = (positions.storage == Storage::F32).then(|| single_resolution(&draft.positions));
     draft.arrays = [Some(positions.name.clone()), sizes].into_iter().flatten().collect::<Vec<_>>().join(" and ");
     if let Some(sides) = archive.find(|name| matches!(name, "box" | "box_size"))? {
-        require!(matches!(sides.shape[..], [] | [1..=3]), "box has the shape {:?}; save its side lengths", sides.shape);
+        require!(
+            matches!(sides.shape[..], [] | [1..=3]),
+            format!("box has the shape {:?}", sides.shape),
+            "save its side lengths"
+        );
         let sides = if sides.values.len() == 1 { vec![sides.values[0]; positions.shape[1]] } else { sides.values };
         draft.sides = std::array::from_fn(|axis| sides.get(axis).copied());
     }

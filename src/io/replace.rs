@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Result, require};
+use crate::message::{Key, Message, message};
 
 /// The bytes at the start of a file in which its kind shows.
 const HEAD: u64 = 4096;
@@ -56,16 +57,21 @@ pub fn require_replaceable(outputs: &[(PathBuf, Claim)], inputs: &[&Path], force
         let mut named = outputs.iter().enumerate().take_while(|(_, other)| is_named(&other.1));
         require!(
             named.all(|(own, (other, _))| own == place || !is_same(path, other)),
-            "two outputs would go to the same file, {name}; give each its own"
+            "two outputs would go to the same file, {name}",
+            "give each its own"
         );
         require!(
             *claim == Claim::Packing || inputs.iter().all(|input| !is_same(path, input)),
-            "{name} is the input; give the output another name"
+            "{name} is the input",
+            "give the output another name"
         );
         require!(
             !path.is_file() || force == Some(true) || claim.holds_on(path),
-            "{name} would be replaced, and is no earlier output of this kind; move it, or name the output otherwise{}",
-            if force.is_some() { ", or use `force`" } else { "" }
+            "{name} would be replaced, and is no earlier output of this kind",
+            message!(
+                "move it, or name the output otherwise",
+                force.map_or(Message::default(), |_| message!(", or use ", Key("force")))
+            )
         );
     }
     Ok(())

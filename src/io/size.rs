@@ -21,7 +21,7 @@ impl Size {
     /// Refuses a second size that contradicts the radius.
     pub fn require_agreement(self, value: f64, radius: f64, place: impl FnOnce() -> String) -> Result<()> {
         let agrees = (self.radius(value) - radius).abs() <= 1e-3 * radius.abs();
-        require!(agrees, "{}: the diameter is not twice the radius; remove the wrong one", place());
+        require!(agrees, format!("{}: the diameter is not twice the radius", place()), "remove the wrong one");
         Ok(())
     }
 

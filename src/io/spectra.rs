@@ -80,7 +80,7 @@ impl Vibrations {
                 };
                 outputs.into_iter().zip(matrices).map(write).collect()
             }
-            _ => Err(bad_input!("matrices are saved as .mat or .mtx; give one of these").in_file(path)),
+            _ => Err(bad_input!("matrices are saved as .mat or .mtx", "give one of these").in_file(path)),
         }
     }
 
@@ -164,7 +164,7 @@ pub(super) fn is_mat(path: &Path) -> Result<bool> {
     match extension(path).as_str() {
         "mat" => Ok(true),
         "csv" => Ok(false),
-        _ => Err(bad_input!("these results are saved as .mat or .csv; give one of these").in_file(path)),
+        _ => Err(bad_input!("these results are saved as .mat or .csv", "give one of these").in_file(path)),
     }
 }
 

@@ -5,16 +5,17 @@ use std::io::Read;
 use std::path::Path;
 
 use super::gzip::Unpacked;
-use crate::error::{Error, Result, bad_input, require};
+use crate::error::{Error, Result, bad_input, problem, require};
+use crate::message::Message;
 
 /// The memory that a file takes until it is parsed: its bytes, its text, and the numbers in it.
 pub(super) const BYTES_PER_BYTE: f64 = 3.0;
 
 /// Opens an input. A file that is not there is the user's mistake, not the system's.
 pub(crate) fn open(path: &Path) -> Result<File> {
-    require!(!path.is_dir(), "{} is a folder; name a file", path.display());
+    require!(!path.is_dir(), format!("{} is a folder", path.display()), "name a file");
     File::open(path).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::NotFound => bad_input!("{} does not exist; check the path", path.display()),
+        std::io::ErrorKind::NotFound => bad_input!(format!("{} does not exist", path.display()), "check the path"),
         _ => Error::io("read", path)(cause),
     })
 }
@@ -31,9 +32,8 @@ pub(super) fn read_limited(file: impl Read, path: &Path, limit: u64) -> Result<V
     }
     require!(
         stated.max(bytes.len() as u64) <= limit,
-        "{} is larger than the limit of {} MiB; of a trajectory, save one frame alone",
-        path.display(),
-        limit >> 20
+        format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20),
+        "of a trajectory, save one frame alone"
     );
     Ok(bytes)
 }
@@ -88,11 +88,16 @@ impl<'a> Text<'a> {
         self.content.ends_with(char::is_whitespace)
     }
 
-    pub fn check_ending(self, by_program: bool, warnings: &mut Vec<String>) -> Result<()> {
+    pub fn check_ending(self, by_program: bool, warnings: &mut Vec<Message>) -> Result<()> {
         if !self.is_ended() {
-            let doubt = "the last line has no ending, so the file may have been cut short; copy it again, or add one";
-            require!(!by_program, "{doubt}");
-            warnings.push(doubt.into());
+            let doubt = problem!(
+                "the last line has no ending, so the file may have been cut short",
+                "copy it again, or add one"
+            );
+            if by_program {
+                return Err(Error::Input(doubt));
+            }
+            warnings.push(doubt.message());
         }
         Ok(())
     }
@@ -105,7 +110,7 @@ impl<'a> TextLine<'a> {
     }
 
     pub fn number(&self, word: &str) -> Result<f64> {
-        word.parse().map_err(|_| bad_input!("line {}: {word:.40} is no number; mend it", self.place))
+        word.parse().map_err(|_| bad_input!(format!("line {}: {word:.40} is no number", self.place), "mend it"))
     }
 
     /// `None` unless every word is one.
@@ -114,7 +119,8 @@ impl<'a> TextLine<'a> {
     }
 
     pub fn count(&self, word: &str) -> Result<usize> {
-        word.parse().map_err(|_| bad_input!("line {}: expected a count, not {word:.40}; mend it", self.place))
+        word.parse()
+            .map_err(|_| bad_input!(format!("line {}: expected a count, not {word:.40}", self.place), "mend it"))
     }
 }
 

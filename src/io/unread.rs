@@ -32,7 +32,7 @@ pub(super) fn refuse_known(bytes: &[u8]) -> Result<()> {
         .iter()
         .find(|(place, signature, ..)| bytes.get(*place..).is_some_and(|at| at.starts_with(signature)))
     {
-        Some((.., kind, way)) => Err(bad_input!("the file is {kind}; {way}")),
+        Some((.., kind, way)) => Err(bad_input!("the file is {kind}", "{way}")),
         None => Ok(()),
     }
 }
@@ -40,6 +40,6 @@ pub(super) fn refuse_known(bytes: &[u8]) -> Result<()> {
 pub(super) fn refuse_known_text(text: Text) -> Result<()> {
     const SEARCHED_LINES: usize = 100;
     let is_kratos = text.lines().take(SEARCHED_LINES).any(|line| line.words().starts_with(&["Begin", "Nodes"]));
-    require!(!is_kratos, "the file is a model part of Kratos; {AS_TABLE}");
+    require!(!is_kratos, "the file is a model part of Kratos", "{AS_TABLE}");
     Ok(())
 }

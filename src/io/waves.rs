@@ -40,8 +40,8 @@ impl Vibrations {
         let (path, bytes) = (path.as_ref(), 16.0 * self.masses().len() as f64 * count as f64);
         crate::error::require!(
             !is_mat(path)? || bytes < f64::from(i32::MAX) - 1e3,
-            "the fields would take {:.1} GB, but a .mat file holds 2.1 GB a variable; solve fewer, or save a .csv",
-            bytes / 1e9
+            format!("the fields would take {:.1} GB, but a .mat file holds 2.1 GB a variable", bytes / 1e9),
+            "solve fewer, or save a .csv"
         );
         super::atomic::require_writable(path).and_then(|()| is_mat(path))
     }

@@ -8,6 +8,7 @@ use super::table::Header;
 use super::text::{Text, TextLine};
 use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
+use crate::message::{Key, Message, message};
 use crate::model::record::Record;
 use crate::model::space::padded;
 use crate::support::number::Number;
@@ -107,7 +108,12 @@ fn read_box(comment: &TextLine, draft: &mut Draft) -> Result<()> {
     let open = match notes::items(pbc).map(|flag| flag.starts_with(['F', 'f', '0'])).collect::<Vec<bool>>()[..] {
         [all] => [all; 3],
         [x, y, z] => [x, y, z],
-        _ => return Err(bad_input!("line {}: pbc needs three flags, or one for all; mend it", comment.place)),
+        _ => {
+            return Err(bad_input!(
+                format!("line {}: pbc needs three flags, or one for all", comment.place),
+                "mend it"
+            ));
+        }
     };
     draft.walls = Some(open);
     // One layer with nothing above or below it is how ASE holds a 2D system.
@@ -118,7 +124,7 @@ fn read_box(comment: &TextLine, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Header> {
+fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<Message>) -> Result<Header> {
     let properties = notes::value_of(comment.text, "properties");
     let own = match properties {
         Some(properties) => Header::new(&property_names(comment, properties)?, options),
@@ -129,15 +135,20 @@ fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<String>)
     };
     if let Some(given) = &options.columns {
         if own.is_ok() && properties.is_some() {
-            warnings.push(format!("`columns` overrides the Properties on line {}", comment.place));
+            warnings.push(message!(Key("columns"), format!(" overrides the Properties on line {}", comment.place)));
         }
         return Header::given(given, options);
     }
     own.map_err(|_| {
         bad_input!(
-            "line {}: no column is named as a radius or a diameter; give `columns = species,x,y,z,radius` or the like, \
-             or one `diameter` for all, or state Properties=species:S:1:pos:R:3:radius:R:1",
-            comment.place
+            format!("line {}: no column is named as a radius or a diameter", comment.place),
+            message!(
+                "give ",
+                Key("columns").set_to("species,x,y,z,radius"),
+                " or the like, or one ",
+                Key("diameter"),
+                " for all, or state Properties=species:S:1:pos:R:3:radius:R:1"
+            )
         )
     })
 }
@@ -148,7 +159,11 @@ fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
     for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
         let (name, count) = (name.to_lowercase(), comment.count(count)?);
         let (start, end) = (names.len(), names.len().saturating_add(count));
-        require!(end <= MOST_COLUMNS, "line {}: there are more than {MOST_COLUMNS} columns; save fewer", comment.place);
+        require!(
+            end <= MOST_COLUMNS,
+            format!("line {}: there are more than {MOST_COLUMNS} columns", comment.place),
+            "save fewer"
+        );
         let meant = match (name.as_str(), count, Size::named(&name)) {
             ("pos" | "position" | "positions", 3, _) => &["x", "y", "z"][..],
             ("mass" | "masses", 1, _) => &["mass"],

@@ -15,7 +15,8 @@ const LARGEST_NFO: u64 = 1 << 20;
 pub(super) fn read(bytes: &[u8], path: &Path) -> Result<Draft> {
     require!(
         bytes.len().is_multiple_of(size_of::<[f64; 4]>()),
-        "the file does not hold four f64 numbers for each sphere; it may have been cut short, so copy it again"
+        "the file does not hold four f64 numbers for each sphere",
+        "it may have been cut short, so copy it again"
     );
     let numbers = Storage::F64.decode(bytes, false);
     let (positions, radii) =
@@ -25,10 +26,13 @@ pub(super) fn read(bytes: &[u8], path: &Path) -> Result<Draft> {
     if nfo.is_file() {
         rescale(&mut draft, &read_text(&nfo, LARGEST_NFO)?).map_err(|error| error.in_file(&nfo))?;
     } else {
-        draft.warnings.push(format!(
-            "{} is missing, so the diameters stay as they are; packing-generation leaves them unscaled",
-            nfo.display()
-        ));
+        draft.warnings.push(
+            format!(
+                "{} is missing, so the diameters stay as they are; packing-generation leaves them unscaled",
+                nfo.display()
+            )
+            .into(),
+        );
     }
     Ok(draft)
 }
@@ -41,10 +45,10 @@ fn rescale(draft: &mut Draft, nfo: &str) -> Result<()> {
     let (&[count], &[x, y, z], &[porosity]) =
         (&numbers("N:")[..], &numbers("Dimensions:")[..], &numbers("Final Porosity:")[..])
     else {
-        return Err(bad_input!("it lacks N, Dimensions or Final Porosity; copy it again, or remove it"));
+        return Err(bad_input!("it lacks N, Dimensions or Final Porosity", "copy it again, or remove it"));
     };
     let spheres = draft.radii.len();
-    require!(count == spheres as f64, "it is of {count} spheres, not {spheres}; remove it");
+    require!(count == spheres as f64, "it is of {count} spheres, not {spheres}", "remove it");
     let volume: f64 = draft.radii.iter().map(|&radius| grain_volume(3, radius)).sum();
     let factor = ((1.0 - porosity) * x * y * z / volume).cbrt();
     draft.radii.iter_mut().for_each(|radius| *radius *= factor);

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::null_space::NullSpace;
 use super::recurrence::{Bundle, LANES, Lanes, Processor, Recurrence, Step};
 use super::{SparseMatrix, random_signs, unconverged};
-use crate::error::Result;
+use crate::error::{Result, problem};
 use crate::support::memory;
 use crate::support::tracker::Tracker;
 
@@ -51,7 +51,7 @@ impl Expansion {
                 return Ok(Self { low, high, samples });
             }
         }
-        Err(unconverged(terms, "the spectrum has no bounds that hold; `relax` the packing"))
+        Err(unconverged(terms, problem!("the spectrum has no bounds that hold", "`relax` the packing")))
     }
 
     fn angle(&self, eigenvalue: f64) -> f64 {

@@ -4,7 +4,8 @@ use faer::{Mat, c64};
 use rayon::prelude::*;
 
 use super::{SparseMatrix, unconverged};
-use crate::error::Result;
+use crate::error::{Result, problem};
+use crate::message::{Key, message};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Solver {
@@ -119,14 +120,20 @@ impl Solver {
     }
 
     fn failure(self) -> crate::error::Error {
-        unconverged(0, format!("the dense eigensolver ({}) found no accurate solution; try `lowest`", self.name()))
+        unconverged(
+            0,
+            problem!(
+                format!("the dense eigensolver ({}) found no accurate solution", self.name()),
+                message!("try ", Key("lowest"))
+            ),
+        )
     }
 }
 
 /// LAPACK answers an infinity with NaNs and a status of success, and a NaN by writing outside its arrays.
 fn require_finite(entries: &[f64]) -> Result<()> {
     let is_tame = entries.iter().all(|entry| entry.abs() < 1e150);
-    crate::error::require!(is_tame, "the matrix overflows; use a smaller damping or stiffness, or a larger mass");
+    crate::error::require!(is_tame, "the matrix overflows", "use a smaller damping or stiffness, or a larger mass");
     Ok(())
 }
 

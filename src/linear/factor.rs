@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::SparseMatrix;
 use crate::error::{Result, bad_input};
+use crate::message::{Key, message};
 
 /// Each thread that multiplies dense blocks maps a buffer of about twice the largest cache.
 pub(super) const PRODUCT_MAPPING: f64 = 70e6;
@@ -28,13 +29,15 @@ impl<'a> Factor<'a> {
             Default::default(),
             Default::default(),
         )
-        .map_err(|error| bad_input!("the matrix cannot be factorised ({error}); use `method = iterative`"))?;
+        .map_err(|error| {
+            bad_input!("the matrix cannot be factorised ({error})", message!("use ", Key("method").set_to("iterative")))
+        })?;
         let scratch = symbolic.factorize_numeric_ldlt_scratch::<f64>(Par::rayon(0), Default::default()).size_bytes();
         let mapped = PRODUCT_MAPPING * (rayon::current_num_threads() + 1) as f64;
         // Each attempt shifts a copy of the matrix.
         let bytes = (8 * symbolic.len_val() + scratch + 16 * matrix.values().len()) as f64 + other_bytes;
         crate::support::memory::require_mapping(bytes, mapped, "the direct solver", |_| {
-            "use `method = iterative`".into()
+            message!("use ", Key("method").set_to("iterative"))
         })?;
         Ok(Self { matrix, values: vec![0.0; symbolic.len_val()], symbolic, definite: true })
     }

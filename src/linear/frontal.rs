@@ -18,7 +18,8 @@ use rayon::prelude::*;
 use super::dissection::{Dissection, HELD, Part};
 use super::factor::PRODUCT_MAPPING;
 use super::{SparseMatrix, unconverged};
-use crate::error::Result;
+use crate::error::{Result, problem};
+use crate::message::{Key, message};
 use crate::support::memory;
 use crate::support::tracker::Tracker;
 
@@ -109,9 +110,9 @@ impl Dissection {
             if share <= TOLERANCE {
                 return Ok(share);
             } else if eliminations == MOST_ELIMINATIONS || share.is_nan() {
-                let reason = format!(
-                    "the complex solver is left with a residual of {share:.1e}, as at a resonance; change `omega`, or add \
-                     `damping`"
+                let reason = problem!(
+                    "the complex solver is left with a residual of {share:.1e}, as at a resonance",
+                    message!("change ", Key("omega"), ", or add ", Key("damping"))
                 );
                 return Err(unconverged(eliminations, reason));
             }

@@ -8,7 +8,8 @@ use faer::{Accum, Mat, MatRef, Par, Side};
 use super::factor::{Factor, PRODUCT_MAPPING};
 use super::polynomial::Polynomial;
 use super::{SparseMatrix, random_signs, unconverged};
-use crate::error::Result;
+use crate::error::{Result, problem};
+use crate::message::{Key, message};
 use crate::support::memory;
 use crate::support::tracker::Tracker;
 
@@ -40,7 +41,7 @@ pub(crate) fn bytes(size: usize, count: usize) -> f64 {
 pub(crate) fn require_memory(size: usize, count: usize, inverse_bytes: f64) -> Result<()> {
     let mapped = PRODUCT_MAPPING * (rayon::current_num_threads() + 1) as f64;
     memory::require_mapping(bytes(size, count) + inverse_bytes, mapped, "the sparse solver", |_| {
-        "ask for fewer modes, or use fewer grains or `density_of_states`".into()
+        message!("ask for fewer modes, or use fewer grains or ", Key("density_of_states"))
     })
 }
 
@@ -75,7 +76,7 @@ pub(crate) fn lowest(
         let eigen = basis
             .projected
             .self_adjoint_eigen(Side::Lower)
-            .map_err(|_| unconverged(iteration, "the projected problem failed"))?;
+            .map_err(|_| unconverged(iteration, problem!("the projected problem failed")))?;
         let width = block.min(basis.used);
         let values: Vec<f64> = eigen.S().column_vector().iter().take(width).copied().collect();
         let ritz = basis.current() * eigen.U().subcols(0, width);
@@ -105,7 +106,8 @@ pub(crate) fn lowest(
             basis.restart(ritz.as_ref(), &values);
         }
     }
-    let reason = format!("the sparse eigensolver is left with a residual of {worst:.1e}; try another count of modes");
+    let reason =
+        problem!("the sparse eigensolver is left with a residual of {worst:.1e}", "try another count of modes");
     Err(unconverged(MOST_ITERATIONS, reason))
 }
 
@@ -127,7 +129,7 @@ fn shift_below_spectrum(factor: &mut Factor, largest: f64, tracker: &Tracker) ->
     if factor.try_definite(works) {
         Ok(())
     } else {
-        Err(unconverged(0, "the matrix is too unstable to factorise; `relax` the packing"))
+        Err(unconverged(0, problem!("the matrix is too unstable to factorise", "`relax` the packing")))
     }
 }
 
@@ -183,8 +185,9 @@ fn orthonormalised(columns: &Mat<f64>, removed: &[f64]) -> Result<(Mat<f64>, f64
     let scales: Vec<f64> =
         (0..count).map(|column| gram[(column, column)].max(f64::MIN_POSITIVE).sqrt().recip()).collect();
     let cosines = Mat::from_fn(count, count, |row, column| gram[(row, column)] * scales[row] * scales[column]);
-    let eigen =
-        cosines.self_adjoint_eigen(Side::Lower).map_err(|_| unconverged(0, "the sparse eigensolver broke down"))?;
+    let eigen = cosines
+        .self_adjoint_eigen(Side::Lower)
+        .map_err(|_| unconverged(0, problem!("the sparse eigensolver broke down")))?;
     let weights = eigen.S().column_vector();
     let kept: Vec<usize> = (0..count).filter(|&column| weights[column] > 1e-13 * weights[count - 1]).collect();
     let mixing = Mat::from_fn(count, kept.len(), |row, column| {

@@ -18,10 +18,10 @@ pub use sparse::SparseMatrix;
 
 use rand::{RngExt, SeedableRng};
 
-use crate::error::Error;
+use crate::error::{Error, Problem};
 
-fn unconverged(steps: usize, reason: impl Into<String>) -> Error {
-    Error::NotConverged { steps: steps as u64, reason: reason.into() }
+fn unconverged(steps: usize, reason: Problem) -> Error {
+    Error::NotConverged { steps: steps as u64, reason }
 }
 
 /// The same signs on every run.

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::recurrence::{Bundle, LANES, Lanes, Processor, Recurrence, Step};
 use super::{SparseMatrix, unconverged};
-use crate::error::Result;
+use crate::error::{Result, problem};
+use crate::message::{Key, message};
 use crate::support::tracker::Tracker;
 
 /// Lanczos's estimate of the largest eigenvalue lies below it.
@@ -87,7 +88,10 @@ impl<'a> Polynomial<'a> {
             if results.par_iter().all(|bundle| squares(bundle).iter().all(|&square| square <= most * most)) {
                 break results;
             } else if self.degree() == 1 {
-                return Err(unconverged(self.steps, "the iterative solver broke down; try `method = direct`"));
+                return Err(unconverged(
+                    self.steps,
+                    problem!("the iterative solver broke down", message!("try ", Key("method").set_to("direct"))),
+                ));
             }
             self.highest_degree = self.degree() / 2;
         };

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use super::factor::Factor;
 use super::polynomial::Polynomial;
 use super::{SparseMatrix, random_signs, unconverged};
-use crate::error::Result;
+use crate::error::{self, Result, problem};
+use crate::message::{Key, message};
 use crate::support::tracker::Tracker;
 
 /// Over the largest eigenvalue: it lifts exact zero modes, on which F exerts no force, above the rounding.
@@ -17,8 +18,13 @@ const TOLERANCE: f64 = 1e-11;
 const SOFTEST: f64 = 1e-9;
 const MOST_REFINEMENTS: usize = 200;
 const MOST_ITERATIONS: usize = 5000;
-const NO_LIMIT: &str =
-    "the response to strain has no limit, as at an instability; `relax` the packing, or use `unstressed`";
+
+fn no_limit() -> error::Problem {
+    problem!(
+        "the response to strain has no limit, as at an instability",
+        message!("`relax` the packing, or use ", Key("unstressed"))
+    )
+}
 
 pub(crate) struct Problem<'a> {
     pub matrix: &'a SparseMatrix,
@@ -63,7 +69,7 @@ impl Problem<'_> {
             // The larger shift converges more slowly, but is clear of every eigenvalue.
             energy = self.refine(&factor, is_definite, tracker)?;
         }
-        energy.map(|energy| Response { energy, is_stable }).ok_or_else(|| unconverged(MOST_REFINEMENTS, NO_LIMIT))
+        energy.map(|energy| Response { energy, is_stable }).ok_or_else(|| unconverged(MOST_REFINEMENTS, no_limit()))
     }
 
     /// Modes just below zero grow in every refinement. Unless there are none, it stops as soon as the residuals allow.
@@ -126,12 +132,12 @@ impl Problem<'_> {
             let images = matrix.times(directions.as_ref());
             (open.par_iter_mut().enumerate()).for_each(|(place, it)| it.step(directions.col(place), images.col(place)));
             if open.iter().any(|descent| !descent.norm.is_finite()) {
-                return Err(unconverged(polynomial.steps, NO_LIMIT));
+                return Err(unconverged(polynomial.steps, no_limit()));
             }
         }
-        let reason = format!(
-            "the iterative solver is left with {:.0e} times the residual allowed; `relax` the packing, or try `method = direct`",
-            shortfall(&descents)
+        let reason = problem!(
+            format!("the iterative solver is left with {:.0e} times the residual allowed", shortfall(&descents)),
+            message!("`relax` the packing, or try ", Key("method").set_to("direct"))
         );
         Err(unconverged(polynomial.steps, reason))
     }

@@ -2,6 +2,7 @@
 
 use super::grain::grain_volume;
 use crate::error::{Result, bad_input, require, require_unit};
+use crate::message::{Key, message};
 
 /// An isotropic solid, whose spheres obey the laws of Hertz and Mindlin.
 #[derive(Clone, Copy, Debug)]
@@ -16,14 +17,24 @@ impl Elasticity {
         match (youngs_modulus, poisson_ratio) {
             (None, None) => Ok(None),
             (Some(youngs_modulus), Some(poisson_ratio)) => {
-                require_unit("`youngs_modulus`", youngs_modulus)?;
+                require_unit(Key("youngs_modulus"), youngs_modulus)?;
                 require!(
                     poisson_ratio > -1.0 && poisson_ratio <= 0.5,
-                    "`poisson_ratio` is {poisson_ratio}; give more than -1 and at most 0.5"
+                    message!(Key("poisson_ratio"), " is {poisson_ratio:?}"),
+                    "give more than -1 and at most 0.5"
                 );
                 Ok(Some(Self { youngs_modulus, poisson_ratio }))
             }
-            _ => Err(bad_input!("the stiffness follows from `youngs_modulus` and `poisson_ratio` together; give both")),
+            _ => Err(bad_input!(
+                message!(
+                    "the stiffness follows from ",
+                    Key("youngs_modulus"),
+                    " and ",
+                    Key("poisson_ratio"),
+                    " together"
+                ),
+                "give both"
+            )),
         }
     }
 
@@ -44,7 +55,7 @@ pub(crate) fn mindlin_ratio(poisson_ratio: f64) -> f64 {
 
 /// The mass of a grain of diameter 1. In 2D a density is a mass per area.
 pub(crate) fn mass_at_unit_diameter(dim: usize, density: f64) -> Result<f64> {
-    require_unit("`density`", density)?;
+    require_unit(Key("density"), density)?;
     Ok(density * grain_volume(dim, 0.5))
 }
 

@@ -95,8 +95,9 @@ impl<'a> PairSearch<'a> {
         let mend = if self.gap > 0.0 { "lower the gap" } else { "check that sizes and centres share a unit" };
         require!(
             count <= limit,
-            "grains lie piled on each other: more than {limit} pairs touch, and the limit is {MOST_PAIRS_PER_GRAIN} a \
-             grain and {SPARE_PAIRS} more; {mend}"
+            "grains lie piled on each other: more than {limit} pairs touch, and the limit is \
+             {MOST_PAIRS_PER_GRAIN} a grain and {SPARE_PAIRS} more",
+            "{mend}"
         );
         let job = format!("a network of {count} contacts");
         memory::require(BYTES_PER_CONTACT * count as f64, &job, |_| mend.into())?;

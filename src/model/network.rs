@@ -67,9 +67,12 @@ pub(crate) fn require_memory_to_analyse(grains: usize, dim: usize, model: &Model
 
 fn coincident_centres(first: u32, second: u32) -> Error {
     bad_input!(
-        "grains {} and {} (counted from 1) have the same centre, so their force has no direction; remove or move one",
-        first + 1,
-        second + 1
+        format!(
+            "grains {} and {} (counted from 1) have the same centre, so their force has no direction",
+            first + 1,
+            second + 1
+        ),
+        "remove or move one"
     )
 }
 

@@ -68,14 +68,22 @@ impl Packing {
     /// Checks and copies the grains. In 2D every z must be 0. Centres may lie outside a periodic box.
     pub fn new(space: Space, positions: &[[f64; 3]], radii: &[f64], model: Model) -> Result<Self> {
         let count = positions.len();
-        require!(count == radii.len(), "there are {count} centres but {} radii; give one of each", radii.len());
-        require!(count <= MOST_GRAINS, "there are {count} grains; the limit is {MOST_GRAINS}");
+        require!(
+            count == radii.len(),
+            format!("there are {count} centres but {} radii", radii.len()),
+            "give one of each"
+        );
+        require!(count <= MOST_GRAINS, "there are {count} grains", "the limit is {MOST_GRAINS}");
         for (index, (position, radius)) in positions.iter().zip(radii).enumerate() {
             let grain = index + 1;
             let finite = position.iter().all(|coordinate| coordinate.is_finite());
-            require!(finite, "grain {grain} of {count} is at {position:?}; coordinates must be finite");
+            require!(finite, "grain {grain} of {count} is at {position:?}", "coordinates must be finite");
             require!(space.dim == 3 || position[2] == 0.0, "grain {grain} has a z, but the box has two sides");
-            require!(radius.is_finite() && *radius > 0.0, "grain {grain} has radius {radius}; radii must be above 0");
+            require!(
+                radius.is_finite() && *radius > 0.0,
+                "grain {grain} has radius {radius:?}",
+                "radii must be above 0"
+            );
         }
         let positions = positions.iter().map(|&position| position.into()).collect();
         let packing = Self { space, model: model.checked()?, positions, radii: radii.to_vec(), springs: Vec::new() };
@@ -94,7 +102,8 @@ impl Packing {
         let density = self.packing_fraction() * (self.space.volume() / occupied).max(1.0);
         require!(
             self.is_empty() || density <= DENSEST,
-            "the grains fill their space {density:.3e} times over; check the box, and that sizes and centres share a unit"
+            "the grains fill their space {density:.3e} times over",
+            "check the box, and that sizes and centres share a unit"
         );
         Ok(())
     }
@@ -152,7 +161,8 @@ impl Packing {
     pub fn with_springs(mut self, springs: &[([usize; 2], [f64; 3])]) -> Result<Self> {
         require!(
             springs.is_empty() || self.model.friction.is_some(),
-            "there are tangential forces but no friction; give it"
+            "there are tangential forces but no friction",
+            "give it"
         );
         require!(
             self.space.dim == 3 || springs.iter().all(|it| it.1[2] == 0.0),
@@ -166,8 +176,8 @@ impl Packing {
         let repeated = self.springs.windows(2).find(|pair| pair[0].key() == pair[1].key()).map(|pair| pair[0].key());
         require!(
             repeated.is_none(),
-            "the pair {:?} has two tangential forces; give each pair once",
-            repeated.unwrap_or_default()
+            format!("the pair {:?} has two tangential forces", repeated.unwrap_or_default()),
+            "give each pair once"
         );
         Ok(self)
     }
@@ -177,7 +187,7 @@ impl Packing {
         for (row, spring) in (1..).zip(&mut springs) {
             *spring = spring.ordered();
             let joins_two = spring.first < spring.second && (spring.second as usize) < self.len();
-            require!(joins_two, "tangential force {row} does not join two of the {} grains", self.len());
+            require!(joins_two, format!("tangential force {row} does not join two of the {} grains", self.len()));
             require!(spring.force.iter().all(|value| value.is_finite()), "tangential force {row} is not finite");
         }
         springs.sort_by_key(Spring::key);

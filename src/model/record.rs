@@ -1,6 +1,7 @@
 //! A packing together with what its file says about it.
 
-use crate::error::{Result, require, require_unit};
+use crate::error::{Error, Result, bad_input, require, require_unit};
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
 
 /// A packing, and what is known about how it was made.
@@ -59,7 +60,9 @@ pub(crate) struct Traits {
 }
 
 /// Why a figure that needs masses is missing.
-pub(crate) const NO_MASSES: &str = "the material has no density, so its grains have no masses; give `density`";
+pub(crate) fn no_masses() -> Error {
+    bad_input!("the material has no density, so its grains have no masses", message!("give ", Key("density")))
+}
 
 /// Empty for the packings of other codes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -140,6 +143,11 @@ impl Record {
         self.poisson_ratio.is_some() && !self.is_weighed && self.has_unit_masses()
     }
 
+    /// For a figure that needs them.
+    pub(crate) fn require_masses(&self) -> Result<()> {
+        if self.lacks_masses() { Err(no_masses()) } else { Ok(()) }
+    }
+
     /// The types as formats want them that count from 1.
     pub(crate) fn types_from_one(&self) -> Vec<u32> {
         let shift = u32::from(self.types.contains(&0));
@@ -165,7 +173,11 @@ impl Record {
     /// The same record with a mass of its own for each grain.
     pub fn with_masses(self, masses: &[f64]) -> Result<Self> {
         let grains = self.packing.len();
-        require!(masses.len() == grains, "there are {} masses for {grains} grains; give one for each", masses.len());
+        require!(
+            masses.len() == grains,
+            format!("there are {} masses for {grains} grains", masses.len()),
+            "give one for each"
+        );
         masses.iter().try_for_each(|&mass| require_unit("a mass", mass))?;
         Ok(Self { mass: 1.0, mass_by_volume: false, own_masses: masses.to_vec(), is_weighed: true, ..self })
     }

@@ -1,6 +1,7 @@
 //! Sizes that are distributed by mass as a sieve curve says, and the finite samples that follow it most closely.
 
 use crate::error::{Result, require, require_unit};
+use crate::message::{Key, Message, message};
 
 /// The most percent that may lie beyond the sieves at either end, where the sizes are unknown.
 const MOST_UNSIEVED: f64 = 20.0;
@@ -36,7 +37,7 @@ pub(crate) struct SieveCurve {
     pub cut: Cut,
     /// The share of the mass that lay beyond it.
     pub cut_share: f64,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Class {
@@ -59,16 +60,21 @@ impl Class {
 impl SieveCurve {
     /// From each size with the percentage that passes it, in any order.
     pub fn new(points: &[[f64; 2]], dim: usize, cut: Cut, widest_ratio: f64) -> Result<Self> {
-        require!((2..=MOST_SIEVES).contains(&points.len()), "a sieve curve needs 2 to {MOST_SIEVES} sizes; give those");
+        require!(
+            (2..=MOST_SIEVES).contains(&points.len()),
+            "a sieve curve needs 2 to {MOST_SIEVES} sizes",
+            "give those"
+        );
         let mut points = points.to_vec();
         points.sort_by(|a, b| a[0].total_cmp(&b[0]));
         for &[size, passing] in &points {
             require_unit("a sieve's size", size)?;
-            require!((0.0..=100.0).contains(&passing), "{passing} percent pass a sieve; give 0 to 100");
+            require!((0.0..=100.0).contains(&passing), "{passing:?} percent pass a sieve", "give 0 to 100");
         }
         require!(
             points.windows(2).all(|pair| pair[0][0] < pair[1][0] && pair[0][1] <= pair[1][1]),
-            "the sieve curve must rise with the size; give each size once, with the percentage that passes it"
+            "the sieve curve must rise with the size",
+            "give each size once, with the percentage that passes it"
         );
         let mut warnings = close_ends(&mut points, cut)?;
         points.dedup_by(|_, finer| finer[1] == 100.0);
@@ -180,12 +186,13 @@ fn cut_to(points: &[[f64; 2]], [low, high]: [f64; 2]) -> Vec<[f64; 2]> {
 }
 
 /// The cut, narrowed to the widest ratio where that loses least, with a warning if it was.
-fn within_ratio(points: &[[f64; 2]], cut: Cut, ratio: f64) -> Result<(Cut, Option<String>)> {
+fn within_ratio(points: &[[f64; 2]], cut: Cut, ratio: f64) -> Result<(Cut, Option<Message>)> {
     let [low, high] = ends(points, cut);
     let whole = kept(points, [low, high]);
     require!(
         whole > 0.0,
-        "no mass of the sieve curve lies between `smallest` and `largest`; give them in its unit, or in metres"
+        message!("no mass of the sieve curve lies between ", Key("smallest"), " and ", Key("largest")),
+        "give them in its unit, or in metres"
     );
     if high <= low * ratio * (1.0 + 1e-9) {
         return Ok((cut, None));
@@ -197,14 +204,27 @@ fn within_ratio(points: &[[f64; 2]], cut: Cut, ratio: f64) -> Result<(Cut, Optio
     let finding = format!(
         "sizes may differ {ratio}-fold at most, and {lost:.2}% of the mass lies outside {from:.3e} to {to:.3e}"
     );
-    require!(lost < MOST_DUST, "{finding}; cut the curve, as with `smallest = {:.3e}`", 1.001 * high / ratio);
+    require!(
+        lost < MOST_DUST,
+        "{finding}",
+        message!("cut the curve, as with ", Key("smallest").set_to(format!("{:.3e}", 1.001 * high / ratio)))
+    );
     let cut = [Some(from).filter(|_| from > low).or(cut[0]), Some(to).filter(|_| to < high * (1.0 - 1e-9)).or(cut[1])];
-    Ok((cut, Some(format!("{finding}, so it is left out; `smallest` and `largest` choose another cut"))))
+    Ok((
+        cut,
+        Some(message!(
+            "{finding}, so it is left out; ",
+            Key("smallest"),
+            " and ",
+            Key("largest"),
+            " choose another cut"
+        )),
+    ))
 }
 
 /// Adds a sieve at each end that the curve does not reach, and says so unless that end is cut off.
-fn close_ends(points: &mut Vec<[f64; 2]>, [smallest, largest]: Cut) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
+fn close_ends(points: &mut Vec<[f64; 2]>, [smallest, largest]: Cut) -> Result<Vec<Message>> {
+    let mut warnings: Vec<Message> = Vec::new();
     let last = points.len() - 1;
     let ends = [(points[last], points[last - 1], 100.0, "coarser"), (points[0], points[1], 0.0, "finer")];
     for ([size, passing], [neighbour, _], end, side) in ends {
@@ -216,13 +236,13 @@ fn close_ends(points: &mut Vec<[f64; 2]>, [smallest, largest]: Cut) -> Result<Ve
         };
         require!(
             unsieved <= MOST_UNSIEVED || is_cut_off,
-            "{unsieved:.1}% of the mass is {side} than the sieve of {size}, and of unknown size; add a size that {end}% \
-             pass, or leave that mass out with `{key} = {size:e}`"
+            "{unsieved:.1}% of the mass is {side} than the sieve of {size}, and of unknown size",
+            message!("add a size that {end}% pass, or leave that mass out with ", Key(key).set_to(format!("{size:e}")))
         );
         if unsieved > 0.0 {
             let added = size * (size / neighbour).clamp(WIDEST_STEP.recip(), WIDEST_STEP);
             points.insert(if end == 0.0 { 0 } else { last + 1 }, [added, end]);
-            warnings.extend((!is_cut_off).then_some(format!(
+            warnings.extend((!is_cut_off).then_some(message!(
                 "{unsieved:.1}% of the mass is {side} than the sieve of {size:.3e}, and is spread from there to \
                  {added:.3e}; a size that {end}% pass sets that end"
             )));

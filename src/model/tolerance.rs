@@ -49,8 +49,9 @@ pub(crate) fn default_tolerance(frictional: bool, rounding_residual: f64) -> f64
 pub(crate) fn require_attainable(tolerance: f64, rounding_residual: f64) -> Result<()> {
     require!(
         tolerance >= rounding_residual,
-        "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of up to {rounding_residual:.1e} at \
-         this size and pressure; raise it, or leave it unset"
+        "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of up to \
+             {rounding_residual:.1e} at this size and pressure",
+        "raise it, or leave it unset"
     );
     Ok(())
 }

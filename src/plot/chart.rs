@@ -6,6 +6,7 @@ use super::text::number;
 use super::{Axes, Figure};
 use crate::analysis::distributions::Histogram;
 use crate::error::{Result, require};
+use crate::message::{self, message};
 use crate::vibration::DensityOfStates;
 
 const SIZE: [f32; 2] = [480.0, 340.0];
@@ -133,7 +134,8 @@ impl Figure {
             let count = chart.series.len();
             require!(
                 count <= MOST_SERIES,
-                "there would be {count} curves, and {MOST_SERIES} can be told apart; choose fewer with `by`"
+                "there would be {count} curves, and {MOST_SERIES} can be told apart",
+                message!("choose fewer with ", message::Key("by"))
             );
             // One key serves neighbours with the same curves.
             chart.draw(&mut figure, charts.get(place + 1).is_none_or(|next| names(next) != names(chart)));
@@ -144,7 +146,7 @@ impl Figure {
         }
         let hidden: usize = charts.iter().map(Chart::hidden_points).sum();
         let warning = format!("{hidden} points have no value, or none that a logarithmic axis can show");
-        figure.warnings.extend((hidden > 0).then_some(warning));
+        figure.warnings.extend((hidden > 0).then_some(warning.into()));
         Ok(figure)
     }
 

@@ -32,6 +32,7 @@ use self::colours::{CLEAR, Colour};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::waves::cell;
 use crate::io::{atomic, extension};
+use crate::message::{Key, Message, message};
 
 /// The pixels of a PNG for each unit of a figure, unless a width is given.
 const USUAL_SCALE: f32 = 2.0;
@@ -70,7 +71,7 @@ pub struct Figure {
     /// From the back to the front.
     items: Vec<Item>,
     series: Vec<Series>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 impl Figure {
@@ -80,13 +81,17 @@ impl Figure {
     }
 
     /// What it could not show.
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Message] {
         &self.warnings
     }
 
     /// Saves the [`series`](Self::series) as CSV, with a row for each point.
     pub fn save_series(&self, path: impl AsRef<Path>) -> Result<()> {
-        require!(!self.series.is_empty(), "this picture has no series to save; leave `data` out");
+        require!(
+            !self.series.is_empty(),
+            "this picture has no series to save",
+            message!("leave ", Key("data"), " out")
+        );
         let rows = self.series.iter().flat_map(|Series { name, labels: [x, y], points }| {
             points.iter().map(move |point| [name, x, y].map(String::clone).into_iter().chain(point.map(cell)).collect())
         });
@@ -97,7 +102,7 @@ impl Figure {
     #[doc(hidden)]
     pub fn prepare(path: &Path) -> Result<()> {
         let is_known = ["png", "svg"].contains(&extension(path).as_str());
-        require!(is_known, "{}: a picture is saved as .png or .svg; give one of these", path.display());
+        require!(is_known, format!("{}: a picture is saved as .png or .svg", path.display()), "give one of these");
         atomic::require_writable(path)
     }
 
@@ -115,7 +120,8 @@ impl Figure {
         let size = self.size.map(|length| (length * scale).round() as u32);
         require!(
             size.iter().all(|length| (16..=WIDEST).contains(length)),
-            "the picture would be {size:?} pixels; give a width that keeps both from 16 to {WIDEST}"
+            "the picture would be {size:?} pixels",
+            "give a width that keeps both from 16 to {WIDEST}"
         );
         // The pixels, the encoder's copy of them, and at worst as much again in the file.
         let bytes = 12.0 * f64::from(size[0]) * f64::from(size[1]);

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::Colouring;
 use crate::error::{Result, require};
+use crate::message::{Key, message};
 
 /// What to show of a packing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,13 +70,16 @@ impl Axes {
     }
 }
 
-pub(super) fn checked_range(name: &str, range: Option<[f64; 2]>, log: bool) -> Result<Option<[f64; 2]>> {
+pub(super) fn checked_range(name: &'static str, range: Option<[f64; 2]>, log: bool) -> Result<Option<[f64; 2]>> {
     if let Some([low, high]) = range {
         let is_wide = high - low > (1e-9 * high.abs()).max(1e-100);
         require!(
             is_wide && [low, high].iter().all(|&end| super::axes::can_show(end, log)),
-            "`{name}` is {low} to {high}; give a lower and then a higher end{}",
-            if log { ", both above 0 on a logarithmic axis" } else { "" }
+            message!(Key(name), " is {low:?} to {high:?}"),
+            format!(
+                "give a lower and then a higher end{}",
+                if log { ", both above 0 on a logarithmic axis" } else { "" }
+            )
         );
     }
     Ok(range)

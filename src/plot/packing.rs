@@ -9,6 +9,7 @@ use super::{Axes, Chart, Colouring, Figure, PictureKind as Kind, PictureOptions,
 use crate::analysis::compare::{compare, in_order_of};
 use crate::analysis::distributions::{force_distribution, pair_correlation};
 use crate::error::{Result, require};
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::vibration::{VibrationOptions, Vibrations};
@@ -17,7 +18,11 @@ impl PictureOptions {
     fn require_all_used(&self, kind: Kind, dim: usize) -> Result<()> {
         let is_chart = matches!(kind, Kind::Dos | Kind::Grading | Kind::PairCorrelation | Kind::ForceDistribution);
         let is_solid = kind == Kind::Packing && dim == 3 && self.slice.is_none() && self.arrows.is_none();
-        require!(!is_solid || self.axes == Axes::default(), "a view of spheres has no axes to set; give `slice`");
+        require!(
+            !is_solid || self.axes == Axes::default(),
+            "a view of spheres has no axes to set",
+            message!("give ", Key("slice"))
+        );
         for (option, is_idle) in [
             ("color", self.color != Colouring::Size && (kind != Kind::Packing || self.values.is_some())),
             ("values", self.values.is_some() && kind != Kind::Packing),
@@ -32,7 +37,7 @@ impl PictureOptions {
             ("a logarithmic axis", (self.axes.log_x || self.axes.log_y) && !is_chart),
             ("a setting of the axes", self.axes != Axes::default() && kind == Kind::Normals),
         ] {
-            require!(!is_idle, "{option} has no effect on this picture of the kind {kind}; leave it out");
+            require!(!is_idle, "{option} has no effect on this picture of the kind {kind}", "leave it out");
         }
         Ok(())
     }
@@ -100,7 +105,11 @@ impl Figure {
             [("values", options.values.as_ref().map(Vec::len)), ("arrows", options.arrows.as_ref().map(Vec::len))];
         for (name, count) in counts {
             let (count, grains) = (count.unwrap_or(packing.len()), packing.len());
-            require!(count == grains, "there are {count} {name} for {grains} grains; give one for each, rattlers too");
+            require!(
+                count == grains,
+                "there are {count} {name} for {grains} grains",
+                "give one for each, rattlers too"
+            );
         }
         let paint = match &options.values {
             Some(values) => Paint::by_values(values, options)?,
@@ -123,7 +132,8 @@ impl Figure {
         let PictureOptions { slice, title, axes, .. } = options.clone();
         require!(
             *options == PictureOptions { slice, title, axes, ..Default::default() },
-            "a picture of displacements has no other kind, colour or mode; leave those out"
+            "a picture of displacements has no other kind, colour or mode",
+            "leave those out"
         );
         let after = in_order_of(before, after)?;
         let change = compare(before, &after)?;

@@ -8,6 +8,7 @@ use super::{Axes, Figure, Mark};
 use crate::analysis::compare::Comparison;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
+use crate::message::{self, message};
 use crate::model::neighbors::mean_diameter;
 use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
@@ -35,23 +36,26 @@ pub(super) struct Section<'a> {
 impl<'a> Section<'a> {
     pub fn new(packing: &'a Packing, slice: Option<f64>, axes: &Axes) -> Result<Self> {
         let sides = packing.space.lengths();
-        require!(slice.is_none() || packing.space.dim == 3, "a 2D packing has no slices; leave `slice` out");
+        require!(
+            slice.is_none() || packing.space.dim == 3,
+            "a 2D packing has no slices",
+            message!("leave ", message::Key("slice"), " out")
+        );
         require!(
             slice.is_none_or(|z| (0.0..=sides.z).contains(&z)),
-            "the slice lies outside the box; give 0 to {}",
-            sides.z
+            "the slice lies outside the box",
+            format!("give 0 to {}", sides.z)
         );
         let margin = 1.05 * packing.largest_diameter();
-        require!(!axes.log_x && !axes.log_y, "a picture of grains has no logarithmic axes; leave them out");
+        require!(!axes.log_x && !axes.log_y, "a picture of grains has no logarithmic axes", "leave them out");
         let ranges = axes.ranges([false; 2])?;
         let ends = [0, 1].map(|axis| ranges[axis].unwrap_or([-margin, sides[axis] + margin]));
         let (spans, scales) = (ends.map(|[low, high]| high - low), ends.map(|[low, high]| Scale::linear(low, high)));
         let seen = [0, 1].map(|axis| [ends[axis][0].max(0.0), ends[axis][1].min(sides[axis])]);
         require!(
             seen.iter().all(|[low, high]| high - low >= 0.01 * packing.smallest_diameter()),
-            "the ranges show next to nothing of the box, which is {} by {}; widen them",
-            sides.x,
-            sides.y
+            format!("the ranges show next to nothing of the box, which is {} by {}", sides.x, sides.y),
+            "widen them"
         );
         let zoom = (SIDE / (spans[0] * spans[1]).sqrt()).min(LONGEST_SIDE / spans[0].max(spans[1]));
         let frame = Frame::new(0.0, spans.map(|span| (span * zoom) as f32), scales);

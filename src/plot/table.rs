@@ -7,6 +7,7 @@ use std::path::Path;
 use super::{Chart, Figure, Series, TableOptions};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::columns::Columns;
+use crate::message::{Key, message};
 use crate::support::statistics::mean_and_error;
 
 /// A column that only tables of waves have.
@@ -28,7 +29,9 @@ impl Figure {
                 against("reduced_omega_gamma", "reduced_attenuation_over_omega", "Attenuation", [true; 2])?,
                 against("reduced_omega_gamma", "reduced_speed", "Speed", [true, false])?,
             ],
-            None if options.by.is_some() => return Err(bad_input!("`by` needs the columns x and y; name them")),
+            None if options.by.is_some() => {
+                return Err(bad_input!(message!(Key("by"), " needs the columns x and y"), "name them"));
+            }
             None if table.find("shear_stress").is_ok() => super::deformation::charts(table)?,
             None => convergence(table)?,
         };
@@ -37,7 +40,7 @@ impl Figure {
         let doubted = table.rows.iter().filter(|row| flags.iter().flatten().any(|&flag| row[flag] == "0")).count();
         if doubted > 0 {
             figure.warnings =
-                vec![format!("{doubted} waves have a warning, and the figures that it bears on are left out")];
+                vec![format!("{doubted} waves have a warning, and the figures that it bears on are left out").into()];
         }
         Ok(figure)
     }
@@ -54,7 +57,10 @@ pub fn is_plain_table(path: &Path) -> bool {
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {
-    require!(table.find("step").is_ok(), "name the columns to draw as x and y, among {}", table.names.join(", "));
+    require!(
+        table.find("step").is_ok(),
+        format!("name the columns to draw as x and y, among {}", table.names.join(", "))
+    );
     let steps = table.numbers(table.find("step")?)?;
     let chart = |title: &str, label: &str, curves: &[(&str, &str)]| {
         let mut series = Vec::new();

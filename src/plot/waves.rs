@@ -8,6 +8,7 @@ use super::{Chart, Figure, PictureOptions, Series, TableOptions};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::columns::Columns;
 use crate::io::waves::cell;
+use crate::message::{Key, Message, message};
 use crate::model::record::Record;
 use crate::vibration::{Oscillation, Polarization, Vibrations, Wave};
 
@@ -39,7 +40,7 @@ impl Figure {
     /// The amplitude and the phase along the channel, with the fitted lines.
     pub fn of_wave_profiles(waves: &[Wave], options: &TableOptions) -> Result<Self> {
         let most = super::chart::MOST_SERIES;
-        require!((1..=most).contains(&waves.len()), "there are {} profiles; draw 1 to {most}", waves.len());
+        require!((1..=most).contains(&waves.len()), format!("there are {} profiles", waves.len()), "draw 1 to {most}");
         let chart = |title: &str, label: &str, log: bool| Chart {
             title: title.into(),
             labels: ["x".into(), label.into()],
@@ -70,10 +71,10 @@ impl Figure {
         polarization: Polarization,
         options: &PictureOptions,
     ) -> Result<Self> {
-        let [real, _] = wave.field.as_ref().ok_or_else(|| bad_input!("the wave has no field; set `keep_fields`"))?;
+        let [real, _] = wave.field.as_ref().ok_or_else(|| bad_input!("the wave has no field", "set `keep_fields`"))?;
         let (space, mut values) = (&record.packing.space, vec![f64::NAN; record.packing.len()]);
         let is_own = real.len() == vibrations.masses().len() && vibrations.grains().iter().all(|&it| it < values.len());
-        require!(is_own && (polarization as usize) < space.dim, "the wave is of another packing; give its own");
+        require!(is_own && (polarization as usize) < space.dim, "the wave is of another packing", "give its own");
         for (&grain, moved) in vibrations.grains().iter().zip(real.chunks(vibrations.freedoms_per_grain())) {
             values[grain] = moved[polarization as usize];
         }
@@ -108,7 +109,11 @@ impl WaveFiles {
         let count = oscillation.solves();
         for (name, picture, most) in [("field", &self.field, 1), ("profile", &self.profile, super::chart::MOST_SERIES)]
         {
-            require!(picture.is_none() || count <= most, "`{name}` can show {most} of these {count} waves; give fewer");
+            require!(
+                picture.is_none() || count <= most,
+                message!(Key(name), " can show {most} of these {count} waves"),
+                "give fewer"
+            );
         }
         [&self.plot, &self.profile, &self.field].into_iter().flatten().try_for_each(|path| Figure::prepare(path))?;
         Ok(self.out.as_ref().map_or(Ok(false), |path| vibrations.prepare_waves(path, count))? || self.field.is_some())
@@ -121,7 +126,7 @@ impl WaveFiles {
         vibrations: &Vibrations,
         waves: &[Wave],
         polarization: Polarization,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Message>> {
         self.out.iter().try_for_each(|path| vibrations.save_waves(path, waves))?;
         if let Some(path) = &self.profile {
             Figure::of_wave_profiles(waves, &Default::default())?.save(path, None)?;

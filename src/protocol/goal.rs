@@ -1,18 +1,16 @@
-//! A goal decides when a run is finished, and what its certificate tests.
+//! A goal judges: it decides when a run is finished, and what its certificate tests. It never moves anything.
 
+use super::certificate::{Finding, candidate, certify};
 use super::conditions::{Conditions, FINISHED_MISS};
-use crate::analysis::balance::Summary;
-use crate::analysis::rattlers::load_bearing_min_contacts;
-use crate::analysis::verify::Verdict;
+use crate::analysis::verify::Criteria;
 use crate::engine::Thermo;
-use crate::error::{Error, Result};
-use crate::model::network::Network;
+use crate::error::{Error, Result, problem};
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
 use crate::model::space::Vector;
 use crate::model::tolerance::{
-    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, pressure_band, require_attainable, rounding_residual,
-    standard_tolerance,
+    LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual, standard_tolerance,
 };
 use crate::model::units::Units;
 
@@ -40,20 +38,6 @@ pub(crate) struct Assessment {
     pub tolerance: f64,
     /// Whether it is time to certify.
     pub looks_reached: bool,
-    /// Factors for the box and all positions, from a goal that sets the box itself.
-    pub stretch: Option<Vector>,
-}
-
-pub(crate) enum Finding {
-    Reached(Box<Certified>),
-    NotYet,
-    /// A pair touches on both sides of the box, which no file or analysis can describe.
-    TooNarrow,
-}
-
-pub(crate) struct Certified {
-    pub record: Record,
-    pub summary: Summary,
 }
 
 /// Forces and torques balance in a frozen box, at the target pressure if there is one.
@@ -104,9 +88,17 @@ impl Balance {
         let rounding = self.rounding(thermo);
         let default = default_tolerance(self.conditions().model.friction.is_some(), rounding);
         if self.target.is_none() && self.has_come_apart(thermo) {
-            let reason = "the grains come apart in this box, which is below jamming; give `pressure` to compress it, or \
-                          `packing_fraction` for a state without overlaps";
-            return Err(Error::NotConverged { steps, reason: reason.into() });
+            let reason = problem!(
+                "the grains come apart in this box, which is below jamming",
+                message!(
+                    "give ",
+                    Key("pressure"),
+                    " to compress it, or ",
+                    Key("packing_fraction"),
+                    " for a state without overlaps"
+                )
+            );
+            return Err(Error::NotConverged { steps, reason });
         }
         if let (None, Some(tolerance)) = (self.target, self.tolerance)
             && thermo.residual() < default
@@ -133,32 +125,14 @@ impl Goal for Balance {
         let tolerance = self.tolerance_at(thermo, steps)?;
         let is_balanced = thermo.residual() < FINISHED_RESIDUAL * tolerance;
         let looks_reached = is_balanced && self.conditions().miss(thermo) < FINISHED_MISS;
-        Ok(Assessment { tolerance, looks_reached, stretch: None })
+        Ok(Assessment { tolerance, looks_reached })
     }
 
-    fn certify(&self, mut packing: Packing) -> Result<Finding> {
-        let Self { target, tolerance, fixed_axes, independent_sides, shear_stabilized, held_stresses, .. } = *self;
-        let (target, independent_sides) =
-            (target.filter(|_| held_stresses.is_none()), independent_sides || shear_stabilized);
-        if packing.model.friction.is_some() {
-            packing.springs = Network::of(&packing)?.admissible_springs();
-        }
-        let min_contacts = Some(load_bearing_min_contacts(&packing));
-        let mut record =
-            Record { target, min_contacts, fixed_axes, independent_sides, shear_stabilized, ..packing.into() };
-        let examined = record.examine()?;
-        if examined.network.has_double_contact() {
-            return Ok(Finding::TooNarrow);
-        }
-        if let Some(held) = held_stresses {
-            let misses = examined.network.normal_stresses().component_div(&held).add_scalar(-1.0).abs();
-            let band = pressure_band(record.packing.model.friction.is_some());
-            if misses.iter().zip(record.free_axes()).any(|(&miss, is_free)| is_free && miss > band) {
-                return Ok(Finding::NotYet);
-            }
-        }
-        let Verdict { summary, tolerance, failures } = Verdict::of(&record, &examined, tolerance);
-        record.tolerance = Some(tolerance);
-        Ok(if failures.is_empty() { Finding::Reached(Certified { record, summary }.into()) } else { Finding::NotYet })
+    fn certify(&self, packing: Packing) -> Result<Finding> {
+        let Self { tolerance, fixed_axes, shear_stabilized, held_stresses, .. } = *self;
+        let target = self.target.filter(|_| held_stresses.is_none());
+        let independent_sides = self.independent_sides || shear_stabilized;
+        let record = Record { target, fixed_axes, independent_sides, shear_stabilized, ..candidate(packing)? };
+        certify(record, |_| Criteria { tolerance, held_stresses, may_be_apart: false })
     }
 }

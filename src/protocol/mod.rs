@@ -5,17 +5,17 @@
 pub(crate) mod anneal;
 pub(crate) mod barostat;
 mod bearers;
+mod certificate;
 mod conditions;
 pub(crate) mod damping;
 mod equilibrium;
 mod fraction;
 mod goal;
-mod increment;
+mod margins;
 pub(crate) mod piston;
 mod plan;
 pub(crate) mod quench;
 pub(crate) mod random;
-mod run;
 pub(crate) mod servo;
 mod spec;
 mod stall;
@@ -29,14 +29,15 @@ pub(crate) mod time_step;
 use serde::Serialize;
 
 pub(crate) use self::bearers::{Bearers, mean_by_volume};
+pub(crate) use self::certificate::{Certified, Finding};
 pub(crate) use self::conditions::Conditions;
 pub(crate) use self::equilibrium::Equilibrium;
 pub(crate) use self::fraction::Fraction;
-pub(crate) use self::goal::{Balance, Certified, Finding, Goal};
-pub(crate) use self::increment::MayUnjam;
+pub(crate) use self::goal::{Balance, Goal};
+pub(crate) use self::margins::{BoxMove, Margins};
 pub(crate) use self::plan::Plan;
-pub(crate) use self::run::{Observer, Run, RunState};
-pub(crate) use self::spec::{Frame, Route, RunSpec, Start, use_stand_in_masses};
+pub(crate) use self::spec::{Frame, Route, RunSpec, RunState, Start, use_stand_in_masses};
+pub(crate) use self::stall::StallWatch;
 pub(crate) use self::time_step::{Dashpots, Stability};
 
 use self::anneal::Anneal;
@@ -45,6 +46,7 @@ use self::quench::Quench;
 use self::servo::Servo;
 use self::stepwise::Stepwise;
 use crate::engine::{Motion, Thermo};
+use crate::error::Result;
 
 /// The route to a jammed state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -109,7 +111,37 @@ impl Schedule {
         }
     }
 
-    fn phase(&self) -> &'static str {
+    /// For a state whose free sides bore this mean stress before a small strain, after which it has this thermo.
+    pub fn after_increment(
+        plan: &Plan,
+        protocol: Protocol,
+        load: f64,
+        thermo: impl FnOnce() -> Result<Thermo>,
+    ) -> Result<Self> {
+        Ok(match protocol {
+            Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::under_load(plan, load)),
+            Protocol::Verlet => Self::Barostat(Barostat::after_increment(plan, &thermo()?)),
+        })
+    }
+
+    /// How the dynamics from here on will differ from what the user set.
+    pub fn stand_ins(&self, plan: &Plan) -> Vec<String> {
+        match self {
+            Self::Barostat(_) => plan.barostat_stand_ins(),
+            Self::Stepwise(_) => plan.frictionless_stand_in().into_iter().collect(),
+            Self::Quench(_) | Self::Anneal(_) | Self::Servo(_) => Vec::new(),
+        }
+    }
+
+    /// The schedule that wants a reading after every stroke of its piston, if this is one.
+    pub fn with_moving_piston(&mut self) -> Option<&mut Servo> {
+        match self {
+            Self::Servo(servo) if !servo.is_frozen => Some(servo),
+            _ => None,
+        }
+    }
+
+    pub fn phase(&self) -> &'static str {
         match self {
             Self::Quench(schedule) => schedule.phase(),
             Self::Stepwise(schedule) => schedule.phase(),
@@ -130,13 +162,13 @@ impl Schedule {
     }
 
     /// After the box has been changed for it: a minimiser's directions belong to the old one.
-    fn restart(&mut self) {
+    pub fn restart(&mut self) {
         if let Self::Quench(schedule) = self {
             schedule.minimisation.restart = true;
         }
     }
 
-    fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
+    pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
         match self {
             Self::Quench(schedule) => schedule.decide(plan, thermo),
             Self::Barostat(schedule) => schedule.decide(plan, thermo),

@@ -50,7 +50,7 @@ impl Plan {
         Self { least_strain: Some(least), ..self }
     }
 
-    pub(super) fn follow(&mut self, strain: f64) {
+    pub fn follow(&mut self, strain: f64) {
         self.usual_strain = self.least_strain.map_or(self.usual_strain, |least| strain.clamp(least, USUAL_OVERLAP));
     }
 

@@ -90,7 +90,7 @@ impl Servo {
     }
 
     /// Sets a stroke on the way to rest.
-    pub(super) fn settle(&mut self, plan: &Plan, thermo: &Thermo) {
+    pub fn settle(&mut self, plan: &Plan, thermo: &Thermo) {
         self.follow(plan, thermo);
         let miss = plan.conditions.miss(thermo);
         self.is_frozen =

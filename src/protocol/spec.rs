@@ -1,12 +1,11 @@
 //! A run as checked values: where it starts, by which route, and to what goal.
 
 use super::anneal::Anneal;
-use super::goal::Goal;
 use super::start::{Recipe, suit_speeds};
 use super::surrogate::raise_light_masses;
 use super::time_step::{Dashpots, stiffness_masses};
-use super::{Plan, Protocol, RunState, Schedule};
-use crate::engine::{Motion, State};
+use super::{Balance, Goal, Margins, Plan, Protocol, Schedule};
+use crate::engine::{Motion, State, StepperState};
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 
@@ -14,8 +13,26 @@ pub(crate) struct RunSpec {
     pub start: Start,
     pub route: Route,
     pub frame: Frame,
-    pub goal: Box<dyn Goal>,
+    pub balance: Balance,
+    /// At a given packing fraction, whose goal then takes the place of the balance.
+    pub margins: Option<Margins>,
     pub max_steps: u64,
+}
+
+/// How far a run has come, apart from the state of its grains.
+#[derive(Clone, Debug)]
+pub(crate) struct RunState {
+    pub stepping: StepperState,
+    pub schedule: Schedule,
+    pub failed_tests: u32,
+    /// How often the grains have been drawn anew.
+    pub restarts: u32,
+}
+
+impl From<Schedule> for RunState {
+    fn from(schedule: Schedule) -> Self {
+        Self { stepping: StepperState::FRESH, schedule, failed_tests: 0, restarts: 0 }
+    }
 }
 
 pub(crate) enum Start {
@@ -75,7 +92,8 @@ pub(crate) fn use_stand_in_masses(state: &mut State, protocol: Protocol) -> Opti
 
 impl Start {
     /// The state and the schedule at step 0, and a warning if any masses are stand-ins.
-    pub fn begin(self, route: Route, units: &Units, goal: &dyn Goal) -> (RunState, State, Option<String>) {
+    pub fn begin(self, route: Route, goal: &Balance) -> (RunState, State, Option<String>) {
+        let units = &goal.units;
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
         match (self, route.protocol) {
             (Self::Given(packing, masses), protocol) => {

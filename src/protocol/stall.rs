@@ -6,8 +6,9 @@
 use super::Plan;
 use super::goal::FINISHED_RESIDUAL;
 use crate::engine::Thermo;
-use crate::error::{Error, Result};
+use crate::error::{Error, Problem, Result, problem};
 use crate::event::Progress;
+use crate::message::{Key, message};
 
 /// The steps without a record that make a stall; for a run that took longer to reach its last record, that many.
 const PATIENCE: u64 = 1_000_000;
@@ -32,7 +33,7 @@ impl Range {
     }
 }
 
-pub(super) struct StallWatch {
+pub(crate) struct StallWatch {
     first_step: u64,
     last_record_step: u64,
     /// The lowest of ln V, and since then of ln P and of ln residual.
@@ -80,32 +81,34 @@ impl StallWatch {
         if waited < PATIENCE.max(self.last_record_step - self.first_step) {
             return Ok(());
         }
-        let reason = format!("the run has stalled: for {waited} steps {}", self.cause(plan, progress));
+        let reason = self.diagnosis(plan, progress).after(format!("the run has stalled: for {waited} steps "));
         Err(Error::NotConverged { steps: progress.steps, reason })
     }
 
-    fn cause(&self, plan: &Plan, progress: &Progress) -> String {
+    fn diagnosis(&self, plan: &Plan, progress: &Progress) -> Problem {
         let Self { ratios, residuals, stress_misses, .. } = self;
+        let Range { least, most } = *residuals;
         if stress_misses.least > 1.0 {
-            "no shape of the box has given its sides equal stresses; use more grains or another seed, or leave out \
-             `independent_sides` and `shear_stabilized`"
-                .into()
-        } else if residuals.most < AT_REST && residuals.least > FINISHED_RESIDUAL * progress.tolerance {
-            format!(
-                "the residual has stayed between {:.1e} and {:.1e}; raise `tol` above that",
-                residuals.least, residuals.most
+            let free_shapes = message!(Key("independent_sides"), " and ", Key("shear_stabilized"));
+            problem!(
+                "no shape of the box has given its sides equal stresses",
+                message!("use more grains or another seed, or leave out ", free_shapes)
+            )
+        } else if most < AT_REST && least > FINISHED_RESIDUAL * progress.tolerance {
+            problem!(
+                "the residual has stayed between {least:.1e} and {most:.1e}",
+                message!("raise ", Key("tol"), " above that")
             )
         } else if plan.conditions.target.is_some() && ratios.most > 2.0 * ratios.least {
-            format!(
-                "the pressure has swung between {:.2} and {:.2} times its target, as the grains lock and give way; use \
-                 more grains, a higher pressure or another seed",
-                ratios.least, ratios.most
+            let Range { least, most } = *ratios;
+            problem!(
+                "the pressure has swung between {least:.2} and {most:.2} times its target, as the grains lock and give way",
+                "use more grains, a higher pressure or another seed"
             )
         } else {
-            format!(
-                "the grains have kept moving, at residuals of {:.1e} to {:.1e}, without packing any closer; use a higher \
-                 pressure or another seed",
-                residuals.least, residuals.most
+            problem!(
+                "the grains have kept moving, at residuals of {least:.1e} to {most:.1e}, without packing any closer",
+                "use a higher pressure or another seed"
             )
         }
     }

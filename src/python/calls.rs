@@ -10,7 +10,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::results::Results;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::event::{Event, Progress, Watcher};
 
 /// How often Python gets a turn. Taking the GIL from a busy thread costs milliseconds.
@@ -48,14 +48,14 @@ pub(super) fn raised(error: Error) -> PyErr {
 fn raised_after(error: Error, last: Option<Progress>) -> PyErr {
     let (message, figures) = (error.to_string(), Results::default());
     let (class, figures) = match error {
-        Error::Input(_) => ("InputError", figures),
+        Error::Input(_) | Error::Memory(_) => ("InputError", figures),
         Error::Io { path, cause, .. } => {
             ("FileError", figures.value("path", path.into_os_string()).value("errno", cause.raw_os_error()))
         }
         Error::Device(_) => ("DeviceError", figures),
         Error::NotConverged { steps, reason } => (
             "NotConvergedError",
-            (figures.value("steps", steps).value("reason", reason))
+            (figures.value("steps", steps).value("reason", reason.message()))
                 .value("residual", last.map(|last| last.residual))
                 .value("tolerance", last.map(|last| last.tolerance))
                 .value("pressure_ratio", last.map(|last| last.pressure_ratio)),
@@ -92,9 +92,11 @@ fn require_own_threads() -> PyResult<()> {
         return Ok(());
     }
     Err(raised(Error::Input(
-        "this process was forked from one that had used grainpack, and has lost its threads; start workers with \
-         multiprocessing.get_context(\"spawn\")"
-            .into(),
+        problem!(
+            "this process was forked from one that had used grainpack, and has lost its threads",
+            "start workers with multiprocessing.get_context(\"spawn\")"
+        )
+        .into(),
     )))
 }
 

@@ -52,7 +52,7 @@ fn config(json: &str, to_disk: bool) -> Result<Config> {
     let values = values(json)?;
     for key in Mark::NeedsFolder.keys().filter(|_| !to_disk) {
         let is_off = values.get(key).is_none_or(|value| *value == false);
-        require!(is_off, "{key} writes files; give out, the folder for them");
+        require!(is_off, "{key} writes files", "give out, the folder for them");
     }
     Config::from_values(&values)
 }
@@ -167,7 +167,7 @@ impl ReadSettings {
         let walls = self.walls.as_deref().map(crate::model::space::parse_axes).transpose();
         Ok(ReadOptions {
             sides: self.r#box,
-            walls: walls.map_err(|error| bad_input!("walls: {error}"))?,
+            walls: walls.map_err(|error| error.about("walls"))?,
             law: self.law,
             stiffness: self.stiffness,
             friction: self.friction,
@@ -191,7 +191,7 @@ impl ReadSettings {
 
 /// The packing, the warnings, and the reading as JSON.
 #[pyfunction]
-fn load(py: Python, path: PathBuf, json: String) -> PyResult<(Grains, Vec<String>, String)> {
+fn load(py: Python, path: PathBuf, json: String) -> PyResult<(Grains, Vec<crate::Message>, String)> {
     interruptible(py, move || {
         let loaded = crate::load(path, &settings::<ReadSettings>(&json)?.into_options()?)?;
         Ok((Grains(Arc::new(loaded.record)), loaded.warnings, serde_json::json!(loaded.reading).to_string()))

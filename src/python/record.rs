@@ -238,7 +238,7 @@ impl Grains {
     }
 
     /// Returns the warnings.
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<Vec<String>> {
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<Vec<crate::Message>> {
         py.detach(|| crate::save(path, &self.0)).map_err(raised)
     }
 }

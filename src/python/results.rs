@@ -58,3 +58,13 @@ impl<'py> IntoPyObject<'py> for Results {
         Ok(named)
     }
 }
+
+impl<'py> IntoPyObject<'py> for crate::Message {
+    type Target = pyo3::types::PyString;
+    type Output = Bound<'py, Self::Target>;
+    type Error = std::convert::Infallible;
+
+    fn into_pyobject(self, py: Python<'py>) -> Result<Self::Output, Self::Error> {
+        self.to_string().into_pyobject(py)
+    }
+}

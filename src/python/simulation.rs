@@ -10,7 +10,7 @@ use super::calls::{raised, watched};
 use super::record::Grains;
 use super::results::{Results, points_of};
 use super::settings;
-use crate::error::{Error, Result, bad_input};
+use crate::error::{Error, Result, bad_input, problem};
 use crate::{Backend, BalanceOptions, Simulation, StepOptions, Target};
 
 /// Up to so many grains times steps, a call is over before another thread could use the GIL.
@@ -29,9 +29,11 @@ impl Running {
         self.simulation.try_lock().map_err(|failure| {
             raised(match failure {
                 TryLockError::WouldBlock => {
-                    bad_input!("this simulation is in the middle of another call; wait for its end")
+                    bad_input!("this simulation is in the middle of another call", "wait for its end")
                 }
-                TryLockError::Poisoned(_) => Error::Device("this simulation has failed inside; make a new one".into()),
+                TryLockError::Poisoned(_) => {
+                    Error::Device(problem!("this simulation has failed inside", "make a new one"))
+                }
             })
         })
     }
@@ -51,7 +53,7 @@ impl Running {
     }
 
     /// The engine, and the doubts about it.
-    fn describe(&self) -> PyResult<(String, Vec<String>)> {
+    fn describe(&self) -> PyResult<(String, Vec<crate::Message>)> {
         self.lock().map(|simulation| (simulation.backend().to_string(), simulation.warnings().to_vec()))
     }
 

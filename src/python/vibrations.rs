@@ -12,6 +12,7 @@ use super::results::Results;
 use super::settings;
 use crate::error::Result;
 use crate::event::Watcher;
+use crate::message::Message;
 use crate::plot::WaveFiles;
 use crate::{
     ElasticTensor, Oscillation, Profile, Record, SparseMatrix, Spectra, VibrationOptions, Vibrations, WaveOptions,
@@ -79,7 +80,7 @@ impl Harmonic {
         })
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<Message> {
         self.0.warnings().to_vec()
     }
 
@@ -228,7 +229,7 @@ impl Harmonic {
             let files = WaveFiles { out, plot, profile, field };
             let keep_fields = files.prepare(vibrations, &oscillation)? || options.keep_fields;
             let waves = vibrations.waves(&oscillation, &WaveOptions { keep_fields, ..options }, watcher)?;
-            let mut warnings: Vec<String> = waves.iter().flat_map(|wave| wave.warnings.clone()).collect();
+            let mut warnings: Vec<Message> = waves.iter().flat_map(|wave| wave.warnings.clone()).collect();
             warnings.extend(files.save(&record, vibrations, &waves, options.polarization)?);
             let (columns, _): (Vec<String>, Vec<f64>) = waves[0].figures().into_iter().unzip();
             let rows = waves.iter().flat_map(|wave| wave.figures().into_iter().map(|figure| figure.1)).collect();

@@ -28,8 +28,8 @@ pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
     let source = super::pack::jam(&config, |_| ControlFlow::Continue(()))?.record;
     require!(
         grains <= crate::model::packing::MOST_GRAINS,
-        "n is {grains}; give at most {}",
-        crate::model::packing::MOST_GRAINS
+        "n is {grains}",
+        format!("give at most {}", crate::model::packing::MOST_GRAINS)
     );
     let mut copies = ((grains + TILE_GRAINS / 2) / TILE_GRAINS).max(1);
     let divide = |axes_left: usize| {
@@ -100,8 +100,7 @@ impl Rig {
     /// Goes back to the first state.
     pub fn reset(&mut self) -> Result<()> {
         let Opened { stepper, pool, .. } = &mut self.engine;
-        stepper.stepping = StepperState::SETTLED;
-        pool.install(|| stepper.load(self.start.clone()))
+        pool.install(|| stepper.resume(StepperState::SETTLED, self.start.clone()))
     }
 
     /// Takes steps, and a reading after them.

@@ -4,6 +4,8 @@ pub(crate) mod bench;
 pub(crate) mod checkpoint;
 pub(crate) mod companions;
 pub(crate) mod deform;
+pub(crate) mod deformed_companion;
+mod driver;
 pub(crate) mod earlier;
 mod fallback;
 mod live;

@@ -19,6 +19,7 @@ use crate::event::{Event, Watcher, notify, warn};
 use crate::io::load::load;
 use crate::io::lock::FileLock;
 use crate::io::{ReadOptions, require_format_holds};
+use crate::message::{Key, message};
 use crate::protocol::Protocol;
 
 /// Makes the packing and saves it as `config.out/config.file_name()`, unless that file already holds it.
@@ -39,11 +40,8 @@ use crate::protocol::Protocol;
 pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
     config.require_format_holds()?;
     let mut setup = config.setup()?;
-    if protocol_on_disk(&setup.config) == Some(Protocol::Quench) {
-        notify(
-            &mut watcher,
-            "the run on disk is a quench, so it stays one; `protocol = anneal` with `force` replaces it",
-        );
+    if !config.force && protocol_on_disk(&setup.config) == Some(Protocol::Quench) {
+        notify(&mut watcher, message!("the run on disk is a quench, so it stays one; ", Key("force"), " replaces it"));
         setup = Config { protocol: Some(Protocol::Quench), ..config.clone() }.setup()?;
     }
     let (config, tolerance) = (setup.config.clone(), setup.tolerance);
@@ -64,7 +62,10 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
         }
     };
     if packed.skipped && (config.plot || config.animation || config.thermo.interval + config.trajectory.interval > 0) {
-        notify(&mut watcher, "the packing exists, so there is no run to show or log; `force` repeats it");
+        notify(
+            &mut watcher,
+            message!("the packing exists, so there is no run to show or log; ", Key("force"), " repeats it"),
+        );
     }
     let file = packed.file.get_or_insert(path).clone();
     packed.other_files.extend(companions::save(&config, &file, &packed, &mut watcher)?);
@@ -125,10 +126,13 @@ fn overflowed(config: &Config, tolerance: Option<f64>) -> Option<PathBuf> {
 /// The packing in the file, if it is the one asked for.
 fn existing(path: &Path, config: &Config, tolerance: Option<f64>, watcher: &mut Watcher) -> Result<Packed> {
     let refuse = |reason: String| {
-        bad_input!("{} exists, but {reason}; use `force` to replace it, or another `out`", path.display())
+        bad_input!(
+            format!("{} exists, but {reason}", path.display()),
+            message!("use ", Key("force"), " to replace it, or another ", Key("out"))
+        )
     };
     let unreadable = |error: Error| match error {
-        Error::Input(cause) => refuse(format!("cannot be read ({cause})")),
+        Error::Input(problem) => refuse(format!("cannot be read ({})", problem.cause())),
         other => other,
     };
     let record = load(path, &ReadOptions::default()).map_err(unreadable)?.record;
@@ -147,7 +151,10 @@ fn existing(path: &Path, config: &Config, tolerance: Option<f64>, watcher: &mut 
     let [made_with, asked] = [record.packing.model, config.model()]
         .map(|model| model.friction.map_or(0.0, |friction| friction.tangential.terms().0));
     if (made_with - asked).abs() > 1e-9 * asked {
-        warn(watcher, format!("an earlier release made it with Kt = {made_with:.4e}; `force` gives {asked:.4e}"));
+        warn(
+            watcher,
+            message!("an earlier release made it with Kt = {made_with:.4e}; ", Key("force"), " gives {asked:.4e}"),
+        );
     }
     Ok(Packed { skipped: true, ..Packed::unsaved(record, verdict.summary, stored.backend, 0) })
 }

@@ -2,20 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
+use super::checkpoint::{CheckpointWriter, Identity};
+use super::driver::{Audience, Balancing, Driver, Ending};
 use super::live::LiveView;
 use super::logs::Logs;
 use super::outputs::Outputs;
 use super::packed::Packed;
 use crate::engine::{Opened, State};
-use crate::error::{Error, Result, bad_input};
-use crate::event::{Event, Progress, Watcher, warn};
+use crate::error::{Error, Result, bad_input, problem};
+use crate::event::{Event, Watcher, warn};
 use crate::io;
 use crate::io::replace::{Claim, require_replaceable};
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Traits};
 use crate::protocol::start::Recipe;
-use crate::protocol::{Certified, Finding, Frame, Goal, Plan, Route, Run, RunSpec, RunState, Start};
+use crate::protocol::{Balance, Certified, Finding, Goal, Margins, Plan, Route, RunSpec, RunState, Start};
 
 /// A box of few large grains may end too narrow for them, by chance. The run then starts anew, so many times at most.
 const MOST_RESTARTS: u32 = 20;
@@ -47,18 +49,18 @@ pub(super) fn run(
     watcher: &mut Watcher,
 ) -> Result<Packed> {
     let Some(Destination { path, identity, force, checkpoint_seconds, logs, view }) = destination else {
-        let mut pipeline = Pipeline { outputs: Outputs::default(), view: None, watcher };
-        return pipeline.reach_goal(spec, label, engine, None);
+        return reach_goal(spec, label, engine, None, &mut Audience::of(watcher));
     };
     let max_steps = spec.max_steps;
     let checkpoints = CheckpointWriter::new(path, identity, checkpoint_seconds)?;
     let checkpoint_path = checkpoints.path.clone();
     let checkpoint = checkpoints.find_own(spec.frame.units.reduced_model(), force, watcher)?;
-    let mut pipeline = Pipeline { outputs: Outputs { checkpoints: Some(checkpoints), logs }, view, watcher };
-    let checkpoint = pipeline.outputs.take_up(checkpoint, pipeline.watcher)?;
-    let outcome = pipeline.reach_goal(spec, label, engine, checkpoint);
+    let mut outputs = Outputs { checkpoints: Some(checkpoints), logs };
+    let resumed = outputs.take_up(checkpoint, watcher)?;
+    let mut audience = Audience { watcher, outputs, view };
+    let outcome = reach_goal(spec, label, engine, resumed, &mut audience);
 
-    let Pipeline { outputs, view, watcher } = pipeline;
+    let Audience { outputs, view, watcher } = audience;
     let saved = outcome.and_then(|packed| save(packed, path, watcher));
     let closed = outputs.close(saved, max_steps, watcher);
     let pictures = view.map(|view| view.close(closed.is_ok(), checkpoint_path.is_file(), watcher));
@@ -88,150 +90,138 @@ fn overflow_path(result: &Path) -> PathBuf {
     [result.with_extension("npz")].into_iter().chain(numbered).find(is_free).unwrap_or_default()
 }
 
-/// The watcher and the view are called on the caller's own thread.
-struct Pipeline<'a, 'b> {
-    outputs: Outputs,
-    view: Option<LiveView>,
-    watcher: &'a mut Watcher<'b>,
-}
-
-/// A [`RunSpec`] once it has started.
-struct Course {
-    /// `None` for a state that was given.
-    recipe: Option<Recipe>,
-    route: Route,
-    frame: Frame,
-    goal: Box<dyn Goal>,
-    max_steps: u64,
-}
-
-fn too_narrow() -> Error {
-    bad_input!("the box is too small for its grains: a pair touches on both sides; use more grains")
-}
-
-impl Course {
-    /// The steps go on counting.
-    fn restart(&self, restarts: u32, steps: u64) -> Result<(RunState, State)> {
-        let recipe = self.recipe.as_ref().filter(|_| restarts <= MOST_RESTARTS).ok_or_else(too_narrow)?;
-        let start = Start::Drawn(recipe.redrawn(restarts).into());
-        let (mut run_state, state, _) = start.begin(self.route, &self.frame.units, &*self.goal);
-        run_state.restarts = restarts;
-        run_state.stepping.steps = steps;
-        Ok((run_state, state))
-    }
-}
-
-impl Pipeline<'_, '_> {
-    fn reach_goal(
-        &mut self,
-        spec: RunSpec,
-        label: Label,
-        engine: Opened,
-        checkpoint: Option<Checkpoint>,
-    ) -> Result<Packed> {
-        let RunSpec { start, route, frame, goal, max_steps } = spec;
-        let (recipe, finding) = match &start {
-            Start::Given(packing, _) => (None, engine.pool.install(|| goal.certify(packing.clone()))?),
-            Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
-        };
-        if let Finding::TooNarrow = finding {
-            return Err(too_narrow());
+fn reach_goal(
+    spec: RunSpec,
+    label: Label,
+    engine: Opened,
+    resumed: Option<(RunState, State)>,
+    audience: &mut Audience,
+) -> Result<Packed> {
+    let RunSpec { start, route, frame, balance, margins, max_steps } = spec;
+    let description = engine.description.clone();
+    let mut driver = Driver::new(engine, frame);
+    let goal = margins.as_ref().and_then(Margins::goal).unwrap_or(&balance);
+    let (recipe, finding) = match &start {
+        Start::Given(packing, _) => (None, driver.on_threads(|_| goal.certify(packing.clone()))?),
+        Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
+    };
+    let mut packed = match finding {
+        Finding::Reached(certified) => Packed::unsaved(certified.record, certified.summary, driver.backend, 0),
+        Finding::TooNarrow => {
+            return Err(bad_input!(
+                "the box is too small for its grains: a pair touches on both sides",
+                "use more grains"
+            ));
         }
-        let mut packed = if let Finding::Reached(certified) = finding {
-            let Certified { record, summary } = *certified;
-            Packed::unsaved(record, summary, engine.backend, 0)
-        } else {
-            let (run_state, state) = match checkpoint {
-                Some(checkpoint) => {
+        Finding::NotYet => {
+            let (run_state, state) = match resumed {
+                Some(resumed) => {
                     drop(start);
-                    (checkpoint.run_state, checkpoint.state)
+                    resumed
                 }
                 None => {
-                    let (run_state, state, warning) = start.begin(route, &frame.units, &*goal);
-                    warning.into_iter().for_each(|warning| warn(self.watcher, warning));
+                    let (run_state, state, warning) = start.begin(route, &balance);
+                    warning.into_iter().for_each(|warning| warn(audience.watcher, warning));
                     (run_state, state)
                 }
             };
-            self.step(&Course { recipe, route, frame, goal, max_steps }, engine, run_state, state)?
-        };
-        packed.record = packed.record.with_traits(label.traits);
-        packed.record.origin.config = label.config;
-        if packed.record.is_unjammed {
-            warn(self.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");
+            let margins = if run_state.stepping.steps > 0 { margins.map(Margins::resumed) } else { margins };
+            let run = Run { driver, recipe, route, balance, margins, max_steps };
+            run.announce(&run_state, &state, description, audience)?;
+            run.finish(run_state, state, audience)?
         }
-        Ok(packed)
+    };
+    packed.record = packed.record.with_traits(label.traits);
+    packed.record.origin.config = label.config;
+    if packed.record.is_unjammed {
+        warn(audience.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");
     }
-
-    fn step(&mut self, course: &Course, engine: Opened, run_state: RunState, state: State) -> Result<Packed> {
-        let Course { route, frame, goal, max_steps, .. } = course;
-        let Opened { mut stepper, pool, backend, adapter, description, .. } = engine;
-        let Self { outputs, view, watcher } = self;
-        let resumed_from_step = run_state.stepping.steps;
-        if let Some(view) = view {
-            view.resume(resumed_from_step, watcher);
-        }
-        if resumed_from_step >= *max_steps {
-            let reason = "the checkpoint already stands at the step cap; raise `max_steps`".into();
-            return Err(Error::NotConverged { steps: resumed_from_step, reason });
-        }
-        // From the state itself, since a checkpoint's masses are those of the release that started it.
-        let plan = Plan::new(&state, goal.conditions(), route.dashpots);
-        for warning in run_state.stand_ins(&plan) {
-            warn(watcher, warning);
-        }
-        let mut flow = watcher(Event::Notice(description));
-        let mut run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
-        while flow.is_continue() {
-            let restore = |reduced: Packing| frame.restore(reduced);
-            let (progress, finding) = pool.install(|| run.batch(*max_steps, &**goal, restore, outputs))?;
-            flow = watcher(Event::Progress(progress));
-            if let Finding::TooNarrow = finding {
-                if progress.steps >= *max_steps {
-                    let reason = "the box has ended too narrow for its grains, and no steps are left to start again; \
-                                  raise `max_steps`";
-                    return Err(Error::NotConverged { steps: progress.steps, reason: reason.into() });
-                }
-                let (run_state, state) = course.restart(run.restarts + 1, progress.steps)?;
-                warn(watcher, "the box has ended too narrow for its grains, so they start again from other places");
-                let plan = Plan::new(&state, goal.conditions(), route.dashpots);
-                run = pool.install(|| Run::start(&mut stepper, plan, run_state, state, outputs))?;
-            } else if let Finding::Reached(certified) = finding {
-                let Certified { mut record, summary } = *certified;
-                if let Some(view) = view {
-                    view.show(&record.packing, &progress, true, watcher);
-                }
-                record.origin = Origin { backend: backend.to_string(), steps: progress.steps, ..Origin::default() };
-                return Ok(Packed {
-                    adapter,
-                    resumed_from_step,
-                    ..Packed::unsaved(record, summary, backend, progress.steps)
-                });
-            }
-            if let Some(view) = view.as_mut().filter(|view| view.is_due(progress.steps)) {
-                let state = pool.install(|| run.stepper.snapshot())?;
-                view.show(&frame.units.restore(state.packing), &progress, false, watcher);
-            }
-            if progress.steps >= *max_steps {
-                return Err(at_step_cap(progress, plan.conditions.target.is_some()));
-            }
-            let has_written = outputs.checkpoints.as_mut().is_some_and(|writer| writer.write_if_due(watcher));
-            if let Some(view) = view.as_ref().filter(|_| has_written) {
-                view.store(watcher);
-            }
-        }
-        Err(Error::Cancelled { steps: run.stepper.steps() })
-    }
+    Ok(packed)
 }
 
-pub(super) fn at_step_cap(
-    Progress { phase, steps, pressure_ratio, residual, .. }: Progress,
-    has_target: bool,
-) -> Error {
-    let pressure =
-        if has_target { format!("{pressure_ratio:.4} times the target pressure and ") } else { String::new() };
-    let reason =
-        format!("the step cap came in phase `{phase}`, at {pressure}a residual of {residual:.1e}; raise `max_steps`");
-    Error::NotConverged { steps, reason }
+/// A [`RunSpec`] once it has started.
+struct Run {
+    driver: Driver,
+    /// `None` for a state that was given.
+    recipe: Option<Recipe>,
+    route: Route,
+    balance: Balance,
+    margins: Option<Margins>,
+    max_steps: u64,
+}
+
+impl Run {
+    /// From the state itself, since a checkpoint's masses are those of the release that started it.
+    fn plan(&self, state: &State) -> Plan {
+        Plan::new(state, self.balance.conditions(), self.route.dashpots)
+    }
+
+    fn announce(&self, run_state: &RunState, state: &State, engine: String, audience: &mut Audience) -> Result<()> {
+        let Audience { watcher, view, .. } = audience;
+        let steps = run_state.stepping.steps;
+        if let Some(view) = view {
+            view.resume(steps, watcher);
+        }
+        if steps >= self.max_steps {
+            let reason =
+                problem!("the checkpoint already stands at the step cap", message!("raise ", Key("max_steps")));
+            return Err(Error::NotConverged { steps, reason });
+        }
+        run_state.schedule.stand_ins(&self.plan(state)).into_iter().for_each(|warning| warn(watcher, warning));
+        if watcher(Event::Notice(engine.into())).is_break() { Err(Error::Cancelled { steps }) } else { Ok(()) }
+    }
+
+    fn finish(mut self, run_state: RunState, state: State, audience: &mut Audience) -> Result<Packed> {
+        let resumed_from_step = run_state.stepping.steps;
+        let mut restarts = run_state.restarts;
+        let mut ending = self.balance_from(run_state, state, audience)?;
+        while let (None, Some(recipe)) = (&ending.certified, &self.recipe)
+            && restarts < MOST_RESTARTS
+        {
+            let steps = ending.progress.steps;
+            if steps >= self.max_steps {
+                let cause = "the box has ended too narrow for its grains, and no steps are left to start again";
+                return Err(Error::NotConverged {
+                    steps,
+                    reason: problem!(cause, message!("raise ", Key("max_steps"))),
+                });
+            }
+            warn(
+                audience.watcher,
+                "the box has ended too narrow for its grains, so they start again from other places",
+            );
+            restarts += 1;
+            let (mut run_state, state, _) =
+                Start::Drawn(recipe.redrawn(restarts).into()).begin(self.route, &self.balance);
+            run_state.restarts = restarts;
+            run_state.stepping.steps = steps;
+            ending = self.balance_from(run_state, state, audience)?;
+        }
+        let progress = ending.progress;
+        let Certified { mut record, summary } = ending.require_certified()?;
+        if let Some(view) = &mut audience.view {
+            view.show(&record.packing, &progress, true, audience.watcher);
+        }
+        let Driver { backend, adapter, .. } = self.driver;
+        record.origin = Origin { backend: backend.to_string(), steps: progress.steps, ..Origin::default() };
+        Ok(Packed { adapter, resumed_from_step, ..Packed::unsaved(record, summary, backend, progress.steps) })
+    }
+
+    fn balance_from(&mut self, run_state: RunState, mut state: State, audience: &mut Audience) -> Result<Ending> {
+        let plan = self.plan(&state);
+        audience.outputs.remember(run_state.clone(), &state);
+        let RunState { stepping, schedule, failed_tests, restarts } = run_state;
+        state.packing.model = plan.model;
+        self.driver.load(stepping, state)?;
+        let balancing = Balancing {
+            margins: self.margins.as_mut(),
+            failed_tests,
+            restarts,
+            stays_loaded: false,
+            ..Balancing::new(plan, schedule, &self.balance, self.max_steps)
+        };
+        self.driver.balance(balancing, audience)
+    }
 }
 
 #[cfg(test)]

@@ -13,14 +13,14 @@ use crate::engine::{Backend, EngineRequest};
 use crate::error::{Result, require, require_not_negative};
 use crate::event::{Event, Watcher, warn};
 use crate::io::lock::FileLock;
-use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
+use crate::message::{Key, message};
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::{Packing, most_springs};
 use crate::model::record::{Record, Target};
-use crate::model::space::{Shape, name_axes};
+use crate::model::space::Shape;
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Bearers, Conditions, Dashpots, Fraction, Frame, Goal, Protocol, Route, RunSpec, Start};
+use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start};
 
 /// So many centres, or a quarter of them, may lie beyond the walls and be pushed back.
 const MOST_OUTSIDE: usize = 5;
@@ -151,22 +151,20 @@ impl RelaxOptions {
         let packing = reshaped(&record.packing, fixed_sides, self.aspect.as_deref())?;
         let length = mean_diameter(&packing.radii);
         let units = Units::new(packing.model, packing.space.dim, length, record.mass_of(length / 2.0));
-        let goal = self.goal(record, &packing, units)?;
+        let balance = self.goal(record, &packing, units)?;
         let route = self.route(packing.model.friction.is_some(), &units, watcher);
-        let fraction = self.packing_fraction.map_or(String::new(), |fraction| format!(" fraction={fraction}"));
-        let identity_with = |model| identity(&packing, model, self.target, route, goal.conditions()) + &fraction;
-        let identity = self.out.is_some().then(|| Identity::Fingerprint {
-            own: identity_with(packing.model),
-            released: model_read_by_first_release(&packing).map(identity_with),
-        });
-        let (sides, goal): (_, Box<dyn Goal>) = match self.packing_fraction {
-            Some(fraction) => ([None; 3], Box::new(Fraction::new(fraction, goal, &packing, route.protocol)?)),
-            None if self.target.is_some() => (fixed_sides, Box::new(goal)),
-            None => (packing.space.lengths().map(Some).into(), Box::new(goal)),
+        let identity =
+            self.out.is_some().then(|| Identity::of_relaxation(&packing, &balance, self.packing_fraction, route));
+        let fraction = self.packing_fraction.map(|fraction| Fraction::new(fraction, balance, &packing)).transpose()?;
+        let margins = fraction.map(|fraction| Margins::new(fraction, &packing, route.protocol));
+        let sides = match margins {
+            Some(_) => [None; 3],
+            None if self.target.is_some() => fixed_sides,
+            None => packing.space.lengths().map(Some).into(),
         };
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
         let (start, max_steps) = (Start::Given(packing, record.grain_masses().collect()), self.max_steps);
-        Ok(Job { spec: RunSpec { start, route, frame, goal, max_steps }, identity })
+        Ok(Job { spec: RunSpec { start, route, frame, balance, margins, max_steps }, identity })
     }
 
     fn check(&self, record: &Record) -> Result<()> {
@@ -175,7 +173,8 @@ impl RelaxOptions {
         limits::run_settings(self.target, self.tol, self.max_steps, self.protocol, model.friction.is_some())?;
         require!(
             self.protocol != Some(Protocol::Anneal),
-            "`relax` finds the nearest balance, so it never heats a state as `anneal` would; use `quench` or `verlet`"
+            "`relax` finds the nearest balance, so it never heats a state as `anneal` would",
+            "use `quench` or `verlet`"
         );
         limits::dashpots(self.gamma_normal, self.gamma_tangential)?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
@@ -186,7 +185,8 @@ impl RelaxOptions {
         limits::packing_fraction(self.packing_fraction, self.target.is_some())?;
         require!(
             self.target.is_some() || !self.independent_sides,
-            "independent sides move to reach a pressure; give one"
+            "independent sides move to reach a pressure",
+            "give one"
         );
         if self.shear_stabilized {
             check_stabilizing(self.target.is_some(), space.has_walls(), self.fixed_lengths(record))?;
@@ -194,7 +194,8 @@ impl RelaxOptions {
         let (grains, outside) = (record.packing.len(), record.packing.centres_beyond_walls());
         require!(
             outside <= MOST_OUTSIDE.max(grains / 4),
-            "the walls cut through the packing: {outside} of {grains} centres lie beyond them; check `origin` and `box`"
+            "the walls cut through the packing: {outside} of {grains} centres lie beyond them",
+            message!("check ", Key("origin"), " and ", Key("box"))
         );
         let springs = most_springs(grains, space.dim, model.friction.is_some());
         self.out.as_deref().map_or(Ok(()), |path| crate::io::require_format_holds(path, grains, space.dim, springs))
@@ -251,54 +252,4 @@ fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) 
         packing.space = space;
     }
     Ok(packing)
-}
-
-/// What tells this run's checkpoint from another's. Settings at their defaults add nothing, as in released ones.
-fn identity(packing: &Packing, model: Model, target: Option<Target>, route: Route, conditions: Conditions) -> String {
-    let Route { protocol, dashpots, .. } = route;
-    let Conditions { free_axes, independent_sides, .. } = conditions;
-    let mut identity = format!("relax {:08x} {protocol}", fingerprint(packing, model, target));
-    if target.is_some() && (independent_sides || free_axes[..packing.space.dim].contains(&false)) {
-        identity += &format!(" free={free_axes:?} independent={independent_sides}");
-    }
-    if conditions.shear_stabilized {
-        identity += " stabilized";
-    }
-    if dashpots.normal + dashpots.tangential > 0.0 {
-        identity += &format!(" dashpots={},{}", dashpots.normal, dashpots.tangential);
-    }
-    identity
-}
-
-/// For a file that states no Kt, 0.1.0 took the default from the smallest grain.
-fn model_read_by_first_release(packing: &Packing) -> Option<Model> {
-    let (model, friction) = (packing.model, packing.model.friction?);
-    let default_at = |diameter| Tangential::from_ratio(DEFAULT_KT_RATIO, model.law, model.stiffness, diameter);
-    let is_default =
-        friction.tangential == default_at(customary_diameter(packing.radii.iter().map(|radius| 2.0 * radius)));
-    let tangential = default_at(packing.smallest_diameter());
-    is_default.then_some(Model { friction: Some(Friction { tangential, ..friction }), ..model })
-}
-
-/// A checksum of all in the input that the run depends on.
-pub(super) fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
-    let Packing { space, positions, radii, springs, .. } = packing;
-    let targets = match target {
-        None => [0.0, 0.0],
-        Some(Target::Pressure(pressure)) => [pressure, 0.0],
-        Some(Target::VirialPressure(pressure)) => [0.0, pressure],
-    };
-    let friction = model.friction.map_or([0.0; 3], |friction| {
-        let (constant, ratio) = friction.tangential.terms();
-        [friction.coefficient, constant, ratio]
-    });
-    let sides = space.lengths();
-    let vectors = positions.iter().chain(springs.iter().map(|spring| &spring.force)).chain([&sides]).flatten();
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(format!("{} {}", model.law, name_axes(space.periodic_axes())).as_bytes());
-    for number in vectors.chain(radii).chain(&targets).chain(&friction).chain([&model.stiffness]) {
-        hasher.update(&number.to_le_bytes());
-    }
-    space.tilt().iter().filter(|_| space.is_tilted()).for_each(|tilt| hasher.update(&tilt.to_le_bytes()));
-    hasher.finalize()
 }

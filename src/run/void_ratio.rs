@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use super::pack::{jam, pack};
 use super::packed::Packed;
 use crate::config::{Config, Setup};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, problem, require};
 use crate::event::{Event, Watcher, notify, warn};
 use crate::io::load::save;
+use crate::message::{Key, Message, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Record};
-use crate::protocol::{Certified, Finding};
+use crate::protocol::{Certified, Finding, Goal};
 use crate::support::number::printf_g;
 
 /// The result's void ratio is this close to the one asked for.
@@ -32,7 +33,7 @@ struct Search<'a> {
     folder: Option<PathBuf>,
     steps: u64,
     resumed_steps: u64,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 /// Saves the result at `path`, if there is one. The caller holds the lock on it.
@@ -41,8 +42,8 @@ pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &
     let mut search = Search { config, wanted, folder, steps: 0, resumed_steps: 0, warnings: Vec::new() };
     let outcome = search.find(watcher).and_then(|(friction, compacted)| {
         let packing = Packing { model: config.model(), ..compacted.record.packing };
-        let Finding::Reached(certified) = setup.spec.goal.certify(packing)? else {
-            let reason = "the compacted grains do not balance at their own friction; try another seed".into();
+        let Finding::Reached(certified) = setup.spec.balance.certify(packing)? else {
+            let reason = problem!("the compacted grains do not balance at their own friction", "try another seed");
             return Err(Error::NotConverged { steps: search.steps, reason });
         };
         let (Certified { record, summary }, Search { steps, .. }) = (*certified, &search);
@@ -62,7 +63,9 @@ pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &
             ..packed
         })
     });
-    if let (Ok(_) | Err(Error::Input(_)), Some(folder)) = (&outcome, search.folder.filter(|folder| folder.is_dir())) {
+    if let (Ok(_) | Err(Error::Input(_) | Error::Memory(_)), Some(folder)) =
+        (&outcome, search.folder.filter(|folder| folder.is_dir()))
+    {
         std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
     }
     outcome
@@ -85,8 +88,9 @@ impl Search<'_> {
         let (densest, loosest) = (reach[0].min(reach[1]), reach[0].max(reach[1]));
         require!(
             (densest..loosest).contains(&wanted),
-            "a void ratio of {wanted} is out of reach: at this stress these grains pack from {densest:.3} to {loosest:.3}; give \
-             a `void_ratio` in that range, or for a looser sample a higher `friction`"
+            "a void ratio of {wanted:?} is out of reach: at this stress these grains pack from {densest:.3} to \
+             {loosest:.3}",
+            message!("give a ", Key("void_ratio"), " in that range, or for a looser sample a higher ", Key("friction"))
         );
         let roughest = own / (own + HALF_ROUGH);
         let slope = (reach[1] - reach[0]) / roughest;
@@ -103,9 +107,10 @@ impl Search<'_> {
             roughness =
                 (roughness - miss / (slope * (1.0 + crossings))).clamp(roughness / 2.0, (roughness + roughest) / 2.0);
         }
-        let reason = format!(
-            "none of {MOST_COMPACTIONS} compactions came within {VOID_RATIO_BAND} of the void ratio, as so few grains scatter \
-             widely; use more grains or another seed"
+        let reason = problem!(
+            "none of {MOST_COMPACTIONS} compactions came within {VOID_RATIO_BAND} of the void ratio, as so few \
+             grains scatter widely",
+            "use more grains or another seed"
         );
         Err(Error::NotConverged { steps: self.steps, reason })
     }

@@ -2,7 +2,8 @@
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::error::{Result, require};
+use crate::error::{Error, Problem, Result};
+use crate::message::{Message, message};
 
 /// Jobs this small need not wait for the system to be asked.
 const ALWAYS_FITS: f64 = 8e6;
@@ -74,25 +75,23 @@ pub(crate) fn room(mapped: f64) -> f64 {
     Limit::tightest(mapped).map_or(f64::INFINITY, |limit| limit.room())
 }
 
-/// For a job that takes so many bytes more than the process holds now. `mend` is given the share that would fit.
-pub(crate) fn require(bytes: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
-    require_mapping(bytes, 0.0, job, mend)
+/// For a job that takes so many bytes more than the process holds now. `remedy` is given the share that would fit.
+pub(crate) fn require(bytes: f64, job: &str, remedy: impl FnOnce(f64) -> Message) -> Result<()> {
+    require_mapping(bytes, 0.0, job, remedy)
 }
 
 /// The same for a job that also maps address space that it hardly touches, as drivers, threads and BLAS do.
-pub(crate) fn require_mapping(bytes: f64, mapped: f64, job: &str, mend: impl FnOnce(f64) -> String) -> Result<()> {
+pub(crate) fn require_mapping(bytes: f64, mapped: f64, job: &str, remedy: impl FnOnce(f64) -> Message) -> Result<()> {
     let is_small = bytes <= ALWAYS_FITS && (mapped == 0.0 || resource_limits()[0].is_none());
     let Some(limit) = (!is_small).then(|| Limit::tightest(mapped)).flatten() else { return Ok(()) };
+    if bytes <= limit.room() {
+        return Ok(());
+    }
+    let needed = spoken(limit.used + RESERVE + bytes);
+    let cause = format!("{job} needs about {needed} of memory, but {} {}", limit.source, spoken(limit.allowed));
     let share = limit.room() / bytes;
-    require!(
-        bytes <= limit.room(),
-        "{job} needs about {} of memory, but {} {}; {}",
-        spoken(limit.used + RESERVE + bytes),
-        limit.source,
-        spoken(limit.allowed),
-        if share > 0.0 { format!("allow more, or {}", mend(share)) } else { "allow more".into() }
-    );
-    Ok(())
+    let remedy = if share > 0.0 { message!("allow more, or ", remedy(share)) } else { "allow more".into() };
+    Err(Error::Memory(Problem::new(cause, remedy)))
 }
 
 fn spoken(bytes: f64) -> String {

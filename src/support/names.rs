@@ -58,7 +58,7 @@ macro_rules! named {
             fn from_str(text: &str) -> $crate::error::Result<Self> {
                 match text.trim().to_lowercase().as_str() {
                     $($name => Ok(Self::$variant),)+
-                    _ => Err($crate::error::bad_input!("unknown {} {text:?}; choose one of {}", $what, [$($name),+].join(", "))),
+                    _ => Err($crate::error::bad_input!(format!("unknown {} {text:?}", $what), format!("choose one of {}", [$($name),+].join(", ")))),
                 }
             }
         }

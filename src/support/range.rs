@@ -33,7 +33,8 @@ impl Range {
         let count = count.map_or(((to - from) / step.unwrap_or(1.0) + 1e-9).floor() + 1.0, |count| count as f64);
         require!(
             (1.0..=MOST_VALUES as f64).contains(&count),
-            "it has {count} values; give 1 to {MOST_VALUES}, stepping towards `to`"
+            "it has {count} values",
+            "give 1 to {MOST_VALUES}, stepping towards `to`"
         );
         let value = |place: usize| {
             let share = place as f64 / (count - 1.0).max(1.0);

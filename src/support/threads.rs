@@ -2,7 +2,8 @@
 
 use rayon::ThreadPool;
 
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, problem, require};
+use crate::message::{Key, message};
 
 const MOST_THREADS: usize = 1024;
 
@@ -14,8 +15,9 @@ impl Pool {
         if rayon::current_thread_index().is_some() && rayon::current_num_threads() == threads {
             return Ok(Self(None));
         }
-        (rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(|pool| Self(Some(pool))))
-            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}; lower `threads`")))
+        (rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(|pool| Self(Some(pool)))).map_err(|error| {
+            Error::Device(problem!("cannot start {threads} threads: {error}", message!("lower ", Key("threads"))))
+        })
     }
 
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
@@ -28,6 +30,6 @@ impl Pool {
 
 pub(crate) fn thread_count(wanted: Option<usize>) -> Result<usize> {
     let threads = wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}; give 1 to {MOST_THREADS}");
+    require!((1..=MOST_THREADS).contains(&threads), "threads is {threads}", "give 1 to {MOST_THREADS}");
     Ok(threads)
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 use super::threads::{Pool, thread_count};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::event::{Event, Watcher};
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub(crate) fn tracked<T: Send>(
             Some(threads) => Pool::new(threads)?.install(|| work(&tracker)),
             None => work(&tracker),
         });
-        let worker = worker.map_err(|error| Error::Device(format!("cannot start a thread: {error}; allow more")))?;
+        let worker = worker.map_err(|error| Error::Device(problem!("cannot start a thread: {error}", "allow more")))?;
         for event in receiver {
             stopped.fetch_or(watcher(event).is_break(), Ordering::Relaxed);
         }

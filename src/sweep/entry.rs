@@ -10,6 +10,7 @@ use super::{JobOutcome, Shard, Status, Sweep, SweepJob};
 use crate::engine::Backend;
 use crate::error::{Result, require};
 use crate::event::{Event, Watcher};
+use crate::message::{Key, message};
 
 /// How [`sweep`] runs a file. Those that are set replace the file's own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,7 +58,7 @@ impl SweepOptions {
     fn open(&self, path: &Path) -> Result<(Sweep, Option<Shard>)> {
         let Self { out, force, backend, adapter, threads, shard, .. } = self;
         let out = out.as_deref().map(Path::to_str);
-        require!(out != Some(None), "the name of the folder `out` is not UTF-8; rename it");
+        require!(out != Some(None), message!("the name of the folder ", Key("out"), " is not UTF-8"), "rename it");
         let settings = json!({ "out": out, "force": force.then_some(true), "backend": backend, "adapter": adapter, "threads": threads });
         let given: Map<String, Value> = settings
             .as_object()
@@ -100,7 +101,11 @@ pub fn sweep_jobs(path: impl AsRef<Path>, options: &SweepOptions) -> Result<Vec<
 impl Sweep {
     /// Runs a shard, or runs all and merges, or only merges. It also returns how the first job that failed did.
     pub fn conduct(&self, shard: Option<Shard>, merge: bool, watcher: &mut Watcher) -> Result<(Swept, Option<Status>)> {
-        require!(!merge || shard.is_none(), "`merge` gathers all shards; leave `shard` out");
+        require!(
+            !merge || shard.is_none(),
+            message!(Key("merge"), " gathers all shards"),
+            message!("leave ", Key("shard"), " out")
+        );
         let fresh = if merge { Vec::new() } else { self.run(shard.unwrap_or(Shard::WHOLE), watcher)? };
         let rows = if shard.is_some() {
             fresh.into_iter().map(|(_, row)| row).collect()

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::config::Mark;
 use crate::config::file::from_values;
-use crate::error::{Result, bad_input, require};
+use crate::error::{Result, require};
 use crate::support::range::Range;
 
 pub(super) const MOST_JOBS: usize = 100_000;
@@ -28,7 +28,11 @@ impl Grid {
         find_axes(&settings, "", &mut axes)?;
         axes.sort_by_key(|axis| (axis.key == "seed", axis.key.clone()));
         let jobs: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
-        require!(jobs <= MOST_JOBS as f64, "there would be {jobs} jobs, and the limit is {MOST_JOBS}; split the sweep");
+        require!(
+            jobs <= MOST_JOBS as f64,
+            "there would be {jobs} jobs, and the limit is {MOST_JOBS}",
+            "split the sweep"
+        );
         Ok(Self { settings: settings.into(), axes })
     }
 
@@ -62,7 +66,7 @@ fn is_list_valued(key: &str) -> bool {
 fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -> Result<()> {
     for (name, value) in section {
         let key = format!("{prefix}{name}");
-        require!(!name.contains('.'), "{key:?} is no setting; write the key without quotes");
+        require!(!name.contains('.'), "{key:?} is no setting", "write the key without quotes");
         let values = match value {
             Value::Array(_) if Mark::TableValued.is_on(&key) && !value[0][0].is_array() => continue,
             Value::Array(list) if !is_list_valued(&key) || list.iter().any(Value::is_array) => list.clone(),
@@ -70,7 +74,7 @@ fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -
                 from_values::<Range>(range)
                     .and_then(Range::values)
                     .map(|values| values.into_iter().map(setting).collect())
-                    .map_err(|error| bad_input!("the range of {key}: {error}"))?
+                    .map_err(|error| error.about(format!("the range of {key}")))?
             }
             Value::Object(inner) => {
                 find_axes(inner, &format!("{key}."), axes)?;
@@ -78,8 +82,8 @@ fn find_axes(section: &Map<String, Value>, prefix: &str, axes: &mut Vec<Axis>) -
             }
             _ => continue,
         };
-        require!(!values.is_empty(), "the list of {key} is empty; give a value, or leave it out");
-        require!(!["out", "threads"].contains(&key.as_str()), "{key} is the whole sweep's; give one value");
+        require!(!values.is_empty(), "the list of {key} is empty", "give a value, or leave it out");
+        require!(!["out", "threads"].contains(&key.as_str()), "{key} is the whole sweep's", "give one value");
         axes.push(Axis { key, values });
     }
     Ok(())

@@ -26,7 +26,7 @@ use self::outcome::Summaries;
 use self::slurm::Slurm;
 use crate::config::file::{from_values, read_document};
 use crate::config::{Config, Mark};
-use crate::error::{Result, bad_input, require};
+use crate::error::{Error, Result, bad_input, require};
 use crate::protocol::Protocol;
 use crate::support::number::Number;
 
@@ -84,7 +84,9 @@ impl Sweep {
         let mut sweep = Self { path, grid, summaries, slurm, names_collide: false, out, threads, quenched_jobs };
         sweep.names_collide = sweep.find_collision()?.is_some();
         match sweep.names_collide.then(|| sweep.find_collision()).transpose()?.flatten() {
-            Some(job) => Err(bad_input!("the job {} comes twice; remove the repeated value", sweep.label(job))),
+            Some(job) => {
+                Err(bad_input!(format!("the job {} comes twice", sweep.label(job)), "remove the repeated value"))
+            }
             None => Ok(Self { quenched_jobs: sweep.find_quenched_jobs()?, ..sweep }),
         }
     }
@@ -95,7 +97,7 @@ impl Sweep {
         let mut collision = None;
         for job in 0..self.grid.len() {
             let config = self.resolved_config(job)?;
-            require!(!config.plot, "a sweep cannot show its runs; remove `plot`, or use `animation`");
+            require!(!config.plot, "a sweep cannot show its runs", "remove `plot`, or use `animation`");
             // Some file systems ignore letter case.
             collision = collision.or(files.insert(config.path().to_string_lossy().to_lowercase(), job));
         }
@@ -149,12 +151,13 @@ fn section(value: Option<Value>, name: &str) -> Result<Map<String, Value>> {
     match value {
         Some(Value::Object(settings)) => Ok(settings),
         None | Some(Value::Null) => Ok(Map::new()),
-        Some(_) => Err(bad_input!("{name} must hold named settings; in RON they stand in one pair of parentheses")),
+        Some(_) => Err(bad_input!("{name} must hold named settings", "in RON they stand in one pair of parentheses")),
     }
 }
 
 fn take<T: DeserializeOwned>(settings: &mut Map<String, Value>, name: &str) -> Result<T> {
-    from_values(&section(settings.shift_remove(name), name)?).map_err(|error| bad_input!("{name}.{error}"))
+    from_values(&section(settings.shift_remove(name), name)?)
+        .map_err(|error| Error::Input(error.problem().after(format!("{name}."))))
 }
 
 /// A value as a table or a folder's name shows it. 1 and 1.0 are the same.

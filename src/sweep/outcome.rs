@@ -15,7 +15,7 @@ use crate::event::{Event, Watcher};
 use crate::io::load::load;
 use crate::io::{atomic, stored_figures};
 use crate::model::record::Record;
-use crate::run::companions::{deformed_path, strength_beside};
+use crate::run::deformed_companion::{deformed_path, strength_beside};
 use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
@@ -193,7 +193,7 @@ impl JobOutcome {
             Ok(()) => Status::Converged,
             Err(Error::Cancelled { .. }) => return None,
             Err(Error::NotConverged { .. }) => Status::NotConverged,
-            Err(Error::Input(_)) => Status::Refused,
+            Err(Error::Input(_) | Error::Memory(_)) => Status::Refused,
             Err(_) => Status::Failed,
         };
         if let (Err(Error::NotConverged { steps, .. }), true) = (&outcome, row.figures.is_empty()) {

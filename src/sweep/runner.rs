@@ -12,6 +12,7 @@ use crate::engine::{Pool, thread_count};
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Watcher, notify, warn};
 use crate::linear::dense::SOLVER_MAPPING;
+use crate::message::{Message, message};
 use crate::support::memory;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -28,7 +29,7 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
     pub(crate) fn new([index, count]: [usize; 2]) -> Result<Self> {
-        require!(count > 0 && index <= count, "the shard is {index} of {count}; give one up to their number");
+        require!(count > 0 && index <= count, "the shard is {index} of {count}", "give one up to their number");
         Ok(Self { index, count })
     }
 
@@ -46,14 +47,14 @@ impl std::str::FromStr for Shard {
     }
 }
 
-enum Message {
-    Warning(usize, String),
+enum Report {
+    Warning(usize, Message),
     Ended(usize, Result<JobOutcome>),
 }
 
 struct Repeated {
     jobs: HashSet<usize>,
-    first: (usize, String),
+    first: (usize, Message),
 }
 
 impl Sweep {
@@ -64,7 +65,7 @@ impl Sweep {
         let outcome = self.run_gathering(shard, &mut warnings, watcher);
         for Repeated { jobs, first: (job, text) } in warnings.into_values() {
             let others = if jobs.len() > 1 { format!(" and {} more", jobs.len() - 1) } else { String::new() };
-            warn(watcher, format!("job {}{others}: {text}", self.label(job)));
+            warn(watcher, message!(format!("job {}{others}: ", self.label(job)), text));
         }
         outcome
     }
@@ -100,7 +101,7 @@ impl Sweep {
                     let event = match receiver.recv_timeout(POLL) {
                         Err(RecvTimeoutError::Disconnected) => break,
                         Err(RecvTimeoutError::Timeout) => None,
-                        Ok(Message::Warning(job, warning)) => {
+                        Ok(Report::Warning(job, warning)) => {
                             let words = warning
                                 .split(' ')
                                 .filter(|word| !word.contains(|it: char| it.is_ascii_digit()))
@@ -111,13 +112,14 @@ impl Sweep {
                             repeated.jobs.insert(job);
                             None
                         }
-                        Ok(Message::Ended(job, row)) => {
+                        Ok(Report::Ended(job, row)) => {
                             let row = row.unwrap_or_else(refusal);
                             rows.push((job, row.clone()));
                             row.error.map(|text| (job, text))
                         }
                     };
-                    let warning = event.map(|(job, text)| Event::Warning(format!("job {}: {text}", self.label(job))));
+                    let warning =
+                        event.map(|(job, text)| Event::Warning(format!("job {}: {text}", self.label(job)).into()));
                     if warning
                         .into_iter()
                         .chain([Event::Jobs { done: rows.len(), total }])
@@ -136,14 +138,14 @@ impl Sweep {
         Ok(rows)
     }
 
-    fn work(&self, queue: &Queue, sender: &Sender<Message>) {
+    fn work(&self, queue: &Queue, sender: &Sender<Report>) {
         let is_stopped = || queue.stop.load(Ordering::Relaxed);
-        // The receiver outlives every worker, so no message is lost.
-        let send = |message| drop(sender.send(message));
+        // The receiver outlives every worker, so no report is lost.
+        let send = |report| drop(sender.send(report));
         while let Some(&job) = queue.jobs.get(queue.next.fetch_add(1, Ordering::Relaxed)).filter(|_| !is_stopped()) {
             let watcher = |event| {
                 if let Event::Warning(warning) = event {
-                    send(Message::Warning(job, warning));
+                    send(Report::Warning(job, warning));
                 }
                 if is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
@@ -152,7 +154,7 @@ impl Sweep {
                 JobOutcome::run(&config, &self.summaries, self.quenched_jobs.is_empty(), watcher)
             };
             if let Some(outcome) = self.resolved_config(job).map(run).transpose() {
-                send(Message::Ended(job, outcome));
+                send(Report::Ended(job, outcome));
             }
         }
     }

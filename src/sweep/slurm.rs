@@ -9,6 +9,7 @@ use super::Sweep;
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::atomic;
 use crate::io::replace::{Claim, require_replaceable};
+use crate::message::{Key, message};
 
 const TEMPLATE: &str = include_str!("array.sbatch");
 /// Slurm's default `MaxArraySize` allows indices up to this.
@@ -42,8 +43,12 @@ impl Sweep {
     /// Writes the script beside the tables, and returns its path. `command` runs this sweep from the current folder.
     pub fn write_slurm_script(&self, command: &[String]) -> Result<PathBuf> {
         let Slurm { tasks, warning_seconds, most_requeues, options } = &self.slurm;
-        require!((1..=MOST_TASKS).contains(tasks), "slurm.tasks is {tasks}; give 1 to {MOST_TASKS}");
-        require!(!self.config(0)?.force, "with `force`, a requeued task would never get further; remove it");
+        require!((1..=MOST_TASKS).contains(tasks), "slurm.tasks is {tasks}", "give 1 to {MOST_TASKS}");
+        require!(
+            !self.config(0)?.force,
+            message!("with ", Key("force"), ", a requeued task would never get further"),
+            "remove it"
+        );
         let (tasks, cores) = ((*tasks).min(self.grid.len()), crate::engine::thread_count(self.threads.or(Some(1)))?);
         options.iter().try_for_each(|option| require_time_to_work(option, *warning_seconds))?;
         let mut own = vec![
@@ -66,7 +71,8 @@ impl Sweep {
         );
         let directives: String = own.iter().chain(options).map(|option| directive(option)).collect::<Result<_>>()?;
         let folder = std::env::current_dir().map_err(Error::io("read", Path::new(".")))?;
-        let folder = folder.to_str().ok_or_else(|| bad_input!("the name of this folder is not UTF-8; use another"))?;
+        let folder =
+            folder.to_str().ok_or_else(|| bad_input!("the name of this folder is not UTF-8", "use another"))?;
         let quoted =
             |words: &mut dyn Iterator<Item = &str>| shlex::try_join(words).map_err(|error| bad_input!("{error}"));
         let (folder, command) = (quoted(&mut [folder].into_iter())?, quoted(&mut command.iter().map(String::as_str))?);
@@ -92,8 +98,8 @@ fn require_time_to_work(option: &str, warning_seconds: u16) -> Result<()> {
     require!(
         // 0 is no limit.
         limit.is_none_or(|seconds| seconds == 0 || seconds > shortest),
-        "with {option} a task would be told to stop as soon as it starts; give it more than {shortest} s, which is \
-         slurm.warning_seconds and a minute, or lower that"
+        "with {option} a task would be told to stop as soon as it starts",
+        "give it more than {shortest} s, which is slurm.warning_seconds and a minute, or lower that"
     );
     Ok(())
 }

@@ -43,7 +43,7 @@ fn values(name: &str, given: &Value) -> Result<Vec<f64>> {
         }
         other => parse_range(&super::plain(other)),
     }
-    .map_err(|error| bad_input!("summaries.waves.{name}: {error}"))
+    .map_err(|error| error.about(format!("summaries.waves.{name}")))
 }
 
 impl WaveSummary {
@@ -54,8 +54,8 @@ impl WaveSummary {
     pub fn oscillation(&self) -> Result<Oscillation> {
         let (omega, damping) = (values("omega", &self.omega)?, values("damping", &self.damping)?);
         let oscillation = Oscillation { omega, damping, damping_tangential: self.damping_tangential, threads: None };
-        require!(self.copies() > 0, "summaries.waves.copies is 0; give 1 or more");
-        oscillation.check().map(|()| oscillation).map_err(|error| bad_input!("summaries.waves: {error}"))
+        require!(self.copies() > 0, "summaries.waves.copies is 0", "give 1 or more");
+        oscillation.check().map(|()| oscillation).map_err(|error| error.about("summaries.waves"))
     }
 
     fn settings(&self) -> String {
@@ -73,7 +73,7 @@ impl WaveSummary {
         let options = WaveOptions { polarization: self.polarization, far_end: self.far_end, keep_fields: false };
         let waves =
             channel.waves(&Oscillation { threads: config.threads, ..self.oscillation()? }, &options, &mut *watcher)?;
-        let doubted: Vec<&String> = waves.iter().filter_map(|wave| wave.warnings.first()).collect();
+        let doubted: Vec<_> = waves.iter().filter_map(|wave| wave.warnings.first()).collect();
         if let Some(first) = doubted.first() {
             let (count, all) = (doubted.len(), waves.len());
             crate::event::warn(
@@ -82,9 +82,13 @@ impl WaveSummary {
             );
         }
         let columns = waves[0].figures().into_iter().map(|(name, _)| name).chain(["warnings".into()]).collect();
-        let rows = waves
-            .iter()
-            .map(|wave| wave.figures().iter().map(|it| cell(it.1)).chain([wave.warnings.join(". ")]).collect());
+        let rows = waves.iter().map(|wave| {
+            wave.figures()
+                .iter()
+                .map(|it| cell(it.1))
+                .chain([wave.warnings.iter().map(|warning| &**warning).collect::<Vec<&str>>().join(". ")])
+                .collect()
+        });
         Ok(WaveRows { settings: self.settings(), columns, rows: rows.collect() })
     }
 }

@@ -55,7 +55,7 @@ impl Vibrations {
     ) -> Result<Vec<ComplexModuli>> {
         self.require_plausible(oscillation)?;
         let is_periodic = !self.backbone.space.has_walls();
-        require!(is_periodic, "complex moduli need a box without walls; use `waves` to drive a channel");
+        require!(is_periodic, "complex moduli need a box without walls", "use `waves` to drive a channel");
         tracked("complex moduli", oscillation.threads, &mut watcher, |tracker| self.strain_at(oscillation, tracker))
     }
 

@@ -26,9 +26,10 @@ use self::terms::Terms;
 use crate::analysis::rattlers::{CleanOptions, clean_rats};
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::linear::SparseMatrix;
+use crate::message::Message;
 use crate::model::grain::{freedoms_per_grain, inertia_factor};
 use crate::model::packing::Packing;
-use crate::model::record::{NO_MASSES, Record};
+use crate::model::record::{Record, no_masses};
 use crate::model::tolerance::attainable_tolerance;
 use crate::support::memory;
 
@@ -76,7 +77,7 @@ pub struct Vibrations {
     mean_mass: f64,
     mean_diameter: f64,
     lacks_masses: bool,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 /// A residual this many times the tolerance gets a warning. Other codes stop just short of our own tolerance.
@@ -95,16 +96,17 @@ impl Vibrations {
         let backbone = examined.backbone.extract(&record.packing)?;
         require!(
             examined.backbone.contacts > 0,
-            "no grain is left without the rattlers, so there is nothing to vibrate; check the box, walls and sizes"
+            "no grain is left without the rattlers, so there is nothing to vibrate",
+            "check the box, walls and sizes"
         );
         let (dim, friction) = (backbone.space.dim, backbone.model.friction.is_some());
         let bytes =
             footprint::matrix_bytes(backbone.len(), examined.backbone.contacts, freedoms_per_grain(dim, friction));
         memory::require(bytes, &format!("the Hessian of {} grains", backbone.len()), |_| "use fewer grains".into())?;
-        let mut warnings = Vec::new();
+        let mut warnings: Vec<Message> = Vec::new();
         let residual = examined.summary.force_residual.max(examined.summary.torque_residual);
         if residual > UNBALANCED * attainable_tolerance(&examined.network) {
-            warnings.push(format!("the packing is not balanced (residual {residual:.1e}), so its modes and moduli are rough; `relax` it first"));
+            warnings.push(format!("the packing is not balanced (residual {residual:.1e}), so its modes and moduli are rough; `relax` it first").into());
         }
         if friction {
             warnings.push("frictional contacts are taken as stuck springs, which is an approximation".into());
@@ -135,15 +137,14 @@ impl Vibrations {
     }
 
     /// Doubts that the user should see, such as a packing out of balance.
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Message] {
         &self.warnings
     }
 
     /// Fails for a material without a density, of which only the moduli are known.
     #[doc(hidden)]
     pub fn require_masses(&self) -> Result<()> {
-        require!(!self.lacks_masses, "{NO_MASSES}");
-        Ok(())
+        if self.lacks_masses { Err(no_masses()) } else { Ok(()) }
     }
 
     /// The index in the packing of each backbone grain.

@@ -14,6 +14,7 @@ use crate::linear::factor::Factor;
 use crate::linear::lowest::{self, Inverse};
 use crate::linear::polynomial::Polynomial;
 use crate::linear::recurrence::{LANES, Processor};
+use crate::message::{Key, Message, message};
 use crate::support::memory;
 use crate::support::tracker::{Tracker, tracked};
 
@@ -21,7 +22,10 @@ use crate::support::tracker::{Tracker, tracked};
 pub(super) const ZERO: f64 = 1e-9;
 /// Measured, for each bundle of vectors; see [`Vibrations::solve_by_either`].
 const CROSSOVER: f64 = 8.0;
-const INSTEAD: &str = "use `lowest` or `density_of_states`, which need no dense matrix";
+
+fn sparse_instead() -> Message {
+    message!("use ", Key("lowest"), " or ", Key("density_of_states"), ", which need no dense matrix")
+}
 
 type Pairs = (Vec<f64>, Vec<f64>);
 
@@ -52,15 +56,16 @@ pub struct Modes {
 pub(crate) fn require_dense_fits(size: usize, copies: f64, saved_bytes: f64) -> Result<()> {
     require!(
         size <= LARGEST_SIZE,
-        "the dense matrix would have order {size}, and the limit is {LARGEST_SIZE}; {INSTEAD}"
+        "the dense matrix would have order {size}, and the limit is {LARGEST_SIZE}",
+        sparse_instead()
     );
     require!(
         saved_bytes < f64::from(i32::MAX) - 1e3,
-        "the modes would take {:.1} GB, but a .mat file holds 2.1 GB a variable; {INSTEAD}",
-        saved_bytes / 1e9
+        format!("the modes would take {:.1} GB, but a .mat file holds 2.1 GB a variable", saved_bytes / 1e9),
+        sparse_instead()
     );
     let job = format!("a dense matrix of order {size}");
-    memory::require_mapping(dense_bytes(size, copies), SOLVER_MAPPING, &job, |_| INSTEAD.into())
+    memory::require_mapping(dense_bytes(size, copies), SOLVER_MAPPING, &job, |_| sparse_instead())
 }
 
 impl Vibrations {
@@ -114,7 +119,7 @@ impl Vibrations {
 
     fn find_modes(&self, count: usize, options: &SolverOptions, tracker: &Tracker) -> Result<Modes> {
         self.require_masses()?;
-        require!(count > 0, "0 modes were asked for; ask for 1 or more");
+        require!(count > 0, "0 modes were asked for", "ask for 1 or more");
         let (largest, Solved { found: (mut values, mut vectors), solver, backend }) =
             if lowest::suits(self.masses.len(), count) {
                 self.sparse_pairs(count, options, tracker)?
@@ -164,8 +169,7 @@ impl Vibrations {
             }
             require!(
                 count < size,
-                "there are {} modes above zero, not {place}",
-                size - modes.n_zero - modes.n_negative
+                format!("there are {} modes above zero, not {place}", size - modes.n_zero - modes.n_negative)
             );
             count *= 4;
         }

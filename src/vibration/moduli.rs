@@ -16,6 +16,7 @@ use crate::linear::factor::Factor;
 use crate::linear::polynomial::Polynomial;
 use crate::linear::recurrence::Processor;
 use crate::linear::response::{Problem, Response, SHIFT};
+use crate::message::Message;
 use crate::model::space::AXIS_NAMES;
 use crate::support::memory;
 use crate::support::tracker::{Tracker, tracked};
@@ -114,7 +115,7 @@ pub struct Moduli {
     /// `false` if H has a negative eigenvalue, so that the moduli describe a saddle.
     pub stable: bool,
     /// What is left undefined, and why.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// `sparse` for the sparse factor, or `iterative`.
     pub solver: &'static str,
     /// Where it ran. Never `Auto`.
@@ -173,7 +174,8 @@ impl Vibrations {
         );
         let [tensor, affine, non_affine] = [&affine - &non_affine, affine, non_affine].map(|it| self.tensor_of(it));
         let (bulk, shear) = (tensor.bulk(), tensor.shear());
-        let massless = self.require_masses().err().map(|cause| format!("there are no speeds of sound: {cause}"));
+        let massless =
+            self.require_masses().err().map(|error| error.problem().after("there are no speeds of sound: ").message());
         let speed = |modulus: f64| (modulus >= 0.0 && !self.lacks_masses).then(|| (modulus / self.density).sqrt());
         let longitudinal_speed = speed(bulk + 2.0 * shear * (dim - 1) as f64 / dim as f64);
         let shear_moduli = if undefined.is_empty() { tensor.shear_moduli(dim) } else { Vec::new() };
@@ -190,7 +192,7 @@ impl Vibrations {
             stable,
             solver,
             backend,
-            warnings: (!undefined.is_empty()).then_some(warning).into_iter().chain(massless).collect(),
+            warnings: (!undefined.is_empty()).then_some(warning.into()).into_iter().chain(massless).collect(),
         })
     }
 

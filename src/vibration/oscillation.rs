@@ -3,6 +3,7 @@
 use super::Vibrations;
 use super::terms::Term;
 use crate::error::{Result, require, require_not_negative, require_positive};
+use crate::message::{Key, message};
 
 const MOST_SOLVES: usize = 100_000;
 /// A frequency or a rate of damping beyond this many times the typical frequency, or a frequency below its inverse, is a
@@ -34,11 +35,15 @@ impl Oscillation {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        require!(self.solves() > 0, "there is nothing to solve; give at least one `omega` and one `damping`");
+        require!(
+            self.solves() > 0,
+            "there is nothing to solve",
+            message!("give at least one ", Key("omega"), " and one ", Key("damping"))
+        );
         let solves = self.solves();
-        require!(solves <= MOST_SOLVES, "there would be {solves} solves, and the limit is {MOST_SOLVES}; give fewer");
-        self.omega.iter().try_for_each(|&omega| require_positive("`omega`", omega))?;
-        self.dashpots().try_for_each(|gamma| require_not_negative("`damping`", gamma))
+        require!(solves <= MOST_SOLVES, "there would be {solves} solves, and the limit is {MOST_SOLVES}", "give fewer");
+        self.omega.iter().try_for_each(|&omega| require_positive(Key("omega"), omega))?;
+        self.dashpots().try_for_each(|gamma| require_not_negative(Key("damping"), gamma))
     }
 
     fn dashpots(&self) -> impl Iterator<Item = f64> {
@@ -60,14 +65,16 @@ impl Vibrations {
         for &omega in &oscillation.omega {
             require!(
                 (FARTHEST.recip()..=FARTHEST).contains(&(omega / typical)),
-                "`omega` is {omega:e}, but these grains vibrate at about {typical:.1e}; check its unit"
+                message!(Key("omega"), " is {omega:e}, but these grains vibrate at about {typical:.1e}"),
+                "check its unit"
             );
         }
         let critical = typical * self.mean_mass;
         for gamma in oscillation.dashpots() {
             require!(
                 gamma <= FARTHEST * critical,
-                "`damping` is {gamma:e}, but about {critical:.1e} damps a contact critically; check its unit"
+                message!(Key("damping"), " is {gamma:e}, but about {critical:.1e} damps a contact critically"),
+                "check its unit"
             );
         }
         Ok(())

@@ -3,9 +3,10 @@
 use super::Vibrations;
 use crate::error::{Error, Result, require};
 use crate::event::Event;
-use crate::gpu::{Allocation, Backend, Choice, DRIVER_BYTES, DRIVER_MAPPING, GPU_FROM_GRAINS, takeover_warning};
+use crate::gpu::{Allocation, Backend, Choice, DRIVER_BYTES, DRIVER_MAPPING, Placement, takeover_warning};
 use crate::linear::SparseMatrix;
 use crate::linear::recurrence::Processor;
+use crate::message::{Key, message};
 use crate::model::order::spatial_order;
 use crate::support::memory;
 use crate::support::tracker::Tracker;
@@ -51,23 +52,16 @@ impl SolverOptions {
     }
 
     fn processor(&self, grains: usize, tracker: &Tracker) -> Result<Processor> {
-        if self.backend == Backend::Cpu || (!self.insists_on_gpu() && grains < GPU_FROM_GRAINS) {
-            return Ok(Processor::Cpu);
+        let on_cpu = |_| message!("use ", Key("backend").set_to("cpu"));
+        let driver_fits = || memory::require_mapping(DRIVER_BYTES, DRIVER_MAPPING, "a GPU's driver", on_cpu);
+        let mut warnings = Vec::new();
+        let adapter = self.adapter.as_deref();
+        let placement = self.backend.place(adapter, grains, driver_fits, Allocation::of_this_process, &mut warnings)?;
+        warnings.into_iter().for_each(|warning| tracker.tell(Event::Warning(warning)));
+        match placement {
+            Placement::Cpu(_) => Ok(Processor::Cpu),
+            Placement::Gpu(card) => Choice::of(card.as_deref()).map(Processor::Gpu),
         }
-        // A driver that runs out of memory may end the process.
-        match memory::require_mapping(DRIVER_BYTES, DRIVER_MAPPING, "a GPU's driver", |_| "use `backend = cpu`".into())
-        {
-            Err(refusal) if self.insists_on_gpu() => return Err(refusal),
-            Err(_) => return Ok(Processor::Cpu),
-            Ok(()) if self.adapter.is_some() => return Choice::of(self.adapter.as_deref()).map(Processor::Gpu),
-            Ok(()) => {}
-        }
-        let Allocation { card, doubt } = Allocation::of_this_process();
-        doubt.into_iter().for_each(|doubt| tracker.tell(Event::Warning(doubt)));
-        if card.is_none() && !self.insists_on_gpu() {
-            return Ok(Processor::Cpu);
-        }
-        Choice::of(card.map(|index| index.to_string()).as_deref()).map(Processor::Gpu)
     }
 
     /// Runs the work where it belongs, and says where that was.
@@ -88,7 +82,7 @@ impl SolverOptions {
     ) -> Result<(T, Backend)> {
         if let Processor::Gpu(_) = processor {
             match work(processor) {
-                Err(failure @ (Error::Device(_) | Error::Input(_))) if !self.insists_on_gpu() => {
+                Err(failure @ (Error::Device(_) | Error::Memory(_))) if !self.insists_on_gpu() => {
                     tracker.tell(Event::Warning(takeover_warning(&failure)));
                 }
                 outcome => return outcome.map(|found| (found, Backend::Gpu)),
@@ -157,7 +151,11 @@ impl Vibrations {
     ) -> Result<Solved<T>> {
         let direct = || direct().map(|found| Solved { found, solver: "sparse", backend: Backend::Cpu });
         if options.method == Method::Direct {
-            require!(!options.insists_on_gpu(), "the direct solver runs on the CPU; use `method = iterative` on a GPU");
+            require!(
+                !options.insists_on_gpu(),
+                "the direct solver runs on the CPU",
+                message!("use ", Key("method").set_to("iterative"), " on a GPU")
+            );
             return direct();
         }
         let is_free = options.method == Method::Auto && !options.insists_on_gpu();
@@ -173,12 +171,11 @@ impl Vibrations {
             Some(Err(failure @ Error::NotConverged { .. })) if is_free => {
                 tracker
                     .tell(Event::Notice("the iterative solver has not converged, so the direct one is tried".into()));
-                direct().map_err(|second| if matches!(second, Error::Input(_)) { failure } else { second })
+                direct().map_err(|second| if matches!(second, Error::Memory(_)) { failure } else { second })
             }
             Some(outcome) => outcome,
             None => match direct() {
-                // The factor does not fit.
-                Err(Error::Input(_)) => iterative(options.processor(self.grains.len(), tracker)?),
+                Err(Error::Memory(_)) => iterative(options.processor(self.grains.len(), tracker)?),
                 // Modes within rounding of zero can defeat the factor's refinement, and do not trouble the iteration.
                 Err(failure @ Error::NotConverged { .. }) => iterative(options.processor(self.grains.len(), tracker)?)
                     .map_err(|second| match second {

@@ -9,7 +9,7 @@ use super::vectors::{KernelStrain, field_from};
 use super::{System, run_all};
 use crate::engine::Minimisation;
 use crate::engine::conjugate::{BoxRelax, Products, SearchLine};
-use crate::engine::order::CLUSTER;
+use crate::engine::multilevel::CLUSTER;
 use crate::model::space::{Vector, to_f32};
 
 const _: () = assert!(CLUSTER == CHUNK_BLOCKS * WIDTH);

@@ -36,8 +36,7 @@ use self::vectors::{Field, KernelStrain, Points, field_from, field_values, point
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
 use super::mass_scaling::typical_normal_stiffness;
-use super::multilevel::Mobility;
-use super::order::CLUSTER;
+use super::multilevel::{CLUSTER, Mobility};
 use super::state::{field, midway, scaled_masses, swap_spin_axes};
 use super::thermo::Sums;
 use super::{
@@ -99,7 +98,7 @@ impl<const D: usize> Engine for Cpu<D> {
         if !system.anchor.is_finite() {
             return Err(unstable());
         }
-        system.anchor.space.require_room(system.largest_diameter)?;
+        super::require_room(&system.anchor.space, system.largest_diameter)?;
         system.rebuild(anchoring.skin);
         Ok(())
     }

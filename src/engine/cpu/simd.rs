@@ -37,7 +37,7 @@ impl Simd {
         let Ok(wanted) = std::env::var("GRAINPACK_SIMD") else { return Ok(available[0]) };
         available.iter().copied().find(|simd| simd.name().eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
             let names: Vec<&str> = available.iter().map(|simd| simd.name()).collect();
-            bad_input!("GRAINPACK_SIMD is {wanted:?}; unset it, or choose one of {}", names.join(", "))
+            bad_input!("GRAINPACK_SIMD is {wanted:?}", format!("unset it, or choose one of {}", names.join(", ")))
         })
     }
 

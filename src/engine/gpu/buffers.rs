@@ -10,9 +10,10 @@ use super::layout::{
     Arguments, Control, GROUP, Grain, MOST_CLASSES, MOST_GIANTS, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS,
 };
 use super::shaders::{Stage, Variant};
-use crate::engine::order::CLUSTER;
-use crate::error::{Error, Result};
+use crate::engine::multilevel::CLUSTER;
+use crate::error::{Error, Result, problem};
 use crate::gpu::{ARGUMENTS, Pipeline, Session};
+use crate::message::{Key, message};
 use crate::model::cells::most_buckets;
 
 /// Slots per grain at the thickest skin, padding included, in 2D and 3D.
@@ -141,10 +142,12 @@ impl Buffers {
         }
         let limit = largest_buffer(&self.gpu.limits);
         if needed > limit {
-            return Err(Error::Device(format!(
-                "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}; use at most {:.0}% as many \
-                 grains, or `backend = cpu`",
-                (100.0 * limit as f64 / needed as f64).floor()
+            return Err(Error::Device(problem!(
+                "the buffer of {name} needs {needed} bytes, but this GPU allows {limit}",
+                message!(
+                    format!("use at most {:.0}% as many grains, or ", (100.0 * limit as f64 / needed as f64).floor()),
+                    Key("backend").set_to("cpu")
+                )
             )));
         }
         let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };

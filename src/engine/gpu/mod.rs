@@ -19,13 +19,13 @@ use self::layout::{
 };
 use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
-use super::multilevel::Mobility;
-use super::order::CLUSTER;
+use super::multilevel::{CLUSTER, Mobility};
 use super::{
     Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable,
 };
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, problem, require};
 use crate::gpu::{Choice, Session};
+use crate::message::{Key, message};
 use crate::model::cells::{Grid, SizeClass};
 use crate::model::contact::Model;
 use crate::model::space::{SHEAR_AXES, Space, Strain, Vector};
@@ -60,7 +60,8 @@ impl Gpu {
         let most = buffers::most_grains(&session.limits, dim);
         require!(
             grains <= most,
-            "the buffers of this GPU hold at most {most} grains in {dim}D, not {grains}; use fewer, or `backend = cpu`"
+            "the buffers of this GPU hold at most {most} grains in {dim}D, not {grains}",
+            message!("use fewer, or ", Key("backend").set_to("cpu"))
         );
         Ok(Self { buffers: Buffers::new(session), system: None })
     }
@@ -93,7 +94,7 @@ impl Engine for Gpu {
         if !space.volume().is_finite() {
             return Err(unstable());
         }
-        space.require_room(f64::from(system.params.largest_diameter))?;
+        super::require_room(&space, f64::from(system.params.largest_diameter))?;
         if !nudges.is_empty() {
             system.nudge(buffers, nudges)?;
         }
@@ -386,9 +387,9 @@ impl System {
         check_faults(control.faults)?;
         let expected = control.halt_at.min(steps as u32);
         if control.steps_taken != expected {
-            return Err(Error::Device(format!(
-                "the GPU took {} of {expected} steps, as after a driver reset; try again, or use `backend = cpu`",
-                control.steps_taken
+            return Err(Error::Device(problem!(
+                format!("the GPU took {} of {expected} steps, as after a driver reset", control.steps_taken),
+                message!("try again, or use ", Key("backend").set_to("cpu"))
             )));
         }
         Ok(control)
@@ -404,9 +405,8 @@ fn check_faults(faults: u32) -> Result<()> {
         return Err(unstable());
     }
     if faults & LOOPS_CUT != 0 {
-        return Err(Error::Device(
-            "a grain has more neighbours than this driver lets a thread visit; use `backend = cpu`".into(),
-        ));
+        let cause = "a grain has more neighbours than this driver lets a thread visit";
+        return Err(Error::Device(problem!(cause, message!("use ", Key("backend").set_to("cpu")))));
     }
     Ok(())
 }

@@ -4,7 +4,8 @@ use super::buffers::{Buffers, Dispatch, LONGEST_LIST};
 use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides};
 use super::{Stage, System, check_faults};
 use crate::engine::Anchoring;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
+use crate::message::{Key, message};
 use crate::model::cells::{self, SizeClass, bucket_count};
 use crate::model::space::{Affine, Strain, padded, to_f32};
 
@@ -62,9 +63,10 @@ impl System {
         let [slots, faults, giants, longest_list] = std::array::from_fn(|word| counted[word]);
         check_faults(faults)?;
         if giants > MOST_GIANTS || longest_list > LONGEST_LIST {
-            return Err(Error::Device(format!(
-                "{giants} grains have up to {longest_list} neighbours each, and a GPU takes {MOST_GIANTS} such grains \
-                 with {LONGEST_LIST}; use `backend = cpu`"
+            return Err(Error::Device(problem!(
+                "{giants} grains have up to {longest_list} neighbours each, and a GPU takes {MOST_GIANTS} such \
+             grains with {LONGEST_LIST}",
+                message!("use ", Key("backend").set_to("cpu"))
             )));
         }
         (self.slots, buffers.longest_list) = (slots as usize, longest_list);

@@ -1,7 +1,7 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
 use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
-use crate::engine::{FORCE_GAIN, State, bath, conjugate, mass_scaling, multilevel, order};
+use crate::engine::{FORCE_GAIN, State, bath, conjugate, mass_scaling, multilevel};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
 use crate::model::space::SHRINKAGE_PER_SHEAR;
@@ -51,7 +51,7 @@ impl Variant {
             ("UNSTABLE", UNSTABLE),
             ("LOOPS_CUT", LOOPS_CUT),
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
-            ("CLUSTER", order::CLUSTER as u32),
+            ("CLUSTER", multilevel::CLUSTER as u32),
             ("BRANCHING", multilevel::BRANCHING as u32),
             ("EXTERNAL_SECTION", self.own_force_sections() as u32),
             ("NOISE_BITS", bath::NOISE_BITS),

@@ -4,6 +4,7 @@ use super::Draft;
 use crate::error::{Result, require, require_unit};
 use crate::io::ReadOptions;
 use crate::io::reading::Source;
+use crate::message::{Key, message};
 use crate::model::contact::{
     DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
 };
@@ -20,7 +21,8 @@ impl Draft {
         let elasticity = Elasticity::given(options.youngs_modulus, options.poisson_ratio)?;
         require!(
             elasticity.is_none() || (options.stiffness.is_none() && matches!(options.law, None | Some(Law::Hertz))),
-            "`youngs_modulus` selects Hertz's law and its stiffness; leave out `law` and `stiffness`"
+            message!(Key("youngs_modulus"), " selects Hertz's law and its stiffness"),
+            message!("leave out ", Key("law"), " and ", Key("stiffness"))
         );
         let given_law = options.law.or(elasticity.map(|_| Law::Hertz));
         let law = self.prefer("law", given_law, self.law).unwrap_or_default();
@@ -76,7 +78,7 @@ impl Draft {
             let differs = record.grain_masses().zip(&stated).any(|(mass, &stated)| !agrees(mass, stated));
             if differs && stated.iter().any(|&mass| mass != 1.0) {
                 let key = if options.density.is_some() { "density" } else { "mass" };
-                self.warnings.push(format!("`{key}` overrides the masses in the file"));
+                self.warnings.push(message!(Key(key), " overrides the masses in the file"));
             }
         }
         require_unit("the mass", record.mass)?;
@@ -93,9 +95,12 @@ impl Draft {
                 self.densities.iter().zip(&self.radii).map(|(density, &radius)| density * volume(radius)).collect();
         }
         let Some(grain) = masses.iter().position(|&mass| require_unit("", mass).is_err()) else { return masses };
-        self.warnings.push(format!(
-            "{} has no usable mass, so none of the file's masses are taken; mend it, or give `density`",
-            self.place(grain)
+        self.warnings.push(message!(
+            format!(
+                "{} has no usable mass, so none of the file's masses are taken; mend it, or give ",
+                self.place(grain)
+            ),
+            Key("density")
         ));
         Vec::new()
     }
@@ -112,7 +117,11 @@ fn given_rule(options: &ReadOptions, dim: usize, (mass, by_volume): (f64, bool))
     let Some(density) = options.density else {
         return Ok((options.mass.unwrap_or(mass), options.mass_by_volume || by_volume));
     };
-    require!(options.mass.is_none(), "`density` gives the masses; leave out `mass`");
+    require!(
+        options.mass.is_none(),
+        message!(Key("density"), " gives the masses"),
+        message!("leave out ", Key("mass"))
+    );
     Ok((mass_at_unit_diameter(dim, density)?, true))
 }
 

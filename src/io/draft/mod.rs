@@ -9,6 +9,7 @@ pub(super) use self::space::Bounds;
 use super::ReadOptions;
 use super::reading::{Reading, Source};
 use crate::error::{Result, bad_input, require, require_unit};
+use crate::message::{Key, Message, message};
 use crate::model::contact::{Law, Tangential};
 use crate::model::network::require_memory_to_analyse;
 use crate::model::packing::{Packing, Spring};
@@ -69,7 +70,7 @@ pub(crate) struct Draft {
     /// In a format that holds trajectories: the frame that was read, and how many there are.
     pub frame: Option<(usize, usize)>,
     pub origin: Origin,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     pub reading: Reading,
     /// Whether an option has contradicted the file.
     pub is_overridden: bool,
@@ -84,9 +85,13 @@ impl Draft {
     pub fn choose_frame(&mut self, count: usize, options: &ReadOptions) -> Result<usize> {
         require!(count > 0, "the file holds no frame");
         let frame = options.frame.unwrap_or(count - 1);
-        require!(frame < count, "there is no frame {frame}; give `frame` 0 to {}", count - 1);
+        require!(
+            frame < count,
+            "there is no frame {frame}",
+            message!("give ", Key("frame"), format!(" 0 to {}", count - 1))
+        );
         if count > 1 && options.frame.is_none() {
-            self.warnings.push(format!("this is the last of {count} frames; `frame` chooses another"));
+            self.warnings.push(message!("this is the last of {count} frames; ", Key("frame"), " chooses another"));
         }
         self.frame = Some((frame, count));
         Ok(frame)
@@ -98,13 +103,13 @@ impl Draft {
         if let Some(line) = broken {
             require!(
                 whole > 0,
-                "the frame that starts on line {line} was cut short, and there is no whole one; copy the file again, or \
-                 if only the ending of its last line is missing, add one"
+                "the frame that starts on line {line} was cut short, and there is no whole one",
+                "copy the file again, or if only the ending of its last line is missing, add one"
             );
             self.warnings.push(format!(
                 "the frame that starts on line {line} was cut short, as by a killed run, so only whole frames are counted; if \
                  just the ending of its last line is missing, add one"
-            ));
+            ).into());
         }
         self.choose_frame(whole, options)
     }
@@ -114,7 +119,8 @@ impl Draft {
         require!(!self.positions.is_empty(), "the file holds no grains");
         require!(
             self.frame.is_some() || options.frame.unwrap_or(0) == 0,
-            "the file holds one packing; leave out `frame`"
+            "the file holds one packing",
+            message!("leave out ", Key("frame"))
         );
         let (frame, frames) = self.frame.unwrap_or((0, 1));
         self.reading.note("format", &self.format, Source::File);
@@ -172,18 +178,25 @@ impl Draft {
     }
 
     fn size_by_type(&mut self, diameters: &[(u32, f64)], types: &[u32]) -> Result<()> {
-        require!(!types.is_empty(), "the file has no types that are whole numbers; give one `diameter` for all");
-        diameters.iter().try_for_each(|&(_, diameter)| require_unit("`diameter`", diameter))?;
+        require!(
+            !types.is_empty(),
+            "the file has no types that are whole numbers",
+            message!("give one ", Key("diameter"), " for all")
+        );
+        diameters.iter().try_for_each(|&(_, diameter)| require_unit(Key("diameter"), diameter))?;
         let radius_of = |own: &u32| {
             let mut given = diameters.iter().filter(|entry| entry.0 == *own);
             match (given.next(), given.next()) {
                 (Some((_, diameter)), None) => Ok(diameter / 2.0),
-                _ => Err(bad_input!("the file has grains of type {own}; give that type one `diameter`, as {own}=D")),
+                _ => Err(bad_input!(
+                    "the file has grains of type {own}",
+                    message!("give that type one ", Key("diameter"), ", as {own}=D")
+                )),
             }
         };
         let radii = types.iter().map(radius_of).collect::<Result<Vec<f64>>>()?;
         if !self.radii.is_empty() && self.radii != radii {
-            self.overrule("`diameter` overrides the sizes in the file".into());
+            self.overrule(message!(Key("diameter"), " overrides the sizes in the file"));
         }
         self.radii = radii;
         let listed: Vec<String> = diameters.iter().map(|(own, diameter)| format!("{own}={diameter}")).collect();
@@ -193,15 +206,15 @@ impl Draft {
 
     fn settle_sizes(&mut self, options: &ReadOptions, types: &[u32]) -> Result<()> {
         if !options.diameter_by_type.is_empty() {
-            require!(options.diameter.is_none(), "there is a diameter for all grains and one by type; give one");
+            require!(options.diameter.is_none(), "there is a diameter for all grains and one by type", "give one");
             return self.size_by_type(&options.diameter_by_type, types);
         }
         let Some(diameter) = options.diameter else {
             return Ok(());
         };
-        require_unit("`diameter`", diameter)?;
+        require_unit(Key("diameter"), diameter)?;
         if self.radii.iter().any(|radius| 2.0 * radius != diameter) {
-            self.overrule("`diameter` overrides the sizes in the file".into());
+            self.overrule(message!(Key("diameter"), " overrides the sizes in the file"));
         }
         self.radii = vec![diameter / 2.0; self.positions.len()];
         self.reading.note("diameter", diameter, Source::Flag);
@@ -222,16 +235,21 @@ impl Draft {
         pairs.find(|&[first, second]| self.ids[first] == self.ids[second])
     }
 
-    fn overrule(&mut self, warning: String) {
+    fn overrule(&mut self, warning: Message) {
         self.warnings.push(warning);
         self.is_overridden = true;
     }
 
-    fn prefer<T: PartialEq + std::fmt::Debug>(&mut self, key: &str, given: Option<T>, stated: Option<T>) -> Option<T> {
+    fn prefer<T: PartialEq + std::fmt::Debug>(
+        &mut self,
+        key: &'static str,
+        given: Option<T>,
+        stated: Option<T>,
+    ) -> Option<T> {
         if let (Some(given), Some(stated)) = (&given, &stated)
             && given != stated
         {
-            self.overrule(format!("`{key}` overrides the file, which says {stated:?}"));
+            self.overrule(message!(Key(key), " overrides the file, which says {stated:?}"));
         }
         given.or(stated)
     }
@@ -245,11 +263,15 @@ impl Draft {
     fn check_grains(&self, space: &Space) -> Result<()> {
         for (grain, (position, &radius)) in self.positions.iter().zip(&self.radii).enumerate() {
             let finite = position.iter().all(|coordinate| coordinate.is_finite());
-            require!(finite, "{}: the centre {position:?} is not finite; mend or remove that grain", self.place(grain));
+            require!(
+                finite,
+                format!("{}: the centre {position:?} is not finite", self.place(grain)),
+                "mend or remove that grain"
+            );
             require!(
                 radius.is_finite() && radius > 0.0,
-                "{}: the radius is {radius}, but must be above 0; mend or remove that grain",
-                self.place(grain)
+                format!("{}: the radius is {radius:?}, but must be above 0", self.place(grain)),
+                "mend or remove that grain"
             );
         }
         // Adding 0 turns −0 into 0.
@@ -259,9 +281,12 @@ impl Draft {
         centres.par_sort_unstable();
         match centres.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => Err(bad_input!(
-                "{} and {} have the same centre, so their force has no direction; remove or move one",
-                self.place(pair[0].1),
-                self.place(pair[1].1)
+                format!(
+                    "{} and {} have the same centre, so their force has no direction",
+                    self.place(pair[0].1),
+                    self.place(pair[1].1)
+                ),
+                "remove or move one"
             )),
             None => Ok(()),
         }

@@ -6,6 +6,7 @@ use super::Draft;
 use crate::error::{Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::reading::Source;
+use crate::message::{Key, message};
 use crate::model::space::{AXIS_NAMES, Space, Vector, padded};
 
 /// Grains whose heights differ by less than this share of a diameter are one layer.
@@ -21,20 +22,25 @@ impl Draft {
     /// the second in the xy-plane, the positions that have been read are turned with the box.
     pub(in crate::io) fn set_lattice(&mut self, edges: &[f64], place: &str) -> Result<()> {
         let is_sound = matches!(edges.len(), 4 | 9) && edges.iter().all(|component| component.is_finite());
-        require!(is_sound, "{place}: the lattice is not nine finite numbers; mend it");
+        require!(is_sound, "{place}: the lattice is not nine finite numbers", "mend it");
         let dim = edges.len().isqrt();
         let mut cell = Matrix3::from_fn(|axis, edge| if axis.max(edge) < dim { edges[edge * dim + axis] } else { 0.0 });
         let rounding = UPRIGHT * cell.amax();
         if [cell.m21, cell.m31, cell.m32].iter().any(|component| component.abs() > rounding) {
             require!(
                 !self.positions.is_empty(),
-                "{place}: the first edge of the box does not lie along x; turn it there"
+                "{place}: the first edge of the box does not lie along x",
+                "turn it there"
             );
             let (a, b) = (cell.column(0).normalize(), cell.column(1));
             let c = a.cross(&b).normalize();
             let c = if c.dot(&cell.column(2)) < 0.0 { -c } else { c };
             let turn = Matrix3::from_columns(&[a, (b - a * a.dot(&b)).normalize(), c]).transpose();
-            require!(turn.iter().all(|it| it.is_finite()), "{place}: the edges of the lattice span no box; mend them");
+            require!(
+                turn.iter().all(|it| it.is_finite()),
+                "{place}: the edges of the lattice span no box",
+                "mend them"
+            );
             self.positions.iter_mut().for_each(|position| *position = (turn * Vector::from(*position)).into());
             self.warnings.push("the packing is turned, so that the first edge of its box lies along x".into());
             cell = turn * cell;
@@ -93,7 +99,11 @@ impl Draft {
     }
 
     fn settle_dim(&mut self, options: &ReadOptions) -> Result<usize> {
-        require!(matches!(options.dim, None | Some(2 | 3)), "`dim` is neither 2 nor 3; give one of these");
+        require!(
+            matches!(options.dim, None | Some(2 | 3)),
+            message!(Key("dim"), " is neither 2 nor 3"),
+            "give one of these"
+        );
         let largest = 2.0 * self.radii.iter().copied().fold(0.0, f64::max);
         let height = self.positions[0][2];
         let astray = self.positions.iter().position(|position| {
@@ -106,15 +116,19 @@ impl Draft {
         let is_stated = self.dim.is_some() || astray.is_some();
         if astray.is_none() && given.is_none() && self.dim != Some(2) && self.sides[2].is_some() && self.radii.len() > 3
         {
-            self.warnings
-                .push("all grains lie in one layer, which is read as 3D; `dim = 2` makes discs of them".into());
+            self.warnings.push(message!(
+                "all grains lie in one layer, which is read as 3D; ",
+                Key("dim").set_to("2"),
+                " makes discs of them"
+            ));
         }
         let likely = if astray.is_some() || has_depth { 3 } else { 2 };
         let dim = self.prefer("dim", given, self.dim).unwrap_or(likely);
         if let (2, Some(grain)) = (dim, astray) {
             let place = self.place(grain);
             return Err(bad_input!(
-                "{place} has a z apart from the first grain's, so these are no discs; give `dim = 3`"
+                "{place} has a z apart from the first grain's, so these are no discs",
+                message!("give ", Key("dim").set_to("3"))
             ));
         }
         self.reading.note("dim", dim, Source::of(given.is_some(), is_stated));
@@ -122,17 +136,23 @@ impl Draft {
     }
 
     fn settle_sides(&mut self, dim: usize, given: Option<&[f64]>) -> Result<Vec<f64>> {
-        let usage = if dim == 2 { "`box = LX,LY`" } else { "`box = LX,LY,LZ`" };
+        let usage = if dim == 2 { Key("box").set_to("LX,LY") } else { Key("box").set_to("LX,LY,LZ") };
         require!(
             given.is_none_or(|given| given.len() == dim),
-            "the grains are in {dim}D, going by `dim` or the values named z; give {usage}"
+            message!("the grains are in {dim}D, going by ", Key("dim"), " or the values named z"),
+            message!("give ", &usage)
         );
         let mut sides = Vec::new();
         for axis in 0..dim {
             let side = self.prefer("box", given.map(|given| given[axis]), self.sides[axis]);
             sides.push(side.ok_or_else(|| match self.side_names {
-                Some(names) => bad_input!("the box side {} is missing; give {usage}", names[axis]),
-                None => bad_input!("the file does not state the box side along {}; give {usage}", AXIS_NAMES[axis]),
+                Some(names) => {
+                    bad_input!(format!("the box side {} is missing", names[axis]), message!("give ", &usage))
+                }
+                None => bad_input!(
+                    format!("the file does not state the box side along {}", AXIS_NAMES[axis]),
+                    message!("give ", &usage)
+                ),
             })?);
         }
         self.reading.note("box", &sides, Source::of(given.is_some(), true));
@@ -142,7 +162,8 @@ impl Draft {
     fn settle_corner(&mut self, dim: usize, given: Option<&[f64]>) -> Result<()> {
         require!(
             given.is_none_or(|given| given.len() == dim && given.iter().all(|coordinate| coordinate.is_finite())),
-            "`origin` is the lowest corner of the box; give {dim} finite numbers"
+            message!(Key("origin"), " is the lowest corner of the box"),
+            "give {dim} finite numbers"
         );
         let stated = self.corner;
         let corner = self.prefer("origin", given, stated.as_ref().map(|corner| &corner[..dim]));

@@ -61,7 +61,8 @@ pub(super) struct Chunk<'a> {
 
 pub(super) fn damaged() -> Error {
     bad_input!(
-        "the file points beyond its own end or is otherwise damaged; it may have been cut short, so copy it again"
+        "the file points beyond its own end or is otherwise damaged",
+        "it may have been cut short, so copy it again"
     )
 }
 
@@ -70,13 +71,13 @@ fn integer(bytes: &[u8]) -> u64 {
 }
 
 pub(super) fn chunks(file: &[u8]) -> Result<Vec<Chunk<'_>>> {
-    require!(file.starts_with(MAGIC), "this is no GSD file; check its name");
+    require!(file.starts_with(MAGIC), "this is no GSD file", "check its name");
     let part = |start: u64, count: u64, size: usize| {
         file.get(start as usize..).and_then(|rest| rest.get(..(count as usize).checked_mul(size)?)).ok_or_else(damaged)
     };
     let header = part(0, 1, HEADER_BYTES)?;
     require!(header[112..].starts_with(b"hoomd\0"), "the file is not in the `hoomd` schema, the one that can be read");
-    require!(integer(&header[46..48]) <= 2, "the file has a GSD version above 2; save it in version 2");
+    require!(integer(&header[46..48]) <= 2, "the file has a GSD version above 2", "save it in version 2");
     let [index_start, entries, names_start, name_units] =
         [8, 16, 24, 32].map(|start| integer(&header[start..start + 8]));
     // Version 1 pads each name with zeros, and version 2 ends each with one.

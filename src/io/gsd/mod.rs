@@ -11,7 +11,8 @@ use self::container::{Chunk, chunks, damaged, write_chunks};
 use super::binary::{Storage, doubles};
 use super::draft::{Draft, single_resolution};
 use super::{ReadOptions, notes};
-use crate::error::{Result, bad_input, require};
+use crate::error::{Error, Result, bad_input, require};
+use crate::message::{Key, Message, message};
 use crate::model::record::Record;
 use crate::model::space::padded;
 
@@ -134,21 +135,22 @@ impl Frame<'_> {
         let count = (types.iter().copied().fold(0.0, f64::max) as usize).min(MOST_TYPES) + 1;
         let refusal = |shape| {
             Err(bad_input!(
-                "{HPMC}{shape} is the shape, and grainpack has only discs and spheres; `diameter` puts one at each centre"
+                "{HPMC}{shape} is the shape, and grainpack has only discs and spheres",
+                message!(Key("diameter"), " puts one at each centre")
             ))
         };
         shape.into_iter().flat_map(|shape| std::iter::repeat_n(shape, count)).map(refusal).collect()
     }
 
     /// Empty if the user's diameter takes the place of what the file lacks.
-    fn diameters(&self, grains: usize, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Vec<f64>> {
+    fn diameters(&self, grains: usize, options: &ReadOptions, warnings: &mut Vec<Message>) -> Result<Vec<f64>> {
         let types = self.numbers(TYPES).unwrap_or_else(|| vec![0.0; grains]);
         let shapes: Vec<Result<Option<f64>>> = self.find(SHAPES).map_or_else(
             || self.hpmc_diameters(&types),
             |chunk| chunk.bytes.chunks(chunk.columns.max(1)).take(MOST_TYPES).map(diameter_of_shape).collect(),
         );
         let of_type = |&kind: &f64| match shapes.get(kind as usize) {
-            Some(Err(error)) if !options.gives_sizes() => Err(bad_input!("{error}")),
+            Some(Err(error)) if !options.gives_sizes() => Err(Error::Input(error.problem())),
             Some(Ok(diameter)) => Ok(*diameter),
             _ => Ok(None),
         };
@@ -161,9 +163,13 @@ impl Frame<'_> {
                 return Vec::new();
             }
             warnings.push(
-                "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it with \
-                 write_diameter=True, and `diameter` gives another"
-                    .into(),
+                message!(
+                    "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it \
+             with write_diameter=True, and ",
+                    Key("diameter"),
+                    " gives another"
+                )
+                .into(),
             );
             vec![1.0; grains]
         }))
@@ -181,7 +187,8 @@ fn diameter_of_shape(row: &[u8]) -> Result<Option<f64>> {
             Ok(shape["a"].as_f64().map(|radius| 2.0 * radius))
         }
         Some(kind) => Err(bad_input!(
-            "{SHAPES} says {kind:.40}, and grainpack has only discs and spheres; `diameter` puts one at each centre"
+            "{SHAPES} says {kind:.40}, and grainpack has only discs and spheres",
+            message!(Key("diameter"), " puts one at each centre")
         )),
     }
 }

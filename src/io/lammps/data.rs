@@ -10,6 +10,7 @@ use crate::io::draft::{Bounds, Draft};
 use crate::io::table::Header;
 use crate::io::text::{Text, TextLine};
 use crate::io::{ReadOptions, notes};
+use crate::message::{Key, message};
 use crate::model::grain::grain_volume;
 use crate::model::record::Record;
 use crate::model::space::{AXIS_NAMES, padded};
@@ -72,7 +73,7 @@ fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamb
     let (mut other_shapes, mut has_bonds, mut has_masses_by_type) = (None, false, false);
     let section = loop {
         let line =
-            lines.next().ok_or_else(|| bad_input!("the file has no Atoms section; it may have been cut short"))?;
+            lines.next().ok_or_else(|| bad_input!("the file has no Atoms section", "it may have been cut short"))?;
         match line.words()[..] {
             [atoms, "atoms"] => count = Some(line.count(atoms)?),
             [low, high, name @ ("xlo" | "ylo" | "zlo"), _] => {
@@ -82,7 +83,10 @@ fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamb
                 tilt = [line.number(xy)?, line.number(xz)?, line.number(yz)?];
             }
             [.., "yz"] => {
-                return Err(bad_input!("line {}: expected three tilts before `xy xz yz`; mend it", line.place));
+                return Err(bad_input!(
+                    format!("line {}: expected three tilts before `xy xz yz`", line.place),
+                    "mend it"
+                ));
             }
             [.., "avec" | "bvec" | "cvec"] => return Err(general_triclinic(line.place)),
             [number, shapes @ ("ellipsoids" | "bodies" | "lines" | "triangles")] if number != "0" => {
@@ -94,9 +98,9 @@ fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamb
             _ => {}
         }
     };
-    let count = count.ok_or_else(|| bad_input!("the header has no line `N atoms`; add it"))?;
+    let count = count.ok_or_else(|| bad_input!("the header has no line `N atoms`", "add it"))?;
     let [Some(x), Some(y), Some(z)] = bounds else {
-        return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`; add it"));
+        return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`", "add it"));
     };
     Ok(Preamble { count, bounds: [x, y, z], tilt, other_shapes, has_bonds, has_masses_by_type, section })
 }
@@ -124,12 +128,15 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     Header::new(&names, options)?.read_lines(rows.clone(), IMAGE_FLAGS, &mut draft)?;
     require!(
         draft.positions.len() == count,
-        "the header states {count} atoms, but {} follow; the file may have been cut short",
-        draft.positions.len()
+        format!("the header states {count} atoms, but {} follow", draft.positions.len()),
+        "the file may have been cut short"
     );
     if let Some(grain) = draft.densities.iter().position(|&density| density.is_nan() || density <= 0.0) {
         let place = draft.place(grain);
-        return Err(bad_input!("{place}: the density is not above 0; if the atom_style is not sphere, give `columns`"));
+        return Err(bad_input!(
+            "{place}: the density is not above 0",
+            message!("if the atom_style is not sphere, give ", Key("columns"))
+        ));
     }
     require!(
         rows_of(text, "Velocities").is_none_or(|rows| rows.count() == count),

@@ -9,6 +9,7 @@ use crate::io::ReadOptions;
 use crate::io::draft::{Bounds, Draft};
 use crate::io::table::Header;
 use crate::io::text::{Text, TextLine};
+use crate::message::{Key, message};
 use crate::model::network::Network;
 use crate::model::space::{AXIS_NAMES, padded};
 use crate::support::number::Number;
@@ -66,9 +67,11 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
             Some(["NUMBER", "OF", "ATOMS"]) => count = value(),
             Some(["NUMBER", "OF", "ENTRIES"] | ["ENTRIES", ..] | ["DIMENSION" | "GRID", ..]) => {
                 return Err(bad_input!(
-                    "line {}: this is a `dump local` or a `dump grid`, of contacts or cells, and holds no grains; write \
-                     those with `dump ID all custom N FILE id x y z radius mass`",
-                    line.place
+                    format!(
+                        "line {}: this is a `dump local` or a `dump grid`, of contacts or cells, and holds no grains",
+                        line.place
+                    ),
+                    "write those with `dump ID all custom N FILE id x y z radius mass`"
                 ));
             }
             Some(["BOX", "BOUNDS", "abc", ..]) => return Err(general_triclinic(line.place)),
@@ -77,7 +80,10 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
             }
             Some(["ATOMS", ..]) => {
                 let (Some(count), Some((boundaries, ends))) = (count, boxed) else {
-                    return Err(bad_input!("line {}: NUMBER OF ATOMS and BOX BOUNDS must come first", line.place));
+                    return Err(bad_input!(format!(
+                        "line {}: NUMBER OF ATOMS and BOX BOUNDS must come first",
+                        line.place
+                    )));
                 };
                 let (count, rows) = (count.count(count.text.trim())?, lines.clone());
                 let found = std::iter::from_fn(|| lines.next_if(|line| !line.text.contains(ITEM))).take(count).count();
@@ -85,7 +91,12 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
             }
             Some(_) => drop(value()),
             None if lines.peek().is_none() && ITEM.starts_with(line.text.trim()) => {}
-            None => return Err(bad_input!("line {}: expected `ITEM:`; the number of atoms may be wrong", line.place)),
+            None => {
+                return Err(bad_input!(
+                    format!("line {}: expected `ITEM:`", line.place),
+                    "the number of atoms may be wrong"
+                ));
+            }
         }
     }
     Ok(None)
@@ -101,7 +112,7 @@ fn read_box(lines: [TextLine; 3]) -> Result<(Bounds, [f64; 3])> {
     let (mut bounds, mut tilt) = (Bounds::default(), [0.0; 3]);
     for (axis, line) in lines.into_iter().enumerate() {
         let ([low, high] | [low, high, _]) = line.words()[..] else {
-            return Err(bad_input!("line {}: expected the two ends of the box", line.place));
+            return Err(bad_input!(format!("line {}: expected the two ends of the box", line.place)));
         };
         bounds[axis] = [line.number(low)?, line.number(high)?];
         tilt[axis] = line.words().get(2).map_or(Ok(0.0), |tilt| line.number(tilt))?;
@@ -152,7 +163,7 @@ fn header(
     let own = Header::new(&names, options);
     if let Some(given) = &options.columns {
         if own.is_ok() && *given != stated {
-            warnings.push(format!("`columns` overrides the names on line {}", line.place));
+            warnings.push(message!(Key("columns"), format!(" overrides the names on line {}", line.place)));
         }
         let mut names = given.clone();
         let are_scaled = choose_coordinates(&mut names);
@@ -164,22 +175,33 @@ fn header(
     let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
     let shape = stated.iter().find(|name| name.to_lowercase().contains("shape"));
     if let Some(shape) = shape.filter(|_| own.is_ok()) {
-        warnings.push(format!("the column {shape} suggests grains that are no spheres, but they are read as spheres"));
+        warnings.push(
+            format!("the column {shape} suggests grains that are no spheres, but they are read as spheres").into(),
+        );
     }
     own.map(|own| (own, are_scaled)).map_err(|_| match shape {
         _ if !(has("x") && has("y")) => bad_input!(
-            "line {}: the dump has no coordinates x and y; add them to `dump custom`, or name them with `columns`",
-            line.place
+            format!("line {}: the dump has no coordinates x and y", line.place),
+            message!("add them to `dump custom`, or name them with ", Key("columns"))
         ),
         Some(shape) => bad_input!(
-            "line {}: going by the column {shape}, these are ellipsoids or superquadrics, and grainpack has only \
-             spheres; `diameter` puts one at each centre",
-            line.place
+            format!(
+                "line {}: going by the column {shape}, these are ellipsoids or superquadrics, and grainpack has \
+             only spheres",
+                line.place
+            ),
+            message!(Key("diameter"), " puts one at each centre")
         ),
         None => bad_input!(
-            "line {}: the dump has no column radius or diameter; add it to `dump custom`, name it with `columns`, or \
-             give one `diameter` for all, or for each type, as in `diameter = 1=0.9,2=1.1`",
-            line.place
+            format!("line {}: the dump has no column radius or diameter", line.place),
+            message!(
+                "add it to `dump custom`, name it with ",
+                Key("columns"),
+                ", or give one ",
+                Key("diameter"),
+                " for all, or for each type, as in ",
+                Key("diameter").set_to("1=0.9,2=1.1")
+            )
         ),
     })
 }
@@ -188,7 +210,10 @@ fn read_boundaries(line: TextLine, draft: &mut Draft) -> Result<()> {
     let [_, _, _, .., last] = line.words()[..] else { return Ok(()) };
     let is_style = |style: &&str| style.len() == 2 && style.chars().all(|letter| "pfsm".contains(letter));
     let [x, y, z] = line.words().into_iter().filter(is_style).collect::<Vec<&str>>()[..] else {
-        return Err(bad_input!("line {}: expected three boundaries such as `pp pp ff`, not {last:.20}", line.place));
+        return Err(bad_input!(format!(
+            "line {}: expected three boundaries such as `pp pp ff`, not {last:.20}",
+            line.place
+        )));
     };
     draft.walls = Some([x, y, z].map(|boundary| boundary != "pp"));
     if [x, y, z].iter().any(|boundary| boundary.contains(['s', 'm'])) {
@@ -212,8 +237,8 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     header.read_lines(frame.rows.take(frame.count), 0, &mut draft)?;
     require!(
         tilt == [0.0; 3] || are_scaled[0] == are_scaled[1] && (are_scaled[1] == are_scaled[2] || draft.dim == Some(2)),
-        "line {}: in a tilted box, the coordinates must be all scaled or none; dump x y z",
-        frame.columns.place
+        format!("line {}: in a tilted box, the coordinates must be all scaled or none", frame.columns.place),
+        "dump x y z"
     );
     for (axis, [low, high]) in bounds.into_iter().enumerate().filter(|&(axis, _)| are_scaled[axis]) {
         let slide = |[_, y, z]: [f64; 3]| [xy * y + xz * z, yz * z, 0.0][axis];
@@ -226,8 +251,8 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     let [floor, ceiling] = bounds[2];
     require!(
         draft.dim.is_none() || (floor < 0.0 && ceiling > 0.0) || options.dim == Some(2),
-        "line {}: the dump has no coordinate z, though the box is 3D; add it to `dump custom`, or give `dim = 2`",
-        frame.columns.place
+        format!("line {}: the dump has no coordinate z, though the box is 3D", frame.columns.place),
+        message!("add it to `dump custom`, or give ", Key("dim").set_to("2"))
     );
     settle(&mut draft, bounds)?;
     Ok(draft)

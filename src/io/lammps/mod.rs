@@ -18,7 +18,7 @@ fn bounds_of(packing: &Packing) -> Bounds {
 fn settle(draft: &mut Draft, bounds: Bounds) -> Result<()> {
     if let Some(grains) = draft.repeated_id() {
         let [first, second] = grains.map(|grain| draft.lines[grain]);
-        return Err(bad_input!("lines {first} and {second} have the same atom id; remove one"));
+        return Err(bad_input!("lines {first} and {second} have the same atom id", "remove one"));
     }
     let order = draft.order_by_id();
     if !order.is_empty() {
@@ -41,5 +41,5 @@ fn settle(draft: &mut Draft, bounds: Bounds) -> Result<()> {
 }
 
 fn general_triclinic(line: usize) -> Error {
-    bad_input!("line {line}: the box is a general triclinic one; write the file without triclinic/general")
+    bad_input!("line {line}: the box is a general triclinic one", "write the file without triclinic/general")
 }

@@ -5,6 +5,7 @@ use crate::error::{Error, Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::table::Header;
 use crate::io::text::TextLine;
+use crate::message::{Key, Message, message};
 
 /// The numbers that may end any row.
 pub(super) const IMAGE_FLAGS: usize = 3;
@@ -46,13 +47,14 @@ pub(super) fn column_names<'a>(
     preamble: &Preamble,
     rows: impl Iterator<Item = TextLine<'a>> + Clone,
     options: &ReadOptions,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Vec<String>> {
     let own = stated_names(preamble, rows, options);
     let Some(given) = &options.columns else { return own };
     Header::given(given, options)?;
     if own.is_ok_and(|own| own != *given) {
-        warnings.push(format!("`columns` overrides the atom_style on line {}", preamble.section.place));
+        warnings
+            .push(message!(Key("columns"), format!(" overrides the atom_style on line {}", preamble.section.place)));
     }
     Ok(given.clone())
 }
@@ -77,9 +79,11 @@ fn stated_names<'a>(
     };
     let unnamed = || {
         bad_input!(
-            "line {}: the atom_style is not stated or not known, so the columns are unclear; write `Atoms # sphere` if \
-             that is the style, or name them, as in `columns = id,type,diameter,density,x,y,z`",
-            section.place
+            format!("line {}: the atom_style is not stated or not known, so the columns are unclear", section.place),
+            message!(
+                "write `Atoms # sphere` if that is the style, or name them, as in ",
+                Key("columns").set_to("id,type,diameter,density,x,y,z")
+            )
         )
     };
     let (style, body, names) = match named.or_else(shaped) {
@@ -106,15 +110,15 @@ fn stated_names<'a>(
 
 fn without_diameters(section: TextLine, style: &str) -> Error {
     bad_input!(
-        "line {}: atom_style {style} has no diameters here; write the file with sphere, or give one `diameter` for all",
-        section.place
+        format!("line {}: atom_style {style} has no diameters here", section.place),
+        message!("write the file with sphere, or give one ", Key("diameter"), " for all")
     )
 }
 
 fn no_spheres(section: TextLine, shapes: &str) -> Error {
     bad_input!(
-        "line {}: the atoms are {shapes}, and grainpack has only discs and spheres; `diameter` puts one at each centre",
-        section.place
+        format!("line {}: the atoms are {shapes}, and grainpack has only discs and spheres", section.place),
+        message!(Key("diameter"), " puts one at each centre")
     )
 }
 
@@ -160,11 +164,13 @@ fn hybrid_names<'a>(
     };
     require!(
         places.len() < 2,
-        "line {}: under atom_style hybrid the diameters may stand in more than one column; give `columns = {}` or \
-         `columns = {}`",
-        section.place,
-        with_sphere_at(places[0]).join(","),
-        with_sphere_at(places[1]).join(",")
+        format!("line {}: under atom_style hybrid the diameters may stand in more than one column", section.place),
+        message!(
+            "give ",
+            Key("columns").set_to(with_sphere_at(places[0]).join(",").to_string()),
+            " or ",
+            Key("columns").set_to(with_sphere_at(places[1]).join(",").to_string())
+        )
     );
     match places.first() {
         Some(&place) => Ok(with_sphere_at(place)),

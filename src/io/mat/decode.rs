@@ -23,12 +23,14 @@ pub(super) fn decode(mut file: impl Read + Seek, wanted: impl Fn(&str) -> bool) 
     let mut header = [0; HEADER_BYTES];
     require!(
         file.read_exact(&mut header).is_ok() && matches!(&header[126..], b"IM" | b"MI"),
-        "this is not a level-5 MAT-file; save it with `save -v7` in MATLAB or Octave"
+        "this is not a level-5 MAT-file",
+        "save it with `save -v7` in MATLAB or Octave"
     );
     let mut decoder = Decoder { big_endian: &header[126..] == b"MI", budget: BUDGET };
     require!(
         header[if decoder.big_endian { 124 } else { 125 }] == 1,
-        "this is no level-5 MAT-file, though it starts as one; save it with `save -v7`"
+        "this is no level-5 MAT-file, though it starts as one",
+        "save it with `save -v7`"
     );
     let mut variables = Fields::default();
     let mut offset = HEADER_BYTES as u64;
@@ -61,14 +63,14 @@ pub(super) fn decode(mut file: impl Read + Seek, wanted: impl Fn(&str) -> bool) 
 
 fn damaged(cause: io::Error) -> Error {
     if cause.kind() == io::ErrorKind::UnexpectedEof {
-        bad_input!("the file ends inside a variable, so it was cut short; copy or save it again")
+        bad_input!("the file ends inside a variable, so it was cut short", "copy or save it again")
     } else {
         malformed(cause)
     }
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
-    bad_input!("the file is damaged ({cause}); copy or save it again")
+    bad_input!("the file is damaged ({cause})", "copy or save it again")
 }
 
 struct Decoder {
@@ -78,7 +80,7 @@ struct Decoder {
 
 impl Decoder {
     fn spend(&mut self, bytes: u64) -> Result<()> {
-        require!(bytes <= self.budget, "the variables decode to more than the limit of {} GiB", BUDGET >> 30);
+        require!(bytes <= self.budget, format!("the variables decode to more than the limit of {} GiB", BUDGET >> 30));
         self.budget -= bytes;
         // The stored bytes are held while they are decoded.
         crate::io::require_memory_to_read(2.0 * bytes as f64)

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, bad_input, require};
 pub(crate) const HDF5_START: &[u8] = b"MATLAB 7.3";
 
 fn damaged(cause: hdf5_pure::Error) -> Error {
-    bad_input!("the MAT v7.3 file cannot be read ({cause}); copy it again, or save it with `save -v7`")
+    bad_input!("the MAT v7.3 file cannot be read ({cause})", "copy it again, or save it with `save -v7`")
 }
 
 /// The variables that `wanted` accepts. The others come back as [`Value::Other`].
@@ -44,7 +44,7 @@ fn array(dataset: &Dataset, budget: &mut u64) -> Result<Value> {
     // HDF5 lists the axes in the other order.
     let shape: Vec<usize> = dataset.shape().map_err(damaged)?.into_iter().rev().map(|length| length as usize).collect();
     let bytes = shape.iter().fold(8u64, |bytes, &length| bytes.saturating_mul(length as u64));
-    require!(bytes <= *budget, "the variables decode to more than the limit of {} GiB", BUDGET >> 30);
+    require!(bytes <= *budget, format!("the variables decode to more than the limit of {} GiB", BUDGET >> 30));
     *budget -= bytes;
     crate::io::require_memory_to_read(2.0 * bytes as f64)?;
     // An empty array stores its shape in place of values.

@@ -84,7 +84,7 @@ pub(crate) fn stored_config(path: &Path) -> Result<String> {
 fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
     let naming = NAMINGS.iter().find(|naming| file.get(naming.positions[0]).is_some()).ok_or_else(|| {
         let names: Vec<&str> = file.0.iter().take(20).map(|(name, _)| name.as_str()).collect();
-        bad_input!("this is no packing: it has neither vecPosX nor x, but only [{}]", names.join(", "))
+        bad_input!(format!("this is no packing: it has neither vecPosX nor x, but only [{}]", names.join(", ")))
     })?;
     let is_sized = !options.gives_sizes() || file.get(naming.diameters).is_some();
     let mut draft = read_geometry(file, file, naming, is_sized)?;
@@ -104,7 +104,7 @@ fn read_foreign(file: &Fields, options: &ReadOptions) -> Result<Draft> {
 
 fn read_own(file: &Fields) -> Result<Draft> {
     let version = file.scalar("scalFormatVersion")?;
-    require!(version <= WALLED_FORMAT_VERSION, "the file has format version {version}; upgrade grainpack to read it");
+    require!(version <= WALLED_FORMAT_VERSION, "the file has format version {version}", "upgrade grainpack to read it");
     let Some(Value::Struct(state)) = file.get("sFullState") else { return Err(missing("sFullState")) };
     let positive = |name: &str| Ok::<_, Error>(file.optional(name)?.filter(|&value| value > 0.0));
     let text = |name: &str| file.text(name).unwrap_or_default().to_owned();
@@ -160,7 +160,10 @@ fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming, is_sized: bool
     if !columns.iter().all(|(shape, values)| is_vector(shape) && values.len() == count) {
         let shapes: Vec<String> =
             names.iter().zip(&columns).map(|(name, (shape, _))| format!("{name} is {}", written(shape))).collect();
-        return Err(bad_input!("{}, but each must be one row or one column, of the same length", shapes.join(", ")));
+        return Err(bad_input!(format!(
+            "{}, but each must be one row or one column, of the same length",
+            shapes.join(", ")
+        )));
     }
     let coordinate = |grain: usize, axis: usize| if axis < axes { columns[axis].1[grain] } else { 0.0 };
     let side_names = naming.sides.iter().find(|names| file.get(names[0]).is_some()).unwrap_or(&naming.sides[0]);
@@ -195,7 +198,7 @@ fn read_springs(state: &Fields, dim: usize) -> Result<Vec<Spring>> {
 }
 
 fn missing(name: &str) -> Error {
-    bad_input!("the variable {name} is missing or of the wrong type; the file may have been cut short")
+    bad_input!("the variable {name} is missing or of the wrong type", "the file may have been cut short")
 }
 
 fn is_vector(shape: &[usize]) -> bool {
@@ -217,7 +220,7 @@ impl Fields {
 
     fn vector(&self, name: &str) -> Result<&[f64]> {
         let (shape, values) = self.numbers(name)?;
-        require!(is_vector(shape), "{name} is {}, but must be one row or one column", written(shape));
+        require!(is_vector(shape), format!("{name} is {}, but must be one row or one column", written(shape)));
         Ok(values)
     }
 
@@ -226,7 +229,7 @@ impl Fields {
         match self.get(name).map_or(Ok(&[][..]), |_| self.vector(name))? {
             [] => Ok(None),
             &[value] => Ok(Some(value)),
-            values => Err(bad_input!("{name} holds {} numbers, but must be one", values.len())),
+            values => Err(bad_input!(format!("{name} holds {} numbers, but must be one", values.len()))),
         }
     }
 

@@ -16,8 +16,8 @@ pub(crate) fn require_sidecar_holds(grains: usize, dim: usize, contacts: usize) 
     let bytes = (20 * grains + if dim == 2 { 68 } else { 56 } * contacts) as u64;
     require!(
         bytes <= LARGEST_DATA,
-        "the friction state takes about {:.1} GB, but a .mat file holds 2.1 GB a variable; leave out save_friction_state",
-        bytes as f64 / 1e9
+        format!("the friction state takes about {:.1} GB, but a .mat file holds 2.1 GB a variable", bytes as f64 / 1e9),
+        "leave out save_friction_state"
     );
     Ok(())
 }

@@ -7,6 +7,7 @@ use super::value::{Fields, LARGEST_DATA, Value};
 use super::{FORMAT_VERSION, POSITIONS, SIDES, TILTED_FORMAT_VERSION, WALLED_FORMAT_VERSION};
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require};
+use crate::message::{Key, message};
 use crate::model::contact::{Law, Tangential, customary_diameter};
 use crate::model::network::Network;
 use crate::model::packing::Packing;
@@ -17,9 +18,8 @@ pub(crate) fn require_holds(grains: usize, dim: usize, springs: usize) -> Result
     let bytes = (grains * (8 * (dim + 1) + 1) + springs * 8 * (dim + 2)) as u64;
     require!(
         bytes <= LARGEST_DATA,
-        "the packing takes about {:.1} GB, but a .mat file holds 2.1 GB a variable; save it as .npz, in `pack` with \
-         `format = npz`",
-        bytes as f64 / 1e9
+        format!("the packing takes about {:.1} GB, but a .mat file holds 2.1 GB a variable", bytes as f64 / 1e9),
+        message!("save it as .npz, in `pack` with ", Key("format").set_to("npz"))
     );
     Ok(())
 }

@@ -37,7 +37,7 @@ impl Columns {
             (!is_numeric(names) && is_numeric(&below) && names.len() >= below.len()).then_some(names.len())
         };
         let Candidate { place: above, separator, names, .. } = find_header(&head, rank)
-            .ok_or_else(|| bad_input!("no line of column names stands above rows of numbers; add one"))?;
+            .ok_or_else(|| bad_input!("no line of column names stands above rows of numbers", "add one"))?;
         Self::under(names, separator, &text[head[..=above].concat().len()..], above + 2)
     }
 
@@ -66,7 +66,11 @@ impl Columns {
             let width = table.names.len();
             let is_header = cells.iter().eq(&table.names) && table.names[0] != "1";
             if !(cells.is_empty() || rows::is_comment(cells[0]) || cells == ["```"] || is_header) {
-                require!(cells.len() <= width, "line {line} has {} cells under {width} names; mend it", cells.len());
+                require!(
+                    cells.len() <= width,
+                    format!("line {line} has {} cells under {width} names", cells.len()),
+                    "mend it"
+                );
                 table
                     .rows
                     .push((0..width).map(|column| cells.get(column).copied().unwrap_or_default().into()).collect());
@@ -79,7 +83,7 @@ impl Columns {
 
     pub fn find(&self, name: &str) -> Result<usize> {
         (self.names.iter().position(|own| own.replace(' ', "_").eq_ignore_ascii_case(&name.replace(' ', "_"))))
-            .ok_or_else(|| bad_input!("there is no column {name:?}; choose among {}", self.names.join(", ")))
+            .ok_or_else(|| bad_input!("there is no column {name:?}", format!("choose among {}", self.names.join(", "))))
     }
 
     /// An empty cell is NaN.

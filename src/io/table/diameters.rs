@@ -8,6 +8,7 @@ use super::unit::{name_and_unit, name_before_unit, words};
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::size::Size;
 use crate::io::text::read_text;
+use crate::message::{Key, message};
 
 const LARGEST_FILE: u64 = 1 << 30;
 /// A longer list is no histogram.
@@ -68,8 +69,8 @@ fn is_share(name: &str) -> bool {
 
 fn no_list(name: &str) -> Error {
     bad_input!(
-        "the column {name:?} suggests a histogram or a sieve curve; give one row for each grain, or a curve by mass as \
-         `sieve`"
+        "the column {name:?} suggests a histogram or a sieve curve",
+        message!("give one row for each grain, or a curve by mass as ", Key("sieve"))
     )
 }
 
@@ -132,7 +133,8 @@ fn parse(text: &str) -> Result<Vec<f64>> {
     }
     require!(
         layout.is_some() || title.is_empty(),
-        "the line {title:.40} does not say whether these are radii or diameters; name the column radius or diameter"
+        "the line {title:.40} does not say whether these are radii or diameters",
+        "name the column radius or diameter"
     );
     let lone = Layout { separator: Separator::Mark(b';'), names: vec![String::new()], column: 0, size: Size::Diameter };
     let Layout { separator, names, column, size } = layout.unwrap_or(lone);
@@ -145,14 +147,16 @@ fn parse(text: &str) -> Result<Vec<f64>> {
         }
         require!(
             cells.len() <= names.len(),
-            "line {line} has several cells; give one diameter a row, or name the column diameter"
+            "line {line} has several cells",
+            "give one diameter a row, or name the column diameter"
         );
         let is_summary = |cell: &&str| ["total", "sum", "mean", "average"].contains(&name_and_unit(cell).0.as_str());
-        require!(!cells.iter().any(is_summary), "line {line} sums up the others, and is no grain; remove it");
+        require!(!cells.iter().any(is_summary), "line {line} sums up the others, and is no grain", "remove it");
         let diameter = 2.0 * size.radius(numbers.read(cells, column, "the diameter", line)?);
         require!(
             diameter.is_finite() && diameter > 0.0,
-            "line {line}: the diameter is {diameter}; give a finite number above 0"
+            "line {line}: the diameter is {diameter:?}",
+            "give a finite number above 0"
         );
         diameters.push(diameter);
         if diameters.len() <= MOST_CLASSES {
@@ -161,5 +165,5 @@ fn parse(text: &str) -> Result<Vec<f64>> {
         Ok(())
     })?;
     require_no_histogram(&names, &first_rows, &diameters)?;
-    if diameters.is_empty() { Err(bad_input!("there are no diameters; give one a row")) } else { Ok(diameters) }
+    if diameters.is_empty() { Err(bad_input!("there are no diameters", "give one a row")) } else { Ok(diameters) }
 }

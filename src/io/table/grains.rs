@@ -7,6 +7,7 @@ use super::rows::{Cells, Numbers, number};
 use crate::error::{Result, require};
 use crate::io::draft::Draft;
 use crate::io::text::{Digits, TextLine};
+use crate::message::{Key, message};
 
 pub(super) struct GrainReader<'a> {
     header: &'a Header,
@@ -40,7 +41,7 @@ impl<'a> GrainReader<'a> {
                 (Meaning::Side(axis), _) if !cell.is_empty() => {
                     let side = length()?;
                     let is_same = *draft.sides[axis].get_or_insert(side) == side;
-                    require!(is_same, "line {line}: the box changes; keep one packing, or name a column frame");
+                    require!(is_same, "line {line}: the box changes", "keep one packing, or name a column frame");
                 }
                 (Meaning::Mass, _) => draft.masses.push(optional()),
                 (Meaning::Density, _) => draft.densities.push(optional()),
@@ -51,8 +52,8 @@ impl<'a> GrainReader<'a> {
                 (Meaning::Clump, _) => {
                     require!(
                         optional() < 0.0 || optional().is_nan(),
-                        "line {line}: the sphere is part of a clump, and grainpack has only free ones; `columns` can name \
-                         that column otherwise, to take them as such"
+                        "line {line}: the sphere is part of a clump, and grainpack has only free ones",
+                        message!(Key("columns"), " can name that column otherwise, to take them as such")
                     );
                 }
                 _ => {}
@@ -92,9 +93,8 @@ impl Header {
             let (words, width) = (line.words(), self.width());
             require!(
                 words.len() == width || words.len() == width + spare,
-                "line {} has {} values for {width} columns; mend the row, or name every column with `columns`",
-                line.place,
-                words.len()
+                format!("line {} has {} values for {width} columns", line.place, words.len()),
+                message!("mend the row, or name every column with ", Key("columns"))
             );
             reader.read(&words, line.place)?;
         }

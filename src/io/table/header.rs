@@ -3,9 +3,10 @@
 use super::finder::{Candidate, find_header};
 use super::rows::{Cells, Separator, number};
 use super::unit::{name_and_unit, name_before_unit};
-use crate::error::{Result, bad_input, require};
+use crate::error::{Result, require};
 use crate::io::ReadOptions;
 use crate::io::size::Size;
+use crate::message::{Key, message};
 use crate::model::space::AXIS_NAMES;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -113,11 +114,13 @@ impl Header {
                 let (name, other_name) = (&names[own.place], &names[other.place]);
                 require!(
                     own.meaning != other.meaning,
-                    "the columns {other_name:?} and {name:?} mean the same; rename one"
+                    "the columns {other_name:?} and {name:?} mean the same",
+                    "rename one"
                 );
                 require!(
                     own.unit.is_empty() || other.unit.is_empty() || own.unit.eq_ignore_ascii_case(&other.unit),
-                    "the columns {other_name:?} and {name:?} have different units; convert them to one"
+                    "the columns {other_name:?} and {name:?} have different units",
+                    "convert them to one"
                 );
             }
         }
@@ -132,15 +135,18 @@ impl Header {
         require!(has(0) && has(1), "no columns are named x and y among {names:?}");
         require!(
             options.gives_sizes() || header.meanings().any(|(_, meaning)| matches!(meaning, Meaning::Size(_))),
-            "none of {names:?} says whether it is a radius or a diameter; name that column radius or diameter, or for \
-             grains of one size, or of one for each type, give `diameter`"
+            "none of {names:?} says whether it is a radius or a diameter",
+            message!(
+                "name that column radius or diameter, or for grains of one size, or of one for each type, give ",
+                Key("diameter")
+            )
         );
         Ok(header)
     }
 
     /// For names that the user gives.
     pub fn given(names: &[String], options: &ReadOptions) -> Result<Self> {
-        Self::new(names, options).map_err(|error| bad_input!("`columns`: {error}"))
+        Self::new(names, options).map_err(|error| error.about(Key("columns")))
     }
 
     /// The user's names, or else those of a format, with blanks between them.

@@ -22,6 +22,7 @@ use super::draft::Draft;
 use super::text::{Text, TextLine};
 use super::{ReadOptions, notes};
 use crate::error::{Result, bad_input, require};
+use crate::message::{Key, Message, message};
 use crate::model::record::Record;
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
@@ -92,7 +93,7 @@ struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn find(text: Text<'a>, options: &ReadOptions, warnings: &mut Vec<String>) -> Result<Self> {
+    fn find(text: Text<'a>, options: &ReadOptions, warnings: &mut Vec<Message>) -> Result<Self> {
         match (&options.columns, preamble::yade_names(text)) {
             (Some(names), _) => Self::from_first_row(text, Header::given(names, options)?, warnings),
             (None, Some(names)) => Self::from_first_row(text, Header::new(&names, options)?, &mut Vec::new()),
@@ -101,7 +102,7 @@ impl<'a> Body<'a> {
     }
 
     /// For names that do not come from a header.
-    fn from_first_row(text: Text<'a>, header: Header, warnings: &mut Vec<String>) -> Result<Self> {
+    fn from_first_row(text: Text<'a>, header: Header, warnings: &mut Vec<Message>) -> Result<Self> {
         let mut header_line = None;
         for (above, TextLine { place, text: line }) in text.lines().take(LONGEST_PREAMBLE).enumerate() {
             let starts_data = |separator: &Separator| header.fits(&separator.split(line));
@@ -110,16 +111,26 @@ impl<'a> Body<'a> {
             }
             require!(
                 !rows::starts_with_numbers(line),
-                "line {place} does not have the {} columns that `columns` names; name every column, or if the grains \
-                 start further down, give `skip_rows = {place}` or more",
-                header.width()
+                message!(
+                    format!("line {place} does not have the {} columns that ", header.width()),
+                    Key("columns"),
+                    " names"
+                ),
+                message!(
+                    "name every column, or if the grains start further down, give ",
+                    Key("skip_rows").set_to(format!("{place}")),
+                    " or more"
+                )
             );
             if header::find(line).is_some() {
-                warnings.push(format!("`columns` overrides the header on line {place}"));
+                warnings.push(message!(Key("columns"), " overrides the header on line {place}"));
                 header_line = Some(line);
             }
         }
-        Err(bad_input!("no row has the {} columns that `columns` names; name every column", header.width()))
+        Err(bad_input!(
+            message!(format!("no row has the {} columns that ", header.width()), Key("columns"), " names"),
+            "name every column"
+        ))
     }
 
     fn under_header(text: Text<'a>, options: &ReadOptions) -> Result<Self> {
@@ -131,13 +142,20 @@ impl<'a> Body<'a> {
             let following = rest.content.lines().take(LONGEST_TITLE);
             let mut following = following.take_while(|next| !rows::starts_with_numbers(next));
             if !following.any(|next| header::find(next).is_some_and(|(_, others)| others != names)) {
-                let header = Header::new(&names, options).map_err(|error| bad_input!("line {place}: {error}"))?;
+                let header = Header::new(&names, options).map_err(|error| error.about(format!("line {place}")))?;
                 return Ok(Self { text: rest, header, separator, header_line: Some(line) });
             }
         }
         Err(bad_input!(
-            "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters; add one, or \
-             give `columns = x,y,radius` or `columns = x,y,z,diameter` or the like, and for grains of one size `diameter`"
+            "no header names the columns x, y and radius or diameter, so radii cannot be told from diameters",
+            message!(
+                "add one, or give ",
+                Key("columns").set_to("x,y,radius"),
+                " or ",
+                Key("columns").set_to("x,y,z,diameter"),
+                " or the like, and for grains of one size ",
+                Key("diameter")
+            )
         ))
     }
 
@@ -150,7 +168,7 @@ impl<'a> Body<'a> {
 
     fn for_each_grain(
         &self,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Message>,
         mut visit: impl FnMut(usize, Cells) -> Result<()>,
     ) -> Result<()> {
         let Self { text, header, separator, .. } = self;
@@ -161,21 +179,22 @@ impl<'a> Body<'a> {
                 return Ok(());
             }
             if line == text.first_line && cells.iter().all(|cell| cell.len() <= 10 && rows::number(cell).is_none()) {
-                let lengths = header.meanings().filter(|(_, own)| matches!(own, Meaning::Coordinate(_) | Meaning::Size(_)));
+                let lengths =
+                    header.meanings().filter(|(_, own)| matches!(own, Meaning::Coordinate(_) | Meaning::Size(_)));
                 let units: Vec<&str> = lengths.filter_map(|(place, _)| cells.get(place).copied()).collect();
                 require!(
                     units.iter().all(|unit| *unit == units[0]),
-                    "line {line} gives different units {units:?}; convert them to one"
+                    "line {line} gives different units {units:?}",
+                    "convert them to one"
                 );
-                warnings.push(format!("line {line} is taken for units, and skipped"));
+                warnings.push(format!("line {line} is taken for units, and skipped").into());
                 return Ok(());
             }
             // With blanks between the cells, a missing one would shift the rest.
             require!(
                 cells.len() == header.width() || (cells.len() < header.width() && *separator != Separator::Blanks),
-                "line {line} has {} cells under {} column names; mend the row (a decimal comma needs quotes or semicolons)",
-                cells.len(),
-                header.width()
+                format!("line {line} has {} cells under {} column names", cells.len(), header.width()),
+                "mend the row (a decimal comma needs quotes or semicolons)"
             );
             visit(line, cells)
         })

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::columns::Columns;
 use crate::error::{Result, require};
+use crate::message::{Key, message};
 
 /// The rows are put in the order of a column with one of these names.
 const KEYS: [&str; 3] = ["tag", "id", "grain"];
@@ -24,7 +25,11 @@ impl GrainTable {
             let keys = table.numbers(key).map_err(|error| error.in_file(path))?;
             order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
             let is_distinct = order.windows(2).all(|pair| keys[pair[0]] < keys[pair[1]]);
-            require!(is_distinct, "{}: each row needs a {} of its own; mend them", path.display(), table.names[key]);
+            require!(
+                is_distinct,
+                format!("{}: each row needs a {} of its own", path.display(), table.names[key]),
+                "mend them"
+            );
         }
         Ok(Self { path: path.to_owned(), table, order })
     }
@@ -33,7 +38,15 @@ impl GrainTable {
     pub fn only_column(&self) -> Result<&str> {
         let names: Vec<&str> =
             self.table.names.iter().map(String::as_str).filter(|name| !KEYS.contains(name)).collect();
-        require!(names.len() == 1, "choose among the columns {} with `color_by` or `arrows`", names.join(", "));
+        require!(
+            names.len() == 1,
+            message!(
+                format!("choose among the columns {} with ", names.join(", ")),
+                Key("color_by"),
+                " or ",
+                Key("arrows")
+            )
+        );
         Ok(names[0])
     }
 

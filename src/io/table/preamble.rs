@@ -1,10 +1,11 @@
 //! What the lines above a table's rows state, in our words or in another program's.
 
 use super::rows::{Separator, starts_with_numbers};
-use crate::error::{Result, bad_input};
+use crate::error::Result;
 use crate::io::draft::Draft;
 use crate::io::notes;
 use crate::io::text::{Text, TextLine};
+use crate::message::{Key, Message, message};
 
 const YADE_FORMAT: &str = "#format ";
 const YADE_PERIODIC: &str = "##PERIODIC::";
@@ -23,9 +24,11 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     }
     match notes::apply_above_table(text, draft) {
         Err(error) if text.trim_start_matches('"').starts_with('#') => {
-            return Err(bad_input!("line {place}: {error}"));
+            return Err(error.about(format!("line {place}")));
         }
-        Err(_) => draft.warnings.push(format!("line {place} is taken for a title, though it looks like a setting")),
+        Err(_) => {
+            draft.warnings.push(format!("line {place} is taken for a title, though it looks like a setting").into())
+        }
         Ok(()) => {}
     }
     Ok(())
@@ -50,11 +53,15 @@ pub(super) fn yade_names(text: Text) -> Option<Vec<String>> {
 }
 
 /// A lone number above the rows is most likely their count.
-pub(super) fn doubt_of_count(above: &[TextLine], grains: usize) -> Option<String> {
+pub(super) fn doubt_of_count(above: &[TextLine], grains: usize) -> Option<Message> {
     let counts: Vec<(usize, usize)> =
         above.iter().filter_map(|line| Some((line.place, line.text.trim().parse().ok()?))).collect();
     let &(place, count) = counts.iter().max_by_key(|(_, count)| *count)?;
     (counts.iter().all(|&(_, count)| count != grains) && count.abs_diff(grains) < grains / 2).then(|| {
-        format!("line {place} states {count}, but {grains} rows are read as grains; `skip_rows` leaves out a header")
+        message!(
+            "line {place} states {count}, but {grains} rows are read as grains; ",
+            Key("skip_rows"),
+            " leaves out a header"
+        )
     })
 }

@@ -57,7 +57,7 @@ impl Separator {
             if record.iter().any(|cell| cell.contains('\n'))
                 && consumed.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
             {
-                return Err(bad_input!("line {line} opens a quote that never closes; close or remove it"));
+                return Err(bad_input!("line {line} opens a quote that never closes", "close or remove it"));
             }
             visit(line, &mut record.iter())?;
         }
@@ -108,15 +108,16 @@ pub(super) struct Numbers {
 impl Numbers {
     pub fn read(&mut self, cells: Cells, column: usize, name: &str, line: usize) -> Result<f64> {
         let cell = cells.get(column).copied().unwrap_or_default();
-        require!(!cell.is_empty(), "line {line} has no value for {name}; fill it in or remove the row");
-        let (value, mark) = number(cell)
-            .ok_or_else(|| bad_input!("line {line}: {name} is {cell:?}, which is no number; mend or remove the row"))?;
+        require!(!cell.is_empty(), "line {line} has no value for {name}", "fill it in or remove the row");
+        let (value, mark) = number(cell).ok_or_else(|| {
+            bad_input!("line {line}: {name} is {cell:?}, which is no number", "mend or remove the row")
+        })?;
         if let Some(mark) = mark {
             let (usual, usual_line) = *self.mark.get_or_insert((mark, line));
             require!(
                 mark == usual,
-                "line {line} has {cell:?}, but line {usual_line} has {usual:?} as its decimal mark; use one mark, and no \
-                 separators of thousands"
+                "line {line} has {cell:?}, but line {usual_line} has {usual:?} as its decimal mark",
+                "use one mark, and no separators of thousands"
             );
         }
         Ok(value)

@@ -7,8 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use wgpu::{BindGroup, Buffer, BufferUsages};
 
 use super::{Blocks, Bundle, LANES, Lanes, Overlaps, Recurrence, Step};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::gpu::{ARGUMENTS, Pipeline, Session};
+use crate::message::{Key, message};
 
 const GROUP: usize = 256;
 const NODES_PER_GROUP: usize = GROUP / 4;
@@ -67,8 +68,9 @@ fn storage(session: &Session, name: &str, bytes: usize) -> Result<Buffer> {
     let most = session.limits.max_storage_buffer_binding_size.min(session.limits.max_buffer_size);
     if bytes as u64 > most {
         let [wanted, most] = [bytes as u64, most].map(|bytes| bytes.div_ceil(1_000_000));
-        return Err(Error::Device(format!(
-            "the solver needs a buffer of {wanted} MB, but this adapter allows {most} MB; use `backend = cpu`"
+        return Err(Error::Device(problem!(
+            "the solver needs a buffer of {wanted} MB, but this adapter allows {most} MB",
+            message!("use ", Key("backend").set_to("cpu"))
         )));
     }
     session.create_buffer(name, bytes as u64, BufferUsages::STORAGE)

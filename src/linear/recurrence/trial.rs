@@ -1,7 +1,7 @@
 //! Holds the recurrence of a GPU against that of the CPU.
 
 use super::{Blocks, Bundle, Lanes, Recurrence, Step, cpu, gpu};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::gpu::Session;
 use crate::linear::{SparseMatrix, random_signs};
 
@@ -43,6 +43,6 @@ pub(crate) fn compare_with_cpu(session: Session, width: usize) -> Result<()> {
     {
         Ok(())
     } else {
-        Err(Error::Device("its products with a matrix differ from the CPU's".into()))
+        Err(Error::Device(problem!("its products with a matrix differ from the CPU's")))
     }
 }

@@ -47,9 +47,7 @@ impl Space {
     pub fn with_walls(mut self, axis: usize) -> Result<Self> {
         require!(
             axis < self.dim,
-            "a {}D box has no axis {} to put walls on",
-            self.dim,
-            AXIS_NAMES.get(axis).unwrap_or(&'?')
+            format!("a {}D box has no axis {} to put walls on", self.dim, AXIS_NAMES.get(axis).unwrap_or(&'?'))
         );
         self.periodic[axis] = false;
         self.require_upright_walls()?;
@@ -198,16 +196,16 @@ impl Space {
         for (axis, &side) in self.sides().iter().enumerate() {
             require!(
                 !self.periodic[axis] || side >= diameter,
-                "the box is {side} long in {}, {TOO_SMALL} of diameter {diameter}; check the box and the sizes",
-                AXIS_NAMES[axis]
+                format!(
+                    "the box is {side:?} long in {}, too small for a grain of diameter {diameter:?}",
+                    AXIS_NAMES[axis]
+                ),
+                "check the box and the sizes"
             );
         }
         Ok(())
     }
 }
-
-/// The words by which a box that has shrunk below a grain shows in an error.
-pub(crate) const TOO_SMALL: &str = "too small for a grain";
 
 pub(crate) fn to_f64(vector: [f32; 3]) -> Vector {
     vector.map(f64::from).into()
@@ -231,7 +229,7 @@ pub(crate) fn padded<T: Copy + Default>(components: &[T]) -> [T; 3] {
 pub fn parse_axes(text: &str) -> Result<[bool; 3]> {
     let text = text.to_lowercase();
     let valid = text == "none" || text.chars().all(|letter| "xyz, ".contains(letter));
-    require!(valid, "{text:?} names no axes; give letters from x, y and z, or none");
+    require!(valid, "{text:?} names no axes", "give letters from x, y and z, or none");
     Ok(AXIS_NAMES.map(|name| text.contains(name)))
 }
 

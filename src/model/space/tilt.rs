@@ -6,6 +6,7 @@
 use super::strain::SHEAR_AXES;
 use super::{AXIS_NAMES, Affine, Space, Vector, padded};
 use crate::error::{Result, require};
+use crate::message::{Key, message};
 
 impl Space {
     /// The same box with its edges tilted by `[xy]` in 2D or `[xy, xz, yz]` in 3D, which are lengths as in LAMMPS. A
@@ -19,13 +20,18 @@ impl Space {
     pub fn with_tilt(self, tilt: &[f64]) -> Result<Self> {
         let usage = if self.dim == 2 { "XY" } else { "XY,XZ,YZ" };
         let is_sound = tilt.len() == self.tilt().len() && tilt.iter().all(|length| length.is_finite());
-        require!(is_sound, "the tilt is {tilt:?}; in {}D give `tilt = {usage}`, as finite lengths", self.dim);
+        require!(
+            is_sound,
+            "the tilt is {tilt:?}",
+            message!(format!("in {}D give ", self.dim), Key("tilt").set_to(format!("{usage}")), ", as finite lengths")
+        );
         let tilted = Self { tilt: padded(tilt).into(), ..self };
         tilted.require_upright_walls()?;
         let reduced = tilted.reduced();
         require!(
             reduced.is_finite() && reduced == reduced.reduced(),
-            "the tilt {tilt:?} is beyond all measure; reduce it"
+            "the tilt {tilt:?} is beyond all measure",
+            "reduce it"
         );
         Ok(reduced)
     }
@@ -45,8 +51,8 @@ impl Space {
             let [first, second] = axes.map(|axis| AXIS_NAMES[axis]);
             require!(
                 tilt == 0.0 || axes.iter().all(|&axis| self.periodic[axis]),
-                "the box is tilted in {first}{second}, so it cannot have walls in {first} or {second}; check `walls` and \
-                 `tilt`"
+                "the box is tilted in {first}{second}, so it cannot have walls in {first} or {second}",
+                message!("check ", Key("walls"), " and ", Key("tilt"))
             );
         }
         Ok(())

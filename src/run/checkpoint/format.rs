@@ -2,38 +2,22 @@
 //!
 //! Numbers are little-endian, and vectors have d components, or 3 for spins. `docs/files.md` has the layout.
 
-use std::collections::BTreeMap;
-
-use super::schema::{self, Array, Header, LOADING_VERSION, VERSION};
-use super::v1;
+use super::schema::{self, Array, Header, VERSION};
+use super::task::{LoadingState, PathMotion, PathState, Prediction, Task};
+use super::{v1, v2};
 use crate::engine::State;
 use crate::model::contact::Model;
 use crate::model::packing::{Packing, Spring};
 use crate::model::space::{Space, Vector, padded};
-use crate::protocol::RunState;
 
 const SIGNATURE: &[u8] = b"grainpack checkpoint\n";
-
-/// The bytes that each log held, by its name.
-pub(crate) type LogLengths = BTreeMap<String, u64>;
 
 /// All that a run needs to go on.
 pub(crate) struct Checkpoint {
     /// What the run was asked for.
     pub identity: String,
-    pub run_state: RunState,
-    pub log_lengths: LogLengths,
+    pub task: Task,
     pub state: State,
-    pub loading: Option<LoadingState>,
-}
-
-/// How far a continuous loading has come.
-pub(crate) struct LoadingState {
-    /// The length of the path so far.
-    pub covered: f64,
-    /// The box and the centres of the last row, in the user's units. The next row is compared with them.
-    pub row_space: Space,
-    pub row_positions: Vec<Vector>,
 }
 
 pub(super) enum Flaw {
@@ -47,15 +31,37 @@ impl Array {
     }
 }
 
+impl From<&Task> for schema::Task {
+    fn from(task: &Task) -> Self {
+        match task {
+            Task::Balancing { run_state, log_lengths } => {
+                Self::Balancing { run_state: run_state.clone().into(), log_lengths: log_lengths.clone() }
+            }
+            Task::Deforming(PathState { stepping, rows, landmarks, motion }) => {
+                let motion = match motion {
+                    PathMotion::Increments(prediction) => {
+                        schema::PathMotion::Increments { is_predicting: prediction.is_trusted }
+                    }
+                    PathMotion::Continuous(loading) => schema::PathMotion::Continuous {
+                        servo: loading.servo.clone().into(),
+                        covered: loading.covered,
+                        row_sides: loading.row_space.sides().to_vec(),
+                        row_tilt: loading.row_space.tilt().to_vec(),
+                    },
+                };
+                Self::Deforming {
+                    stepping: (*stepping).into(),
+                    rows: *rows,
+                    landmarks: landmarks.map(Into::into),
+                    motion,
+                }
+            }
+        }
+    }
+}
+
 /// Fills `bytes`, whose memory a run uses again and again.
-pub(super) fn encode(
-    bytes: &mut Vec<u8>,
-    identity: &str,
-    run_state: RunState,
-    log_lengths: LogLengths,
-    state: &State,
-    loading: Option<&LoadingState>,
-) {
+pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, task: &Task, state: &State) {
     let Packing { space, positions, radii, springs, .. } = &state.packing;
     let mut arrays = vec![
         (Array::Velocities, &state.velocities),
@@ -63,11 +69,17 @@ pub(super) fn encode(
         (Array::BaseForces, &state.base_forces),
         (Array::Directions, &state.directions),
     ];
+    let mut row_positions: &[Vector] = &[];
+    if let Task::Deforming(path) = task {
+        match &path.motion {
+            PathMotion::Increments(prediction) => arrays.push((Array::PredictedRates, &prediction.rates)),
+            PathMotion::Continuous(loading) => row_positions = &loading.row_positions,
+        }
+    }
     arrays.retain(|(_, values)| !values.is_empty());
     let header = Header {
         identity: identity.to_owned(),
-        run_state: run_state.into(),
-        log_lengths,
+        task: task.into(),
         sides: space.sides().to_vec(),
         tilt: space.tilt().to_vec(),
         periodic: space.periodic_axes(),
@@ -75,21 +87,14 @@ pub(super) fn encode(
         grains: radii.len(),
         springs: springs.len(),
         arrays: arrays.iter().map(|&(array, _)| array).collect(),
-        loading: loading.map(|LoadingState { covered, row_space, .. }| schema::Loading {
-            covered: *covered,
-            row_sides: row_space.sides().to_vec(),
-            row_tilt: row_space.tilt().to_vec(),
-        }),
     };
-    let version = if loading.is_some() { LOADING_VERSION } else { VERSION };
-    let row_positions = loading.map_or(&[][..], |loading| &loading.row_positions);
     let text = ron::to_string(&header).expect("RON holds every number and text");
     let field_words: usize = arrays.iter().map(|(array, values)| values.len() * array.components(space.dim)).sum();
     bytes.clear();
     // Growing by doubling would take twice the memory.
     let doubles = (space.dim + 2) * (radii.len() + springs.len()) + space.dim * row_positions.len();
     bytes.reserve_exact(text.len() + 1000 + 8 * doubles + 4 * field_words);
-    bytes.extend([SIGNATURE, &version.to_le_bytes(), &(text.len() as u64).to_le_bytes(), text.as_bytes()].concat());
+    bytes.extend([SIGNATURE, &VERSION.to_le_bytes(), &(text.len() as u64).to_le_bytes(), text.as_bytes()].concat());
     let mut put = |values: &[f64]| values.iter().for_each(|value| bytes.extend(value.to_le_bytes()));
     positions.iter().for_each(|position| put(&position.as_slice()[..space.dim]));
     put(radii);
@@ -116,7 +121,7 @@ pub(super) fn decode(bytes: &[u8], model: Model) -> Result<Checkpoint, Flaw> {
     }
     let mut reader = Reader(rest);
     match reader.numbers(1, u32::from_le_bytes).map(|version| version[0]) {
-        Some(version) if version > LOADING_VERSION => Err(Flaw::Newer(version)),
+        Some(version) if version > VERSION => Err(Flaw::Newer(version)),
         version => version
             .and_then(|version| reader.checkpoint(version, model))
             .ok_or(Flaw::Damaged("its parts do not fit together")),
@@ -140,7 +145,8 @@ impl Reader<'_> {
         let length = self.numbers(1, u64::from_le_bytes)?[0];
         let text = self.0.split_off(..length as usize)?;
         match version {
-            1 => ron::de::from_bytes::<v1::Header>(text).ok().map(Header::from),
+            1 => ron::de::from_bytes::<v1::Header>(text).ok().map(|old| v2::Header::from(old).into()),
+            2 | 3 => ron::de::from_bytes::<v2::Header>(text).ok().map(Header::from),
             _ => ron::de::from_bytes(text).ok(),
         }
     }
@@ -162,6 +168,7 @@ impl Reader<'_> {
         };
         packing.set_springs(self.rows(header.springs, 2 + space.dim, spring)?).ok()?;
         let mut state = State { line: header.search_line.into(), ..State::at_rest(packing, masses) };
+        let mut rates = Vec::new();
         for array in header.arrays {
             let width = array.components(space.dim);
             let values = self.numbers(header.grains * width, f32::from_le_bytes)?.chunks(width).map(padded).collect();
@@ -170,15 +177,35 @@ impl Reader<'_> {
                 Array::Spins => state.spins = values,
                 Array::BaseForces => state.base_forces = values,
                 Array::Directions => state.directions = values,
+                Array::PredictedRates => rates = values,
             }
         }
-        let mut loading = None;
-        if let Some(schema::Loading { covered, row_sides, row_tilt }) = &header.loading {
-            let row_space = space_of(row_sides, row_tilt).filter(|own| own.dim == space.dim && covered.is_finite())?;
-            let row_positions = self.rows(header.grains, space.dim, |row| Vector::from(padded(row)))?;
-            loading = Some(LoadingState { covered: *covered, row_space, row_positions });
-        }
-        let Header { identity, run_state, log_lengths, .. } = header;
-        self.0.is_empty().then_some(Checkpoint { identity, run_state: run_state.into(), log_lengths, state, loading })
+        let task = match header.task {
+            schema::Task::Balancing { run_state, log_lengths } => {
+                Task::Balancing { run_state: run_state.into(), log_lengths }
+            }
+            schema::Task::Deforming { stepping, rows, landmarks, motion } => {
+                let motion = match motion {
+                    schema::PathMotion::Increments { is_predicting } => {
+                        PathMotion::Increments(Prediction { rates, is_trusted: is_predicting })
+                    }
+                    schema::PathMotion::Continuous { servo, covered, row_sides, row_tilt } => {
+                        let row_space = space_of(&row_sides, &row_tilt)
+                            .filter(|own| own.dim == space.dim && covered.is_finite())?;
+                        let row_positions = self.rows(header.grains, space.dim, |row| Vector::from(padded(row)))?;
+                        PathMotion::Continuous(
+                            LoadingState { servo: servo.into(), covered, row_space, row_positions }.into(),
+                        )
+                    }
+                };
+                Task::Deforming(PathState {
+                    stepping: stepping.into(),
+                    rows,
+                    landmarks: landmarks.map(Into::into),
+                    motion,
+                })
+            }
+        };
+        self.0.is_empty().then_some(Checkpoint { identity: header.identity, task, state })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::config::Config;
 use crate::error::Result;
+use crate::message::{Key, Message, message};
 
 pub(crate) enum Identity {
     /// Of a packing that is made from its settings.
@@ -19,16 +20,16 @@ impl Identity {
     }
 
     /// What the run that stored this text is, in words, unless it is this one.
-    pub(super) fn other_run(&self, stored: &str) -> Option<String> {
+    pub(super) fn other_run(&self, stored: &str) -> Option<Message> {
         match (self, Config::from_ron(stored)) {
             (Self::Settings(config), Ok(stored)) => {
                 let differences = config.differences_from(&stored).join(", ");
-                (!differences.is_empty()).then(|| format!("a run with other parameters: {differences}"))
+                (!differences.is_empty()).then(|| message!("a run with other parameters: {differences}"))
             }
             (Self::Settings(_), Err(_)) => Some("a run that `relax` or a later grainpack started".into()),
             (Self::Fingerprint { own, released }, _) if own == stored || released.as_deref() == Some(stored) => None,
             (Self::Fingerprint { own, .. }, _) if own.starts_with(stored) && own.ends_with("independent=false") => {
-                Some("this run with every side free, which `fixed_sides = none` resumes".into())
+                Some(message!("this run with every side free, which ", Key("fixed_sides").set_to("none"), " resumes"))
             }
             (Self::Fingerprint { .. }, _) => Some("another run".into()),
         }

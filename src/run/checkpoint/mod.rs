@@ -3,25 +3,29 @@
 //! Every run reloads its engine at the same waypoints, whether or not it writes them, so a resumed run ends in the same
 //! bits. Since the host holds the waypoint, a lost device cannot take it along.
 
+mod fingerprint;
 mod format;
 mod identity;
 mod schema;
+mod task;
 mod v1;
+mod v2;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub(crate) use self::format::{Checkpoint, LoadingState, LogLengths};
+pub(crate) use self::format::Checkpoint;
 pub(crate) use self::identity::Identity;
+pub(crate) use self::task::{Landmarks, LoadingState, LogLengths, PathMotion, PathState, Prediction, RowState, Task};
 
 use self::format::Flaw;
 use crate::engine::State;
 use crate::error::{Error, Result, bad_input, require};
 use crate::event::{Watcher, notify, warn};
 use crate::io::atomic;
+use crate::message::{Key, message};
 use crate::model::contact::Model;
-use crate::protocol::RunState;
 
 const SECONDS_BETWEEN_RETRIES: f64 = 10.0;
 
@@ -57,7 +61,11 @@ impl CheckpointWriter {
     pub fn find_own(&self, model: Model, force: bool, watcher: &mut Watcher) -> Result<Option<Checkpoint>> {
         let Some(checkpoint) = self.find(model, watcher)? else { return Ok(None) };
         let Some(other) = self.identity.other_run(&checkpoint.identity) else { return Ok(Some(checkpoint)) };
-        require!(force, "{} holds {other}; use `force` to replace it, or another `out`", self.path.display());
+        require!(
+            force,
+            message!(format!("{} holds ", self.path.display()), other),
+            message!("use ", Key("force"), " to replace it, or another ", Key("out"))
+        );
         Ok(None)
     }
 
@@ -71,7 +79,8 @@ impl CheckpointWriter {
         match format::decode(&bytes, model) {
             Ok(checkpoint) => Ok(Some(checkpoint)),
             Err(Flaw::Newer(version)) => Err(bad_input!(
-                "{path} has format {version}, from a later grainpack; upgrade, or delete it to start again"
+                "{path} has format {version}, from a later grainpack",
+                "upgrade, or delete it to start again"
             )),
             Err(Flaw::Damaged(sign)) => {
                 warn(watcher, format!("{path} is damaged ({sign}), so the run starts from the beginning"));
@@ -80,15 +89,10 @@ impl CheckpointWriter {
         }
     }
 
-    pub fn remember(
-        &mut self,
-        run_state: RunState,
-        log_lengths: LogLengths,
-        state: &State,
-        loading: Option<&LoadingState>,
-    ) {
-        (self.latest_step, self.is_on_disk) = (run_state.stepping.steps, false);
-        format::encode(&mut self.latest, &self.identity_text, run_state, log_lengths, state, loading);
+    pub fn remember(&mut self, task: &Task, state: &State) {
+        self.latest_step = task.steps();
+        self.is_on_disk = false;
+        format::encode(&mut self.latest, &self.identity_text, task, state);
     }
 
     /// Returns whether it wrote. A full disk must not end a run that may yet find room for its result.
@@ -97,8 +101,17 @@ impl CheckpointWriter {
         !self.is_on_disk && self.last_attempt.elapsed().as_secs_f64() >= pause && self.write(watcher)
     }
 
-    /// For a run that stops early.
-    pub fn leave(&mut self, watcher: &mut Watcher) {
+    /// `outcome` includes saving the result. The checkpoint goes if that worked, and is left if the run may get further.
+    pub fn close<T>(mut self, outcome: &Result<T>, watcher: &mut Watcher) -> Result<()> {
+        match outcome {
+            Ok(_) => return self.remove(),
+            Err(failure) if failure.is_refusal() => {}
+            Err(_) => self.leave(watcher),
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, watcher: &mut Watcher) {
         if self.write(watcher) && !self.latest.is_empty() {
             let (path, step) = (self.path.display(), self.latest_step);
             notify(watcher, format!("{path} holds step {step}; the same command resumes from it"));
@@ -110,14 +123,13 @@ impl CheckpointWriter {
             let outcome = atomic::write(&self.path, |out| out.write_all(&self.latest));
             (self.last_attempt, self.is_on_disk, self.has_failed) = (Instant::now(), outcome.is_ok(), outcome.is_err());
             if let Err(error) = outcome {
-                warn(watcher, format!("{error}; any earlier checkpoint is kept"));
+                warn(watcher, message!(error.problem().message(), "; any earlier checkpoint is kept"));
             }
         }
         self.is_on_disk
     }
 
-    /// For a run whose result is saved.
-    pub fn remove(&self) -> Result<()> {
+    fn remove(&self) -> Result<()> {
         match std::fs::remove_file(&self.path) {
             Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &self.path)(cause)),
             _ => Ok(()),

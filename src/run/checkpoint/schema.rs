@@ -1,7 +1,7 @@
 //! The header of a checkpoint in the current version, and its way to and from the types of a run.
 //!
 //! The names here are the format, and those of the run's own types are not: a change there fails to compile here. A
-//! change here that older headers do not fit needs a new version, with this one frozen beside `v1.rs`.
+//! change here that older headers do not fit needs a new version, with this one frozen beside `v2.rs`.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,13 @@ use crate::engine;
 use crate::model::space;
 use crate::protocol;
 
-pub(super) const VERSION: u32 = 2;
-/// Only for a continuous loading, which an earlier release would take for damaged.
-pub(super) const LOADING_VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     pub identity: String,
-    pub run_state: RunState,
-    /// The bytes that each log held, by its name.
-    pub log_lengths: BTreeMap<String, u64>,
+    pub task: Task,
     pub sides: Vec<f64>,
-    #[serde(default)]
     pub tilt: Vec<f64>,
     pub periodic: [bool; 3],
     pub search_line: SearchLine,
@@ -30,16 +25,26 @@ pub(super) struct Header {
     pub springs: usize,
     /// Those that follow the springs, in order. The others are zero.
     pub arrays: Vec<Array>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub loading: Option<Loading>,
 }
 
-/// The centres of its last row follow the arrays.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Loading {
-    pub covered: f64,
-    pub row_sides: Vec<f64>,
-    pub row_tilt: Vec<f64>,
+pub(super) enum Task {
+    Balancing { run_state: RunState, log_lengths: BTreeMap<String, u64> },
+    Deforming { stepping: Stepping, rows: u64, landmarks: Option<Landmarks>, motion: PathMotion },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum PathMotion {
+    Increments {
+        is_predicting: bool,
+    },
+    /// The centres of its last row follow the arrays.
+    Continuous {
+        servo: Servo,
+        covered: f64,
+        row_sides: Vec<f64>,
+        row_tilt: Vec<f64>,
+    },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -48,6 +53,7 @@ pub(super) enum Array {
     Spins,
     BaseForces,
     Directions,
+    PredictedRates,
 }
 
 /// Declares the stored form of a type, and converts both ways, member by member.
@@ -88,6 +94,17 @@ stored!(struct RunState = protocol::RunState {
     schedule: Schedule,
     failed_tests: u32,
     restarts: u32,
+});
+
+stored!(struct Landmarks = super::task::Landmarks { start: RowState, last_row: RowState });
+
+stored!(struct RowState = super::task::RowState {
+    step: u64,
+    strain: f64,
+    packing_fraction: f64,
+    pressure: f64,
+    virial_pressure: f64,
+    normal_stresses: [f64; 3],
 });
 
 stored!(struct Stepping = engine::StepperState {

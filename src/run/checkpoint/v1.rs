@@ -105,7 +105,7 @@ struct Dynamics {
     strain_rate: [f64; 3],
 }
 
-impl From<Header> for schema::Header {
+impl From<Header> for super::v2::Header {
     fn from(old: Header) -> Self {
         let Position { pace: Pace { steps, skin, exact }, schedule, failed_tests } = old.position;
         let stepping = schema::Stepping { steps, skin, exact, finishing: false, imbalance_at_load: 0.0 };

@@ -3,18 +3,17 @@
 
 use super::drive::{Drive, Pause};
 use super::recorder::{Arrival, Recorder, footprint_of, uncertified};
-use super::row::Cells;
+use super::row::Row;
 use super::sample::Sample;
-use crate::analysis::balance::Summary;
 use crate::analysis::compare::Footprint;
 use crate::analysis::examine::Examined;
 use crate::engine::{State, StepperState};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, problem};
 use crate::event::{Event, Progress, Watcher, warn};
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
-use crate::model::record::Record;
-use crate::protocol::{RunState, Schedule, mean_by_volume};
-use crate::run::checkpoint::{Checkpoint, LoadingState};
+use crate::protocol::{Certified, mean_by_volume};
+use crate::run::checkpoint::{LoadingState, PathMotion, PathState};
 
 /// A mass that the first step raises to the scaled one.
 const WEIGHTLESS: f64 = 1e-20;
@@ -28,45 +27,39 @@ struct Continuous<'a> {
     /// A second engine, on which the kept states come to rest while the path waits on the first.
     bench: Option<Sample>,
     drive: Drive<'a>,
-    /// Of the last row, with its step.
+    /// Of the last row.
     previous: Footprint,
-    previous_step: u64,
 }
 
-/// Returns the last state. Without a checkpoint, the start is on the engine.
+/// Returns the last state. Unless the run resumes, the start is on the engine.
 pub(super) fn follow(
     mut recorder: Recorder,
-    (mut sample, bench): (Sample, Option<Sample>),
-    checkpoint: Option<Checkpoint>,
+    mut sample: Sample,
+    bench: Option<Sample>,
+    resumed: Option<(PathState, State)>,
     watcher: &mut Watcher,
-) -> Result<(Record, Summary)> {
-    let (steps, packing) = match checkpoint {
-        Some(Checkpoint {
-            run_state: RunState { stepping, schedule: Schedule::Servo(servo), .. },
-            state,
-            loading: Some(loading),
-            ..
-        }) => {
-            let LoadingState { covered, row_space: space, row_positions: positions } = loading;
-            let (model, radii) = (recorder.record.packing.model, recorder.record.packing.radii.clone());
-            let row = Packing { space, model, positions, radii, springs: Vec::new() };
+) -> Result<Certified> {
+    let (steps, packing) = match resumed {
+        Some((PathState { stepping, motion: PathMotion::Continuous(loading), .. }, state)) => {
+            let LoadingState { servo, covered, row_space: space, row_positions: positions } = *loading;
+            let Packing { model, radii, .. } = &recorder.record.packing;
+            let row = Packing { space, model: *model, positions, radii: radii.clone(), springs: Vec::new() };
             let mut path = Continuous::new(recorder, sample, bench, row)?;
-            (path.drive.servo, path.drive.covered) = (servo, covered);
-            path.sample.load(stepping, state)?;
+            path.drive.servo = servo;
+            path.drive.covered = covered;
+            path.sample.driver.load(stepping, state)?;
             return path.go_on(watcher);
         }
-        Some(Checkpoint { run_state, state, .. }) => {
+        Some((PathState { stepping, .. }, state)) => {
             if recorder.next_row() > 1 {
-                warn(
-                    watcher,
-                    "the rows so far come from the jumps of release 0.2.0, which lower the stresses; delete the checkpoint to compute them again",
-                );
+                let doubt = "the rows so far come from the jumps of release 0.2.0, which lower the stresses";
+                warn(watcher, format!("{doubt}; delete the checkpoint to compute them again"));
             }
-            (run_state.stepping.steps, sample.frame.restore(state.packing))
+            (stepping.steps, sample.driver.frame.restore(state.packing))
         }
         None => {
             let start = recorder.start(&mut sample, watcher)?;
-            (sample.steps(), start.packing)
+            (sample.driver.steps(), start.packing)
         }
     };
     let mut path = Continuous::new(recorder, sample, bench, packing.clone())?;
@@ -75,26 +68,26 @@ pub(super) fn follow(
 }
 
 impl<'a> Continuous<'a> {
-    /// `row` is the state of the table's last row.
-    fn new(recorder: Recorder<'a>, sample: Sample, bench: Option<Sample>, row: Packing) -> Result<Self> {
-        let (drive, previous) = (Drive::new(recorder.path, &sample.plan, recorder.table), footprint_of(row, &sample)?);
-        let previous_step = recorder.table.column("steps").iter().sum::<f64>() as u64;
-        Ok(Self { recorder, sample, bench, drive, previous, previous_step })
+    /// `row` is the state of the last row.
+    fn new(recorder: Recorder<'a>, mut sample: Sample, bench: Option<Sample>, row: Packing) -> Result<Self> {
+        let drive = Drive::new(recorder.path, &sample.plan, &recorder.landmarks.start);
+        let previous = footprint_of(row, &mut sample.driver)?;
+        Ok(Self { recorder, sample, bench, drive, previous })
     }
 
-    /// From the table's last row, whose state is at rest.
+    /// From the last row, whose state is at rest.
     fn set_out(&mut self, packing: Packing, steps: u64) -> Result<()> {
         let row = self.recorder.next_row() - 1;
         self.drive.covered = self.recorder.path.loading.straining().map_or(row as f64, |path| path.length_after(row));
         let masses = vec![WEIGHTLESS; packing.len()];
         let stepping = StepperState { steps, finishing: self.drive.needs_f64(), ..StepperState::SETTLED };
-        self.pass_waypoint(stepping, State::at_rest(self.sample.frame.units.reduce(packing), masses))
+        self.pass_waypoint(stepping, State::at_rest(self.sample.driver.frame.units.reduce(packing), masses))
     }
 
-    fn go_on(mut self, watcher: &mut Watcher) -> Result<(Record, Summary)> {
+    fn go_on(mut self, watcher: &mut Watcher) -> Result<Certified> {
         loop {
-            let (increment @ [row, last_row], engine) = (self.recorder.increment(), &mut self.sample.engine);
-            match engine.pool.install(|| self.drive.advance(&mut engine.stepper, row))? {
+            let increment @ [row, last_row] = self.recorder.increment();
+            match self.sample.driver.on_threads(|driver| self.drive.advance(driver, row))? {
                 Pause::Row if row == last_row => return self.finish(watcher),
                 Pause::Row => self.add_row(watcher)?,
                 Pause::Batch(progress) => {
@@ -105,17 +98,17 @@ impl<'a> Continuous<'a> {
     }
 
     fn end_batch(&mut self, progress: Progress, watcher: &mut Watcher) -> Result<()> {
-        let (steps, engine) = (progress.steps, &mut self.sample.engine);
-        if engine.stepper.is_due_for_load() {
-            let state = engine.pool.install(|| engine.stepper.unload())?;
-            self.pass_waypoint(self.sample.engine.stepper.stepping, state)?;
+        let steps = progress.steps;
+        if self.sample.driver.is_due_for_load() {
+            let state = self.sample.driver.unload()?;
+            self.pass_waypoint(self.sample.driver.stepping(), state)?;
         }
         self.recorder.write_checkpoint_if_due(watcher);
         if watcher(Event::Progress(progress)).is_break() {
             return Err(Error::Cancelled { steps });
         }
-        if steps - self.previous_step >= self.sample.max_steps {
-            let reason = "the step cap came before the row did; raise `max_steps`".into();
+        if steps - self.recorder.landmarks.last_row.step >= self.sample.max_steps {
+            let reason = problem!("the step cap came before the row did", message!("raise ", Key("max_steps")));
             return Err(Error::NotConverged { steps, reason });
         }
         Ok(())
@@ -123,67 +116,65 @@ impl<'a> Continuous<'a> {
 
     /// Every run passes the same waypoints, whether or not it writes them.
     fn pass_waypoint(&mut self, stepping: StepperState, state: State) -> Result<()> {
-        let Packing { space, positions, .. } = &self.previous.packing;
-        let loading = LoadingState { covered: self.drive.covered, row_space: *space, row_positions: positions.clone() };
-        let run_state = RunState { stepping, ..Schedule::Servo(self.drive.servo.clone()).into() };
-        self.recorder.remember(run_state, Default::default(), &state, Some(&loading));
+        let loading = LoadingState {
+            servo: self.drive.servo.clone(),
+            covered: self.drive.covered,
+            row_space: self.previous.packing.space,
+            row_positions: self.previous.packing.positions.clone(),
+        };
+        self.recorder.remember(stepping, PathMotion::Continuous(loading.into()), &state);
         self.drive.forget_reading();
-        self.sample.load(stepping, state)
+        self.sample.driver.load(stepping, state)
     }
 
     fn add_row(&mut self, watcher: &mut Watcher) -> Result<()> {
-        let (cells, state) = self.read_row()?;
+        let (row, state) = self.read_row()?;
         if let (Some(bench), Some(_)) = (&mut self.bench, self.recorder.kept_path()) {
-            let record = come_to_rest(&self.recorder, &self.drive, bench, state, self.sample.steps(), watcher)?.0;
-            self.recorder.keep_if_due(&record, watcher)?;
+            let kept = come_to_rest(&self.recorder, &self.drive, bench, state, row.state.step, watcher)?;
+            self.recorder.keep_if_due(&kept.record, watcher)?;
         }
-        self.recorder.table.push(cells)
+        self.recorder.push(row)
     }
 
-    fn finish(mut self, watcher: &mut Watcher) -> Result<(Record, Summary)> {
-        let ((mut cells, state), steps) = (self.read_row()?, self.sample.steps());
-        let (record, summary) = come_to_rest(&self.recorder, &self.drive, &mut self.sample, state, steps, watcher)?;
-        self.recorder.keep_if_due(&record, watcher)?;
+    fn finish(mut self, watcher: &mut Watcher) -> Result<Certified> {
+        let (mut row, state) = self.read_row()?;
+        let last = come_to_rest(&self.recorder, &self.drive, &mut self.sample, state, row.state.step, watcher)?;
+        self.recorder.keep_if_due(&last.record, watcher)?;
         // So the column adds up to the steps of the run.
-        cells.set("steps", cells.get("steps") + (record.origin.steps - steps) as f64);
-        self.recorder.table.push(cells).map(|()| (record, summary))
+        row.cells.set("steps", (last.record.origin.steps - self.recorder.landmarks.last_row.step) as f64);
+        self.recorder.push(row).map(|()| last)
     }
 
     /// The next row from the moving grains, and their state in the user's units, at the row's very strain.
-    fn read_row(&mut self) -> Result<(Cells, State)> {
-        let Self { recorder, sample: Sample { engine, frame, .. }, drive, previous, previous_step, .. } = self;
-        let steps = engine.stepper.steps() - std::mem::replace(previous_step, engine.stepper.steps());
-        let (path, bearers, dim) = (recorder.path, drive.plan.bearers, frame.units.dim);
-        engine.pool.install(|| {
-            let State { packing, masses, .. } = engine.stepper.snapshot()?;
-            let bearer_mass = mean_by_volume(dim, &packing.radii, &masses);
-            let record = uncertified(frame.restore(packing));
+    fn read_row(&mut self) -> Result<(Row, State)> {
+        let Self { recorder, sample, drive, previous, .. } = self;
+        let path = recorder.path;
+        sample.driver.on_threads(|driver| {
+            let State { packing, masses, .. } = driver.snapshot()?;
+            let bearer_mass = mean_by_volume(packing.space.dim, &packing.radii, &masses);
+            let record = uncertified(driver.frame.restore(packing));
             let mut examined = record.examine()?;
-            let footprint = Footprint::of(&examined);
-            let change = std::mem::replace(previous, footprint).changes_to(previous);
-            let mut inertial_time =
-                bearers.inertial_time(bearer_mass, examined.summary.virial_pressure / frame.units.stress());
-            if path.loading.straining().is_some() && drive.pace() * inertial_time > APART_ABOVE
-                || !inertial_time.is_finite()
-            {
-                (examined, inertial_time) =
-                    (Examined::without_contacts(&record.packing), drive.servo.inertial_time(&drive.plan));
+            let change = std::mem::replace(previous, Footprint::of(&examined)).changes_to(previous);
+            let pressure = examined.summary.virial_pressure / driver.frame.units.stress();
+            let mut inertial_time = drive.plan.bearers.inertial_time(bearer_mass, pressure);
+            let is_apart = path.loading.straining().is_some() && drive.pace() * inertial_time > APART_ABOVE;
+            if is_apart || !inertial_time.is_finite() {
+                examined = Examined::without_contacts(&record.packing);
+                inertial_time = drive.servo.inertial_time(&drive.plan);
             }
             let space = path.space_of_row(recorder.next_row(), &record.packing.space);
-            let mut cells = recorder.cells(Arrival {
-                examined: &examined,
-                space,
-                change: Some(&change),
-                steps,
-                inertial_number: 0.0,
-            });
-            let strain = cells.get("strain") - recorder.table.cell(recorder.table.rows.len() - 1, "strain");
-            // Rows that lie closer than a step share a state.
-            let rate = if steps > 0 { strain.abs() / steps as f64 } else { drive.servo.dynamics.strain_rate.size() };
-            cells.set("inertial_number", rate * inertial_time);
+            let mut row =
+                recorder.row(Arrival { examined: &examined, space, change: Some(&change), step: driver.steps() });
+            let before = recorder.landmarks.last_row;
+            let rate = match row.state.step - before.step {
+                // Rows that lie closer than a step share a state.
+                0 => drive.servo.dynamics.strain_rate.size(),
+                steps => (row.state.strain - before.strain).abs() / steps as f64,
+            };
+            row.cells.set("inertial_number", rate * inertial_time);
             let mut packing = record.packing;
             packing.map(&packing.space.map_to(&space));
-            Ok((cells, State::at_rest(Packing { space, ..packing }, masses)))
+            Ok((row, State::at_rest(Packing { space, ..packing }, masses)))
         })
     }
 }
@@ -196,8 +187,8 @@ fn come_to_rest(
     state: State,
     steps: u64,
     watcher: &mut Watcher,
-) -> Result<(Record, Summary)> {
-    let (order, servo) = (recorder.path.resting_order(recorder.table), drive.servo.stopped());
-    let (certified, resting_steps) = sample.rest(order, (state, servo, steps), recorder.increment(), watcher)?;
+) -> Result<Certified> {
+    let increment = recorder.path.rest_at(recorder.next_row(), &recorder.landmarks.start);
+    let (certified, resting_steps) = sample.rest(increment, state, drive.servo.stopped(), steps, watcher)?;
     Ok(recorder.labelled(certified, sample, steps + resting_steps))
 }

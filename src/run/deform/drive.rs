@@ -3,16 +3,18 @@
 //! Nothing here depends on where the rows lie. It only pauses for them, which changes no bit of the motion.
 
 use super::path::Path;
-use super::table::Table;
 use crate::config::{Loading, Straining, limits};
-use crate::engine::{Motion, Stepper, Thermo};
-use crate::error::{Error, Result};
+use crate::engine::Thermo;
+use crate::error::{Error, Result, problem};
 use crate::event::Progress;
+use crate::message::{Key, message};
 use crate::model::record::Target;
 use crate::model::space::{AXIS_NAMES, Space, Strain, Vector};
 use crate::protocol::piston::STROKE;
 use crate::protocol::servo::Servo;
 use crate::protocol::{BATCH, Goal, Plan};
+use crate::run::checkpoint::RowState;
+use crate::run::driver::Driver;
 
 /// I = ε̇ d √(ρ/p) at the default rate.
 const INERTIAL_NUMBER: f64 = 5e-4;
@@ -61,17 +63,17 @@ pub(super) struct Drive<'a> {
 }
 
 impl<'a> Drive<'a> {
-    /// At the start, which the table must hold. `plan` has the sizes of the grains.
-    pub fn new(path: &'a Path, plan: &Plan, table: &Table) -> Self {
-        let (units, contact_strain) = (path.in_box.units, path.strain_of_grains(table, 0));
+    /// At the start. `plan` has the sizes of the grains.
+    pub fn new(path: &'a Path, plan: &Plan, start: &RowState) -> Self {
+        let (units, contact_strain) = (path.in_box.units, path.strain_of_grains(start));
         Self {
             path,
-            plan: plan.under(path.goal(1, table).conditions(), contact_strain),
+            plan: plan.under(path.goal(1, start).conditions(), contact_strain),
             servo: Servo::new(contact_strain),
             covered: 0.0,
             first_space: path.first_space.stretched(&Vector::repeat(units.length.recip())),
             largest_diameter: path.largest_diameter / units.length,
-            aims: path.rungs_from_start(table).into_iter().map(|aim| units.reduced_target(aim)).collect(),
+            aims: path.rungs_from_start(start).into_iter().map(|aim| units.reduced_target(aim)).collect(),
             thermo: None,
             stroke: None,
             waited: 0,
@@ -94,22 +96,21 @@ impl<'a> Drive<'a> {
     }
 
     /// Steps to the state of this row, or to the end of a batch.
-    pub fn advance(&mut self, stepper: &mut Stepper, row: u64) -> Result<Pause> {
+    pub fn advance(&mut self, driver: &mut Driver, row: u64) -> Result<Pause> {
         loop {
             let stroke = match self.stroke {
                 Some(stroke) => stroke,
                 None => {
-                    let thermo = self.thermo.map_or_else(|| stepper.measure(), Ok)?;
-                    match self.next_stroke(&thermo, row, stepper.steps())? {
+                    let thermo = self.thermo.map_or_else(|| driver.measure(), Ok)?;
+                    match self.next_stroke(&thermo, row, driver.steps())? {
                         Some(stroke) => *self.stroke.insert(stroke),
                         None => return Ok(Pause::Row),
                     }
                 }
             };
-            let motion = Motion::Verlet(self.servo.dynamics);
             let mut advance_to = |step: u32| {
-                let steps = (stroke.first_step + u64::from(step)).saturating_sub(stepper.steps());
-                stepper.advance(motion, steps as u32)
+                let steps = (stroke.first_step + u64::from(step)).saturating_sub(driver.steps());
+                driver.step(self.servo.dynamics, steps as u32)
             };
             if let Some(step) = self.step_of_row(stroke, row)
                 && self.plan.conditions.held_excess(&advance_to(step)?) < ROW_EXCESS
@@ -119,10 +120,10 @@ impl<'a> Drive<'a> {
             let thermo = advance_to(STROKE)?;
             (self.covered, self.thermo, self.stroke) = (stroke.covered, Some(thermo), None);
             self.servo.follow(&self.plan, &thermo);
-            if stepper.steps().is_multiple_of(BATCH.into()) {
-                self.require_sound(&thermo, stepper.steps())?;
-                stepper.match_precision(&thermo)?;
-                return Ok(Pause::Batch(self.progress(&thermo, stepper.steps())));
+            if driver.steps().is_multiple_of(BATCH.into()) {
+                self.require_sound(&thermo, driver.steps())?;
+                driver.end_batch(&thermo)?;
+                return Ok(Pause::Batch(self.progress(&thermo, driver.steps())));
             }
         }
     }
@@ -144,11 +145,13 @@ impl<'a> Drive<'a> {
         let freedom = self.servo.piston.throttle(excess);
         self.waited = if freedom > 0.0 { 0 } else { self.waited + u64::from(STROKE) };
         if self.waited > (PATIENCE as f64 / self.path.relative_rate.min(1.0)) as u64 {
-            let reason = format!(
-                "the stress cannot be held: for {} steps the sides have moved, and it is still {:.0}% off; use more grains, \
-                 or another hold",
-                self.waited,
-                100.0 * excess
+            let reason = problem!(
+                format!(
+                    "the stress cannot be held: for {} steps the sides have moved, and it is still {:.0}% off",
+                    self.waited,
+                    100.0 * excess
+                ),
+                "use more grains, or another hold"
             );
             return Err(Error::NotConverged { steps: first_step, reason });
         }
@@ -199,16 +202,13 @@ impl<'a> Drive<'a> {
         let (space, overlap) = (thermo.space, thermo.strain());
         let is_thin =
             |&axis: &usize| space.width(axis) < self.largest_diameter * if space.wraps(axis) { 1.5 } else { 1.0 };
-        let reason = match (0..space.dim).find(is_thin) {
+        let reason = match (0..space.dim).find(is_thin).map(|axis| AXIS_NAMES[axis]) {
             Some(axis) => {
-                format!(
-                    "the box has become too thin for its grains in {}; use more grains or less strain",
-                    AXIS_NAMES[axis]
-                )
+                problem!("the box has become too thin for its grains in {axis}", "use more grains or less strain")
             }
-            None if overlap > limits::DEEPEST_OVERLAP => format!(
-                "the grains overlap by {overlap:.2} of their distance, and would pass through each other; use less strain, or \
-                 `hold = pressure`"
+            None if overlap > limits::DEEPEST_OVERLAP => problem!(
+                "the grains overlap by {overlap:.2} of their distance, and would pass through each other",
+                message!("use less strain, or ", Key("hold").set_to("pressure"))
             ),
             None => return Ok(()),
         };

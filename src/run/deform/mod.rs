@@ -2,6 +2,7 @@
 
 mod continuous;
 mod drive;
+mod earlier;
 mod files;
 mod increments;
 mod path;
@@ -13,34 +14,34 @@ mod strength;
 mod table;
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+pub(crate) use self::earlier::is_of_increments_alone;
 use self::files::Series;
 use self::path::Path;
-use self::recorder::{ROWS, Recorder};
+use self::recorder::Recorder;
 use self::sample::Sample;
 pub use self::strength::Strength;
 use self::table::Table;
 pub(crate) use self::table::path_beside as table_path;
-use super::checkpoint::{Checkpoint, CheckpointWriter, Identity};
+use super::checkpoint::{Checkpoint, CheckpointWriter, Identity, Landmarks, PathState, Task};
 use super::fallback::run_or_fall_back;
 use super::packed::Packed;
-use super::relax::fingerprint;
 use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Loading, limits};
-use crate::engine::{Backend, EngineRequest, Opened, StepperState};
+use crate::engine::{Backend, EngineRequest, Opened, State, StepperState};
 use crate::error::{Error, Result, require, require_not_negative};
 use crate::event::{Event, Watcher, notify, warn};
 use crate::io::lock::FileLock;
 use crate::io::{self, load::save};
+use crate::message::{Key, message};
 use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
 use crate::model::material::mindlin_ratio;
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::{Packing, most_springs};
 use crate::model::record::Record;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Dashpots, Frame, Protocol, Route, Start};
+use crate::protocol::{Balance, Certified, Dashpots, Frame, Protocol, Route, Start};
 
 /// How [`deform`] works. All fields but the first mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
 #[derive(Clone, Debug, PartialEq)]
@@ -154,12 +155,6 @@ pub(crate) fn stored_strength(table: &std::path::Path, loading: &Loading) -> Opt
     Table::read(table, loading.increments() + 1, loading).map(|table| Strength::of(&table))
 }
 
-/// Whether release 0.2.0 wrote this table, which it did by increments even with friction.
-pub(crate) fn is_of_increments_alone(table: &std::path::Path) -> bool {
-    let header = std::fs::File::open(table).ok().and_then(|file| BufReader::new(file).lines().next()?.ok());
-    header.is_some_and(|header| !header.contains("inertial_number"))
-}
-
 fn with_friction(record: &Record, coefficient: Option<f64>) -> Cow<'_, Record> {
     let Some(coefficient) = coefficient else { return Cow::Borrowed(record) };
     let mut record = record.clone();
@@ -180,32 +175,35 @@ impl DeformOptions {
         limits::run_settings(None, self.tol, self.max_steps, self.protocol, friction)?;
         require!(
             self.protocol != Some(Protocol::Anneal),
-            "a deformation never heats the grains; use `quench` or `verlet`"
+            "a deformation never heats the grains",
+            "use `quench` or `verlet`"
         );
         require!(
             friction || self.deformation.relative_rate.is_none(),
-            "frictionless grains are balanced after every increment, so they have no rate; leave out `relative_rate`"
+            "frictionless grains are balanced after every increment, so they have no rate",
+            message!("leave out ", Key("relative_rate"))
         );
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
-        require!(packing.centres_beyond_walls() == 0, "centres lie beyond the walls; check `origin` and `box`");
+        require!(
+            packing.centres_beyond_walls() == 0,
+            "centres lie beyond the walls",
+            message!("check ", Key("origin"), " and ", Key("box"))
+        );
         let Some(out) = &self.out else {
-            require!(self.deformation.keep_every.is_none(), "`keep_every` saves states beside the result; give `out`");
+            require!(
+                self.deformation.keep_every.is_none(),
+                message!(Key("keep_every"), " saves states beside the result"),
+                message!("give ", Key("out"))
+            );
             return Ok(());
         };
         require!(
             table_path(out) != *out,
-            "the table takes the name {}; give the last state another extension",
-            out.display()
+            format!("the table takes the name {}", out.display()),
+            "give the last state another extension"
         );
         let (grains, dim) = (packing.len(), packing.space.dim);
         io::require_format_holds(out, grains, dim, most_springs(grains, dim, friction))
-    }
-
-    /// What tells this run's checkpoint from another's.
-    fn identity(&self, record: &Record, protocol: Protocol) -> Identity {
-        let path = serde_json::json!(self.deformation);
-        let own = format!("deform {:08x} {protocol} {path}", fingerprint(&record.packing, record.packing.model, None));
-        Identity::Fingerprint { own, released: None }
     }
 
     fn run(
@@ -222,7 +220,8 @@ impl DeformOptions {
             .as_deref()
             .map(|out| Series::claim(out, keeping, self.input.as_deref(), self.force))
             .transpose()?;
-        let writer = |out| CheckpointWriter::new(out, self.identity(record, protocol), self.checkpoint_seconds);
+        let identity = || Identity::of_deformation(&record.packing, &self.deformation, protocol);
+        let writer = |out| CheckpointWriter::new(out, identity(), self.checkpoint_seconds);
         let (mut table, mut checkpoints) =
             (Table::new(self.out.as_deref()), self.out.as_deref().map(writer).transpose()?);
         let outcome = self.follow(record, path, engine, (&mut table, checkpoints.as_mut(), series.as_ref()), watcher);
@@ -233,14 +232,10 @@ impl DeformOptions {
         });
         let closed = table.close(outcome.is_ok());
         let outcome = outcome.and_then(|last| closed.map(|()| last));
-        match (&outcome, &mut checkpoints) {
-            (Ok(_), Some(checkpoints)) => checkpoints.remove()?,
-            (Err(Error::Input(_)), _) | (_, None) => {}
-            (Err(_), Some(checkpoints)) => checkpoints.leave(watcher),
-        }
+        checkpoints.map_or(Ok(()), |checkpoints| checkpoints.close(&outcome, watcher))?;
         let in_increment = |error| match error {
             Error::NotConverged { steps, reason } => {
-                Error::NotConverged { steps, reason: format!("in increment {}, {reason}", table.rows.len()) }
+                Error::NotConverged { steps, reason: reason.after(format!("in increment {}, ", table.rows.len())) }
             }
             other => other,
         };
@@ -250,8 +245,10 @@ impl DeformOptions {
             let rows = table.rows.len();
             warn(
                 watcher,
-                format!(
-                    "the grains are apart, and bear no stress, in {unstressed} of {rows} rows; `hold = pressure` keeps a jammed packing together"
+                message!(
+                    "the grains are apart, and bear no stress, in {unstressed} of {rows} rows; ",
+                    Key("hold").set_to("pressure"),
+                    " keeps a jammed packing together"
                 ),
             );
         }
@@ -271,14 +268,16 @@ impl DeformOptions {
         path: &Path,
         (table, checkpoints): (&mut Table, &CheckpointWriter),
         watcher: &mut Watcher,
-    ) -> Result<Option<Checkpoint>> {
-        let Some(checkpoint) = checkpoints.find_own(path.in_box.units.reduced_model(), self.force, watcher)? else {
+    ) -> Result<Option<(PathState, State)>> {
+        let found = checkpoints.find_own(path.in_box.units.reduced_model(), self.force, watcher)?;
+        let Some(Checkpoint { task: Task::Deforming(mut path_state), state, .. }) = found else {
             return Ok(None);
         };
-        let rows = checkpoint.log_lengths.get(ROWS).copied().unwrap_or(0);
+        let rows = path_state.rows;
         if rows > 0 && rows <= path.loading.increments() && table.take_up(rows, &path.loading)? {
             notify(watcher, format!("resuming after increment {}", rows - 1));
-            return Ok(Some(checkpoint));
+            path_state.landmarks.get_or_insert_with(|| earlier::landmarks_in(table));
+            return Ok(Some((path_state, state)));
         }
         warn(watcher, "the table lacks the rows that the checkpoint follows, so the run starts from the beginning");
         Ok(None)
@@ -293,8 +292,7 @@ impl DeformOptions {
         watcher: &mut Watcher,
     ) -> Result<Packed> {
         let (packing, units) = (&record.packing, path.in_box.units);
-        let checkpoint =
-            checkpoints.as_ref().map_or(Ok(None), |writer| self.take_up(path, (table, writer), watcher))?;
+        let resumed = checkpoints.as_ref().map_or(Ok(None), |writer| self.take_up(path, (table, writer), watcher))?;
         let has_friction = packing.model.friction.is_some();
         let route = Route {
             protocol: Protocol::chosen(self.protocol, has_friction),
@@ -302,7 +300,7 @@ impl DeformOptions {
             dashpots: Dashpots::default(),
         };
         let start = Start::Given(packing.clone(), record.grain_masses().collect());
-        let (_, start, stand_in_masses) = start.begin(route, &units, &path.in_box);
+        let (_, start, stand_in_masses) = start.begin(route, &path.in_box);
         // With friction, the path has masses of its own anyway.
         stand_in_masses.into_iter().filter(|_| !has_friction).for_each(|warning| warn(watcher, warning));
         notify(watcher, &engine.description);
@@ -314,16 +312,22 @@ impl DeformOptions {
             .then(|| EngineRequest { backend, ..request.clone() }.open());
         let bench = bench.transpose()?.map(|engine| Sample::new(engine, frame.clone(), self, &start));
         let mut sample = Sample::new(engine, frame, self, &start);
-        let resumed_from_step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.run_state.stepping.steps);
-        match checkpoint {
-            Some(_) => drop(start),
-            None => sample.load(StepperState::FRESH, start)?,
+        let mut recorder =
+            Recorder { record, path, rows: 0, landmarks: Landmarks::default(), table, checkpoints, series };
+        let mut resumed_from_step = 0;
+        match &resumed {
+            Some((path_state, _)) => {
+                drop(start);
+                resumed_from_step = path_state.stepping.steps;
+                recorder.rows = path_state.rows;
+                recorder.landmarks = path_state.landmarks.unwrap_or_default();
+            }
+            None => sample.driver.load(StepperState::FRESH, start)?,
         }
-        let recorder = Recorder { record, path, table, checkpoints, series };
-        let (last, summary) = if has_friction {
-            continuous::follow(recorder, (sample, bench), checkpoint, watcher)
+        let Certified { record: last, summary } = if has_friction {
+            continuous::follow(recorder, sample, bench, resumed, watcher)
         } else {
-            increments::follow(recorder, sample, checkpoint, watcher)
+            increments::follow(recorder, sample, resumed, watcher)
         }?;
         let (file, other_files) = (self.out.clone(), series.map_or(Vec::new(), Series::paths));
         let steps = last.origin.steps;

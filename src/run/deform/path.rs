@@ -1,14 +1,14 @@
 //! What a path asks of the sample: the box at each strain, and the stresses to hold.
 
-use super::predictor::Predictor;
 use super::sample::Order;
-use super::table::Table;
 use crate::config::{Hold, Increment, Loading, limits};
 use crate::error::{Result, require};
+use crate::message::{Key, Message, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
 use crate::model::space::{AXIS_NAMES, Affine, Space, Vector};
 use crate::protocol::{Balance, Bearers};
+use crate::run::checkpoint::{Landmarks, Prediction, RowState};
 
 /// The overlap over the diameter that sizes the dynamics of grains that do not touch.
 const USUAL_STRAIN: f64 = 1e-3;
@@ -47,7 +47,8 @@ impl Path {
             Loading::Shear(straining) => {
                 require!(
                     path.has_friction || straining.step * space.width(1) < space.width(0) / 4.0,
-                    "one step would slide the top of this narrow box by a quarter of its width or more; lower `step`"
+                    "one step would slide the top of this narrow box by a quarter of its width or more",
+                    message!("lower ", Key("step"))
                 );
                 straining.hold == Hold::Pressure && !has_free_side(None)
             }
@@ -60,7 +61,11 @@ impl Path {
                 !is_axial && !has_free_side(None)
             }
         };
-        require!(!is_stuck, "no side of the box is free to follow this path; free one with `relax` and `fixed_sides`");
+        require!(
+            !is_stuck,
+            "no side of the box is free to follow this path",
+            message!("free one with `relax` and ", Key("fixed_sides"))
+        );
         path.require_room(&record.packing)?;
         Ok(path)
     }
@@ -132,36 +137,43 @@ impl Path {
                 let least = packing.largest_diameter() * if space.wraps(axis) { 2.0 } else { 1.0 };
                 require!(
                     space.width(axis) > least,
-                    "at a strain of {strain} the box would be {:.4e} long in {name}, too thin for its grains, which need \
-                     {least:.4e}; use less strain or more grains",
-                    space.width(axis)
+                    format!(
+                        "at a strain of {strain:?} the box would be {:.4e} long in {name}, too thin for its grains, which \
+             need {least:.4e}",
+                        space.width(axis)
+                    ),
+                    "use less strain or more grains"
                 );
             }
         }
         Ok(())
     }
 
-    /// Once the start is in the table: refuses to hold a stress that it lacks, and returns any doubt about the step.
-    pub fn check_start(&self, table: &Table) -> Result<Option<String>> {
+    /// Refuses to hold a stress that the start lacks, and returns any doubt about the step.
+    pub fn check_start(&self, start: &RowState) -> Result<Option<Message>> {
         let (Loading::Shear(path) | Loading::Axial(path)) = &self.loading else { return Ok(None) };
-        let is_loaded = (0..self.in_box.units.dim).all(|axis| normal_stresses(table, 0)[axis] > 0.0);
+        let is_loaded = (0..self.in_box.units.dim).all(|axis| start.normal_stresses[axis] > 0.0);
         require!(
             matches!(path.hold, Hold::Volume | Hold::Sides) || is_loaded,
-            "the packing is not jammed, so it has no stress to hold; `relax` it to a pressure first"
+            "the packing is not jammed, so it has no stress to hold",
+            "`relax` it to a pressure first"
         );
-        let strain = self.strain_of_grains(table, 0);
+        let strain = self.strain_of_grains(start);
         Ok((is_loaded && !self.has_friction && path.step > COARSE * strain).then(|| {
-            format!(
-                "a step is {:.0} times the strain of the contacts, so it jumps over rearrangements; lower `step` to \
-                 resolve them",
-                path.step / strain
+            message!(
+                format!(
+                    "a step is {:.0} times the strain of the contacts, so it jumps over rearrangements; lower ",
+                    path.step / strain
+                ),
+                Key("step"),
+                " to resolve them"
             )
         }))
     }
 
     /// About their overlap over their diameter.
-    pub fn strain_of_grains(&self, table: &Table, row: usize) -> f64 {
-        let pressure = table.cell(row, "virial_pressure") / self.in_box.units.stress();
+    pub fn strain_of_grains(&self, state: &RowState) -> f64 {
+        let pressure = state.virial_pressure / self.in_box.units.stress();
         if pressure > 0.0 { self.bearers.strain(Target::VirialPressure(pressure)) } else { USUAL_STRAIN }
     }
 
@@ -176,9 +188,9 @@ impl Path {
     }
 
     /// The start's own pressure, or the first rung if it has none, and then the rungs. Empty unless it is a ladder.
-    pub fn rungs_from_start(&self, table: &Table) -> Vec<Target> {
+    pub fn rungs_from_start(&self, start: &RowState) -> Vec<Target> {
         let Loading::Ladder(rungs, _) = &self.loading else { return Vec::new() };
-        let own = table.cell(0, if let Target::Pressure(_) = rungs[0] { "pressure" } else { "virial_pressure" });
+        let own = if let Target::Pressure(_) = rungs[0] { start.pressure } else { start.virial_pressure };
         [&[if own > 0.0 { rungs[0].with_value(own) } else { rungs[0] }], &rungs[..]].concat()
     }
 
@@ -192,52 +204,54 @@ impl Path {
         }
     }
 
-    /// The order to balance the start.
-    pub fn first_order(&self) -> Order {
-        Order { map: None, nudges: Vec::new(), goal: self.in_box, pressure: 1.0, strain: 1e-2, load: 0.0 }
+    /// The increment that balances the start.
+    pub fn first_increment(&self) -> Order {
+        let numbers = [0, self.loading.increments()];
+        Order { numbers, map: None, nudges: Vec::new(), goal: self.in_box, pressure: 1.0, strain: 1e-2, load: 0.0 }
     }
 
-    /// The order to bring the moving grains of the next row to rest.
-    pub fn resting_order(&self, table: &Table) -> Order {
-        let goal = self.goal(table.rows.len(), table);
-        let pressure = table.cell(0, "pressure") / self.in_box.units.pressure();
-        Order { goal, pressure, strain: self.strain_of_grains(table, 0), ..self.first_order() }
+    /// The increment that brings the moving grains of this row to rest.
+    pub fn rest_at(&self, row: u64, start: &RowState) -> Order {
+        Order {
+            numbers: [row, self.loading.increments()],
+            goal: self.goal(row, start),
+            pressure: start.pressure / self.in_box.units.pressure(),
+            strain: self.strain_of_grains(start),
+            ..self.first_increment()
+        }
     }
 
-    /// The increment that follows the table's last row.
-    pub fn next_order(&self, table: &Table, predictor: &Predictor) -> Order {
-        let (last, units) = (table.rows.len() - 1, self.in_box.units);
-        let (strain, goal) = (self.strain_of(last as u64 + 1), self.goal(last + 1, table));
+    /// From the last row to this one.
+    pub fn increment_to(&self, row: u64, Landmarks { start, last_row }: &Landmarks, prediction: &Prediction) -> Order {
+        let units = self.in_box.units;
+        let strain = self.strain_of(row);
+        let goal = self.goal(row, start);
         let follows = |axis: usize| axis < units.dim && !goal.fixed_axes[axis] && !self.is_driven(axis);
         let free = Vector::from_fn(|axis, _| f64::from(follows(axis)));
-        let stresses = goal.held_stresses.unwrap_or_else(|| normal_stresses(table, last));
+        let stresses = goal.held_stresses.unwrap_or(last_row.normal_stresses.into());
         Order {
+            numbers: [row, self.loading.increments()],
             map: self.loading.straining().map(|_| self.map(strain)),
-            nudges: predictor.nudges(strain),
+            nudges: prediction.nudges(strain),
             goal,
-            pressure: table.cell(last, "pressure") / units.pressure(),
-            strain: self.strain_of_grains(table, last),
+            pressure: last_row.pressure / units.pressure(),
+            strain: self.strain_of_grains(last_row),
             load: stresses.dot(&free) / (free.sum().max(1.0) * units.stress()),
         }
     }
 
     /// What the state of this row, from 1 on, must meet at rest.
-    pub fn goal(&self, row: usize, table: &Table) -> Balance {
+    pub fn goal(&self, row: u64, start: &RowState) -> Balance {
         let fixed_axes = std::array::from_fn(|axis| self.keeps_side(axis) || self.is_driven(axis));
         let holding = |target| Balance { target: Some(target), fixed_axes, ..self.in_box };
-        let at_first_pressure = holding(Target::VirialPressure(table.cell(0, "virial_pressure")));
+        let at_first_pressure = holding(Target::VirialPressure(start.virial_pressure));
         match &self.loading {
-            Loading::Ladder(rungs, _) => holding(rungs[row - 1]),
+            Loading::Ladder(rungs, _) => holding(rungs[row as usize - 1]),
             Loading::Shear(path) | Loading::Axial(path) => match path.hold {
                 Hold::Volume | Hold::Sides => self.in_box,
                 Hold::Pressure => at_first_pressure,
-                Hold::Lateral => Balance { held_stresses: Some(normal_stresses(table, 0)), ..at_first_pressure },
+                Hold::Lateral => Balance { held_stresses: Some(start.normal_stresses.into()), ..at_first_pressure },
             },
         }
     }
-}
-
-/// 0 for z in 2D.
-fn normal_stresses(table: &Table, row: usize) -> Vector {
-    AXIS_NAMES.map(|axis| table.cell(row, &format!("stress_{axis}{axis}")).max(0.0)).into()
 }

@@ -2,22 +2,16 @@
 
 use crate::analysis::compare::Comparison;
 use crate::model::space::{Vector, to_f32, to_f64};
+use crate::run::checkpoint::Prediction;
 
-/// Two increments are alike if the cosine between their motions is above this, and their sizes are within the second.
+/// Two increments are alike if the cosine between their motions is above this.
 const ALIKE: f64 = 0.8;
+/// Their sizes must also be within this factor.
 const SIZE_RATIO: f64 = 2.0;
 /// In reduced units. A grain that moved farther was not held by its contacts.
 const LONGEST_NUDGE: f64 = 0.05;
 
-#[derive(Default)]
-pub(super) struct Predictor {
-    /// The non-affine displacements of the last increment, over its strain and in reduced units.
-    pub rates: Vec<[f32; 3]>,
-    /// Whether they were like those of the increment before. After a rearrangement they are not.
-    pub is_trusted: bool,
-}
-
-impl Predictor {
+impl Prediction {
     /// `strain_length` is the increment's strain times the unit of length.
     pub fn learn(&mut self, change: &Comparison, strain_length: f64) {
         let rate = |(&moved, &is_held): (&[f64; 3], &bool)| Vector::from(moved) * (f64::from(is_held) / strain_length);

@@ -4,30 +4,30 @@ use std::path::PathBuf;
 
 use super::files::Series;
 use super::path::Path;
-use super::row::{Cells, Row};
+use super::row::{Reading, Row};
 use super::sample::Sample;
 use super::table::Table;
-use crate::analysis::balance::Summary;
 use crate::analysis::compare::{Comparison, Footprint};
 use crate::analysis::examine::Examined;
 use crate::analysis::rattlers::load_bearing_min_contacts;
-use crate::engine::State;
+use crate::engine::{State, StepperState};
 use crate::error::Result;
 use crate::event::{Watcher, warn};
 use crate::io::load::save;
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Record};
 use crate::model::space::Space;
-use crate::protocol::{Certified, Finding, Goal, RunState};
-use crate::run::checkpoint::{CheckpointWriter, LoadingState, LogLengths};
-
-/// The note in a checkpoint of the rows that come before it.
-pub(super) const ROWS: &str = "rows";
+use crate::protocol::{Certified, Finding, Goal};
+use crate::run::checkpoint::{CheckpointWriter, Landmarks, PathMotion, PathState, Task};
+use crate::run::driver::Driver;
 
 pub(super) struct Recorder<'a> {
     /// The start, for all that its states share.
     pub record: &'a Record,
     pub path: &'a Path,
+    /// Those so far.
+    pub rows: u64,
+    pub landmarks: Landmarks,
     pub table: &'a mut Table,
     pub checkpoints: Option<&'a mut CheckpointWriter>,
     pub series: Option<&'a Series<'a>>,
@@ -39,8 +39,8 @@ pub(super) struct Arrival<'a> {
     /// The box at the row's very strain, which a moving state misses by up to half a step.
     pub space: Space,
     pub change: Option<&'a Comparison>,
-    pub steps: u64,
-    pub inertial_number: f64,
+    /// The count of steps.
+    pub step: u64,
 }
 
 /// With the backbone that a certificate would give it.
@@ -50,7 +50,7 @@ pub(super) fn uncertified(packing: Packing) -> Record {
 
 impl Recorder<'_> {
     pub fn next_row(&self) -> u64 {
-        self.table.rows.len() as u64
+        self.rows
     }
 
     /// The number of the next row, and that of the last.
@@ -61,25 +61,24 @@ impl Recorder<'_> {
     /// Row 0, and its state. An unbalanced start is balanced first.
     pub fn start(&mut self, sample: &mut Sample, watcher: &mut Watcher) -> Result<Record> {
         let packing = &self.record.packing;
-        let certified = match sample.engine.pool.install(|| self.path.in_box.certify(packing.clone()))? {
+        let certified = match sample.driver.on_threads(|_| self.path.in_box.certify(packing.clone()))? {
             Finding::Reached(certified) => *certified,
-            _ => sample.advance(self.path.first_order(), packing, self.increment(), watcher)?,
+            _ => sample.advance(self.path.first_increment(), packing, watcher)?,
         };
-        let record = self.labelled(certified, sample, sample.steps()).0;
+        let step = sample.driver.steps();
+        let record = self.labelled(certified, sample, step).record;
         self.keep_if_due(&record, watcher)?;
-        let examined = &sample.engine.pool.install(|| record.examine())?;
-        let (space, steps) = (record.packing.space, sample.steps());
-        let cells = self.cells(Arrival { examined, space, change: None, steps, inertial_number: 0.0 });
-        self.table.push(cells)?;
-        self.path.check_start(self.table)?.into_iter().for_each(|doubt| warn(watcher, doubt));
+        let examined = &sample.driver.on_threads(|_| record.examine())?;
+        self.push(self.row(Arrival { examined, space: record.packing.space, change: None, step }))?;
+        self.path.check_start(&self.landmarks.start)?.into_iter().for_each(|doubt| warn(watcher, doubt));
         Ok(record)
     }
 
-    pub fn labelled(&self, certified: Certified, sample: &Sample, steps: u64) -> (Record, Summary) {
-        let origin = Origin { backend: sample.engine.backend.to_string(), steps, ..Origin::default() };
+    pub fn labelled(&self, certified: Certified, sample: &Sample, steps: u64) -> Certified {
+        let origin = Origin { backend: sample.driver.backend.to_string(), steps, ..Origin::default() };
         let record = Record { fixed_axes: self.record.fixed_axes, origin, ..certified.record };
         let sheared = self.record.sheared + self.path.shear_after(self.next_row());
-        (Record { sheared, ..record.with_traits(self.record.traits()) }, certified.summary)
+        Certified { record: Record { sheared, ..record.with_traits(self.record.traits()) }, summary: certified.summary }
     }
 
     /// Where the state of the next row goes, if it is kept.
@@ -94,27 +93,33 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Of the next row.
-    pub fn cells(&self, Arrival { examined, space, change, steps, inertial_number }: Arrival) -> Cells {
-        let (index, own_volume) = (self.next_row(), examined.network.packing.space.volume());
-        let packing_fraction = examined.summary.packing_fraction * (own_volume / space.volume());
-        let first_fraction = if index == 0 { packing_fraction } else { self.table.cell(0, "packing_fraction") };
+    /// The next row.
+    pub fn row(&self, Arrival { examined, space, change, step }: Arrival) -> Row {
+        let index = self.rows;
+        let packing_fraction =
+            examined.summary.packing_fraction * (examined.network.packing.space.volume() / space.volume());
+        let first_fraction = if index == 0 { packing_fraction } else { self.landmarks.start.packing_fraction };
         let at = self.path.after(index, packing_fraction / first_fraction);
-        let row = Row { index, at, space, packing_fraction, examined, change, steps, inertial_number };
-        row.cells(&self.path.loading, first_fraction)
+        let previous_step = self.landmarks.last_row.step;
+        Reading { index, at, space, packing_fraction, examined, change, step, previous_step }
+            .row(&self.path.loading, first_fraction)
     }
 
-    pub fn remember(
-        &mut self,
-        run_state: RunState,
-        mut notes: LogLengths,
-        state: &State,
-        loading: Option<&LoadingState>,
-    ) {
-        notes.insert(ROWS.to_owned(), self.next_row());
-        self.checkpoints
-            .iter_mut()
-            .for_each(|writer| writer.remember(run_state.clone(), notes.clone(), state, loading));
+    pub fn push(&mut self, Row { cells, state }: Row) -> Result<()> {
+        self.table.push(cells)?;
+        if self.rows == 0 {
+            self.landmarks.start = state;
+        }
+        self.landmarks.last_row = state;
+        self.rows += 1;
+        Ok(())
+    }
+
+    pub fn remember(&mut self, stepping: StepperState, motion: PathMotion, state: &State) {
+        if let Some(checkpoints) = &mut self.checkpoints {
+            let path_state = PathState { stepping, rows: self.rows, landmarks: Some(self.landmarks), motion };
+            checkpoints.remember(&Task::Deforming(path_state), state);
+        }
     }
 
     pub fn write_checkpoint_if_due(&mut self, watcher: &mut Watcher) {
@@ -123,7 +128,7 @@ impl Recorder<'_> {
 }
 
 /// Of a packing in the user's units.
-pub(super) fn footprint_of(packing: Packing, sample: &Sample) -> Result<Footprint> {
+pub(super) fn footprint_of(packing: Packing, driver: &mut Driver) -> Result<Footprint> {
     let record = uncertified(packing);
-    Ok(Footprint::of(&sample.engine.pool.install(|| record.examine())?))
+    Ok(Footprint::of(&driver.on_threads(|_| record.examine())?))
 }

@@ -2,18 +2,26 @@
 
 use nalgebra::DMatrix;
 
+use crate::analysis::balance::Summary;
 use crate::analysis::compare::Comparison;
 use crate::analysis::contacts::Analysis;
 use crate::analysis::examine::Examined;
 use crate::config::{Increment, Loading};
 use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Space};
+use crate::run::checkpoint::RowState;
 
 /// A row, by the names of its columns.
 #[derive(Clone, Default)]
 pub(super) struct Cells(pub Vec<(String, f64)>);
 
+/// What the table gets of a state, and what the path keeps of it.
+pub(super) struct Row {
+    pub cells: Cells,
+    pub state: RowState,
+}
+
 /// All that a row tells.
-pub(super) struct Row<'a> {
+pub(super) struct Reading<'a> {
     pub index: u64,
     pub at: Increment,
     pub space: Space,
@@ -21,18 +29,19 @@ pub(super) struct Row<'a> {
     pub examined: &'a Examined<'a>,
     /// Since the row before, if there is one.
     pub change: Option<&'a Comparison>,
-    pub steps: u64,
-    pub inertial_number: f64,
+    /// The count of steps now, and at the row before.
+    pub step: u64,
+    pub previous_step: u64,
 }
 
 fn named(name: &str, axes: &[usize]) -> String {
     format!("{name}{}", String::from_iter(axes.iter().map(|&axis| AXIS_NAMES[axis])))
 }
 
-impl Row<'_> {
+impl Reading<'_> {
     /// `first_fraction` is φ of row 0.
-    pub fn cells(&self, loading: &Loading, first_fraction: f64) -> Cells {
-        let Self { index, at, space, packing_fraction, examined, change, steps, inertial_number } = *self;
+    pub fn row(&self, loading: &Loading, first_fraction: f64) -> Row {
+        let Self { index, at, space, packing_fraction, examined, change, step, previous_step } = *self;
         let (Analysis { summary, stress, fabric, contacts, .. }, dim) = (Analysis::of(examined), space.dim);
         let planes = || SHEAR_AXES.into_iter().filter(|axes| axes[1] < dim);
         let tensor = |name: &'static str, values: [[f64; 3]; 3]| {
@@ -57,16 +66,21 @@ impl Row<'_> {
             ("contacts_made", of_change(|change| change.contacts_made.len() as f64)),
             ("contacts_broken", of_change(|change| change.contacts_broken.len() as f64)),
             ("nonaffine_rms", of_change(|change| change.nonaffine_rms)),
-            ("steps", steps as f64),
+            ("steps", (step - previous_step) as f64),
             ("force_residual", summary.force_residual),
             ("torque_residual", summary.torque_residual),
         ]);
         cells.0.extend((0..dim).map(|axis| (named("l", &[axis]), space.width(axis))));
         cells.0.extend(planes().zip(space.tilt()).map(|(axes, &tilt)| (named("tilt_", &axes), tilt)));
         cells.0.extend(space.wall_axes().map(|axis| (named("wall_stress_", &[axis]), stress[axis][axis])));
-        cells.add(&[("inertial_number", inertial_number), ("unbalanced_force", unbalanced_force(examined))]);
+        cells.add(&[("inertial_number", 0.0), ("unbalanced_force", unbalanced_force(examined))]);
         cells.add_soil_columns(loading, first_fraction);
-        cells
+        let normal_stresses = std::array::from_fn(|axis| stress[axis][axis].max(0.0));
+        let Summary { pressure, virial_pressure, .. } = summary;
+        Row {
+            cells,
+            state: RowState { step, strain: at.strain, packing_fraction, pressure, virial_pressure, normal_stresses },
+        }
     }
 }
 

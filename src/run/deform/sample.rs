@@ -1,53 +1,54 @@
-//! A packing on an engine, and the ways in which it is brought to a certified state.
+//! The grains of a deformation, and the ways in which they are brought to a certified state.
 
 use super::DeformOptions;
 use crate::engine::{Opened, State, StepperState};
 use crate::error::{Error, Result};
 use crate::event::{Event, Progress, Watcher};
 use crate::model::packing::Packing;
-use crate::model::space::Affine;
+use crate::model::space::{Affine, Space};
 use crate::protocol::servo::Servo;
-use crate::protocol::{
-    BATCH, Balance, Certified, Dashpots, Finding, Fraction, Frame, Goal, MayUnjam, Plan, Protocol, Run, Schedule,
-};
-use crate::run::outputs::Outputs;
-use crate::run::pipeline::at_step_cap;
+use crate::protocol::{BATCH, Balance, Certified, Dashpots, Fraction, Frame, Goal, Margins, Plan, Protocol, Schedule};
+use crate::run::driver::{Audience, Balancing, Driver};
 
 /// What an increment does, and where it must end.
 pub(super) struct Order {
+    /// Its own number, and that of the last one.
+    pub numbers: [u64; 2],
     /// `None` leaves the box to the schedule.
     pub map: Option<Affine>,
     pub nudges: Vec<[f32; 3]>,
     pub goal: Balance,
-    /// Of the last state, in reduced units: P, the overlaps over the diameters, and the mean stress on the free sides.
+    /// P before it, in reduced units.
     pub pressure: f64,
+    /// The overlaps over the diameters before it.
     pub strain: f64,
+    /// The mean stress on the free sides before it, in reduced units.
     pub load: f64,
 }
 
 pub(super) struct Sample {
-    pub engine: Opened,
-    pub frame: Frame,
+    pub driver: Driver,
     protocol: Protocol,
     pub max_steps: u64,
     /// Its sizes and masses, as at the start.
     pub plan: Plan,
     masses: Vec<f64>,
+    /// Whether the watcher has asked to stop, in a batch that was then certified.
+    is_interrupted: bool,
 }
 
 impl Sample {
     /// For the grains of this state, which it does not load.
     pub fn new(engine: Opened, frame: Frame, options: &DeformOptions, state: &State) -> Self {
-        let protocol = Protocol::chosen(options.protocol, state.packing.model.friction.is_some());
         let conditions = Balance::in_fixed_box(frame.units, None).conditions();
-        let (plan, masses) = (Plan::without_stand_ins(state, conditions, Dashpots::default()), state.masses.clone());
-        Self { engine, frame, protocol, max_steps: options.max_steps, plan, masses }
-    }
-
-    pub fn load(&mut self, stepping: StepperState, state: State) -> Result<()> {
-        let Opened { stepper, pool, .. } = &mut self.engine;
-        stepper.stepping = stepping;
-        pool.install(|| stepper.load(state))
+        Self {
+            driver: Driver::new(engine, frame),
+            protocol: Protocol::chosen(options.protocol, state.packing.model.friction.is_some()),
+            max_steps: options.max_steps,
+            plan: Plan::without_stand_ins(state, conditions, Dashpots::default()),
+            masses: state.masses.clone(),
+            is_interrupted: false,
+        }
     }
 
     /// Whether the state that an increment ends in is the same from a better first guess. A minimum is.
@@ -55,45 +56,25 @@ impl Sample {
         self.protocol == Protocol::Quench
     }
 
-    pub fn steps(&self) -> u64 {
-        self.engine.stepper.steps()
-    }
-
-    /// Takes the state off the engine and loads it again, so that a run from that state goes on alike.
-    pub fn reload(&mut self) -> Result<(StepperState, State)> {
-        let Opened { stepper, pool, .. } = &mut self.engine;
-        pool.install(|| {
-            let state = stepper.unload()?;
-            let state = State { base_forces: Vec::new(), directions: Vec::new(), line: Default::default(), ..state };
-            stepper.load(state.clone()).map(|()| (stepper.stepping, state))
-        })
-    }
-
-    /// `before` is the state on the engine, in the user's units. `increment` is this one's number, and the last one's.
-    pub fn advance(
-        &mut self,
-        order: Order,
-        before: &Packing,
-        increment: [u64; 2],
-        watcher: &mut Watcher,
-    ) -> Result<Certified> {
-        let Self { engine: Opened { stepper, pool, .. }, frame, protocol, .. } = self;
-        let (plan, protocol) = (self.plan.under(order.goal.conditions(), order.strain), *protocol);
-        let schedule = pool.install(|| match order.map {
+    /// `before` is the state on the engine, in the user's units.
+    pub fn advance(&mut self, increment: Order, before: &Packing, watcher: &mut Watcher) -> Result<Certified> {
+        let plan = self.plan_of(&increment);
+        let mut space = before.space;
+        let schedule = match increment.map {
             Some(map) => {
-                stepper.deform(map, &order.nudges)?;
-                Schedule::after_increment(&plan, protocol, order.load, stepper)
+                space = space.mapped(&map);
+                self.driver.strain(map, &increment.nudges)?;
+                Schedule::after_increment(&plan, self.protocol, increment.load, || self.driver.measure())?
             }
-            None => Ok(Schedule::relax(&plan, protocol)),
-        })?;
-        let space = order.map.map_or(before.space, |map| before.space.mapped(&map)).with_sides(frame.sides);
-        let apart = Fraction::in_box(space, order.goal, before, protocol);
-        let certified = self.balance(&order, (schedule, apart), increment, watcher)?;
+            None => Schedule::relax(&plan, self.protocol),
+        };
+        let margins = self.margins(&increment, space.with_sides(self.driver.frame.sides), before);
+        let certified = self.balance(&increment, schedule, margins, watcher)?;
         if certified.record.is_unjammed {
             // The engine holds it in a box that is too small by a margin.
-            let state = State::at_rest(self.frame.units.reduce(certified.record.packing.clone()), self.masses.clone());
-            let Opened { stepper, pool, .. } = &mut self.engine;
-            pool.install(|| stepper.unload().and_then(|_| stepper.load(state)))?;
+            let packing = self.driver.frame.units.reduce(certified.record.packing.clone());
+            self.driver.unload()?;
+            self.driver.load(self.driver.stepping(), State::at_rest(packing, self.masses.clone()))?;
         }
         Ok(certified)
     }
@@ -102,52 +83,55 @@ impl Sample {
     /// The result depends on nothing that was on the engine. Returns the steps that it took too.
     pub fn rest(
         &mut self,
-        order: Order,
-        (state, servo, steps): (State, Servo, u64),
-        increment: [u64; 2],
+        increment: Order,
+        state: State,
+        servo: Servo,
+        steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
-        let apart = Fraction::in_box(state.packing.space, order.goal, &state.packing, self.protocol);
+        let margins = self.margins(&increment, state.packing.space, &state.packing);
         // Loads fall on the ends of batches.
         let first_step = steps.next_multiple_of(BATCH.into());
-        let state = State { packing: self.frame.units.reduce(state.packing), ..state };
-        self.load(StepperState { steps: first_step, ..StepperState::SETTLED }, state)?;
-        let certified = self.balance(&order, (Schedule::Servo(servo), apart), increment, watcher)?;
-        Ok((certified, self.steps() - first_step))
+        let state = State { packing: self.driver.frame.units.reduce(state.packing), ..state };
+        self.driver.load(StepperState { steps: first_step, ..StepperState::SETTLED }, state)?;
+        let certified = self.balance(&increment, Schedule::Servo(servo), margins, watcher)?;
+        Ok((certified, self.driver.steps() - first_step))
     }
 
-    /// `apart` is the goal of grains that come apart.
+    fn plan_of(&self, increment: &Order) -> Plan {
+        self.plan.under(increment.goal.conditions(), increment.strain)
+    }
+
+    /// For grains that come apart in this box, as they cannot under a held stress.
+    fn margins(&self, increment: &Order, space: Space, grains: &Packing) -> Option<Margins> {
+        increment.goal.target.is_none().then(|| {
+            let apart = Fraction::in_box(space, increment.goal, grains);
+            Margins::new(apart, grains, self.protocol).once_apart(increment.pressure)
+        })
+    }
+
     fn balance(
         &mut self,
-        order: &Order,
-        (schedule, apart): (Schedule, Fraction),
-        increment: [u64; 2],
+        increment: &Order,
+        schedule: Schedule,
+        mut margins: Option<Margins>,
         watcher: &mut Watcher,
     ) -> Result<Certified> {
-        let Self { engine: Opened { stepper, pool, .. }, frame, .. } = self;
-        let (plan, first_step) = (self.plan.under(order.goal.conditions(), order.strain), stepper.steps());
-        let goal = MayUnjam::new(order.goal, apart, order.pressure);
-        let mut run = Run::carry_on(stepper, plan, schedule);
-        let last_step = first_step.saturating_add(self.max_steps);
-        loop {
-            let (progress, finding) = pool
-                .install(|| run.batch(last_step, &goal, |reduced| frame.restore(reduced), &mut Outputs::default()))?;
-            let steps = progress.steps;
-            if watcher(Event::Progress(Progress { increment: Some(increment), ..progress })).is_break() {
-                return Err(Error::Cancelled { steps });
-            }
-            match finding {
-                Finding::Reached(certified) => return Ok(*certified),
-                Finding::TooNarrow => {
-                    let reason =
-                        "the box has become so thin that a pair touches on both sides; use more grains or less strain";
-                    return Err(Error::NotConverged { steps, reason: reason.into() });
-                }
-                Finding::NotYet if steps >= last_step => {
-                    return Err(at_step_cap(progress, order.goal.target.is_some()));
-                }
-                Finding::NotYet => {}
-            }
+        let steps = self.driver.steps();
+        if self.is_interrupted {
+            return Err(Error::Cancelled { steps });
         }
+        let balancing =
+            Balancing::new(self.plan_of(increment), schedule, &increment.goal, steps.saturating_add(self.max_steps));
+        let mut numbering = |event| match event {
+            Event::Progress(progress) => {
+                let flow = watcher(Event::Progress(Progress { increment: Some(increment.numbers), ..progress }));
+                self.is_interrupted = flow.is_break();
+                flow
+            }
+            other => watcher(other),
+        };
+        let balancing = Balancing { margins: margins.as_mut(), ..balancing };
+        self.driver.balance(balancing, &mut Audience::of(&mut numbering))?.require_certified()
     }
 }

@@ -33,14 +33,17 @@ impl Table {
 
     /// The first rows of a file that this or an earlier release wrote for this path, if it has so many whole ones.
     pub fn read(path: &Path, rows: u64, loading: &Loading) -> Option<Self> {
-        let text = std::fs::read_to_string(path).ok()?;
-        let mut lines = text.split_inclusive('\n').map_while(|line| Some(line.strip_suffix('\n')?.split(',')));
-        let columns: Vec<String> = lines.next()?.map(str::to_owned).collect();
-        let (mut table, mut first_fraction) = (Self::default(), None);
+        let bytes = std::fs::read(path).ok()?;
+        // A killed run may have written a part of a row.
+        let whole_lines = &bytes[..bytes.iter().rposition(|&byte| byte == b'\n')?];
+        let mut reader = ::csv::Reader::from_reader(whole_lines);
+        let columns: Vec<String> = reader.headers().ok()?.iter().map(str::to_owned).collect();
+        let mut records = reader.deserialize::<Vec<f64>>();
+        let mut table = Self::default();
+        let mut first_fraction = None;
         for _ in 0..rows {
-            let values: Vec<f64> = lines.next()?.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
-            let cells =
-                (values.len() == columns.len()).then(|| Cells(columns.iter().cloned().zip(values).collect()))?;
+            let values = records.next()?.ok()?;
+            let cells = Cells(columns.iter().cloned().zip(values).collect());
             let first_fraction = *first_fraction.get_or_insert(cells.get("packing_fraction"));
             if !(first_fraction + cells.get("stress_xx") + cells.get("stress_xy") + cells.get("stress_yy")).is_finite()
             {

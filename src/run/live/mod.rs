@@ -70,7 +70,7 @@ impl LiveView {
     /// For when a checkpoint has been written.
     pub fn store(&self, watcher: &mut Watcher) {
         if let Some(Err(error)) = self.animation.as_ref().map(Animation::store) {
-            warn(watcher, &error);
+            warn(watcher, error.problem().message());
         }
     }
 
@@ -91,7 +91,7 @@ impl LiveView {
         });
         if let Err(error) = outcome {
             self.screen = Screen::None;
-            warn(watcher, format!("the live view stops, and the run goes on: {error}"));
+            warn(watcher, error.problem().after("the live view stops, and the run goes on: ").message());
         }
     }
 
@@ -136,7 +136,7 @@ impl LiveView {
             matches!(self.screen, Screen::File).then_some(self.picture_path).into_iter().collect();
         match self.animation.map_or(Ok(None), |animation| animation.close(can_resume)) {
             Ok(path) => files.extend(path),
-            Err(error) => warn(watcher, &error),
+            Err(error) => warn(watcher, error.problem().message()),
         }
         let until = Instant::now() + LINGER;
         while let Screen::Window(window) = &mut self.screen

@@ -11,16 +11,15 @@ pub use self::stepping::StepOptions;
 
 use self::relaxing::Rest;
 use self::stepping::{Leap, Sorting};
-use crate::engine::{Backend, EngineRequest, Forcing, Opened, Rates, State, Stepper, StepperState};
-use crate::error::{Error, Result, require, require_unit};
+use crate::engine::{Backend, EngineRequest, Forcing, Rates, State, StepperState};
+use crate::error::{Error, Result, problem, require, require_unit};
+use crate::message::Message;
 use crate::model::neighbors::mean_diameter;
 use crate::model::record::{Origin, Record};
 use crate::model::space::{Vector, to_f32, to_f64};
 use crate::model::units::Units;
 use crate::protocol::{Frame, Stability};
-
-/// The CPU engine takes the steps of so few grains on one thread, and waking another would cost more than a step.
-const MOST_GRAINS_INLINE: usize = 1536;
+use crate::run::driver::Driver;
 
 /// Where a [`Simulation`] runs. The fields mean what those of [`Config`](crate::Config) do.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -50,14 +49,12 @@ pub struct SimulationOptions {
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 pub struct Simulation {
-    engine: Opened,
+    driver: Driver,
+    warnings: Vec<Message>,
     /// The masses and what else a file would say, with the grains as they were last fetched.
     record: Record,
     is_fetched: bool,
-    frame: Frame,
-    /// In the user's units, as is the next.
-    forcing: Forcing,
-    /// The centres that displacements count from.
+    /// The centres that displacements count from, in the user's units.
     start: Vec<Vector>,
     stability: Stability,
     role: Role,
@@ -132,59 +129,59 @@ impl Simulation {
         let (SimulationOptions { backend, adapter, threads }, friction) =
             (options.clone(), record.packing.model.friction.is_some());
         let mut engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
-        // A thin skin grows within a few rebuilds, whereas a thick one takes thousands of steps to thin.
-        engine.stepper.stepping = StepperState::SETTLED;
+        let mut warnings = std::mem::take(&mut engine.warnings);
+        let mut driver = Driver::new(engine, frame_of(record));
         let mut record = record.clone();
         record.packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
-        let slipped = engine.pool.install(|| setting::admit(&mut record.packing))?;
+        let slipped = driver.on_threads(|_| setting::admit(&mut record.packing))?;
         if slipped > 0 {
-            engine
-                .warnings
-                .push(format!("{slipped} tangential forces are more than their contacts can hold, and have slipped"));
+            warnings.push(
+                format!("{slipped} tangential forces are more than their contacts can hold, and have slipped").into(),
+            );
         }
-        let (frame, start) = (frame_of(&record), record.packing.positions.clone());
-        let movement = Movement::of(&Rates::default(), &frame.units, &record.packing.radii);
+        let start = record.packing.positions.clone();
+        let units = driver.frame.units;
+        // A thin skin grows within a few rebuilds, whereas a thick one takes thousands of steps to thin.
+        let skin = StepperState::SETTLED.skin;
+        let movement = Movement::of(&Rates::default(), &units, &record.packing.radii);
         let contents =
             Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {
-            stability: Stability::of(&state_of(&record, &frame.units)),
-            role: Role::Moving { leap: None, sorting: Sorting::new(&engine.stepper) },
-            forcing: Forcing::default(),
+            stability: Stability::of(&state_of(&record, &units)),
+            role: Role::Moving { leap: None, sorting: Sorting::new(skin) },
             is_fetched: true,
             time: 0.0,
             is_lost: false,
-            engine,
+            driver,
+            warnings,
             record,
-            frame,
             start,
         };
-        simulation.load(contents, false).map(|()| simulation)
+        simulation.load_with_skin(contents, false, skin).map(|()| simulation)
     }
 
     /// The engine that was chosen. Never `Auto`.
     pub fn backend(&self) -> Backend {
-        self.engine.backend
+        self.driver.backend
     }
 
     /// Doubts about that choice or about the packing, which the user should see.
-    pub fn warnings(&self) -> &[String] {
-        &self.engine.warnings
+    pub fn warnings(&self) -> &[Message] {
+        &self.warnings
     }
 
     fn len(&self) -> usize {
         self.record.packing.len()
     }
 
-    fn on_engine<T: Send>(&mut self, work: impl FnOnce(&mut Stepper) -> Result<T> + Send) -> Result<T> {
-        if self.is_lost || !self.engine.stepper.is_loaded() {
-            return Err(Error::Device("the last failure has taken the state with it; make a new simulation".into()));
+    fn driver(&mut self) -> Result<&mut Driver> {
+        if self.is_lost || !self.driver.is_loaded() {
+            return Err(Error::Device(problem!(
+                "the last failure has taken the state with it",
+                "make a new simulation"
+            )));
         }
-        self.in_pool(work)
-    }
-
-    fn in_pool<T: Send>(&mut self, work: impl FnOnce(&mut Stepper) -> Result<T> + Send) -> Result<T> {
-        let Opened { stepper, pool, .. } = &mut self.engine;
-        if self.record.packing.len() <= MOST_GRAINS_INLINE { work(stepper) } else { pool.install(|| work(stepper)) }
+        Ok(&mut self.driver)
     }
 
     /// The grains are about to move, so what the record claims of them will not hold.
@@ -197,7 +194,7 @@ impl Simulation {
 
     fn contents(&mut self) -> Result<Contents> {
         let (movement, unwrapped) = (self.movement()?, self.unwrapped()?);
-        Ok(Contents { record: self.fetch()?.clone(), forcing: self.forcing.clone(), movement, unwrapped })
+        Ok(Contents { record: self.fetch()?.clone(), forcing: self.driver.forcing.clone(), movement, unwrapped })
     }
 
     /// Loads other contents, or if the engine refuses them, the present ones again.
@@ -212,28 +209,32 @@ impl Simulation {
         self.is_lost = self.load(contents, false).is_err();
     }
 
-    fn load(&mut self, Contents { record, forcing, movement, unwrapped }: Contents, to_relax: bool) -> Result<()> {
+    fn load(&mut self, contents: Contents, to_relax: bool) -> Result<()> {
+        self.load_with_skin(contents, to_relax, self.driver.stepping().skin)
+    }
+
+    fn load_with_skin(&mut self, contents: Contents, to_relax: bool, skin: f64) -> Result<()> {
+        let Contents { record, forcing, movement, unwrapped } = contents;
         let frame = frame_of(&record);
-        let (units, radii) = (frame.units, &record.packing.radii);
-        let (mut state, mut rates) = (state_of(&record, &units), movement.rates(&units, radii));
+        let mut state = state_of(&record, &frame.units);
+        let mut rates = movement.rates(&frame.units, &record.packing.radii);
         let stability = Stability::of(&state);
         let role = if to_relax {
-            Role::Relaxing(Rest::begin(&mut state, &units, std::mem::take(&mut rates), &forcing).into())
+            Role::Relaxing(Rest::begin(&mut state, &frame.units, std::mem::take(&mut rates), &forcing).into())
         } else {
-            Role::Moving { leap: None, sorting: Sorting::new(&self.engine.stepper) }
+            Role::Moving { leap: None, sorting: Sorting::new(skin) }
         };
-        let external_forces = forcing.external_forces.iter().map(|force| force / units.force()).collect();
-        state.forcing = Forcing { pinned: forcing.pinned.clone(), external_forces };
         let space = state.packing.space;
         self.end_leap();
-        self.in_pool(|stepper| {
-            stepper.stepping = StepperState { skin: stepper.stepping.skin, exact: true, ..StepperState::FRESH };
-            stepper.load(state)?;
-            stepper.follow(space, unwrapped.into_iter().map(|position| position / units.length).collect());
-            stepper.set_rates(&rates)
-        })?;
-        (self.record, self.is_fetched, self.frame) = (record, true, frame);
-        (self.forcing, self.stability, self.role) = (forcing, stability, role);
+        self.driver.frame = frame;
+        self.driver.forcing = forcing;
+        self.driver.load(StepperState { skin, exact: true, ..StepperState::FRESH }, state)?;
+        self.driver.follow(space, unwrapped);
+        self.driver.set_rates(&rates)?;
+        self.record = record;
+        self.is_fetched = true;
+        self.stability = stability;
+        self.role = role;
         Ok(())
     }
 }

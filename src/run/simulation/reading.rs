@@ -1,7 +1,7 @@
 //! The arrays and the sums of a simulation.
 
 use super::{Movement, Role, Simulation};
-use crate::engine::{Stepper, Tally, unstable};
+use crate::engine::{Tally, unstable};
 use crate::error::Result;
 use crate::model::network::Network;
 use crate::model::record::Record;
@@ -14,11 +14,11 @@ fn arrays(vectors: Vec<Vector>) -> Vec<[f64; 3]> {
 impl Simulation {
     pub(super) fn fetch(&mut self) -> Result<&Record> {
         if !self.is_fetched {
-            let packing = self.on_engine(Stepper::snapshot)?.packing;
+            let packing = self.driver()?.snapshot()?.packing;
             if !packing.is_finite() {
                 return Err(unstable());
             }
-            (self.record.packing, self.is_fetched) = (self.frame.restore(packing), true);
+            (self.record.packing, self.is_fetched) = (self.driver.frame.restore(packing), true);
         }
         Ok(&self.record)
     }
@@ -26,14 +26,13 @@ impl Simulation {
     pub(super) fn movement(&mut self) -> Result<Movement> {
         let rates = match &self.role {
             Role::Relaxing(rest) => rest.pinned_rates.clone(),
-            Role::Moving { .. } => self.on_engine(Stepper::whole_step_rates)?,
+            Role::Moving { .. } => self.driver()?.whole_step_rates()?,
         };
-        Ok(Movement::of(&rates, &self.frame.units, &self.record.packing.radii))
+        Ok(Movement::of(&rates, &self.driver.frame.units, &self.record.packing.radii))
     }
 
     pub(super) fn unwrapped(&mut self) -> Result<Vec<Vector>> {
-        let reduced = self.on_engine(|stepper| stepper.snapshot().map(|state| stepper.unwrapped(&state.packing)))?;
-        Ok(reduced.into_iter().map(|position| position * self.frame.units.length).collect())
+        self.driver()?.unwrapped()
     }
 
     /// The present state, with its tangential forces, for every analysis and for saving. It has no velocities, pins or
@@ -42,7 +41,7 @@ impl Simulation {
         let mut record = self.fetch()?.clone();
         if !record.packing.springs.is_empty() && record.tolerance.is_none() {
             record.packing.springs =
-                self.engine.pool.install(|| Network::of(&record.packing).map(|it| it.admissible_springs()))?;
+                self.driver.on_threads(|_| Network::of(&record.packing).map(|it| it.admissible_springs()))?;
         }
         Ok(record)
     }
@@ -75,12 +74,12 @@ impl Simulation {
 
     /// Whether each grain is pinned.
     pub fn pinned(&self) -> Vec<bool> {
-        (0..self.len()).map(|grain| self.forcing.is_pinned(grain)).collect()
+        (0..self.len()).map(|grain| self.driver.forcing.is_pinned(grain)).collect()
     }
 
     /// The force from outside on each grain.
     pub fn external_forces(&self) -> Vec<[f64; 3]> {
-        (0..self.len()).map(|grain| self.forcing.external_force(grain).into()).collect()
+        (0..self.len()).map(|grain| self.driver.forcing.external_force(grain).into()).collect()
     }
 
     /// The sum of the contact, wall and external forces on each grain, in f64, without dashpots and drag. On a pinned
@@ -88,38 +87,38 @@ impl Simulation {
     pub fn net_forces(&mut self) -> Result<Vec<[f64; 3]>> {
         let record = self.record()?;
         let mut forces =
-            self.engine.pool.install(|| Network::of(&record.packing).map(|network| network.net_loads().0))?;
-        forces.iter_mut().zip(&self.forcing.external_forces).for_each(|(force, external)| *force += external);
+            self.driver.on_threads(|_| Network::of(&record.packing).map(|network| network.net_loads().0))?;
+        forces.iter_mut().zip(&self.driver.forcing.external_forces).for_each(|(force, external)| *force += external);
         Ok(arrays(forces))
     }
 
     fn tally(&mut self) -> Result<Tally> {
-        self.on_engine(Stepper::tally)
+        self.driver()?.tally()
     }
 
     /// For each axis, how hard the grains press on the wall at 0 and on the one at L. Like every sum, it is taken on the
     /// engine, in f32.
     pub fn wall_forces(&mut self) -> Result<[[f64; 2]; 3]> {
-        let [low, high] = self.tally()?.wall_forces.map(|forces| forces * self.frame.units.force());
+        let [low, high] = self.tally()?.wall_forces.map(|forces| forces * self.driver.frame.units.force());
         Ok(std::array::from_fn(|axis| [low[axis], high[axis]]))
     }
 
     /// [`Analysis::stress`](crate::Analysis::stress): that of the contacts' springs, positive under compression.
     pub fn stress(&mut self) -> Result<[[f64; 3]; 3]> {
-        let (virial, space) = (self.tally()?.virial, self.on_engine(Stepper::measure)?.space);
+        let (virial, space) = (self.tally()?.virial, self.driver()?.measure()?.space);
         // nalgebra's arrays go column by column.
-        Ok((virial.transpose() * (self.frame.units.stress() / space.volume())).into())
+        Ok((virial.transpose() * (self.driver.frame.units.stress() / space.volume())).into())
     }
 
     /// Of the normal forces, the walls and the tangential springs. The external forces have no part in it.
     pub fn potential_energy(&mut self) -> Result<f64> {
-        Ok(self.tally()?.potential_energy * self.frame.units.energy())
+        Ok(self.tally()?.potential_energy * self.driver.frame.units.energy())
     }
 
     /// Of the free grains, with their rotation.
     pub fn kinetic_energy(&mut self) -> Result<f64> {
         match self.role {
-            Role::Moving { .. } => Ok(self.tally()?.kinetic_energy * self.frame.units.energy()),
+            Role::Moving { .. } => Ok(self.tally()?.kinetic_energy * self.driver.frame.units.energy()),
             Role::Relaxing(_) => Ok(0.0),
         }
     }

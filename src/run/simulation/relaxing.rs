@@ -4,19 +4,18 @@ use std::ops::ControlFlow;
 
 use super::{Role, Simulation};
 use crate::config::{DEFAULT_MAX_STEPS, limits};
-use crate::engine::{Forcing, Opened, Rates, State, Stepper};
-use crate::error::{Error, Result, require};
+use crate::engine::{Forcing, Rates, State};
+use crate::error::{Error, Problem, Result, require};
 use crate::event::{Event, Progress, Watcher, warn};
 use crate::model::record::{Record, Target};
-use crate::model::space::{AXIS_NAMES, TOO_SMALL, Vector};
+use crate::model::space::{AXIS_NAMES, Vector};
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, standard_tolerance};
 use crate::model::units::Units;
 use crate::protocol::{
-    BATCH, Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Fraction, Goal, MayUnjam, Plan, Protocol, Run,
-    Schedule, use_stand_in_masses,
+    Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Fraction, Goal, Margins, Plan, Protocol, Schedule,
+    use_stand_in_masses,
 };
-use crate::run::outputs::Outputs;
-use crate::run::pipeline::at_step_cap;
+use crate::run::driver::{Audience, Balancing, Driver};
 
 /// The overlaps over the diameters that size the dynamics of grains which do not touch, and the most that ever do.
 const USUAL_STRAIN: f64 = 1e-3;
@@ -90,7 +89,7 @@ impl Rest {
         goal: &Equilibrium,
         target: Option<Target>,
         strain: f64,
-        stepper: &mut Stepper,
+        driver: &mut Driver,
     ) -> Result<(Plan, Schedule)> {
         let plan =
             self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
@@ -98,7 +97,7 @@ impl Rest {
         let follows =
             |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
         let schedule = match self.last.filter(follows) {
-            Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, stepper)?,
+            Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, || driver.measure())?,
             None => Schedule::relax(&plan, self.protocol),
         };
         (self.last, self.is_strained) = (None, false);
@@ -127,7 +126,7 @@ impl Simulation {
                 Ok(reached) => reached,
                 Err(failure) => {
                     let is_intact =
-                        self.engine.stepper.is_loaded() && !matches!(failure, Error::Device(_)) && self.fetch().is_ok();
+                        self.driver.is_loaded() && !matches!(failure, Error::Device(_)) && self.fetch().is_ok();
                     if !is_intact {
                         self.go_back_to(before);
                     }
@@ -143,10 +142,11 @@ impl Simulation {
             );
         }
         if let Role::Relaxing(rest) = &mut self.role {
-            rest.last = Some((options.target, summary.virial_pressure / self.frame.units.stress()));
+            rest.last = Some((options.target, summary.virial_pressure / self.driver.frame.units.stress()));
         }
         // A file holds no pins and no external forces, so with those it cannot claim a balance.
-        let (claims, Record { packing, target, min_contacts, .. }) = (is_jammed && self.forcing.is_empty(), record);
+        let (claims, Record { packing, target, min_contacts, .. }) =
+            (is_jammed && self.driver.forcing.is_empty(), record);
         self.record = Record {
             target: target.filter(|_| claims),
             tolerance: claims.then_some(tolerance),
@@ -163,7 +163,7 @@ impl Simulation {
     }
 
     fn balance_for(&self, &BalanceOptions { target, tol, max_steps }: &BalanceOptions) -> Result<(Balance, Bearers)> {
-        let (Record { packing, fixed_axes, .. }, units) = (&self.record, self.frame.units);
+        let (Record { packing, fixed_axes, .. }, units) = (&self.record, self.driver.frame.units);
         limits::run_settings(target, tol, max_steps, None, packing.model.friction.is_some())?;
         let radii: Vec<f64> = packing.radii.iter().map(|radius| radius / units.length).collect();
         let bearers = Bearers::new(packing.model.law, units.dim, &radii);
@@ -180,14 +180,16 @@ impl Simulation {
 
     /// Refuses external forces that would push the whole packing along for ever.
     fn require_support(&self) -> Result<()> {
-        let (forces, space) = (&self.forcing.external_forces, &self.record.packing.space);
+        let (forces, space) = (&self.driver.forcing.external_forces, &self.record.packing.space);
         let (net, sizes) = (forces.iter().sum::<Vector>(), forces.iter().map(Vector::norm).sum::<f64>());
-        for axis in (0..space.dim).filter(|&axis| space.wraps(axis) && self.forcing.pinned.is_empty()) {
+        for axis in (0..space.dim).filter(|&axis| space.wraps(axis) && self.driver.forcing.pinned.is_empty()) {
             require!(
                 net[axis].abs() <= CANCELLED * sizes,
-                "external_forces add up to {:.3e} along {}, and nothing holds against that; pin a grain, or take their mean off",
-                net[axis],
-                AXIS_NAMES[axis]
+                format!(
+                    "external_forces add up to {:.3e} along {}, and nothing holds against that",
+                    net[axis], AXIS_NAMES[axis]
+                ),
+                "pin a grain, or take their mean off"
             );
         }
         Ok(())
@@ -202,79 +204,62 @@ impl Simulation {
         max_steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
-        if balance.target.is_some() || !self.forcing.is_empty() || self.record.packing.model.friction.is_none() {
-            return self.seek((balance, None), bearers, max_steps, watcher);
+        if balance.target.is_some() || !self.driver.forcing.is_empty() || self.record.packing.model.friction.is_none() {
+            return self.seek(balance, None, bearers, max_steps, watcher);
         }
-        let reduced = self.on_engine(Stepper::snapshot)?.packing;
-        let (own, start) = (reduced.space, self.frame.restore(reduced));
-        let apart = Fraction::in_box(start.space, balance, &start, Protocol::Verlet);
-        let outcome = self.seek((balance, Some(apart)), bearers, max_steps, watcher);
-        let restore_box = |stepper: &mut Stepper| {
-            let tried = stepper.measure()?.space;
-            if tried == own { Ok(()) } else { stepper.deform(tried.map_to(&own), &[]) }
-        };
-        let restored = if self.engine.stepper.is_loaded() { self.on_engine(restore_box) } else { Ok(()) };
+        let driver = self.driver()?;
+        let thermo = driver.measure()?;
+        let start = driver.packing()?;
+        let apart = Fraction::in_box(start.space, balance, &start);
+        let margins = Margins::new(apart, &start, Protocol::Verlet).once_apart(thermo.strain());
+        let outcome = self.seek(balance, Some(margins), bearers, max_steps, watcher);
+        let restored = if self.driver.is_loaded() { self.driver.set_space(&thermo.space) } else { Ok(()) };
         outcome.and_then(|reached| restored.map(|()| reached))
     }
 
     /// With the steps that it took.
     fn seek(
         &mut self,
-        (balance, apart): (Balance, Option<Fraction>),
+        balance: Balance,
+        mut margins: Option<Margins>,
         bearers: Bearers,
         max_steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
-        let thermo = self.on_engine(Stepper::measure)?;
+        let thermo = self.driver()?.measure()?;
         self.forget_claims();
         if balance.target.is_some() {
             self.release_sides(&Vector::from(self.record.free_axes().map(f64::from)));
         }
-        let Self { engine: Opened { stepper, pool, .. }, role: Role::Relaxing(rest), frame, forcing, .. } = self else {
+        let Self { driver, role: Role::Relaxing(rest), .. } = self else {
             unreachable!("the state has been loaded to be balanced")
         };
-        let goal = Equilibrium::new(balance, forcing, bearers);
-        let (plan, schedule) = pool.install(|| rest.schedule(&goal, balance.target, thermo.strain(), stepper))?;
+        let goal = Equilibrium::new(balance, driver.forcing.clone(), bearers);
+        let (plan, schedule) = rest.schedule(&goal, balance.target, thermo.strain(), driver)?;
         if goal.assess(&thermo, 0)?.looks_reached
-            && let Finding::Reached(certified) =
-                pool.install(|| goal.certify(frame.restore(stepper.snapshot()?.packing)))?
+            && let Finding::Reached(certified) = driver.on_threads(|driver| goal.certify(driver.packing()?))?
         {
             return Ok((*certified, 0));
         }
-        let unjamming = apart.map(|apart| MayUnjam::new(balance, apart, thermo.strain()).while_jammed(&goal));
-        let sought: &dyn Goal = unjamming.as_ref().map_or(&goal, |unjamming| unjamming);
-        // Loads fall due at whole batches.
-        stepper.stepping.steps = stepper.steps().next_multiple_of(BATCH.into());
-        let first_step = stepper.steps();
-        let (mut run, last_step) = (Run::carry_on(stepper, plan, schedule), first_step.saturating_add(max_steps));
-        loop {
-            let batch = pool
-                .install(|| run.batch(last_step, sought, |reduced| frame.restore(reduced), &mut Outputs::default()));
-            let steps = run.stepper.steps() - first_step;
-            let (progress, finding) = batch.map_err(|failure| match failure {
-                Error::NotConverged { reason, .. } if goal.external_load().is_some() => {
-                    let cause = reason.split("; ").next().unwrap_or_default();
-                    Error::NotConverged { steps, reason: format!("{cause}; see that the grains can bear the external forces, and settle them by damped steps first") }
-                }
-                Error::NotConverged { reason, .. } => Error::NotConverged { steps, reason },
-                Error::Input(cause) if balance.target.is_some() && cause.contains(TOO_SMALL) => {
-                    Error::NotConverged { steps, reason: "the box shrinks below the size of a grain; use more grains".into() }
-                }
-                other => other,
-            })?;
-            let progress = Progress { steps, ..progress };
-            match finding {
-                Finding::Reached(certified) => return Ok((*certified, steps)),
-                Finding::TooNarrow => {
-                    let reason = "the box is so thin that a pair touches on both sides; use more grains".into();
-                    return Err(Error::NotConverged { steps, reason });
-                }
-                Finding::NotYet if watcher(Event::Progress(progress)).is_break() => {
-                    return Err(Error::Cancelled { steps });
-                }
-                Finding::NotYet if steps >= max_steps => return Err(at_step_cap(progress, balance.target.is_some())),
-                Finding::NotYet => {}
+        driver.align_to_batch();
+        let first_step = driver.steps();
+        let balancing = Balancing::new(plan, schedule, &goal, first_step.saturating_add(max_steps));
+        let mut counting_from_zero = |event| match event {
+            Event::Progress(progress) => {
+                watcher(Event::Progress(Progress { steps: progress.steps - first_step, ..progress }))
             }
+            other => watcher(other),
+        };
+        let balancing = Balancing { margins: margins.as_mut(), ..balancing };
+        let ending = driver.balance(balancing, &mut Audience::of(&mut counting_from_zero));
+        let steps = driver.steps() - first_step;
+        match ending.and_then(|ending| ending.require_certified()) {
+            Ok(certified) => Ok((certified, steps)),
+            Err(Error::NotConverged { reason, .. }) if goal.external_load().is_some() && steps < max_steps => {
+                let remedy = "see that the grains can bear the external forces, and settle them by damped steps first";
+                Err(Error::NotConverged { steps, reason: Problem::new(reason.cause(), remedy) })
+            }
+            Err(failure) => Err(failure.after_steps(steps)),
         }
     }
 }

@@ -18,7 +18,11 @@ pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
         let side = packing.space.width(axis);
         let stray = packing.positions.iter().position(|position| !(-side..=2.0 * side).contains(&position[axis]));
         let (grain, name) = (stray.unwrap_or(0) + 1, AXIS_NAMES[axis]);
-        require!(stray.is_none(), "grain {grain} (counted from 1) lies far beyond the walls in {name}; check the box");
+        require!(
+            stray.is_none(),
+            "grain {grain} (counted from 1) lies far beyond the walls in {name}",
+            "check the box"
+        );
     }
     let network = Network::of(packing)?;
     let (admitted, slack) = (network.admissible_springs(), NOTICEABLE_SLIP * network.mean_force());
@@ -47,7 +51,11 @@ fn named<T>(name: &str, outcome: Result<T>) -> Result<T> {
 
 impl Simulation {
     fn require_count(&self, name: &str, count: usize) -> Result<()> {
-        require!(count == self.len(), "{name} has {count} entries; give one for each of the {} grains", self.len());
+        require!(
+            count == self.len(),
+            "{name} has {count} entries",
+            format!("give one for each of the {} grains", self.len())
+        );
         Ok(())
     }
 
@@ -65,7 +73,7 @@ impl Simulation {
             } else {
                 ""
             };
-            require!(fault.is_empty(), "{name} has {value:?} for grain {grain} (counted from 1); {fault}");
+            require!(fault.is_empty(), "{name} has {value:?} for grain {grain} (counted from 1)", "{fault}");
         }
         Ok(values.iter().map(|&value| value.into()).collect())
     }
@@ -96,16 +104,16 @@ impl Simulation {
 
     /// It needs no new neighbour list, so a drive may set them every few steps.
     pub fn set_velocities(&mut self, velocities: &[[f64; 3]]) -> Result<()> {
-        let velocities = self.checked("velocities", velocities, self.frame.units.speed(), &[0, 1])?;
+        let velocities = self.checked("velocities", velocities, self.driver.frame.units.speed(), &[0, 1])?;
         self.change_movement(|movement| movement.velocities = velocities)
     }
 
     /// Only frictional grains turn.
     pub fn set_spins(&mut self, spins: &[[f64; 3]]) -> Result<()> {
-        let spins = self.checked("spins", spins, self.frame.units.time().recip(), &[2])?;
+        let spins = self.checked("spins", spins, self.driver.frame.units.time().recip(), &[2])?;
         let may_turn =
             self.record.packing.model.friction.is_some() || spins.iter().all(|spin| *spin == Vector::zeros());
-        require!(may_turn, "spins are not all 0, but frictionless grains do not turn; give the packing friction");
+        require!(may_turn, "spins are not all 0, but frictionless grains do not turn", "give the packing friction");
         self.change_movement(|movement| movement.spins = spins)
     }
 
@@ -115,9 +123,9 @@ impl Simulation {
         }
         let mut movement = self.movement()?;
         change(&mut movement);
-        let rates = movement.rates(&self.frame.units, self.radii());
+        let rates = movement.rates(&self.driver.frame.units, self.radii());
         self.end_leap();
-        self.on_engine(|stepper| stepper.set_rates(&rates))
+        self.driver()?.set_rates(&rates)
     }
 
     /// No force moves or turns a pinned grain. It keeps its velocity and spin under [`step`](Self::step), stays put under
@@ -132,7 +140,7 @@ impl Simulation {
 
     /// They act until they are set again.
     pub fn set_external_forces(&mut self, forces: &[[f64; 3]]) -> Result<()> {
-        let forces = self.checked("external_forces", forces, self.frame.units.force(), &[0, 1])?;
+        let forces = self.checked("external_forces", forces, self.driver.frame.units.force(), &[0, 1])?;
         let acts = forces.iter().any(|force| *force != Vector::zeros());
         self.change(|contents| {
             contents.forcing.external_forces = if acts { forces } else { Vec::new() };

@@ -4,9 +4,8 @@
 //! of calls: it begins with half a kick, and it *lands* by averaging the velocities on either side of its last step.
 
 use super::{Role, Simulation};
-use crate::engine::{Dynamics, Motion, Stepper};
-use crate::error::{Error, Result, require, require_not_negative, require_positive};
-use crate::model::record::NO_MASSES;
+use crate::engine::Dynamics;
+use crate::error::{Error, Problem, Result, problem, require, require_not_negative, require_positive};
 use crate::model::space::Strain;
 use crate::protocol::{BATCH, Dashpots, Stability};
 
@@ -53,12 +52,12 @@ pub(super) struct Sorting {
 }
 
 impl Sorting {
-    pub fn new(stepper: &Stepper) -> Self {
-        Self { steps: 0, skin: stepper.stepping.skin }
+    pub fn new(skin: f64) -> Self {
+        Self { steps: 0, skin }
     }
 
-    fn is_outdated(&self, stepper: &Stepper) -> bool {
-        let has_changed = (stepper.stepping.skin / self.skin).ln().abs() > MOST_CHANGE_OF_SKIN.ln();
+    fn is_outdated(&self, skin: f64) -> bool {
+        let has_changed = (skin / self.skin).ln().abs() > MOST_CHANGE_OF_SKIN.ln();
         self.steps == STEPS_BETWEEN_LOADS[0]
             || (has_changed && self.steps > 0 && self.steps.is_multiple_of(STEPS_BETWEEN_LOADS[1]))
     }
@@ -73,8 +72,9 @@ impl Simulation {
     /// The time that [`step`](Self::step) has covered.
     pub fn time(&self) -> f64 {
         let Some(leap) = self.leap() else { return self.time };
-        let steps = self.engine.stepper.steps() - leap.first_step;
-        self.time + steps as f64 * leap.options.time_step.unwrap_or(leap.dynamics.time_step * self.frame.units.time())
+        let steps = self.driver.steps() - leap.first_step;
+        self.time
+            + steps as f64 * leap.options.time_step.unwrap_or(leap.dynamics.time_step * self.driver.frame.units.time())
     }
 
     fn leap(&self) -> Option<&Leap> {
@@ -92,15 +92,16 @@ impl Simulation {
     /// Brings the velocities on the engine to the whole step.
     pub(super) fn land(&mut self) -> Result<()> {
         if self.leap().is_some() {
-            self.on_engine(|stepper| stepper.whole_step_rates().and_then(|rates| stepper.set_rates(&rates)))?;
+            let rates = self.driver()?.whole_step_rates()?;
+            self.driver.set_rates(&rates)?;
             self.end_leap();
         }
         Ok(())
     }
 
     fn dynamics(&self, options: &StepOptions) -> Result<Dynamics> {
-        require!(!self.record.lacks_masses(), "{NO_MASSES}");
-        let (units, has_friction) = (&self.frame.units, self.record.packing.model.friction.is_some());
+        self.record.require_masses()?;
+        let (units, has_friction) = (&self.driver.frame.units, self.record.packing.model.friction.is_some());
         let tangential = options.damping_tangential.unwrap_or(if has_friction { options.damping } else { 0.0 });
         let dashpots = [("drag", options.drag), ("damping", options.damping), ("damping_tangential", tangential)];
         dashpots.iter().try_for_each(|&(name, value)| require_not_negative(name, value))?;
@@ -114,23 +115,29 @@ impl Simulation {
         dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
         require!(
             dynamics.time_step >= SHORTEST_TIME_STEP,
-            "time_step would be {:.1e}, but these grains vibrate in about {:.1e}; check its unit, and that of the damping",
-            dynamics.time_step * units.time(),
-            units.time()
+            format!(
+                "time_step would be {:.1e}, but these grains vibrate in about {:.1e}",
+                dynamics.time_step * units.time(),
+                units.time()
+            ),
+            "check its unit, and that of the damping"
         );
         let strain = strain_rate.size() * dynamics.time_step;
-        require!(strain <= MOST_STRAIN_PER_STEP, "strain_rate gives {strain:.1e} in one step; lower it, or time_step");
+        require!(
+            strain <= MOST_STRAIN_PER_STEP,
+            "strain_rate gives {strain:.1e} in one step",
+            "lower it, or time_step"
+        );
         Ok(dynamics)
     }
 
     /// Among contacts of this strain.
-    fn doubt_about(&self, dynamics: &Dynamics, strain: f64) -> Option<String> {
-        let (longest, unit) = (longest_stable_step(&self.stability, dynamics, strain), self.frame.units.time());
+    fn doubt_about(&self, dynamics: &Dynamics, strain: f64) -> Option<Problem> {
+        let (longest, unit) = (longest_stable_step(&self.stability, dynamics, strain), self.driver.frame.units.time());
         (dynamics.time_step > longest).then(|| {
-            format!(
-                "time_step is {:.3e}, at which the motion may be unstable; give less than {:.3e}, or leave it unset",
-                dynamics.time_step * unit,
-                longest * unit
+            problem!(
+                format!("time_step is {:.3e}, at which the motion may be unstable", dynamics.time_step * unit),
+                format!("give less than {:.3e}, or leave it unset", longest * unit)
             )
         })
     }
@@ -145,7 +152,7 @@ impl Simulation {
         let continued = self.continued_dynamics(options);
         let dynamics = continued.map_or_else(|| self.dynamics(options), Ok)?;
         if continued.is_none() && self.doubt_about(&dynamics, ROUGH_STRAIN).is_some() {
-            let strain = self.on_engine(Stepper::measure)?.strain();
+            let strain = self.driver()?.measure()?.strain();
             self.doubt_about(&dynamics, strain).map_or(Ok(()), |doubt| Err(Error::Input(doubt)))?;
         }
         if dynamics.strain_rate != Strain::ZERO {
@@ -167,11 +174,14 @@ impl Simulation {
         }
         self.forget_claims();
         self.release_sides(&dynamics.strain_rate.stretch);
-        let first_step = self.engine.stepper.steps();
+        let first_step = self.driver.steps();
         self.take_steps(steps, dynamics).map_err(|failure| match failure {
             Error::NotConverged { reason, .. } => {
-                let steps = self.engine.stepper.steps() - first_step;
-                Error::NotConverged { steps, reason: format!("{reason}; a shorter time_step may be stable") }
+                let steps = self.driver.steps() - first_step;
+                Error::NotConverged {
+                    steps,
+                    reason: Problem::new(reason.message(), "a shorter time_step may be stable"),
+                }
             }
             other => {
                 self.is_lost = true;
@@ -186,7 +196,8 @@ impl Simulation {
             Role::Relaxing(_) => self.change(|_| Ok(()))?,
         }
         let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
-        let first_step = self.on_engine(|stepper| stepper.coast(half_kick, 1).map(|()| stepper.steps()))?;
+        self.driver()?.coast(half_kick, 1)?;
+        let first_step = self.driver.steps();
         if let Role::Moving { leap, .. } = &mut self.role {
             *leap = Some(Leap { options, dynamics, first_step }.into());
         }
@@ -197,29 +208,26 @@ impl Simulation {
     fn take_steps(&mut self, mut steps: u64, dynamics: Dynamics) -> Result<()> {
         while let (Role::Moving { sorting, .. }, true) = (&mut self.role, steps > 0) {
             // A load forgets the velocities before the last step, so it waits until there is a next one.
-            let is_due_for_load = sorting.is_outdated(&self.engine.stepper);
+            let skin = self.driver.stepping().skin;
+            let is_due_for_load = sorting.is_outdated(skin);
             if is_due_for_load {
-                *sorting = Sorting::new(&self.engine.stepper);
+                *sorting = Sorting::new(skin);
             }
             let batch = u64::from(BATCH - sorting.steps % BATCH).min(steps) as u32;
             sorting.steps += batch;
             let ends_batch = sorting.steps.is_multiple_of(BATCH);
             steps -= u64::from(batch);
+            let driver = self.driver()?;
             if is_due_for_load {
-                self.on_engine(|stepper| stepper.unload().and_then(|state| stepper.load(state)))?;
+                driver.reload()?;
             }
-            let strain = self.on_engine(|stepper| {
-                if !ends_batch {
-                    return stepper.coast(dynamics, batch).map(|()| None);
-                }
-                let thermo = stepper.advance(Motion::Verlet(dynamics), batch)?;
-                stepper.match_precision(&thermo).map(|()| Some(thermo.strain()))
-            })?;
-            if let Some(doubt) = strain.and_then(|strain| self.doubt_about(&dynamics, strain)) {
-                return Err(Error::NotConverged {
-                    steps: 0,
-                    reason: format!("the contacts have stiffened, and {doubt}"),
-                });
+            if !ends_batch {
+                return driver.coast(dynamics, batch);
+            }
+            let thermo = driver.step(dynamics, batch)?;
+            driver.end_batch(&thermo)?;
+            if let Some(doubt) = self.doubt_about(&dynamics, thermo.strain()) {
+                return Err(Error::NotConverged { steps: 0, reason: doubt.after("the contacts have stiffened, and ") });
             }
         }
         Ok(())

@@ -1,13 +1,9 @@
 //! The affine moves of a simulation.
 
 use super::{Role, Simulation};
-use crate::engine::{Dynamics, Motion, Stepper};
 use crate::error::{Result, require};
-use crate::model::space::{AXIS_NAMES, Affine, SHEAR_AXES, Space, Strain, Vector};
-use crate::protocol::BATCH;
+use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Strain, Vector};
 
-/// So short a time step that the grains stay where the strain puts them.
-const INSTANT: f64 = 1e-12;
 /// A larger entry is more likely that of the deformation gradient.
 const LARGEST_STRAIN: f64 = 0.5;
 /// In the largest diameter. A rate's strain is not quite its exponential, so this has a margin.
@@ -21,19 +17,21 @@ impl Simulation {
         let space = &self.record.packing.space;
         require!(
             matrix.as_flattened().iter().all(|entry| entry.is_finite()),
-            "{name} is {matrix:?}; give finite numbers"
+            "{name} is {matrix:?}",
+            "give finite numbers"
         );
         require!(
             SHEAR_AXES.iter().all(|&[along, across]| matrix[across][along] == 0.0),
-            "{name} has an entry below the diagonal, which would turn the box; add it to the one above, which differs \
-             by a rotation"
+            "{name} has an entry below the diagonal, which would turn the box",
+            "add it to the one above, which differs by a rotation"
         );
         require!(space.dim == 3 || matrix.iter().all(|row| row[2] == 0.0), "{name} has a z, but the box has two sides");
         for [along, across] in SHEAR_AXES {
             let [first, second] = [along, across].map(|axis| AXIS_NAMES[axis]);
             require!(
                 matrix[along][across] == 0.0 || (space.wraps(along) && space.wraps(across)),
-                "{name} shears in {first}{second}, which a box with walls there cannot; pin layers of grains and move those"
+                "{name} shears in {first}{second}, which a box with walls there cannot",
+                "pin layers of grains and move those"
             );
         }
         let shear = SHEAR_AXES.map(|[along, across]| matrix[along][across]).into();
@@ -42,18 +40,22 @@ impl Simulation {
 
     /// Refuses to multiply the sides by factors that leave no room for the grains.
     pub(super) fn require_room(&mut self, name: &str, factors: Vector) -> Result<()> {
-        require!(factors.max() <= MOST_GROWTH, "{name} would widen the box {:.1e} times; give less", factors.max());
+        require!(
+            factors.max() <= MOST_GROWTH,
+            format!("{name} would widen the box {:.1e} times", factors.max()),
+            "give less"
+        );
         if factors.min() >= 1.0 {
             return Ok(());
         }
-        let space = self.on_engine(Stepper::measure)?.space;
+        let space = self.driver()?.measure()?.space;
         let least = THINNEST_BOX * self.record.packing.largest_diameter();
         for axis in (0..space.dim).filter(|&axis| factors[axis] < 1.0) {
-            let side = space.width(axis) * self.frame.units.length * factors[axis];
+            let side = space.width(axis) * self.driver.frame.units.length * factors[axis];
             require!(
                 side >= least,
-                "{name} would leave the box {side:.4e} long in {}, too thin for its grains; give less",
-                AXIS_NAMES[axis]
+                format!("{name} would leave the box {side:.4e} long in {}, too thin for its grains", AXIS_NAMES[axis]),
+                "give less"
             );
         }
         Ok(())
@@ -61,7 +63,7 @@ impl Simulation {
 
     /// These sides will no longer have the very lengths that the user gave.
     pub(super) fn release_sides(&mut self, stretch: &Vector) {
-        (0..3).filter(|&axis| stretch[axis] != 0.0).for_each(|axis| self.frame.sides[axis] = None);
+        (0..3).filter(|&axis| stretch[axis] != 0.0).for_each(|axis| self.driver.frame.sides[axis] = None);
     }
 
     /// Moves the box and every grain by x → x + ε x, which takes no time and loads the tangential springs as slip does.
@@ -71,10 +73,10 @@ impl Simulation {
         let strain = self.strain_of("the strain", strain)?;
         require!(
             strain.size() < LARGEST_STRAIN,
-            "the strain has an entry of {}; give ε of x → x + ε x, without the identity, in parts below {LARGEST_STRAIN}",
-            strain.size()
+            format!("the strain has an entry of {:?}", strain.size()),
+            "give ε of x → x + ε x, without the identity, in parts below {LARGEST_STRAIN}"
         );
-        let (map, has_friction) = (strain.as_map(), self.record.packing.model.friction.is_some());
+        let map = strain.as_map();
         self.require_room("the strain", map.scale)?;
         self.land()?;
         self.forget_claims();
@@ -82,27 +84,7 @@ impl Simulation {
         if let Role::Relaxing(rest) = &mut self.role {
             rest.is_strained = true;
         }
-        let outcome = self.on_engine(|stepper| strain_affinely(stepper, map, has_friction));
+        let outcome = self.driver()?.strain(map, &[]);
         outcome.inspect_err(|_| self.is_lost = true)
     }
-}
-
-/// Maps the state on the engine.
-fn strain_affinely(stepper: &mut Stepper, map: Affine, has_friction: bool) -> Result<()> {
-    if !has_friction {
-        return stepper.deform(map, &[]);
-    }
-    // The move is slip too, so it takes steps that load the springs. Their strain is in f32, and is then made exact.
-    let wanted = anchored_space(stepper)?.mapped(&map);
-    let strain_rate = Strain::ZERO.then(&map) * (INSTANT * f64::from(BATCH)).recip();
-    let dynamics = Dynamics { time_step: INSTANT, strain_rate, ..Dynamics::default() };
-    stepper.advance(Motion::Verlet(dynamics), BATCH)?;
-    let reached = anchored_space(stepper)?;
-    stepper.deform(reached.map_to(&wanted), &[])
-}
-
-/// The box in f64, which a reading gives only while there is no strain since the anchor.
-fn anchored_space(stepper: &mut Stepper) -> Result<Space> {
-    stepper.anchor()?;
-    Ok(stepper.measure()?.space)
 }

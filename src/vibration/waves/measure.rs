@@ -6,6 +6,7 @@ use faer::c64;
 
 use super::profile::{Fitted, Line, Profile, Sample, fit};
 use super::{ABSORBER, Channel, FarEnd};
+use crate::message::{Key, Message, message};
 use crate::model::space::Vector;
 use crate::support::number::printf_g;
 
@@ -75,7 +76,7 @@ pub struct Wave {
     /// The solver's largest net force, over the largest sum of the forces on a grain.
     pub residual: f64,
     /// Why a figure should not be trusted.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// What the lines were fitted to.
     pub profile: Profile,
     /// If asked for, the real and the imaginary part of u, for each freedom of the backbone.
@@ -159,7 +160,7 @@ impl Channel<'_> {
             residual,
             warnings: doubts
                 .iter()
-                .map(|(_, doubt)| format!("at ω = {short_omega}, γ = {short_gamma}: {doubt}"))
+                .map(|(_, doubt)| message!("at ω = {short_omega}, γ = {short_gamma}: ", doubt))
                 .collect(),
             profile: fitted.profile,
             field: self.options.keep_fields.then(|| field.iter().map(|part| (part.re, part.im)).unzip().into()),
@@ -167,37 +168,50 @@ impl Channel<'_> {
     }
 
     /// Each with whether it spoils α, and whether k.
-    fn doubts(&self, Fitted { decay, phase, .. }: &Fitted, reduced_gamma: f64) -> Vec<([bool; 2], String)> {
+    fn doubts(&self, Fitted { decay, phase, .. }: &Fitted, reduced_gamma: f64) -> Vec<([bool; 2], Message)> {
         if decay.slope.is_nan() {
-            let doubt = "the wave is lost within a few grains of the source, so there is no fit; lower `omega`";
+            let doubt = message!(
+                "the wave is lost within a few grains of the source, so there is no fit; lower ",
+                Key("omega")
+            );
             return vec![([true; 2], doubt.into())];
         }
         let (mut doubts, wavenumber) = (Vec::new(), phase.slope.abs());
         let wavelengths = self.length * wavenumber / TAU;
         let echoes = -decay.slope * self.clear_length() < SPENT;
         if echoes && self.options.far_end == FarEnd::Pinned {
-            doubts.push(([true; 2], "the wave echoes from the pinned end; use `far_end = absorbing`".into()));
+            doubts.push((
+                [true; 2],
+                message!("the wave echoes from the pinned end; use ", Key("far_end").set_to("absorbing")),
+            ));
         } else if echoes && ABSORBER * wavelengths < ABSORBING_WAVELENGTHS {
             let needed = ABSORBING_WAVELENGTHS / ABSORBER;
-            let doubt = format!(
-                "the channel is too short, at {wavelengths:.1} wavelengths where the absorber needs {needed}; `tile` it \
-                 along x, or raise `omega`"
+            let doubt = message!(
+                "the channel is too short, at {wavelengths:.1} wavelengths where the absorber needs {needed}; \
+             `tile` it along x, or raise ",
+                Key("omega")
             );
             doubts.push(([true; 2], doubt));
         }
         if self.period.is_some_and(|period| -decay.slope * period < 1.0) && reduced_gamma < DAMPED_TILING {
-            let doubt = "the channel is a tiling, whose copies scatter in step, so at this low damping α shows its band \
-                         gaps and not the material; `pack` the whole channel, with `aspect`";
+            let doubt = message!(
+                "the channel is a tiling, whose copies scatter in step, so at this low damping α shows its band \
+             gaps and not the material; `pack` the whole channel, with ",
+                Key("aspect")
+            );
             doubts.push(([true, false], doubt.into()));
         }
         if wavenumber * self.vibrations.mean_diameter > SHORTEST_WAVE {
-            doubts.push(([false, true], "a wavelength spans too few grains to follow the phase; lower `omega`".into()));
+            doubts.push((
+                [false, true],
+                message!("a wavelength spans too few grains to follow the phase; lower ", Key("omega")),
+            ));
         }
         for (place, line, good, name) in [(0, decay, GOOD_DECAY, "attenuation"), (1, phase, GOOD_PHASE, "wavenumber")] {
             if !is_good(*line, good) {
                 let (value, Line { error, r_squared, .. }) = (-line.slope, line);
                 let doubt = format!("the fit of the {name} is poor: {value:.2e} ± {error:.1e}, R² = {r_squared:.2}");
-                doubts.push(([place == 0, place == 1], doubt));
+                doubts.push(([place == 0, place == 1], doubt.into()));
             }
         }
         doubts

@@ -16,6 +16,7 @@ use crate::error::{Result, require};
 use crate::event::Event;
 use crate::linear::dissection::Dissection;
 use crate::linear::frontal::ComplexMatrix;
+use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::space::Vector;
 use crate::support::tracker::{Tracker, tracked};
@@ -104,7 +105,11 @@ impl Vibrations {
     ) -> Result<Vec<Wave>> {
         self.require_plausible(oscillation)?;
         let space = &self.backbone.space;
-        require!((options.polarization as usize) < space.dim, "a 2D packing has no z; use `polarization = y`");
+        require!(
+            (options.polarization as usize) < space.dim,
+            "a 2D packing has no z",
+            message!("use ", Key("polarization").set_to("y"))
+        );
         let across = space.edge(1).cross(&if space.dim == 3 { space.edge(2) } else { Vector::z() }).normalize();
         let place = |&position: &Vector| {
             let point = space.wrap_into_cell(position);
@@ -114,7 +119,8 @@ impl Vibrations {
         let diameters = length / self.mean_diameter;
         require!(
             diameters >= SHORTEST,
-            "the channel is {diameters:.1} diameters long in x, and a fit needs {SHORTEST}; `tile` it along x"
+            "the channel is {diameters:.1} diameters long in x, and a fit needs {SHORTEST}",
+            "`tile` it along x"
         );
         let channel =
             Channel { vibrations: self, options: *options, period: self.period_along_x(length), points, length };
@@ -151,7 +157,8 @@ impl Channel<'_> {
         let is_held = |grain: usize| self.points[grain].x > self.length - backbone.radii[grain];
         require!(
             (0..backbone.len()).any(is_driven),
-            "no grain of the backbone reaches x = 0, so none is driven; check the box and `origin`"
+            "no grain of the backbone reaches x = 0, so none is driven",
+            message!("check the box and ", Key("origin"))
         );
         let free = (0..backbone.len()).filter(|&grain| !is_driven(grain) && !is_held(grain));
         let terms = self.vibrations.terms()?.opened_along_x();

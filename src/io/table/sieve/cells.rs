@@ -74,9 +74,10 @@ impl Marks {
             columns.iter().flatten().filter(|(_, digits, mark)| mark.is_some() && doubtful_mark(digits).is_none());
         if let Some((first_line, first, decimal)) = sure.next() {
             return match sure.find(|(.., mark)| mark != decimal) {
-                Some((line, other, _)) => {
-                    Err(bad_input!("line {first_line} has {first}, but line {line} has {other}; use one decimal mark"))
-                }
+                Some((line, other, _)) => Err(bad_input!(
+                    "line {first_line} has {first}, but line {line} has {other}",
+                    "use one decimal mark"
+                )),
                 None => Ok(Self { decimal: *decimal }),
             };
         }
@@ -85,8 +86,8 @@ impl Marks {
             for (line, digits, mark) in column {
                 require!(
                     mark.is_none() || (*mark == Some('.') && !has_hundreds),
-                    "line {line}: the mark in {digits} may be a decimal one or may group thousands; leave it out, or \
-                     write a fourth decimal"
+                    "line {line}: the mark in {digits} may be a decimal one or may group thousands",
+                    "leave it out, or write a fourth decimal"
                 );
             }
         }

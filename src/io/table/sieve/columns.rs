@@ -6,6 +6,7 @@ use super::cells::has_number;
 use super::{Row, SieveLayout, Table};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::unit::{metres, words};
+use crate::message::{Key, message};
 
 /// What the amounts of a sieve analysis are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -170,19 +171,20 @@ impl Columns {
         if let Some([other_size, other_amount]) = other_size.or(amounts.get(1).map(|&other| [size, other])) {
             let [first, second] = if other_size == size { [amount, other_amount] } else { [size, other_size] };
             return Err(bad_input!(
-                "the columns {:?} and {:?} could each be meant; give `sieve_columns = {},{}` or `sieve_columns = {},{}`",
-                table.names[first],
-                table.names[second],
-                size + 1,
-                amount + 1,
-                other_size + 1,
-                other_amount + 1
+                format!("the columns {:?} and {:?} could each be meant", table.names[first], table.names[second]),
+                message!(
+                    "give ",
+                    Key("sieve_columns").set_to(format!("{},{}", size + 1, amount + 1)),
+                    " or ",
+                    Key("sieve_columns").set_to(format!("{},{}", other_size + 1, other_amount + 1))
+                )
             ));
         }
         let (name, amount_name) = (&names[amount], table.names[amount].clone());
         require!(
             !name.has(&["number", "count", "counts", "q0"]),
-            "the column {amount_name:?} counts grains; give the curve by mass"
+            "the column {amount_name:?} counts grains",
+            "give the curve by mass"
         );
         let says = |bound: &str| names[size].has(&[bound]);
         Ok(Self {

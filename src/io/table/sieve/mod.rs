@@ -15,6 +15,7 @@ use super::rows::Separator;
 use super::unit::words;
 use crate::error::{Result, bad_input, require};
 use crate::io::text::read_text;
+use crate::message::{Key, Message, message};
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// The lines that are searched for the header.
@@ -38,13 +39,13 @@ pub struct Sieving {
     /// Each size, in metres if it has a unit, with the percentage that passes it. The sizes ascend.
     pub curve: Vec<[f64; 2]>,
     pub has_unit: bool,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// Its warnings name the file.
 pub fn read(path: &Path, layout: &SieveLayout) -> Result<Sieving> {
     let mut sieving = parse(&read_text(path, LARGEST_FILE)?, layout).map_err(|error| error.in_file(path))?;
-    sieving.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+    sieving.warnings.iter_mut().for_each(|warning| *warning = message!(format!("{}: ", path.display()), &*warning));
     Ok(sieving)
 }
 
@@ -142,16 +143,20 @@ fn parse(text: &str, layout: &SieveLayout) -> Result<Sieving> {
         let mut found = found.collect::<Vec<_>>().into_iter();
         let Some((columns, table)) = found.next() else { continue };
         if let Some((_, other)) = found.find(|(_, other)| other.rows[0].line > table.rows[table.rows.len() - 1].line) {
-            return Err(bad_input!("a second curve starts on line {}; keep one sample", other.rows[0].line));
+            return Err(bad_input!(format!("a second curve starts on line {}", other.rows[0].line), "keep one sample"));
         }
         return Stack::read(table.rows, columns?, layout)?.into_sieving();
     }
     require!(
         layout.columns.is_none(),
-        "`sieve_columns` names no two columns of numbers; give their names as in the header, or their places from 1"
+        message!(Key("sieve_columns"), " names no two columns of numbers"),
+        "give their names as in the header, or their places from 1"
     );
     Err(bad_input!(
-        "no two columns of numbers are named as sizes and as amounts. Give their places, as in `sieve_columns = 1,2`; \
-         and if the sizes run along a row, transpose the table to a row for each sieve"
+        message!(
+            "no two columns of numbers are named as sizes and as amounts. Give their places, as in ",
+            Key("sieve_columns").set_to("1,2")
+        ),
+        "and if the sizes run along a row, transpose the table to a row for each sieve"
     ))
 }

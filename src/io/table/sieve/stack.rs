@@ -5,6 +5,7 @@ use super::columns::{Amount, Columns, SieveKind};
 use super::{Row, SieveLayout, Sieving};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::unit::metres;
+use crate::message::{Key, Message, message};
 
 pub(super) const PAN: [&str; 5] = ["pan", "receiver", "bottom", "base", "tray"];
 const TOTAL: [&str; 3] = ["total", "sum", "totals"];
@@ -27,7 +28,7 @@ pub(super) struct Stack {
     columns: Columns,
     stated_kind: Option<SieveKind>,
     has_unit: bool,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 impl Stack {
@@ -40,7 +41,7 @@ impl Stack {
             let (line, size_cell, amount_cell) = (row.line, row.cell(columns.size), row.cell(columns.amount));
             let amount = || match marks.amount(amount_cell).filter(|&amount| amount >= 0.0) {
                 None if !amount_cell.chars().all(|letter| "-–—".contains(letter)) => {
-                    Err(bad_input!("line {line}: the amount is {amount_cell:?}; give a number, 0 or more"))
+                    Err(bad_input!("line {line}: the amount is {amount_cell:?}", "give a number, 0 or more"))
                 }
                 amount => Ok(amount),
             };
@@ -52,14 +53,14 @@ impl Stack {
             match size {
                 _ if row.mentions(&TOTAL) => total = amount()?,
                 _ if row.mentions(&PAN) || size_cell.starts_with('<') || size.is_some_and(|it| it.bounds[1] == 0.0) => {
-                    require!(pan.replace(amount()?).is_none(), "line {line} is a second pan; keep one sample");
+                    require!(pan.replace(amount()?).is_none(), "line {line} is a second pan", "keep one sample");
                 }
                 Some(size) => sizes.push((line, size, amount()?)),
                 // Notes may follow the pan or the total.
                 None if !size_cell.contains(|letter: char| letter.is_ascii_digit())
                     && (pan.is_some() || total.is_some()) => {}
                 None if marks.amount(amount_cell).is_none() => {}
-                None => return Err(bad_input!("line {line}: {size_cell:?} is no size; mend or remove that row")),
+                None => return Err(bad_input!("line {line}: {size_cell:?} is no size", "mend or remove that row")),
             }
         }
         let (sieves, has_unit) = in_order(sizes, layout.unit.as_deref(), columns.unit)?;
@@ -68,7 +69,7 @@ impl Stack {
     }
 
     pub fn into_sieving(mut self) -> Result<Sieving> {
-        require!(self.amounts().any(|amount| amount > 0.0), "every amount is 0; give the curve");
+        require!(self.amounts().any(|amount| amount > 0.0), "every amount is 0", "give the curve");
         let kind = self.stated_kind.map_or_else(|| self.kind(), Ok)?;
         let (passing, bound) = match kind {
             SieveKind::Passing => (self.percentages()?, 1),
@@ -82,8 +83,8 @@ impl Stack {
         if let Some(at) = passing.windows(2).position(|pair: &[f64]| pair[1] < pair[0]) {
             let [finer, coarser] = [at, at + 1].map(|at| self.sieves[at].line);
             return Err(bad_input!(
-                "less passes the sieve on line {coarser} than the finer one on line {finer}; mend the curve, or say what \
-                 it is with `sieve_kind`"
+                "less passes the sieve on line {coarser:?} than the finer one on line {finer:?}",
+                message!("mend the curve, or say what it is with ", Key("sieve_kind"))
             ));
         }
         let mut curve: Vec<[f64; 2]> =
@@ -120,7 +121,15 @@ impl Stack {
     fn either(&self, doubt: &str, kinds: [SieveKind; 2]) -> crate::error::Error {
         let (name, place, [first, second]) = (&self.columns.amount_name, self.columns.amount + 1, kinds);
         let column = if name.is_empty() { place.to_string() } else { format!("{name:?}") };
-        bad_input!("the column {column} {doubt}; give `sieve_kind = {first}` or `sieve_kind = {second}`")
+        bad_input!(
+            "the column {column} {doubt}",
+            message!(
+                "give ",
+                Key("sieve_kind").set_to(format!("{first}")),
+                " or ",
+                Key("sieve_kind").set_to(format!("{second}"))
+            )
+        )
     }
 
     /// The one reading that both the name and the numbers allow.
@@ -166,8 +175,9 @@ impl Stack {
 
     fn shares_of(&self, whole: f64) -> Result<Vec<f64>> {
         let share = |&Sieve { line, amount, .. }: &Sieve| {
-            let amount = amount.ok_or_else(|| bad_input!("line {line} has no amount; give one, or remove the row"))?;
-            require!(amount <= whole * (1.0 + ROUNDING), "line {line} has {amount}, of {whole} in all; mend it");
+            let amount =
+                amount.ok_or_else(|| bad_input!("line {line} has no amount", "give one, or remove the row"))?;
+            require!(amount <= whole * (1.0 + ROUNDING), "line {line} has {amount:?}, of {whole:?} in all", "mend it");
             Ok((amount * (100.0 / whole)).min(100.0))
         };
         self.sieves.iter().map(share).collect()
@@ -185,13 +195,12 @@ impl Stack {
         }
         require!(
             !could_be_percent,
-            "the column {:?} ends at {most}, which may be a percentage or a mass; give `sieve_kind = coarser` for the \
-             first, or add a row `Total`",
-            self.columns.amount_name
+            format!("the column {:?} ends at {most}, which may be a percentage or a mass", self.columns.amount_name),
+            message!("give ", Key("sieve_kind").set_to("coarser"), " for the first, or add a row `Total`")
         );
         if stated.is_none() {
             self.warnings
-                .push(format!("there is neither a pan nor a row `Total`, so {most} is taken as the whole mass"));
+                .push(format!("there is neither a pan nor a row `Total`, so {most} is taken as the whole mass").into());
         }
         self.shares_of(stated.unwrap_or(most))
     }
@@ -202,13 +211,14 @@ impl Stack {
         let whole = if self.columns.is_percent { self.hundred() } else { self.total.unwrap_or(sum) };
         require!(
             sum <= whole * (1.0 + 5.0 * ROUNDING),
-            "the amounts add up to {sum:.1}, of {whole} in all; mend them, or for running totals give `sieve_kind = coarser`"
+            "the amounts add up to {sum:.1}, of {whole:?} in all",
+            message!("mend them, or for running totals give ", Key("sieve_kind").set_to("coarser"))
         );
         let lost = if sum < whole * (1.0 - ROUNDING) { whole - sum } else { 0.0 };
         if lost > 0.0 {
             let percent = 100.0 * lost / whole;
             self.warnings
-                .push(format!("{percent:.1}% of the whole is on no sieve, and is taken as washed through all"));
+                .push(format!("{percent:.1}% of the whole is on no sieve, and is taken as washed through all").into());
         }
         let mut finer = self.pan.unwrap_or(0.0) + lost;
         let passing = |amount: f64| {
@@ -227,24 +237,35 @@ fn in_order(
     given: Option<&str>,
     named: Option<f64>,
 ) -> Result<(Vec<Sieve>, bool)> {
-    require!(rows.len() > 1, "there are fewer than two sieves; give a row for each");
+    require!(rows.len() > 1, "there are fewer than two sieves", "give a row for each");
     let is_mesh = given.is_some_and(|unit| unit.eq_ignore_ascii_case("mesh"));
-    let unknown = |unit: &str| bad_input!("`sieve_unit` is {unit:?}; give nm, um, mm, cm, m, in or mesh");
+    let unknown =
+        |unit: &str| bad_input!(message!(Key("sieve_unit"), " is {unit:?}"), "give nm, um, mm, cm, m, in or mesh");
     let given = given.filter(|_| !is_mesh).map(|unit| metres(unit).ok_or_else(|| unknown(unit))).transpose()?;
     let unit = given.or(named);
     let bare: Vec<f64> = rows.iter().filter(|row| row.1.unit.is_none()).map(|row| row.1.bounds[1]).collect();
     let has_unit = is_mesh || unit.is_some() || bare.is_empty();
     require!(
         has_unit || !bare.iter().all(|&size| could_be_mesh(size)),
-        "the sizes have no unit, and are all mesh numbers; give `sieve_unit = mesh` for those of ASTM E11, or `sieve_unit \
-         = um` or another length"
+        "the sizes have no unit, and are all mesh numbers",
+        message!(
+            "give ",
+            Key("sieve_unit").set_to("mesh"),
+            " for those of ASTM E11, or ",
+            Key("sieve_unit").set_to("um"),
+            " or another length"
+        )
     );
-    require!(has_unit || bare.len() == rows.len(), "only some sizes have a unit; give `sieve_unit` for the others");
+    require!(
+        has_unit || bare.len() == rows.len(),
+        "only some sizes have a unit",
+        message!("give ", Key("sieve_unit"), " for the others")
+    );
     let in_metres = |(line, Size { bounds, unit: own }, amount): (usize, Size, Option<f64>)| {
-        require!(bounds[0] >= 0.0, "line {line}: the size is {}; give an opening above 0", bounds[0]);
+        require!(bounds[0] >= 0.0, format!("line {line}: the size is {}", bounds[0]), "give an opening above 0");
         let bounds = if is_mesh && own.is_none() {
             let (finer, coarser) = opening_of_mesh(bounds[1]).zip(opening_of_mesh(bounds[0])).ok_or_else(|| {
-                bad_input!("line {line}: {} is no mesh number of ASTM E11; give the openings", bounds[1])
+                bad_input!(format!("line {line}: {} is no mesh number of ASTM E11", bounds[1]), "give the openings")
             })?;
             [finer, coarser]
         } else {
@@ -259,7 +280,8 @@ fn in_order(
     if let Some(pair) = sieves.windows(2).find(|pair| pair[0].bounds[1] >= pair[1].bounds[1]) {
         let [first, second] = [pair[0].line, pair[1].line];
         return Err(bad_input!(
-            "the sizes on lines {first} and {second} repeat or are out of order; mend or sort them"
+            "the sizes on lines {first} and {second} repeat or are out of order",
+            "mend or sort them"
         ));
     }
     Ok((sieves, has_unit))
