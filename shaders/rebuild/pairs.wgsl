@@ -145,5 +145,10 @@ fn pairs(@builtin(global_invocation_id) id: vec3<u32>) {
     for (var size_class = 0u; size_class <= own_class; size_class++) {
         search_grid(Seeker(id.x, radius, size_class == own_class), params.grids[size_class]);
     }
+    for (var wall = 0u; wall < MOST_WALLS; wall++) {
+        if has_wall(wall) && to_length(wall_overlap(id.x, wall)) >= -params.skin * GENEROUS {
+            record(id.x, params.grains + wall, 0u);
+        }
+    }
     report_cut_loops();
 }

@@ -55,7 +55,19 @@ fn component_against(along: Fixed, force_ratio: Wide, unit: i32) -> Fixed {
     return negate_if(!is_negative(along), count_of(times(force_ratio, wide_length(along)), unit));
 }
 
+fn force_of_wall(index: u32, wall: u32, unit: i32) -> FixedVector {
+    // For a wall, both radii and the reach are the grain's radius.
+    let reach = wide_length(anchors[index].radius);
+    let size = count_of(wide_force(wide_length(wall_overlap(index, wall)), times(reach, reach), reach), unit);
+    let force = negate_if(wall % 2u == 1u, size);
+    let along = is_axis(wall / 2u);
+    return FixedVector(select(Fixed(), force, along.x), select(Fixed(), force, along.y), select(Fixed(), force, along.z));
+}
+
 fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
+    if is_wall(slot.neighbor) {
+        return force_of_wall(index, slot.neighbor - params.grains, unit);
+    }
     let image = image_of(index, slot);
     let x = exact_separation(index, slot, 0u, image);
     let y = exact_separation(index, slot, 1u, image);
@@ -74,26 +86,6 @@ fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
     return FixedVector(component_against(x, force_ratio, unit), component_against(y, force_ratio, unit), component_against(z, force_ratio, unit));
 }
 
-fn one_wall_force(radius: Fixed, distance: Fixed, unit: i32) -> Fixed {
-    let depth = subtract(radius, distance);
-    if is_negative(depth) {
-        return Fixed();
-    }
-    // For a wall, both radii and the reach are the grain's radius.
-    let reach = wide_length(radius);
-    return count_of(wide_force(wide_length(depth), times(reach, reach), reach), unit);
-}
-
-fn walls_force(index: u32, axis: u32, unit: i32) -> Fixed {
-    if !WALLS || axis >= DIM || params.axes[axis].periodic != 0u {
-        return Fixed();
-    }
-    let radius = anchors[index].radius;
-    let position = anchors[index].position[axis];
-    let beyond = subtract(params.axes[axis].side, position);
-    return subtract(one_wall_force(radius, position, unit), one_wall_force(radius, beyond, unit));
-}
-
 fn count_of_float(value: f32, unit: i32) -> Fixed {
     let exponent = exponent_of(abs(value));
     let digits = Fixed((bitcast<u32>(value) & 0x7fffffu) | 0x800000u, 0u);
@@ -102,7 +94,7 @@ fn count_of_float(value: f32, unit: i32) -> Fixed {
 
 // Part 0 is the force in f32, and part 1 what that leaves.
 fn external_force(index: u32, part: u32, unit: i32) -> FixedVector {
-    let force = to_xyz(anchor_forces[(EXTERNAL_SECTION + part) * params.grains + index]);
+    let force = to_xyz(anchor_forces[(1u + part) * params.grains + index]);
     return FixedVector(count_of_float(force.x, unit), count_of_float(force.y, unit), count_of_float(force.z, unit));
 }
 
@@ -111,8 +103,7 @@ fn pair_loads(grain: Grain, first: u32, stride: u32) -> f32 {
     var total = 0.0;
     for (var place = first; place < grain.slot_count; place += stride) {
         let slot = slots[grain.first_slot + place * SLICE];
-        let force_ratio = pair_force_ratio(at_anchor(slot.overlap_ratio), grain.radius, grains[slot.neighbor].radius);
-        total += force_ratio.now * length(unpack(slot.separation));
+        total += anchor_force_ratio(slot, grain.radius) * length(unpack(slot.separation));
     }
     return total;
 }
@@ -120,12 +111,8 @@ fn pair_loads(grain: Grain, first: u32, stride: u32) -> f32 {
 // The power of two of the sum of the sizes of a grain's forces.
 fn scale_of(index: u32, pair_load: f32) -> i32 {
     var total = pair_load;
-    if WALLS {
-        let depths = max(anchor_forces[params.grains + index], anchor_forces[2u * params.grains + index]);
-        total += wall_force(at_anchor(largest(to_xyz(depths))), grains[index].radius).now;
-    }
     if EXTERNAL_FORCES {
-        total += largest(abs(to_xyz(anchor_forces[EXTERNAL_SECTION * params.grains + index])));
+        total += largest(abs(to_xyz(anchor_forces[params.grains + index])));
     }
     return exponent_of(total);
 }
@@ -150,8 +137,7 @@ fn store_force(index: u32, of_pairs: FixedVector, scale: i32) {
     // Otherwise there is no force at all, or one that is no number: `fill_slots` has said so.
     if abs(scale) <= 126 {
         let unit = unit_at(scale);
-        let of_walls = FixedVector(walls_force(index, 0u, unit), walls_force(index, 1u, unit), walls_force(index, 2u, unit));
-        var net = add_vectors(of_pairs, of_walls);
+        var net = of_pairs;
         if EXTERNAL_FORCES {
             net = add_vectors(net, add_vectors(external_force(index, 0u, unit), external_force(index, 1u, unit)));
         }

@@ -1,9 +1,9 @@
-// Copies the springs that hold a force out of the list, for the next list or for the host.
+// Copies the histories that are not zero out of the list, for the next list or for the host.
 
 @group(0) @binding(2) var<storage, read> grains: array<Grain>;
 @group(0) @binding(3) var<storage, read> slots: array<Slot>;
-@group(0) @binding(4) var<storage, read> springs: array<Vector>;
-@group(0) @binding(5) var<storage, read_write> history: array<History>;
+@group(0) @binding(4) var<storage, read> histories: array<History>;
+@group(0) @binding(5) var<storage, read_write> saved_histories: array<SavedHistory>;
 @group(0) @binding(6) var<storage, read_write> history_ranges: array<vec2<u32>>;
 
 @compute @workgroup_size(GROUP)
@@ -15,9 +15,9 @@ fn save_history(@builtin(global_invocation_id) id: vec3<u32>) {
     var count = 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let spring = springs[slot_index];
-        if any(spring != Vector()) {
-            history[grain.first_slot + count * SLICE] = History(pack(spring), slots[slot_index].neighbor);
+        let history = histories[slot_index];
+        if !is_blank(history) {
+            saved_histories[grain.first_slot + count * SLICE] = saved(history, slots[slot_index].neighbor);
             count++;
         }
     }

@@ -1,4 +1,4 @@
-// What every law shares; `cpu/contact.rs` is its twin.
+// One contact, of a grain with another or with a wall. `engine/contact.rs` is its twin, and explains the fields.
 
 const TINY = 1e-30;
 const SMALLEST_NORMAL = 1.1754944e-38;
@@ -29,30 +29,131 @@ fn at_anchor(value: f32) -> Closed {
     return closed_part(value, 0.0, 0.0);
 }
 
+// The elastic normal force over the length of a slot's separation.
+fn force_ratio_of(neighbor: u32, overlap_ratio: Closed, radius: f32, other_radius: f32) -> Changed {
+    if is_wall(neighbor) {
+        return wall_force(overlap_ratio, radius);
+    }
+    return pair_force_ratio(overlap_ratio, radius, other_radius);
+}
+
+struct History {
+    tangential_force: Vector,
+}
+
+// A history on its way from one list to the next.
+struct SavedHistory {
+    tangential_force: Packed,
+    neighbor: u32,
+}
+
+fn is_blank(history: History) -> bool {
+    return all(history.tangential_force == Vector());
+}
+
+fn saved(history: History, neighbor: u32) -> SavedHistory {
+    return SavedHistory(pack(history.tangential_force), neighbor);
+}
+
+// As the grain that saved it sees it, or as the other one does.
+fn restored(entry: SavedHistory, is_mirrored: bool) -> History {
+    return History(select(1.0, -1.0, is_mirrored) * unpack(entry.tangential_force));
+}
+
+struct PairParameters {
+    coefficient: f32,
+    tangential_constant: f32,
+    tangential_ratio: f32,
+    normal_dashpot: f32,
+    tangential_dashpot: f32,
+    dashpot_time: f32,
+}
+
+// A wall is smooth, and has no dashpots.
+fn parameters_with(is_wall: bool) -> PairParameters {
+    if is_wall {
+        return PairParameters();
+    }
+    return PairParameters(
+        params.friction,
+        params.tangential_constant,
+        params.tangential_ratio,
+        params.normal_dashpot,
+        params.tangential_dashpot,
+        DASHPOT_TIME,
+    );
+}
+
 // Of a contact with this force and overlap, or with their ratios to the distance; 0 if it is open.
 fn normal_stiffness(normal_force: f32, overlap: f32) -> f32 {
     return EXPONENT * normal_force / max(overlap, TINY);
 }
 
-fn tangential_stiffness(normal_force: f32, overlap: f32) -> f32 {
-    return params.tangential_constant + params.tangential_ratio * normal_stiffness(normal_force, overlap);
+fn tangential_stiffness(pair: PairParameters, normal: f32) -> f32 {
+    return pair.tangential_constant + pair.tangential_ratio * normal;
 }
 
 // Of a closed contact.
-fn contact_stiffness(normal_force: f32, overlap: f32) -> f32 {
-    return max(normal_stiffness(normal_force, overlap), tangential_stiffness(normal_force, overlap));
+fn larger_stiffness(pair: PairParameters, normal: f32) -> f32 {
+    return max(normal, tangential_stiffness(pair, normal));
 }
 
-// Advances the tangential force, or contact history, of a contact that slipped by `slip`, and lets it slide at the
-// Coulomb limit.
-fn advance_history(history: Vector, slip: Vector, normal: Vector, normal_force: f32, overlap: f32) -> Vector {
-    let stiffness = tangential_stiffness(normal_force, overlap);
-    // Written so that a spring that needs no turning keeps its bits: rounding it at every step would make it creep.
-    let along = dot(history, normal);
-    let flattened = history - along * normal;
+struct Geometry {
+    separation: Vector,
+    distance: f32,
+    overlap_ratio: f32,
+    force_ratio: f32,
+}
+
+struct RelativeMotion {
+    velocity: Vector,
+    spin: Vector,
+}
+
+struct Response {
+    // On the grain, beyond the elastic normal force.
+    force: Vector,
+    torque: Vector,
+    history: History,
+    stiffness: f32,
+}
+
+// Into the plane of the contact, at the same length. One that needs no turning keeps its bits, even where a root of 1
+// is not exact: rounding it at every step would make it creep.
+fn turned(spring: Vector, normal: Vector) -> Vector {
+    let along = dot(spring, normal);
+    let flattened = spring - along * normal;
     let lengthening = along * along / max(dot(flattened, flattened), SMALLEST_NORMAL);
-    let stretched = flattened + flattened * (lengthening / (1.0 + sqrt(1.0 + lengthening))) - stiffness * slip;
-    let limit = params.friction * normal_force;
-    let size = length(stretched);
-    return select(stretched, stretched * (limit / size), size > limit);
+    return flattened + flattened * (lengthening / (1.0 + sqrt(1.0 + lengthening)));
+}
+
+fn capped(spring: Vector, limit: f32) -> Vector {
+    let size = length(spring);
+    return select(spring, spring * (limit / size), size > limit);
+}
+
+// Advances a closed contact by one step.
+fn contact(pair: PairParameters, geometry: Geometry, motion: RelativeMotion, history: History) -> Response {
+    let normal = geometry.separation / geometry.distance;
+    let approach = dot(motion.velocity, normal) * normal;
+    if !FRICTION {
+        let tangential_force = pair.tangential_dashpot * (approach - motion.velocity);
+        return Response(tangential_force - pair.normal_dashpot * approach, Vector(), history, 0.0);
+    }
+    let slip = (motion.velocity - approach) + spin_cross(motion.spin, normal);
+    let stiffness = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
+
+    let stretch = tangential_stiffness(pair, stiffness) * params.time_step;
+    let stretched = turned(history.tangential_force, normal) - stretch * slip;
+    let spring = capped(stretched, pair.coefficient * geometry.force_ratio * geometry.distance);
+
+    var normal_dashpot = pair.normal_dashpot;
+    var tangential_force = spring - pair.tangential_dashpot * slip;
+    if SCALED_MASSES {
+        normal_dashpot = pair.dashpot_time * stiffness;
+        // The dashpot acts on the spring's change, so it lets a contact slide freely.
+        tangential_force = spring + pair.dashpot_time * (spring - history.tangential_force);
+    }
+    let force = tangential_force - normal_dashpot * approach;
+    return Response(force, moment(normal, tangential_force), History(spring), larger_stiffness(pair, stiffness));
 }

@@ -74,7 +74,6 @@ struct Params {
     kick_time: f32,
     // The shear that goes with `scale`.
     scale_shear: vec3<f32>,
-    shear_dashpot: f32,
     // The load on each side over `load`.
     load_factors: vec3<f32>,
     // The overlap of a typical contact over the diameter, if the masses are scaled.
@@ -204,16 +203,16 @@ struct Grain {
 
 // A neighbour as it stood at the anchor.
 struct Slot {
+    // To the other centre, or the unit normal of a wall.
     separation: Packed,
-    // Overlap over distance: above zero in contact.
+    // Overlap over the length of that: above zero in contact.
     overlap_ratio: f32,
+    // The walls are numbered on from the last grain.
     neighbor: u32,
 }
 
-// A tangential force on its way from one list to the next.
-struct History {
-    force: Packed,
-    neighbor: u32,
+fn is_wall(neighbor: u32) -> bool {
+    return WALLS && neighbor >= params.grains;
 }
 
 // The vectors of a grain in `rates`: its velocity, and with friction its spin times its radius.

@@ -2,40 +2,41 @@
 
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
-@group(0) @binding(8) var<storage, read> springs: array<Vector>;
+@group(0) @binding(8) var<storage, read> histories: array<History>;
 
 fn measure_grain(index: u32) -> Sums {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = Strain(control.strain, control.shear);
-    let walls = read_walls(index, grain.radius, displacement, strain);
-    var change = walls.force_change;
+    var change = Vector();
     var torque = Vector();
-    // Twice, as every pair is.
-    var virial = 2.0 * walls.virial;
+    var virial = Vector();
     var sums = Sums();
-    if FRICTION {
-        sums.stiffness_virial = 2.0 * to_xyz(walls.stiffness) * grain.radius * grain.radius;
-    }
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
-        let force = pair.force_ratio * pair.distance;
+        let geometry = pair.geometry;
+        let lever = pair.weight * pair.branch;
         change += pair.force_change;
-        sums.contacts += f32(pair.overlap_ratio > 0.0);
-        sums.force_sum += force;
-        sums.work += force * pair.overlap_ratio * pair.distance;
-        sums.pair_virial += force * pair.distance;
-        virial += pair.force_ratio * pair.separation * pair.separation;
-        sums.shear_virial += shear_product(pair.force_ratio * pair.separation, pair.separation);
-        if FRICTION {
-            sums.shear_virial -= shear_product(springs[slot_index], pair.separation);
-            let stiffness = contact_stiffness(pair.force_ratio, pair.overlap_ratio);
-            sums.stiffness_virial += f32(pair.overlap_ratio > 0.0) * stiffness * to_xyz(pair.separation * pair.separation);
-            change += springs[slot_index];
-            virial -= springs[slot_index] * pair.separation;
-            torque += moment(pair.separation, springs[slot_index]) * (FORCE_GAIN / pair.distance);
+        if !pair.is_wall {
+            let size = geometry.force_ratio * geometry.distance;
+            sums.contacts += f32(geometry.overlap_ratio > 0.0);
+            sums.force_sum += size;
+            sums.work += size * geometry.overlap_ratio * geometry.distance;
+            sums.pair_virial += size * geometry.distance;
         }
+        var force = geometry.force_ratio * geometry.separation;
+        if FRICTION {
+            let spring = histories[slot_index].tangential_force;
+            let normal = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
+            let stiffness = f32(geometry.overlap_ratio > 0.0) * larger_stiffness(parameters_with(pair.is_wall), normal);
+            sums.stiffness_virial += stiffness * to_xyz(pair.branch * lever);
+            force -= spring;
+            change += spring;
+            torque += moment(geometry.separation, spring) * (FORCE_GAIN / geometry.distance);
+        }
+        virial += force * lever;
+        sums.shear_virial += shear_product(force, lever);
     }
     let freedom = f32(grain.inverse_mass > 0.0);
     let net = (anchor_forces[index] + change) * (freedom * FORCE_GAIN);

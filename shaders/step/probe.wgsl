@@ -11,15 +11,15 @@ fn probe_grain(index: u32, net: ptr<function, Cluster>, shear_virial: ptr<functi
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = Strain(control.strain, control.shear);
-    let walls = read_walls(index, grain.radius, displacement, strain);
-    var change = walls.force_change;
-    var virial = walls.virial;
+    var change = Vector();
+    var virial = Vector();
     for (var place = 0u; place < grain.slot_count; place++) {
         let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, arguments.current, strain);
         change += pair.force_change;
-        virial += 0.5 * pair.force_ratio * pair.separation * pair.anchor_separation;
+        let own_share = 0.5 * pair.weight * pair.geometry.force_ratio * pair.geometry.separation;
+        virial += own_share * pair.anchor_branch;
         if SHEAR {
-            *shear_virial += shear_product(0.5 * pair.force_ratio * pair.separation, pair.anchor_separation);
+            *shear_virial += shear_product(own_share, pair.anchor_branch);
         }
     }
     let force = (anchor_forces[index] + change) * select(0.0, FORCE_GAIN, grain.inverse_mass > 0.0);

@@ -2,7 +2,7 @@
 
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
-@group(0) @binding(8) var<storage, read> springs: array<Vector>;
+@group(0) @binding(8) var<storage, read> histories: array<History>;
 
 // The other half of `rates` holds them as they were before the last step.
 fn square_of_mean_rate(index: u32, kind: u32) -> f32 {
@@ -18,31 +18,25 @@ fn add_grain(index: u32, sums: ptr<function, Tally>) {
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
-        let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
-        var force = pair.force_ratio * pair.separation;
-        // Each pair is met twice.
-        work += 0.5 * sizes.x * sizes.y;
-        if FRICTION && pair.overlap_ratio > 0.0 {
-            let spring = springs[slot_index];
-            (*sums).potential_energy += 0.25 * dot(spring, spring) / max(tangential_stiffness(sizes.x, sizes.y), TINY);
+        let geometry = pair.geometry;
+        let share = 0.5 * pair.weight;
+        let sizes = vec2(geometry.force_ratio, geometry.overlap_ratio) * geometry.distance;
+        var force = geometry.force_ratio * geometry.separation;
+        work += share * sizes.x * sizes.y;
+        if pair.is_wall {
+            (*sums).low_walls += max(-to_xyz(force), vec3(0.0));
+            (*sums).high_walls += max(to_xyz(force), vec3(0.0));
+        }
+        if FRICTION && geometry.overlap_ratio > 0.0 {
+            let spring = histories[slot_index].tangential_force;
+            let stiffness = tangential_stiffness(parameters_with(pair.is_wall), normal_stiffness(sizes.x, sizes.y));
+            (*sums).potential_energy += 0.5 * share * dot(spring, spring) / max(stiffness, TINY);
             force -= spring;
         }
-        let half_separation = 0.5 * to_xyz(pair.separation);
-        (*sums).virial_x += to_xyz(force) * half_separation.x;
-        (*sums).virial_y += to_xyz(force) * half_separation.y;
-        (*sums).virial_z += to_xyz(force) * half_separation.z;
-    }
-    for (var axis = 0u; WALLS && axis < DIM; axis++) {
-        let low = wall_contact(index, 0u, axis, grain.radius, displacement, strain);
-        let high = wall_contact(index, 1u, axis, grain.radius, displacement, strain);
-        (*sums).low_walls += select(vec3(0.0), vec3(low.force.now), is_axis(axis));
-        (*sums).high_walls += select(vec3(0.0), vec3(high.force.now), is_axis(axis));
-        let virial = low.force.now * (grain.radius - low.depth) + high.force.now * (grain.radius - high.depth);
-        let diagonal = select(vec3(0.0), vec3(virial), is_axis(axis));
-        (*sums).virial_x.x += diagonal.x;
-        (*sums).virial_y.y += diagonal.y;
-        (*sums).virial_z.z += diagonal.z;
-        work += low.force.now * low.depth + high.force.now * high.depth;
+        let lever = share * to_xyz(pair.branch);
+        (*sums).virial_x += to_xyz(force) * lever.x;
+        (*sums).virial_y += to_xyz(force) * lever.y;
+        (*sums).virial_z += to_xyz(force) * lever.z;
     }
     (*sums).potential_energy += work / (EXPONENT + 1.0);
     if grain.inverse_mass > 0.0 {

@@ -3,7 +3,7 @@
 
 @group(0) @binding(3) var<storage, read_write> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read_write> rates: array<Vector>;
-@group(0) @binding(8) var<storage, read_write> springs: array<Vector>;
+@group(0) @binding(8) var<storage, read_write> histories: array<History>;
 
 // Prepares the first step from an anchor, or of other dynamics.
 @compute @workgroup_size(GROUP)
@@ -27,37 +27,25 @@ struct Load {
     stiffness: f32,
 }
 
-// The dashpots and friction of a closed contact.
-fn dissipate(slot_index: u32, pair: Pair, velocity: Vector, spin: Vector) -> Load {
-    let other = (arguments.current + pair.neighbor) * RATES;
-    let normal = pair.separation / pair.distance;
-    let relative = (velocity - rates[other]) - strained(Strain(params.strain_rate, params.shear_rate), pair.anchor_separation);
-    let approach = dot(relative, normal) * normal;
-    var tangential = Vector();
-    if FRICTION {
-        let slip = (relative - approach) + spin_cross(spin + rates[other + RATES - 1u], normal);
-        let sizes = vec2(pair.force_ratio, pair.overlap_ratio) * pair.distance;
-        let history = springs[slot_index];
-        let spring = advance_history(history, slip * params.time_step, normal, sizes.x, sizes.y);
-        springs[slot_index] = spring;
-        if SCALED_MASSES {
-            // It acts on the spring's change, so it lets a contact slide freely.
-            tangential = spring + DASHPOT_TIME * (spring - history);
-            let damping = DASHPOT_TIME * normal_stiffness(sizes.x, sizes.y) * approach;
-            return Load(tangential - damping, moment(normal, tangential), contact_stiffness(sizes.x, sizes.y));
+// `own` is that of the owner of the slot.
+fn relative_motion(pair: Pair, own: RelativeMotion) -> RelativeMotion {
+    var motion = own;
+    if !pair.is_wall {
+        let other = (arguments.current + pair.neighbor) * RATES;
+        motion.velocity -= rates[other];
+        if FRICTION {
+            motion.spin += rates[other + RATES - 1u];
         }
-        tangential = spring - params.tangential_dashpot * slip;
-    } else {
-        tangential = params.shear_dashpot * (approach - relative);
     }
-    return Load(tangential - params.normal_dashpot * approach, moment(normal, tangential), 0.0);
+    motion.velocity -= strained(Strain(params.strain_rate, params.shear_rate), pair.anchor_branch);
+    return motion;
 }
 
-// The twin of `next_mass` in `mass_scaling.rs`.
+// The twin of that in `mass_scaling.rs`.
 fn next_inverse_mass(grain: Grain, stiffness: f32) -> f32 {
     let overlap_ratio = params.typical_strain / (1.0 - params.typical_strain);
     let force_ratio = pair_force_ratio(at_anchor(overlap_ratio), grain.radius, grain.radius).now;
-    let least = LEAST_CONTACTS * contact_stiffness(force_ratio, overlap_ratio);
+    let least = LEAST_CONTACTS * larger_stiffness(parameters_with(false), normal_stiffness(force_ratio, overlap_ratio));
     return min(1.0 / (MASS_PER_STIFFNESS * max(stiffness, least)), grain.inverse_mass / KEPT_MASS);
 }
 
@@ -76,19 +64,27 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         spin = rates[(arguments.current + index) * RATES + 1u];
     }
     let strain = Strain(arguments.strain, arguments.shear);
-    let walls = read_walls(index, grain.radius, displacement, strain);
-    var load = Load(walls.force_change, Vector(), dot(walls.stiffness, Vector(1.0)));
-    var moving = walls.touching || params.stop_free_grains == 0u;
+    let dissipates = FRICTION || params.normal_dashpot + params.tangential_dashpot > 0.0;
+    var load = Load();
+    var moving = params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let pair = read_pair(slot_index, grain.radius, displacement, next, strain);
+        let is_closed = pair.geometry.overlap_ratio > 0.0;
         load.force += pair.force_change;
-        moving |= pair.overlap_ratio > 0.0;
-        if pair.overlap_ratio > 0.0 && (FRICTION || params.normal_dashpot + params.shear_dashpot > 0.0) {
-            let contact = dissipate(slot_index, pair, velocity, spin);
-            load = Load(load.force + contact.force, load.torque + contact.torque, load.stiffness + contact.stiffness);
-        } else if FRICTION {
-            springs[slot_index] = Vector();
+        moving |= is_closed;
+        var history = History();
+        if is_closed && dissipates {
+            if FRICTION {
+                history = histories[slot_index];
+            }
+            let motion = relative_motion(pair, RelativeMotion(velocity, spin));
+            let response = contact(parameters_with(pair.is_wall), pair.geometry, motion, history);
+            load = Load(load.force + response.force, load.torque + response.torque, load.stiffness + response.stiffness);
+            history = response.history;
+        }
+        if FRICTION {
+            histories[slot_index] = history;
         }
     }
     var inverse_mass = grain.inverse_mass;

@@ -3,6 +3,7 @@
 //!
 //! The moment of inertia is then m R², and each contact has dashpots in proportion to its stiffnesses.
 
+use super::arithmetic::Real;
 use crate::model::contact::{ContactGeometry, Model};
 
 /// The mass over Σ max(k_n, k_t) of a grain's contacts. At 0.8, Hertzian grains never come to rest.
@@ -14,17 +15,20 @@ pub(super) const KEPT_MASS: f64 = 0.99;
 /// A dashpot over the stiffness of its spring, in steps.
 pub(super) const DASHPOT_TIME: f64 = 0.3;
 
-/// The larger of k_n and k_t.
-pub(super) fn contact_stiffness(model: &Model, normal_stiffness: f64) -> f64 {
-    model.friction.map_or(0.0, |friction| friction.tangential.stiffness(normal_stiffness)).max(normal_stiffness)
-}
-
 /// k_n between two grains of this radius, whose overlap is this share of their diameter.
 pub(super) fn typical_normal_stiffness(model: &Model, radius: f64, strain: f64) -> f64 {
     model.law.stiffness(ContactGeometry::pair(radius, radius, 2.0 * radius * (1.0 - strain)))
 }
 
-/// The next mass of a grain whose contacts have this stiffness in all, and of which a typical one would have that.
-pub(super) fn next_mass(mass: f64, stiffness: f64, typical_stiffness: f64) -> f64 {
-    (MASS_PER_STIFFNESS * stiffness.max(LEAST_CONTACTS * typical_stiffness)).max(KEPT_MASS * mass)
+/// Of a grain whose contacts have this stiffness in all, and of which a typical one would have that.
+#[inline(always)]
+pub(super) fn next_inverse_mass<V: Real>(inverse_mass: V, stiffness: V, typical_stiffness: V) -> V {
+    let needed = V::of(MASS_PER_STIFFNESS) * stiffness.max(V::of(LEAST_CONTACTS) * typical_stiffness);
+    needed.guarded_recip().min(inverse_mass * V::of(KEPT_MASS.recip()))
+}
+
+/// The share of its speed with which a grain that has grown heavier gains no energy.
+#[inline(always)]
+pub(super) fn kept_speed<V: Real>(inverse_mass: V, next_inverse_mass: V) -> V {
+    V::one().min(next_inverse_mass * inverse_mass.guarded_recip()).sqrt()
 }

@@ -3,10 +3,12 @@
 //! Both engines compute in f32 on displacements from an *anchor*: a state known to f64 precision, at which the
 //! neighbour list was built and the net forces were summed. `docs/architecture.md` derives the kernel.
 
+mod arithmetic;
 mod bath;
 mod conjugate;
+mod contact;
 mod cpu;
-mod finisher;
+mod f64_engine;
 mod forcing;
 mod gpu;
 mod mass_scaling;

@@ -32,9 +32,8 @@ pub(crate) struct Dynamics {
     pub braking: f64,
     /// Force per relative velocity at a contact.
     pub normal_dashpot: f64,
+    /// The same against slip. It does not turn frictionless grains.
     pub tangential_dashpot: f64,
-    /// It takes the place of the tangential one among frictionless grains, which it does not turn.
-    pub shear_dashpot: f64,
     /// Whether a grain that touches nothing stops at once.
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions are strained.

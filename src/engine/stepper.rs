@@ -3,7 +3,7 @@
 //! Every choice here depends on step counts and on the state alone, never on how a run is cut into batches.
 
 use crate::engine::conjugate::LONGEST_MOVE;
-use crate::engine::finisher::Finisher;
+use crate::engine::f64_engine::Finisher;
 use crate::engine::odometer::Odometer;
 use crate::engine::order::storage_order;
 use crate::engine::skin::{FIRST_SKIN, SkinRule, THINNEST_SKIN};

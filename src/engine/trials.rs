@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::finisher::Finisher;
+use super::f64_engine::Finisher;
 use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Opened, Pool, State, Stepper, StepperState, Tally};
 use crate::error::{Error, Result, problem};
 use crate::gpu::{Backend, Session};

@@ -1,7 +1,8 @@
 //! The minimiser's move on one chunk; `shaders/step/descend.wgsl` is its twin.
 
 use super::lanes::{Kernel, Lanes, Row, WIDTH};
-use super::vectors::{Block, Vectors, lane_peak};
+use super::vectors::{Block, lane_peak};
+use crate::engine::arithmetic::Vectors;
 use crate::engine::bath::{hash, noise};
 use crate::engine::conjugate::Update;
 

@@ -7,6 +7,8 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::engine::arithmetic::Real;
+
 pub(super) const WIDTH: usize = 16;
 
 /// One value for each grain of a block, on a cache line of its own.
@@ -25,9 +27,7 @@ pub(super) const fn point_size(dim: usize) -> usize {
     dim.next_power_of_two()
 }
 
-pub(super) trait Lanes:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
-{
+pub(super) trait Lanes: Real {
     fn splat(value: f32) -> Self;
     fn load(row: &Row) -> Self;
     fn row(self) -> Row;
@@ -36,36 +36,12 @@ pub(super) trait Lanes:
     /// The components of the first sixteen points.
     fn load_points<const D: usize>(block: &[Row]) -> [Self; D];
     fn store_points<const D: usize>(components: [Self; D], block: &mut [Row]);
-    /// self × factor + term.
-    fn mul_add(self, factor: Self, term: Self) -> Self;
-    fn sqrt(self) -> Self;
-    /// `other` where either is NaN, as in `min`.
-    fn max(self, other: Self) -> Self;
-    fn min(self, other: Self) -> Self;
-    /// `self` where `test` is above zero, and zero elsewhere.
-    fn where_positive(self, test: Self) -> Self;
     /// A bit for each lane that is above zero.
     fn positive_bits(self) -> u32;
 
     /// Asks for the item at `index` to be brought into the cache. It need not exist.
     #[inline(always)]
     fn prefetch<T>(_items: &[T], _index: usize) {}
-
-    #[inline(always)]
-    fn zero() -> Self {
-        Self::splat(0.0)
-    }
-
-    #[inline(always)]
-    fn one() -> Self {
-        Self::splat(1.0)
-    }
-
-    /// The reciprocal, but finite at zero, for quotients whose numerator vanishes there too.
-    #[inline(always)]
-    fn guarded_recip(self) -> Self {
-        Self::one() / Self::splat(1e-30).max(self)
-    }
 }
 
 /// Work that is compiled once for each instruction set. `run` and all it calls must be `#[inline(always)]` and free of
@@ -143,6 +119,18 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
+    fn positive_bits(self) -> u32 {
+        (0..WIDTH).fold(0, |bits, lane| bits | u32::from(self.0[lane] > 0.0) << lane)
+    }
+}
+
+impl Real for Portable {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        Self::splat(value as f32)
+    }
+
+    #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         // Without the instruction, a fused operation is a slow library call.
         if cfg!(any(target_arch = "aarch64", target_feature = "fma")) {
@@ -170,10 +158,5 @@ impl Lanes for Portable {
     #[inline(always)]
     fn where_positive(self, test: Self) -> Self {
         self.zip(test, |value, test| if test > 0.0 { value } else { 0.0 })
-    }
-
-    #[inline(always)]
-    fn positive_bits(self) -> u32 {
-        (0..WIDTH).fold(0, |bits, lane| bits | u32::from(self.0[lane] > 0.0) << lane)
     }
 }

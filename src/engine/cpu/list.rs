@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::lanes::{Offsets, Row, WIDTH, point_size};
-use super::vectors::{Block, read_lane};
+use super::vectors::{Block, HistoryRow, read_lane};
+use crate::engine::contact::History;
 use crate::model::packing::Spring;
 use crate::model::space::to_f64;
 
@@ -13,7 +14,8 @@ pub(super) const CHUNK_BLOCKS: usize = 32;
 /// never brings their distance to zero.
 pub(super) const VACANT_SEPARATION: f64 = 1e6;
 
-/// One neighbour for each grain of a block, as it stood at the anchor.
+/// One neighbour for each grain of a block, as it stood at the anchor. In the row of a wall, the separation is its
+/// unit normal and the ratio is δ itself.
 #[derive(Clone, Copy)]
 pub(super) struct Slots<const D: usize> {
     pub neighbors: Offsets,
@@ -28,14 +30,6 @@ impl<const D: usize> Slots<D> {
     }
 }
 
-/// The walls as the grains of a block saw them at the anchor.
-#[derive(Clone, Copy)]
-pub(super) struct Walls<const D: usize> {
-    pub radius: Row,
-    /// Into the walls at 0, and into those at L.
-    pub depths: [Block<D>; 2],
-}
-
 /// A few long arrays: with short ones for each chunk, the allocator would keep half as much memory again.
 #[derive(Default)]
 pub(super) struct List<const D: usize> {
@@ -46,8 +40,10 @@ pub(super) struct List<const D: usize> {
     pub weights: Vec<Row>,
     /// The net normal force, summed in f64.
     pub anchor_forces: Vec<Block<D>>,
-    /// Empty in a periodic box.
-    pub walls: Vec<Walls<D>>,
+    /// How many of each block's rows, the last ones, are those of walls within the skin. Empty in a periodic box.
+    pub wall_counts: Vec<usize>,
+    /// Of each block. Likewise.
+    pub radii: Vec<Row>,
 }
 
 /// The part of a [`List`] for up to [`CHUNK_BLOCKS`] blocks. Its blocks and rows count from 0.
@@ -58,13 +54,20 @@ pub(super) struct Chunk<'a, const D: usize> {
     pub slots: &'a [Slots<D>],
     pub weights: &'a [Row],
     pub anchor_forces: &'a [Block<D>],
-    pub walls: &'a [Walls<D>],
+    wall_counts: &'a [usize],
+    pub radii: &'a [Row],
 }
 
 impl<const D: usize> Chunk<'_, D> {
     #[inline(always)]
-    pub fn rows(&self, block: usize) -> std::ops::Range<usize> {
-        self.row_starts[block] - self.row_starts[0]..self.row_starts[block + 1] - self.row_starts[0]
+    pub fn grain_rows(&self, block: usize) -> std::ops::Range<usize> {
+        self.row_starts[block] - self.row_starts[0]..self.wall_rows(block).start
+    }
+
+    #[inline(always)]
+    pub fn wall_rows(&self, block: usize) -> std::ops::Range<usize> {
+        let end = self.row_starts[block + 1] - self.row_starts[0];
+        end - self.wall_counts.get(block).copied().unwrap_or(0)..end
     }
 }
 
@@ -81,25 +84,26 @@ impl<const D: usize> List<D> {
                 slots: &self.slots[rows.clone()],
                 weights: self.weights.get(rows).unwrap_or_default(),
                 anchor_forces: &self.anchor_forces[blocks.clone()],
-                walls: self.walls.get(blocks).unwrap_or_default(),
+                wall_counts: self.wall_counts.get(blocks.clone()).unwrap_or_default(),
+                radii: self.radii.get(blocks).unwrap_or_default(),
             }
         };
         (0..self.anchor_forces.len()).step_by(CHUNK_BLOCKS).map(chunk).collect()
     }
 
-    /// Every one of these tangential forces, one for each slot, that is not zero; once, and in order.
-    pub fn loaded_springs(&self, springs: &[Block<D>]) -> Vec<Spring> {
-        if springs.is_empty() {
+    /// The histories between grains that are not zero: each once, and in order.
+    pub fn loaded_springs(&self, histories: &[HistoryRow<D>]) -> Vec<Spring> {
+        if histories.is_empty() {
             return Vec::new();
         }
         let of_block = |(block, rows): (usize, &[usize])| {
             let mut loaded = Vec::with_capacity((rows[1] - rows[0]) * WIDTH / 2);
             for (lane, row) in (0..WIDTH).flat_map(|lane| (rows[0]..rows[1]).map(move |row| (lane, row))) {
-                let (first, second) =
-                    ((block * WIDTH + lane) as u32, self.slots[row].neighbors.0[lane] / point_size(D) as u32);
-                let force = read_lane(&springs[row], lane);
-                if first < second && force != [0.0; 3] {
-                    loaded.push(Spring { first, second, force: to_f64(force) });
+                let first = (block * WIDTH + lane) as u32;
+                let second = self.slots[row].neighbors.0[lane] / point_size(D) as u32;
+                let vectors = histories[row].each_ref().map(|block| read_lane(block, lane));
+                if first < second && vectors.as_flattened().iter().any(|&component| component != 0.0) {
+                    loaded.push(History::from_vectors(vectors.map(to_f64)).spring(first, second));
                 }
             }
             loaded.sort_by_key(Spring::key);

@@ -1,20 +1,22 @@
 //! The sums of a `Thermo` over one chunk; `shaders/step/measure.wgsl` is their twin. No spring is advanced.
 
-use super::contact::{contact_stiffness, normal_stiffness};
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
-use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
-use super::vectors::{Block, Vectors, lane_peak, lane_sum};
-use crate::engine::FORCE_GAIN;
+use super::scene::{PairBuffer, Scene, for_each_neighbor};
+use super::vectors::{HistoryRow, lane_peak, lane_sum};
+use crate::engine::arithmetic::Vectors;
+use crate::engine::contact::{Geometry, History, PairParameters};
 use crate::engine::thermo::Sums;
-use crate::model::contact::Friction;
+use crate::engine::{Dynamics, FORCE_GAIN};
+use crate::model::contact::Model;
 use crate::model::grain::inertia_factor;
 
 pub(super) struct Measure<'a, const D: usize> {
     pub scene: Scene<'a>,
     pub chunk: &'a Chunk<'a, D>,
-    pub friction: Option<&'a Friction>,
-    pub springs: &'a [Block<D>],
+    pub model: &'a Model,
+    /// Empty without friction.
+    pub histories: &'a [HistoryRow<D>],
     pub inverse_masses: &'a [Row],
     pub velocities: &'a [Row],
     /// Empty without friction.
@@ -27,6 +29,7 @@ impl<const D: usize> Kernel for Measure<'_, D> {
     #[inline(always)]
     fn run<V: Lanes>(self) -> Self::Output {
         let Self { scene, chunk, .. } = self;
+        let parameters = PairParameters::<V>::of_grains(self.model, &Dynamics::default());
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut contacts, mut force_sum, mut work, mut kinetic, mut squares, mut pair_virial] = [V::zero(); 6];
         let [mut largest_force_squared, mut largest_torque_squared, mut travel_squared] = [V::zero(); 3];
@@ -35,38 +38,30 @@ impl<const D: usize> Kernel for Measure<'_, D> {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
             let (mut reaction, mut torque) = (Vectors::zero(), Vectors::<V, D>::zero());
-            for (row, pair_shift) in pair_buffer.rows(&scene, chunk, block, displacement) {
-                let pairs = Pairs::new(&scene, chunk, row, pair_shift);
-                let distance = pairs.distance_squared.sqrt();
+            for_each_neighbor!(pairs in (pair_buffer, &scene, chunk, block, displacement) {
+                let Geometry { separation, distance_squared, overlap_ratio, force_ratio } = pairs.geometry;
+                let distance = distance_squared.sqrt();
+                let lever = pairs.branch * pairs.weight();
                 reaction = pairs.add_reaction(reaction);
-                contacts = contacts + V::one().where_positive(pairs.overlap_ratio);
-                force_sum = pairs.force_ratio.mul_add(distance, force_sum);
-                work = (pairs.force_ratio * pairs.overlap_ratio).mul_add(pairs.distance_squared, work);
-                pair_virial = pairs.force_ratio.mul_add(pairs.distance_squared, pair_virial);
-                virial = virial.add_product(pairs.separation * pairs.force_ratio, pairs.separation);
-                shear_virial = shear_virial.add_shear_product(pairs.separation * pairs.force_ratio, pairs.separation);
-                if let (Some(friction), Some(spring)) = (self.friction, self.springs.get(row)) {
-                    let stiffness = normal_stiffness(scene.law, pairs.overlap_ratio, pairs.force_ratio);
-                    stiffness_virial = stiffness_virial
-                        .add_product(pairs.separation * contact_stiffness(friction, stiffness), pairs.separation);
-                    shear_virial =
-                        shear_virial.add_shear_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
-                    reaction = reaction - Vectors::load(spring);
-                    virial = virial.add_product(Vectors::zero() - Vectors::load(spring), pairs.separation);
-                    torque = torque
-                        .add_scaled(V::splat(FORCE_GAIN) / distance, pairs.separation.cross(Vectors::load(spring)));
+                if !pairs.is_wall {
+                    contacts = contacts + V::one().where_positive(overlap_ratio);
+                    force_sum = force_ratio.mul_add(distance, force_sum);
+                    work = (force_ratio * overlap_ratio).mul_add(distance_squared, work);
+                    pair_virial = force_ratio.mul_add(distance_squared, pair_virial);
                 }
-            }
-            if let Some(walls) = chunk.walls.get(block) {
-                let radius = V::load(&walls.radius);
-                let walls = WallLoad::new(&scene, walls, displacement);
-                reaction = reaction - walls.force_change;
-                // Twice, as every pair is.
-                virial = virial.add_scaled(V::splat(2.0), walls.virial);
-                if self.friction.is_some() {
-                    stiffness_virial = stiffness_virial.add_scaled(V::splat(2.0) * radius * radius, walls.stiffness);
+                let mut force = pairs.force();
+                if let Some(history) = self.histories.get(pairs.row) {
+                    let spring = History::load(history).tangential_force;
+                    let pair = parameters.with_neighbor(pairs.is_wall);
+                    let stiffness = pair.larger_stiffness(pair.normal_stiffness(force_ratio, overlap_ratio));
+                    stiffness_virial = stiffness_virial.add_product(pairs.branch * stiffness, lever);
+                    force = force - spring;
+                    reaction = reaction - spring;
+                    torque = torque.add_scaled(V::splat(FORCE_GAIN) / distance, separation.cross(spring));
                 }
-            }
+                virial = virial.add_product(force, lever);
+                shear_virial = shear_virial.add_shear_product(force, lever);
+            });
             let inverse_mass = V::load(&self.inverse_masses[index]);
             let force = (Vectors::load(anchor_force) - reaction).where_positive(inverse_mass) * V::splat(FORCE_GAIN);
             squares = squares + force.dot(force);

@@ -1,7 +1,6 @@
 //! The CPU engine: SIMD kernels over blocks of sixteen grains, in chunks spread over the current rayon pool.
 
 mod cells;
-mod contact;
 mod cost;
 mod descend;
 mod lanes;
@@ -32,7 +31,7 @@ use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::scene::Scene;
 use self::tally::TallyChunk;
-use self::vectors::{Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
+use self::vectors::{Field, HistoryRow, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
 use super::mass_scaling::typical_normal_stiffness;
@@ -172,8 +171,8 @@ struct System<const D: usize> {
     mobility: Mobility,
     skin: f64,
     list: List<D>,
-    /// The tangential force on the owner of each slot; empty without friction.
-    springs: Field<D>,
+    /// As the owner of each slot sees it; empty without friction.
+    histories: Vec<HistoryRow<D>>,
     strain: Strain,
     displacements: Points,
     velocities: Points,
@@ -220,7 +219,7 @@ impl<const D: usize> System<D> {
             forcing: state.forcing,
             skin,
             list: List::default(),
-            springs: Vec::new(),
+            histories: Vec::new(),
             strain: Strain::ZERO,
             displacements: points_from::<D>(grains, []),
             velocities,
@@ -243,7 +242,7 @@ impl<const D: usize> System<D> {
     }
 
     fn rebuild(&mut self, skin: f64) {
-        self.list.rebuild(self.simd, &mut self.springs, &self.anchor, &self.forcing.external_forces, skin);
+        self.list.rebuild(self.simd, &mut self.histories, &self.anchor, &self.forcing.external_forces, skin);
         self.anchor.springs = Vec::new();
         self.skin = skin;
         self.strain = Strain::ZERO;
@@ -261,7 +260,7 @@ impl<const D: usize> System<D> {
                 *position = space.wrap(*position + (strain.displacement(position) + to_f64(moved)));
             }
         });
-        packing.springs = self.list.loaded_springs(&self.springs);
+        packing.springs = self.list.loaded_springs(&self.histories);
     }
 
     fn move_anchor(&mut self) {
@@ -313,7 +312,7 @@ impl<const D: usize> System<D> {
             return None;
         }
         let friction = self.anchor.model.friction;
-        let dissipative = friction.is_some() || dynamics.normal_dashpot + dynamics.shear_dashpot > 0.0;
+        let dissipative = friction.is_some() || dynamics.normal_dashpot + dynamics.tangential_dashpot > 0.0;
         self.make_spare();
         if dynamics.mass_scaling.is_some() && self.unit_stiffnesses.is_empty() {
             let Packing { model, radii, .. } = &self.anchor;
@@ -349,7 +348,7 @@ impl<const D: usize> System<D> {
                 strain: KernelStrain::of(strain),
             };
             let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
-            let mut springs = &mut self.springs[..];
+            let mut histories = &mut self.histories[..];
             let kernels = (chunks.iter())
                 .zip(self.velocities.chunks_mut(Self::CHUNK_ROWS).zip(ahead.chunks_mut(Self::CHUNK_ROWS)))
                 .zip(self.inverse_masses.chunks_mut(CHUNK_BLOCKS))
@@ -357,12 +356,12 @@ impl<const D: usize> System<D> {
                     scene,
                     chunk,
                     dynamics,
-                    friction: friction.as_ref(),
+                    model: &self.anchor.model,
                     inverse_masses,
                     unit_stiffnesses: &self.unit_stiffnesses,
                     old_velocities: dissipative.then_some(&old_velocities[..]),
                     old_spins,
-                    springs: take_front(&mut springs, chunk.slots.len()),
+                    histories: take_front(&mut histories, chunk.slots.len()),
                     new_velocities,
                     new_spins: spin_chunks.next().unwrap_or_default(),
                     ahead,
@@ -377,12 +376,12 @@ impl<const D: usize> System<D> {
     }
 
     fn tally(&self) -> Tally {
-        let (chunks, mut springs) = (self.list.chunks(), &self.springs[..]);
+        let (chunks, mut histories) = (self.list.chunks(), &self.histories[..]);
         let kernels = chunks.iter().map(|chunk| TallyChunk {
             scene: self.scene(),
             chunk,
-            friction: self.anchor.model.friction.as_ref(),
-            springs: springs.split_off(..chunk.slots.len()).unwrap_or_default(),
+            model: &self.anchor.model,
+            histories: histories.split_off(..chunk.slots.len()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: [&self.spare.old_velocities, &self.velocities],
             spins: [&self.spare.old_spins, &self.spins],
@@ -391,12 +390,12 @@ impl<const D: usize> System<D> {
     }
 
     fn measure(&self) -> Thermo {
-        let (scene, chunks, mut springs) = (self.scene(), self.list.chunks(), &self.springs[..]);
+        let (scene, chunks, mut histories) = (self.scene(), self.list.chunks(), &self.histories[..]);
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,
             chunk,
-            friction: self.anchor.model.friction.as_ref(),
-            springs: springs.split_off(..chunk.slots.len()).unwrap_or_default(),
+            model: &self.anchor.model,
+            histories: histories.split_off(..chunk.slots.len()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: &self.velocities,
             spins: &self.spins,

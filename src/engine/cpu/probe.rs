@@ -2,9 +2,10 @@
 
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
-use super::scene::{PairBuffer, Pairs, Scene, WallLoad};
-use super::vectors::{Block, KernelStrain, Vectors, lane_peak, lane_sum};
+use super::scene::{PairBuffer, Scene, for_each_neighbor};
+use super::vectors::{Block, KernelStrain, lane_peak, lane_sum};
 use crate::engine::FORCE_GAIN;
+use crate::engine::arithmetic::Vectors;
 use crate::engine::conjugate::Products;
 use crate::model::contact::Law;
 use crate::model::space::Vector;
@@ -72,20 +73,14 @@ impl<const D: usize> Probe<'_, D> {
             V::prefetch(self.directions, index + 2);
             let displacement = Vectors::load_points(scene.displacements, index);
             let mut reaction = Vectors::zero();
-            for (row, pair_shift) in pair_buffer.rows(&scene, chunk, block, displacement) {
-                let pairs = Pairs::new(&scene, chunk, row, pair_shift);
+            for_each_neighbor!(pairs in (pair_buffer, &scene, chunk, block, displacement) {
                 reaction = pairs.add_reaction(reaction);
-                let force = pairs.separation * pairs.force_ratio;
-                twice_virial = twice_virial.add_product(force, pairs.anchor_separation);
+                let force = pairs.force() * pairs.weight();
+                twice_virial = twice_virial.add_product(force, pairs.anchor_branch);
                 if scene.strain.shear.is_some() {
-                    twice_shear_virial = twice_shear_virial.add_shear_product(force, pairs.anchor_separation);
+                    twice_shear_virial = twice_shear_virial.add_shear_product(force, pairs.anchor_branch);
                 }
-            }
-            if let Some(walls) = chunk.walls.get(block) {
-                let walls = WallLoad::new(&scene, walls, displacement);
-                reaction = reaction - walls.force_change;
-                twice_virial = twice_virial.add_scaled(V::splat(2.0), walls.virial);
-            }
+            });
             let mobility = V::load(&self.mobilities[index]);
             let gain = V::splat(FORCE_GAIN).where_positive(mobility);
             let force = (Vectors::load(&chunk.anchor_forces[block]) - reaction) * gain;

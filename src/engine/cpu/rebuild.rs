@@ -1,58 +1,85 @@
 //! Builds the list at a new anchor.
 
+use rayon::prelude::*;
+
 use super::lanes::{Kernel, Lanes, Row, WIDTH, point_size};
-use super::list::{CHUNK_BLOCKS, List, Slots, VACANT_SEPARATION, Walls, take_front};
+use super::list::{CHUNK_BLOCKS, List, Slots, VACANT_SEPARATION, take_front};
 use super::search::{Found, Image, Neighbors, search};
-use super::vectors::{Block, write_lane};
+use super::vectors::{Block, HistoryRow, write_lane};
 use super::{Simd, law, run_all};
+use crate::engine::contact::{HISTORY_WIDTH, History};
 use crate::model::contact::{ContactGeometry, Law};
-use crate::model::packing::Packing;
-use crate::model::space::{Vector, to_f32};
+use crate::model::packing::{GRAINS_PER_TASK, Packing};
+use crate::model::space::{Vector, Wall, to_f32};
 use crate::support::groups::Groups;
 
 impl<const D: usize> List<D> {
-    /// Also gives each slot its tangential force from `packing`, whose centres must be wrapped.
+    /// Also gives each slot its history from `packing`, whose centres must be wrapped.
     pub fn rebuild(
         &mut self,
         simd: Simd,
-        springs: &mut Vec<Block<D>>,
+        histories: &mut Vec<HistoryRow<D>>,
         packing: &Packing,
         external_forces: &[Vector],
         skin: f64,
     ) {
         let Packing { space, model, positions, radii, .. } = packing;
         let (found, blocks) = (search::<D>(simd, space, positions, radii, skin), packing.len().div_ceil(WIDTH));
+        self.wall_counts = Vec::new();
+        if space.has_walls() {
+            let count = |block| walls_near(packing, block, skin).count();
+            self.wall_counts = (0..blocks).into_par_iter().with_min_len(GRAINS_PER_TASK / WIDTH).map(count).collect();
+        }
         self.row_starts = vec![0];
         for (block, width) in found.iter().flat_map(|found| &found.widths).enumerate() {
-            self.row_starts.push(self.row_starts[block] + width);
+            self.row_starts.push(self.row_starts[block] + width + self.wall_counts.get(block).unwrap_or(&0));
         }
         let (rows, zeros) = (self.row_starts[blocks], [Row::default(); D]);
         resize(&mut self.slots, rows, Slots::zeroed());
         resize(&mut self.weights, if law::uses_radii(model.law) { rows } else { 0 }, Row::default());
-        resize(springs, if model.friction.is_some() { rows } else { 0 }, zeros);
+        resize(histories, if model.friction.is_some() { rows } else { 0 }, [zeros; HISTORY_WIDTH]);
         resize(&mut self.anchor_forces, blocks, zeros);
-        let far = Walls { radius: Row([1.0; WIDTH]), depths: [[Row([-1e9; WIDTH]); D]; 2] };
-        resize(&mut self.walls, if space.has_walls() { blocks } else { 0 }, far);
+        resize(&mut self.radii, self.wall_counts.len(), Row::default());
 
         let keyed_springs = packing.springs.iter().map(|spring| (spring.first as usize, ()));
         let springs_of = &Groups::new(if model.friction.is_some() { packing.len() } else { 0 }, keyed_springs);
-        let (mut slots, mut weights, mut springs) = (&mut self.slots[..], &mut self.weights[..], &mut springs[..]);
-        let mut walls = self.walls.chunks_mut(CHUNK_BLOCKS);
+        let mut slots = &mut self.slots[..];
+        let mut weights = &mut self.weights[..];
+        let mut histories = &mut histories[..];
+        let mut radii = self.radii.chunks_mut(CHUNK_BLOCKS);
+        let row_starts = &self.row_starts;
         let chunks = found.into_iter().zip(self.anchor_forces.chunks_mut(CHUNK_BLOCKS)).enumerate();
-        let fills = chunks.map(|(chunk, (found, anchor_forces))| Fill {
-            packing,
-            external_forces,
-            springs_of,
-            first_block: chunk * CHUNK_BLOCKS,
-            slots: take_front(&mut slots, found.rows.len()),
-            weights: take_front(&mut weights, found.rows.len()),
-            springs: take_front(&mut springs, found.rows.len()),
-            found,
-            anchor_forces,
-            walls: walls.next().unwrap_or_default(),
+        let fills = chunks.map(|(chunk, (found, anchor_forces))| {
+            let first_block = chunk * CHUNK_BLOCKS;
+            let rows = row_starts[first_block + anchor_forces.len()] - row_starts[first_block];
+            Fill {
+                packing,
+                external_forces,
+                springs_of,
+                first_block,
+                found,
+                slots: take_front(&mut slots, rows),
+                weights: take_front(&mut weights, rows),
+                histories: take_front(&mut histories, rows),
+                anchor_forces,
+                radii: radii.next().unwrap_or_default(),
+                skin,
+            }
         });
         run_all(simd, fills);
     }
+}
+
+/// Those within the skin of any grain of this block.
+fn walls_near(
+    Packing { space, positions, radii, .. }: &Packing,
+    block: usize,
+    skin: f64,
+) -> impl Iterator<Item = Wall> {
+    let grains = positions[block * WIDTH..].iter().zip(&radii[block * WIDTH..]).take(WIDTH);
+    space.walls().filter(move |&wall| {
+        grains.clone().any(|(position, radius)| space.distance_to(wall, position) <= radius + skin)
+    })
 }
 
 /// Keeps the memory while it roughly fits, and otherwise frees it before it takes more.
@@ -101,9 +128,10 @@ struct Fill<'a, const D: usize> {
     found: Found,
     slots: &'a mut [Slots<D>],
     weights: &'a mut [Row],
-    springs: &'a mut [Block<D>],
+    histories: &'a mut [HistoryRow<D>],
     anchor_forces: &'a mut [Block<D>],
-    walls: &'a mut [Walls<D>],
+    radii: &'a mut [Row],
+    skin: f64,
 }
 
 impl<const D: usize> Kernel for Fill<'_, D> {
@@ -125,10 +153,13 @@ impl<const D: usize> Fill<'_, D> {
     #[inline(always)]
     fn fill(mut self, law: Law) {
         let longest_list = self.found.widths.iter().copied().max().unwrap_or(0);
-        let (mut first_row, mut own, mut others) = (0, Bodies::ZEROS, vec![Bodies::ZEROS; longest_list]);
+        let mut own = Bodies::ZEROS;
+        let mut others = vec![Bodies::ZEROS; longest_list];
+        let mut first_found = 0;
+        let mut row = 0;
         for block in 0..self.anchor_forces.len() {
             let first_grain = (self.first_block + block) * WIDTH;
-            let (rows, mut forces) = (first_row..first_row + self.found.widths[block], [[0.0; WIDTH]; D]);
+            let (rows, mut forces) = (first_found..first_found + self.found.widths[block], [[0.0; WIDTH]; D]);
             own.fetch(
                 self.packing,
                 &std::array::from_fn(|lane| (first_grain + lane).min(self.packing.len() - 1) as u32),
@@ -137,15 +168,21 @@ impl<const D: usize> Fill<'_, D> {
             for (others, neighbors) in others.iter_mut().zip(&self.found.rows[rows.clone()]) {
                 others.fetch(self.packing, &neighbors.grains);
             }
-            for (row, others) in rows.zip(&others) {
-                self.fill_row(law, row, &own, others, &mut forces);
-                if !self.springs.is_empty() {
-                    self.fill_springs(row, first_grain);
+            for (found_row, others) in rows.zip(&others) {
+                let neighbors = self.found.rows[found_row];
+                self.fill_row(law, row, &neighbors, &own, others, &mut forces);
+                if !self.histories.is_empty() {
+                    self.fill_histories(row, first_grain, &neighbors);
                 }
+                row += 1;
             }
-            first_row += self.found.widths[block];
-            if !self.walls.is_empty() {
-                self.fill_walls(block, &mut forces);
+            first_found += self.found.widths[block];
+            if !self.radii.is_empty() {
+                self.radii[block] = rounded(&own.radii);
+                for wall in walls_near(self.packing, self.first_block + block, self.skin) {
+                    self.fill_wall_row(row, first_grain, wall, &mut forces);
+                    row += 1;
+                }
             }
             for (lane, external) in self.external_forces.iter().skip(first_grain).take(WIDTH).enumerate() {
                 (0..D).for_each(|axis| forces[axis][lane] += external[axis]);
@@ -157,8 +194,16 @@ impl<const D: usize> Fill<'_, D> {
     }
 
     #[inline(always)]
-    fn fill_row(&mut self, law: Law, row: usize, own: &Bodies<D>, others: &Bodies<D>, forces: &mut [Exact; D]) {
-        let (neighbors, slots) = (&self.found.rows[row], &mut self.slots[row]);
+    fn fill_row(
+        &mut self,
+        law: Law,
+        row: usize,
+        neighbors: &Neighbors,
+        own: &Bodies<D>,
+        others: &Bodies<D>,
+        forces: &mut [Exact; D],
+    ) {
+        let slots = &mut self.slots[row];
         let (Neighbors { grains, images }, Bodies { centres: mut separations, radii }) = (*neighbors, *others);
         let mut has_images = false;
         for lane in 0..WIDTH {
@@ -202,33 +247,41 @@ impl<const D: usize> Fill<'_, D> {
         }
     }
 
-    fn fill_springs(&mut self, row: usize, first_grain: usize) {
-        self.springs[row] = [Row::default(); D];
+    fn fill_histories(&mut self, row: usize, first_grain: usize, neighbors: &Neighbors) {
+        self.histories[row] = [[Row::default(); D]; HISTORY_WIDTH];
         for lane in (0..WIDTH).filter(|&lane| self.slots[row].overlap_ratio.0[lane] > 0.0) {
-            let (grain, other) = (first_grain + lane, self.found.rows[row].grains[lane] as usize);
-            let (first, second, sign) = if grain < other { (grain, other, 1.0) } else { (other, grain, -1.0) };
-            let history = &self.packing.springs[self.springs_of.range(first)];
+            let (grain, other) = (first_grain + lane, neighbors.grains[lane] as usize);
+            let first = grain.min(other);
+            let second = grain.max(other);
+            let springs = &self.packing.springs[self.springs_of.range(first)];
             // A giant grain has thousands.
-            let place = history.partition_point(|spring| (spring.second as usize) < second);
-            if let Some(spring) = history.get(place).filter(|spring| spring.second as usize == second) {
-                write_lane(&mut self.springs[row], lane, to_f32(&(spring.force * sign)));
+            let place = springs.partition_point(|spring| (spring.second as usize) < second);
+            if let Some(spring) = springs.get(place).filter(|spring| spring.second as usize == second) {
+                let history = if grain == first { History::of(spring) } else { History::of(spring).mirrored() };
+                for (block, vector) in self.histories[row].iter_mut().zip(history.vectors()) {
+                    write_lane(block, lane, to_f32(&vector));
+                }
             }
         }
     }
 
-    fn fill_walls(&mut self, block: usize, forces: &mut [Exact; D]) {
+    fn fill_wall_row(&mut self, row: usize, first_grain: usize, wall: Wall, forces: &mut [Exact; D]) {
         let Packing { model, space, positions, radii, .. } = self.packing;
-        let (walls, first_grain) = (&mut self.walls[block], (self.first_block + block) * WIDTH);
+        let slots = &mut self.slots[row];
+        // The lanes beyond the last grain never touch it.
+        *slots = Slots { overlap_ratio: Row([-VACANT_SEPARATION as f32; WIDTH]), ..Slots::zeroed() };
+        let normal = wall.normal();
         for (lane, (position, &radius)) in
             positions[first_grain..].iter().zip(&radii[first_grain..]).take(WIDTH).enumerate()
         {
-            walls.radius.0[lane] = radius as f32;
-            for axis in space.wall_axes() {
-                for (side, depth) in space.wall_depths(axis, position, radius).into_iter().enumerate() {
-                    walls.depths[side][axis].0[lane] = depth as f32;
-                    forces[axis][lane] += [1.0, -1.0][side] * model.law.force(ContactGeometry::wall(radius, depth));
-                }
-            }
+            let overlap = radius - space.distance_to(wall, position);
+            write_lane(&mut slots.separation, lane, to_f32(&normal));
+            slots.overlap_ratio.0[lane] = overlap as f32;
+            let force = model.law.force(ContactGeometry::wall(radius, overlap));
+            (0..D).for_each(|axis| forces[axis][lane] -= normal[axis] * force);
+        }
+        if let Some(history) = self.histories.get_mut(row) {
+            *history = [[Row::default(); D]; HISTORY_WIDTH];
         }
     }
 }

@@ -1,10 +1,11 @@
-//! What the force kernels see of sixteen neighbours and of the walls; `shaders/shared/scene.wgsl` is its twin.
+//! What the force kernels see of sixteen neighbours, be they grains or a wall; `shaders/shared/scene.wgsl` is its twin.
 
-use super::contact::{Changed, closed_part, normal_stiffness};
 use super::lanes::{Lanes, Row};
-use super::law;
-use super::list::{Chunk, Slots, Walls};
-use super::vectors::{KernelStrain, Vectors, prefetch_points};
+use super::law::{self, closed_part};
+use super::list::{Chunk, Slots};
+use super::vectors::{KernelStrain, prefetch_points};
+use crate::engine::arithmetic::Vectors;
+use crate::engine::contact::Geometry;
 use crate::model::contact::Law;
 
 /// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
@@ -18,18 +19,37 @@ pub(super) struct Scene<'a> {
     pub strain: KernelStrain,
 }
 
+/// One row of slots, as it stands now.
 pub(super) struct Pairs<V, const D: usize> {
-    pub anchor_separation: Vectors<V, D>,
+    /// In its chunk.
+    pub row: usize,
+    /// The kernels know it at compile time.
+    pub is_wall: bool,
+    pub geometry: Geometry<V, D>,
+    /// The lever of the virial: to the other centre, or to the nearest point of the wall.
+    pub branch: Vectors<V, D>,
+    pub anchor_branch: Vectors<V, D>,
+    anchor_separation: Vectors<V, D>,
     /// The change of separation since the anchor.
-    pub shift: Vectors<V, D>,
-    pub separation: Vectors<V, D>,
-    pub distance_squared: V,
-    /// δ/r, or 0 out of contact.
-    pub overlap_ratio: V,
-    /// f/r.
-    pub force_ratio: V,
-    pub force_ratio_change: V,
+    shift: Vectors<V, D>,
+    force_ratio_change: V,
 }
+
+/// Runs the body on the [`Pairs`] of each row of a block. A closure would be compiled without the instruction set.
+macro_rules! for_each_neighbor {
+    ($pairs:ident in ($buffer:expr, $scene:expr, $chunk:expr, $block:expr, $displacement:expr) $body:block) => {
+        for (row, pair_shift) in $buffer.rows($scene, $chunk, $block, $displacement) {
+            let $pairs = $crate::engine::cpu::scene::Pairs::of_grains($scene, $chunk, row, pair_shift);
+            $body
+        }
+        for row in $chunk.wall_rows($block) {
+            let $pairs = $crate::engine::cpu::scene::Pairs::of_wall($scene, $chunk, $block, row, $displacement);
+            $body
+        }
+    };
+}
+
+pub(super) use for_each_neighbor;
 
 /// The first half of the work on a block's slots, done for all its rows before the second half starts on any.
 /// In one loop, the wait for the loads, the root and the quotient would leave the processor idle.
@@ -48,7 +68,7 @@ impl<V: Lanes, const D: usize> PairBuffer<V, D> {
         Self(vec![PairShift { shift: Vectors::zero(), growth: V::zero() }; chunk.longest_list])
     }
 
-    /// Returns the rows of the block, each with what [`Pairs::new`] takes.
+    /// Returns the block's rows of grains, each with what [`Pairs::of_grains`] takes.
     #[inline(always)]
     pub fn rows<'a>(
         &'a mut self,
@@ -58,7 +78,7 @@ impl<V: Lanes, const D: usize> PairBuffer<V, D> {
         own_displacement: Vectors<V, D>,
     ) -> impl Iterator<Item = (usize, (&'a Slots<D>, &'a PairShift<V, D>))> {
         prefetch_points::<V, D>(scene.displacements, chunk.first_block + block);
-        let rows = chunk.rows(block);
+        let rows = chunk.grain_rows(block);
         let slots = &chunk.slots[rows.clone()];
         for (slots, pair_shift) in slots.iter().zip(&mut self.0) {
             pair_shift.shift = Vectors::gather(scene.displacements, &slots.neighbors) - own_displacement;
@@ -81,7 +101,7 @@ impl<V: Lanes, const D: usize> PairBuffer<V, D> {
 
 impl<V: Lanes, const D: usize> Pairs<V, D> {
     #[inline(always)]
-    pub fn new(
+    pub fn of_grains(
         scene: &Scene,
         chunk: &Chunk<D>,
         row: usize,
@@ -96,81 +116,65 @@ impl<V: Lanes, const D: usize> Pairs<V, D> {
         let weight = if law::uses_radii(scene.law) { V::load(&chunk.weights[row]) } else { V::one() };
         let force_ratio = law::pair_force_ratio(scene.law, overlap_ratio, weight);
         Self {
+            row,
+            is_wall: false,
+            geometry: Geometry {
+                separation,
+                distance_squared,
+                overlap_ratio: overlap_ratio.now,
+                force_ratio: force_ratio.now,
+            },
+            branch: separation,
+            anchor_branch: anchor_separation,
             anchor_separation,
             shift,
-            separation,
-            distance_squared,
-            overlap_ratio: overlap_ratio.now,
-            force_ratio: force_ratio.now,
             force_ratio_change: force_ratio.change,
         }
     }
 
-    /// Adds the change since the anchor of the normal force on the *neighbour*.
+    #[inline(always)]
+    pub fn of_wall(scene: &Scene, chunk: &Chunk<D>, block: usize, row: usize, displacement: Vectors<V, D>) -> Self {
+        let normal = Vectors::load(&chunk.slots[row].separation);
+        let anchor_overlap = V::load(&chunk.slots[row].overlap_ratio);
+        let radius = V::load(&chunk.radii[block]);
+        let anchor_branch = normal * (radius - anchor_overlap);
+        let retreat = (Vectors::zero() - displacement).add_strained(&scene.strain, anchor_branch).dot(normal);
+        let overlap = closed_part(anchor_overlap, V::splat(-1.0), retreat);
+        let force = law::wall_force(scene.law, overlap, radius);
+        Self {
+            row,
+            is_wall: true,
+            geometry: Geometry {
+                separation: normal,
+                distance_squared: V::one(),
+                overlap_ratio: overlap.now,
+                force_ratio: force.now,
+            },
+            branch: anchor_branch.add_scaled(retreat, normal),
+            anchor_branch,
+            anchor_separation: normal,
+            shift: Vectors::zero(),
+            force_ratio_change: force.change,
+        }
+    }
+
+    /// The elastic normal force on the *neighbour*.
+    #[inline(always)]
+    pub fn force(&self) -> Vectors<V, D> {
+        self.geometry.separation * self.geometry.force_ratio
+    }
+
+    /// Adds the change of that force since the anchor.
     #[inline(always)]
     pub fn add_reaction(&self, reaction: Vectors<V, D>) -> Vectors<V, D> {
-        reaction.add_scaled(self.force_ratio_change, self.anchor_separation).add_scaled(self.force_ratio, self.shift)
+        reaction
+            .add_scaled(self.force_ratio_change, self.anchor_separation)
+            .add_scaled(self.geometry.force_ratio, self.shift)
     }
-}
 
-/// What the walls do to a block.
-pub(super) struct WallLoad<V, const D: usize> {
-    pub force_change: Vectors<V, D>,
-    /// −∂U/∂strain.
-    pub virial: Vectors<V, D>,
-    /// Above zero for a grain that touches a wall.
-    pub depth: V,
-    /// Σ k_n along each axis.
-    pub stiffness: Vectors<V, D>,
-}
-
-impl<V: Lanes, const D: usize> WallLoad<V, D> {
+    /// Its weight in a sum that meets each pair of grains twice, and a wall's contact once.
     #[inline(always)]
-    pub fn new(scene: &Scene, walls: &Walls<D>, displacement: Vectors<V, D>) -> Self {
-        let radius = V::load(&walls.radius);
-        let mut load = Self {
-            force_change: Vectors::zero(),
-            virial: Vectors::zero(),
-            depth: V::zero(),
-            stiffness: Vectors::zero(),
-        };
-        for (depths, inward) in walls.depths.iter().zip([1.0, -1.0]) {
-            for (axis, depth) in depths.iter().enumerate() {
-                load.add(scene, axis, V::splat(inward), radius, depth, displacement.0[axis]);
-            }
-        }
-        load
+    pub fn weight(&self) -> V {
+        V::splat(if self.is_wall { 2.0 } else { 1.0 })
     }
-
-    #[inline(always)]
-    fn add(&mut self, scene: &Scene, axis: usize, inward: V, radius: V, depth: &Row, displacement: V) {
-        let WallContact { distance, depth, force } = wall_contact(scene, axis, inward, radius, depth, displacement);
-        self.force_change.0[axis] = inward.mul_add(force.change, self.force_change.0[axis]);
-        self.virial.0[axis] = force.now.mul_add(distance, self.virial.0[axis]);
-        self.depth = self.depth + depth;
-        self.stiffness.0[axis] = self.stiffness.0[axis] + normal_stiffness(scene.law, depth, force.now);
-    }
-}
-
-/// Of a block with one wall.
-pub(super) struct WallContact<V> {
-    /// From the wall to the centre, at the anchor.
-    pub distance: V,
-    pub depth: V,
-    pub force: Changed<V>,
-}
-
-#[inline(always)]
-pub(super) fn wall_contact<V: Lanes>(
-    scene: &Scene,
-    axis: usize,
-    inward: V,
-    radius: V,
-    depth: &Row,
-    displacement: V,
-) -> WallContact<V> {
-    let distance = radius - V::load(depth);
-    let retreat = V::splat(scene.strain.stretch[axis]).mul_add(distance, inward * displacement);
-    let depth = closed_part(V::load(depth), V::splat(-1.0), retreat);
-    WallContact { distance, depth: depth.now, force: law::wall_force(scene.law, depth, radius) }
 }

@@ -292,7 +292,7 @@ fn make_room(hits: &mut Vec<u32>) {
 
 #[inline(always)]
 fn splat_each<V: Lanes, const D: usize>(point: &Vector) -> [V; D] {
-    super::vectors::Vectors::splat([point.x as f32, point.y as f32, point.z as f32]).0
+    crate::engine::arithmetic::Vectors::splat([point.x as f32, point.y as f32, point.z as f32]).0
 }
 
 #[inline(always)]

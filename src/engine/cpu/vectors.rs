@@ -1,8 +1,8 @@
 //! Vectors of sixteen grains at once, and the fields that store them.
 
-use std::ops::{Add, Mul, Sub};
-
 use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
+use crate::engine::arithmetic::{Vectors, by_axis};
+use crate::engine::contact::{HISTORY_WIDTH, History};
 use crate::model::space::{Strain, Vector};
 
 /// A strain or its rate, as the kernels take it.
@@ -22,6 +22,9 @@ impl KernelStrain {
 
 /// The vectors of sixteen consecutive grains, component by component.
 pub(super) type Block<const D: usize> = [Row; D];
+
+/// The contact histories of one row of slots.
+pub(super) type HistoryRow<const D: usize> = [Block<D>; HISTORY_WIDTH];
 
 /// A vector for every grain.
 pub(super) type Field<const D: usize> = Vec<Block<D>>;
@@ -81,85 +84,44 @@ pub(super) fn prefetch_points<V: Lanes, const D: usize>(points: &[Row], block: u
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Vectors<V, const D: usize>(pub [V; D]);
-
-/// Builds a [`Vectors`] from an expression in the axis. A closure would be compiled without the instruction set.
-macro_rules! by_axis {
-    ($axis:ident => $component:expr) => {{
-        let mut components = [V::zero(); D];
-        #[allow(clippy::needless_range_loop)]
-        for $axis in 0..D {
-            components[$axis] = $component;
-        }
-        Vectors(components)
-    }};
-}
-
 // An iterator over an array of registers would be kept in memory.
 #[allow(clippy::needless_range_loop)]
 impl<V: Lanes, const D: usize> Vectors<V, D> {
     #[inline(always)]
-    pub fn zero() -> Self {
-        Self([V::zero(); D])
-    }
-
-    #[inline(always)]
-    pub fn splat(vector: [f32; 3]) -> Self {
+    pub(super) fn splat(vector: [f32; 3]) -> Self {
         by_axis!(axis => V::splat(vector[axis]))
     }
 
     #[inline(always)]
-    pub fn load(block: &Block<D>) -> Self {
+    pub(super) fn load(block: &Block<D>) -> Self {
         by_axis!(axis => V::load(&block[axis]))
     }
 
     #[inline(always)]
-    pub fn store(self, block: &mut Block<D>) {
+    pub(super) fn store(self, block: &mut Block<D>) {
         for axis in 0..D {
             block[axis] = self.0[axis].row();
         }
     }
 
     #[inline(always)]
-    pub fn gather(points: &[Row], offsets: &Offsets) -> Self {
+    pub(super) fn gather(points: &[Row], offsets: &Offsets) -> Self {
         Self(V::gather(points, offsets))
     }
 
     #[inline(always)]
-    pub fn load_points(points: &[Row], block: usize) -> Self {
+    pub(super) fn load_points(points: &[Row], block: usize) -> Self {
         Self(V::load_points(&points[block * point_size(D)..]))
     }
 
     #[inline(always)]
-    pub fn store_points(self, points: &mut [Row], block: usize) {
+    pub(super) fn store_points(self, points: &mut [Row], block: usize) {
         V::store_points(self.0, &mut points[block * point_size(D)..]);
-    }
-
-    #[inline(always)]
-    pub fn dot(self, other: Self) -> V {
-        let mut sum = self.0[0] * other.0[0];
-        for axis in 1..D {
-            sum = self.0[axis].mul_add(other.0[axis], sum);
-        }
-        sum
-    }
-
-    /// self + factor × other.
-    #[inline(always)]
-    pub fn add_scaled(self, factor: V, other: Self) -> Self {
-        by_axis!(axis => factor.mul_add(other.0[axis], self.0[axis]))
-    }
-
-    /// self + a × b, component by component.
-    #[inline(always)]
-    pub fn add_product(self, a: Self, b: Self) -> Self {
-        by_axis!(axis => a.0[axis].mul_add(b.0[axis], self.0[axis]))
     }
 
     /// self + ε × other.
     #[inline(always)]
-    pub fn add_strained(self, strain: &KernelStrain, other: Self) -> Self {
+    pub(super) fn add_strained(self, strain: &KernelStrain, other: Self) -> Self {
         let mut sum = self.add_product(Self::splat(strain.stretch), other);
         if let Some([xy, xz, yz]) = strain.shear {
             sum.0[0] = V::splat(xy).mul_add(other.0[1], sum.0[0]);
@@ -173,7 +135,7 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
 
     /// self + (a_x b_y, a_x b_z, a_y b_z). In 2D there is only the first.
     #[inline(always)]
-    pub fn add_shear_product(mut self, a: Self, b: Self) -> Self {
+    pub(super) fn add_shear_product(mut self, a: Self, b: Self) -> Self {
         self.0[0] = a.0[0].mul_add(b.0[1], self.0[0]);
         if D == 3 {
             self.0[1] = a.0[0].mul_add(b.0[D - 1], self.0[1]);
@@ -182,66 +144,13 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
         self
     }
 
-    #[inline(always)]
-    pub fn where_positive(self, test: V) -> Self {
-        by_axis!(axis => self.0[axis].where_positive(test))
-    }
-
     /// The larger of `peak` and the size of every component.
     #[inline(always)]
-    pub fn raise_peak(self, mut peak: V) -> V {
+    pub(super) fn raise_peak(self, mut peak: V) -> V {
         for axis in 0..D {
             peak = peak.max(self.0[axis]).max(V::zero() - self.0[axis]);
         }
         peak
-    }
-
-    /// self × other. In 2D the product points along z, and is kept in the first component, as spins are.
-    #[inline(always)]
-    pub fn cross(self, other: Self) -> Self {
-        let (a, b) = (self.0, other.0);
-        if D == 2 {
-            by_axis!(axis => if axis == 0 { a[0] * b[1] - a[1] * b[0] } else { V::zero() })
-        } else {
-            by_axis!(axis => a[(axis + 1) % D] * b[(axis + 2) % D] - a[(axis + 2) % D] * b[(axis + 1) % D])
-        }
-    }
-
-    /// self × vector, where self is a spin.
-    #[inline(always)]
-    pub fn spin_cross(self, vector: Self) -> Self {
-        if D == 2 {
-            by_axis!(axis => self.0[0] * if axis == 0 { V::zero() - vector.0[1] } else { vector.0[0] })
-        } else {
-            self.cross(vector)
-        }
-    }
-}
-
-impl<V: Lanes, const D: usize> Add for Vectors<V, D> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        by_axis!(axis => self.0[axis] + other.0[axis])
-    }
-}
-
-impl<V: Lanes, const D: usize> Sub for Vectors<V, D> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        by_axis!(axis => self.0[axis] - other.0[axis])
-    }
-}
-
-impl<V: Lanes, const D: usize> Mul<V> for Vectors<V, D> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn mul(self, factor: V) -> Self {
-        by_axis!(axis => self.0[axis] * factor)
     }
 }
 
@@ -259,11 +168,31 @@ pub(super) fn lane_peak<V: Lanes>(lanes: V) -> f64 {
 impl<V: Lanes, const D: usize> Vectors<V, D> {
     /// Of each component.
     #[inline(always)]
-    pub fn lane_sums(self) -> Vector {
+    pub(super) fn lane_sums(self) -> Vector {
         let mut sums = Vector::zeros();
         for axis in 0..D {
             sums[axis] = lane_sum(self.0[axis]);
         }
         sums
+    }
+}
+
+impl<V: Lanes, const D: usize> History<Vectors<V, D>> {
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    pub(super) fn load(blocks: &HistoryRow<D>) -> Self {
+        let mut vectors = [Vectors::zero(); HISTORY_WIDTH];
+        for place in 0..HISTORY_WIDTH {
+            vectors[place] = Vectors::load(&blocks[place]);
+        }
+        Self::from_vectors(vectors)
+    }
+
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    pub(super) fn store(self, blocks: &mut HistoryRow<D>) {
+        for place in 0..HISTORY_WIDTH {
+            self.vectors()[place].store(&mut blocks[place]);
+        }
     }
 }

@@ -10,6 +10,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use bytemuck::cast;
 
 use super::lanes::{Kernel, Lanes, Offsets, Row, WIDTH, point_size};
+use crate::engine::arithmetic::Real;
 
 #[target_feature(enable = "avx512f,popcnt,bmi2")]
 pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
@@ -61,6 +62,38 @@ macro_rules! lanes {
             }
         }
 
+        impl Real for $type {
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                Self::splat(value as f32)
+            }
+
+            #[inline(always)]
+            fn mul_add(self, factor: Self, term: Self) -> Self {
+                unsafe { Self([$($mul_add(self.0[$part], factor.0[$part], term.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                unsafe { Self([$($sqrt(self.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                unsafe { Self([$($max(self.0[$part], other.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                unsafe { Self([$($min(self.0[$part], other.0[$part])),+]) }
+            }
+
+            #[inline(always)]
+            fn where_positive(self, test: Self) -> Self {
+                unsafe { Self([$($where_positive(self.0[$part], test.0[$part])),+]) }
+            }
+        }
+
         impl Lanes for $type {
             #[inline(always)]
             fn splat(value: f32) -> Self {
@@ -107,31 +140,6 @@ macro_rules! lanes {
                     interleave::<D>(halves[0], low);
                     interleave::<D>(halves[1], high);
                 }
-            }
-
-            #[inline(always)]
-            fn mul_add(self, factor: Self, term: Self) -> Self {
-                unsafe { Self([$($mul_add(self.0[$part], factor.0[$part], term.0[$part])),+]) }
-            }
-
-            #[inline(always)]
-            fn sqrt(self) -> Self {
-                unsafe { Self([$($sqrt(self.0[$part])),+]) }
-            }
-
-            #[inline(always)]
-            fn max(self, other: Self) -> Self {
-                unsafe { Self([$($max(self.0[$part], other.0[$part])),+]) }
-            }
-
-            #[inline(always)]
-            fn min(self, other: Self) -> Self {
-                unsafe { Self([$($min(self.0[$part], other.0[$part])),+]) }
-            }
-
-            #[inline(always)]
-            fn where_positive(self, test: Self) -> Self {
-                unsafe { Self([$($where_positive(self.0[$part], test.0[$part])),+]) }
             }
 
             #[inline(always)]

@@ -42,15 +42,15 @@ fn largest_buffer(limits: &wgpu::Limits) -> u64 {
 /// About how many grains the limits admit. The slots are the largest buffer, with or without friction.
 pub(super) fn most_grains(limits: &wgpu::Limits, dim: usize) -> usize {
     let by_size = largest_buffer(limits) / (EXPECTED_SLOTS[dim - 2] * 4 * Strides::new(dim).slot as u64);
-    // An unsettled slot has 25 bits for its neighbour.
-    let by_count = (u64::from(limits.max_compute_workgroups_per_dimension) * u64::from(GROUP)).min(1 << 25);
+    // An unsettled slot has 25 bits for its neighbour, which may be one of six walls.
+    let by_count = (u64::from(limits.max_compute_workgroups_per_dimension) * u64::from(GROUP)).min((1 << 25) - 6);
     by_size.min(by_count) as usize
 }
 
 /// About the bytes of device memory that a run takes.
 pub(in crate::engine) fn expected_bytes(grains: usize, dim: usize, friction: bool) -> f64 {
     let strides = Strides::new(dim);
-    let per_slot = strides.slot + if friction { strides.vector + strides.history } else { 0 };
+    let per_slot = strides.slot + if friction { strides.history + strides.saved_history } else { 0 };
     let per_grain = strides.anchor + 12 * strides.vector + 16 + per_slot * EXPECTED_SLOTS[dim - 2] as usize;
     4.0 * per_grain as f64 * grains as f64
 }
@@ -95,7 +95,7 @@ impl Buffers {
             ("control", size_of::<Control>() / 4),
             ("anchors", grains * strides.anchor),
             ("grains", grains * size_of::<Grain>() / 4),
-            ("anchor_forces", vectors * (variant.own_force_sections() + 2 * usize::from(variant.external_forces))),
+            ("anchor_forces", vectors * (1 + 2 * usize::from(variant.external_forces))),
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
@@ -110,8 +110,8 @@ impl Buffers {
             ("giants", grains.min(MOST_GIANTS as usize + 1)),
             ("history_ranges", if variant.friction { 2 * grains } else { 0 }),
             ("slots", 0),
-            ("springs", 0),
-            ("history", 0),
+            ("histories", 0),
+            ("saved_histories", 0),
         ];
         words.into_iter().try_for_each(|(name, words)| self.reserve(name, words))
     }

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::engine::conjugate::{SearchLine, Update};
+use crate::engine::contact::HISTORY_WIDTH;
 use crate::engine::thermo;
 use crate::model::space::to_f64;
 
@@ -90,7 +91,7 @@ pub(super) struct Params {
     pub shear_rate: [f32; 3],
     pub kick_time: f32,
     pub scale_shear: [f32; 3],
-    pub shear_dashpot: f32,
+    pub _after_scale_shear: f32,
     pub load_factors: [f32; 3],
     pub typical_strain: f32,
     pub tilts: [Axis; 3],
@@ -213,12 +214,15 @@ pub(super) struct Strides {
     pub vector: usize,
     pub anchor: usize,
     pub slot: usize,
-    /// The force comes first, then the neighbour.
     pub history: usize,
+    /// The vectors come first, without padding, and then the neighbour.
+    pub saved_history: usize,
 }
 
 impl Strides {
     pub fn new(dim: usize) -> Self {
-        Self { vector: dim.next_power_of_two(), anchor: 2 * (dim + 1), slot: dim + 2, history: 4 }
+        let vector = dim.next_power_of_two();
+        let saved_history = (HISTORY_WIDTH * dim + 1).next_multiple_of(if dim == 2 { vector } else { 1 });
+        Self { vector, anchor: 2 * (dim + 1), slot: dim + 2, history: HISTORY_WIDTH * vector, saved_history }
     }
 }

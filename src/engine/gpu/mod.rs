@@ -276,7 +276,6 @@ impl System {
             strain_rate: stretch_rate,
             shear_rate,
             kick_time: (dynamics.time_step + dynamics.extra_kick) as f32,
-            shear_dashpot: dynamics.shear_dashpot as f32,
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
             braking: dynamics.braking as f32,

@@ -28,7 +28,7 @@ impl System {
         self.strain.rounded().then(map)
     }
 
-    /// The springs must be in `history`, each grain's entries `history_stride` apart.
+    /// The histories must be in `saved_histories`, each grain's entries `history_stride` apart.
     pub(super) fn rebuild(&mut self, buffers: &mut Buffers, anchoring: &Anchoring, history_stride: u32) -> Result<()> {
         self.describe_anchor(anchoring.skin, &anchoring.map);
         self.params.history_stride = history_stride;
@@ -73,7 +73,7 @@ impl System {
         let strides = Strides::new(self.space.dim);
         buffers.reserve("slots", self.slots * strides.slot)?;
         if self.model.friction.is_some() {
-            buffers.reserve("springs", self.slots * strides.vector)?;
+            buffers.reserve("histories", self.slots * strides.history)?;
         }
         let per_giant =
             |stage, arguments| (giants > 0).then_some(Dispatch { stage, threads: giants * GROUP, arguments });

@@ -35,11 +35,6 @@ impl Variant {
         }
     }
 
-    /// The sections of `anchor_forces` that come before those of the external forces.
-    pub fn own_force_sections(self) -> usize {
-        if self.walls { 3 } else { 1 }
-    }
-
     fn prelude(self) -> String {
         let unsigned = [
             ("GROUP", GROUP),
@@ -53,7 +48,6 @@ impl Variant {
             ("MOST_RETREATS", conjugate::MOST_RETREATS),
             ("CLUSTER", multilevel::CLUSTER as u32),
             ("BRANCHING", multilevel::BRANCHING as u32),
-            ("EXTERNAL_SECTION", self.own_force_sections() as u32),
             ("NOISE_BITS", bath::NOISE_BITS),
         ];
         let real = [
@@ -116,14 +110,14 @@ stages! {
     ScanTileSums: "scan_tile_sums" in ["rebuild/scan"];
     ScanTiles: "scan_tiles" in ["rebuild/scan"];
     Scatter: "scatter" in ["rebuild/scatter"];
-    Pairs: "pairs" in ["rebuild/lists", "rebuild/cells", "rebuild/pairs"];
+    Pairs: "pairs" in ["rebuild/lists", "rebuild/cells", "rebuild/walls", "rebuild/pairs"];
     Slices: "slices" in ["rebuild/lists", "rebuild/slices"];
     Order: "order" in ["rebuild/lists", "rebuild/order"];
     OrderLong: "order_long" in ["rebuild/order_long"];
-    FillLongSlots: "fill_long_slots" in ["rebuild/lists", "rebuild/slot", "rebuild/fill_long_slots"];
-    FillSlots: "fill_slots" in ["rebuild/lists", "rebuild/slot", "rebuild/fill_slots"];
-    Refine: "refine" in ["rebuild/lists", "rebuild/refine"];
-    RefineLong: "refine_long" in ["rebuild/lists", "rebuild/refine"];
+    FillLongSlots: "fill_long_slots" in ["rebuild/lists", "rebuild/walls", "rebuild/slot", "rebuild/fill_long_slots"];
+    FillSlots: "fill_slots" in ["rebuild/lists", "rebuild/walls", "rebuild/slot", "rebuild/fill_slots"];
+    Refine: "refine" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
+    RefineLong: "refine_long" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
     Drift: "drift" in ["shared/scene", "step/verlet"];
     Verlet: "verlet" in ["shared/scene", "step/verlet"];
     Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];

@@ -57,7 +57,7 @@ fn rust_and_wgsl_layouts_agree() {
         stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
         tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
-        shear_rate kick_time scale_shear shear_dashpot load_factors typical_strain tilts slides);
+        shear_rate kick_time scale_shear load_factors typical_strain tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
@@ -70,7 +70,10 @@ fn rust_and_wgsl_layouts_agree() {
         let strides = Strides::new(dim);
         let two = |first: &str, second: &str, offset| vec![(first.to_owned(), 0), (second.to_owned(), offset)];
         assert_eq!(wgsl_layout(dim, "Anchor"), (4 * strides.anchor, two("position", "radius", 8 * dim)));
-        assert_eq!(wgsl_layout(dim, "History"), (4 * strides.history, two("force", "neighbor", 4 * dim)));
+        assert_eq!(wgsl_layout(dim, "History").0, 4 * strides.history);
+        let (size, members) = wgsl_layout(dim, "SavedHistory");
+        assert_eq!(size, 4 * strides.saved_history);
+        assert_eq!(members.last(), Some(&("neighbor".to_owned(), 4 * dim * crate::engine::contact::HISTORY_WIDTH)));
         assert_eq!(wgsl_layout(dim, "Slot").0, 4 * strides.slot);
     }
 }

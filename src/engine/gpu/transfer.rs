@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::buffers::Buffers;
 use super::layout::{Grain, SLICE, Strides};
 use super::{Stage, System, Variant};
+use crate::engine::contact::{HISTORY_WIDTH, History};
 use crate::engine::state::{field, midway, scaled_masses, swap_spin_axes};
 use crate::engine::{Anchoring, Rates, State};
 use crate::error::Result;
@@ -40,7 +41,7 @@ impl System {
         ["displacements", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
         system.write_rates(buffers, &state.velocities, &state.spins, 1)?;
         // Each is rounded to f32, and then its rest is.
-        let (first, external) = (variant.own_force_sections() * grains, &state.forcing.external_forces);
+        let (first, external) = (grains, &state.forcing.external_forces);
         system.write_vectors(buffers, "anchor_forces", first..first + 2 * external.len(), |place| {
             let force = &external[place % grains];
             if place < grains { to_f32(force) } else { to_f32(&(force - to_f64(to_f32(force)))) }
@@ -163,25 +164,27 @@ impl System {
             .collect())
     }
 
-    /// Copies the loaded springs into the buffer `history`.
+    /// Copies the histories that are not zero into `saved_histories`.
     pub(super) fn save_history(&self, buffers: &mut Buffers) -> Result<()> {
-        buffers.reserve("history", self.slots * Strides::new(self.space.dim).history)?;
+        buffers.reserve("saved_histories", self.slots * Strides::new(self.space.dim).saved_history)?;
         buffers.run(&[self.arguments(0)], &[self.per_grain(Stage::SaveHistory, 0)])
     }
 
     fn read_springs(&self, buffers: &mut Buffers) -> Result<Vec<Spring>> {
         self.save_history(buffers)?;
         let ranges: Vec<[u32; 2]> = buffers.read("history_ranges", 0..self.radii.len())?;
-        let history: Vec<[u32; 4]> = buffers.read("history", 0..self.slots.max(1))?;
         let dim = self.space.dim;
+        let stride = Strides::new(dim).saved_history;
+        let words: Vec<u32> = buffers.read("saved_histories", 0..stride * self.slots.max(1))?;
         let mut springs = Vec::new();
         for ([start, count], first) in ranges.into_iter().zip(0u32..) {
-            let entries = (0..count).map(|entry| &history[(start + entry * SLICE) as usize]);
-            springs.extend(entries.filter(|entry| first < entry[dim]).map(|entry| Spring {
-                first,
-                second: entry[dim],
-                force: to_f64(padded(bytemuck::cast_slice(&entry[..dim]))),
-            }));
+            for entry in (0..count).map(|entry| &words[stride * (start + entry * SLICE) as usize..]) {
+                let second = entry[HISTORY_WIDTH * dim];
+                if first < second {
+                    let vector = |place: usize| to_f64(padded(bytemuck::cast_slice(&entry[place * dim..][..dim])));
+                    springs.push(History::from_vectors(std::array::from_fn(vector)).spring(first, second));
+                }
+            }
         }
         Ok(springs)
     }
@@ -194,23 +197,30 @@ fn rows<T: Copy + Default + Send>(count: usize, width: usize, fill: impl Fn(usiz
     table
 }
 
-/// Fills `history` as `save_history` would, but with each grain's entries side by side.
+/// Fills `saved_histories` as `save_history` would, but with each grain's entries side by side.
 fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
-    let entry = |force: Vector, neighbor: u32| {
-        let [x, y, z] = to_f32(&force).map(f32::to_bits);
-        if packing.space.dim == 2 { [x, y, neighbor, 0] } else { [x, y, z, neighbor] }
-    };
-    let both_ends = packing.springs.iter().flat_map(|&Spring { first, second, force }| {
-        [(first as usize, entry(force, second)), (second as usize, entry(-force, first))]
-    });
-    let history = Groups::new(packing.len(), both_ends);
+    let both_ends =
+        packing.springs.iter().zip(0u32..).flat_map(|(spring, place)| {
+            [(spring.first as usize, (place, true)), (spring.second as usize, (place, false))]
+        });
+    let ends = Groups::new(packing.len(), both_ends);
     let ranges: Vec<[u32; 2]> = (0..packing.len())
-        .map(|grain| history.range(grain))
+        .map(|grain| ends.range(grain))
         .map(|range| [range.start as u32, range.len() as u32])
         .collect();
-    let history = history.into_items();
-    buffers.reserve("history", history.as_flattened().len())?;
-    buffers.write("history", 0, &history)?;
+    let ends = ends.into_items();
+    let dim = packing.space.dim;
+    let words = rows(ends.len(), Strides::new(dim).saved_history, |end, words| {
+        let (place, is_first) = ends[end];
+        let spring = &packing.springs[place as usize];
+        let history = if is_first { History::of(spring) } else { History::of(spring).mirrored() };
+        for (words, vector) in words.chunks_mut(dim).zip(history.vectors()) {
+            words.copy_from_slice(&to_f32(&vector).map(f32::to_bits)[..dim]);
+        }
+        words[HISTORY_WIDTH * dim] = if is_first { spring.second } else { spring.first };
+    });
+    buffers.reserve("saved_histories", words.len())?;
+    buffers.write("saved_histories", 0, &words)?;
     buffers.write("history_ranges", 0, &ranges)?;
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::dynamics::assert_independent_of_batches;
 use super::*;
-use crate::engine::finisher::Finisher;
+use crate::engine::f64_engine::Finisher;
 use crate::model::contact::{Friction, Tangential};
 use crate::model::network::Network;
 use crate::model::packing::Spring;

@@ -39,8 +39,7 @@ fn empty_space_changes_neither_pairs_nor_lists(open: Open) {
             // Across the face at x = 0, and far out along y.
             state.packing.positions.iter_mut().for_each(|position| *position += Vector::new(-5.0, 0.7 * side, 0.0));
             state.velocities = random_vectors(dim, 1500, 0.3);
-            stepper.stepping = crate::engine::StepperState::FRESH;
-            stepper.load(state).unwrap();
+            stepper.resume(crate::engine::StepperState::FRESH, state).unwrap();
             assert!(stepper.usage().slots_per_grain < 1.1 * usual);
             let thermo = stepper.advance(plain(0.05), 40).unwrap();
             assert_eq!(thermo.contacts, oracle::pairs(&stepper.snapshot().unwrap().packing, 0.0).len() as f64);

@@ -3,9 +3,11 @@
 mod shape;
 mod strain;
 mod tilt;
+mod wall;
 
 pub(crate) use self::shape::Shape;
 pub(crate) use self::strain::{Affine, SHEAR_AXES, SHRINKAGE_PER_SHEAR, Strain, shear_product};
+pub(crate) use self::wall::Wall;
 
 use crate::error::{Result, require, require_positive};
 

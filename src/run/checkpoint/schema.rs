@@ -188,8 +188,6 @@ stored!(struct Dynamics = engine::Dynamics {
     braking: f64,
     normal_dashpot: f64,
     tangential_dashpot: f64,
-    #[serde(default)]
-    shear_dashpot: f64,
     stop_free_grains: bool,
     strain_rate: Strain,
     #[serde(default)]

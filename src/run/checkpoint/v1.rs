@@ -183,7 +183,6 @@ impl From<Dynamics> for schema::Dynamics {
             braking: 0.0,
             normal_dashpot,
             tangential_dashpot,
-            shear_dashpot: 0.0,
             stop_free_grains,
             strain_rate,
             mass_scaling: None,

@@ -64,7 +64,7 @@ impl Sorting {
 }
 
 fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) -> f64 {
-    let tangential = dynamics.tangential_dashpot + dynamics.shear_dashpot;
+    let tangential = dynamics.tangential_dashpot;
     2.0 * stability.time_step(strain, Dashpots { normal: dynamics.normal_dashpot, tangential }, dynamics.drag)
 }
 
@@ -106,11 +106,9 @@ impl Simulation {
         let dashpots = [("drag", options.drag), ("damping", options.damping), ("damping_tangential", tangential)];
         dashpots.iter().try_for_each(|&(name, value)| require_not_negative(name, value))?;
         options.time_step.map_or(Ok(()), |time_step| require_positive("time_step", time_step))?;
-        let [drag, normal_dashpot, tangential] = dashpots.map(|(_, value)| value * units.time() / units.mass);
-        let [tangential_dashpot, shear_dashpot] = if has_friction { [tangential, 0.0] } else { [0.0, tangential] };
+        let [drag, normal_dashpot, tangential_dashpot] = dashpots.map(|(_, value)| value * units.time() / units.mass);
         let strain_rate = self.strain_of("strain_rate", &options.strain_rate)? * units.time();
-        let mut dynamics =
-            Dynamics { drag, normal_dashpot, tangential_dashpot, shear_dashpot, strain_rate, ..Dynamics::default() };
+        let mut dynamics = Dynamics { drag, normal_dashpot, tangential_dashpot, strain_rate, ..Dynamics::default() };
         let default = DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN);
         dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
         require!(

@@ -6,9 +6,32 @@ mod harmonic;
 mod hertz;
 mod hooke;
 
-use super::contact::{Changed, Closed};
 use super::lanes::Lanes;
 use crate::model::contact::Law;
+
+/// The positive part of a quantity now and at the anchor, and their difference.
+#[derive(Clone, Copy)]
+pub(super) struct Closed<V> {
+    pub now: V,
+    pub before: V,
+    pub change: V,
+}
+
+/// A quantity now, and its change since the anchor.
+#[derive(Clone, Copy)]
+pub(super) struct Changed<V> {
+    pub now: V,
+    pub change: V,
+}
+
+/// Of a quantity that was `before` at the anchor, and has changed by `slope × shift`.
+#[inline(always)]
+pub(super) fn closed_part<V: Lanes>(before: V, slope: V, shift: V) -> Closed<V> {
+    let closed_before = V::zero().max(before);
+    let open_change = slope.mul_add(shift, before - closed_before);
+    let change = (V::zero() - closed_before).max(open_change);
+    Closed { now: closed_before + change, before: closed_before, change }
+}
 
 macro_rules! of_law {
     ($law:expr, $($item:tt)+) => {
