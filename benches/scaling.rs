@@ -35,7 +35,8 @@ fn cascade(grains: usize) -> grainpack::Result<Record> {
 
 fn main() -> grainpack::Result<ExitCode> {
     let mut config = Config::default();
-    (config.n, config.pressure) = (1000, Some(1e-3));
+    config.n = 1000;
+    config.pressure = Some(1e-3);
     let source = jam(&config, |_| ControlFlow::Continue(()))?.record;
     let cases = [
         ("jammed", [jammed(&source, [10, 10])?, jammed(&source, [40, 25])?]),

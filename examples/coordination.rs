@@ -10,8 +10,8 @@ fn main() -> grainpack::Result<()> {
     println!("{:>8} {:>8} {:>8} {:>14}", "P", "φ", "z", "(z − 4)/√p");
     for pressure in [1e-2, 3e-3, 1e-3, 3e-4] {
         let mut config = Config::default();
-        config.n = 2000;
-        config.stiffness = 1.0;
+        config.n = Some(2000);
+        config.stiffness = Some(1.0);
         config.pressure = Some(pressure);
         let packed = jam(&config, |event| {
             if let Event::Warning(warning) = event {

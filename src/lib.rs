@@ -7,7 +7,7 @@
 //! use std::ops::ControlFlow;
 //!
 //! let mut config = grainpack::Config::default();
-//! config.n = 400;
+//! config.n = Some(400);
 //! config.pressure = Some(1e-3);
 //! let packed = grainpack::jam(&config, |_| ControlFlow::Continue(()))?;
 //! assert!((packed.summary.packing_fraction - 0.84).abs() < 0.01);
@@ -56,6 +56,7 @@ pub use io::{ReadOptions, Reading};
 pub use linear::SparseMatrix;
 pub use message::Message;
 pub use model::contact::{Friction, Law, Model, Tangential};
+pub use model::masses::Masses;
 pub use model::packing::Packing;
 pub use model::record::{Record, Target};
 pub use model::space::Space;
@@ -76,7 +77,6 @@ pub use vibration::{
 /// For the command, the benchmarks and the fuzzers of this crate. No part of the stable interface.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::config::state_keys;
     pub use crate::io::replace::{Claim, require_replaceable};
     pub use crate::io::table::diameters::read as read_diameters;
     pub use crate::io::table::per_grain::GrainTable;

@@ -58,7 +58,7 @@ proptest! {
 
 fn frictional_sample() -> Record {
     let mut config = Config::default();
-    (config.n, config.friction, config.mindlin, config.pressure) = (12, 0.5, true, Some(0.01));
+    (config.n, config.friction, config.mindlin, config.pressure) = (Some(12), 0.5, Some(true), Some(0.01));
     jam(&config, |_| ControlFlow::Continue(())).unwrap().record
 }
 
@@ -81,7 +81,7 @@ fn no_truncation_passes_where_the_format_states_a_length() {
         for length in (0..file.metadata().unwrap().len()).rev() {
             file.set_len(length).unwrap();
             match read(&path) {
-                Err(Error::Input(message)) => assert!(message.contains("cut."), "{message}"),
+                Err(Error::Input(problem)) => assert!(problem.cause().contains("cut."), "{problem}"),
                 Ok(_) if matches!(extension, "csv" | "tsv" | "txt") => {}
                 other => panic!("{extension} cut to {length} bytes: {other:?}"),
             }

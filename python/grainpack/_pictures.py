@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -13,8 +13,6 @@ from ._plain import Result
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from ._packing import Packing
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,20 @@ class Axes(TypedDict, total=False):
     log_y: bool
 
 
+class HasGrains(Protocol):
+    """A `Packing`."""
+
+    @property
+    def _grains(self) -> _native.Grains: ...
+
+
 class PictureOptions(Axes, total=False):
     kind: Literal["packing", "chains", "mode", "dos", "normals", "pair_correlation", "force_distribution"]
     color: Literal["size", "coordination", "pressure"] | ArrayLike
     color_label: str
     color_range: Sequence[float]
     arrows: ArrayLike
-    since: "Packing"
+    since: HasGrains
     slice: float
     mode: int
     unstressed: bool

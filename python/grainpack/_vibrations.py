@@ -107,7 +107,7 @@ def harmonic_of(packing: Packing, min_force: float, min_contacts: int | None, *s
 def matrices(
     packing: Packing,
     *,
-    damping: float | None = None,
+    damping: float = 1.0,
     damping_tangential: float | None = None,
     out: Path | None = None,
     unstressed: bool = False,
@@ -115,19 +115,10 @@ def matrices(
     grane_walls: bool = False,
     min_force: float = 0.0,
     min_contacts: int | None = None,
-    gamma: float = 1.0,
-    gamma_tangential: float | None = None,
 ) -> Matrices:
-    """The sparse matrices. `damping` is each contact's dashpot, a mass per time, and by default 1.
-
-    `gamma` and `gamma_tangential` are other names of the two dampings. In `pack`, the second is a rate.
-    """
-    if (damping is not None and gamma != 1.0) or None not in (damping_tangential, gamma_tangential):
-        raise InputError("a dashpot is given as both damping and gamma; give damping alone")
-    normal = _convert.number("gamma", gamma) if damping is None else _convert.number("damping", damping)
-    tangential = _convert.optional_number("gamma_tangential", gamma_tangential)
-    if tangential is None:
-        tangential = _convert.optional_number("damping_tangential", damping_tangential)
+    """The sparse matrices. `damping` is each contact's dashpot, a mass per time."""
+    normal = _convert.number("damping", damping)
+    tangential = _convert.optional_number("damping_tangential", damping_tangential)
     harmonic = harmonic_of(packing, min_force, min_contacts, unstressed, free_sliding, grane_walls)
     found = harmonic.matrices(normal, tangential, _convert.optional_path("out", out))
     hessian, dashpots = (

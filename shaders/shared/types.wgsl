@@ -146,8 +146,8 @@ struct Sums {
     stiffness_virial: vec3<f32>,
 }
 
-// `tally.rs` explains the fields. The virial goes column by column.
-struct Tally {
+// `observables.rs` explains the fields. The virial goes column by column.
+struct Observables {
     virial_x: vec3<f32>,
     virial_y: vec3<f32>,
     virial_z: vec3<f32>,
@@ -178,7 +178,7 @@ struct Control {
     // Steps from this number on do nothing, because the list has gone stale.
     halt_at: atomic<u32>,
     sums: Sums,
-    tally: Tally,
+    observables: Observables,
     update: Update,
     steps_taken: u32,
     faults: atomic<u32>,

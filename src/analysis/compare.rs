@@ -38,16 +38,17 @@ pub struct Comparison {
 }
 
 /// What a comparison needs to remember of a state.
-pub(crate) struct Footprint {
+pub(crate) struct ContactSnapshot {
     pub packing: Packing,
     backbone: Vec<bool>,
     pairs: Vec<[usize; 2]>,
 }
 
-impl Footprint {
+impl ContactSnapshot {
     pub fn of(Examined { network, backbone, .. }: &Examined) -> Self {
         let Packing { space, model, positions, radii, .. } = network.packing;
-        let (positions, radii) = (positions.clone(), radii.clone());
+        let positions = positions.clone();
+        let radii = radii.clone();
         Self {
             packing: Packing { space: *space, model: *model, positions, radii, springs: Vec::new() },
             backbone: backbone.keep.clone(),
@@ -61,7 +62,8 @@ impl Footprint {
     }
 
     fn changes_beyond(&self, later: &Self, turns: Turns) -> Comparison {
-        let (before, after) = (&self.packing, &later.packing);
+        let before = &self.packing;
+        let after = &later.packing;
         let map = before.space.map_to(&after.space);
         let affine = |old: Vector| map.apply(&old) + turns.displacement([&before.space, &after.space], old);
         let moved = |(old, new): (&Vector, &Vector)| after.space.nearest_image(new - affine(before.space.wrap(*old)));
@@ -103,7 +105,8 @@ fn missing_from(known: &[[usize; 2]], pairs: &[[usize; 2]]) -> Vec<[usize; 2]> {
 /// ```
 pub fn compare(before: &Record, after: &Record) -> Result<Comparison> {
     let after = &*in_order_of(before, after)?;
-    let (old, new) = (&before.packing, &after.packing);
+    let old = &before.packing;
+    let new = &after.packing;
     require!(
         old.len() == new.len() && !old.is_empty() && old.space.is_periodic() == new.space.is_periodic(),
         format!(
@@ -122,7 +125,8 @@ pub fn compare(before: &Record, after: &Record) -> Result<Comparison> {
         )
     );
     let turns = Turns::between(old, new, after.sheared - before.sheared)?;
-    let mut comparison = Footprint::of(&before.examine()?).changes_beyond(&Footprint::of(&after.examine()?), turns);
+    let mut comparison =
+        ContactSnapshot::of(&before.examine()?).changes_beyond(&ContactSnapshot::of(&after.examine()?), turns);
     comparison.d2min = d2min(old, &comparison.nonaffine);
     Ok(comparison)
 }
@@ -140,7 +144,8 @@ pub(crate) fn in_order_of<'a>(before: &Record, after: &'a Record) -> Result<Cow<
     };
     let order: Vec<u32> = before.ids.iter().map(place_of).collect::<Result<_>>()?;
     let Packing { space, model, positions, radii, .. } = &after.packing;
-    let (positions, radii) = (picked(positions, &order), picked(radii, &order));
+    let positions = picked(positions, &order);
+    let radii = picked(radii, &order);
     let packing = Packing { space: *space, model: *model, positions, radii, springs: Vec::new() };
     Ok(Cow::Owned(Record { min_contacts: after.min_contacts, sheared: after.sheared, ..packing.into() }))
 }

@@ -52,9 +52,11 @@ pub(crate) fn list(network: &Network) -> Vec<Contact> {
     let Packing { positions, radii, .. } = network.packing;
     (network.loaded_contacts())
         .map(|(contact, tangential)| {
-            let ([first, second], overlap) = (contact.ends(), contact.overlap);
+            let [first, second] = contact.ends();
+            let overlap = contact.overlap;
             let point = (positions[first] + contact.normal * (radii[first] - overlap / 2.0)).into();
-            let (normal, tangential_force) = (contact.normal.into(), tangential.into());
+            let normal = contact.normal.into();
+            let tangential_force = tangential.into();
             Contact { first, second, overlap, point, normal, normal_force: contact.force, tangential_force }
         })
         .collect()
@@ -110,8 +112,11 @@ pub fn analyze(record: &Record) -> Result<Analysis> {
 impl Analysis {
     pub(crate) fn of(Examined { network, summary, .. }: &Examined) -> Self {
         let space = &network.packing.space;
-        let (dim, contacts, grains) = (space.dim, network.contacts.len(), summary.n.max(1) as f64);
-        let (mut fabric, mut stress) = (Matrix3::<f64>::zeros(), Matrix3::from_diagonal(&network.wall_virial()));
+        let dim = space.dim;
+        let contacts = network.contacts.len();
+        let grains = summary.n.max(1) as f64;
+        let mut fabric = Matrix3::<f64>::zeros();
+        let mut stress = Matrix3::from_diagonal(&network.wall_virial());
         for (contact, tangential) in network.loaded_contacts() {
             fabric += contact.normal * contact.normal.transpose();
             stress += (contact.normal * contact.force - tangential) * (contact.normal * contact.distance).transpose();

@@ -40,14 +40,9 @@ impl Record {
             // Grains that were kept for their near contacts must not fall to the record's own rule.
             min_contacts: Some(if options.gap > 0.0 { 0 } else { backbone.min_contacts }),
             tolerance: self.tolerance.filter(|_| options.min_contacts == self.min_contacts && options.min_force == 0.0),
-            mass: self.mass,
-            mass_by_volume: self.mass_by_volume,
-            own_masses: self
-                .listed_masses()
-                .map_or(Vec::new(), |own| backbone.grains().map(|grain| own[grain]).collect()),
+            masses: self.masses.relisted(|own| backbone.grains().filter_map(|grain| own.get(grain).copied()).collect()),
             types: backbone.grains().filter_map(|grain| self.types.get(grain).copied()).collect(),
             poisson_ratio: self.poisson_ratio,
-            is_weighed: self.is_weighed,
             sheared: self.sheared,
             fixed_axes: self.fixed_axes,
             ..backbone.extract(&self.packing)?.into()

@@ -18,7 +18,9 @@ impl Examined<'_> {
     /// frictional contact removes d freedoms and any other one, so with friction this may be a fraction.
     pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>, are_tilts_free: bool) -> f64 {
         let Network { packing, contacts, walls } = &self.network;
-        let (dim, is_frictional, keep) = (packing.space.dim, packing.model.friction.is_some(), &self.backbone.keep);
+        let dim = packing.space.dim;
+        let is_frictional = packing.model.friction.is_some();
+        let keep = &self.backbone.keep;
         let mut pair_counts = vec![0; packing.len()];
         for ends in contacts.iter().map(|contact| contact.ends()).filter(|ends| ends.iter().all(|&grain| keep[grain])) {
             ends.into_iter().for_each(|grain| pair_counts[grain] += 1);

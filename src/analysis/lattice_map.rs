@@ -21,7 +21,8 @@ const AGREEMENT: f64 = 0.05;
 
 /// In units of the edges.
 fn fractions(space: &Space, point: Vector) -> Vector {
-    let (mut rest, mut fractions) = (point, Vector::zeros());
+    let mut rest = point;
+    let mut fractions = Vector::zeros();
     for axis in (0..space.dim).rev() {
         fractions[axis] = rest[axis] / space.width(axis);
         rest -= space.edge(axis) * fractions[axis];
@@ -36,7 +37,9 @@ pub(super) struct Turns([f64; 3]);
 impl Turns {
     /// `shear` is the γ that the files record between them, or 0. Otherwise the grains show it.
     pub fn between(before: &Packing, after: &Packing, shear: f64) -> Result<Self> {
-        let (old, new, map) = (&before.space, &after.space, before.space.map_to(&after.space));
+        let old = &before.space;
+        let new = &after.space;
+        let map = before.space.map_to(&after.space);
         let recorded = (shear * new.width(1) - map.apply(&(Vector::y() * old.width(1))).x) / new.width(0);
         if shear != 0.0 && (recorded - recorded.round()).abs() < AGREEMENT {
             return Ok(Self([recorded.round(), 0.0, 0.0]));
@@ -63,7 +66,8 @@ impl Turns {
 
     /// What they add to the affine move of a point of the first box.
     pub fn displacement(self, [old, new]: [&Space; 2], point: Vector) -> Vector {
-        let (Self([xy, xz, yz]), place) = (self, fractions(old, point));
+        let Self([xy, xz, yz]) = self;
+        let place = fractions(old, point);
         new.edge(0) * (xy * place.y + xz * place.z) + new.edge(1) * (yz * place.z)
     }
 }

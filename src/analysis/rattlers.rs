@@ -48,7 +48,8 @@ impl Backbone {
 
     /// The kept grains of `packing`, in their order and at their coordinates.
     pub fn extract(&self, packing: &Packing) -> Result<Packing> {
-        let (own, given) = (self.keep.len(), packing.len());
+        let own = self.keep.len();
+        let given = packing.len();
         require!(own == given, "this backbone belongs to a packing of {own} grains, not {given}");
         let kept: Vec<u32> = self.grains().map(|grain| grain as u32).collect();
         Ok(packing.select(&kept))
@@ -99,7 +100,8 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
 
 /// For each grain, whether no contact of it, with a grain or a wall, carries this share of the mean force.
 pub(crate) fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
-    let (model, least) = (network.packing.model, min_force * network.mean_force());
+    let model = network.packing.model;
+    let least = min_force * network.mean_force();
     let mut is_weak = vec![true; network.packing.len()];
     for contact in network.contacts.iter().filter(|contact| contact.force >= least) {
         contact.ends().into_iter().for_each(|grain| is_weak[grain] = false);

@@ -2,6 +2,7 @@
 
 use crate::error::{Result, require, require_not_negative};
 use crate::message::{Key, message};
+use crate::model::masses::Masses;
 use crate::model::neighbors::PairSearch;
 use crate::model::packing::Packing;
 use crate::model::record::Record;
@@ -58,11 +59,10 @@ pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
     let radii = radii.iter().map(|radius| radius * factor).collect();
     let packing = Packing { radii, springs: Vec::new(), positions: positions.clone(), ..record.packing };
     let weight = factor.powi(space.dim as i32);
-    let is_rule_kept = record.mass_by_volume || record.mass == 1.0;
-    let record = Record {
-        mass: if is_rule_kept { record.mass } else { record.mass * weight },
-        own_masses: record.own_masses.iter().map(|mass| mass * weight).collect(),
-        ..Record::from(packing).with_traits(record.traits())
+    let masses = match &record.masses {
+        Masses::Equal(mass) => Masses::Equal(mass * weight),
+        masses => masses.relisted(|own| own.iter().map(|mass| mass * weight).collect()),
     };
+    let record = Record { masses, ..Record::from(packing).with_traits(record.traits()) };
     Ok(Shrunk { record, factor })
 }

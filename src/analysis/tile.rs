@@ -51,8 +51,9 @@ pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
         Some(tolerance) => Some(tolerance.max(attainable_tolerance(&Network::of(&packing)?))),
         None => None,
     };
-    let (own_masses, types) = (record.own_masses.repeat(copies), record.types.repeat(copies));
-    Ok(Record { packing, tolerance, own_masses, types, ids: Vec::new(), origin: record.origin.clone(), ..*record })
+    let masses = record.masses.relisted(|own| own.repeat(copies));
+    let types = record.types.repeat(copies);
+    Ok(Record { packing, tolerance, masses, types, ids: Vec::new(), origin: record.origin.clone(), ..*record })
 }
 
 /// The counts along x, y and z, or why they cannot tile so many grains in a box with these boundaries.

@@ -78,7 +78,8 @@ impl Verdict {
             demand(is_held, "a side does not bear the stress that it should hold".into());
         }
         if record.shear_stabilized {
-            let (normal, dim) = (network.normal_stresses(), packing.space.dim);
+            let normal = network.normal_stresses();
+            let dim = packing.space.dim;
             let shear = relative_shear(&normal, &network.shear_stresses(), dim);
             let excess = stress_excess(&normal, [true, true, dim == 3]).amax().max(shear.amax());
             demand(

@@ -49,7 +49,8 @@ fn address_space_limit() -> Option<u64> {
 fn refuse(bytes: usize) -> ! {
     // It stays locked, so of several threads that fail only one speaks.
     let mut stderr = std::io::stderr().lock();
-    let (wanted, limit) = (bytes.div_ceil(1_000_000), address_space_limit());
+    let wanted = bytes.div_ceil(1_000_000);
+    let limit = address_space_limit();
     let message = std::fmt::from_fn(|out| {
         write!(out, "the job needs {wanted} MB of memory more than it holds, but ")?;
         match limit {

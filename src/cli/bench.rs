@@ -83,7 +83,8 @@ impl Bench {
             self.out.clone().map_or(("bench.png".into(), Claim::Kind(PNG_MAKER)), |out| (out, Claim::Named));
         require_replaceable(&[(out.clone(), claim)], &[], None)?;
         Figure::prepare(&out)?;
-        let (mut engines, mut rows) = (self.engines(), Vec::new());
+        let mut engines = self.engines();
+        let mut rows = Vec::new();
         let frictions = self.frictional.map_or(vec![false, true], |only| vec![only]);
         let cases = frictions.into_iter().flat_map(|friction| self.n.iter().map(move |&grains| (grains, friction)));
         for (grains, friction) in cases.take(if self.state.is_some() { 1 } else { usize::MAX }) {
@@ -130,7 +131,9 @@ impl Bench {
     }
 
     fn measure(&self, engine: &mut Engine, packing: &Packing) -> grainpack::Result<Measurement> {
-        let (n, dim, friction) = (packing.len(), packing.space().dim(), packing.model().friction.is_some());
+        let n = packing.len();
+        let dim = packing.space().dim();
+        let friction = packing.model().friction.is_some();
         let mut rig = Rig::new(packing, engine.backend, engine.adapter.as_deref(), self.threads)?;
         let is_enough = |steps, seconds| self.steps.map_or(seconds >= SECONDS_PER_KERNEL, |wanted| steps >= wanted);
         let verlet = rig.time(Kernel::Verlet, is_enough)?;
@@ -148,7 +151,8 @@ impl Bench {
         let has_hope = self.state.is_none() && least_seconds < f64::from(self.patience);
         let packing = if has_hope { self.pack(engine, n, friction)? } else { None };
         let (packing_seconds, packing_steps) = packing.unzip();
-        let (engine, bandwidth) = (engine.name.clone(), 1e9 * verlet.bytes / verlet.nanoseconds);
+        let engine = engine.name.clone();
+        let bandwidth = 1e9 * verlet.bytes / verlet.nanoseconds;
         Ok(Measurement {
             engine,
             n,
@@ -166,9 +170,13 @@ impl Bench {
 
     fn pack(&self, engine: &Engine, grains: usize, friction: bool) -> grainpack::Result<Option<(f64, u64)>> {
         let mut config = Config::default();
-        (config.n, config.dim, config.pressure, config.friction) =
-            (grains, self.dim, Some(0.01), 0.5 * f64::from(friction));
-        (config.backend, config.adapter, config.threads) = (engine.backend, engine.adapter.clone(), self.threads);
+        config.n = grains;
+        config.dim = self.dim;
+        config.pressure = Some(0.01);
+        config.friction = 0.5 * f64::from(friction);
+        config.backend = engine.backend;
+        config.adapter = engine.adapter.clone();
+        config.threads = self.threads;
         let started = Instant::now();
         let in_time = |_| {
             if started.elapsed().as_secs() < self.patience.into() {

@@ -59,7 +59,8 @@ impl Deform {
         apply!(self => options.deformation; shear, axial, pressures, virial_pressures, step, hold, cycles, keep_every);
         apply!(self => options.deformation; relative_rate);
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
-        (options.out, options.force) = (Some(self.out), self.force);
+        options.out = Some(self.out);
+        options.force = self.force;
         options.input = Some(self.input.file.clone());
         self.input.for_test().read_to_save(|record| {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
@@ -93,7 +94,8 @@ impl Compare {
             self.frames.iter().fold(self.input.of_file(files[state]), |input, frames| input.with_frame(frames[state]))
         });
         [&earlier, &later].iter().try_for_each(|input| input.require_spared_by([&self.out]))?;
-        let (before, after) = (earlier.load()?, later.load()?);
+        let before = earlier.load()?;
+        let after = later.load()?;
         if files[0] == files[1] && self.frames.is_none() && serde_json::json!(after.reading)["frames"]["value"] != 1 {
             let refusal =
                 grainpack::Problem::new("both states are one frame of one file", "choose two, as with `--frames 0,1`");

@@ -44,19 +44,23 @@ fn title(Adapter { index, name, kind, api, driver, .. }: &Adapter) -> String {
 fn check(adapters: &[Adapter], report: Report, monitor: &mut Monitor) -> Result<Report, Failure> {
     use std::env::consts::{ARCH, OS};
     let version = env!("CARGO_PKG_VERSION");
-    let (mut text, mut verdicts, mut failed) = (format!("grainpack {version} on {OS}, {ARCH}\n"), Vec::new(), 0);
+    let mut text = format!("grainpack {version} on {OS}, {ARCH}\n");
+    let mut verdicts = Vec::new();
+    let mut failed = 0;
     let mut watcher = monitor.watcher();
     for adapter in adapters {
         // A faulty driver may end the process, and this line then says which.
         let _ = watcher(grainpack::Event::Notice(format!("checking {}", title(adapter)).into()));
         let started = Instant::now();
         let checks = check_adapter(adapter.index, &mut watcher)?;
-        let (passed, seconds) = (checks.iter().all(|check| check.failure.is_none()), started.elapsed().as_secs_f64());
+        let passed = checks.iter().all(|check| check.failure.is_none());
+        let seconds = started.elapsed().as_secs_f64();
         let line = |Check { name, failure, .. }: &Check| match failure {
             None => format!("  ok      {name}\n"),
             Some(failure) => format!("  FAILED  {name}: {failure}\n"),
         };
-        let (lines, verdict) = (checks.iter().map(line).collect::<String>(), if passed { "Passed" } else { "FAILED" });
+        let lines = checks.iter().map(line).collect::<String>();
+        let verdict = if passed { "Passed" } else { "FAILED" };
         text += &format!("{}\n{lines}  {verdict} in {seconds:.0} s\n", title(adapter));
         verdicts.push(json!({ "index": adapter.index, "passed": passed, "seconds": seconds, "checks": checks }));
         failed += usize::from(!passed);

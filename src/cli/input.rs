@@ -107,7 +107,8 @@ impl Input {
     }
 
     fn options(&self) -> ReadOptions {
-        let (flags, mut options) = (self.flags.clone(), ReadOptions::default());
+        let flags = self.flags.clone();
+        let mut options = ReadOptions::default();
         apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin);
         match flags.diameter {
             Some(Diameters::Common(diameter)) => options.diameter = Some(diameter),

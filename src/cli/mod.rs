@@ -6,6 +6,7 @@ mod analyze;
 mod bench;
 mod deform;
 mod devices;
+mod drive;
 mod flags;
 mod input;
 mod pack;

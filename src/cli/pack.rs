@@ -166,20 +166,16 @@ impl Pack {
         let mut config = self.config.map_or_else(|| Ok(Config::default()), read)?;
         // A target on the command line replaces the file's, of any kind, and so does a file of sizes.
         if self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some() {
-            (config.pressure, config.virial_pressure, config.packing_fraction) = (None, None, None);
+            config.pressure = None;
+            config.virial_pressure = None;
+            config.packing_fraction = None;
         }
         if self.sizes.diameters_file.is_some() || self.sizes.sieve.is_some() {
-            (config.diameters, config.diameters_file, config.sieve, config.sieve_curve) = (None, None, None, None);
+            config.diameters = None;
+            config.diameters_file = None;
+            config.sieve = None;
+            config.sieve_curve = None;
         }
-        let given = [
-            ("n", self.n.is_some()),
-            ("diameter", self.sizes.diameter.is_some()),
-            ("law", self.law.is_some()),
-            ("stiffness", self.stiffness.is_some()),
-            ("kt_ratio", self.friction.kt_ratio.is_some()),
-            ("mass", self.material.mass.is_some()),
-        ];
-        grainpack::internal::state_keys(&mut config, |key| given.contains(&(key, true)));
         apply!(self => config; pressure, virial_pressure, packing_fraction, void_ratio);
         apply!(self => config; n, dim, seed, stiffness, law, walls, gap, out, format);
         apply!(self.material => config; youngs_modulus, poisson_ratio, density, mass);
@@ -190,7 +186,7 @@ impl Pack {
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
-        config.mass_by_volume |= self.material.mass_by_volume;
+        config.mass_by_volume = self.material.mass_by_volume.then_some(true).or(config.mass_by_volume);
         config.no_overlap |= self.no_overlap;
         config.descent &= !self.no_descent;
         config.thermo.interval = self.thermo.unwrap_or(config.thermo.interval);
@@ -201,7 +197,7 @@ impl Pack {
         config.eig |= self.eig;
         config.unstressed |= self.unstressed;
         config.force |= self.force;
-        config.mindlin |= self.friction.mindlin;
+        config.mindlin = self.friction.mindlin.then_some(true).or(config.mindlin);
         config.save_friction_state |= self.friction.save_friction_state;
         Ok(config)
     }

@@ -44,13 +44,13 @@ struct PictureFlags {
     #[arg(long)]
     kind: Option<PictureKind>,
     /// Colour the grains by size, coordination or pressure
-    #[arg(long, alias = "colour", default_value = "size")]
+    #[arg(long, default_value = "size")]
     color: Colouring,
     /// A table with a row for each grain, to colour the grains or draw arrows by
     #[arg(long, value_name = "FILE")]
     per_grain: Option<PathBuf>,
     /// Its column for the colours, by name, or by number if it has no header [default: its only one]
-    #[arg(long, alias = "colour-by", value_name = "COLUMN", requires = "per_grain")]
+    #[arg(long, value_name = "COLUMN", requires = "per_grain")]
     color_by: Option<String>,
     /// Its two columns for the arrows
     #[arg(long, value_name = "X,Y", value_parser = pair::<String>, requires = "per_grain")]
@@ -146,23 +146,30 @@ impl Plot {
             return Err(Error::Input(refusal).into());
         }
         let mut options = TableOptions::default();
-        (options.columns, options.by) = (x.clone().zip(y.clone()).map(Into::into), by.clone());
-        (options.title, options.axes) = (self.title.clone(), self.axes());
+        options.columns = x.clone().zip(y.clone()).map(Into::into);
+        options.by = by.clone();
+        options.title = self.title.clone();
+        options.axes = self.axes();
         finish(Figure::of_table(&self.input.file, &options)?)
     }
 
     fn axes(&self) -> Axes {
-        let (flags, mut axes) = (self.axes.clone(), Axes::default());
+        let flags = self.axes.clone();
+        let mut axes = Axes::default();
         apply!(flags => axes; x_label, y_label, x_range, y_range);
-        (axes.log_x, axes.log_y) = (flags.log_x, flags.log_y);
+        axes.log_x = flags.log_x;
+        axes.log_y = flags.log_y;
         axes
     }
 
     fn picture_options(&self) -> grainpack::Result<PictureOptions> {
-        let (flags, mut options) = (self.picture.clone(), PictureOptions::default());
+        let flags = self.picture.clone();
+        let mut options = PictureOptions::default();
         apply!(flags => options; kind, color_label, color_range, slice, mode, bins, reach);
-        (options.color, options.unstressed) = (flags.color, flags.unstressed);
-        (options.title, options.axes) = (self.title.clone(), self.axes());
+        options.color = flags.color;
+        options.unstressed = flags.unstressed;
+        options.title = self.title.clone();
+        options.axes = self.axes();
         let Some(table) = flags.per_grain.as_deref().map(GrainTable::read).transpose()? else { return Ok(options) };
         if let Some([x, y]) = &flags.arrows {
             options.arrows =

@@ -40,7 +40,8 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        let (started, shard) = (Instant::now(), self.shard.unwrap_or(Shard::WHOLE));
+        let started = Instant::now();
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
         let study = Study::from_file(&self.file, self.overrides())?;
         if self.dry_run {
             return Ok(listed(study.list(shard)?));

@@ -47,7 +47,8 @@ impl Relax {
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         apply!(self.shape => options; aspect, fixed_sides);
         apply!(self.dashpots => options; gamma_normal, gamma_tangential);
-        (options.independent_sides, options.force) = (self.shape.independent_sides, self.force);
+        options.independent_sides = self.shape.independent_sides;
+        options.force = self.force;
         options.shear_stabilized = self.shape.shear_stabilized;
         options.out = Some(self.out);
         self.input.read_to_save(|record| {
@@ -85,7 +86,8 @@ impl Clean {
     fn clean(&self, record: &Record) -> Result<Report, Failure> {
         let packing = &record.packing;
         let mut options = CleanOptions::default();
-        (options.min_contacts, options.gap) = (self.min_contacts.or(record.min_contacts), self.gap);
+        options.min_contacts = self.min_contacts.or(record.min_contacts);
+        options.gap = self.gap;
         options.min_force = self.min_force;
         warn_of_frictional_spheres(packing, options.min_contacts);
         let (cleaned, backbone) = record.cleaned(&options)?;

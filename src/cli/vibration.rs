@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{Backend, ComplexModuli, Method, Record, SolverOptions, Spectra, VibrationOptions, Vibrations};
+use grainpack::{Backend, ComplexModuli, Masses, Method, Record, SolverOptions, Spectra, VibrationOptions, Vibrations};
 use serde_json::json;
 
+use super::drive::DriveFlags;
 use super::input::{Input, warn_of_frictional_spheres};
 use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
-use super::waves::DriveFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "The harmonic approximation")]
@@ -37,19 +37,21 @@ impl Approximation {
         record.min_contacts = self.min_contacts.or(record.min_contacts);
         warn_of_frictional_spheres(&record.packing, record.min_contacts);
         let mut options = VibrationOptions::default();
-        (options.unstressed, options.free_sliding, options.grane_walls) =
-            (self.unstressed, self.free_sliding, self.grane_walls);
+        options.unstressed = self.unstressed;
+        options.free_sliding = self.free_sliding;
+        options.grane_walls = self.grane_walls;
         options.min_force = self.min_force;
         let vibrations = Vibrations::new(record, &options)?;
         vibrations.warnings().iter().for_each(warn);
         let report = Report::default().with("n", record.packing.len()).with("n_backbone", vibrations.grains().len());
-        let are_own = !record.mass_by_volume && record.grain_masses().any(|mass| mass != record.mass);
         let mean_mass = record.grain_masses().sum::<f64>() / record.packing.len() as f64;
-        let mass = if are_own { mean_mass } else { record.mass };
+        let mass = if let Masses::Listed { .. } = record.masses { mean_mass } else { record.masses.scale() };
         let report = match vibrations.require_masses() {
             Err(_) => report.with("mass", None::<f64>),
             // M is then that of a grain of diameter 1, which in SI would only puzzle a reader.
-            Ok(()) if record.mass_by_volume => report.with_for_scripts("mass", mass).with("mean_mass", mean_mass),
+            Ok(()) if matches!(record.masses, Masses::ByVolume(_)) => {
+                report.with_for_scripts("mass", mass).with("mean_mass", mean_mass)
+            }
             Ok(()) => report.with("mass", mass),
         };
         Ok((vibrations, report.with("prestress", !self.unstressed)))
@@ -76,8 +78,10 @@ struct SolverFlags {
 impl SolverFlags {
     fn options(&self) -> SolverOptions {
         let mut options = SolverOptions::default();
-        (options.method, options.backend) = (self.method, self.backend);
-        (options.adapter, options.threads) = (self.adapter.clone(), self.threads);
+        options.method = self.method;
+        options.backend = self.backend;
+        options.adapter = self.adapter.clone();
+        options.threads = self.threads;
         options
     }
 }
@@ -120,7 +124,8 @@ impl Modes {
     }
 
     fn solve(&self, mut record: Record, monitor: &mut Monitor) -> Result<Report, Failure> {
-        let ((vibrations, report), solver) = (self.approximation.of(&mut record)?, self.solver.options());
+        let (vibrations, report) = self.approximation.of(&mut record)?;
+        let solver = self.solver.options();
         drop(record);
         let size = vibrations.masses().len();
         let only_matrices = self.matrices.is_some() && self.out.is_none() && self.lowest.is_none() && !self.dos;
@@ -137,10 +142,9 @@ impl Modes {
         // The largest problem comes first, so that a refusal is prompt.
         let damped = |&gamma: &f64| vibrations.damped_modes(gamma, self.damping_tangential, with_vectors);
         spectra.damped = gammas.iter().map(damped).collect::<Result<_, _>>()?;
-        spectra.modes =
-            count.map(|count| vibrations.lowest_modes_with(count, &solver, monitor.display())).transpose()?;
+        spectra.modes = count.map(|count| vibrations.lowest_modes(count, &solver, monitor.display())).transpose()?;
         spectra.density =
-            self.dos.then(|| vibrations.density_of_states_with(self.bins, &solver, monitor.display())).transpose()?;
+            self.dos.then(|| vibrations.density_of_states(self.bins, &solver, monitor.display())).transpose()?;
         monitor.clear();
         if let Some(path) = &self.out {
             files.extend(vibrations.save_spectra(path, &spectra)?);
@@ -212,13 +216,14 @@ impl Moduli {
         let (vibrations, mut report) = self.approximation.of(&mut record)?;
         drop(record);
         self.out.iter().try_for_each(|path| vibrations.prepare_waves(path, 0).map(drop))?;
-        let (oscillation, mut complex) = (self.drive.oscillation(self.solver.threads), Vec::new());
+        let oscillation = self.drive.oscillation(self.solver.threads);
+        let mut complex = Vec::new();
         // The larger problem comes first, so that a refusal is prompt.
         if !oscillation.omega.is_empty() {
             complex = vibrations.complex_moduli(&oscillation, monitor.display())?;
             self.out.iter().try_for_each(|path| vibrations.save_complex_moduli(path, &complex))?;
         }
-        let moduli = vibrations.moduli_with(&self.solver.options(), monitor.display())?;
+        let moduli = vibrations.moduli(&self.solver.options(), monitor.display())?;
         monitor.clear();
         if !moduli.stable {
             warn(

@@ -4,43 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use grainpack::internal::WaveFiles;
-use grainpack::{FarEnd, Oscillation, Polarization, Record, Wave, WaveOptions};
+use grainpack::{FarEnd, Polarization, Record, Wave, WaveOptions};
 
+use super::drive::DriveFlags;
 use super::input::Input;
 use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
 use super::vibration::Approximation;
-
-/// The values of one entry of a list.
-#[derive(Clone)]
-struct Values(Vec<f64>);
-
-fn values(text: &str) -> grainpack::Result<Values> {
-    grainpack::internal::parse_range(text).map(Values)
-}
-
-#[derive(Args)]
-pub struct DriveFlags {
-    /// The angular frequencies, or a range such as 0.1:10:25:log
-    #[arg(long, value_name = "W,...", value_delimiter = ',', value_parser = values, allow_hyphen_values = true, requires = "damping")]
-    omega: Vec<Values>,
-    /// The contacts' dashpots, each a mass per time, or a range
-    #[arg(long, value_name = "GAMMA,...", value_delimiter = ',', value_parser = values, allow_hyphen_values = true, requires = "omega")]
-    damping: Vec<Values>,
-    /// The dashpot against slip at frictional contacts [default: each GAMMA]
-    #[arg(long, value_name = "GAMMA_T", allow_hyphen_values = true, requires = "omega")]
-    damping_tangential: Option<f64>,
-}
-
-impl DriveFlags {
-    /// It is empty without the flags.
-    pub fn oscillation(&self, threads: Option<usize>) -> Oscillation {
-        let joined = |lists: &[Values]| lists.iter().flat_map(|list| &list.0).copied().collect::<Vec<f64>>();
-        let mut oscillation = Oscillation::new(&joined(&self.omega), &joined(&self.damping));
-        (oscillation.damping_tangential, oscillation.threads) = (self.damping_tangential, threads);
-        oscillation
-    }
-}
 
 #[derive(Args)]
 #[command(mut_arg("omega", |omega| omega.required(true)))]
@@ -48,7 +18,7 @@ pub struct Waves {
     #[command(flatten)]
     drive: DriveFlags,
     /// x for a longitudinal wave, y or z for a transverse one
-    #[arg(long, alias = "polarisation", default_value = "x")]
+    #[arg(long, default_value = "x")]
     polarization: Polarization,
     /// absorbing, or pinned as in GranE
     #[arg(long, default_value = "absorbing")]
@@ -86,7 +56,8 @@ impl Waves {
         let [out, plot, profile, field] = [&self.out, &self.plot, &self.profile, &self.field].map(Clone::clone);
         let files = WaveFiles { out, plot, profile, field };
         let mut options = WaveOptions::default();
-        (options.polarization, options.far_end) = (self.polarization, self.far_end);
+        options.polarization = self.polarization;
+        options.far_end = self.far_end;
         options.keep_fields = files.prepare(&vibrations, oscillation)?;
         let mut waves = vibrations.waves(oscillation, &options, monitor.display())?;
         monitor.clear();

@@ -89,7 +89,7 @@ pub(crate) struct Straining {
 
 /// Where a path stands after an increment.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Increment {
+pub(crate) struct PathPoint {
     /// From 1, or 0 on a path without cycles.
     pub cycle: u64,
     pub strain: f64,
@@ -215,8 +215,10 @@ impl Straining {
 
     /// The strain that has been travelled after so many increments, in whichever direction.
     pub fn length_after(&self, increments: u64) -> f64 {
-        let (Increment { cycle, strain }, amplitude) = (self.after(increments), self.amplitude.abs());
-        let (forward, earlier_cycles) = (strain * self.amplitude.signum(), cycle.saturating_sub(1));
+        let PathPoint { cycle, strain } = self.after(increments);
+        let amplitude = self.amplitude.abs();
+        let forward = strain * self.amplitude.signum();
+        let earlier_cycles = cycle.saturating_sub(1);
         let taken = increments - earlier_cycles * self.per_cycle();
         let counts: Vec<u64> = self.legs().map(|(.., count)| count).collect();
         let in_cycle = if taken <= counts[0] {
@@ -245,15 +247,15 @@ impl Straining {
     }
 
     /// After so many increments. The last of each leg is shortened to land on its end.
-    pub fn after(&self, increments: u64) -> Increment {
-        let Some(earlier) = increments.checked_sub(1) else { return Increment { cycle: 0, strain: 0.0 } };
+    pub fn after(&self, increments: u64) -> PathPoint {
+        let Some(earlier) = increments.checked_sub(1) else { return PathPoint { cycle: 0, strain: 0.0 } };
         let cycle = if self.is_cyclic() { earlier / self.per_cycle() + 1 } else { 0 };
         let mut taken = earlier % self.per_cycle() + 1;
         for (start, end, count) in self.legs() {
             if taken <= count {
                 let strain =
                     if taken == count { end } else { start + (taken as f64 * self.step).copysign(end - start) };
-                return Increment { cycle, strain };
+                return PathPoint { cycle, strain };
             }
             taken -= count;
         }

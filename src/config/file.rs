@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Config;
 use crate::error::{Result, bad_input};
@@ -25,13 +25,7 @@ impl Config {
     /// ```
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let text = settings_text(path)?;
-        let config: Self = parse(path, &text)?;
-        Ok(Self { stated: parse(path, &text)?, ..config }.read_from(path))
-    }
-
-    pub(crate) fn from_values(values: &Map<String, Value>) -> Result<Self> {
-        Ok(Self { stated: from_values(values)?, ..from_values(values)? })
+        Ok(parse::<Self>(path, &settings_text(path)?)?.read_from(path))
     }
 
     pub(crate) fn read_from(mut self, path: &Path) -> Self {
@@ -104,9 +98,5 @@ fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// Settings from plain values, as a sweep or Python gives them. A complaint names its key.
 pub(crate) fn from_values<T: DeserializeOwned>(values: &Map<String, Value>) -> Result<T> {
-    T::deserialize(values).map_err(|error| {
-        let fails_alone = |(key, value): &(&String, &Value)| T::deserialize(json!({ *key: value })).is_err();
-        let key = values.iter().find(fails_alone).map_or("a setting", |(key, _)| key);
-        bad_input!("{key}: {error}")
-    })
+    serde_path_to_error::deserialize(values).map_err(|error| bad_input!("{error}"))
 }

@@ -8,8 +8,9 @@ use crate::support::number::printf_g;
 impl Config {
     /// GranE's name for the result, such as `2D_N100_P0.0001_Width10_Seed1.mat`.
     pub fn file_name(&self) -> String {
-        let Self { n, dim, seed, .. } = self;
-        let width = (*n as f64).powf(1.0 / *dim as f64).round();
+        let Self { dim, seed, .. } = self;
+        let n = self.n();
+        let width = (n as f64).powf(1.0 / *dim as f64).round();
         let law = self.chosen_law().file_suffix();
         let friction = if self.is_frictional() { "_Friction" } else { "" };
         let stabilized = if self.shear_stabilized { "_Stabilized" } else { "" };

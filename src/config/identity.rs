@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::keys::Role;
-use super::{Config, DEFAULT_MAX_STEPS, Distribution};
+use super::{Config, DEFAULT_MAX_STEPS};
 use crate::engine::Backend;
 use crate::model::record::Target;
 use crate::protocol::Protocol;
@@ -15,7 +15,8 @@ impl Config {
         let mut portable = self.without(&[Role::Machine, Role::Output]);
         if self.sieve_curve.is_some() {
             // The curve gives them again.
-            (portable.diameters, portable.diameter) = (None, Self::default().diameter);
+            portable.diameters = None;
+            portable.diameter = None;
         }
         Self {
             pressure: self.target().filter(|_| self.virial_pressure.is_none()).map(Target::value),
@@ -24,6 +25,7 @@ impl Config {
             max_steps: self.max_steps.max(DEFAULT_MAX_STEPS),
             ..portable
         }
+        .with_defaults()
     }
 
     /// Only the settings that decide which packing results; the rest at their defaults.
@@ -43,17 +45,20 @@ impl Config {
         match self.chosen_protocol() {
             Protocol::Quench => identity.gamma_normal = 0.0,
             Protocol::Verlet => identity.descent = default.descent,
-            Protocol::Anneal => (identity.gamma_normal, identity.descent) = (0.0, default.descent),
+            Protocol::Anneal => {
+                identity.gamma_normal = 0.0;
+                identity.descent = default.descent;
+            }
         }
-        identity
+        identity.with_defaults()
     }
 
     /// The settings that are not at their defaults, but play no part in this run.
     pub(super) fn unused_dynamics(&self) -> Vec<&'static str> {
         let used = self.identity();
         let is_unused = [
-            ("kt_ratio", self.kt_ratio != used.kt_ratio),
-            ("mindlin", self.mindlin != used.mindlin),
+            ("kt_ratio", self.kt_ratio() != used.kt_ratio()),
+            ("mindlin", self.mindlin() != used.mindlin()),
             ("gamma_normal", self.gamma_normal != used.gamma_normal),
             ("gamma_tangential", self.gamma_tangential != used.gamma_tangential),
             ("descent", self.descent != used.descent),
@@ -74,20 +79,23 @@ impl Config {
 
     /// The settings that a table shows, but that play no part in this run.
     pub(crate) fn idle_keys(&self) -> Vec<&'static str> {
-        let (drawn, protocol) = (self.diameters.is_none().then_some(self.distribution), self.chosen_protocol());
-        let is_used = [
-            ("diameter", drawn.is_some()),
-            ("distribution", drawn.is_some()),
-            ("size_ratio", drawn.is_some_and(|kind| kind != Distribution::Lognormal)),
-            ("number_fraction", drawn == Some(Distribution::Binary)),
-            ("polydispersity", drawn == Some(Distribution::Lognormal)),
+        let protocol = self.chosen_protocol();
+        let dynamics = [
             ("kt_ratio", self.is_frictional()),
             ("mindlin", self.is_frictional()),
             ("gamma_normal", protocol == Protocol::Verlet),
             ("gamma_tangential", self.is_frictional()),
             ("descent", protocol == Protocol::Quench && self.packing_fraction.is_none()),
         ];
-        is_used.into_iter().filter_map(|(key, is_used)| (!is_used).then_some(key)).collect()
+        let sizes = self.size_settings().map(|(key, _, is_used)| (key, is_used));
+        let diameter = ("diameter", self.diameters.is_none());
+        [diameter]
+            .into_iter()
+            .chain(sizes)
+            .chain(dynamics)
+            .filter(|(_, is_used)| !is_used)
+            .map(|(key, _)| key)
+            .collect()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Every key of a [`Config`], once: its default, its role, and where else it shows.
 //!
-//! The table makes the struct's `Default`, so a field that it lacks does not compile.
+//! The table makes the struct's `Default`, so a field that it lacks does not compile. `defaults.rs` has the values
+//! of the keys that others can imply.
 
 use super::{
     Cadence, Config, ContactAnalysis, DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Distribution,
     FixedSides, OutputFormat,
 };
 use crate::engine::Backend;
-use crate::model::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Law};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
@@ -39,7 +39,7 @@ macro_rules! keys {
     ($($key:ident = $default:expr, $role:ident $(, $mark:ident)*;)+) => {
         impl Default for Config {
             fn default() -> Self {
-                Self { $($key: $default,)+ stated: Default::default() }
+                Self { $($key: $default,)+ resolution: None }
             }
         }
 
@@ -59,17 +59,17 @@ macro_rules! keys {
 }
 
 keys! {
-    n = 100, Identity, InFileName, Column;
+    n = None, Identity, InFileName, Column;
     dim = 2, Identity, InFileName, Column;
     pressure = None, Identity, InFileName, Column;
     virial_pressure = None, Identity, InFileName, Column;
     packing_fraction = None, Identity, InFileName;
     void_ratio = None, Identity, InFileName;
-    law = Law::Hooke, Identity, InFileName, Column;
+    law = None, Identity, InFileName, Column;
     seed = 1, Identity, InFileName;
     protocol = None, Identity, Column;
-    stiffness = DEFAULT_STIFFNESS, Identity, Column;
-    diameter = 1.0, Identity, Column;
+    stiffness = None, Identity, Column;
+    diameter = None, Identity, Column;
     distribution = Distribution::Binary, Identity, Column;
     size_ratio = 1.4, Identity, Column;
     number_fraction = 0.5, Identity, Column;
@@ -86,16 +86,16 @@ keys! {
     youngs_modulus = None, Identity;
     poisson_ratio = None, Identity;
     density = None, Identity;
-    mass = 1.0, Identity, Column;
+    mass = None, Identity, Column;
     friction = 0.0, Identity, Column;
-    kt_ratio = DEFAULT_KT_RATIO, Identity, Column;
+    kt_ratio = None, Identity, Column;
     aspect = None, Identity, ListValued, Column;
     walls = [false; 3], Identity, Column;
     fixed_sides = FixedSides::default(), Identity, Column;
     independent_sides = false, Identity, Column;
     shear_stabilized = false, Identity, InFileName;
-    mass_by_volume = false, Identity, Column;
-    mindlin = false, Identity, Column;
+    mass_by_volume = None, Identity, Column;
+    mindlin = None, Identity, Column;
     gamma_normal = 0.0, Identity, Column;
     gamma_tangential = 0.0, Identity, Column;
     descent = true, Identity, Column;

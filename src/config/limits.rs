@@ -2,10 +2,10 @@
 
 use crate::error::{Result, bad_input, require, require_not_negative, require_positive};
 use crate::message::{Key, message};
-use crate::model::contact::{Law, Model};
+use crate::model::contact::Model;
 use crate::model::record::Target;
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, default_tolerance, require_attainable, rounding_residual};
-use crate::protocol::{Bearers, Protocol};
+use crate::protocol::{Protocol, TypicalGrain};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 pub(crate) const DEEPEST_OVERLAP: f64 = 0.4;
@@ -62,13 +62,9 @@ pub(crate) fn packing_fraction(fraction: Option<f64>, has_pressure: bool) -> Res
     Ok(())
 }
 
-/// The overlap over the diameter at a reduced target, or an error if neither the grains that bear the load nor those of
-/// unit size could take it.
-pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> Result<f64> {
-    let overlap = match Bearers::of_unit_size(law).strain(target) {
-        usual if usual <= DEEPEST_OVERLAP => usual,
-        _ => bearers.strain(target),
-    };
+/// The overlap over the diameter at a reduced target, or an error if the grains that bear the load could not take it.
+pub(crate) fn bearable_overlap(typical_grain: &TypicalGrain, target: Target) -> Result<f64> {
+    let overlap = typical_grain.strain(target);
     require!(
         overlap <= DEEPEST_OVERLAP,
         "the target pressure means overlaps of about {overlap:.2e} diameters, and above {DEEPEST_OVERLAP} \
@@ -78,28 +74,25 @@ pub(crate) fn bearable_overlap(law: Law, bearers: &Bearers, target: Target) -> R
     Ok(overlap)
 }
 
-/// The residual to reach in a box with this longest side, at a reduced target. As above, it refuses only what would be
-/// out of reach for grains of unit size too.
+/// The residual to reach in a box with this longest side, at a reduced target.
 pub(crate) fn tolerance(
     wanted: Option<f64>,
     model: Model,
     side: f64,
-    bearers: &Bearers,
+    typical_grain: &TypicalGrain,
     target: Target,
 ) -> Result<f64> {
     let frictional = model.friction.is_some();
-    let default = default_tolerance(frictional, rounding_residual(side, bearers.overlap_scale(target)));
-    let overlap = bearers.overlap_scale(target).max(Bearers::of_unit_size(model.law).overlap_scale(target));
+    let overlap = typical_grain.overlap_scale(target);
     let rounding = rounding_residual(side, overlap);
+    let default = default_tolerance(frictional, rounding);
     require!(
-        default_tolerance(frictional, rounding) <= LOOSEST_DEFAULT_TOLERANCE,
+        default <= LOOSEST_DEFAULT_TOLERANCE,
         "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot \
              resolve in this box",
         "raise it"
     );
-    wanted.map_or(Ok(default.min(LOOSEST_DEFAULT_TOLERANCE)), |wanted| {
-        require_attainable(wanted, rounding).map(|()| wanted)
-    })
+    wanted.map_or(Ok(default), |wanted| require_attainable(wanted, rounding).map(|()| wanted))
 }
 
 /// The warning for a setting of the dynamics that the run does not use.

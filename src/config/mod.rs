@@ -1,5 +1,6 @@
 //! The settings of a packing run.
 
+mod defaults;
 mod deformation;
 pub(crate) mod file;
 mod file_name;
@@ -12,7 +13,6 @@ mod output;
 mod setup;
 pub(crate) mod shape;
 mod sizes;
-mod stated;
 mod void_ratio;
 
 use std::borrow::Cow;
@@ -21,18 +21,17 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::deformation::{Deformation, Hold};
-pub(crate) use self::deformation::{Increment, Loading, Straining};
+pub(crate) use self::deformation::{Loading, PathPoint, Straining};
 pub(crate) use self::keys::Mark;
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
 pub use self::sizes::{Distribution, Sieved};
-pub use self::stated::state_keys;
 
-use self::stated::{Resolution, Stated};
 use crate::engine::Backend;
 use crate::error::{Result, require};
 use crate::io::table::sieve::SieveKind;
+use crate::message::Message;
 use crate::model::contact::{Friction, Law, Model, Tangential, customary_diameter};
 use crate::model::record::Target;
 use crate::protocol::Protocol;
@@ -46,9 +45,11 @@ pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
 
 /// Everything that [`pack`](crate::pack) can be told. The fields are also the keys of a configuration file.
 ///
+/// A setting that others can imply is `None` until it is given, so that a contradiction is noticed.
+///
 /// ```
 /// let mut config = grainpack::Config::default();
-/// config.n = 1000;
+/// config.n = Some(1000);
 /// config.pressure = Some(1e-3);
 /// assert_eq!(config.file_name(), "2D_N1000_P0.001_Width32_Seed1.mat");
 /// ```
@@ -57,8 +58,8 @@ pub(crate) const DEFAULT_MAX_STEPS: u64 = 20_000_000;
 #[non_exhaustive]
 pub struct Config {
     /// N, the number of grains: 100.
-    #[serde(deserialize_with = "lenient::count")]
-    pub n: usize,
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub n: Option<usize>,
     /// The dimension: 2, or 3.
     pub dim: usize,
     /// The target of the overlap scale P. Without any target, it is 1e-4 D. A material's constants need one.
@@ -73,7 +74,7 @@ pub struct Config {
     /// Fixes the sizes and the start, alike on every engine: 1.
     pub seed: u64,
     /// K: 100.
-    pub stiffness: f64,
+    pub stiffness: Option<f64>,
     /// E. With `poisson_ratio` it selects Hertz's law with K = E/(2(1 − ν²)), and with friction `mindlin`, at a
     /// `kt_ratio` of 2(1 − ν)/(2 − ν).
     pub youngs_modulus: Option<f64>,
@@ -82,7 +83,7 @@ pub struct Config {
     /// Gives the masses, in place of `mass`. In 2D it is a mass per area.
     pub density: Option<f64>,
     /// D: 1.
-    pub diameter: f64,
+    pub diameter: Option<f64>,
     /// G: 1.4.
     pub size_ratio: f64,
     /// How the diameters are drawn: two sizes, D and G·D.
@@ -126,18 +127,18 @@ pub struct Config {
     /// Lets the sides and the tilts move, until the stress is isotropic and the packing stable to every shear: off.
     pub shear_stabilized: bool,
     /// M, the mass of every grain: 1.
-    pub mass: f64,
+    pub mass: Option<f64>,
     /// Makes masses proportional to volume, M being that of a grain of diameter 1: off.
-    pub mass_by_volume: bool,
+    pub mass_by_volume: Option<bool>,
     /// The normal force law: Hooke's.
-    pub law: Law,
+    pub law: Option<Law>,
     /// The Coulomb coefficient μ: 0, which is frictionless. In a file, `true` means 0.5.
     #[serde(deserialize_with = "lenient::friction")]
     pub friction: f64,
     /// Kt/K: 1/3.
-    pub kt_ratio: f64,
+    pub kt_ratio: Option<f64>,
     /// Makes the tangential stiffness `kt_ratio` times each contact's own normal stiffness: off.
-    pub mindlin: bool,
+    pub mindlin: Option<bool>,
     /// γn, a rate: adds a force −γn (M/2) × the normal relative velocity at each contact. 0.
     pub gamma_normal: f64,
     /// γt: the same for the slip velocity at a frictional contact. 0.
@@ -190,8 +191,16 @@ pub struct Config {
     pub thermo: Cadence,
     /// The frames of `<name>_trajectory.dump`, a LAMMPS dump with a column `coordination`.
     pub trajectory: Cadence,
+    /// Once the settings have been resolved, what the user should hear of that.
     #[serde(skip)]
-    pub(crate) stated: Stated,
+    pub(crate) resolution: Option<Resolution>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Resolution {
+    warnings: Vec<Message>,
+    /// If there are too few grains to follow the sieve curve.
+    shortage: Option<Message>,
 }
 
 impl Config {
@@ -202,25 +211,25 @@ impl Config {
     /// `None` is a packing fraction.
     pub(crate) fn target(&self) -> Option<Target> {
         // With the digits that the file's name shows.
-        let default = || Rounded::new(DEFAULT_PRESSURE * self.law.pressure_unit(self.diameter), 5).value;
+        let default = || Rounded::new(DEFAULT_PRESSURE * self.law().pressure_unit(self.diameter()), 5).value;
         let pressure = self.pressure.or_else(|| self.packing_fraction.is_none().then(default));
         self.virial_pressure.map(Target::VirialPressure).or(pressure.map(Target::Pressure))
     }
 
     /// The same settings with all that files, a sieve curve and the material imply filled in.
     pub(crate) fn resolved(&self) -> Result<Cow<'_, Self>> {
-        if self.stated.resolution.is_some() {
+        if self.resolution.is_some() {
             return Ok(Cow::Borrowed(self));
         }
         require!(matches!(self.dim, 2 | 3), format!("dim is {}", self.dim), "give 2 or 3");
         let mut config = self.clone();
         config.resolve_material()?;
-        config.stated.resolution = Some(config.resolve_sizes()?);
+        config.resolution = Some(config.resolve_sizes()?);
         Ok(Cow::Owned(config))
     }
 
     fn resolution(&self) -> Resolution {
-        self.stated.resolution.clone().unwrap_or_default()
+        self.resolution.clone().unwrap_or_default()
     }
 
     pub(crate) fn chosen_protocol(&self) -> Protocol {
@@ -230,19 +239,19 @@ impl Config {
     /// To turn the descent off is to ask for a quench.
     pub(crate) fn anneals_by_default(&self) -> bool {
         let is_open = self.protocol.is_none() && self.packing_fraction.is_none();
-        is_open && !self.is_frictional() && self.descent && self.n >= ANNEAL_FROM_GRAINS
+        is_open && !self.is_frictional() && self.descent && self.n() >= ANNEAL_FROM_GRAINS
     }
 
     pub(crate) fn model(&self) -> Model {
         let tangential = || {
-            if self.mindlin {
-                return Tangential::Mindlin(self.kt_ratio);
+            if self.mindlin() {
+                return Tangential::Mindlin(self.kt_ratio());
             }
             let diameter =
-                self.diameters.as_ref().map_or(self.diameter, |list| customary_diameter(list.iter().copied()));
-            Tangential::from_ratio(self.kt_ratio, self.law, self.stiffness, diameter)
+                self.diameters.as_ref().map_or(self.diameter(), |list| customary_diameter(list.iter().copied()));
+            Tangential::from_ratio(self.kt_ratio(), self.law(), self.stiffness(), diameter)
         };
         let friction = self.is_frictional().then(|| Friction { coefficient: self.friction, tangential: tangential() });
-        Model { law: self.law, stiffness: self.stiffness, friction }
+        Model { law: self.law(), stiffness: self.stiffness(), friction }
     }
 }

@@ -14,7 +14,7 @@ use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start};
+use crate::protocol::{Balance, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain};
 use crate::vibration::require_dense_fits;
 
 const STIFFEST_KT_RATIO: f64 = 1e3;
@@ -36,7 +36,7 @@ impl Config {
         let config = self.resolved()?.into_owned();
         config.check_ranges()?;
         config.check_shape()?;
-        require_memory(config.n, config.dim, config.is_frictional())?;
+        require_memory(config.n(), config.dim, config.is_frictional())?;
         let units = config.units();
         let recipe = config.recipe(&units)?;
         let tolerance = config.tolerance_for(&recipe, &units)?;
@@ -48,7 +48,7 @@ impl Config {
                 backend: config.backend,
                 adapter: config.adapter.clone(),
                 threads: config.threads,
-                grains: config.n,
+                grains: config.n(),
                 dim: config.dim,
                 friction: config.is_frictional(),
             },
@@ -59,7 +59,12 @@ impl Config {
 
     fn units(&self) -> Units {
         let length = self.length_unit();
-        Units::new(self.model(), self.dim, length, grain_mass(self.dim, length / 2.0, self.mass, self.mass_by_volume))
+        Units::new(
+            self.model(),
+            self.dim,
+            length,
+            grain_mass(self.dim, length / 2.0, self.mass(), self.mass_by_volume()),
+        )
     }
 
     fn recipe(&self, units: &Units) -> Result<Recipe> {
@@ -72,7 +77,7 @@ impl Config {
             "narrow the sizes"
         );
         let model = units.reduced_model();
-        Ok(Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume, model, random })
+        Ok(Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume(), model, random })
     }
 
     /// It also refuses a target that the grains cannot bear, or a box that will be too narrow for them.
@@ -83,10 +88,10 @@ impl Config {
                 .try_for_each(|&fraction| self.require_room(recipe, &recipe.box_at(fraction)))?;
             return Ok(self.tol);
         };
-        let bearers = Bearers::new(self.law, self.dim, &recipe.radii);
-        let jammed = recipe.jammed_box(bearable_overlap(self.law, &bearers, target)?);
+        let typical_grain = TypicalGrain::new(self.law(), self.dim, &recipe.radii);
+        let jammed = recipe.jammed_box(bearable_overlap(&typical_grain, target)?);
         self.require_room(recipe, &jammed)?;
-        tolerance(self.tol, recipe.model, jammed.longest_side(), &bearers, target).map(Some)
+        tolerance(self.tol, recipe.model, jammed.longest_side(), &typical_grain, target).map(Some)
     }
 
     fn spec(&self, recipe: Recipe, units: Units, tolerance: Option<f64>) -> Result<RunSpec> {
@@ -95,18 +100,23 @@ impl Config {
         let gamma_tangential = if self.is_frictional() { self.gamma_tangential } else { 0.0 };
         let protocol = self.chosen_protocol();
         let dashpots = Dashpots::reduced(&units, self.gamma_normal, gamma_tangential);
-        let (route, max_steps) = (Route { protocol, descent: self.descent, dashpots }, self.max_steps);
-        let (frame, fixed_axes) = (Frame { units, sides, radii }, sides.map(|side| side.is_some()));
+        let route = Route { protocol, descent: self.descent, dashpots };
+        let max_steps = self.max_steps;
+        let frame = Frame { units, sides, radii };
+        let fixed_axes = sides.map(|side| side.is_some());
         let Self { independent_sides, shear_stabilized, .. } = *self;
-        let (target, in_box) = (self.target(), Balance::in_fixed_box(units, tolerance));
+        let target = self.target();
+        let in_box = Balance::in_fixed_box(units, tolerance);
         let balance = Balance { target, fixed_axes, independent_sides, shear_stabilized, ..in_box };
         let Some(fraction) = self.packing_fraction else {
             return Ok(RunSpec { start: Start::Drawn(recipe.into()), route, frame, balance, margins: None, max_steps });
         };
         let packing = frame.restore(recipe.scattered_for(fraction, protocol));
         let margins = Some(Margins::new(Fraction::new(fraction, balance, &packing)?, &packing, protocol));
-        let masses = packing.radii.iter().map(|&radius| grain_mass(self.dim, radius, self.mass, self.mass_by_volume));
-        let (masses, frame) = (masses.collect(), Frame { sides: [None; 3], ..frame });
+        let masses =
+            packing.radii.iter().map(|&radius| grain_mass(self.dim, radius, self.mass(), self.mass_by_volume()));
+        let masses = masses.collect();
+        let frame = Frame { sides: [None; 3], ..frame };
         Ok(RunSpec { start: Start::Given(packing, masses), route, frame, balance, margins, max_steps })
     }
 
@@ -128,11 +138,13 @@ impl Config {
         let Ok(config) = self.resolved().and_then(|config| config.check_ranges().map(|()| config)) else {
             return Ok(());
         };
-        let Self { n, dim, .. } = *config;
+        let n = config.n();
+        let dim = config.dim;
         let copies = self.tile.iter().flatten().try_fold(1usize, |copies, &count| copies.checked_mul(count));
         let grains =
             copies.and_then(|copies| copies.checked_mul(n)).filter(|grains| (n..=MOST_GRAINS).contains(grains));
-        let (grains, friction) = (grains.unwrap_or(n), self.is_frictional());
+        let grains = grains.unwrap_or(n);
+        let friction = self.is_frictional();
         require_format_holds(&config.path(), grains, dim, most_springs(grains, dim, friction))?;
         if self.save_friction_state {
             mat::require_sidecar_holds(n, dim, most_springs(n, dim, friction))
@@ -150,9 +162,9 @@ impl Config {
         }
         let periodic = &self.walls.map(|wall| !wall)[..self.dim];
         let tiling =
-            self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n, &self.model())).transpose()?;
+            self.tile.as_ref().map(|counts| checked_counts(counts, periodic, self.n(), &self.model())).transpose()?;
         if self.eig {
-            let grains = self.n * tiling.map_or(1, |counts| counts.iter().product());
+            let grains = self.n() * tiling.map_or(1, |counts| counts.iter().product());
             let size = grains * freedoms_per_grain(self.dim, self.is_frictional());
             require_dense_fits(size, 4.0, 8.0 * (size as f64).powi(2))?;
         }
@@ -160,7 +172,7 @@ impl Config {
     }
 
     pub(super) fn require_grain_count(&self) -> Result<()> {
-        require!((1..=MOST_GRAINS).contains(&self.n), format!("n is {}", self.n), "give 1 to {MOST_GRAINS} grains");
+        require!((1..=MOST_GRAINS).contains(&self.n()), format!("n is {}", self.n()), "give 1 to {MOST_GRAINS} grains");
         Ok(())
     }
 
@@ -216,10 +228,11 @@ impl Config {
 
     /// The numbers that describe the grains and their contacts.
     pub(crate) fn check_model(&self) -> Result<()> {
-        for (name, value) in [("stiffness", self.stiffness), ("diameter", self.diameter), ("mass", self.mass)] {
+        for (name, value) in [("stiffness", self.stiffness()), ("diameter", self.diameter()), ("mass", self.mass())] {
             require_unit(name, value)?;
         }
-        let (ratio, least) = (self.size_ratio, WIDEST_SIZE_RATIO.recip());
+        let ratio = self.size_ratio;
+        let least = WIDEST_SIZE_RATIO.recip();
         require!(
             (least..=WIDEST_SIZE_RATIO).contains(&ratio),
             "size_ratio is {ratio:?}",
@@ -229,7 +242,7 @@ impl Config {
             ("friction", self.friction, EXTREME),
             ("number_fraction", self.number_fraction, 1.0),
             ("polydispersity", self.polydispersity, 1.0),
-            ("kt_ratio", self.kt_ratio, STIFFEST_KT_RATIO),
+            ("kt_ratio", self.kt_ratio(), STIFFEST_KT_RATIO),
         ] {
             require_up_to(name, value, most)?;
         }
@@ -246,7 +259,13 @@ mod tests {
     #[test]
     fn rates_become_dashpots() {
         for (law, spring_constant) in [(Law::Hooke, 400.0), (Law::Hertz, 800.0), (Law::Harmonic, 100.0f64)] {
-            let grains = Config { law, stiffness: 400.0, diameter: 2.0, mass: 4.0, ..Config::default() };
+            let grains = Config {
+                law: Some(law),
+                stiffness: Some(400.0),
+                diameter: Some(2.0),
+                mass: Some(4.0),
+                ..Config::default()
+            };
             let config = Config { friction: 0.5, gamma_normal: 3.0, gamma_tangential: 5.0, ..grains };
             let Dashpots { normal, tangential } = config.setup().unwrap().spec.route.dashpots;
             let unit = (4.0 * spring_constant).sqrt();

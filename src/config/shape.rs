@@ -82,7 +82,8 @@ impl Config {
 
     /// Refuses a final box that is too narrow.
     pub(super) fn require_room(&self, recipe: &Recipe, jammed: &Space) -> Result<()> {
-        let (shape, diameter) = (recipe.shape, recipe.largest_diameter());
+        let shape = recipe.shape;
+        let diameter = recipe.largest_diameter();
         let free = shape.free_count() as i32;
         for (axis, name) in AXIS_NAMES[..self.dim].iter().enumerate() {
             let (least, fate) = if jammed.wraps(axis) {
@@ -93,7 +94,7 @@ impl Config {
             let mend = if let Some(shortage) = self.resolution().shortage {
                 shortage
             } else if shape.free_axes[axis] {
-                let grains = (self.n as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
+                let grains = (self.n() as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
                 message!("use about n = {grains} or more, or another shape")
             } else {
                 message!(format!("fix it above {}", least * self.length_unit()))
@@ -102,7 +103,7 @@ impl Config {
                 jammed.width(axis) > least,
                 format!(
                     "the box of {} jammed grains would be too small for its grains: in {name} it is {fate}",
-                    self.n
+                    self.n()
                 ),
                 mend
             );

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::defaults::DEFAULT_DIAMETER;
 use super::{Config, Resolution};
 use crate::engine::require_memory;
 use crate::error::{Result, bad_input, require, require_unit};
@@ -79,7 +80,9 @@ impl Config {
         if let Some(path) = self.diameters_file.take() {
             self.diameters = Some(diameters::read(&path)?);
         }
-        let (columns, kind, unit) = (self.sieve_columns.take(), self.sieve_kind.take(), self.sieve_unit.take());
+        let columns = self.sieve_columns.take();
+        let kind = self.sieve_kind.take();
+        let unit = self.sieve_unit.take();
         let two = |columns: Vec<String>| {
             <[String; 2]>::try_from(columns)
                 .map_err(|_| bad_input!(message!(Key("sieve_columns"), " are the sizes and the amounts"), "give two"))
@@ -128,16 +131,17 @@ impl Config {
     fn sample_sieve_curve(&mut self, resolution: &mut Resolution) -> Result<()> {
         let Some(curve) = self.curve()? else { return Ok(()) };
         require!(
-            self.diameter == Self::default().diameter,
+            self.diameter() == DEFAULT_DIAMETER,
             message!(Key("diameter"), " is set, but the sieve gives the sizes"),
             "leave it out"
         );
         self.require_grain_count()?;
-        require_memory(self.n, self.dim, self.is_frictional())?;
-        let sample = curve.sample(self.n);
+        require_memory(self.n(), self.dim, self.is_frictional())?;
+        let sample = curve.sample(self.n());
         let miss = curve.miss(&sample);
         if miss > SIEVE_MISS {
-            let (needed, points) = (curve.grains_for(SIEVE_MISS), 100.0 * SIEVE_MISS);
+            let needed = curve.grains_for(SIEVE_MISS);
+            let points = 100.0 * SIEVE_MISS;
             let fits =
                 needed <= MOST_GRAINS as f64 && require_memory(needed as usize, self.dim, self.is_frictional()).is_ok();
             let more = if fits { format!("n = {needed} keeps within {points}, and ") } else { String::new() };
@@ -145,7 +149,7 @@ impl Config {
                 format!(
                     "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; {more}fewer do \
              without the finest {points}%, at ",
-                    self.n,
+                    self.n(),
                     100.0 * miss
                 ),
                 Key("smallest").set_to(format!("{:.3e}", curve.size_at(points)))
@@ -162,31 +166,40 @@ impl Config {
         require!(!list.is_empty(), "the list of diameters is empty", "give one for each grain");
         list.iter().try_for_each(|&diameter| require_unit("a listed diameter", diameter))?;
         let median = *list.clone().select_nth_unstable_by(list.len() / 2, f64::total_cmp).1;
-        let default = Self::default();
         require!(
-            self.n == list.len() || (self.n == default.n && self.stated.n.is_none()),
-            format!("n is {}, but {} diameters are listed, one for each grain", self.n, list.len()),
+            self.n.is_none_or(|n| n == list.len()),
+            format!("n is {}, but {} diameters are listed, one for each grain", self.n(), list.len()),
             "leave n out"
         );
         require!(
-            self.diameter == median || self.diameter == default.diameter,
+            self.diameter() == median || self.diameter() == DEFAULT_DIAMETER,
             "diameter is set, but the listed diameters are lengths of their own",
             "leave it out"
         );
-        if self.stated.diameter.is_some() && self.diameter != median && self.sieve_curve.is_none() {
+        if self.diameter.is_some() && self.diameter() != median && self.sieve_curve.is_none() {
             resolution
                 .warnings
                 .push("diameter has no effect, since the listed diameters are lengths of their own".into());
         }
-        (self.n, self.diameter) = (list.len(), median);
+        self.n = Some(list.len());
+        self.diameter = Some(median);
         Ok(())
     }
 
-    /// The settings of size that have no effect on these grains, and are not at their defaults.
+    /// Those that have no effect on these grains, and are not at their defaults.
     pub(super) fn unused_size_settings(&self) -> Vec<&'static str> {
+        self.size_settings()
+            .into_iter()
+            .filter(|&(_, is_set, is_used)| is_set && !is_used)
+            .map(|(key, ..)| key)
+            .collect()
+    }
+
+    /// Each key of a distribution, with whether it is off its default, and whether these grains use it.
+    pub(super) fn size_settings(&self) -> [(&'static str, bool, bool); 4] {
         let default = Self::default();
         let drawn = self.diameters.is_none().then_some(self.distribution);
-        let is_set_and_used = [
+        [
             ("distribution", self.distribution != default.distribution, drawn.is_some()),
             (
                 "size_ratio",
@@ -195,8 +208,7 @@ impl Config {
             ),
             ("number_fraction", self.number_fraction != default.number_fraction, drawn == Some(Distribution::Binary)),
             ("polydispersity", self.polydispersity != default.polydispersity, drawn == Some(Distribution::Lognormal)),
-        ];
-        is_set_and_used.into_iter().filter(|&(_, set, used)| set && !used).map(|(name, ..)| name).collect()
+        ]
     }
 
     /// The length that a run counts in. The skin and the longest move suit it, so most grains must not be far smaller.
@@ -204,7 +216,7 @@ impl Config {
         let is_binary = self.distribution == Distribution::Binary;
         let has_none_of_d = is_binary && self.number_fraction == 0.0;
         let is_mostly_smaller = is_binary && self.number_fraction < 0.5 && self.size_ratio < 1.0;
-        if has_none_of_d || is_mostly_smaller { self.diameter * self.size_ratio } else { self.diameter }
+        if has_none_of_d || is_mostly_smaller { self.diameter() * self.size_ratio } else { self.diameter() }
     }
 
     /// In reduced units.
@@ -212,21 +224,21 @@ impl Config {
         let diameters = match (&self.diameters, self.distribution) {
             (Some(list), _) => return list.iter().map(|diameter| 0.5 * diameter / self.length_unit()).collect(),
             (_, Distribution::Binary) => {
-                let mut diameters = vec![self.size_ratio; self.n];
+                let mut diameters = vec![self.size_ratio; self.n()];
                 // The margin keeps 0.29 of 100 from being rounded down to 28.
-                let count = (self.number_fraction * self.n as f64 * (1.0 + 1e-12)) as usize;
-                random.sample(self.n, count).into_iter().for_each(|grain| diameters[grain] = 1.0);
+                let count = (self.number_fraction * self.n() as f64 * (1.0 + 1e-12)) as usize;
+                random.sample(self.n(), count).into_iter().for_each(|grain| diameters[grain] = 1.0);
                 diameters
             }
             (_, Distribution::Uniform) => {
-                (0..self.n).map(|_| 1.0 + (self.size_ratio - 1.0) * random.uniform()).collect()
+                (0..self.n()).map(|_| 1.0 + (self.size_ratio - 1.0) * random.uniform()).collect()
             }
             (_, Distribution::Lognormal) => {
                 let variance = self.polydispersity.powi(2).ln_1p();
-                (0..self.n).map(|_| (variance.sqrt() * random.normal() - variance / 2.0).exp()).collect()
+                (0..self.n()).map(|_| (variance.sqrt() * random.normal() - variance / 2.0).exp()).collect()
             }
         };
-        let radius = 0.5 * self.diameter / self.length_unit();
+        let radius = 0.5 * self.diameter() / self.length_unit();
         diameters.into_iter().map(|diameter: f64| radius * diameter).collect()
     }
 }

@@ -116,7 +116,8 @@ impl<V: Real, const D: usize> Vectors<V, D> {
     /// self × other. In 2D the product points along z, and is kept in the first component, as spins are.
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
-        let (a, b) = (self.0, other.0);
+        let a = self.0;
+        let b = other.0;
         if D == 2 {
             by_axis!(axis => if axis == 0 { a[0] * b[1] - a[1] * b[0] } else { V::zero() })
         } else {

@@ -70,7 +70,7 @@ fn lane(vector: Vector) -> Vectors<f64, 3> {
     Vectors(vector.into())
 }
 
-pub(super) struct Finisher {
+pub(super) struct F64Engine {
     anchor: Packing,
     masses: Vec<f64>,
     forcing: Forcing,
@@ -113,7 +113,7 @@ fn pairs_within(skin: f64, Packing { space, positions, radii, springs, .. }: &Pa
     of_grains.chain(with_walls.filter_map(with_wall)).collect()
 }
 
-impl Finisher {
+impl F64Engine {
     pub fn new(state: State) -> Self {
         let State { packing: mut anchor, masses, velocities, spins, forcing, .. } = state;
         let grains = anchor.len();

@@ -11,17 +11,17 @@ mod cpu;
 mod f64_engine;
 mod forcing;
 mod gpu;
+mod image_counters;
 mod mass_scaling;
 mod motion;
 mod multilevel;
-mod odometer;
+mod observables;
 mod order;
 mod precision;
 mod select;
 mod skin;
 mod state;
 mod stepper;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod thermo;
@@ -35,10 +35,10 @@ pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
 pub(crate) use mass_scaling::MASS_PER_STIFFNESS;
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
+pub(crate) use observables::Observables;
 pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};
 pub(crate) use state::{Rates, State};
 pub(crate) use stepper::{Stepper, StepperState};
-pub(crate) use tally::Tally;
 pub(crate) use thermo::Thermo;
 
 use crate::error::{Error, Result, problem};
@@ -80,7 +80,7 @@ pub(crate) trait Engine: Send {
     fn set_rates(&mut self, rates: &Rates) -> Result<()>;
 
     /// After a Verlet step or [`set_rates`](Self::set_rates). Taking it changes nothing.
-    fn tally(&mut self) -> Result<Tally>;
+    fn observables(&mut self) -> Result<Observables>;
 
     /// The steps after which it pays to sort the grains on the host and load them again.
     fn steps_between_loads(&self) -> u64;

@@ -42,7 +42,8 @@ impl Mobility {
             return vec![Vector::zeros(); net_forces.len()];
         }
         let parents: Vec<Vector> = net_forces.chunks(BRANCHING).map(|children| children.iter().sum()).collect();
-        let (inherited, mobility) = (self.pushes(&parents, BRANCHING * grains), self.of_cluster(grains));
+        let inherited = self.pushes(&parents, BRANCHING * grains);
+        let mobility = self.of_cluster(grains);
         net_forces
             .iter()
             .enumerate()

@@ -94,7 +94,8 @@ impl EngineRequest {
 
     fn open_cpu(&self, reason: &str) -> Result<Opened> {
         self.require_fits(0.0, 0.0)?;
-        let (threads, simd) = (thread_count(self.threads)?, Simd::chosen()?);
+        let threads = thread_count(self.threads)?;
+        let simd = Simd::chosen()?;
         let plural = if threads == 1 { "" } else { "s" };
         Ok(Opened {
             stepper: Stepper::new(cpu::engine(simd, self.dim)),
@@ -107,7 +108,8 @@ impl EngineRequest {
     }
 
     fn open_gpu(&self, adapter: Option<&str>) -> Result<Opened> {
-        let (Self { grains, dim, friction, .. }, choice) = (self, Choice::of(adapter)?);
+        let Self { grains, dim, friction, .. } = self;
+        let choice = Choice::of(adapter)?;
         let engine = gpu::engine(choice, *grains, *dim)?;
         let further = if choice.is_discrete() { DRIVER_BYTES } else { gpu_host_bytes(*grains, *dim, *friction) };
         self.require_fits(further, 0.0)?;

@@ -3,12 +3,12 @@
 //! Every choice here depends on step counts and on the state alone, never on how a run is cut into batches.
 
 use crate::engine::conjugate::LONGEST_MOVE;
-use crate::engine::f64_engine::Finisher;
-use crate::engine::odometer::Odometer;
+use crate::engine::f64_engine::F64Engine;
+use crate::engine::image_counters::ImageCounters;
 use crate::engine::order::storage_order;
 use crate::engine::skin::{FIRST_SKIN, SkinRule, THINNEST_SKIN};
 use crate::engine::{
-    Anchoring, Dynamics, Engine, Motion, Outcome, Rates, State, Tally, Thermo, Usage, precision, unstable,
+    Anchoring, Dynamics, Engine, Motion, Observables, Outcome, Rates, State, Thermo, Usage, precision, unstable,
 };
 use crate::error::Result;
 use crate::model::order::inverse;
@@ -25,14 +25,14 @@ pub(crate) struct StepperState {
     pub skin: f64,
     /// Whether the net forces at an anchor are summed to f64 precision.
     pub exact: bool,
-    /// Whether the [`Finisher`] takes the steps.
-    pub finishing: bool,
+    /// Whether the [`F64Engine`] takes the steps.
+    pub in_f64: bool,
     /// The largest net force, or torque over the radius, at the last load.
     pub imbalance_at_load: f64,
 }
 
 impl StepperState {
-    pub const FRESH: Self = Self { steps: 0, skin: FIRST_SKIN, exact: false, finishing: false, imbalance_at_load: 0.0 };
+    pub const FRESH: Self = Self { steps: 0, skin: FIRST_SKIN, exact: false, in_f64: false, imbalance_at_load: 0.0 };
     /// For grains that will hardly move.
     pub const SETTLED: Self = Self { skin: THINNEST_SKIN, ..Self::FRESH };
 }
@@ -40,7 +40,7 @@ impl StepperState {
 pub(crate) struct Stepper {
     engine: Box<dyn Engine>,
     /// Holds the state in the engine's place while `stepping` says so.
-    finisher: Option<Finisher>,
+    f64_engine: Option<F64Engine>,
     stepping: StepperState,
     skin_rule: SkinRule,
     /// Where each of the caller's grains is stored.
@@ -51,7 +51,7 @@ pub(crate) struct Stepper {
     stride: u32,
     has_external_forces: bool,
     /// Only if someone asks for unwrapped centres.
-    odometer: Option<Odometer>,
+    image_counters: Option<ImageCounters>,
     /// The most that a grain can have moved since the anchor.
     reach: f64,
 }
@@ -61,13 +61,13 @@ impl Stepper {
         Self {
             skin_rule: SkinRule::new(engine.steps_per_rebuild()),
             engine,
-            finisher: None,
+            f64_engine: None,
             stepping: StepperState::FRESH,
             places: Vec::new(),
             age: 0,
             stride: u32::MAX,
             has_external_forces: false,
-            odometer: None,
+            image_counters: None,
             reach: 0.0,
         }
     }
@@ -106,16 +106,17 @@ impl Stepper {
         if !state.packing.is_finite() {
             return Err(unstable().after_steps(self.steps()));
         }
-        self.odometer.iter_mut().for_each(|odometer| odometer.survey(&state.packing));
+        self.image_counters.iter_mut().for_each(|image_counters| image_counters.survey(&state.packing));
         let order = storage_order(&state.packing, self.stepping.skin);
         self.places.clear();
-        (self.age, self.has_external_forces) = (0, !state.forcing.external_forces.is_empty());
+        self.age = 0;
+        self.has_external_forces = !state.forcing.external_forces.is_empty();
         let stored = state.permuted(&order);
         self.skin_rule.fit(&state.packing);
         drop(state);
-        self.finisher = None;
-        if self.stepping.finishing {
-            self.finisher = Some(Finisher::new(stored));
+        self.f64_engine = None;
+        if self.stepping.in_f64 {
+            self.f64_engine = Some(F64Engine::new(stored));
         } else {
             self.engine.load(stored, self.stepping.skin)?;
         }
@@ -124,8 +125,8 @@ impl Stepper {
     }
 
     pub fn snapshot(&mut self) -> Result<State> {
-        let stored = match &self.finisher {
-            Some(finisher) => finisher.state(),
+        let stored = match &self.f64_engine {
+            Some(f64_engine) => f64_engine.state(),
             None => self.engine.snapshot()?,
         };
         Ok(stored.permuted(&self.places))
@@ -136,39 +137,44 @@ impl Stepper {
         self.advance(Motion::Verlet(Dynamics::default()), 0)
     }
 
-    pub fn tally(&mut self) -> Result<Tally> {
-        let tally =
-            self.finisher.as_ref().map_or_else(|| self.engine.tally(), |finisher| Tally::of(&finisher.state()))?;
-        if tally.is_finite() { Ok(tally) } else { Err(unstable().after_steps(self.steps())) }
+    pub fn observables(&mut self) -> Result<Observables> {
+        let observables = self
+            .f64_engine
+            .as_ref()
+            .map_or_else(|| self.engine.observables(), |f64_engine| Observables::of(&f64_engine.state()))?;
+        if observables.is_finite() { Ok(observables) } else { Err(unstable().after_steps(self.steps())) }
     }
 
-    /// Not while the [`Finisher`] has the state.
+    /// Not while the [`F64Engine`] has the state.
     pub fn whole_step_rates(&mut self) -> Result<Rates> {
         Ok(self.engine.whole_step_rates()?.permuted(&self.places))
     }
 
-    /// Not while the [`Finisher`] has the state.
+    /// Not while the [`F64Engine`] has the state.
     pub fn set_rates(&mut self, rates: &Rates) -> Result<()> {
         self.engine.set_rates(&rates.permuted(&inverse(&self.places)))
     }
 
     /// From now on keeps track of these images of the current centres.
     pub fn follow(&mut self, space: Space, unwrapped: Vec<Vector>) {
-        (self.odometer, self.reach) = (Some(Odometer::new(space, unwrapped)), 0.0);
+        self.image_counters = Some(ImageCounters::new(space, unwrapped));
+        self.reach = 0.0;
     }
 
     /// The images that are followed, of the centres of the current state.
     pub fn unwrapped(&self, current: &Packing) -> Vec<Vector> {
-        self.odometer.as_ref().map_or_else(|| current.positions.clone(), |odometer| odometer.read(current))
+        self.image_counters
+            .as_ref()
+            .map_or_else(|| current.positions.clone(), |image_counters| image_counters.read(current))
     }
 
     /// Before each new anchor.
     fn survey_if_due(&mut self) -> Result<()> {
-        let (travel, next_travel) =
-            (std::mem::take(&mut self.reach), self.skin_rule.thickest / 2.0 + f64::from(LONGEST_MOVE));
-        if self.odometer.as_mut().is_some_and(|odometer| odometer.add_travel(travel, next_travel)) {
+        let travel = std::mem::take(&mut self.reach);
+        let next_travel = self.skin_rule.thickest / 2.0 + f64::from(LONGEST_MOVE);
+        if self.image_counters.as_mut().is_some_and(|image_counters| image_counters.add_travel(travel, next_travel)) {
             let packing = self.snapshot()?.packing;
-            self.odometer.iter_mut().for_each(|odometer| odometer.survey(&packing));
+            self.image_counters.iter_mut().for_each(|image_counters| image_counters.survey(&packing));
         }
         Ok(())
     }
@@ -185,13 +191,13 @@ impl Stepper {
 
     /// Moves each grain by its nudge, if there are any, and then maps the box and all positions.
     pub fn deform(&mut self, map: Affine, nudges: &[[f32; 3]]) -> Result<()> {
-        if self.finisher.is_some() {
+        if self.f64_engine.is_some() {
             let state = self.unload()?;
-            self.stepping.finishing = false;
+            self.stepping.in_f64 = false;
             self.load(state)?;
         }
         self.survey_if_due()?;
-        self.odometer.iter_mut().for_each(|odometer| odometer.expect(&map));
+        self.image_counters.iter_mut().for_each(|image_counters| image_counters.expect(&map));
         self.age = 0;
         let StepperState { skin, exact, .. } = self.stepping;
         let mut stored = vec![[0.0; 3]; nudges.len()];
@@ -202,7 +208,7 @@ impl Stepper {
 
     /// Keeps rounding well below the net forces of `thermo`, which must be the latest.
     pub fn match_precision(&mut self, thermo: &Thermo) -> Result<()> {
-        if self.stepping.finishing {
+        if self.stepping.in_f64 {
             return Ok(());
         }
         self.stepping.exact = precision::needs_exact_anchor(thermo, self.has_external_forces);
@@ -213,7 +219,7 @@ impl Stepper {
     pub fn choose_precision(&mut self, state: &State, thermo: &Thermo) {
         let imbalance = thermo.largest_force.max(thermo.largest_torque);
         let last_imbalance = std::mem::replace(&mut self.stepping.imbalance_at_load, imbalance);
-        self.stepping.finishing = precision::needs_f64(state, imbalance, last_imbalance, self.stepping.finishing);
+        self.stepping.in_f64 = precision::needs_f64(state, imbalance, last_imbalance, self.stepping.in_f64);
     }
 
     /// Takes `steps` steps and reads the state after them.
@@ -231,8 +237,8 @@ impl Stepper {
             // Otherwise a falling grain would hang in the air.
             dynamics.stop_free_grains &= !self.has_external_forces;
         }
-        if let (Some(finisher), Motion::Verlet(dynamics)) = (&mut self.finisher, &motion) {
-            let thermo = finisher.advance(dynamics, steps);
+        if let (Some(f64_engine), Motion::Verlet(dynamics)) = (&mut self.f64_engine, &motion) {
+            let thermo = f64_engine.advance(dynamics, steps);
             self.stepping.steps += u64::from(steps);
             return if thermo.is_finite() { Ok(Some(thermo)) } else { Err(unstable().after_steps(self.steps())) };
         }
@@ -269,11 +275,11 @@ impl Stepper {
     }
 
     fn count_travel(&mut self, motion: &Motion, steps: u32) {
-        let Some(odometer) = self.odometer.as_mut().filter(|_| steps > 0) else { return };
+        let Some(image_counters) = self.image_counters.as_mut().filter(|_| steps > 0) else { return };
         // The minimiser sees that its list is stale only after the move.
         let overshoot = match motion {
             Motion::Verlet(dynamics) => {
-                odometer.expect(&(dynamics.strain_rate * (dynamics.time_step * f64::from(steps))).as_map());
+                image_counters.expect(&(dynamics.strain_rate * (dynamics.time_step * f64::from(steps))).as_map());
                 0.0
             }
             Motion::Minimise(_) => f64::from(LONGEST_MOVE),
@@ -286,8 +292,8 @@ impl Stepper {
         if std::mem::take(&mut self.age) >= self.longest_age() {
             self.thin_skin();
         }
-        let stored = match self.finisher.take() {
-            Some(finisher) => finisher.state(),
+        let stored = match self.f64_engine.take() {
+            Some(f64_engine) => f64_engine.state(),
             None => self.engine.unload()?,
         };
         Ok(stored.permuted(&std::mem::take(&mut self.places)))

@@ -3,8 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::f64_engine::Finisher;
-use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Opened, Pool, State, Stepper, StepperState, Tally};
+use super::f64_engine::F64Engine;
+use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Observables, Opened, Pool, State, Stepper, StepperState};
 use crate::error::{Error, Result, problem};
 use crate::gpu::{Backend, Session};
 use crate::model::contact::{Law, Model};
@@ -22,7 +22,8 @@ pub(crate) const MINIMISED_GRAINS: usize = 2200;
 
 /// The GPU engine, with one thread beside it.
 pub(crate) fn opened_on(session: Session, grains: usize, dim: usize) -> Result<Opened> {
-    let (stepper, pool) = (Stepper::new(super::gpu::engine_on(session, grains, dim)?), Pool::new(1)?);
+    let stepper = Stepper::new(super::gpu::engine_on(session, grains, dim)?);
+    let pool = Pool::new(1)?;
     Ok(Opened { stepper, pool, backend: Backend::Gpu, adapter: None, description: String::new(), warnings: Vec::new() })
 }
 
@@ -44,7 +45,9 @@ fn crowd_of(grains: usize, dim: usize, model: Model, has_walls: bool) -> Result<
 /// Grains of diameter 1 near the sites of a square or cubic lattice, which overlap by about this share.
 pub(crate) fn shaken_lattice(dim: usize, model: Model, overlap: f64) -> Result<Packing> {
     const SIDE: usize = 6;
-    let (count, spacing, mut random) = (SIDE.pow(dim as u32), 1.0 - overlap, ChaCha8Rng::seed_from_u64(3));
+    let count = SIDE.pow(dim as u32);
+    let spacing = 1.0 - overlap;
+    let mut random = ChaCha8Rng::seed_from_u64(3);
     let near_site = |site: usize| {
         let places = [site % SIDE, site / SIDE % SIDE, site / (SIDE * SIDE)];
         let near = places.map(|place| (place as f64 + 0.5) * spacing + overlap * random.random_range(-0.3..0.3));
@@ -65,7 +68,8 @@ pub(crate) fn coated_giant(dim: usize, model: Model, size_ratio: f64) -> Result<
             2 => (place as f64 / count as f64, 0.0),
             _ => (place as f64 * (5f64.sqrt() - 1.0) / 2.0, 1.0 - (2 * place + 1) as f64 / count as f64),
         };
-        let (width, (sine, cosine)) = ((1.0 - height * height).sqrt(), (TAU * turns).sin_cos());
+        let width = (1.0 - height * height).sqrt();
+        let (sine, cosine) = (TAU * turns).sin_cos();
         [width * cosine, width * sine, height].map(|share| share * orbit)
     };
     let positions: Vec<[f64; 3]> = (0..count).map(on_orbit).chain([[0.0; 3]]).collect();
@@ -75,7 +79,8 @@ pub(crate) fn coated_giant(dim: usize, model: Model, size_ratio: f64) -> Result<
 
 /// Sets the grains moving, and fails where the engine then differs from f64, or where a pause changes a bit.
 pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Result<()> {
-    let (dim, mut random) = (packing.space.dim, ChaCha8Rng::seed_from_u64(2));
+    let dim = packing.space.dim;
+    let mut random = ChaCha8Rng::seed_from_u64(2);
     let velocity =
         |_| to_f32(&Vector::from_fn(|axis, _| if axis < dim { random.random_range(-0.3..0.3) } else { 0.0 }));
     let masses = packing.radii.iter().map(|radius| (2.0 * radius).powi(dim as i32)).collect();
@@ -90,7 +95,8 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
         (0..parts).try_for_each(|_| stepper.advance(Motion::Verlet(dynamics), STEPS / parts).map(drop))?;
         Ok::<_, Error>((first, stepper.unload()?))
     };
-    let ((first, end), (_, end_with_pauses)) = (run_in_parts(1)?, run_in_parts(8)?);
+    let (first, end) = run_in_parts(1)?;
+    let (_, end_with_pauses) = run_in_parts(8)?;
 
     let network = Network::of(&start.packing)?;
     if first.contacts != network.contacts.len() as f64 {
@@ -100,7 +106,7 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
             network.contacts.len()
         ))));
     }
-    let mut reference = Finisher::new(start.clone());
+    let mut reference = F64Engine::new(start.clone());
     reference.advance(&dynamics, STEPS);
     let expected = reference.state();
     let rates = |rates: &[[f32; 3]]| {
@@ -133,29 +139,31 @@ pub(crate) fn compare_loading_with_f64(
     let dynamics = Dynamics { time_step: mass_scaling.map_or(0.03, |_| 1.0), mass_scaling, ..Dynamics::default() };
     stepper.load(start.clone())?;
     stepper.advance(Motion::Verlet(dynamics), LOADING_STEPS)?;
-    let (tally, end) = (stepper.tally()?, stepper.snapshot()?);
-    let mut reference = Finisher::new(start.clone());
+    let observables = stepper.observables()?;
+    let end = stepper.snapshot()?;
+    let mut reference = F64Engine::new(start.clone());
     reference.advance(&dynamics, LOADING_STEPS);
     require_agreement(
         "its moves",
         moves(&start.packing, &end.packing),
         moves(&start.packing, &reference.state().packing),
     )?;
-    let expected = Tally::of(&end)?;
-    let sums = |tally: &Tally| {
+    let expected = Observables::of(&end)?;
+    let sums = |observables: &Observables| {
         (0..3)
-            .map(|axis| tally.virial.column(axis).into_owned())
-            .chain([Vector::x() * tally.potential_energy])
+            .map(|axis| observables.virial.column(axis).into_owned())
+            .chain([Vector::x() * observables.potential_energy])
             .collect()
     };
-    require_agreement("its stress and energy", sums(&tally), sums(&expected))
+    require_agreement("its stress and energy", sums(&observables), sums(&expected))
 }
 
 /// The net force on a giant is a sum of 3,000 that cancel to less than one of them, which f32 could not give.
 pub(crate) fn require_exact_force_on_giant(stepper: &mut Stepper) -> Result<()> {
     const TIME_STEP: f64 = 1e-3;
     let mut packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 30.0)?;
-    let (giant, masses) = (packing.len() - 1, vec![1.0; packing.len()]);
+    let giant = packing.len() - 1;
+    let masses = vec![1.0; packing.len()];
     packing.positions[giant].x += 1e-6;
     // In the large box, f64 itself would round the reference too coarsely.
     packing.space = Space::periodic(&[64.0; 3])?;
@@ -175,7 +183,8 @@ pub(crate) fn require_sorted_list_of_giant(session: Session) -> Result<()> {
     let mut packing = coated_giant(3, Model::new(Law::Hooke, 1.0), 20.0)?;
     // Away from a cell's corner, the threads come upon the giant in different turns, even on a software adapter.
     packing.positions.iter_mut().for_each(|position| *position += Vector::repeat(7.0));
-    let (giant, masses) = (packing.len() - 1, vec![1.0; packing.len()]);
+    let giant = packing.len() - 1;
+    let masses = vec![1.0; packing.len()];
     let neighbors = super::gpu::listed_neighbors(session, State::at_rest(packing, masses), giant)?;
     if neighbors.into_iter().eq(0..giant as u32) {
         Ok(())
@@ -210,7 +219,8 @@ pub(crate) fn compare_minimiser_with_cpu(stepper: &mut Stepper, dim: usize, has_
         stepper.advance(motion, LOADING_STEPS)?;
         stepper.snapshot().map(|end| end.packing)
     });
-    let (found, expected) = (found?, expected?);
+    let found = found?;
+    let expected = expected?;
     let tilts = |packing: &Packing| vec![padded::<f64>(packing.space.tilt()).into()];
     require_agreement("the tilts that its minimiser gives", tilts(&found), tilts(&expected))?;
     require_agreement("the moves of its minimiser", moves(&start.packing, &found), moves(&start.packing, &expected))

@@ -83,10 +83,12 @@ impl Context {
 
     /// The error is the parser's complaint.
     pub fn compile(&self, entry: &str, source: &str) -> std::result::Result<Pipeline, String> {
-        let (label, source) = (Some(entry), &*self.marked(source));
+        let label = Some(entry);
+        let source = &*self.marked(source);
         // The layout is read off the shader, so the two cannot disagree.
         let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
-        let (mut entries, mut bindings) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut bindings = Vec::new();
         for (_, variable) in module.global_variables.iter() {
             let (Some(binding), Some(name)) = (&variable.binding, &variable.name) else { continue };
             let kind = match variable.space {

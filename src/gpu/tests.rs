@@ -45,7 +45,8 @@ fn a_failure_ends_its_own_session_and_no_other() {
         |session| session.pipeline("absent", DOUBLING.into()).map(drop),
     ];
     for fail in failures {
-        let (failing, bystander) = (session(), session());
+        let failing = session();
+        let bystander = session();
         assert!(matches!(fail(&failing), Err(Error::Device(_))) && doubled(&failing, [0; 3]).is_err());
         for other in [bystander, session()] {
             assert!(other.device() == failing.device());

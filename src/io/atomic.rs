@@ -97,7 +97,8 @@ fn temporary_for(path: &Path) -> Result<NamedTempFile> {
     if path.is_dir() {
         return Err(Error::io("write", path)(std::io::ErrorKind::IsADirectory.into()));
     }
-    let (folder, prefix) = (folder_of(path), format!("{}{:08x}-", temporary_prefix(path), *NODE));
+    let folder = folder_of(path);
+    let prefix = format!("{}{:08x}-", temporary_prefix(path), *NODE);
     std::fs::create_dir_all(folder).map_err(Error::io("create the folder", folder))?;
     let mut builder = tempfile::Builder::new();
     builder.prefix(&prefix).suffix(".tmp");

@@ -44,7 +44,8 @@ pub(super) fn doubts(draft: &Draft, record: &Record, options: &ReadOptions) -> R
 }
 
 fn beyond_walls(packing: &Packing, corner: [f64; 3]) -> Option<Message> {
-    let (count, space) = (packing.centres_beyond_walls(), &packing.space);
+    let count = packing.centres_beyond_walls();
+    let space = &packing.space;
     (count > 0).then(|| {
         let centred = |axis: usize| {
             let along = || packing.positions.iter().map(|position| position[axis]);
@@ -112,7 +113,8 @@ fn clashing_faces(network: &Network) -> Option<Message> {
             |axis, _| if is_near(axis) && !space.is_tilted() { positions[grain][axis] } else { wrapped[axis] },
         )
     };
-    let (mut inside, mut across) = (0.0f64, [0.0f64; 3]);
+    let mut inside = 0.0f64;
+    let mut across = [0.0f64; 3];
     for contact in &network.contacts {
         let [first, second] = contact.ends().map(placed);
         let shift = second - first - contact.normal * contact.distance;

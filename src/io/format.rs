@@ -51,7 +51,8 @@ fn by_extension(path: &Path) -> Option<Format> {
 pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Draft> {
     let mut file = BufReader::new(text::open(path)?);
     let start = file.fill_buf().map_err(Error::io("read", path))?;
-    let (is_mat, is_npz) = (start.starts_with(b"MATLAB "), start.starts_with(npz::MAGIC));
+    let is_mat = start.starts_with(b"MATLAB ");
+    let is_npz = start.starts_with(npz::MAGIC);
     // These archives may hold gigabytes of other arrays, which are skipped unread. A pipe cannot skip.
     let draft = if start.starts_with(mat::HDF5_START) && path.is_file() {
         require_no_text_options(options).and_then(|()| mat::read_hdf5(hdf5_pure::File::open_streaming(path), options))
@@ -169,7 +170,8 @@ pub(crate) fn stored_figures(path: &Path) -> Result<[Option<f64>; 2]> {
 
 /// Returns a warning for each thing that the format cannot hold.
 pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<Message>> {
-    let (format, packing) = (output_format(path)?, &record.packing);
+    let format = output_format(path)?;
+    let packing = &record.packing;
     require_format_holds(path, packing.len(), packing.space.dim, packing.springs.len())?;
     let masses = || (!record.has_unit_masses()).then(|| record.grain_masses().collect::<Vec<f64>>());
     match format {

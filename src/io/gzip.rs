@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::text::BYTES_PER_BYTE;
+use super::BYTES_PER_BYTE;
 use crate::error::{Result, bad_input, require};
 
 const MAGIC: &[u8] = b"\x1f\x8b";
@@ -36,7 +36,8 @@ pub(super) fn unpack(packed: Vec<u8>, limit: u64) -> Result<Unpacked> {
     if !packed.starts_with(MAGIC) {
         return Ok(Unpacked { bytes: packed, was_compressed: false, is_cut_short: false });
     }
-    let (mut decoder, mut bytes) = (GzDecoder::new(&packed[..]), Vec::new());
+    let mut decoder = GzDecoder::new(&packed[..]);
+    let mut bytes = Vec::new();
     let is_cut_short = loop {
         match decoder.by_ref().take(PORTION).read_to_end(&mut bytes) {
             // Further members may follow, or the zeros that fill a tape's block.

@@ -13,7 +13,8 @@ struct Opening {
 }
 
 fn opening(line: &TextLine) -> Option<Opening> {
-    let (count, numbers) = (line.words().first()?.parse().ok()?, line.numbers()?);
+    let count = line.words().first()?.parse().ok()?;
+    let numbers = line.numbers()?;
     let (low, high) =
         numbers.get(2..).filter(|corners| matches!(corners.len(), 4 | 6))?.split_at(numbers.len() / 2 - 1);
     let bounds: Bounds = std::array::from_fn(|axis| low.get(axis).map_or([0.0; 2], |&low| [low, high[axis]]));
@@ -52,7 +53,9 @@ pub(super) fn recognises(text: Text) -> bool {
 
 pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::of_format("MercuryDPM data");
-    let (mut lines, mut frames, mut broken) = (text.filled_lines().peekable(), Vec::new(), None);
+    let mut lines = text.filled_lines().peekable();
+    let mut frames = Vec::new();
+    let mut broken = None;
     while let Some(line) = lines.next() {
         let rows = lines.clone();
         let whole = opening(&line).filter(|opening| lines.by_ref().take(opening.count).count() == opening.count);

@@ -33,6 +33,9 @@ mod xyzd;
 
 use std::path::{Path, PathBuf};
 
+/// The memory that a file takes until it is parsed: its bytes, its text, and the numbers in it.
+const BYTES_PER_BYTE: f64 = 3.0;
+
 pub(crate) use format::{read, require_format_holds, stored_config, stored_figures, write};
 pub use options::ReadOptions;
 pub use reading::Reading;

@@ -39,8 +39,12 @@ pub(super) fn describe(record: &Record) -> String {
     if record.sheared != 0.0 {
         notes += &format!(" sheared={}", Number(record.sheared));
     }
-    if record.mass != 1.0 || record.mass_by_volume {
-        notes += &format!(" {}={}", if record.mass_by_volume { "unit_mass" } else { "mass" }, Number(record.mass));
+    if record.masses.scale() != 1.0 || record.masses.is_by_volume() {
+        notes += &format!(
+            " {}={}",
+            if record.masses.is_by_volume() { "unit_mass" } else { "mass" },
+            Number(record.masses.scale())
+        );
     }
     if record.fixed_axes.contains(&true) {
         let fixed = AXIS_NAMES.into_iter().zip(record.fixed_axes).filter_map(|(name, fixed)| fixed.then_some(name));
@@ -191,7 +195,10 @@ fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
         "law" => draft.law = Some(value.parse()?),
         "stiffness" => draft.stiffness = Some(number()?),
         "friction" => draft.friction = Some(number()?),
-        "mass" | "unit_mass" => (draft.mass, draft.mass_by_volume) = (Some(number()?), key == "unit_mass"),
+        "mass" | "unit_mass" => {
+            draft.mass = Some(number()?);
+            draft.mass_by_volume = key == "unit_mass";
+        }
         "min_contacts" => draft.min_contacts = Some(value.parse().map_err(|_| unusable())?),
         "poisson_ratio" => draft.poisson_ratio = Some(number()?),
         "sheared" => draft.sheared = number()?,

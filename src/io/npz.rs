@@ -106,7 +106,8 @@ impl<W: Write + Seek> Writer<W> {
 
 pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::Result<()> {
     let Packing { space, model, positions, radii, springs } = &record.packing;
-    let (dim, notes) = (space.dim, notes::describe(record));
+    let dim = space.dim;
+    let notes = notes::describe(record);
     let components = |vector: Vector| (0..dim).map(move |axis| vector[axis]);
     let mut archive = Writer(ZipWriter::new(out));
     archive.add("positions", "<f8", &[radii.len(), dim], positions.iter().copied().flat_map(components))?;
@@ -279,7 +280,8 @@ fn read_sizes(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) -> Res
     // `R` and `D` are as often positions or dimensions as sizes.
     let Some(sizes) = archive.find(|name| name.len() > 1 && Size::named(name).is_some())? else { return Ok(None) };
     let size = Size::named(&sizes.name.to_lowercase()).unwrap_or(Size::Radius);
-    let (grains, given) = (draft.positions.len(), sizes.values.len());
+    let grains = draft.positions.len();
+    let given = sizes.values.len();
     require!(
         given == grains || given == 1,
         format!("there are {grains} positions, but {} has {given} values", sizes.name)
@@ -352,7 +354,8 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
     if let Some((pairs, forces)) =
         archive.find(|name| name == "contact_pairs")?.zip(archive.find(|name| name == "tangential_forces")?)
     {
-        let (pairs, forces) = (pairs.rows()?, forces.rows()?);
+        let pairs = pairs.rows()?;
+        let forces = forces.rows()?;
         require!(pairs.len() == forces.len(), "contact_pairs and tangential_forces differ in length");
         let spring = |([first, second, _], force): ([f64; 3], [f64; 3])| Spring {
             first: index(first),

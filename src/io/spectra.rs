@@ -63,7 +63,8 @@ impl Vibrations {
     /// ```
     pub fn save_matrices(&self, path: impl AsRef<Path>, damping: &SparseMatrix) -> Result<Vec<PathBuf>> {
         self.require_masses()?;
-        let (path, masses) = (path.as_ref(), SparseMatrix::diagonal(self.masses()));
+        let path = path.as_ref();
+        let masses = SparseMatrix::diagonal(self.masses());
         let matrices = [("H", self.hessian()), ("M", &masses), ("Gamma", damping)];
         match extension(path).as_str() {
             "mat" => {
@@ -96,7 +97,8 @@ impl Vibrations {
     /// Returns whether the file's format holds their vectors.
     #[doc(hidden)]
     pub fn prepare_spectra(&self, path: impl AsRef<Path>, modes: usize, damped_modes: usize) -> Result<bool> {
-        let (path, size) = (path.as_ref(), self.masses().len());
+        let path = path.as_ref();
+        let size = self.masses().len();
         let holds_vectors = is_mat(path)?;
         if holds_vectors {
             require_dense_fits(0, 0.0, 8.0 * size as f64 * modes.min(size).max(2 * damped_modes) as f64)?;
@@ -113,7 +115,7 @@ impl Vibrations {
     /// # let folder = tempfile::tempdir().unwrap();
     /// # let folder = folder.path();
     /// let mut spectra = grainpack::Spectra::default();
-    /// spectra.modes = Some(vibrations.lowest_modes(10)?);
+    /// spectra.modes = Some(vibrations.lowest_modes(10, &Default::default(), |_| std::ops::ControlFlow::Continue(()))?);
     /// let files = vibrations.save_spectra(folder.join("modes.mat"), &spectra)?;
     /// assert!(files[0].is_file());
     /// # Ok::<(), grainpack::Error>(())
@@ -144,7 +146,8 @@ impl Vibrations {
             file.set("scalOmegaStar", density.omega_star.unwrap_or(f64::NAN));
         }
         if let Some(first) = damped.first() {
-            let (size, count) = (self.masses().len(), first.re.len());
+            let size = self.masses().len();
+            let count = first.re.len();
             file.set("vecGamma", Value::column(damped.iter().map(|modes| modes.gamma)));
             let joined = |part: fn(&DampedModes) -> &[f64]| damped.iter().flat_map(part).copied().collect();
             let parts = [joined(|modes| &modes.re), joined(|modes| &modes.im)];

@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use super::BYTES_PER_BYTE;
 use super::gzip::Unpacked;
 use crate::error::{Error, Result, bad_input, problem, require};
 use crate::message::Message;
-
-/// The memory that a file takes until it is parsed: its bytes, its text, and the numbers in it.
-pub(super) const BYTES_PER_BYTE: f64 = 3.0;
 
 /// Opens an input. A file that is not there is the user's mistake, not the system's.
 pub(crate) fn open(path: &Path) -> Result<File> {

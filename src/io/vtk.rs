@@ -13,7 +13,8 @@ pub(super) fn write(
     types: &[u32],
 ) -> std::io::Result<()> {
     let packing = network.packing;
-    let (grains, contacts) = (packing.len(), network.contacts.len());
+    let grains = packing.len();
+    let contacts = network.contacts.len();
     let mut points: Vec<Vector> = packing.positions.iter().map(|&position| packing.space.wrap(position)).collect();
     let mut lines = Vec::with_capacity(contacts);
     for contact in &network.contacts {

@@ -37,7 +37,8 @@ impl Vibrations {
     /// Fails if [`save_waves`](Self::save_waves) would for so many fields. Returns whether the format holds them.
     #[doc(hidden)]
     pub fn prepare_waves(&self, path: impl AsRef<Path>, count: usize) -> Result<bool> {
-        let (path, bytes) = (path.as_ref(), 16.0 * self.masses().len() as f64 * count as f64);
+        let path = path.as_ref();
+        let bytes = 16.0 * self.masses().len() as f64 * count as f64;
         crate::error::require!(
             !is_mat(path)? || bytes < f64::from(i32::MAX) - 1e3,
             format!("the fields would take {:.1} GB, but a .mat file holds 2.1 GB a variable", bytes / 1e9),
@@ -75,7 +76,8 @@ impl Vibrations {
         if !is_mat(path)? {
             return super::csv::save(path, &names, rows.iter().map(|row| row.iter().map(|it| cell(it.1)).collect()));
         }
-        let (mut file, mut table) = (self.description(), mat::Fields::default());
+        let mut file = self.description();
+        let mut table = mat::Fields::default();
         for (place, name) in names.iter().enumerate() {
             table.set(name, Value::column(rows.iter().map(|row| row[place].1)));
         }

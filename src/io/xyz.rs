@@ -65,9 +65,12 @@ pub(super) fn recognises(text: Text, is_named: bool) -> bool {
 
 pub(super) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::of_format("XYZ");
-    let (mut lines, mut frames, mut broken) = (text.lines().peekable(), Vec::new(), None);
+    let mut lines = text.lines().peekable();
+    let mut frames = Vec::new();
+    let mut broken = None;
     while let Some(line) = lines.find(is_filled) {
-        let (count, start) = (line.count(line.text.trim())?, lines.clone());
+        let count = line.count(line.text.trim())?;
+        let start = lines.clone();
         // A lone frame may have been typed, and is checked for its ending below.
         if lines.nth(count).is_some() && (text.is_ended() || lines.peek().is_some() || frames.is_empty()) {
             frames.push((count, start));
@@ -157,8 +160,10 @@ fn header(comment: &TextLine, options: &ReadOptions, warnings: &mut Vec<Message>
 fn property_names(comment: &TextLine, properties: &str) -> Result<Vec<String>> {
     let mut names: Vec<String> = Vec::new();
     for [name, _, count] in properties.split(':').collect::<Vec<&str>>().as_chunks().0 {
-        let (name, count) = (name.to_lowercase(), comment.count(count)?);
-        let (start, end) = (names.len(), names.len().saturating_add(count));
+        let name = name.to_lowercase();
+        let count = comment.count(count)?;
+        let start = names.len();
+        let end = names.len().saturating_add(count);
         require!(
             end <= MOST_COLUMNS,
             format!("line {}: there are more than {MOST_COLUMNS} columns", comment.place),

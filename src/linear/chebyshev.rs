@@ -38,9 +38,11 @@ impl Expansion {
         // Resolution is finest near the ends of the range, so it starts tight and widens only for negative eigenvalues.
         let tightest = (terms as f64).powi(-2).max(1e-7);
         for (attempt, depth) in (1..).zip([tightest, 1e-5, 1e-4, 3e-3, 0.1, 3.0, 100.0]) {
-            let (low, high) = (-depth, 1.0 + 0.02 * f64::from(attempt));
+            let low = -depth;
+            let high = 1.0 + 0.02 * f64::from(attempt);
             // The polynomials' argument is (centre − A)/half_width, so that angles rise with eigenvalues.
-            let (product, current) = ((-4.0 / (high - low)) as f32, (2.0 * (high + low) / (high - low)) as f32);
+            let product = (-4.0 / (high - low)) as f32;
+            let current = (2.0 * (high + low) / (high - low)) as f32;
             recurrence.start(
                 (0..bundles as u64).map(|seed| left_out.removed_from(random_bundle(matrix.size(), seed))).collect(),
             )?;
@@ -60,7 +62,8 @@ impl Expansion {
 
     /// Each sample's estimate of the share of eigenvalues below `eigenvalue`, from the first `terms` moments.
     pub fn shares_below(&self, eigenvalue: f64, terms: usize) -> Vec<f64> {
-        let (angle, step) = (self.angle(eigenvalue), PI / (terms + 1) as f64);
+        let angle = self.angle(eigenvalue);
+        let step = PI / (terms + 1) as f64;
         let weights: Vec<f64> = (1..terms)
             .map(|order| {
                 let (sine, cosine) = (step * order as f64).sin_cos();

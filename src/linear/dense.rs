@@ -79,7 +79,8 @@ impl Solver {
         let unit = matrix.amax().max(f64::MIN_POSITIVE);
         matrix /= unit;
         // Without vectors there is no residual, but the sums of λ and of λ² are the traces of A and of A².
-        let (traces, scale) = ([matrix.trace(), matrix.tr_dot(&matrix)], matrix.norm_squared());
+        let traces = [matrix.trace(), matrix.tr_dot(&matrix)];
+        let scale = matrix.norm_squared();
         let (values, vectors) = self.general_of_unit_size(matrix, with_vectors)?;
         let sums: [c64; 2] = [values.iter().sum(), values.iter().map(|value| value * value).sum()];
         if !sums.iter().zip(traces).all(|(sum, trace)| (sum - trace).norm() <= WORST_RESIDUAL * scale) {
@@ -155,7 +156,10 @@ fn dsyevd(matrix: &mut [f64], size: usize) -> Option<Vec<f64>> {
     // LAPACK's stated minimum, and room for its blocked reduction at small sizes.
     let mut work = vec![0.0; 1 + 70 * size + 2 * size * size];
     let mut integer_work = vec![0; 3 + 5 * size];
-    let (size, words, integers, mut status) = (size as i32, work.len() as i32, integer_work.len() as i32, 0);
+    let size = size as i32;
+    let words = work.len() as i32;
+    let integers = integer_work.len() as i32;
+    let mut status = 0;
     // SAFETY: every slice has the length that is passed with it, or that LAPACK derives from `size`.
     unsafe {
         lapack::dsyevd(

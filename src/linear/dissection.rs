@@ -37,7 +37,8 @@ impl Dissection {
         let mut cutter =
             Cutter { matrix, width, points, marks: vec![Mark::default(); points.len()], cuts: 0, order: Vec::new() };
         let mut root = cutter.dissect(free);
-        let (order, mut ranks) = (cutter.order, vec![HELD; points.len()]);
+        let order = cutter.order;
+        let mut ranks = vec![HELD; points.len()];
         order.iter().zip(0..).for_each(|(&node, rank)| ranks[node as usize] = rank);
         root.find_borders(&|rank, border| {
             border.extend(matrix.linked_nodes(order[rank] as usize, width).map(|other| ranks[other]));
@@ -89,7 +90,8 @@ impl Cutter<'_> {
             let axes = (0..3).filter(|&axis| (high - low)[axis] >= SHORTEST_SHARE * (high - low).max());
             let cuts = axes.map(|axis| self.cut(&mut nodes, axis));
             let [near, far, separator] = cuts.min_by_key(|cut| cut[2].len()).expect("the longest axis is tried");
-            (nodes, halves) = (separator, vec![self.dissect(near), self.dissect(far)]);
+            nodes = separator;
+            halves = vec![self.dissect(near), self.dissect(far)];
         }
         self.order.extend(&nodes);
         Part { halves, separator: self.order.len() - nodes.len()..self.order.len(), border: Vec::new() }
@@ -97,9 +99,11 @@ impl Cutter<'_> {
 
     /// The near half, the far half, and nodes that cover every link between them.
     fn cut(&mut self, nodes: &mut [u32], axis: usize) -> [Vec<u32>; 3] {
-        let (middle, along) = (nodes.len() / 2, |node: &u32| self.points[*node as usize][axis]);
+        let middle = nodes.len() / 2;
+        let along = |node: &u32| self.points[*node as usize][axis];
         nodes.select_nth_unstable_by(middle, |a, b| along(a).total_cmp(&along(b)));
-        let ((near, far), marks) = (nodes.split_at(middle), &mut self.marks);
+        let (near, far) = nodes.split_at(middle);
+        let marks = &mut self.marks;
         self.cuts += 1;
         near.iter().for_each(|&node| marks[node as usize].crossings = 0);
         far.iter().for_each(|&node| marks[node as usize] = Mark { beyond: self.cuts, crossings: 0 });

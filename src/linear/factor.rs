@@ -56,7 +56,9 @@ impl<'a> Factor<'a> {
         self.definite = definite;
         let Self { matrix, symbolic, values, .. } = self;
         let shifted = matrix.mapped(|row, column, value| if row == column { value + shift } else { value });
-        let (shifted, side, par) = (shifted.as_faer(), Side::Lower, Par::rayon(0));
+        let shifted = shifted.as_faer();
+        let side = Side::Lower;
+        let par = Par::rayon(0);
         let mut memory = MemBuffer::new(if definite {
             symbolic.factorize_numeric_llt_scratch::<f64>(par, Default::default())
         } else {

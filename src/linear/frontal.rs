@@ -85,7 +85,8 @@ impl Dissection {
 
     /// Refuses a solve for so many columns, with `other_bytes` beside it, that would not fit.
     pub fn require_memory(&self, columns: usize, other_bytes: f64, mend: &str) -> Result<()> {
-        let (Cost { kept, largest_front, .. }, threads) = (self.cost(columns), rayon::current_num_threads() as f64);
+        let Cost { kept, largest_front, .. } = self.cost(columns);
+        let threads = rayon::current_num_threads() as f64;
         // A front, those of its halves, and as much again for what the other threads hold.
         let spares = SPARES_PER_THREAD as f64 * threads * largest_front.min(REUSED_ENTRIES.end as f64);
         let entries = kept
@@ -116,7 +117,8 @@ impl Dissection {
                 );
                 return Err(unconverged(eliminations, reason));
             }
-            let (done, total) = (AtomicU64::new(0), self.cost(0).work.max(1));
+            let done = AtomicU64::new(0);
+            let total = self.cost(0).work.max(1);
             let elimination = Elimination {
                 dissection: self,
                 matrix,
@@ -144,7 +146,8 @@ impl Dissection {
 
     /// In the order of elimination, and the measure of them that [`TOLERANCE`] bounds.
     fn residuals(&self, matrix: &ComplexMatrix, forces: MatRef<c64>, solution: MatRef<c64>) -> (Mat<c64>, f64) {
-        let (mut residuals, mut worst) = (Mat::zeros(self.order.len() * self.width, forces.ncols()), 0.0);
+        let mut residuals = Mat::zeros(self.order.len() * self.width, forces.ncols());
+        let mut worst = 0.0;
         for (column, residuals) in residuals.col_iter_mut().enumerate() {
             let sizes = residuals.par_iter_mut().enumerate().map(|(place, residual)| {
                 let row = self.row_at(place);
@@ -230,8 +233,10 @@ impl Elimination<'_> {
     /// The front has a row for each row of the separator and the border, and those columns and then the forces. Only its
     /// lower triangle is kept up.
     fn assemble(&self, part: &Part, fronts: Vec<Front>) -> Front {
-        let (Dissection { width, ranks, .. }, columns) = (self.dissection, self.forces.ncols());
-        let (own, first) = (part.separator.len() * width, part.separator.start * width);
+        let Dissection { width, ranks, .. } = self.dissection;
+        let columns = self.forces.ncols();
+        let own = part.separator.len() * width;
+        let first = part.separator.start * width;
         let order = own + part.border.len() * width;
         let place_of = |rank: u32| match part.border.binary_search(&rank) {
             Ok(place) => own + place * width,
@@ -254,7 +259,8 @@ impl Elimination<'_> {
             let skipped = half.separator.len() * width;
             for (column, place) in places.iter().copied().chain(order..order + columns).enumerate() {
                 let top = if column < places.len() { column } else { 0 };
-                let (entries, addends) = (front.column(place), update.column(skipped + column));
+                let entries = front.column(place);
+                let addends = update.column(skipped + column);
                 places[top..].iter().zip(&addends[skipped + top..]).for_each(|(&row, addend)| entries[row] += addend);
             }
             self.recycle(update);
@@ -279,7 +285,8 @@ impl Elimination<'_> {
 
 /// Eliminates the first `own` rows of a front, and returns their [`Rule::coupling`].
 fn eliminate(front: MatMut<c64>, own: usize) -> Vec<c64> {
-    let (border, kept) = (front.nrows() - own, front.ncols() - own);
+    let border = front.nrows() - own;
+    let kept = front.ncols() - own;
     let par = if front.nrows() < SHARED_ORDER { Par::Seq } else { Par::rayon(0) };
     let (mut pivots, top_right, below, rest) = front.split_at_mut(own, own);
     let mut entries = vec![c64::ZERO; own * kept];
@@ -292,11 +299,15 @@ fn eliminate(front: MatMut<c64>, own: usize) -> Vec<c64> {
     (0..own).for_each(|column| (0..column).for_each(|row| pivots[(row, column)] = pivots[(column, row)]));
     let scratch = factor::lu_in_place_scratch::<usize, c64>(own, own, par, Default::default());
     let mut memory = MemBuffer::new(scratch.or(solve::solve_in_place_scratch::<usize, c64>(own, kept, par)));
-    let (stack, [mut forward, mut backward]) = (MemStack::new(&mut memory), [vec![0usize; own], vec![0; own]]);
+    let stack = MemStack::new(&mut memory);
+    let mut forward = vec![0usize; own];
+    let mut backward = vec![0; own];
     let (_, swaps) = factor::lu_in_place(pivots.rb_mut(), &mut forward, &mut backward, par, stack, Default::default());
     solve::solve_in_place(pivots.rb(), pivots.rb(), swaps, coupling.rb_mut(), par, stack);
-    let ((update, forces), (links, partial)) = (rest.split_at_col_mut(border), coupling.rb().split_at_col(border));
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let (update, forces) = rest.split_at_col_mut(border);
+    let (links, partial) = coupling.rb().split_at_col(border);
+    let lower = BlockStructure::TriangularLower;
+    let full = BlockStructure::Rectangular;
     triangular::matmul(update, lower, Accum::Add, below.rb(), full, links, full, -c64::ONE, par);
     matmul(forces, Accum::Add, below.rb(), partial, -c64::ONE, par);
     entries
@@ -305,7 +316,9 @@ fn eliminate(front: MatMut<c64>, own: usize) -> Vec<c64> {
 impl Rule {
     /// `solution` has the rows of the part's nodes, of which the separator's come last.
     fn substitute(self, part: &Part, width: usize, on_border: Mat<c64>, solution: MatMut<c64>) {
-        let (own, border, columns) = (part.separator.len() * width, on_border.nrows(), solution.ncols());
+        let own = part.separator.len() * width;
+        let border = on_border.nrows();
+        let columns = solution.ncols();
         let (links, partial) =
             MatRef::from_column_major_slice(&self.coupling, own, border + columns).split_at_col(border);
         let inner = solution.nrows() - own;

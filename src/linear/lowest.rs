@@ -58,7 +58,8 @@ pub(crate) fn lowest(
     mut inverse: Inverse,
     tracker: &Tracker,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
-    let (size, block) = (matrix.size(), block_size(count));
+    let size = matrix.size();
+    let block = block_size(count);
     tracker.report(0.0, 0)?;
     if let Inverse::Exact(factor) = &mut inverse {
         shift_below_spectrum(factor, largest, tracker)?;
@@ -113,7 +114,8 @@ pub(crate) fn lowest(
 
 /// Leaves the factor at a shift within a factor of two of the least that makes the matrix definite.
 fn shift_below_spectrum(factor: &mut Factor, largest: f64, tracker: &Tracker) -> Result<()> {
-    let (mut fails, mut works) = ((FIRST_SHIFT * largest).max(1e-150), 1e3 * largest);
+    let mut fails = (FIRST_SHIFT * largest).max(1e-150);
+    let mut works = 1e3 * largest;
     if factor.try_definite(fails) {
         return Ok(());
     }
@@ -165,7 +167,8 @@ impl Basis {
                 break;
             }
         }
-        let (first, added) = (self.used, new.ncols());
+        let first = self.used;
+        let added = new.ncols();
         self.vectors.subcols_mut(first, added).copy_from(&new);
         self.used += added;
         let rows = matrix.times(new.as_ref()).transpose() * self.current();

@@ -111,11 +111,13 @@ impl<'a> Polynomial<'a> {
     /// For S A S x = c b with c the centre of the range, so that the first iterate is b itself.
     fn iteration(&self) -> Vec<Step> {
         let bottom = self.top * (REACH / self.degree() as f64).powi(2).min(0.25);
-        let (centre, half_width) = ((self.top + bottom) / 2.0, (self.top - bottom) / 2.0);
+        let centre = (self.top + bottom) / 2.0;
+        let half_width = (self.top - bottom) / 2.0;
         let mut ratio = half_width / centre;
         let step = |_| {
             let next_ratio = (2.0 * centre / half_width - ratio).recip();
-            let (current, gain) = ((1.0 + ratio * next_ratio) as f32, 2.0 * next_ratio / half_width);
+            let current = (1.0 + ratio * next_ratio) as f32;
+            let gain = 2.0 * next_ratio / half_width;
             ratio = next_ratio;
             // `current` and `previous` must add up to exactly 1, or the lowest eigenvalues would shift.
             Step { product: -gain as f32, current, previous: 1.0 - current, source: (gain * centre) as f32 }
@@ -131,7 +133,8 @@ fn to_bundles(columns: faer::MatRef<f64>, scales: &[f64], norms: &[f64]) -> Vec<
         let mut rows = vec![Lanes([0.0; LANES]); scales.len()];
         rows.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, rows)| {
             for (lane, norm) in norms.iter().enumerate() {
-                let (column, factor) = (columns.col(place * LANES + lane), norm.recip());
+                let column = columns.col(place * LANES + lane);
+                let factor = norm.recip();
                 for (row, lanes) in (task * ROWS_PER_TASK..).zip(rows.iter_mut()) {
                     lanes.0[lane] = (column[row] * scales[row] * factor) as f32;
                 }

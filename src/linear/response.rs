@@ -99,7 +99,8 @@ impl Problem<'_> {
     /// One more column relaxes a random displacement. Until it meets negative curvature, no step shrinks its residual along
     /// an unstable mode, so its convergence shows that there is none.
     pub fn by_iteration(&self, mut polynomial: Polynomial, tracker: &Tracker) -> Result<Response> {
-        let (Self { matrix, forces, largest, zero, .. }, mut sign) = (self, random_signs(2));
+        let Self { matrix, forces, largest, zero, .. } = self;
+        let mut sign = random_signs(2);
         let probe = matrix.times(Mat::from_fn(matrix.size(), 1, |_, _| sign()).as_ref());
         let goal = self.residual_goal();
         let mut descents: Vec<Descent> = forces.col_iter().map(|force| Descent::new(force, goal)).collect();
@@ -120,7 +121,8 @@ impl Problem<'_> {
                 descents.iter_mut().zip(residuals.col_iter()).for_each(|(descent, residual)| descent.restart(residual));
                 continue;
             }
-            let (degree, mut directions) = (polynomial.degree(), side_by_side(open.iter().map(|it| &it.residual)));
+            let degree = polynomial.degree();
+            let mut directions = side_by_side(open.iter().map(|it| &it.residual));
             polynomial.apply(directions.as_mut())?;
             let is_same_preconditioner = degree == polynomial.degree();
             open.par_iter_mut().zip(directions.par_col_iter_mut()).for_each(|(descent, mut direction)| {
@@ -167,7 +169,8 @@ struct Descent {
 
 impl Descent {
     fn new(force: ColRef<f64>, goal: f64) -> Self {
-        let (moves, residual) = (Col::zeros(force.nrows()), force.to_owned());
+        let moves = Col::zeros(force.nrows());
+        let residual = force.to_owned();
         Self { moves, residual, norm: force.norm_l2(), goal, last: None, least_curvature: f64::INFINITY }
     }
 
@@ -177,7 +180,9 @@ impl Descent {
 
     /// From the true residual, which rounding has moved away from the one that was carried along.
     fn restart(&mut self, residual: ColRef<f64>) {
-        (self.residual, self.norm, self.last) = (residual.to_owned(), residual.norm_l2(), None);
+        self.residual = residual.to_owned();
+        self.norm = residual.norm_l2();
+        self.last = None;
     }
 
     fn step(&mut self, direction: ColRef<f64>, image: ColRef<f64>) {

@@ -35,7 +35,8 @@ impl SparseMatrix {
         let both_ways = links.flat_map(|[first, second]| [(first, second as u32), (second, first as u32)]);
         let linked = Groups::new(nodes, both_ways.chain((0..nodes).map(|node| (node, node as u32))));
         let blocks = nodes.checked_sub(1).map_or(0, |last| linked.range(last).end);
-        let (mut starts, mut indices) = (vec![0], Vec::with_capacity(blocks * width * width));
+        let mut starts = vec![0];
+        let mut indices = Vec::with_capacity(blocks * width * width);
         let mut others = Vec::new();
         for node in 0..nodes {
             linked.get(node).clone_into(&mut others);
@@ -67,8 +68,11 @@ impl SparseMatrix {
 
     /// The matrix whose node k is this one's node `order[k]`.
     pub(crate) fn reordered(&self, order: &[u32], width: usize) -> Self {
-        let (places, entries) = (inverse(order), self.values.len());
-        let (mut starts, mut indices, mut values) = (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
+        let places = inverse(order);
+        let entries = self.values.len();
+        let mut starts = vec![0];
+        let mut indices = Vec::with_capacity(entries);
+        let mut values = Vec::with_capacity(entries);
         let mut blocks = Vec::new();
         for &node in order {
             blocks.clear();
@@ -185,10 +189,13 @@ impl SparseMatrix {
         let mut sign = super::random_signs(0);
         let mut vector = DVector::from_fn(self.size(), |row, _| sign() * (1.0 + row as f64 / self.size() as f64));
         vector.normalize_mut();
-        let (mut previous, mut scaled, mut coupling) = (DVector::zeros(self.size()), vector.clone(), 0.0);
+        let mut previous = DVector::zeros(self.size());
+        let mut scaled = vector.clone();
+        let mut coupling = 0.0;
         let mut tridiagonal = DMatrix::<f64>::zeros(STEPS + 1, STEPS + 1);
         for step in 0..STEPS.min(self.size()) {
-            let (inputs, mut next) = (scaled.as_mut_slice(), previous);
+            let inputs = scaled.as_mut_slice();
+            let mut next = previous;
             inputs.iter_mut().zip(vector.as_slice()).zip(scales).for_each(|((input, x), scale)| *input = x * scale);
             next.as_mut_slice().par_iter_mut().with_min_len(ROWS_PER_TASK).enumerate().for_each(|(row, next)| {
                 let product: f64 = self.row(row).map(|(column, value)| value * inputs[column]).sum();
@@ -201,7 +208,8 @@ impl SparseMatrix {
             if coupling <= 1e-10 * diagonal.abs() || step + 1 == STEPS.min(self.size()) {
                 break;
             }
-            (tridiagonal[(step + 1, step)], tridiagonal[(step, step + 1)]) = (coupling, coupling);
+            tridiagonal[(step + 1, step)] = coupling;
+            tridiagonal[(step, step + 1)] = coupling;
             previous = std::mem::replace(&mut vector, next / coupling);
         }
         tridiagonal.symmetric_eigenvalues().max()

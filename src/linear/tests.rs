@@ -26,8 +26,11 @@ fn waves_follow_the_scalar_recurrence(processor: Processor) {
             }
             let found = recurrence.finish().unwrap();
             for vector in 0..2 * LANES {
-                let (place, lane, eigenvalue) = (vector / LANES, vector % LANES, 0.5 - 0.5 * wavenumber(vector).cos());
-                let [mut previous, mut current] = [0.0, 1.0];
+                let place = vector / LANES;
+                let lane = vector % LANES;
+                let eigenvalue = 0.5 - 0.5 * wavenumber(vector).cos();
+                let mut previous = 0.0;
+                let mut current = 1.0;
                 for taken in 0..5 {
                     [previous, current] =
                         [current, (1.25 - 1.5 * eigenvalue) * current - 0.5 * previous + f64::from(source)];

@@ -28,7 +28,9 @@ pub(crate) struct SizeClass {
 impl SizeClass {
     /// From the largest grains down.
     pub fn all(radii: &[f64], gap: f64) -> Vec<Self> {
-        let (mut classes, mut left, mut above) = (Vec::new(), radii.len(), f64::INFINITY);
+        let mut classes = Vec::new();
+        let mut left = radii.len();
+        let mut above = f64::INFINITY;
         while left > 0 {
             let largest_radius =
                 radii.iter().fold(0.0, |most, &radius| if radius <= above && radius > most { radius } else { most });
@@ -37,7 +39,8 @@ impl SizeClass {
             let own = radii.iter().filter(|&&radius| radius <= above && radius > limit);
             let (grains, sum) = own.fold((0, 0.0), |(count, sum), radius| (count + 1, sum + radius));
             classes.push(Self { largest_radius, mean_diameter: 2.0 * sum / grains as f64, grains, limit });
-            (left, above) = (left - grains, limit);
+            left = left - grains;
+            above = limit;
         }
         classes
     }
@@ -142,7 +145,7 @@ impl Grid {
     fn crowding(&self, positions: impl Iterator<Item = Vector>) -> f64 {
         let mut tallies = vec![0u32; self.buckets];
         positions.for_each(|position| tallies[self.bucket_of(&position)] += 1);
-        let sum = |power: i32| tallies.iter().map(|&tally| f64::from(tally).powi(power)).sum::<f64>();
+        let sum = |power: i32| tallies.iter().map(|&observables| f64::from(observables).powi(power)).sum::<f64>();
         sum(2) / sum(1)
     }
 
@@ -233,10 +236,12 @@ impl Grid {
     fn fold(&self, axis: usize, mut cell: i64) -> (i64, i8) {
         let mut shift = 0i8;
         while cell < 0 {
-            (cell, shift) = (cell + self.counts[axis], shift.saturating_sub(1));
+            cell = cell + self.counts[axis];
+            shift = shift.saturating_sub(1);
         }
         while cell >= self.counts[axis] {
-            (cell, shift) = (cell - self.counts[axis], shift.saturating_add(1));
+            cell = cell - self.counts[axis];
+            shift = shift.saturating_add(1);
         }
         (cell, shift)
     }

@@ -3,6 +3,7 @@
 pub(crate) mod cells;
 pub(crate) mod contact;
 pub(crate) mod grain;
+pub(crate) mod masses;
 pub(crate) mod material;
 pub(crate) mod neighbors;
 pub(crate) mod network;

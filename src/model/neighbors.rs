@@ -106,7 +106,8 @@ impl<'a> PairSearch<'a> {
 
     /// Hands them to `consume` in the same order, and holds only a few at a time.
     pub fn for_each<T: Send>(&self, convert: impl Fn(Pair) -> T + Sync, mut consume: impl FnMut(T)) {
-        let (mut left, mut size) = (&self.members[..], 1);
+        let mut left = &self.members[..];
+        let mut size = 1;
         while !left.is_empty() {
             let members = left.split_off(..size.min(left.len())).unwrap_or_default();
             let find = |members: &[Member]| {
@@ -211,7 +212,8 @@ mod tests {
         let pile = |grains: usize| {
             let mut positions: Vec<_> = (0..grains).map(|grain| [1.0 + 1e-6 * grain as f64, 1.0, 0.0]).collect();
             positions.push([900.0, 900.0, 0.0]);
-            let (space, model) = (Space::periodic(&[1e3; 2]).unwrap(), Model::new(Law::Hooke, 1.0));
+            let space = Space::periodic(&[1e3; 2]).unwrap();
+            let model = Model::new(Law::Hooke, 1.0);
             let packing = Packing::new(space, &positions, &vec![0.5; grains + 1], model).unwrap();
             crate::model::network::Network::of(&packing).map(|network| network.contacts.len())
         };

@@ -230,7 +230,8 @@ impl<'a> Network<'a> {
 
     /// For each axis, the sum of each wall contact's force times the distance from the centre to the wall.
     pub fn wall_virial(&self) -> Vector {
-        let (model, mut virial) = (&self.packing.model, Vector::zeros());
+        let model = &self.packing.model;
+        let mut virial = Vector::zeros();
         for WallContact { axis, geometry, .. } in &self.walls {
             virial[*axis] += model.stiffness * model.law.force(*geometry) * (geometry.reach - geometry.overlap);
         }

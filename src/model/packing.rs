@@ -216,7 +216,8 @@ impl Packing {
 
     /// The listed grains in the listed order, with the springs between them.
     pub(crate) fn select(&self, grains: &[u32]) -> Self {
-        let (positions, radii) = (picked(&self.positions, grains), picked(&self.radii, grains));
+        let positions = picked(&self.positions, grains);
+        let radii = picked(&self.radii, grains);
         Self { positions, radii, springs: self.springs_among(grains), ..*self }
     }
 
@@ -229,7 +230,8 @@ impl Packing {
             renumbered[old as usize] = Some(new);
         }
         let carry = |spring: &Spring| {
-            let (first, second) = (renumbered[spring.first as usize]?, renumbered[spring.second as usize]?);
+            let first = renumbered[spring.first as usize]?;
+            let second = renumbered[spring.second as usize]?;
             Some(Spring { first, second, force: spring.force }.ordered())
         };
         let mut springs: Vec<Spring> = self.springs.iter().filter_map(carry).collect();

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result, bad_input, require, require_unit};
 use crate::message::{Key, message};
+use crate::model::masses::Masses;
 use crate::model::packing::Packing;
 
 /// A packing, and what is known about how it was made.
@@ -16,13 +17,8 @@ pub struct Record {
     pub tolerance: Option<f64>,
     /// The fewest contacts of a backbone grain. `None` leaves it to [`clean_rats`](crate::clean_rats).
     pub min_contacts: Option<u32>,
-    /// M, the mass of every grain, which modes and speeds of sound depend on. 1 unless the file says otherwise.
-    ///
-    /// A file may instead give each grain a mass of its own. Those hold while this and `mass_by_volume` are at their
-    /// defaults; [`grain_masses`](Self::grain_masses) has the masses in either case.
-    pub mass: f64,
-    /// Whether masses are proportional to volume instead, M being that of a grain of diameter 1.
-    pub mass_by_volume: bool,
+    /// What the grains weigh. [`grain_masses`](Self::grain_masses) lists it.
+    pub masses: Masses,
     /// For x, y and z, whether the side keeps its length while the others are brought to a pressure.
     pub fixed_axes: [bool; 3],
     /// Whether the other sides each moved on their own, so that their normal stresses must be equal.
@@ -30,16 +26,12 @@ pub struct Record {
     /// Whether the tilts moved too, so that the whole stress must be isotropic.
     pub shear_stabilized: bool,
     pub(crate) origin: Origin,
-    /// One for each grain, or none.
-    pub(crate) own_masses: Vec<f64>,
-    /// Likewise. They mean nothing to the physics.
+    /// One for each grain, or none. They mean nothing to the physics.
     pub(crate) types: Vec<u32>,
     /// Likewise, as the file that was read gives them.
     pub(crate) ids: Vec<f64>,
     /// Of the material, if that gave the stiffness.
     pub(crate) poisson_ratio: Option<f64>,
-    /// Whether masses of 1 were asked for, and are not merely the default.
-    pub(crate) is_weighed: bool,
     /// The γ of all simple shear by `deform`, of which the tilt keeps only a part.
     pub(crate) sheared: f64,
     pub(crate) is_unjammed: bool,
@@ -50,12 +42,9 @@ pub struct Record {
 /// What every later state takes over from a record.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Traits {
-    pub mass: f64,
-    pub mass_by_volume: bool,
-    pub own_masses: Vec<f64>,
+    pub masses: Masses,
     pub types: Vec<u32>,
     pub poisson_ratio: Option<f64>,
-    pub is_weighed: bool,
     pub sheared: f64,
 }
 
@@ -96,17 +85,14 @@ impl From<Packing> for Record {
             target: None,
             tolerance: None,
             min_contacts: None,
-            mass: 1.0,
-            mass_by_volume: false,
+            masses: Masses::Unstated,
             fixed_axes: [false; 3],
             independent_sides: false,
             shear_stabilized: false,
             origin: Origin::default(),
-            own_masses: Vec::new(),
             types: Vec::new(),
             ids: Vec::new(),
             poisson_ratio: None,
-            is_weighed: false,
             sheared: 0.0,
             is_unjammed: false,
             target_omits_walls: false,
@@ -122,14 +108,12 @@ impl Record {
     }
 
     pub(crate) fn traits(&self) -> Traits {
-        let Self { mass, mass_by_volume, poisson_ratio, is_weighed, sheared, .. } = *self;
-        let (own_masses, types) = (self.own_masses.clone(), self.types.clone());
-        Traits { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared }
+        let Self { poisson_ratio, sheared, .. } = *self;
+        Traits { masses: self.masses.clone(), types: self.types.clone(), poisson_ratio, sheared }
     }
 
-    pub(crate) fn with_traits(self, traits: Traits) -> Self {
-        let Traits { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared } = traits;
-        Self { mass, mass_by_volume, own_masses, types, poisson_ratio, is_weighed, sheared, ..self }
+    pub(crate) fn with_traits(self, Traits { masses, types, poisson_ratio, sheared }: Traits) -> Self {
+        Self { masses, types, poisson_ratio, sheared, ..self }
     }
 
     /// Whether its user thinks in stresses, and not in P.
@@ -138,9 +122,9 @@ impl Record {
         self.target.map_or(self.poisson_ratio.is_some(), |target| matches!(target, Target::VirialPressure(_)))
     }
 
-    /// Whether it is of a real material, but has only the default masses of 1.
+    /// Whether it is of a real material, but nothing says what it weighs.
     pub(crate) fn lacks_masses(&self) -> bool {
-        self.poisson_ratio.is_some() && !self.is_weighed && self.has_unit_masses()
+        self.poisson_ratio.is_some() && self.masses == Masses::Unstated
     }
 
     /// For a figure that needs them.
@@ -179,13 +163,12 @@ impl Record {
             "give one for each"
         );
         masses.iter().try_for_each(|&mass| require_unit("a mass", mass))?;
-        Ok(Self { mass: 1.0, mass_by_volume: false, own_masses: masses.to_vec(), is_weighed: true, ..self })
+        Ok(Self { masses: Masses::Listed(masses.to_vec()), ..self })
     }
 
-    /// The grains' own masses, where these hold.
+    /// The grains' own masses, unless the packing has since been replaced by one of another size.
     pub(crate) fn listed_masses(&self) -> Option<&[f64]> {
-        let holds = self.mass == 1.0 && !self.mass_by_volume && self.own_masses.len() == self.packing.len();
-        (holds && !self.packing.is_empty()).then_some(&self.own_masses)
+        self.masses.listed().filter(|masses| masses.len() == self.packing.len() && !masses.is_empty())
     }
 
     pub(crate) fn has_unit_masses(&self) -> bool {
@@ -194,10 +177,7 @@ impl Record {
 
     /// By the rule for the masses; among grains with their own, the mean.
     pub(crate) fn mass_of(&self, radius: f64) -> f64 {
-        match self.listed_masses() {
-            Some(own) => own.iter().sum::<f64>() / own.len() as f64,
-            None => crate::model::grain::grain_mass(self.packing.space.dim, radius, self.mass, self.mass_by_volume),
-        }
+        self.masses.at_radius(self.packing.space.dim, radius)
     }
 }
 

@@ -102,7 +102,8 @@ impl SieveCurve {
 
     /// The mass of so many of the largest grains, for counts that never fall from one call to the next.
     fn mass_of_largest(&self) -> impl FnMut(f64) -> f64 {
-        let (mut place, mut passed) = (0, 0.0);
+        let mut place = 0;
+        let mut passed = 0.0;
         move |count| {
             while place + 1 < self.classes.len() && count > passed + self.classes[place].count(self.dim) {
                 passed += self.classes[place].count(self.dim);
@@ -116,7 +117,9 @@ impl SieveCurve {
     /// with the slice's mean mass. So the sample is off the curve by one grain at most, where random draws would be
     /// off by the root of their number.
     pub fn sample(&self, grains: usize) -> Vec<f64> {
-        let (slice, mut mass_of_largest, mut coarser) = (self.count() / grains as f64, self.mass_of_largest(), 0.0);
+        let slice = self.count() / grains as f64;
+        let mut mass_of_largest = self.mass_of_largest();
+        let mut coarser = 0.0;
         let diameter = |grain: usize| {
             let total = mass_of_largest(slice * grain as f64);
             let mass = total - std::mem::replace(&mut coarser, total);
@@ -129,7 +132,9 @@ impl SieveCurve {
     pub fn miss(&self, sample: &[f64]) -> f64 {
         let mass = |diameter: f64| (diameter / self.largest).powi(self.dim);
         let total: f64 = sample.iter().copied().map(mass).sum();
-        let (mut coarser, mut place, mut widest) = (0.0, 0, 0.0f64);
+        let mut coarser = 0.0;
+        let mut place = 0;
+        let mut widest = 0.0f64;
         for &diameter in sample {
             let size = diameter / self.largest;
             while place + 1 < self.classes.len() && size < self.classes[place].finest {
@@ -147,7 +152,8 @@ impl SieveCurve {
     /// The size that so many percent pass.
     pub fn size_at(&self, percent: f64) -> f64 {
         let coarser = self.points.partition_point(|point| point[1] < percent).clamp(1, self.points.len() - 1);
-        let ([finer, low], [coarser, high]) = (self.points[coarser - 1], self.points[coarser]);
+        let [finer, low] = self.points[coarser - 1];
+        let [coarser, high] = self.points[coarser];
         finer * (coarser / finer).powf((percent - low) / (high - low))
     }
 
@@ -164,12 +170,14 @@ impl SieveCurve {
 /// The percentage that passes a size.
 fn passing(points: &[[f64; 2]], size: f64) -> f64 {
     let coarser = points.partition_point(|point| point[0] < size).clamp(1, points.len() - 1);
-    let ([finer, low], [coarser, high]) = (points[coarser - 1], points[coarser]);
+    let [finer, low] = points[coarser - 1];
+    let [coarser, high] = points[coarser];
     low + (high - low) * ((size / finer).ln() / (coarser / finer).ln()).clamp(0.0, 1.0)
 }
 
 fn ends(points: &[[f64; 2]], [smallest, largest]: Cut) -> [f64; 2] {
-    let [finest, coarsest] = [points[0][0], points[points.len() - 1][0]];
+    let finest = points[0][0];
+    let coarsest = points[points.len() - 1][0];
     [smallest.map_or(finest, |size| size.max(finest)), largest.map_or(coarsest, |size| size.min(coarsest))]
 }
 
@@ -179,7 +187,8 @@ fn kept(points: &[[f64; 2]], [low, high]: [f64; 2]) -> f64 {
 }
 
 fn cut_to(points: &[[f64; 2]], [low, high]: [f64; 2]) -> Vec<[f64; 2]> {
-    let (finer, kept) = (passing(points, low), kept(points, [low, high]));
+    let finer = passing(points, low);
+    let kept = kept(points, [low, high]);
     let inner = points.iter().filter(|point| low < point[0] && point[0] < high);
     let inner = inner.map(|&[size, passing]| [size, (100.0 * (passing - finer) / kept).clamp(0.0, 100.0)]);
     [[low, 0.0]].into_iter().chain(inner).chain([[high, 100.0]]).collect()

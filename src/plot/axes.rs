@@ -57,7 +57,8 @@ impl Scale {
 
     /// At most about `most` labelled values. Minor ticks have an empty label.
     pub fn ticks(&self, most: f32) -> Vec<(f64, String)> {
-        let (decades, most) = ((self.high / self.low).log10(), f64::from(most.max(2.0)));
+        let decades = (self.high / self.low).log10();
+        let most = f64::from(most.max(2.0));
         if self.log && decades >= 0.7 {
             let stride = (decades / most).ceil() as i32;
             let tick = |(exponent, digit): (i32, i32)| {
@@ -121,7 +122,8 @@ impl Frame {
     pub fn line(&self, figure: &mut Figure, points: impl IntoIterator<Item = [f64; 2]>, colour: Colour, width: f32) {
         let shares = |point: [f64; 2]| [0, 1].map(|axis| self.scales[axis].share(point[axis]));
         let points: Vec<[f64; 2]> = points.into_iter().map(shares).collect();
-        let (mut path, mut last) = (tiny_skia::PathBuilder::new(), None);
+        let mut path = tiny_skia::PathBuilder::new();
+        let mut last = None;
         for ends in points.windows(2).filter_map(|ends| within_unit_square(ends[0], ends[1])) {
             let [start, end] = ends.map(|shares| self.at_shares(shares));
             if last.replace(end) != Some(start) {
@@ -160,10 +162,12 @@ impl Frame {
 
 /// Liang and Barsky's clipping.
 fn within_unit_square(start: [f64; 2], end: [f64; 2]) -> Option<[[f64; 2]; 2]> {
-    let (mut enters, mut leaves) = (0f64, 1f64);
+    let mut enters = 0f64;
+    let mut leaves = 1f64;
     for axis in 0..2 {
         let [low, high] = [-1e-9, 1.0 + 1e-9].map(|side| (side - start[axis]) / (end[axis] - start[axis]));
-        (enters, leaves) = (enters.max(low.min(high)), leaves.min(low.max(high)));
+        enters = enters.max(low.min(high));
+        leaves = leaves.min(low.max(high));
     }
     let at = |share: f64| [0, 1].map(|axis| start[axis] * (1.0 - share) + end[axis] * share);
     (enters <= leaves && start.iter().chain(&end).all(|share| share.is_finite())).then(|| [at(enters), at(leaves)])

@@ -95,14 +95,16 @@ impl Chart {
         frame.draw(figure, [&self.labels[0], &self.labels[1]], true);
         let mut key = Key::default();
         for (place, series) in self.series.iter().enumerate() {
-            let (colour, mut points) = (CATEGORIES[place % CATEGORIES.len()], self.shown(series));
+            let colour = CATEGORIES[place % CATEGORIES.len()];
+            let mut points = self.shown(series);
             // Once the colours run out, points are open.
             let fill = if place < CATEGORIES.len() { colour } else { WHITE };
             let is_curve = points.len() > MOST_POINTS;
             frame.line(figure, points.iter().map(|&[x, y, _]| [x, y]), colour, if is_curve { 1.6 } else { 1.0 });
             points.retain(|point| scales[0].holds(point[0]));
             let end = |sign: f64| {
-                let (frame, Scale { low, high, .. }) = (&frame, scales[1]);
+                let frame = &frame;
+                let Scale { low, high, .. } = scales[1];
                 move |&[x, y, error]: &[f64; 3]| frame.place([x, (y + sign * error.max(0.0)).clamp(low, high)])
             };
             if is_curve {
@@ -110,7 +112,8 @@ impl Chart {
                 figure.polygon(band, colours::with_opacity(colour, 0.25), (CLEAR, 0.0));
             }
             for point in points.iter().filter(|point| !is_curve && scales[1].holds(point[1])) {
-                let [[x, top], [_, bottom]] = [end(1.0)(point), end(-1.0)(point)];
+                let [x, top] = end(1.0)(point);
+                let [_, bottom] = end(-1.0)(point);
                 let bar = [[x - 4.0, top], [x + 4.0, top], [x, top], [x, bottom], [x - 4.0, bottom], [x + 4.0, bottom]];
                 figure.line(bar.into_iter().filter(|_| point[2] > 0.0), colour, 1.2);
                 figure.circle(end(0.0)(point), 3.2, fill, (colour, 1.2));
@@ -157,7 +160,8 @@ impl Figure {
         let sharing_x = charts.iter_mut().filter(|chart| chart.labels[0] == first_x);
         for (chart, axes) in sharing_x.zip([axes].into_iter().chain(std::iter::repeat(&along_x))) {
             chart.log = [chart.log[0] || axes.log_x, chart.log[1] || axes.log_y];
-            (chart.labels, chart.ranges) = (axes.labels([&chart.labels[0], &chart.labels[1]]), axes.ranges(chart.log)?);
+            chart.labels = axes.labels([&chart.labels[0], &chart.labels[1]]);
+            chart.ranges = axes.ranges(chart.log)?;
         }
         if let Some(title) = title {
             charts[0].title = title.into();

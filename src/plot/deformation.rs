@@ -21,8 +21,10 @@ pub(super) fn charts(table: &Columns) -> Result<Vec<Chart>> {
 }
 
 fn of_soil_test(table: &Columns) -> Result<Vec<Chart>> {
-    let (strains, deviators) = (column(table, "strain")?, column(table, "deviator_stress")?);
-    let (pressures, mut volumetric) = (column(table, "virial_pressure")?, column(table, "volumetric_strain")?);
+    let strains = column(table, "strain")?;
+    let deviators = column(table, "deviator_stress")?;
+    let pressures = column(table, "virial_pressure")?;
+    let mut volumetric = column(table, "volumetric_strain")?;
     volumetric.iter_mut().filter(|strain| strain.abs() < ROUNDING).for_each(|strain| *strain = 0.0);
     let mut void_ratios = column(table, "void_ratio")?;
     let first = void_ratios[0];
@@ -37,7 +39,8 @@ fn of_soil_test(table: &Columns) -> Result<Vec<Chart>> {
 
 /// A ladder of pressures has no shear to speak of, so it shows the pressure instead.
 fn of_increments(table: &Columns) -> Result<Vec<Chart>> {
-    let (strains, fractions) = (column(table, "strain")?, column(table, "packing_fraction")?);
+    let strains = column(table, "strain")?;
+    let fractions = column(table, "packing_fraction")?;
     let dim = if table.find("lz").is_ok() { 3.0 } else { 2.0 };
     let is_scaled = |(strain, fraction): (&f64, &f64)| (dim * strain - (fraction / fractions[0]).ln()).abs() < ROUNDING;
     let is_ladder = strains.iter().zip(&fractions).all(is_scaled);

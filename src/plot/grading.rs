@@ -11,7 +11,8 @@ pub(super) fn chart(packing: &Packing, sieve_curve: Option<&[[f64; 2]]>) -> Char
     diameters.sort_by(f64::total_cmp);
     let volume = |diameter: f64| diameter.powi(packing.space.dim as i32);
     let total: f64 = diameters.iter().copied().map(volume).sum();
-    let (mut passing, mut points) = (0.0, vec![[diameters[0], 0.0, f64::NAN]]);
+    let mut passing = 0.0;
+    let mut points = vec![[diameters[0], 0.0, f64::NAN]];
     for (place, &diameter) in diameters.iter().enumerate() {
         passing += 100.0 * volume(diameter) / total;
         if passing - points[points.len() - 1][1] >= 100.0 / POINTS as f64 || place + 1 == diameters.len() {

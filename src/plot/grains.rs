@@ -71,7 +71,8 @@ impl Paint {
     }
 
     pub fn by_size(packing: &Packing) -> Self {
-        let (sizes, colours) = ([packing.smallest_diameter(), packing.largest_diameter()], [SKY, BLUE]);
+        let sizes = [packing.smallest_diameter(), packing.largest_diameter()];
+        let colours = [SKY, BLUE];
         let diameters = packing.radii.iter().map(|radius| 2.0 * radius);
         if !diameters.clone().all(|diameter| sizes.contains(&diameter)) {
             return Self::by_amount("diameter", diameters.collect());
@@ -131,6 +132,7 @@ impl Paint {
 
 pub(super) fn headline(Examined { summary, is_given_in_stress, .. }: &Examined) -> String {
     let (symbol, pressure) = if *is_given_in_stress { ("p", summary.virial_pressure) } else { ("P", summary.pressure) };
-    let [fraction, pressure] = [number(summary.packing_fraction, 4), number(pressure, 3)];
+    let fraction = number(summary.packing_fraction, 4);
+    let pressure = number(pressure, 3);
     format!("N = {},  φ = {fraction},  {symbol} = {pressure},  z = {}", summary.n, number(summary.z_backbone, 4))
 }

@@ -18,7 +18,8 @@ pub(super) fn draw(network: &Network, title: Option<&str>) -> Result<Figure> {
     let in_plane = network.contacts.iter().filter(|contact| contact.normal.xy().norm() > 0.0);
     let angles: Vec<f64> = in_plane.map(|contact| contact.normal.y.atan2(contact.normal.x)).collect();
     require!(!angles.is_empty(), "no grains touch, so there are no normals to count");
-    let (width, mut densities) = (PI / BINS as f64, [0.0; BINS]);
+    let width = PI / BINS as f64;
+    let mut densities = [0.0; BINS];
     for angle in &angles {
         densities[((angle + TAU) / width).round() as usize % BINS] += 1.0 / (2.0 * width * angles.len() as f64);
     }

@@ -61,14 +61,19 @@ impl Figure {
         options.require_all_used(kind, packing.space.dim)?;
         let vibrations =
             || Vibrations::new(record, &VibrationOptions { unstressed: options.unstressed, ..Default::default() });
-        let (section, title) = (|| Section::new(packing, options.slice, &options.axes), options.title.as_deref());
+        let section = || Section::new(packing, options.slice, &options.axes);
+        let title = options.title.as_deref();
         let chart = |chart: Chart| Self::of_charts_with(vec![chart], title, &options.axes);
         match kind {
             Kind::Packing => Self::of_grains(record, options),
             Kind::Chains => Ok(section()?.chains(&record.examine()?, title)),
             Kind::Mode => Self::of_mode(packing, &vibrations()?, options),
             Kind::Grading => chart(grading::chart(packing, record.origin.sieve_curve().as_deref())),
-            Kind::Dos => chart(Chart::of_density(&vibrations()?.density_of_states(options.bins.unwrap_or(100))?)),
+            Kind::Dos => chart(Chart::of_density(&vibrations()?.density_of_states(
+                options.bins.unwrap_or(100),
+                &Default::default(),
+                |_| std::ops::ControlFlow::Continue(()),
+            )?)),
             Kind::Normals => normals::draw(&record.examine()?.network, title),
             Kind::PairCorrelation => {
                 let found = pair_correlation(packing, options.reach, options.bins.unwrap_or(100))?;
@@ -100,11 +105,13 @@ impl Figure {
     }
 
     fn of_grains(record: &Record, options: &PictureOptions) -> Result<Self> {
-        let (packing, title) = (&record.packing, options.title.as_deref());
+        let packing = &record.packing;
+        let title = options.title.as_deref();
         let counts =
             [("values", options.values.as_ref().map(Vec::len)), ("arrows", options.arrows.as_ref().map(Vec::len))];
         for (name, count) in counts {
-            let (count, grains) = (count.unwrap_or(packing.len()), packing.len());
+            let count = count.unwrap_or(packing.len());
+            let grains = packing.len();
             require!(
                 count == grains,
                 "there are {count} {name} for {grains} grains",

@@ -31,7 +31,8 @@ pub(super) fn draw(items: &[Item], scale: f32, pixmap: &mut Pixmap) {
 }
 
 fn draw_marks(marks: &[Mark], clip: Rect, scale: f32, pixmap: &mut Pixmap) {
-    let (width, height) = (pixmap.width() as usize, pixmap.height() as usize);
+    let width = pixmap.width() as usize;
+    let height = pixmap.height() as usize;
     let band_height = height.div_ceil(rayon::current_num_threads());
     let pixels: &mut [[u8; 4]] = bytemuck::cast_slice_mut(pixmap.data_mut());
     pixels.par_chunks_mut(width * band_height).enumerate().for_each(|(index, pixels)| {
@@ -60,8 +61,9 @@ impl Band<'_> {
         let length = |[x, y]: Point| (x * x + y * y).sqrt();
         match *mark {
             Mark::Disc { centre, radius, fill, edge, shaded } => {
-                let (centre, inner, radius) =
-                    (centre.map(|at| at * scale), (radius - edge_width(radius)) * scale, radius * scale);
+                let centre = centre.map(|at| at * scale);
+                let inner = (radius - edge_width(radius)) * scale;
+                let radius = radius * scale;
                 self.cover([centre; 2], radius, fill[3], |[x, y]| {
                     let offset = [x - centre[0], y - centre[1]];
                     let rim = (length(offset) - inner + 0.5).clamp(0.0, 1.0);
@@ -88,11 +90,13 @@ impl Band<'_> {
     /// Paints what lies within `reach` of a shape's spine. `sample` gives a point's distance from it, and its colour.
     fn cover(&mut self, [a, b]: [Point; 2], reach: f32, opacity: u8, sample: impl Fn(Point) -> (f32, [f32; 3])) {
         let [columns, rows] = [0, 1].map(|axis| {
-            let (low, high) = (a[axis].min(b[axis]) - reach, a[axis].max(b[axis]) + reach + 1.0);
+            let low = a[axis].min(b[axis]) - reach;
+            let high = a[axis].max(b[axis]) + reach + 1.0;
             self.low[axis].max(low as usize)..self.high[axis].min(high as usize)
         });
         // A shape thinner than a pixel covers at most its own width of it.
-        let (most, opacity) = ((2.0 * reach).min(1.0), f32::from(opacity) / 255.0);
+        let most = (2.0 * reach).min(1.0);
+        let opacity = f32::from(opacity) / 255.0;
         for (row, column) in rows.flat_map(|row| columns.clone().map(move |column| (row, column))) {
             let (distance, [red, green, blue]) = sample([column as f32 + 0.5, row as f32 + 0.5]);
             let weight = (reach - distance + 0.5).max(0.0).min(most) * opacity;

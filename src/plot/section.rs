@@ -50,7 +50,8 @@ impl<'a> Section<'a> {
         require!(!axes.log_x && !axes.log_y, "a picture of grains has no logarithmic axes", "leave them out");
         let ranges = axes.ranges([false; 2])?;
         let ends = [0, 1].map(|axis| ranges[axis].unwrap_or([-margin, sides[axis] + margin]));
-        let (spans, scales) = (ends.map(|[low, high]| high - low), ends.map(|[low, high]| Scale::linear(low, high)));
+        let spans = ends.map(|[low, high]| high - low);
+        let scales = ends.map(|[low, high]| Scale::linear(low, high));
         let seen = [0, 1].map(|axis| [ends[axis][0].max(0.0), ends[axis][1].min(sides[axis])]);
         require!(
             seen.iter().all(|[low, high]| high - low >= 0.01 * packing.smallest_diameter()),
@@ -102,7 +103,8 @@ impl<'a> Section<'a> {
     }
 
     fn discs(&self, paint: &Paint) -> Vec<Mark> {
-        let (mut ghosts, mut discs) = (Vec::new(), Vec::new());
+        let mut ghosts = Vec::new();
+        let mut discs = Vec::new();
         for (grain, radius) in (0..self.packing.len()).filter_map(|grain| Some((grain, self.cut(grain)?))) {
             let disc = |centre, opacity| {
                 paint.disc(grain, self.frame.place(centre), (radius * self.zoom) as f32, opacity, false)
@@ -151,8 +153,10 @@ impl<'a> Section<'a> {
     }
 
     pub fn chains(&self, examined: &Examined, title: Option<&str>) -> Figure {
-        let (network, mut marks) = (&examined.network, self.discs(&Paint::pale(self.packing)));
-        let (mean, diameter) = (network.mean_force(), mean_diameter(&self.packing.radii) * self.zoom);
+        let network = &examined.network;
+        let mut marks = self.discs(&Paint::pale(self.packing));
+        let mean = network.mean_force();
+        let diameter = mean_diameter(&self.packing.radii) * self.zoom;
         let is_cut = |contact: &&ContactPair| contact.ends().iter().all(|&grain| self.cut(grain).is_some());
         let mut contacts: Vec<&ContactPair> = network.contacts.iter().filter(is_cut).collect();
         let scale = Scale::around(contacts.iter().map(|contact| contact.force / mean).chain([0.0]), false, 0.0);
@@ -163,8 +167,8 @@ impl<'a> Section<'a> {
         // The strong ones go on top.
         contacts.sort_by_cached_key(|contact| level(contact));
         for contact in contacts {
-            let (width, colour) =
-                ((0.11 * diameter * contact.force / mean) as f32, palette[usize::from(level(contact))]);
+            let width = (0.11 * diameter * contact.force / mean) as f32;
+            let colour = palette[usize::from(level(contact))];
             let [first, second] = contact.ends().map(|grain| self.centre(grain));
             let step = contact.normal.xy() * contact.distance;
             let line = |from: [f64; 2], sign: f64| {
@@ -215,11 +219,14 @@ impl<'a> Section<'a> {
             lengths.get((share * lengths.len() as f64) as usize).or(lengths.last()).copied().unwrap_or(1.0)
         };
         let gain = spacing / (quantile(0.9) / 1.2).max(quantile(1.0) / 5.0).max(f64::MIN_POSITIVE);
-        let (mut marks, width) = (self.discs(paint), (0.075 * spacing * self.zoom).min(2.0) as f32);
+        let mut marks = self.discs(paint);
+        let width = (0.075 * spacing * self.zoom).min(2.0) as f32;
         let is_on_colours = paint.series.is_some();
         for [x, y, along_x, along_y] in arrows {
-            let [along_x, along_y] = [along_x * gain, along_y * gain];
-            let (tip, head) = ([x + along_x, y + along_y], (0.3 * spacing / along_x.hypot(along_y)).min(0.35));
+            let along_x = along_x * gain;
+            let along_y = along_y * gain;
+            let tip = [x + along_x, y + along_y];
+            let head = (0.3 * spacing / along_x.hypot(along_y)).min(0.35);
             let barb =
                 |side: f64| [tip[0] - head * (along_x + side * along_y), tip[1] - head * (along_y - side * along_x)];
             let strokes = [[x, y], barb(0.45), barb(-0.45)].map(|from| [from, tip].map(|end| self.frame.place(end)));
@@ -243,7 +250,8 @@ impl<'a> Section<'a> {
                     .min(counts[axis] - 1)
             });
             let (sum, count) = &mut cells[column + counts[0] * row];
-            (*sum, *count) = (*sum + nalgebra::Vector4::from(arrow), *count + 1.0);
+            *sum = *sum + nalgebra::Vector4::from(arrow);
+            *count = *count + 1.0;
         }
         cells.into_iter().filter(|cell| cell.1 > 0.0).map(|(sum, count)| (sum / count).into()).collect()
     }

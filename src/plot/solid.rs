@@ -18,7 +18,8 @@ const VISIBLE_DEPTH: f64 = 6.0;
 const DENSE: f64 = 0.4;
 
 pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Figure {
-    let (sides, diameter) = (packing.space.lengths(), packing.largest_diameter());
+    let sides = packing.space.lengths();
+    let diameter = packing.largest_diameter();
     let toward_eye = Vector::new(AZIMUTH.cos() * ELEVATION.cos(), AZIMUTH.sin() * ELEVATION.cos(), ELEVATION.sin());
     let rightward = Vector::new(-AZIMUTH.sin(), AZIMUTH.cos(), 0.0);
     let upward = toward_eye.cross(&rightward);

@@ -36,8 +36,8 @@ pub(super) fn write(figure: &Figure) -> Result<String> {
             }
             Item::Outline { path, fill, stroke, width, label } => {
                 let label = label.as_ref().map_or(String::new(), |text| format!(r#" aria-label="{}""#, escaped(text)));
-                let (steps, paints) =
-                    (path.segments().map(segment).collect::<String>(), paints(*fill, *stroke, *width));
+                let steps = path.segments().map(segment).collect::<String>();
+                let paints = paints(*fill, *stroke, *width);
                 lines.push(format!(r#"<path d="{steps}"{paints}{label}/>"#));
             }
         }
@@ -48,7 +48,8 @@ pub(super) fn write(figure: &Figure) -> Result<String> {
 fn mark(mark: &Mark) -> String {
     match *mark {
         Mark::Disc { centre: [x, y], radius, fill, edge, shaded } => {
-            let (circle, width) = (format!(r#"<circle cx="{x:.2}" cy="{y:.2}""#), raster::edge_width(radius));
+            let circle = format!(r#"<circle cx="{x:.2}" cy="{y:.2}""#);
+            let width = raster::edge_width(radius);
             let shade =
                 if shaded { format!(r#"{circle} r="{radius:.2}" fill="url(#shade)"/>"#) } else { String::new() };
             format!(r#"{circle} r="{:.2}"{}/>{shade}"#, radius - width / 2.0, paints(fill, edge, width))

@@ -85,7 +85,8 @@ fn convergence(table: &Columns) -> Result<Vec<Chart>> {
 fn against(table: &Columns, names: [&str; 2], by: Option<&[String]>) -> Result<Chart> {
     let find = |name: &str| table.find(&format!("{name}_mean")).or_else(|_| table.find(name));
     let columns = [find(names[0])?, find(names[1])?];
-    let [xs, ys] = [table.numbers(columns[0])?, trusted(table, columns[1])?];
+    let xs = table.numbers(columns[0])?;
+    let ys = trusted(table, columns[1])?;
     let stated = table.find(&format!("{}_error", names[1].trim_end_matches("_mean"))).ok();
     // A wave's row is told from the others by its drive too.
     let drive = table.find(OF_WAVES).and_then(|_| Ok([table.find("omega")?, table.find("gamma")?])).ok();
@@ -125,7 +126,8 @@ fn against(table: &Columns, names: [&str; 2], by: Option<&[String]>) -> Result<C
     let point = |rows: &[usize]| {
         let samples =
             |values: &[f64]| rows.iter().map(|&row| values[row]).filter(|value| !value.is_nan()).collect::<Vec<_>>();
-        let ([x, _], [y, error]) = (mean_and_error(&samples(&xs)), mean_and_error(&samples(&ys)));
+        let [x, _] = mean_and_error(&samples(&xs));
+        let [y, error] = mean_and_error(&samples(&ys));
         [x, y, errors.as_ref().filter(|_| rows.len() == 1).map_or(error, |errors| errors[rows[0]])]
     };
     let series = |rows: &[usize]| {

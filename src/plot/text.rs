@@ -75,7 +75,8 @@ impl Figure {
             Anchor::End => (1.0, 0.0),
             Anchor::Upright => (0.5, -90.0),
         };
-        let (pen, scale) = (spell(text), size / f32::from(FONT.units_per_em()));
+        let pen = spell(text);
+        let scale = size / f32::from(FONT.units_per_em());
         let place = Transform::from_row(scale, 0.0, 0.0, -scale, -share * pen.advance * scale, MIDDLE * size);
         let path = pen.path.finish().and_then(|path| path.transform(place.post_rotate(angle).post_translate(x, y)));
         let label = Some(text.to_owned());

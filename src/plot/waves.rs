@@ -47,7 +47,8 @@ impl Figure {
             log: [false, log],
             ..Chart::default()
         };
-        let (mut amplitudes, mut phases) = (chart("Amplitude", "|u|", true), chart("Phase", "radians", false));
+        let mut amplitudes = chart("Amplitude", "|u|", true);
+        let mut phases = chart("Phase", "radians", false);
         for wave in waves {
             // Beyond this the wave has sunk into rounding.
             let shown = wave.profile.amplitude.iter().take_while(|&&amplitude| amplitude > 1e-14).count();
@@ -72,13 +73,15 @@ impl Figure {
         options: &PictureOptions,
     ) -> Result<Self> {
         let [real, _] = wave.field.as_ref().ok_or_else(|| bad_input!("the wave has no field", "set `keep_fields`"))?;
-        let (space, mut values) = (&record.packing.space, vec![f64::NAN; record.packing.len()]);
+        let space = &record.packing.space;
+        let mut values = vec![f64::NAN; record.packing.len()];
         let is_own = real.len() == vibrations.masses().len() && vibrations.grains().iter().all(|&it| it < values.len());
         require!(is_own && (polarization as usize) < space.dim, "the wave is of another packing", "give its own");
         for (&grain, moved) in vibrations.grains().iter().zip(real.chunks(vibrations.freedoms_per_grain())) {
             values[grain] = moved[polarization as usize];
         }
-        let (mut options, margin) = (options.clone(), record.packing.largest_diameter());
+        let mut options = options.clone();
+        let margin = record.packing.largest_diameter();
         let lengths = [space.width(0), WAVELENGTHS_SHOWN * TAU / wave.wavenumber.abs(), WIDTHS_SHOWN * space.width(1)];
         let length = lengths.into_iter().fold(f64::INFINITY, f64::min).max(space.width(1).min(space.width(0)));
         options.axes.x_range.get_or_insert([-margin, length + margin]);

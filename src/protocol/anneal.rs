@@ -1,7 +1,7 @@
 //! The anneal: cools the grains from a little heat while the pressure comes down, and hands them to the quench.
 //!
 //! A quench spends most steps on a train of small rearrangements, each of which sets off the next. Heat empties their
-//! barriers, all over the packing at once. Times count in the inertial time of the bearers at the target.
+//! barriers, all over the packing at once. Times count in the inertial time of the typical grains at the target.
 
 use super::quench::{Quench, TOP_OF_DESCENT};
 use super::time_step::DEEPEST_OVER_TYPICAL;
@@ -136,7 +136,8 @@ impl Anneal {
     }
 
     fn bath(&self, plan: &Plan, thermo: &Thermo, heat: f64) -> Bath {
-        let (dim, stage) = (thermo.space.dim, usize::from(heat == 0.0));
+        let dim = thermo.space.dim;
+        let stage = usize::from(heat == 0.0);
         let work = (self.excess * plan.overlap_scale()).powf(plan.model.law.exponent() + 1.0);
         let deepest = DEEPEST_OVER_TYPICAL * (self.excess * plan.strain()).max(thermo.strain());
         let drag = (DRAG_RATES[stage] * span(plan) / f64::from(BATCH)).max(LEAST_DRAG[stage]);

@@ -6,8 +6,7 @@
 
 use super::conditions::FINISHED_MISS;
 use super::damping::{Brake, Damping};
-use super::surrogate::WIDEST_STIFFNESS_RATIO;
-use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, standard_dynamics};
+use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, WIDEST_STIFFNESS_RATIO, standard_dynamics};
 use super::{Action, BATCH, Plan, RIGID_STRAIN};
 use crate::engine::{Dynamics, Thermo};
 use crate::model::space::{Strain, Vector};
@@ -141,7 +140,7 @@ pub(crate) struct Barostat {
     pub brake: Brake,
 }
 
-/// Fines set the time step, and must be rolled out from between the bearers one by one. That takes many inertial times,
+/// Fines set the time step, and must be rolled out from between the typical grains one by one. That takes many inertial times,
 /// which are shorter at a higher strain.
 fn locking_strain(plan: &Plan) -> f64 {
     if has_fines(plan) { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
@@ -154,7 +153,8 @@ fn has_fines(plan: &Plan) -> bool {
 impl Barostat {
     pub fn from_given(plan: &Plan) -> Self {
         let phase = if plan.conditions.target.is_some() { Phase::Compress } else { Phase::Frozen };
-        let (steady_strain, tuning) = (SLOWEST * plan.strain(), Tuning::default());
+        let steady_strain = SLOWEST * plan.strain();
+        let tuning = Tuning::default();
         let mut barostat = Self { phase, steady_strain, is_calm: false, tuning, ..Self::from_gas(plan) };
         barostat.dynamics.time_step *= FIRST_TIME_STEP;
         barostat
@@ -210,7 +210,8 @@ impl Barostat {
             Phase::Compress => along_free_axes(self.compression(scales)),
             Phase::Settle => along_free_axes(self.settling(plan, scales)) + self.reshaping(plan, thermo, scales),
             Phase::Frozen => {
-                (self.steady_strain, self.tuning.gain_factor) = (0.0, 1.0);
+                self.steady_strain = 0.0;
+                self.tuning.gain_factor = 1.0;
                 self.tuning.settling_batches = self.tuning.settling_batches.saturating_add(self.is_hurried().into());
                 Strain::ZERO
             }
@@ -315,8 +316,8 @@ impl Barostat {
 
     /// The strains that even out the stresses on independent sides, and undo any shear stress. Their gain grows until they overshoot.
     fn reshaping(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) -> Strain {
-        let (stress_excess, shear_stress) =
-            (plan.conditions.stress_excess(thermo), plan.conditions.shear_excess(thermo));
+        let stress_excess = plan.conditions.stress_excess(thermo);
+        let shear_stress = plan.conditions.shear_excess(thermo);
         // Stiff tangential springs make a packing as much stiffer in shear.
         let least = LEAST_SHAPE_FACTOR / plan.stiffness_ratio().max(1.0);
         let Tuning { shape_factor, last_stress_excess, last_shear_stress, .. } = &mut self.tuning;
@@ -324,7 +325,8 @@ impl Barostat {
             + 2.0 * shear_stress.dot(&Vector::from(*last_shear_stress))
             < 0.0;
         *shape_factor = (*shape_factor * if has_overshot { CUT } else { 1.1 }).clamp(least, MOST_GAIN_FACTOR);
-        (*last_stress_excess, *last_shear_stress) = (stress_excess.into(), shear_stress.into());
+        *last_stress_excess = stress_excess.into();
+        *last_shear_stress = shear_stress.into();
         // The stresses of a gas say nothing about the shape that it needs.
         let gain = *shape_factor * SHAPE_GAIN * scales.strain * scales.ratio.min(1.0);
         let capped = |strain: Vector| strain.cap_magnitude(scales.fastest_correction(SHAPE_GAIN));

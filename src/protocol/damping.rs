@@ -30,17 +30,18 @@ pub(super) struct Damping {
 
 /// √(k m) of the contacts at this strain. Damping that suits unit stiffness would all but stop soft ones.
 fn impedance(plan: &Plan, strain: f64) -> f64 {
-    plan.bearers.stiffness(strain).min(1.0).sqrt() * plan.damping_weight()
+    plan.typical_grain.stiffness(strain).min(1.0).sqrt() * plan.damping_weight()
 }
 
 fn drag_at_rate(plan: &Plan, strain: f64, rate: f64) -> f64 {
-    rate * plan.bearer_mass / plan.inertial_time(strain)
+    rate * plan.typical_mass / plan.inertial_time(strain)
 }
 
 impl Damping {
     /// GranE's damping, with this share of the user's dashpots.
     pub fn full(plan: &Plan, strain: f64, share: f64) -> Self {
-        let (impedance, Dashpots { normal, tangential }) = (impedance(plan, strain), plan.dashpots);
+        let impedance = impedance(plan, strain);
+        let Dashpots { normal, tangential } = plan.dashpots;
         Self {
             drag: (DRAG * impedance).min(drag_at_rate(plan, strain, MOST_DRAG)),
             dashpots: Dashpots { normal: share * normal + NORMAL_DASHPOT * impedance, tangential: share * tangential },

@@ -4,11 +4,10 @@
 
 pub(crate) mod anneal;
 pub(crate) mod barostat;
-mod bearers;
 mod certificate;
 mod conditions;
 pub(crate) mod damping;
-mod equilibrium;
+mod forced_balance;
 mod fraction;
 mod goal;
 mod margins;
@@ -21,24 +20,25 @@ mod spec;
 mod stall;
 pub(crate) mod start;
 pub(crate) mod stepwise;
-mod surrogate;
+mod substitutes;
 #[cfg(test)]
 mod tests;
 pub(crate) mod time_step;
+mod typical_grain;
 
 use serde::Serialize;
 
-pub(crate) use self::bearers::{Bearers, mean_by_volume};
 pub(crate) use self::certificate::{Certified, Finding};
 pub(crate) use self::conditions::Conditions;
-pub(crate) use self::equilibrium::Equilibrium;
+pub(crate) use self::forced_balance::ForcedBalance;
 pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Goal};
 pub(crate) use self::margins::{BoxMove, Margins};
 pub(crate) use self::plan::Plan;
-pub(crate) use self::spec::{Frame, Route, RunSpec, RunState, Start, use_stand_in_masses};
+pub(crate) use self::spec::{Frame, Route, RunSpec, RunState, Start, scale_masses};
 pub(crate) use self::stall::StallWatch;
 pub(crate) use self::time_step::{Dashpots, Stability};
+pub(crate) use self::typical_grain::{TypicalGrain, mean_by_volume};
 
 use self::anneal::Anneal;
 use self::barostat::Barostat;
@@ -125,10 +125,10 @@ impl Schedule {
     }
 
     /// How the dynamics from here on will differ from what the user set.
-    pub fn stand_ins(&self, plan: &Plan) -> Vec<String> {
+    pub fn substitutes(&self, plan: &Plan) -> Vec<String> {
         match self {
-            Self::Barostat(_) => plan.barostat_stand_ins(),
-            Self::Stepwise(_) => plan.frictionless_stand_in().into_iter().collect(),
+            Self::Barostat(_) => plan.barostat_substitutes(),
+            Self::Stepwise(_) => plan.frictionless_substitute().into_iter().collect(),
             Self::Quench(_) | Self::Anneal(_) | Self::Servo(_) => Vec::new(),
         }
     }

@@ -46,21 +46,24 @@ impl Piston {
         let correction =
             wanted.zip_map(&Vector::from(self.correction), |new, last| if new * last < 0.0 { new / 2.0 } else { new });
         let drift = limited(Vector::from(self.drift) + correction * DRIFT_GAIN);
-        (self.drift, self.correction) = (drift.into(), correction.into());
+        self.drift = drift.into();
+        self.correction = correction.into();
         limited(drift + correction)
     }
 }
 
 /// The affine strain of each free side that would undo its excess stress, and 0 for the others.
 fn relieving_strains(plan: &Plan, thermo: &Thermo) -> Vector {
-    let (conditions, free) = (&plan.conditions, plan.conditions.free_directions());
+    let conditions = &plan.conditions;
+    let free = plan.conditions.free_directions();
     let stiffnesses = thermo.stiffness_virial / thermo.space.volume();
     // Without a contact along it, a side moves as fast as it may.
     let strain = |stress: f64, stiffness: f64| stress / stiffness.max(1e-100);
     match (conditions.held_stresses, conditions.target) {
         (Some(held), _) => (thermo.normal_stresses() - held).zip_map(&stiffnesses, strain).component_mul(&free),
         (None, Some(_)) => {
-            let (pressure, ratio) = (thermo.virial_pressure(), conditions.overlap_ratio(thermo));
+            let pressure = thermo.virial_pressure();
+            let ratio = conditions.overlap_ratio(thermo);
             let wanted =
                 if ratio > 0.0 { pressure / ratio.powf(plan.model.law.exponent()) } else { plan.virial_pressure() };
             free * strain(pressure - wanted, stiffnesses.dot(&free) / thermo.space.dim as f64)

@@ -31,7 +31,7 @@ const WAITING_DRAG: f64 = 1.0;
 pub(crate) struct Servo {
     /// Of the next stroke.
     pub dynamics: Dynamics,
-    /// The overlap of the bearers over their diameter, smoothed in time.
+    /// The overlap of the typical grains over their diameter, smoothed in time.
     pub contact_strain: f64,
     pub piston: Piston,
     pub is_frozen: bool,
@@ -55,20 +55,20 @@ impl Servo {
 
     /// max(k_n, k_t) over k_n, by which tangential springs make the grains heavier.
     pub fn mass_excess(&self, plan: &Plan) -> f64 {
-        let normal = plan.bearers.stiffness(self.contact_strain);
+        let normal = plan.typical_grain.stiffness(self.contact_strain);
         plan.model.friction.map_or(1.0, |friction| friction.tangential.stiffness(normal) / normal).max(1.0)
     }
 
     /// About the virial pressure that the contact strain stands for.
     pub fn pressure(&self, plan: &Plan) -> f64 {
-        plan.bearers.virial_pressure(self.contact_strain)
+        plan.typical_grain.virial_pressure(self.contact_strain)
     }
 
-    /// d √(ρ/p), for bearers with two contacts more than the space has dimensions.
+    /// d √(ρ/p), for typical grains with two contacts more than the space has dimensions.
     pub fn inertial_time(&self, plan: &Plan) -> f64 {
-        let stiffness = self.mass_excess(plan) * plan.bearers.stiffness(self.contact_strain);
-        let mass = MASS_PER_STIFFNESS * (plan.bearers.dim() + 2) as f64 * stiffness;
-        plan.bearers.inertial_time(mass, self.pressure(plan))
+        let stiffness = self.mass_excess(plan) * plan.typical_grain.stiffness(self.contact_strain);
+        let mass = MASS_PER_STIFFNESS * (plan.typical_grain.dim() + 2) as f64 * stiffness;
+        plan.typical_grain.inertial_time(mass, self.pressure(plan))
     }
 
     pub fn fastest_piston(&self, plan: &Plan) -> f64 {
@@ -77,7 +77,7 @@ impl Servo {
 
     /// Takes in the reading after a stroke.
     pub fn follow(&mut self, plan: &Plan, thermo: &Thermo) {
-        let measured = plan.bearers.strain(Target::VirialPressure(thermo.virial_pressure().max(0.0)));
+        let measured = plan.typical_grain.strain(Target::VirialPressure(thermo.virial_pressure().max(0.0)));
         self.contact_strain += FOLLOWING * (measured.max(LEAST_STRAIN_SHARE * plan.strain()) - self.contact_strain);
         self.dynamics.mass_scaling = Some(self.contact_strain);
     }

@@ -2,7 +2,7 @@
 
 use super::anneal::Anneal;
 use super::start::{Recipe, suit_speeds};
-use super::surrogate::raise_light_masses;
+use super::substitutes::raise_light_masses;
 use super::time_step::{Dashpots, stiffness_masses};
 use super::{Balance, Goal, Margins, Plan, Protocol, Schedule};
 use crate::engine::{Motion, State, StepperState};
@@ -82,7 +82,7 @@ impl Frame {
 }
 
 /// Gives a state the masses with which this protocol balances it, and a warning if those change a physical route.
-pub(crate) fn use_stand_in_masses(state: &mut State, protocol: Protocol) -> Option<String> {
+pub(crate) fn scale_masses(state: &mut State, protocol: Protocol) -> Option<String> {
     if protocol == Protocol::Verlet {
         return raise_light_masses(state);
     }
@@ -91,7 +91,7 @@ pub(crate) fn use_stand_in_masses(state: &mut State, protocol: Protocol) -> Opti
 }
 
 impl Start {
-    /// The state and the schedule at step 0, and a warning if any masses are stand-ins.
+    /// The state and the schedule at step 0, and a warning if any masses are scaled.
     pub fn begin(self, route: Route, goal: &Balance) -> (RunState, State, Option<String>) {
         let units = &goal.units;
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
@@ -99,7 +99,7 @@ impl Start {
             (Self::Given(packing, masses), protocol) => {
                 let masses = masses.into_iter().map(|mass| mass / units.mass).collect();
                 let mut state = State::at_rest(units.reduce(packing), masses);
-                let warning = use_stand_in_masses(&mut state, protocol);
+                let warning = scale_masses(&mut state, protocol);
                 (Schedule::relax(&plan_for(&state), protocol).into(), state, warning)
             }
             (Self::Drawn(recipe), Protocol::Quench) => {

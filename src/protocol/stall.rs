@@ -57,8 +57,8 @@ fn beats(record: &mut f64, value: f64, margin: f64) -> bool {
 
 impl StallWatch {
     pub fn new(step: u64) -> Self {
-        let ([volume, pressure, residual], [ratios, residuals, stress_misses]) =
-            ([f64::INFINITY; 3], [Range::EMPTY; 3]);
+        let [volume, pressure, residual] = [f64::INFINITY; 3];
+        let [ratios, residuals, stress_misses] = [Range::EMPTY; 3];
         Self { first_step: step, last_record_step: step, volume, pressure, residual, ratios, residuals, stress_misses }
     }
 
@@ -66,7 +66,8 @@ impl StallWatch {
         // A box that has just shrunk holds another packing, whose records start afresh.
         let has_shrunk = beats(&mut self.volume, thermo.space.volume().ln(), VOLUME_MARGIN * plan.strain());
         if has_shrunk {
-            (self.pressure, self.residual) = (f64::INFINITY, f64::INFINITY);
+            self.pressure = f64::INFINITY;
+            self.residual = f64::INFINITY;
         }
         let has_softened = beats(&mut self.pressure, plan.conditions.pressure(thermo).ln(), PRESSURE_MARGIN);
         let has_calmed = beats(&mut self.residual, progress.residual.ln(), RESIDUAL_MARGIN);

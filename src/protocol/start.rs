@@ -96,7 +96,8 @@ impl Recipe {
 
     /// Random sites of a grid that the largest grains just fit.
     fn on_grid(&self, random: &mut Random) -> (Space, Vec<Vector>) {
-        let (grains, spacing) = (self.radii.len(), self.largest_diameter());
+        let grains = self.radii.len();
+        let spacing = self.largest_diameter();
         let sites_along =
             |space: &Space| nalgebra::Vector3::from_fn(|axis, _| ((space.width(axis) / spacing) as usize).max(1));
         let mut volume = grains as f64 * 2f64.powi(self.shape.dim() as i32);

@@ -135,7 +135,9 @@ fn the_barostat_locks_a_packing_from_below() {
         let plan = plan(target, Some(Friction::new(0.5, 1.0 / 3.0)));
         let mut schedule = Schedule::verlet(&plan);
         // Grains that hold a pressure by flowing, in proportion to the rate, and elastically beyond a strain of 0.2.
-        let (mut strain, mut phases, mut deepest) = (0.0, vec![schedule.phase()], 0.0f64);
+        let mut strain = 0.0;
+        let mut phases = vec![schedule.phase()];
+        let mut deepest = 0.0f64;
         for _ in 0..20_000 {
             let Dynamics { strain_rate, time_step, .. } = dynamics(&schedule);
             let shrinkage = -strain_rate.stretch.x * time_step * f64::from(BATCH);
@@ -155,16 +157,17 @@ fn the_barostat_locks_a_packing_from_below() {
 }
 
 /// From the step: the side of the box, the pressure over its target, the residual, and σ_xx/σ_yy.
-type Course = fn(f64) -> [f64; 4];
+type Scenario = fn(f64) -> [f64; 4];
 
-/// The step at which a run with this course is stopped, and why.
-fn stall(course: Course) -> Option<(u64, String)> {
+/// The step at which a run with this scenario is stopped, and why.
+fn stall(scenario: Scenario) -> Option<(u64, String)> {
     let mut plan = plan(0.01, None);
     plan.conditions.independent_sides = true;
     let mut watch = StallWatch::new(0);
     (1..20_000).map(|batch| 1000 * batch).find_map(|steps| {
-        let [side, pressure_ratio, residual, stress_ratio] = course(steps as f64);
-        let (space, virial) = (Space::periodic(&[side; 2]).unwrap(), Vector::new(stress_ratio, 1.0, 0.0));
+        let [side, pressure_ratio, residual, stress_ratio] = scenario(steps as f64);
+        let space = Space::periodic(&[side; 2]).unwrap();
+        let virial = Vector::new(stress_ratio, 1.0, 0.0);
         let thermo = Thermo { space, virial, ..thermo(1, 0.01 * pressure_ratio, residual) };
         let progress = Progress { increment: None, phase: "", steps, pressure_ratio, residual, tolerance: 1e-8 };
         watch.check(&plan, &thermo, &progress).err().map(|error| (steps, error.to_string()))
@@ -173,26 +176,26 @@ fn stall(course: Course) -> Option<(u64, String)> {
 
 #[test]
 fn each_kind_of_stall_is_named_early() {
-    let cases: [(Course, &str); 4] = [
+    let cases: [(Scenario, &str); 4] = [
         (|_| [9.0, 1.0, 3e-7, 1.0], "raise `tol`"),
         (|step| [9.0, 1.0 + 0.9 * (step / 1e4).sin(), 0.5, 1.0], "pressure has swung"),
         (|_| [9.0, 1.0, 1e-9, 1.5], "equal stresses"),
         (|_| [9.0, 1.0, 0.1, 1.0], "kept moving"),
     ];
-    for (course, words) in cases {
-        let (steps, reason) = stall(course).unwrap();
+    for (scenario, words) in cases {
+        let (steps, reason) = stall(scenario).unwrap();
         assert!(steps < 1_200_000 && reason.contains(words), "{steps}: {reason}");
     }
 }
 
 #[test]
 fn slow_progress_is_no_stall() {
-    let courses: [Course; 3] = [
+    let scenarios: [Scenario; 3] = [
         |step| [9.0 - step * 1e-8, 0.1, 1.0, 1.0],
         |step| [9.0, 2.0 - step * 1e-8, 1e-3, 1.0],
         |step| [9.0, 1.0, 1e-3 * (-step / 3e6).exp(), 1.0],
     ];
-    assert!(courses.into_iter().all(|course| stall(course).is_none()));
+    assert!(scenarios.into_iter().all(|scenario| stall(scenario).is_none()));
 }
 
 /// Two sides that are each within the band of their mean, which is within the band of the aim, may be far outside it.
@@ -215,4 +218,77 @@ fn a_held_stress_is_judged_side_by_side_as_the_certificate_does() {
 fn the_barostat_hurries_after_an_increment_in_a_fixed_box_too() {
     let in_box = plan(0.01, None).under(Conditions::in_fixed_box(Model::new(Law::Hooke, 1.0)), 0.01);
     assert!(Barostat::after_increment(&in_box, &thermo(18, 0.01, 0.1)).is_hurried());
+}
+
+#[test]
+fn the_brake_acts_past_a_peak_of_locked_grains_and_when_a_free_grain_hides_every_peak() {
+    let batches_until_it_acts = |energy: fn(f64) -> f64, residual: f64, is_insistent: bool| {
+        let mut brake = damping::Brake::default();
+        (1..2000).find(|&batch| {
+            let reading = Thermo { kinetic_energy: energy(f64::from(batch)), ..thermo(9, 0.01, residual) };
+            brake.rate(&reading, 100.0, is_insistent) > 0.0
+        })
+    };
+    // sin² falls to half of its peak at three quarters of π.
+    let swinging = |batch: f64| (batch * std::f64::consts::PI / 41.0).sin().powi(2);
+    assert_eq!(batches_until_it_acts(swinging, 1e-3, false), Some(31));
+    assert_eq!(batches_until_it_acts(swinging, 1.0, true), None);
+    assert_eq!(batches_until_it_acts(|_| 1.0, 1e-3, false), None);
+    assert_eq!(batches_until_it_acts(|_| 1.0, 1e-3, true), Some(501));
+}
+
+#[test]
+fn an_anneal_cools_steadily_on_its_target_and_hands_over_once_the_grains_have_settled() {
+    let plan = plan(1e-3, None);
+    let mut schedule = Schedule::Anneal(Anneal::new(&plan, 1));
+    let mut phases = Vec::new();
+    let mut temperatures = Vec::new();
+    while let Schedule::Anneal(Anneal { excess, minimisation, .. }) = &schedule {
+        assert!(phases.len() < 10_000);
+        phases.push(schedule.phase());
+        temperatures.extend(minimisation.bath.filter(|_| *excess == 1.0).map(|bath| bath.temperature));
+        let has_settled = phases.iter().filter(|&&phase| phase == "settle").count() > 3;
+        schedule.decide(&plan, &thermo(100, 1e-3 * excess, if has_settled { 1e-4 } else { 0.1 }));
+    }
+    assert_eq!(phases.iter().filter(|&&phase| phase == "settle").count(), 4);
+    phases.dedup();
+    assert_eq!((phases, schedule.phase()), (vec!["untangle", "cool", "settle"], "land"));
+    assert!(temperatures[0] > 0.0 && temperatures.is_sorted_by(|earlier, later| earlier >= later));
+}
+
+/// Each margin that the box takes for grains with this overlap at each margin, and whether the goal then looks reached.
+fn margins_tried(overlap_at: fn(f64) -> f64, pressure_before: Option<f64>) -> (Vec<f64>, bool) {
+    let model = Model::new(Law::Hooke, 1.0);
+    let grains = Packing::new(Space::periodic(&[9.0; 2]).unwrap(), &[[0.0; 3]], &[0.5], model).unwrap();
+    let balance = Balance::in_fixed_box(crate::model::units::Units::new(model, 2, 1.0, 1.0), None);
+    let margins = Margins::new(Fraction::in_box(grains.space, balance, &grains), &grains, Protocol::Quench);
+    let mut margins = match pressure_before {
+        Some(pressure) => margins.once_apart(pressure),
+        None => margins,
+    };
+    let mut space = grains.space;
+    let mut tried = Vec::new();
+    loop {
+        let overlap = overlap_at(tried.last().copied().unwrap_or(0.0));
+        let reading = Thermo { space, ..thermo(1, overlap, 1e-12) };
+        let BoxMove::Stretch(factors) = margins.decide(&reading, 100).unwrap() else {
+            return (tried, margins.goal().unwrap_or(&balance).assess(&reading, 100).unwrap().looks_reached);
+        };
+        space = space.stretched(&factors);
+        tried.push(((1.0 - space.width(0) / 9.0) * 1e10).round() / 1e10);
+        assert!(tried.len() < 9);
+    }
+}
+
+#[test]
+fn the_margins_narrow_until_the_grains_are_clear_or_jammed_in_the_true_box() {
+    assert_eq!(margins_tried(|_| 0.0, None), (vec![1e-5], true));
+    assert_eq!(margins_tried(|margin| (margin - 1e-6).max(0.0), None), (vec![1e-5, 1e-8], true));
+    assert_eq!(margins_tried(|margin| margin + 1e-3, None), (vec![1e-5, 1e-8, 0.0], true));
+}
+
+#[test]
+fn after_an_increment_the_margins_wait_until_the_pressure_fades() {
+    assert_eq!(margins_tried(|_| 1e-4, Some(1e-3)), (vec![], true));
+    assert_eq!(margins_tried(|_| 1e-7, Some(1e-3)), (vec![1e-5], true));
 }

@@ -3,7 +3,6 @@
 use std::f64::consts::PI;
 
 use super::Plan;
-use super::surrogate::WIDEST_STIFFNESS_RATIO;
 use crate::engine::{Dynamics, State};
 use crate::model::contact::{ContactGeometry, Model};
 use crate::model::grain::inertia_factor;
@@ -17,6 +16,8 @@ pub(super) const NORMAL_DASHPOT: f64 = 0.005;
 const ROUGH_STRAIN: f64 = 0.05;
 /// The deepest overlap of a packing, over the typical one.
 pub(super) const DEEPEST_OVER_TYPICAL: f64 = 4.0;
+/// The most for the stiffness over the mass of any grain, over that of a typical one. Only the harmonic law nears it.
+pub(super) const WIDEST_STIFFNESS_RATIO: f64 = 64.0;
 /// A ring of grains this many times smaller is the most that a grain meets without help from its size.
 const USUAL_SIZE_RATIO: f64 = 1.4;
 
@@ -53,7 +54,8 @@ pub(crate) struct Stability {
 
 /// For each grain, the most contacts that it can get, and the highest k_n among them at a strain of 1.
 fn crowding(packing: &Packing) -> impl Iterator<Item = (f64, f64)> {
-    let (law, dim) = (packing.model.law, packing.space.dim);
+    let law = packing.model.law;
+    let dim = packing.space.dim;
     let [smallest, largest] = [packing.smallest_diameter(), packing.largest_diameter()].map(|size| size / 2.0);
     let volume = move |radius: f64| radius.powi(dim as i32);
     let mean_volume = packing.radii.iter().map(|&radius| volume(radius)).sum::<f64>() / packing.len() as f64;
@@ -75,7 +77,8 @@ pub(super) fn stiffness_masses(packing: &Packing) -> Vec<f64> {
 
 impl Stability {
     pub fn of(State { packing, masses, .. }: &State) -> Self {
-        let (model, dim) = (packing.model, packing.space.dim);
+        let model = packing.model;
+        let dim = packing.space.dim;
         let mut bounds = Self { model, dim, contacts_per_mass: 0.0, stiffness_per_mass: 0.0, lightest: f64::INFINITY };
         for ((contacts, stiffness), &mass) in crowding(packing).zip(masses) {
             bounds.contacts_per_mass = bounds.contacts_per_mass.max(contacts / mass);
@@ -131,8 +134,9 @@ impl Plan {
 /// GranE's damping with the user's dashpots, at a step that survives a jump of the box.
 pub(crate) fn standard_dynamics(plan: &Plan) -> Dynamics {
     // Large harmonic grains are so soft that the damping of unit stiffness would all but stop them.
-    let weight = plan.damping_weight() * (WIDEST_STIFFNESS_RATIO * plan.bearers.stiffness(1.0)).min(1.0).sqrt();
-    let (strain, Dashpots { normal, tangential }) = (plan.roughest_strain(), plan.dashpots);
+    let weight = plan.damping_weight() * (WIDEST_STIFFNESS_RATIO * plan.typical_grain.stiffness(1.0)).min(1.0).sqrt();
+    let strain = plan.roughest_strain();
+    let Dashpots { normal, tangential } = plan.dashpots;
     let share = plan.stability.cheap_share(strain, plan.dashpots);
     let dashpots = Dashpots { normal: weight * NORMAL_DASHPOT + share * normal, tangential: share * tangential };
     Dynamics {

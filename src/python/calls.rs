@@ -46,7 +46,8 @@ pub(super) fn raised(error: Error) -> PyErr {
 
 /// With the figures of the last batch.
 fn raised_after(error: Error, last: Option<Progress>) -> PyErr {
-    let (message, figures) = (error.to_string(), Results::default());
+    let message = error.to_string();
+    let figures = Results::default();
     let (class, figures) = match error {
         Error::Input(_) | Error::Memory(_) => ("InputError", figures),
         Error::Io { path, cause, .. } => {
@@ -111,7 +112,9 @@ pub(super) fn watched<T: Send>(
     run: impl FnOnce(&mut Watcher) -> Result<T> + Send,
 ) -> PyResult<T> {
     require_own_threads()?;
-    let (mut exception, mut throttle, mut last) = (None, Throttle::default(), None);
+    let mut exception = None;
+    let mut throttle = Throttle::default();
+    let mut last = None;
     let outcome = py.detach(|| {
         run(&mut |event| {
             if let Event::Progress(progress) = event {
@@ -160,7 +163,8 @@ pub(super) fn watched_from_afar<T: Send + 'static>(
         drop(worker);
         drop(sender.send(Message::Ended(outcome)));
     })?;
-    let (listener, mut throttle) = (listener.as_ref(), Throttle::default());
+    let listener = listener.as_ref();
+    let mut throttle = Throttle::default();
     py.detach(move || {
         loop {
             let event = match receiver.recv_timeout(TURN) {

@@ -54,7 +54,7 @@ fn config(json: &str, to_disk: bool) -> Result<Config> {
         let is_off = values.get(key).is_none_or(|value| *value == false);
         require!(is_off, "{key} writes files", "give out, the folder for them");
     }
-    Config::from_values(&values)
+    crate::config::file::from_values::<Config>(&values)
 }
 
 #[pyfunction]
@@ -66,8 +66,8 @@ fn pack(py: Python, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<
 
 #[pyfunction]
 fn relax(py: Python, grains: &Grains, json: &str, to_disk: bool, listener: Py<PyAny>) -> PyResult<(Grains, Results)> {
-    let (config, stated): (Config, Map<String, Value>) =
-        (settings(json).map_err(raised)?, values(json).map_err(raised)?);
+    let config: Config = settings(json).map_err(raised)?;
+    let stated = values(json).map_err(raised)?;
     let options = RelaxOptions {
         target: config.pressure.map(Target::Pressure).or(config.virial_pressure.map(Target::VirialPressure)),
         packing_fraction: config.packing_fraction,
@@ -128,7 +128,8 @@ fn deform(
     };
     let Deformed { last, columns, rows, table, strength } =
         watched(py, listener, |watcher| crate::deform(&grains.0, &options, watcher))?;
-    let ((grains, run), shape) = (outcome(last), [rows.len(), columns.len()]);
+    let (grains, run) = outcome(last);
+    let shape = [rows.len(), columns.len()];
     let table = Results::default()
         .value("file", table.map(|file| file.to_string_lossy().into_owned()))
         .value("columns", columns)

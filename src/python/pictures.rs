@@ -40,8 +40,10 @@ pub(super) fn draw_packing(
     since: Option<&Grains>,
     destination: Destination,
 ) -> PyResult<Results> {
-    let (values, arrows) = (values.map(|values| values.as_array().to_vec()), arrows.as_ref().map(points_of));
-    let (record, since) = (grains.0.clone(), since.map(|earlier| earlier.0.clone()));
+    let values = values.map(|values| values.as_array().to_vec());
+    let arrows = arrows.as_ref().map(points_of);
+    let record = grains.0.clone();
+    let since = since.map(|earlier| earlier.0.clone());
     interruptible(py, move || {
         let options = PictureOptions { values, arrows, ..settings(&json)? };
         let figure = match since {

@@ -29,10 +29,12 @@ impl Grains {
         tilt: Option<Vec<f64>>,
         json: String,
     ) -> PyResult<Self> {
-        let (positions, radii) = (points_of(&positions), radii.as_array().to_vec());
+        let positions = points_of(&positions);
+        let radii = radii.as_array().to_vec();
         let masses = masses.map(|masses| masses.as_array().to_vec());
         interruptible(py, move || {
-            let mut config = Config { dim: sides.len(), ..Config::from_values(&values(&json)?)? };
+            let mut config =
+                Config { dim: sides.len(), ..crate::config::file::from_values::<Config>(&values(&json)?)? };
             config.resolve_material()?;
             config.check_model()?;
             let space =
@@ -55,8 +57,7 @@ impl Grains {
 
     /// With the rules of the packing that it was made from, and if their grains are the same, with its claims too.
     fn descended_from(&self, parent: &Self, keeps_model: bool) -> Self {
-        let Record { mut packing, mass, mass_by_volume, own_masses, fixed_axes, poisson_ratio, .. } =
-            Record::clone(&self.0);
+        let Record { mut packing, masses, fixed_axes, poisson_ratio, .. } = Record::clone(&self.0);
         if keeps_model {
             // A ratio would not give Kt back to the last bit.
             packing.model = parent.0.packing.model;
@@ -71,7 +72,7 @@ impl Grains {
         }
         let poisson_ratio = if keeps_model { record.poisson_ratio } else { poisson_ratio };
         record.types = if record.types.len() == record.packing.len() { record.types } else { Vec::new() };
-        Self(Arc::new(Record { mass, mass_by_volume, own_masses, fixed_axes, poisson_ratio, ..record }))
+        Self(Arc::new(Record { masses, fixed_axes, poisson_ratio, ..record }))
     }
 
     fn with_fixed_axes(&self, fixed_axes: Vec<bool>) -> Self {
@@ -113,8 +114,8 @@ impl Grains {
                 .value("tangential_stiffness", constant)
                 .value("kt_ratio", ratio)
                 .value("mindlin", matches!(tangential, Some(Tangential::Mindlin(_))))
-                .value("mass", record.listed_masses().is_none().then_some(record.mass))
-                .value("mass_by_volume", record.mass_by_volume)
+                .value("mass", record.listed_masses().is_none().then_some(record.masses.scale()))
+                .value("mass_by_volume", record.masses.is_by_volume())
                 .value("target", target)
                 .value("tolerance", record.tolerance)
                 .value("walls", space.has_walls().then(|| name_axes(space.periodic_axes().map(|wraps| !wraps))))
@@ -144,7 +145,8 @@ impl Grains {
 
     fn analyze(&self, py: Python) -> PyResult<Results> {
         computed(py, &self.0, |record| {
-            let (analysis, dim) = (crate::analyze(record)?, record.packing.space.dim);
+            let analysis = crate::analyze(record)?;
+            let dim = record.packing.space.dim;
             let if_finite = |residual: f64| residual.is_finite().then_some(residual);
             let summary = Results::default()
                 .value("n", analysis.summary.n)
@@ -183,7 +185,8 @@ impl Grains {
 
     fn contacts(&self, py: Python, out: Option<PathBuf>) -> PyResult<Results> {
         computed(py, &self.0, move |record| {
-            let (contacts, dim) = (crate::contacts(&record.packing)?, record.packing.space.dim);
+            let contacts = crate::contacts(&record.packing)?;
+            let dim = record.packing.space.dim;
             out.iter().try_for_each(|path| crate::save_contacts(path, &contacts, true))?;
             let ends = |contact: &Contact| [contact.first as i64, contact.second as i64];
             Ok(Results::default()

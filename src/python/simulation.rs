@@ -59,7 +59,8 @@ impl Running {
 
     /// A dict with the one entry `name`.
     fn read(&self, py: Python, name: &str) -> PyResult<Results> {
-        let (dim, results) = (self.dim, Results::default());
+        let dim = self.dim;
+        let results = Results::default();
         let points = |key, points: Vec<[f64; 3]>| Results::default().points(key, points.into_iter(), dim);
         self.with(py, |simulation| {
             Ok(match name {
@@ -122,15 +123,18 @@ impl Running {
             return simulation.step(steps, &options).map_err(raised);
         }
         py.detach(|| simulation.checked_dynamics(steps, &options)).map_err(raised)?;
-        let (mut done, mut part) = (0, u64::from(crate::protocol::BATCH));
+        let mut done = 0;
+        let mut part = u64::from(crate::protocol::BATCH);
         while done < steps {
-            let (started, count) = (Instant::now(), part.min(steps - done));
+            let started = Instant::now();
+            let count = part.min(steps - done);
             py.detach(|| simulation.step(count, &options)).map_err(|failure| match failure {
                 Error::NotConverged { steps, reason } => raised(Error::NotConverged { steps: done + steps, reason }),
                 other => raised(other),
             })?;
             py.check_signals()?;
-            (done, part) = (done + count, if started.elapsed() < PART { 2 * part } else { part });
+            done = done + count;
+            part = if started.elapsed() < PART { 2 * part } else { part };
         }
         Ok(())
     }

@@ -27,7 +27,8 @@ pub(super) fn sweep(
 ) -> PyResult<String> {
     let [merge, dry_run] = switches;
     watched(py, listener, |watcher| {
-        let (settings, shard) = (values(json)?, shard.map(Shard::new).transpose()?);
+        let settings = values(json)?;
+        let shard = shard.map(Shard::new).transpose()?;
         let sweep = match file {
             Some(file) => Sweep::from_file(&file, settings),
             None => Sweep::from_values(settings),

@@ -73,8 +73,8 @@ impl Harmonic {
         grane_walls: bool,
         min_force: f64,
     ) -> PyResult<Self> {
-        let (record, options) =
-            (grains.0.clone(), VibrationOptions { unstressed, free_sliding, grane_walls, min_force });
+        let record = grains.0.clone();
+        let options = VibrationOptions { unstressed, free_sliding, grane_walls, min_force };
         interruptible(py, move || {
             Vibrations::new(&record, &options).map(|vibrations| Self(Arc::new(vibrations), record))
         })
@@ -114,7 +114,7 @@ impl Harmonic {
         self.solved(py, listener, move |vibrations, watcher| {
             let count = lowest.unwrap_or(vibrations.masses().len());
             out.iter().try_for_each(|path| vibrations.prepare_spectra(path, count, 0).map(drop))?;
-            let modes = Some(vibrations.lowest_modes_with(count, &settings(&json)?, watcher)?);
+            let modes = Some(vibrations.lowest_modes(count, &settings(&json)?, watcher)?);
             let modes =
                 saved(vibrations, out, Spectra { modes, ..Spectra::default() })?.modes.expect("it was put there");
             Ok(Results::default()
@@ -163,7 +163,7 @@ impl Harmonic {
     ) -> PyResult<Results> {
         self.solved(py, listener, move |vibrations, watcher| {
             out.iter().try_for_each(|path| vibrations.prepare_spectra(path, 0, 0).map(drop))?;
-            let density = Some(vibrations.density_of_states_with(bins, &settings(&json)?, watcher)?);
+            let density = Some(vibrations.density_of_states(bins, &settings(&json)?, watcher)?);
             let found =
                 saved(vibrations, out, Spectra { density, ..Spectra::default() })?.density.expect("it was put there");
             Ok(Results::default()
@@ -180,7 +180,7 @@ impl Harmonic {
     fn moduli(&self, py: Python, json: String, listener: Py<PyAny>) -> PyResult<Results> {
         let dim = self.1.packing.space.dim;
         self.solved(py, listener, move |vibrations, watcher| {
-            let moduli = vibrations.moduli_with(&settings(&json)?, watcher)?;
+            let moduli = vibrations.moduli(&settings(&json)?, watcher)?;
             Ok(Results::default()
                 .array("tensor", components(&moduli.tensor, dim), &[dim; 4])
                 .array("affine", components(&moduli.affine, dim), &[dim; 4])
@@ -223,9 +223,11 @@ impl Harmonic {
         files: [Option<PathBuf>; 4],
         listener: Py<PyAny>,
     ) -> PyResult<Results> {
-        let (record, [out, plot, profile, field]) = (self.1.clone(), files);
+        let record = self.1.clone();
+        let [out, plot, profile, field] = files;
         self.solved(py, listener, move |vibrations, watcher| {
-            let (oscillation, options) = (oscillation(drive), settings::<WaveOptions>(&json)?);
+            let oscillation = oscillation(drive);
+            let options = settings::<WaveOptions>(&json)?;
             let files = WaveFiles { out, plot, profile, field };
             let keep_fields = files.prepare(vibrations, &oscillation)? || options.keep_fields;
             let waves = vibrations.waves(&oscillation, &WaveOptions { keep_fields, ..options }, watcher)?;

@@ -24,7 +24,8 @@ const LONGEST_DESCENT: u64 = 300;
 /// A shaken packing at P = 0.01 D, of the multiple of 1000 grains that is nearest to `grains`.
 pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
     let friction = if friction { 0.5 } else { 0.0 };
-    let config = Config { n: TILE_GRAINS, dim, pressure: Some(0.01), stiffness: 1.0, friction, ..Config::default() };
+    let config =
+        Config { n: Some(TILE_GRAINS), dim, pressure: Some(0.01), stiffness: Some(1.0), friction, ..Config::default() };
     let source = super::pack::jam(&config, |_| ControlFlow::Continue(()))?.record;
     require!(
         grains <= crate::model::packing::MOST_GRAINS,
@@ -39,7 +40,8 @@ pub fn workload(dim: usize, grains: usize, friction: bool) -> Result<Packing> {
         count
     };
     let counts: Vec<usize> = (1..=dim).rev().map(divide).collect();
-    let (mut packing, mut random) = (crate::analysis::tile::tile(&source, &counts)?.packing, Random::new(1));
+    let mut packing = crate::analysis::tile::tile(&source, &counts)?.packing;
+    let mut random = Random::new(1);
     let coordinates = packing.positions.iter_mut().flat_map(|position| &mut position.as_mut_slice()[..dim]);
     coordinates.for_each(|coordinate| *coordinate += JITTER * (2.0 * random.uniform() - 1.0));
     Ok(packing)
@@ -82,7 +84,9 @@ impl Rig {
     /// The arguments mean what the fields of a `Config` do.
     pub fn new(packing: &Packing, backend: Backend, adapter: Option<&str>, threads: Option<usize>) -> Result<Self> {
         require!(!packing.is_empty(), "there are no grains to move");
-        let (grains, dim, friction) = (packing.len(), packing.space.dim, packing.model.friction.is_some());
+        let grains = packing.len();
+        let dim = packing.space.dim;
+        let friction = packing.model.friction.is_some();
         let engine =
             EngineRequest { backend, adapter: adapter.map(String::from), threads, grains, dim, friction }.open()?;
         let units = Units::new(packing.model, dim, mean_diameter(&packing.radii), 1.0);
@@ -130,12 +134,15 @@ impl Rig {
     pub fn time(&mut self, kernel: Kernel, mut is_enough: impl FnMut(u64, f64) -> bool) -> Result<Speed> {
         // The first step compiles the shaders.
         self.reset().and_then(|()| self.advance(kernel, 1))?;
-        let (mut seconds, mut steps, mut calmest) = (0.0, 0, [u64::MAX; 3]);
+        let mut seconds = 0.0;
+        let mut steps = 0;
+        let mut calmest = [u64::MAX; 3];
         while steps == 0 || !is_enough(steps, seconds) {
             if kernel == Kernel::Minimiser && self.engine.stepper.steps() > LONGEST_DESCENT {
                 self.reset()?;
             }
-            let (before, started) = (self.engine.stepper.usage().traffic, Instant::now());
+            let before = self.engine.stepper.usage().traffic;
+            let started = Instant::now();
             self.advance(kernel, BATCH)?;
             seconds += started.elapsed().as_secs_f64();
             let after = self.engine.stepper.usage().traffic;
@@ -144,7 +151,8 @@ impl Rig {
                 after.round_trips - before.round_trips,
                 after.bytes - before.bytes,
             ];
-            (calmest, steps) = (calmest.min(spent), steps + u64::from(BATCH));
+            calmest = calmest.min(spent);
+            steps = steps + u64::from(BATCH);
         }
         let usage = self.engine.stepper.usage();
         Ok(Speed {

@@ -35,7 +35,8 @@ pub(super) fn save_deformed(
     watcher: &mut Watcher,
 ) -> Result<Vec<PathBuf>> {
     let Config { protocol, tol, max_steps, backend, threads, checkpoint_seconds, force, .. } = *config;
-    let (out, has_friction) = (deformed_path(config, result), deforms_with_friction(config));
+    let out = deformed_path(config, result);
+    let has_friction = deforms_with_friction(config);
     let paths = vec![out.clone(), table_path(&out)];
     // A checkpoint is that of a later run, which has not finished.
     if packed.skipped

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::checkpoint::LogLengths;
-use super::log::Log;
+use super::growing_file::GrowingFile;
 use super::thermo_log::{self as thermo, Sample};
 use crate::analysis::contacts;
 use crate::analysis::rattlers::load_bearing_min_contacts;
@@ -35,7 +35,7 @@ pub(crate) struct Logs {
 struct Periodic {
     name: &'static str,
     interval: u64,
-    log: Log,
+    log: GrowingFile,
 }
 
 fn thermo_interval(Config { thermo, contact_analysis: analysis, .. }: &Config) -> u64 {
@@ -79,7 +79,7 @@ impl Logs {
         let analysis = config.contact_analysis.clone();
         let log = |name: &'static str, interval: u64, extension: &str| {
             let path = crate::io::beside(result, &format!("_{name}.{extension}"));
-            Periodic { name, interval, log: Log::new(path, result) }
+            Periodic { name, interval, log: GrowingFile::new(path, result) }
         };
         Self {
             units,

@@ -44,7 +44,8 @@ pub fn pack(config: &Config, mut watcher: impl FnMut(Event) -> ControlFlow<()>) 
         notify(&mut watcher, message!("the run on disk is a quench, so it stays one; ", Key("force"), " replaces it"));
         setup = Config { protocol: Some(Protocol::Quench), ..config.clone() }.setup()?;
     }
-    let (config, tolerance) = (setup.config.clone(), setup.tolerance);
+    let config = setup.config.clone();
+    let tolerance = setup.tolerance;
     let path = overflowed(&config, tolerance).unwrap_or_else(|| config.path());
     companions::require_room_for(&config, &path)?;
     let is_made = || path.is_file() && !config.force;
@@ -93,7 +94,8 @@ fn make_on_either(setup: Setup, engine: Opened, path: Option<&Path>, watcher: &m
         drop(engine);
         return super::void_ratio::prepare(setup, wanted, path, watcher);
     }
-    let (config, request) = (setup.config.clone(), setup.engine.clone());
+    let config = setup.config.clone();
+    let request = setup.engine.clone();
     let renew = || config.setup().map(|setup| Setup { warnings: Vec::new(), ..setup });
     run_or_fall_back((setup, renew), (engine, &request), watcher, |setup, engine, watcher| {
         make(setup, engine, path, watcher)
@@ -167,9 +169,17 @@ mod tests {
     #[test]
     fn sixteen_gpu_runs_at_once_end_as_they_do_alone() {
         let record_of = |seed: u64| {
-            let (dim, friction) = (2 + seed as usize % 2, if seed.is_multiple_of(4) { 0.5 } else { 0.0 });
-            let config =
-                Config { n: 40, dim, seed, friction, pressure: Some(0.02), backend: Backend::Gpu, ..Config::default() };
+            let dim = 2 + seed as usize % 2;
+            let friction = if seed.is_multiple_of(4) { 0.5 } else { 0.0 };
+            let config = Config {
+                n: Some(40),
+                dim,
+                seed,
+                friction,
+                pressure: Some(0.02),
+                backend: Backend::Gpu,
+                ..Config::default()
+            };
             jam(&config, |_| ControlFlow::Continue(())).unwrap().record
         };
         let start = std::sync::Barrier::new(16);
@@ -192,7 +202,7 @@ mod tests {
         for (backend, fault) in [Backend::Auto, Backend::Gpu].into_iter().flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
             let folder = tempfile::tempdir().unwrap();
             let config =
-                Config { n: 200, pressure: Some(0.01), backend, out: folder.path().into(), ..Config::default() };
+                Config { n: Some(200), pressure: Some(0.01), backend, out: folder.path().into(), ..Config::default() };
             let (losable, lose) = crate::engine::losable(200);
             let uncompiled = crate::engine::damaged(200, 2, ["fn probe(", "fn probe(?"]);
             let engine = [uncompiled, crate::engine::cramped(), losable].into_iter().nth(fault).unwrap();
@@ -224,7 +234,7 @@ mod tests {
         for friction in [0.0, 0.5] {
             let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
             let [whole, broken] = folders.each_ref().map(|folder| Config {
-                n: 40,
+                n: Some(40),
                 pressure: Some(0.01),
                 friction,
                 backend: Backend::Gpu,

@@ -15,7 +15,7 @@ use crate::io;
 use crate::io::replace::{Claim, require_replaceable};
 use crate::message::{Key, message};
 use crate::model::packing::Packing;
-use crate::model::record::{Origin, Traits};
+use crate::model::record::{Origin, Target, Traits};
 use crate::protocol::start::Recipe;
 use crate::protocol::{Balance, Certified, Finding, Goal, Margins, Plan, Route, RunSpec, RunState, Start};
 
@@ -68,7 +68,8 @@ pub(super) fn run(
 }
 
 fn save(packed: Packed, path: &Path, watcher: &mut Watcher) -> Result<Packed> {
-    let (Packing { space, springs, .. }, mut path) = (&packed.record.packing, path.to_owned());
+    let Packing { space, springs, .. } = &packed.record.packing;
+    let mut path = path.to_owned();
     // The check before the run had to guess the contacts.
     if io::require_format_holds(&path, packed.record.packing.len(), space.dim, springs.len()).is_err() {
         path = overflow_path(&path);
@@ -133,6 +134,13 @@ fn reach_goal(
     };
     packed.record = packed.record.with_traits(label.traits);
     packed.record.origin.config = label.config;
+    if packed.summary.packing_fraction > 1.0 && matches!(balance.target, Some(Target::Pressure(_))) {
+        let doubt = "the grains overlap so deeply that their volume exceeds the box's; ";
+        warn(
+            audience.watcher,
+            message!(doubt, Key("pressure"), " is about their overlap, so give a small share of their size"),
+        );
+    }
     if packed.record.is_unjammed {
         warn(audience.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");
     }
@@ -167,7 +175,7 @@ impl Run {
                 problem!("the checkpoint already stands at the step cap", message!("raise ", Key("max_steps")));
             return Err(Error::NotConverged { steps, reason });
         }
-        run_state.schedule.stand_ins(&self.plan(state)).into_iter().for_each(|warning| warn(watcher, warning));
+        run_state.schedule.substitutes(&self.plan(state)).into_iter().for_each(|warning| warn(watcher, warning));
         if watcher(Event::Notice(engine.into())).is_break() { Err(Error::Cancelled { steps }) } else { Ok(()) }
     }
 

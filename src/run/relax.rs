@@ -20,7 +20,7 @@ use crate::model::record::{Record, Target};
 use crate::model::space::Shape;
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Bearers, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start};
+use crate::protocol::{Balance, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain};
 
 /// So many centres, or a quarter of them, may lie beyond the walls and be pushed back.
 const MOST_OUTSIDE: usize = 5;
@@ -110,10 +110,12 @@ pub fn relax(
     mut watcher: impl FnMut(Event) -> ControlFlow<()>,
 ) -> Result<Packed> {
     options.check(record)?;
-    let (dim, friction) = (record.packing.space.dim, record.packing.model.friction.is_some());
+    let dim = record.packing.space.dim;
+    let friction = record.packing.model.friction.is_some();
     let job = options.job(record, &mut watcher)?;
     let RelaxOptions { backend, threads, force, checkpoint_seconds, .. } = *options;
-    let (adapter, grains) = (options.adapter.clone(), record.packing.len());
+    let adapter = options.adapter.clone();
+    let grains = record.packing.len();
     let request = EngineRequest { backend, adapter, threads, grains, dim, friction };
     let engine = request.open()?;
     let out = options.out.as_deref();
@@ -163,7 +165,8 @@ impl RelaxOptions {
             None => packing.space.lengths().map(Some).into(),
         };
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let (start, max_steps) = (Start::Given(packing, record.grain_masses().collect()), self.max_steps);
+        let start = Start::Given(packing, record.grain_masses().collect());
+        let max_steps = self.max_steps;
         Ok(Job { spec: RunSpec { start, route, frame, balance, margins, max_steps }, identity })
     }
 
@@ -191,7 +194,8 @@ impl RelaxOptions {
         if self.shear_stabilized {
             check_stabilizing(self.target.is_some(), space.has_walls(), self.fixed_lengths(record))?;
         }
-        let (grains, outside) = (record.packing.len(), record.packing.centres_beyond_walls());
+        let grains = record.packing.len();
+        let outside = record.packing.centres_beyond_walls();
         require!(
             outside <= MOST_OUTSIDE.max(grains / 4),
             "the walls cut through the packing: {outside} of {grains} centres lie beyond them",
@@ -212,9 +216,11 @@ impl RelaxOptions {
         let mut tolerance = self.tol;
         if let Some(target) = self.target.map(|target| units.reduced_target(target)) {
             let reduced = |length: &f64| length * units.length.recip();
-            let bearers = Bearers::new(model.law, space.dim, &radii.iter().map(reduced).collect::<Vec<f64>>());
-            limits::bearable_overlap(model.law, &bearers, target)?;
-            tolerance = Some(limits::tolerance(self.tol, *model, reduced(&space.longest_side()), &bearers, target)?);
+            let typical_grain =
+                TypicalGrain::new(model.law, space.dim, &radii.iter().map(reduced).collect::<Vec<f64>>());
+            limits::bearable_overlap(&typical_grain, target)?;
+            tolerance =
+                Some(limits::tolerance(self.tol, *model, reduced(&space.longest_side()), &typical_grain, target)?);
         }
         let stays_independent = record.independent_sides && self.aspect.is_none();
         let stays_stabilized = record.shear_stabilized && stays_independent && self.fixed_lengths(record) == [None; 3];
@@ -243,7 +249,8 @@ impl RelaxOptions {
 
 /// The packing, stretched so that the fixed sides have their lengths and the free ones their proportions.
 fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<Packing> {
-    let (mut packing, old) = (packing.clone(), packing.space);
+    let old = packing.space;
+    let mut packing = packing.clone();
     let shape = Shape::new(aspect.unwrap_or(old.sides()), fixed, old.periodic_axes()).tilted_as(&old);
     if !shape.is_already(&old) {
         let space = shape.with_volume(old.volume());

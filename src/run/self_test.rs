@@ -63,7 +63,7 @@ impl Trial {
             Self::SortedGiant => trials::require_sorted_list_of_giant(session),
             Self::Copy => session.check_copy(),
             Self::Packing(config) => {
-                let engine = trials::opened_on(session, config.n, config.dim)?;
+                let engine = trials::opened_on(session, config.n(), config.dim)?;
                 make(config.setup()?, engine, None, &mut |_| ControlFlow::Continue(())).map(drop)
             }
         }
@@ -73,7 +73,8 @@ impl Trial {
 /// Tests the adapter of this index against f64, as `grainpack devices --check` does. Only an interruption is an error.
 pub fn check_adapter(index: usize, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Vec<Check>> {
     let trials = trials()?;
-    let (total, mut checks) = (trials.len(), Vec::new());
+    let total = trials.len();
+    let mut checks = Vec::new();
     for (name, trial) in trials {
         if watcher(Event::Jobs { done: checks.len(), total }).is_break() {
             return Err(Error::Cancelled { steps: 0 });
@@ -102,8 +103,18 @@ fn trials() -> Result<Vec<(String, Trial)>> {
             [(has_friction, ", friction"), (has_walls, ", walls")].map(|(has, part)| if has { part } else { "" });
         let case = format!("{law}, {dim}D{}", parts.concat());
         trials.push((format!("{case}: steps against f64"), Trial::Steps(trials::crowd(dim, model, has_walls)?)));
-        let (walls, protocol) = ([false, has_walls, false], Some(protocol));
-        let config = Config { n: 48, dim, law, friction, walls, protocol, pressure: Some(0.03), ..Config::default() };
+        let walls = [false, has_walls, false];
+        let protocol = Some(protocol);
+        let config = Config {
+            n: Some(48),
+            dim,
+            law: Some(law),
+            friction,
+            walls,
+            protocol,
+            pressure: Some(0.03),
+            ..Config::default()
+        };
         let config = Config { max_steps: MOST_STEPS, ..config };
         trials.push((format!("{case}: a certified packing"), Trial::Packing(config.into())));
         if law == Law::Hooke && has_friction {

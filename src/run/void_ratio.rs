@@ -38,7 +38,8 @@ struct Search<'a> {
 
 /// Saves the result at `path`, if there is one. The caller holds the lock on it.
 pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &mut Watcher) -> Result<Packed> {
-    let (config, folder) = (&setup.config, path.map(|path| path.with_added_extension("compactions")));
+    let config = &setup.config;
+    let folder = path.map(|path| path.with_added_extension("compactions"));
     let mut search = Search { config, wanted, folder, steps: 0, resumed_steps: 0, warnings: Vec::new() };
     let outcome = search.find(watcher).and_then(|(friction, compacted)| {
         let packing = Packing { model: config.model(), ..compacted.record.packing };
@@ -46,7 +47,8 @@ pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &
             let reason = problem!("the compacted grains do not balance at their own friction", "try another seed");
             return Err(Error::NotConverged { steps: search.steps, reason });
         };
-        let (Certified { record, summary }, Search { steps, .. }) = (*certified, &search);
+        let Certified { record, summary } = *certified;
+        let Search { steps, .. } = &search;
         let origin = Origin {
             config: config.portable(compacted.backend).to_ron()?,
             backend: compacted.backend.to_string(),
@@ -75,7 +77,8 @@ impl Search<'_> {
     /// Each compaction scatters about the trend, as if from a seed of its own, so no bracket holds. This is Robbins and
     /// Monro's search: its moves along the trend get shorter each time that it has crossed the aim.
     fn find(&mut self, watcher: &mut Watcher) -> Result<(f64, Packed)> {
-        let (own, wanted) = (self.config.friction, self.wanted);
+        let own = self.config.friction;
+        let wanted = self.wanted;
         let miss_of = |packed: &Packed| void_ratio_of(packed) - wanted;
         let mut reach = Vec::new();
         for friction in [0.0, own] {
@@ -85,7 +88,8 @@ impl Search<'_> {
             }
             reach.push(void_ratio_of(&packed));
         }
-        let (densest, loosest) = (reach[0].min(reach[1]), reach[0].max(reach[1]));
+        let densest = reach[0].min(reach[1]);
+        let loosest = reach[0].max(reach[1]);
         require!(
             (densest..loosest).contains(&wanted),
             "a void ratio of {wanted:?} is out of reach: at this stress these grains pack from {densest:.3} to \
@@ -94,7 +98,9 @@ impl Search<'_> {
         );
         let roughest = own / (own + HALF_ROUGH);
         let slope = (reach[1] - reach[0]) / roughest;
-        let (mut roughness, mut last_miss, mut crossings) = ((wanted - reach[0]) / slope, 0.0, 0.0);
+        let mut roughness = (wanted - reach[0]) / slope;
+        let mut last_miss = 0.0;
+        let mut crossings = 0.0;
         for _ in 2..MOST_COMPACTIONS {
             let friction = HALF_ROUGH * roughness / (1.0 - roughness);
             let packed = self.compact(friction, watcher)?;

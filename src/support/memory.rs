@@ -26,7 +26,8 @@ impl Limit {
 
     /// The one that leaves the least room. `mapped` is address space that the job will take but hardly touch.
     fn tightest(mapped: f64) -> Option<Self> {
-        let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+        let mut system = System::new().ok()?;
+        let own = sysinfo::get_current_pid().ok()?;
         system.refresh_memory();
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);

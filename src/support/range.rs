@@ -58,7 +58,9 @@ pub fn parse_range(text: &str) -> Result<Vec<f64>> {
     match text.split(':').map(str::trim).collect::<Vec<_>>()[..] {
         [only] => Ok(vec![number(only)?]),
         [from, to, count, ref scale @ ..] if matches!(scale, [] | ["log"]) => {
-            let (from, to, count) = (number(from)?, number(to)?, count.parse().map_err(|_| refusal())?);
+            let from = number(from)?;
+            let to = number(to)?;
+            let count = count.parse().map_err(|_| refusal())?;
             Range { from: Some(from), to: Some(to), step: None, count: Some(count), log: !scale.is_empty() }.values()
         }
         _ => Err(refusal()),

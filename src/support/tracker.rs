@@ -54,7 +54,8 @@ pub(crate) fn tracked<T: Send>(
     // A caller inside a pool may be blocking the only thread that the work could use.
     let inherited = rayon::current_thread_index().map(|_| rayon::current_num_threads());
     let threads = threads.or(inherited).map(|threads| thread_count(Some(threads))).transpose()?;
-    let (stopped, (sender, receiver)) = (AtomicBool::new(false), mpsc::channel());
+    let stopped = AtomicBool::new(false);
+    let (sender, receiver) = mpsc::channel();
     let tracker = Tracker { link: Some((sender, &stopped)), task, span: [0.0, 1.0] };
     let outcome = std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().spawn_scoped(scope, move || match threads {

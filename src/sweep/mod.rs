@@ -76,11 +76,13 @@ impl Sweep {
     fn new(path: &Path, document: Value, overrides: Map<String, Value>) -> Result<Self> {
         let mut settings = section(Some(document), "a sweep")?;
         settings.extend(overrides);
-        let (summaries, slurm) = (take(&mut settings, "summaries")?, take(&mut settings, "slurm")?);
+        let summaries = take(&mut settings, "summaries")?;
+        let slurm = take(&mut settings, "slurm")?;
         Summaries::check(&summaries)?;
         let grid = Grid::new(settings)?;
         let Config { out, threads, .. } = from_values(&grid.settings(0))?;
-        let (path, quenched_jobs) = (path.to_owned(), HashSet::new());
+        let path = path.to_owned();
+        let quenched_jobs = HashSet::new();
         let mut sweep = Self { path, grid, summaries, slurm, names_collide: false, out, threads, quenched_jobs };
         sweep.names_collide = sweep.find_collision()?.is_some();
         match sweep.names_collide.then(|| sweep.find_collision()).transpose()?.flatten() {
@@ -105,7 +107,7 @@ impl Sweep {
     }
 
     fn config(&self, job: usize) -> Result<Config> {
-        let mut config = Config::from_values(&self.grid.settings(job))?.read_from(&self.path);
+        let mut config = crate::config::file::from_values::<Config>(&self.grid.settings(job))?.read_from(&self.path);
         if self.quenched_jobs.contains(&job) {
             config.protocol = Some(Protocol::Quench);
         }

@@ -167,7 +167,8 @@ impl JobOutcome {
         may_anneal: bool,
         mut watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let (started, mut row) = (Instant::now(), Self { may_anneal, ..Self::default() });
+        let started = Instant::now();
+        let mut row = Self { may_anneal, ..Self::default() };
         let outcome = crate::run::pack::pack(config, &mut watcher).and_then(|packed| {
             row.skipped = packed.skipped;
             if packed.skipped {
@@ -201,7 +202,8 @@ impl JobOutcome {
         }
         row.error = outcome.err().map(|error| error.to_string());
         if let Err(error) = atomic::write(&path(config), |out| Ok(serde_json::to_writer(out, &row)?)) {
-            (row.status, row.error) = (Status::Failed, row.error.or(Some(error.to_string())));
+            row.status = Status::Failed;
+            row.error = row.error.or(Some(error.to_string()));
         }
         Some(row)
     }
@@ -223,7 +225,8 @@ impl JobOutcome {
         watcher: &mut Watcher,
     ) -> Result<()> {
         let examined = record.examine()?;
-        let (summary, grading) = (examined.summary, grading(&record.packing));
+        let summary = examined.summary;
+        let grading = grading(&record.packing);
         let excess_contacts =
             examined.excess_contacts(record.independent_sides.then(|| record.free_axes()), record.shear_stabilized);
         self.set(json!(summary));
@@ -251,16 +254,18 @@ impl JobOutcome {
         }
         let vibrations =
             Vibrations::new(record, &VibrationOptions { unstressed: config.unstressed, ..Default::default() })?;
-        let (backend, adapter, threads) = (config.backend, config.adapter.clone(), config.threads);
+        let backend = config.backend;
+        let adapter = config.adapter.clone();
+        let threads = config.threads;
         let solver = SolverOptions { backend, adapter, threads, ..Default::default() };
         if needs_moduli {
-            let moduli = vibrations.moduli_with(&solver, &mut *watcher)?;
+            let moduli = vibrations.moduli(&solver, &mut *watcher)?;
             let mean = moduli.shear_moduli.iter().sum::<f64>() / moduli.shear_moduli.len() as f64;
             self.set(json!({ "bulk": moduli.bulk, "shear": moduli.shear }));
             self.set(json!({ "least_shear_modulus": moduli.shear_moduli.first(), "mean_shear_modulus": mean }));
         }
         if needs_modes {
-            let density = vibrations.density_of_states_with(1, &solver, &mut *watcher)?;
+            let density = vibrations.density_of_states(1, &solver, &mut *watcher)?;
             let lowest = vibrations.positive_mode(1, &solver, watcher)?.0;
             self.set(
                 json!({ "lowest_omega": lowest, "omega_star": density.omega_star, "dos_plateau": density.plateau }),

@@ -79,7 +79,8 @@ impl Sweep {
     ) -> Result<Vec<(usize, JobOutcome)>> {
         let threads = thread_count(self.threads)?;
         crate::io::atomic::require_writable(&self.tables()[0])?;
-        let ([small, large], mut rows) = (self.lots(shard.jobs(self.grid.len()))?, Vec::new());
+        let [small, large] = self.lots(shard.jobs(self.grid.len()))?;
+        let mut rows = Vec::new();
         let total = small.jobs.len() + large.jobs.len();
         // Each dense solve asks for the solver's buffer, although the first has mapped it.
         let side_by_side = small.workers(threads, memory::room(2.0 * SOLVER_MAPPING));
@@ -162,7 +163,8 @@ impl Sweep {
 
 fn refusal(error: Error) -> JobOutcome {
     let mut row = JobOutcome::default();
-    (row.status, row.error) = (Status::Refused, Some(error.to_string()));
+    row.status = Status::Refused;
+    row.error = Some(error.to_string());
     row
 }
 

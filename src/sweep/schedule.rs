@@ -36,7 +36,7 @@ impl Sweep {
             let config = self.resolved_config(job)?;
             // GPU jobs take turns, since running them side by side has been tested on a software adapter alone.
             let insists_on_gpu = config.backend.insists_on_gpu(config.adapter.as_deref());
-            let lot = &mut lots[usize::from(insists_on_gpu || config.n >= LARGE_JOB)];
+            let lot = &mut lots[usize::from(insists_on_gpu || config.n() >= LARGE_JOB)];
             lot.jobs.push(job);
             lot.bytes = lot.bytes.max(self.peak_bytes(&config, insists_on_gpu));
         }
@@ -44,7 +44,9 @@ impl Sweep {
     }
 
     fn peak_bytes(&self, config: &Config, insists_on_gpu: bool) -> f64 {
-        let (grains, dim, friction) = (config.n, config.dim.clamp(2, 3), config.is_frictional());
+        let grains = config.n();
+        let dim = config.dim.clamp(2, 3);
+        let friction = config.is_frictional();
         let may_take_gpu = insists_on_gpu || (config.backend != crate::engine::Backend::Cpu && grains >= LARGE_JOB);
         let tiled = config.tile.iter().flatten().fold(grains, |grains, &count| grains.saturating_mul(count));
         let freedoms = tiled.saturating_mul(freedoms_per_grain(dim, friction));

@@ -49,7 +49,8 @@ impl Sweep {
             message!("with ", Key("force"), ", a requeued task would never get further"),
             "remove it"
         );
-        let (tasks, cores) = ((*tasks).min(self.grid.len()), crate::engine::thread_count(self.threads.or(Some(1)))?);
+        let tasks = (*tasks).min(self.grid.len());
+        let cores = crate::engine::thread_count(self.threads.or(Some(1)))?;
         options.iter().try_for_each(|option| require_time_to_work(option, *warning_seconds))?;
         let mut own = vec![
             "--job-name=grainpack".to_owned(),
@@ -75,7 +76,8 @@ impl Sweep {
             folder.to_str().ok_or_else(|| bad_input!("the name of this folder is not UTF-8", "use another"))?;
         let quoted =
             |words: &mut dyn Iterator<Item = &str>| shlex::try_join(words).map_err(|error| bad_input!("{error}"));
-        let (folder, command) = (quoted(&mut [folder].into_iter())?, quoted(&mut command.iter().map(String::as_str))?);
+        let folder = quoted(&mut [folder].into_iter())?;
+        let command = quoted(&mut command.iter().map(String::as_str))?;
         let path = self.tables()[0].with_extension("sbatch");
         require_replaceable(&[(path.clone(), Claim::Kind("#SBATCH --job-name=grainpack"))], &[&self.path], None)?;
         let script = format!(

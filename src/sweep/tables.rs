@@ -26,7 +26,7 @@ const HEADER_START: &str = "n,dim,pressure_target";
 
 /// The settings that every table shows, whether or not they vary. A section gives a column for each of its keys.
 fn shown_keys() -> Vec<String> {
-    let defaults = json!(Config::default());
+    let defaults = json!(Config::default().with_defaults());
     let columns = |key: &str| match defaults[key].as_object() {
         Some(section) => section.keys().map(|inner| format!("{key}.{inner}")).collect(),
         None => vec![key.to_owned()],
@@ -80,8 +80,8 @@ impl Sweep {
         keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
         // The results have columns of these names too.
         let named = |key: &&str| if is_target(key) { format!("{key}_target") } else { (*key).to_owned() };
-        let (parameter_names, figures): (Vec<String>, _) =
-            (keys.iter().map(named).collect(), self.summaries.figures(&self.config(0)?));
+        let parameter_names: Vec<String> = keys.iter().map(named).collect();
+        let figures: _ = self.summaries.figures(&self.config(0)?);
 
         let is_deformed = self.config(0)?.deform != Default::default();
         let relative = |file: PathBuf| file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned();
@@ -95,7 +95,8 @@ impl Sweep {
             .map(|name| (*name).to_owned());
         let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
         let mut wave_table = Vec::new();
-        let (mut ensembles, mut places) = (Vec::new(), HashMap::new());
+        let mut ensembles = Vec::new();
+        let mut places = HashMap::new();
         for (job, row) in rows.iter().enumerate() {
             let config = self.resolved_config(job)?;
             let parameters = self.parameters(job, &config, &keys);
@@ -149,10 +150,9 @@ impl Sweep {
     }
 
     fn parameters(&self, job: usize, config: &Config, keys: &[&str]) -> Vec<String> {
-        let (spelled_out, point) = (
-            json!(Config { diameters: None, unstressed: config.unstressed, ..config.portable(Backend::Auto) }),
-            self.grid.point(job),
-        );
+        let spelled_out =
+            json!(Config { diameters: None, unstressed: config.unstressed, ..config.portable(Backend::Auto) });
+        let point = self.grid.point(job);
         let idle = config.idle_keys();
         let value = |key: &&str| match point.iter().find(|(varied, _)| varied == key) {
             Some((_, value)) if *key != "friction" => plain(value),
@@ -192,7 +192,8 @@ mod tests {
 
     #[test]
     fn a_table_that_another_task_overtook_is_written_again() {
-        let (rows, table) = (Cell::new(1), Cell::new(0));
+        let rows = Cell::new(1);
+        let table = Cell::new(0);
         let write = |seen: &i32| {
             // The other task ends, and merges, between this one's reading and writing.
             if rows.replace(2) == 1 {

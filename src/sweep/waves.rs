@@ -52,7 +52,8 @@ impl WaveSummary {
     }
 
     pub fn oscillation(&self) -> Result<Oscillation> {
-        let (omega, damping) = (values("omega", &self.omega)?, values("damping", &self.damping)?);
+        let omega = values("omega", &self.omega)?;
+        let damping = values("damping", &self.damping)?;
         let oscillation = Oscillation { omega, damping, damping_tangential: self.damping_tangential, threads: None };
         require!(self.copies() > 0, "summaries.waves.copies is 0", "give 1 or more");
         oscillation.check().map(|()| oscillation).map_err(|error| error.about("summaries.waves"))
@@ -75,7 +76,8 @@ impl WaveSummary {
             channel.waves(&Oscillation { threads: config.threads, ..self.oscillation()? }, &options, &mut *watcher)?;
         let doubted: Vec<_> = waves.iter().filter_map(|wave| wave.warnings.first()).collect();
         if let Some(first) = doubted.first() {
-            let (count, all) = (doubted.len(), waves.len());
+            let count = doubted.len();
+            let all = waves.len();
             crate::event::warn(
                 watcher,
                 format!("{count} of {all} waves have a warning in the table, the first {first}"),

@@ -45,7 +45,7 @@ impl Vibrations {
     /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
     /// let slow = grainpack::Oscillation::new(&[1e-5], &[0.1]);
     /// let found = vibrations.complex_moduli(&slow, |_| ControlFlow::Continue(()))?;
-    /// assert!((found[0].bulk_storage / vibrations.moduli()?.bulk - 1.0).abs() < 1e-6);
+    /// assert!((found[0].bulk_storage / vibrations.moduli(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.bulk - 1.0).abs() < 1e-6);
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn complex_moduli(
@@ -60,14 +60,17 @@ impl Vibrations {
     }
 
     fn strain_at(&self, oscillation: &Oscillation, tracker: &Tracker) -> Result<Vec<ComplexModuli>> {
-        let (space, unit, size) = (&self.backbone.space, self.typical_frequency, self.masses.len());
+        let space = &self.backbone.space;
+        let unit = self.typical_frequency;
+        let size = self.masses.len();
         let points: Vec<Vector> = self.backbone.positions.iter().map(|&position| space.wrap(position)).collect();
         let all = (0..points.len() as u32).collect();
         let dissection = Dissection::new(&self.hessian, self.freedoms_per_grain(), &points, all);
         let count = self.strains().len();
         let other_bytes = (40 * self.hessian.values().len() + 48 * size * count) as f64;
         dissection.require_memory(count, other_bytes, "use fewer grains")?;
-        let (terms, matrix) = (self.terms()?, self.dynamical_matrix());
+        let terms = self.terms()?;
+        let matrix = self.dynamical_matrix();
         let elastic = self.affine_response(&terms, |term| term.stiffness);
         let mut results = Vec::new();
         for &gamma in &oscillation.damping {
@@ -77,7 +80,8 @@ impl Vibrations {
                 let joined = |real: &Mat<f64>, rate: &Mat<f64>| {
                     Mat::from_fn(real.nrows(), count, |i, j| c64::new(real[(i, j)], omega * rate[(i, j)]))
                 };
-                let (forces, mut moves) = (joined(&elastic.1, &viscous.1), Mat::zeros(size, count));
+                let forces = joined(&elastic.1, &viscous.1);
+                let mut moves = Mat::zeros(size, count);
                 let diagonal = &vec![c64::from(-(omega / unit).powi(2)); size];
                 let system =
                     ComplexMatrix { real: &matrix, imaginary: &damping, imaginary_factor: omega / unit, diagonal };

@@ -65,17 +65,14 @@ impl Vibrations {
     /// ```
     /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
     /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
-    /// let states = vibrations.density_of_states(20)?;
+    /// let states = vibrations.density_of_states(20, &Default::default(), |_| std::ops::ControlFlow::Continue(()))?;
     /// let zero_share = states.n_zero as f64 / vibrations.masses().len() as f64;
     /// assert!((states.density.iter().sum::<f64>() * 2.0 * states.omega[0] + zero_share - 1.0).abs() < 0.01);
     /// # Ok::<(), grainpack::Error>(())
     /// ```
-    pub fn density_of_states(&self, bins: usize) -> Result<DensityOfStates> {
-        self.find_density(bins, &SolverOptions::default(), &Tracker::UNWATCHED)
-    }
-
-    /// The same with a choice of back end, and a watcher. It needs only products, whatever the method.
-    pub fn density_of_states_with(
+    ///
+    /// It needs only products with H, whatever the method.
+    pub fn density_of_states(
         &self,
         bins: usize,
         options: &SolverOptions,
@@ -88,8 +85,11 @@ impl Vibrations {
         require_bins(bins)?;
         self.require_masses()?;
         // Frequencies count in this unit until the end.
-        let (sorted, unit) = (self.sorted()?, self.typical_frequency);
-        let (matrix, freedoms, largest) = (&sorted.matrix, sorted.width, sorted.largest);
+        let sorted = self.sorted()?;
+        let unit = self.typical_frequency;
+        let matrix = &sorted.matrix;
+        let freedoms = sorted.width;
+        let largest = sorted.largest;
         let uniform_move = |axis: usize| -> Vec<f64> {
             let entry =
                 |row: usize| if row % freedoms == axis { self.masses[sorted.source_row(row)].sqrt() } else { 0.0 };
@@ -111,7 +111,8 @@ impl Vibrations {
             };
             expansion.shares_below(eigenvalue, terms)
         };
-        let (mut density, mut error) = (Vec::new(), Vec::new());
+        let mut density = Vec::new();
+        let mut error = Vec::new();
         let at_both_resolutions = |edge: usize| [terms, terms / 2].map(|terms| at_edge(edge, terms));
         let mut below = at_both_resolutions(0);
         for bin in 0..bins {

@@ -55,9 +55,9 @@ pub struct VibrationOptions {
 /// use grainpack::{Config, VibrationOptions, Vibrations};
 /// let packed = grainpack::jam(&Config::default(), |_| std::ops::ControlFlow::Continue(()))?;
 /// let vibrations = Vibrations::new(&packed.record, &VibrationOptions::default())?;
-/// let modes = vibrations.lowest_modes(5)?;
+/// let modes = vibrations.lowest_modes(5, &Default::default(), |_| std::ops::ControlFlow::Continue(()))?;
 /// assert_eq!((modes.n_zero, modes.n_negative), (2, 0));
-/// assert!(vibrations.moduli()?.bulk > 0.0);
+/// assert!(vibrations.moduli(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.bulk > 0.0);
 /// # Ok::<(), grainpack::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -86,7 +86,7 @@ const UNBALANCED: f64 = 10.0;
 impl Vibrations {
     /// Removes the rattlers, and assembles H and M.
     pub fn new(record: &Record, options: &VibrationOptions) -> Result<Self> {
-        require_unit("mass", record.mass)?;
+        require_unit("mass", record.masses.scale())?;
         let mut examined = record.examine()?;
         if options.min_force != 0.0 {
             let min_contacts = Some(examined.backbone.min_contacts);
@@ -99,7 +99,8 @@ impl Vibrations {
             "no grain is left without the rattlers, so there is nothing to vibrate",
             "check the box, walls and sizes"
         );
-        let (dim, friction) = (backbone.space.dim, backbone.model.friction.is_some());
+        let dim = backbone.space.dim;
+        let friction = backbone.model.friction.is_some();
         let bytes =
             footprint::matrix_bytes(backbone.len(), examined.backbone.contacts, freedoms_per_grain(dim, friction));
         memory::require(bytes, &format!("the Hessian of {} grains", backbone.len()), |_| "use fewer grains".into())?;
@@ -113,7 +114,8 @@ impl Vibrations {
         }
         let grain_masses: Vec<f64> = record.grain_masses().collect();
         let freedoms = |grain: usize| {
-            let (mass, radius) = (grain_masses[grain], record.packing.radii[grain]);
+            let mass = grain_masses[grain];
+            let radius = record.packing.radii[grain];
             (0..freedoms_per_grain(dim, friction))
                 .map(move |freedom| mass * if freedom < dim { 1.0 } else { inertia_factor(dim) * radius * radius })
         };

@@ -78,16 +78,12 @@ impl Vibrations {
     /// # Ok::<(), grainpack::Error>(())
     /// ```
     pub fn modes(&self) -> Result<Modes> {
-        self.lowest_modes(self.masses.len())
+        self.find_modes(self.masses.len(), &SolverOptions::default(), &Tracker::UNWATCHED)
     }
 
     /// The `count` lowest modes, or all if there are fewer. A sparse solver finds them unless they are a large share.
-    pub fn lowest_modes(&self, count: usize) -> Result<Modes> {
-        self.find_modes(count, &SolverOptions::default(), &Tracker::UNWATCHED)
-    }
-
-    /// The same with a choice of solver, and a watcher, which can stop all but the dense one.
-    pub fn lowest_modes_with(
+    /// The watcher can stop all solvers but the dense one.
+    pub fn lowest_modes(
         &self,
         count: usize,
         options: &SolverOptions,
@@ -160,9 +156,10 @@ impl Vibrations {
         watcher: &mut Watcher,
     ) -> Result<(f64, Vec<f64>)> {
         require!(place > 0, "modes count from 1, the lowest above zero");
-        let (size, mut count) = (self.masses.len(), place.saturating_add(self.backbone.space.dim));
+        let size = self.masses.len();
+        let mut count = place.saturating_add(self.backbone.space.dim);
         loop {
-            let modes = self.lowest_modes_with(count.min(size), options, &mut *watcher)?;
+            let modes = self.lowest_modes(count.min(size), options, &mut *watcher)?;
             let index = (modes.n_zero + modes.n_negative).saturating_add(place - 1);
             if let Some(omega_squared) = modes.omega_squared.get(index) {
                 return Ok((omega_squared.sqrt(), modes.vectors[index * size..][..size].to_vec()));

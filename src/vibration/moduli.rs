@@ -57,7 +57,8 @@ impl ElasticTensor {
 
     fn shear_moduli(&self, dim: usize) -> Vec<f64> {
         // Strains of unit norm. The column of a shear is for a sum of 1 over its two components.
-        let (count, root) = (self.strains.len(), std::f64::consts::SQRT_2);
+        let count = self.strains.len();
+        let root = std::f64::consts::SQRT_2;
         let diagonals = [[1.0, -1.0, 0.0].map(|it| it / root), [1.0, 1.0, -2.0].map(|it| it / 6f64.sqrt())];
         let basis = DMatrix::from_fn(count, count - 1, |row, column| match (row < dim, column + 1 < dim) {
             (true, true) => diagonals[column][row],
@@ -128,20 +129,11 @@ impl Vibrations {
     /// ```
     /// # let record = grainpack::jam(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?.record;
     /// # let vibrations = grainpack::Vibrations::new(&record, &Default::default())?;
-    /// let moduli = vibrations.moduli()?;
+    /// let moduli = vibrations.moduli(&Default::default(), |_| std::ops::ControlFlow::Continue(()))?;
     /// assert_eq!(moduli.shear, moduli.tensor.get([0, 1, 0, 1]));
     /// # Ok::<(), grainpack::Error>(())
     /// ```
-    pub fn moduli(&self) -> Result<Moduli> {
-        self.find_moduli(&SolverOptions::default(), &Tracker::UNWATCHED)
-    }
-
-    /// The same with a choice of solver, and a watcher.
-    pub fn moduli_with(
-        &self,
-        options: &SolverOptions,
-        mut watcher: impl FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<Moduli> {
+    pub fn moduli(&self, options: &SolverOptions, mut watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Moduli> {
         tracked("moduli", options.threads, &mut watcher, |tracker| self.find_moduli(options, tracker))
     }
 
@@ -155,7 +147,8 @@ impl Vibrations {
     }
 
     fn find_moduli(&self, options: &SolverOptions, tracker: &Tracker) -> Result<Moduli> {
-        let (dim, strains) = (self.backbone.space.dim, self.strains());
+        let dim = self.backbone.space.dim;
+        let strains = self.strains();
         let (affine, mut forces) = self.affine_response(&self.terms()?, |term| term.stiffness);
         let undefined: Vec<usize> = (0..strains.len()).filter(|&place| self.slides_on_walls(strains[place])).collect();
         undefined.iter().for_each(|&strain| forces.col_mut(strain).fill(0.0));
@@ -173,7 +166,8 @@ impl Vibrations {
             planes.join(", ")
         );
         let [tensor, affine, non_affine] = [&affine - &non_affine, affine, non_affine].map(|it| self.tensor_of(it));
-        let (bulk, shear) = (tensor.bulk(), tensor.shear());
+        let bulk = tensor.bulk();
+        let shear = tensor.shear();
         let massless =
             self.require_masses().err().map(|error| error.problem().after("there are no speeds of sound: ").message());
         let speed = |modulus: f64| (modulus >= 0.0 && !self.lacks_masses).then(|| (modulus / self.density).sqrt());

@@ -119,7 +119,8 @@ impl Vibrations {
     pub(super) fn sorted(&self) -> Result<Sorted> {
         let bytes = 16.0 * self.hessian.values().len() as f64 + 64.0 * self.masses.len() as f64;
         memory::require(bytes, "the dynamical matrix", |_| "use fewer grains".into())?;
-        let (order, width) = (spatial_order(&self.backbone), self.freedoms_per_grain());
+        let order = spatial_order(&self.backbone);
+        let width = self.freedoms_per_grain();
         let of_grain = |&grain: &u32| &self.masses[grain as usize * width..][..width];
         let masses: Vec<f64> = order.iter().flat_map(of_grain).copied().collect();
         let matrix = self.hessian.reordered(&order, width).mass_weighted(&masses, self.typical_frequency.powi(2));
@@ -129,7 +130,8 @@ impl Vibrations {
     /// The work of a factor over that of an iteration, but for a constant. A factor's lies in the separators across the
     /// box. An iteration's is a product for each 1/ω of the lowest mode, whether that is a soft mode or a sound wave.
     fn factor_over_iteration(&self) -> f64 {
-        let (grains, space) = (self.grains.len() as f64, &self.backbone.space);
+        let grains = self.grains.len() as f64;
+        let space = &self.backbone.space;
         let spacing = (space.volume() / grains).powf((space.dim as f64).recip());
         let mut sides: Vec<f64> = space.sides().iter().map(|side| side / spacing).collect();
         sides.sort_by(|first, second| second.total_cmp(first));

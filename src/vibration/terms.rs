@@ -132,7 +132,8 @@ impl<'a> Terms<'a> {
     }
 
     fn freedom_weights(&self, translation: Vector, rotation: Vector) -> [f64; MOST_FREEDOMS] {
-        let (t, r) = (translation, rotation);
+        let t = translation;
+        let r = rotation;
         if self.network.packing.space.dim == 2 {
             [t.x, t.y, r.z, 0.0, 0.0, 0.0]
         } else {

@@ -1,8 +1,6 @@
 """Prints what scripts can rely on, one fact a line: flags, JSON keys, settings, file variables and Python signatures.
 
-    python tests/interface/listing.py COMMAND PACKAGE_FOLDER > tests/interface/VERSION.txt
-
-That is done once for each release. Every line of every such file must stay true.
+    python tests/interface/listing.py COMMAND PACKAGE_FOLDER > tests/interface/snapshot.txt
 """
 
 import ast

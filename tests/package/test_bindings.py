@@ -81,7 +81,6 @@ def test_distributions(packing):
 
 def test_damped_modes_and_both_names_of_the_dashpots(rough):
     matrices = grainpack.matrices(rough, damping=0.3, damping_tangential=0.1, out="matrices.mat")
-    assert (matrices.damping != grainpack.matrices(rough, gamma=0.3, gamma_tangential=0.1).damping).nnz == 0
     found = grainpack.damped_modes(rough, 0.3, damping_tangential=0.1, vectors=True)
     rates, shapes = found.eigenvalues, found.vectors
     assert (

@@ -190,7 +190,7 @@ def printed_by(page):
     return subprocess.check_output([sys.executable, "-c", "\n".join(codes)], text=True)
 
 
-@pytest.mark.parametrize("page", ["scripting.md", "simulation.md"])
+@pytest.mark.parametrize("page", ["scripting.md", "simulation.md", "../README.md"])
 def test_the_manual(page):
     assert printed_by(page)
 

@@ -78,14 +78,12 @@ def test_velocities_are_those_of_whole_steps(backend):
     simulation = pair(backend, gap=3, mass=2)
     simulation.external_forces = [[0, -4], [0, 0]]
     simulation.velocities = [[0, 1], [0.5, 0]]
-    for steps, time_step in (1, 0.01), (300, 0.02), (7, 0.003):
+    for steps, time_step in (1, 0.01), (7, 0.003), (300, 0.02):
         simulation.step(steps, time_step=time_step)
         time = simulation.time
         assert simulation.velocities[0, 1] == approx(1 - 2 * time, rel=1e-5)
         assert simulation.displacements[:, ::-1].diagonal() == approx([time - time**2, time / 2], rel=1e-5)
         assert simulation.kinetic_energy == approx((1 - 2 * time) ** 2 + 0.25, rel=1e-4)
-        if time > 1:
-            break
     assert simulation.displacements[0, 1] < -30 and 0 <= simulation.positions[0, 1] < 10
 
 

@@ -170,3 +170,19 @@ def test_bench_counts_and_draws():
 @pytest.mark.parametrize("name", ["example.toml", "example.ron"])
 def test_the_example_configurations_run(name):
     run("verify", run("pack --config", ROOT / "assets" / name)["file"])
+
+
+def test_a_message_names_flags_but_leaves_the_words_of_the_user_alone():
+    Path("`force`.csv").write_text("x,y,radius\n1,1,0.5\n")
+    assert re.match(r"`force`\.csv: .*`--box LX,LY`", run("verify `force`.csv", code=2)["error"])
+
+
+def test_every_setting_that_a_message_names_has_a_flag():
+    sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.rs"))
+    keys = set(re.findall(r'Key\("(\w+)"\)', sources)) - {"density_of_states"}
+    flags = (ROOT / "tests/interface/snapshot.txt").read_text().split()
+    assert len(keys) > 50 and [key for key in keys if f"--{key.replace('_', '-')}" not in flags] == []
+
+
+def test_overlaps_that_fill_more_than_the_box_are_doubted():
+    assert "volume exceeds" in run("pack -n 40 --diameter 1e-3 --pressure 3e-4")["stderr"]

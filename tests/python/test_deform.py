@@ -124,7 +124,8 @@ def test_a_biaxial_test_holds_the_force_on_its_walls(backend):
 
 
 def test_a_jammed_packing_unjams_and_jams_again():
-    table = table_of(run("deform -o out.mat --shear 0.3 --step 5e-3", packed(pressure=1e-4)))
+    # The box grows by a tenth, far more than any rearrangement could take up, and then shrinks by as much.
+    table = table_of(run("deform -o out.mat --axial=-0.1 --hold sides --cycles 1 --step 0.02", packed(pressure=1e-4)))
     is_jammed = table["contacts"] > 0
     assert is_jammed[0] and not is_jammed.all() and is_jammed[np.argmin(is_jammed) :].any()
     assert not table["virial_pressure"][~is_jammed].any() and table["force_residual"].max() < 1e-5

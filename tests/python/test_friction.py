@@ -46,11 +46,11 @@ def test_each_setting_reaches_the_run(flag):
     [("--dim 2", 0.1, 0.822, 3.70), ("--dim 2", 0.5, 0.799, 3.20), ("--dim 3 --size-ratio 1", 0.5, 0.572, 4.39)],
 )
 def test_friction_loosens_the_packing(flags, mu, fraction, coordination):
-    reports = [run(f"pack -n 256 --pressure 1e-3 --kt-ratio 1 --friction {mu} --seed {s}", flags) for s in (1, 2)]
-    found = np.mean([report["packing_fraction"] for report in reports])
-    # The band alone would admit a frictionless packing at the lowest μ.
-    assert found == approx(fraction, abs=0.03) and found < {"2": 0.842, "3": 0.639}[flags.split()[1]] - 0.01
-    assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.25)
+    grains = f"pack -n 512 --virial-pressure 1e-4 --stiffness 1 --kt-ratio 1 --friction {mu} {flags}"
+    reports = [run(grains, f"--seed {seed}") for seed in range(1, 5)]
+    # A mean of four seeds scatters by 0.002, and the two codes compress at different rates.
+    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.009)
+    assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.1)
 
 
 @pytest.mark.parametrize("dim", [2, 3])

@@ -125,3 +125,17 @@ def test_a_damaged_log_is_written_again():
     recovered = log.read_bytes()
     run(PACK, "--friction --thermo 100 --force")
     assert log.read_bytes() == recovered
+
+
+def test_a_state_is_an_earlier_one_only_within_an_unbroken_series():
+    run("deform a.csv --shear 2e-3 -o u.mat")
+    Path("u_000010.mat").write_text("mine")
+    assert "u_000010.mat" in run("deform a.csv --shear 2e-3 --keep-every 10 -o u.mat", code=2)["error"]
+    assert Path("u_000010.mat").read_text() == "mine"
+
+
+def test_a_series_whose_table_has_gone_is_no_mixture_either():
+    run("deform a.csv --shear 4e-3 --keep-every 10 -o m.mat")
+    Path("m.csv").rename("first.csv")
+    report = run("deform a.csv --axial 2e-3 --keep-every 10 -o m.mat --force")
+    assert sorted(map(str, Path().glob("m_*"))) == report["other_files"]

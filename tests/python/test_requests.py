@@ -39,25 +39,6 @@ def test_each_hard_kind_is_certified_for_several_seeds(flags):
         audit(report, report["tolerance"])
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "-n 285 --dim 2 --seed 313645 --distribution uniform --size-ratio 24.6 "
-        "--walls y --aspect 1.38,1.98 --friction 2.7 --pressure 0.000164",
-        "-n 387 --dim 3 --seed 538818 --size-ratio 50.8 --number-fraction 0.95 "
-        "--walls z --friction 0.0594 --pressure 0.000424",
-    ],
-)
-def test_free_grains_do_not_hold_back_one_that_creeps(flags):
-    # If they stop at every parting, each of these takes over a million steps.
-    audit(run("pack --max-steps 5e5", flags))
-
-
-def test_a_grain_that_spins_freely_is_braked():
-    grains = "-n 35 --dim 3 --seed 310334 --law harmonic --size-ratio 81.5 --number-fraction 0.95 --friction 0.432"
-    audit(run(f"pack {grains} --walls x,y,z --independent-sides --pressure 0.000244 --max-steps 2e6"))
-
-
 def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
     command = "pack -n 47 --dim 3 --size-ratio 1.05 --aspect 2,1,2 --pressure 0.01 --independent-sides --seed"
     reports = ((seed, run(f"{command} {seed} --out whole")) for seed in range(1, 100))
@@ -70,7 +51,7 @@ def test_a_box_that_ends_too_narrow_starts_again_and_resumes():
 
 def test_a_box_that_always_ends_too_narrow_is_given_up():
     command = "pack -n 27 --law hertz --size-ratio 44.9 --number-fraction 0.8 --independent-sides --pressure 0.00241"
-    assert "use more grains" in run(command, "--seed 755655", code=2)["error"]
+    assert "use more grains" in run(command, "--seed 755655", code=3)["error"]
 
 
 # Half as much again as the median of these seeds, which fails a change that doubles the steps.

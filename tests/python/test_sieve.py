@@ -217,3 +217,41 @@ def test_a_changed_curve_is_named():
     write("curve.csv", CLEAN.replace("45", "46"))
     error = run("pack -n 300 --dim 3 --packing-fraction 0.01 --sieve curve.csv", code=2)["error"]
     assert "entry 3 of sieve_curve is [0.0005,45.0] there, not [0.0005,46.0]" in error
+
+
+def passing_in(text):
+    write("curve.csv", text)
+    return [share for _, share in run("pack -n 200 --pressure 1e-6 --sieve curve.csv --force")["sieve_curve"]]
+
+
+def refusal_of(text):
+    write("curve.csv", text)
+    return run("pack -n 200 --pressure 1e-6 --sieve curve.csv", code=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("header", "meshes"),
+    [
+        ("Tyler mesh", [65, 100, 150, 200, 250]),
+        ("BS sieve", [16, 22, 30, 44, 60]),
+        ("Mesh size in US standard", [200, 270, 400, 500, 635]),
+        ("Sieve (in. or No.)", [10, 20, 40, 60, 100]),
+    ],
+)
+def test_mesh_numbers_of_any_series_are_no_sizes(header, meshes):
+    assert "mesh numbers" in refusal_of(table(f"{header},Retained (g)", meshes, [0, 30, 45, 20, 5], footer="Pan,2\n"))
+
+
+def test_the_whole_is_the_mass_before_washing_or_is_asked_for():
+    sieves = table("Sieve (mm),Retained (g)", [2, 1, 0.5, 0.25], [0, 150, 200, 75], footer="Pan,5\n")
+    totals = "Total before washing,500\nTotal after washing,430\n"
+    assert passing_in(sieves + totals) == approx([15, 30, 70, 100])
+    for text in sieves + "Original dry mass,500\n", "Original dry mass,500\n\n" + sieves:
+        assert "`Total`" in refusal_of(text)
+        assert passing_in(text + "Total,500\n") == approx([15, 30, 70, 100])
+
+
+def test_masses_that_pass_are_shares_of_the_total():
+    sieves = table("Sieve (mm),Mass passing", [2, 1, 0.5, 0.25], [80, 60, 24, 0])
+    assert "`Total`" in refusal_of(sieves)
+    assert passing_in(sieves + "Total,80\n") == approx([0, 30, 75, 100])

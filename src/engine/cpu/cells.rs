@@ -14,7 +14,8 @@ const WIDENING: f64 = 1.0 + 1e-6;
 /// The first and last cell within this distance, counted on through the faces of the box.
 #[inline(always)]
 pub(super) fn cells_around(grid: &Grid, axis: usize, coordinate: f64, distance: f64) -> [i64; 2] {
-    let (own, span) = (grid.cell_along(axis, coordinate), (distance * WIDENING * grid.cells_per_length[axis]) as i64);
+    let own = grid.cell_along(axis, coordinate);
+    let span = (distance * WIDENING * grid.cells_per_length[axis]) as i64;
     // Walls may stand any small distance apart.
     let span = span.min(1 << 29) + 1;
     [own - span, own + span]

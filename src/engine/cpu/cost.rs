@@ -32,7 +32,8 @@ impl<const D: usize> System<D> {
 /// The best of a few copies on the current pool.
 pub(super) fn copy_bandwidth() -> Result<f64> {
     memory::require(2.0 * COPIED_BYTES as f64, "timing a copy", |_| "use fewer grains".into())?;
-    let (source, mut copy) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
+    let source = vec![1u8; COPIED_BYTES];
+    let mut copy = vec![2u8; COPIED_BYTES];
     let timed = |_| {
         let started = Instant::now();
         copy.par_chunks_mut(1 << 20).zip(source.par_chunks(1 << 20)).for_each(|(to, from)| to.copy_from_slice(from));

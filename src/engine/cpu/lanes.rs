@@ -14,12 +14,12 @@ pub(super) const WIDTH: usize = 16;
 /// One value for each grain of a block, on a cache line of its own.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Row(pub [f32; WIDTH]);
+pub(in crate::engine) struct Row(pub [f32; WIDTH]);
 
 /// Where the points of sixteen grains start in a field, counted in f32s.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Offsets(pub [u32; WIDTH]);
+pub(in crate::engine) struct Offsets(pub [u32; WIDTH]);
 
 /// The f32s of a *point*: a vector whose components lie side by side, so that a neighbour can fetch it in one load.
 /// It is also the number of rows that a block of points fills.
@@ -27,7 +27,7 @@ pub(super) const fn point_size(dim: usize) -> usize {
     dim.next_power_of_two()
 }
 
-pub(super) trait Lanes: Real {
+pub(in crate::engine) trait Lanes: Real {
     fn splat(value: f32) -> Self;
     fn load(row: &Row) -> Self;
     fn row(self) -> Row;
@@ -51,11 +51,14 @@ pub(super) trait Kernel {
     fn run<V: Lanes>(self) -> Self::Output;
 }
 
+/// Without the instruction, a fused multiply-add is a slow library call.
+pub(super) const HAS_FUSED_OPERATION: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+
 /// Plain arrays, which the compiler turns into NEON or SSE2.
 #[derive(Clone, Copy)]
-pub(super) struct Portable([f32; WIDTH]);
+pub(super) struct Portable<const FUSED: bool>([f32; WIDTH]);
 
-impl Portable {
+impl<const FUSED: bool> Portable<FUSED> {
     #[inline(always)]
     fn zip(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
         Self(std::array::from_fn(|lane| operation(self.0[lane], other.0[lane])))
@@ -64,7 +67,7 @@ impl Portable {
 
 macro_rules! portable_operators {
     ($($operator:ident $method:ident),+) => {$(
-        impl $operator for Portable {
+        impl<const FUSED: bool> $operator for Portable<FUSED> {
             type Output = Self;
 
             #[inline(always)]
@@ -77,7 +80,7 @@ macro_rules! portable_operators {
 
 portable_operators!(Add add, Sub sub, Mul mul, Div div);
 
-impl Lanes for Portable {
+impl<const FUSED: bool> Lanes for Portable<FUSED> {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self([value; WIDTH])
@@ -124,7 +127,7 @@ impl Lanes for Portable {
     }
 }
 
-impl Real for Portable {
+impl<const FUSED: bool> Real for Portable<FUSED> {
     #[inline(always)]
     fn of(value: f64) -> Self {
         Self::splat(value as f32)
@@ -132,8 +135,7 @@ impl Real for Portable {
 
     #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        // Without the instruction, a fused operation is a slow library call.
-        if cfg!(any(target_arch = "aarch64", target_feature = "fma")) {
+        if FUSED {
             Self(std::array::from_fn(|lane| self.0[lane].mul_add(factor.0[lane], term.0[lane])))
         } else {
             self * factor + term

@@ -37,7 +37,8 @@ impl<const D: usize> Kernel for Measure<'_, D> {
         for (block, anchor_force) in chunk.anchor_forces.iter().enumerate() {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
-            let (mut reaction, mut torque) = (Vectors::zero(), Vectors::<V, D>::zero());
+            let mut reaction = Vectors::zero();
+            let mut torque = Vectors::<V, D>::zero();
             for_each_neighbor!(pairs in (pair_buffer, &scene, chunk, block, displacement) {
                 let Geometry { separation, distance_squared, overlap_ratio, force_ratio } = pairs.geometry;
                 let distance = distance_squared.sqrt();

@@ -34,7 +34,8 @@ impl<const D: usize> System<D> {
         };
         let chunks = self.list.chunks();
         for taken in 0..steps {
-            let (law, mut strain) = (self.anchor.model.law, KernelStrain::of(self.strain));
+            let law = self.anchor.model.law;
+            let mut strain = KernelStrain::of(self.strain);
             if minimisation.free_tilts {
                 strain.shear.get_or_insert_default();
             }

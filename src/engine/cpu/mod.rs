@@ -8,12 +8,12 @@ mod law;
 mod list;
 mod measure;
 mod minimise;
+mod observables;
 mod probe;
 mod rebuild;
 mod scene;
 mod search;
 mod simd;
-mod tally;
 mod vectors;
 mod verlet;
 #[cfg(target_arch = "x86_64")]
@@ -29,8 +29,8 @@ pub(super) use self::simd::Simd;
 use self::lanes::{Kernel, Row, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
+use self::observables::ChunkObservables;
 use self::scene::Scene;
-use self::tally::TallyChunk;
 use self::vectors::{Field, HistoryRow, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
@@ -39,7 +39,8 @@ use super::multilevel::{CLUSTER, Mobility};
 use super::state::{field, midway, scaled_masses, swap_spin_axes};
 use super::thermo::Sums;
 use super::{
-    Anchoring, Dynamics, Engine, Forcing, Motion, Outcome, Rates, State, Tally, Thermo, Usage, travel_limit, unstable,
+    Anchoring, Dynamics, Engine, Forcing, Motion, Observables, Outcome, Rates, State, Thermo, Usage, travel_limit,
+    unstable,
 };
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
@@ -135,10 +136,10 @@ impl<const D: usize> Engine for Cpu<D> {
         Ok(())
     }
 
-    fn tally(&mut self) -> Result<Tally> {
+    fn observables(&mut self) -> Result<Observables> {
         let system = self.loaded();
         system.make_spare();
-        Ok(system.tally())
+        Ok(system.observables())
     }
 
     fn steps_between_loads(&self) -> u64 {
@@ -327,7 +328,8 @@ impl<const D: usize> System<D> {
                 velocities,
                 ahead,
             });
-        let (mut travels, chunks) = (run_all(self.simd, drifts), self.list.chunks());
+        let mut travels = run_all(self.simd, drifts);
+        let chunks = self.list.chunks();
         for taken in 0..steps {
             let strain = self.strain + dynamics.strain_rate * dynamics.time_step;
             if self.is_stale(travels, &strain) {
@@ -375,9 +377,10 @@ impl<const D: usize> System<D> {
         Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: KernelStrain::of(self.strain) }
     }
 
-    fn tally(&self) -> Tally {
-        let (chunks, mut histories) = (self.list.chunks(), &self.histories[..]);
-        let kernels = chunks.iter().map(|chunk| TallyChunk {
+    fn observables(&self) -> Observables {
+        let chunks = self.list.chunks();
+        let mut histories = &self.histories[..];
+        let kernels = chunks.iter().map(|chunk| ChunkObservables {
             scene: self.scene(),
             chunk,
             model: &self.anchor.model,
@@ -386,11 +389,13 @@ impl<const D: usize> System<D> {
             velocities: [&self.spare.old_velocities, &self.velocities],
             spins: [&self.spare.old_spins, &self.spins],
         });
-        run_all(self.simd, kernels).into_iter().fold(Tally::default(), Tally::combined)
+        run_all(self.simd, kernels).into_iter().fold(Observables::default(), Observables::combined)
     }
 
     fn measure(&self) -> Thermo {
-        let (scene, chunks, mut histories) = (self.scene(), self.list.chunks(), &self.histories[..]);
+        let scene = self.scene();
+        let chunks = self.list.chunks();
+        let mut histories = &self.histories[..];
         let kernels = chunks.iter().map(|chunk| Measure {
             scene,
             chunk,

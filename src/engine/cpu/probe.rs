@@ -85,10 +85,12 @@ impl<const D: usize> Probe<'_, D> {
             let gain = V::splat(FORCE_GAIN).where_positive(mobility);
             let force = (Vectors::load(&chunk.anchor_forces[block]) - reaction) * gain;
             force.store(stored_force);
-            let (base, direction) = (Vectors::load(&self.base_forces[index]), Vectors::load(&self.directions[index]));
+            let base = Vectors::load(&self.base_forces[index]);
+            let direction = Vectors::load(&self.directions[index]);
             force_direction = force_direction + force.dot(direction);
             base_direction = base_direction + base.dot(direction);
-            let (downhill, base_downhill) = (force * mobility, base * mobility);
+            let downhill = force * mobility;
+            let base_downhill = base * mobility;
             force_force = force_force + force.dot(downhill);
             force_base = force_base + force.dot(base_downhill);
             base_base = base_base + base.dot(base_downhill);

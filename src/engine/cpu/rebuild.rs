@@ -24,7 +24,8 @@ impl<const D: usize> List<D> {
         skin: f64,
     ) {
         let Packing { space, model, positions, radii, .. } = packing;
-        let (found, blocks) = (search::<D>(simd, space, positions, radii, skin), packing.len().div_ceil(WIDTH));
+        let found = search::<D>(simd, space, positions, radii, skin);
+        let blocks = packing.len().div_ceil(WIDTH);
         self.wall_counts = Vec::new();
         if space.has_walls() {
             let count = |block| walls_near(packing, block, skin).count();
@@ -34,7 +35,8 @@ impl<const D: usize> List<D> {
         for (block, width) in found.iter().flat_map(|found| &found.widths).enumerate() {
             self.row_starts.push(self.row_starts[block] + width + self.wall_counts.get(block).unwrap_or(&0));
         }
-        let (rows, zeros) = (self.row_starts[blocks], [Row::default(); D]);
+        let rows = self.row_starts[blocks];
+        let zeros = [Row::default(); D];
         resize(&mut self.slots, rows, Slots::zeroed());
         resize(&mut self.weights, if law::uses_radii(model.law) { rows } else { 0 }, Row::default());
         resize(histories, if model.friction.is_some() { rows } else { 0 }, [zeros; HISTORY_WIDTH]);
@@ -108,7 +110,8 @@ impl<const D: usize> Bodies<D> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
     fn fetch(&mut self, Packing { positions, radii, .. }: &Packing, grains: &[u32; WIDTH]) {
-        let (positions, radii) = (&positions[..], &radii[..positions.len()]);
+        let positions = &positions[..];
+        let radii = &radii[..positions.len()];
         for lane in 0..WIDTH {
             let grain = grains[lane] as usize;
             for axis in 0..D {
@@ -159,7 +162,8 @@ impl<const D: usize> Fill<'_, D> {
         let mut row = 0;
         for block in 0..self.anchor_forces.len() {
             let first_grain = (self.first_block + block) * WIDTH;
-            let (rows, mut forces) = (first_found..first_found + self.found.widths[block], [[0.0; WIDTH]; D]);
+            let rows = first_found..first_found + self.found.widths[block];
+            let mut forces = [[0.0; WIDTH]; D];
             own.fetch(
                 self.packing,
                 &std::array::from_fn(|lane| (first_grain + lane).min(self.packing.len() - 1) as u32),
@@ -204,7 +208,8 @@ impl<const D: usize> Fill<'_, D> {
         forces: &mut [Exact; D],
     ) {
         let slots = &mut self.slots[row];
-        let (Neighbors { grains, images }, Bodies { centres: mut separations, radii }) = (*neighbors, *others);
+        let Neighbors { grains, images } = *neighbors;
+        let Bodies { centres: mut separations, radii } = *others;
         let mut has_images = false;
         for lane in 0..WIDTH {
             slots.neighbors.0[lane] = grains[lane] * point_size(D) as u32;
@@ -230,8 +235,8 @@ impl<const D: usize> Fill<'_, D> {
                 squared += separations[axis][lane] * separations[axis][lane];
             }
             let distance = f64::sqrt(squared);
-            let (geometry, closeness) =
-                (ContactGeometry::pair(own.radii[lane], radii[lane], distance), distance.recip());
+            let geometry = ContactGeometry::pair(own.radii[lane], radii[lane], distance);
+            let closeness = distance.recip();
             let force_ratio = law.force(geometry) * closeness;
             for axis in 0..D {
                 forces[axis][lane] -= separations[axis][lane] * force_ratio;
@@ -250,7 +255,8 @@ impl<const D: usize> Fill<'_, D> {
     fn fill_histories(&mut self, row: usize, first_grain: usize, neighbors: &Neighbors) {
         self.histories[row] = [[Row::default(); D]; HISTORY_WIDTH];
         for lane in (0..WIDTH).filter(|&lane| self.slots[row].overlap_ratio.0[lane] > 0.0) {
-            let (grain, other) = (first_grain + lane, neighbors.grains[lane] as usize);
+            let grain = first_grain + lane;
+            let other = neighbors.grains[lane] as usize;
             let first = grain.min(other);
             let second = grain.max(other);
             let springs = &self.packing.springs[self.springs_of.range(first)];

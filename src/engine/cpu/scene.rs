@@ -88,10 +88,8 @@ impl<V: Lanes, const D: usize> PairBuffer<V, D> {
             let anchor_separation = Vectors::load(&slots.separation);
             let shift = pair_shift.shift.add_strained(&scene.strain, anchor_separation);
             // 1 − r₀/r = (r² − r₀²)/(r² + r r₀).
-            let (stretch, before) = (
-                shift.dot(shift.add_scaled(V::splat(2.0), anchor_separation)),
-                anchor_separation.dot(anchor_separation),
-            );
+            let stretch = shift.dot(shift.add_scaled(V::splat(2.0), anchor_separation));
+            let before = anchor_separation.dot(anchor_separation);
             let now = before + stretch;
             *pair_shift = PairShift { shift, growth: stretch / (now + (now * before).sqrt()) };
         }
@@ -107,7 +105,8 @@ impl<V: Lanes, const D: usize> Pairs<V, D> {
         row: usize,
         (slots, pair_shift): (&Slots<D>, &PairShift<V, D>),
     ) -> Self {
-        let (anchor_separation, PairShift { shift, growth }) = (Vectors::load(&slots.separation), *pair_shift);
+        let anchor_separation = Vectors::load(&slots.separation);
+        let PairShift { shift, growth } = *pair_shift;
         let separation = anchor_separation + shift;
         let distance_squared = separation.dot(separation);
         // σ/r − σ/r₀ = −(σ/r₀) × growth.

@@ -85,7 +85,8 @@ static SET_BITS: [[u32; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut entry = 0;
     while entry < 8 * 256 {
-        let (byte, bit): (usize, _) = (entry / 8, entry % 8);
+        let byte: usize = entry / 8;
+        let bit: _ = entry % 8;
         if byte >> bit & 1 == 1 {
             table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
         }
@@ -119,7 +120,8 @@ impl<const D: usize> Kernel for Search<'_, D> {
     #[inline(always)]
     fn run<V: Lanes>(self) -> Found {
         let mut found = Found { rows: Vec::with_capacity(CHUNK_BLOCKS * 4 * D), widths: Vec::new() };
-        let (mut hits, members) = (Hits::default(), Members::of(self.cells));
+        let mut hits = Hits::default();
+        let members = Members::of(self.cells);
         let end = (self.first_grain + CHUNK_BLOCKS * WIDTH).min(self.radii.len());
         for first in (self.first_grain..end).step_by(WIDTH) {
             let first_row = found.rows.len();
@@ -133,9 +135,12 @@ impl<const D: usize> Kernel for Search<'_, D> {
                     let vacant = Neighbors { grains: [first as u32; WIDTH], images: [Image::VACANT; WIDTH] };
                     found.rows.resize(first_row + hits.count, vacant);
                 }
-                let (rows, lane, grains) = (&mut found.rows[first_row..], grain % WIDTH, &self.cells.grains[..]);
+                let rows = &mut found.rows[first_row..];
+                let lane = grain % WIDTH;
+                let grains = &self.cells.grains[..];
                 for (row, &member) in rows.iter_mut().zip(&hits.members[..hits.count]) {
-                    (row.grains[lane], row.images[lane]) = (grains[member as usize], Image::IN_BOX);
+                    row.grains[lane] = grains[member as usize];
+                    row.images[lane] = Image::IN_BOX;
                 }
                 for (row, &image) in rows.iter_mut().zip(&hits.images) {
                     row.images[lane] = image;
@@ -158,12 +163,16 @@ impl<const D: usize> Search<'_, D> {
         members: Members<D>,
         hits: &mut Hits,
     ) {
-        let (position, reach) = (self.positions[grain], self.radii[grain] + self.skin);
-        let (mut low, mut high, mut crosses_face) = ([0; 3], [0; 3], false);
+        let position = self.positions[grain];
+        let reach = self.radii[grain] + self.skin;
+        let mut low = [0; 3];
+        let mut high = [0; 3];
+        let mut crosses_face = false;
         for axis in 0..D {
             [low[axis], high[axis]] = cells_around(grid, axis, position[axis], reach + largest_radius);
             if !self.space.wraps(axis) {
-                (low[axis], high[axis]) = (low[axis].max(0), high[axis].min(grid.counts[axis] - 1));
+                low[axis] = low[axis].max(0);
+                high[axis] = high[axis].min(grid.counts[axis] - 1);
             }
             crosses_face |= (low[axis] < 0) | (high[axis] >= grid.counts[axis]);
         }
@@ -174,7 +183,8 @@ impl<const D: usize> Search<'_, D> {
         };
         let needs_sifting = grid.is_hashed || self.cells.rounding > MOST_ROUNDING;
         if !crosses_face && !needs_sifting {
-            let (length, mut count) = ((high[0] + 1 - low[0]) as usize, hits.count);
+            let length = (high[0] + 1 - low[0]) as usize;
+            let mut count = hits.count;
             for z in low[2]..high[2] + 1 {
                 for y in low[1]..high[1] + 1 {
                     count = members.search(&seeker, grid.own_bucket([low[0], y, z]), length, &mut hits.members, count);
@@ -190,7 +200,8 @@ impl<const D: usize> Search<'_, D> {
             reach + largest_radius,
             #[inline(always)]
             |run| {
-                let (centre, earlier) = (position - self.space.image_shift(run.image), hits.count);
+                let centre = position - self.space.image_shift(run.image);
+                let earlier = hits.count;
                 seeker.centre = splat_each(&centre);
                 hits.count = members.search(&seeker, run.buckets.start, run.buckets.len(), &mut hits.members, earlier);
                 if needs_sifting {
@@ -204,7 +215,8 @@ impl<const D: usize> Search<'_, D> {
     /// Moves the hits that are neighbours in f64 too to the front, and counts them.
     #[inline(always)]
     fn sift(&self, hits: &mut [u32], grain: usize, grid: &Grid, run: &Run) -> usize {
-        let (shift, mut kept) = (self.space.image_shift(run.image), 0);
+        let shift = self.space.image_shift(run.image);
+        let mut kept = 0;
         for hit in 0..hits.len() {
             let other = self.cells.grains[hits[hit] as usize] as usize;
             let separation = (self.positions[other] - self.positions[grain]) + shift;
@@ -254,7 +266,8 @@ impl<'a, const D: usize> Members<'a, D> {
         hits: &mut Vec<u32>,
         mut count: usize,
     ) -> usize {
-        let (mut first, end) = (self.starts[bucket], self.starts[bucket + length]);
+        let mut first = self.starts[bucket];
+        let end = self.starts[bucket + length];
         loop {
             let reach = seeker.reach + row_from(self.radii, first);
             let mut room = reach * reach;
@@ -268,7 +281,8 @@ impl<'a, const D: usize> Members<'a, D> {
             if hits.len() < count + WIDTH {
                 make_room(hits);
             }
-            let (free, low_count) = (&mut hits[count..count + WIDTH], (bits as u8).count_ones() as usize);
+            let free = &mut hits[count..count + WIDTH];
+            let low_count = (bits as u8).count_ones() as usize;
             for (byte, start) in [(0, 0), (1, low_count)] {
                 let places = SET_BITS[(bits >> (8 * byte) & 0xff) as usize];
                 for hit in 0..8 {
@@ -315,8 +329,10 @@ mod tests {
     #[test]
     fn walls_may_stand_any_small_distance_apart() {
         for thin in 0..2 {
-            let (mut sides, mut places) = ([9.0; 2], [Vector::zeros(); 2]);
-            (sides[thin], places[1][1 - thin]) = (1e-12, 0.9);
+            let mut sides = [9.0; 2];
+            let mut places = [Vector::zeros(); 2];
+            sides[thin] = 1e-12;
+            places[1][1 - thin] = 0.9;
             let space = Space::periodic(&sides).unwrap().with_periodic_axes([false; 3]);
             assert_eq!(list_lengths(&space, &places, &[0.5; 2], 0.1), [1, 1]);
         }

@@ -1,6 +1,6 @@
 //! Chooses the instruction set that the kernels run on.
 
-use super::lanes::{Kernel, Portable};
+use super::lanes::{HAS_FUSED_OPERATION, Kernel, Portable};
 use crate::error::{Result, bad_input};
 
 /// An instruction set that this processor has.
@@ -14,9 +14,15 @@ enum Level {
     #[cfg(target_arch = "x86_64")]
     Avx2,
     Portable,
+    #[cfg(test)]
+    Reference,
 }
 
 impl Simd {
+    /// Plain arrays with a fused multiply-add, which any processor can run.
+    #[cfg(test)]
+    pub const REFERENCE: Self = Self(Level::Reference);
+
     /// The fastest first.
     pub fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
@@ -48,6 +54,8 @@ impl Simd {
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => "avx2",
             Level::Portable => "portable",
+            #[cfg(test)]
+            Level::Reference => "reference",
         }
     }
 
@@ -60,7 +68,9 @@ impl Simd {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { super::x86::run_avx2(kernel) },
-            Level::Portable => kernel.run::<Portable>(),
+            Level::Portable => kernel.run::<Portable<HAS_FUSED_OPERATION>>(),
+            #[cfg(test)]
+            Level::Reference => kernel.run::<Portable<true>>(),
         }
     }
 }

@@ -200,7 +200,8 @@ unsafe fn gather_halves<const D: usize>(points: &[Row], offsets: &Offsets) -> [[
     let room = (points.len() * WIDTH + 1).saturating_sub(point_size(D)) as u32;
     let [low, high]: [__m256i; 2] = cast(*offsets);
     unsafe {
-        let (limit, highest) = (_mm256_set1_epi32(room as i32), _mm256_max_epu32(low, high));
+        let limit = _mm256_set1_epi32(room as i32);
+        let highest = _mm256_max_epu32(low, high);
         let too_high = _mm256_cmpeq_epi32(_mm256_min_epu32(highest, limit), limit);
         assert!(_mm256_testz_si256(too_high, too_high) == 1, "a neighbour lies outside the field");
         // SAFETY: a whole point was just found to fit at every offset.
@@ -278,8 +279,10 @@ unsafe fn interleave<const D: usize>([x, y, z]: [__m256; 3], out: &mut [__m256])
 #[inline(always)]
 unsafe fn transpose([a, b, c, d]: [__m256; 4]) -> [__m256; 4] {
     unsafe {
-        let (low_ab, low_cd) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
-        let (high_ab, high_cd) = (_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d));
+        let low_ab = _mm256_unpacklo_ps(a, b);
+        let low_cd = _mm256_unpacklo_ps(c, d);
+        let high_ab = _mm256_unpackhi_ps(a, b);
+        let high_cd = _mm256_unpackhi_ps(c, d);
         [
             _mm256_shuffle_ps::<0x44>(low_ab, low_cd),
             _mm256_shuffle_ps::<0xee>(low_ab, low_cd),

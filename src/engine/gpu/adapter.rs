@@ -35,7 +35,8 @@ pub struct Adapter {
 /// ```
 pub fn adapters() -> Vec<Adapter> {
     let describe = |choice: Choice| {
-        let (info, limits) = (choice.adapter.get_info(), choice.adapter.limits());
+        let info = choice.adapter.get_info();
+        let limits = choice.adapter.limits();
         Adapter {
             index: choice.index,
             kind: choice.kind(),

@@ -99,7 +99,7 @@ impl Buffers {
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),
-            // The shear virial and a tally have a second set.
+            // The shear virial and the observables have a second set.
             ("partials", 2 * TOTALS_WORDS * grains.div_ceil(GROUP as usize)),
             // Two vectors each, and no more clusters above the leaves than leaves.
             ("clusters", 4 * strides.vector * grains.div_ceil(CLUSTER)),

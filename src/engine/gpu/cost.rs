@@ -14,7 +14,9 @@ impl System {
         };
         let twice_with_friction = 2 * usize::from(self.model.friction.is_some());
         // The vectors of a grain that each stage reads and writes.
-        let [verlet, probe, descend] = [5, 5, 7];
+        let verlet = 5;
+        let probe = 5;
+        let descend = 7;
         Usage {
             slots_per_grain,
             verlet_bytes: bytes(slot + twice_with_friction * vector, verlet + twice_with_friction),

@@ -11,7 +11,7 @@ use crate::model::space::to_f64;
 pub(super) const GROUP: u32 = 256;
 /// Grains whose lists are interleaved.
 pub(super) const SLICE: u32 = 32;
-/// Tallies that one thread scans serially.
+/// Counters that one thread scans serially.
 pub(super) const SCAN_RUN: u32 = 16;
 /// The most workgroups of a stage that sums over all grains. More would spend more time on sums than they hide.
 pub(super) const MOST_PARTIALS: u32 = 2048;
@@ -132,7 +132,7 @@ pub(super) struct Sums {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Tally {
+pub(super) struct Observables {
     pub virial_x: [f32; 4],
     pub virial_y: [f32; 4],
     pub virial_z: [f32; 4],
@@ -142,14 +142,14 @@ pub(super) struct Tally {
     pub kinetic_energy: f32,
 }
 
-impl From<Tally> for crate::engine::Tally {
-    fn from(tally: Tally) -> Self {
-        let columns = [tally.virial_x, tally.virial_y, tally.virial_z].map(narrowed).map(to_f64);
+impl From<Observables> for crate::engine::Observables {
+    fn from(observables: Observables) -> Self {
+        let columns = [observables.virial_x, observables.virial_y, observables.virial_z].map(narrowed).map(to_f64);
         Self {
             virial: nalgebra::Matrix3::from_columns(&columns),
-            wall_forces: [tally.low_walls, tally.high_walls].map(to_f64),
-            potential_energy: tally.potential_energy.into(),
-            kinetic_energy: tally.kinetic_energy.into(),
+            wall_forces: [observables.low_walls, observables.high_walls].map(to_f64),
+            potential_energy: observables.potential_energy.into(),
+            kinetic_energy: observables.kinetic_energy.into(),
         }
     }
 }
@@ -190,7 +190,7 @@ pub(super) struct Control {
     pub strain: [f32; 3],
     pub halt_at: u32,
     pub sums: Sums,
-    pub tally: Tally,
+    pub observables: Observables,
     pub update: Update,
     pub steps_taken: u32,
     pub faults: u32,

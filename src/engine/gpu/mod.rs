@@ -21,7 +21,8 @@ use self::shaders::{Stage, Variant};
 use super::conjugate::{BoxScale, SearchLine};
 use super::multilevel::{CLUSTER, Mobility};
 use super::{
-    Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Outcome, Rates, State, Tally, Thermo, Usage, unstable,
+    Anchoring, Dynamics, Engine, Forcing, Minimisation, Motion, Observables, Outcome, Rates, State, Thermo, Usage,
+    unstable,
 };
 use crate::error::{Error, Result, problem, require};
 use crate::gpu::{Choice, Session};
@@ -40,11 +41,13 @@ pub(super) fn engine_on(session: Session, grains: usize, dim: usize) -> Result<B
 
 /// Those of one grain, in the order of its list.
 pub(super) fn listed_neighbors(session: Session, state: State, grain: usize) -> Result<Vec<u32>> {
-    let (dim, skin) = (state.packing.space.dim, crate::engine::StepperState::FRESH.skin);
+    let dim = state.packing.space.dim;
+    let skin = crate::engine::StepperState::FRESH.skin;
     let mut gpu = Gpu::new(session, state.packing.len(), dim)?;
     gpu.load(state, skin)?;
     let layout::Grain { first_slot, slot_count, .. } = gpu.buffers.read("grains", grain..grain + 1)?[0];
-    let (stride, end) = (layout::Strides::new(dim).slot, first_slot + (slot_count.max(1) - 1) * SLICE + 1);
+    let stride = layout::Strides::new(dim).slot;
+    let end = first_slot + (slot_count.max(1) - 1) * SLICE + 1;
     let words: Vec<u32> = gpu.buffers.read("slots", first_slot as usize * stride..end as usize * stride)?;
     // The neighbour is a slot's last word.
     Ok(words.chunks(stride).step_by(SLICE as usize).map(|slot| slot[stride - 1]).collect())
@@ -139,14 +142,14 @@ impl Engine for Gpu {
         system.write_rates(buffers, &rates.velocities, &rates.spins, 2)
     }
 
-    fn tally(&mut self) -> Result<Tally> {
+    fn observables(&mut self) -> Result<Observables> {
         let (system, buffers) = self.loaded();
         let [strain, shear] = system.strain.to_f32();
         let arguments = Arguments { strain, shear: widened(shear), ..system.arguments(0) };
-        let total = Dispatch { stage: Stage::TotalTally, threads: 1, arguments: 0 };
-        buffers.run(&[arguments], &[system.summing(Stage::Tally, 0), total])?;
+        let total = Dispatch { stage: Stage::TotalObservables, threads: 1, arguments: 0 };
+        buffers.run(&[arguments], &[system.summing(Stage::Observables, 0), total])?;
         let control = buffers.read::<Control>("control", 0..1)?[0];
-        check_faults(control.faults).map(|()| control.tally.into())
+        check_faults(control.faults).map(|()| control.observables.into())
     }
 
     fn steps_between_loads(&self) -> u64 {
@@ -295,7 +298,8 @@ impl System {
         let argument_rows: Vec<Arguments> = (0..=steps as usize)
             .map(|step| {
                 let [[strain, shear], [next_strain, next_shear]] = [1, 2].map(|ahead| strains[step + ahead].to_f32());
-                let ([shear, next_shear], current) = ([shear, next_shear].map(widened), halves[step % 2]);
+                let [shear, next_shear] = [shear, next_shear].map(widened);
+                let current = halves[step % 2];
                 Arguments { strain, next_strain, shear, next_shear, current, ..self.arguments(step as u32) }
             })
             .collect();

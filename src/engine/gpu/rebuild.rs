@@ -37,7 +37,7 @@ impl System {
         buffers.write("params", 0, &[params])?;
         buffers.write("control", 0, &[Control::default()])?;
         buffers.clear("counters")?;
-        // Each scan covers one tally more than its section fills, which becomes the total.
+        // Each scan covers one counter more than its section fills, which becomes the total.
         let mut argument_rows = vec![
             self.arguments(0),
             self.arguments(1),
@@ -56,7 +56,8 @@ impl System {
         counting.extend(scan(SCAN_SLICES));
         buffers.run(&argument_rows, &counting)?;
 
-        let (total, faults) = (4 * (params.slice_counters + slices) as usize, std::mem::offset_of!(Control, faults));
+        let total = 4 * (params.slice_counters + slices) as usize;
+        let faults = std::mem::offset_of!(Control, faults);
         let counted: Vec<u32> = buffers
             .gpu
             .read(&[(buffers.get("counters"), total..total + 4), (buffers.get("control"), faults..faults + 12)])?;
@@ -69,7 +70,8 @@ impl System {
                 message!("use ", Key("backend").set_to("cpu"))
             )));
         }
-        (self.slots, buffers.longest_list) = (slots as usize, longest_list);
+        self.slots = slots as usize;
+        buffers.longest_list = longest_list;
         let strides = Strides::new(self.space.dim);
         buffers.reserve("slots", self.slots * strides.slot)?;
         if self.model.friction.is_some() {
@@ -129,17 +131,22 @@ impl System {
             periodic: u32::from(wraps),
             ..Axis::default()
         };
-        let (space, tilt) = (self.space, padded::<f64>(self.space.tilt()));
+        let space = self.space;
+        let tilt = padded::<f64>(self.space.tilt());
         let axes = std::array::from_fn(|axis| described(space.width(axis), strain.stretch[axis], space.wraps(axis)));
         let tilts = std::array::from_fn(|plane| described(tilt[plane], strain.shear[plane], true));
-        (self.params.axes, self.params.tilts, self.params.slides) = (axes, tilts, slides(&axes, &tilts));
+        self.params.axes = axes;
+        self.params.tilts = tilts;
+        self.params.slides = slides(&axes, &tilts);
         let params = &mut self.params;
         // The search rounds the low word of a separation to f32.
         let margin = 4.0 * f64::from(f32::EPSILON) * WORD * self.quantum;
         let longest_pair = f64::from(params.largest_diameter) + skin + 2.0 * margin;
         params.lift = (LIFTED_BITS - (longest_pair / self.quantum).log2()).clamp(0.0, 31.0) as u32;
-        (params.skin, params.margin) = (skin as f32, margin as f32);
-        (params.scale, params.scale_shear) = (to_f32(&map.scale), to_f32(&map.shear));
+        params.skin = skin as f32;
+        params.margin = margin as f32;
+        params.scale = to_f32(&map.scale);
+        params.scale_shear = to_f32(&map.shear);
         params.cursor_counters = params.neighbor_counters + params.grains;
         params.slice_counters = params.cursor_counters + params.grains;
     }

@@ -21,8 +21,8 @@ pub(super) struct Variant {
 
 impl Variant {
     pub fn of(state: &State) -> Self {
-        let (Packing { space, model, .. }, external_forces) =
-            (&state.packing, !state.forcing.external_forces.is_empty());
+        let Packing { space, model, .. } = &state.packing;
+        let external_forces = !state.forcing.external_forces.is_empty();
         let friction = model.friction.is_some();
         Self {
             dim: space.dim,
@@ -125,8 +125,8 @@ stages! {
     Descend: "descend" in ["step/bath", "step/descend"];
     Measure: "measure" in ["shared/scene", "shared/reduce", "step/measure"];
     Total: "total" in ["shared/scene", "shared/reduce", "step/measure"];
-    Tally: "tally" in ["shared/scene", "shared/reduce", "step/tally"];
-    TotalTally: "total_tally" in ["shared/scene", "shared/reduce", "step/tally"];
+    Observables: "observables" in ["shared/scene", "shared/reduce", "step/observables"];
+    TotalObservables: "total_observables" in ["shared/scene", "shared/reduce", "step/observables"];
 }
 
 impl Stage {

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::layout::{Axis, Grain, Grid, Strides, Sums, Tally};
+use super::layout::{Axis, Grain, Grid, Observables, Strides, Sums};
 use super::*;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{at_rest, gas, plain};
@@ -61,10 +61,10 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
-    compare!(Control: line shear strain halt_at sums tally update steps_taken faults giants longest_list);
+    compare!(Control: line shear strain halt_at sums observables update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
         largest_torque_squared travel_squared shear_virial stiffness_virial);
-    compare!(Tally: virial_x virial_y virial_z low_walls potential_energy high_walls kinetic_energy);
+    compare!(Observables: virial_x virial_y virial_z low_walls potential_energy high_walls kinetic_energy);
     compare!(Grain: radius inverse_mass first_slot slot_count);
     for dim in [2, 3] {
         let strides = Strides::new(dim);

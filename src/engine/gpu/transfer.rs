@@ -41,7 +41,8 @@ impl System {
         ["displacements", "search"].into_iter().try_for_each(|name| buffers.clear(name))?;
         system.write_rates(buffers, &state.velocities, &state.spins, 1)?;
         // Each is rounded to f32, and then its rest is.
-        let (first, external) = (grains, &state.forcing.external_forces);
+        let first = grains;
+        let external = &state.forcing.external_forces;
         system.write_vectors(buffers, "anchor_forces", first..first + 2 * external.len(), |place| {
             let force = &external[place % grains];
             if place < grains { to_f32(force) } else { to_f32(&(force - to_f64(to_f32(force)))) }
@@ -57,7 +58,8 @@ impl System {
     }
 
     pub(super) fn snapshot(&self, buffers: &mut Buffers) -> Result<State> {
-        let (grains, dim) = (self.radii.len(), self.space.dim);
+        let grains = self.radii.len();
+        let dim = self.space.dim;
         let current = self.current as usize;
         let strain = self.strain.rounded();
         let space = self.space.strained(&strain);
@@ -121,7 +123,8 @@ impl System {
         if velocities.is_empty() && spins.is_empty() {
             return buffers.clear("rates");
         }
-        let (grains, per_grain) = (self.radii.len(), self.rates_per_grain());
+        let grains = self.radii.len();
+        let per_grain = self.rates_per_grain();
         let at = |values: &[[f32; 3]], grain: usize| values.get(grain).copied().unwrap_or_default();
         let rate = |place: usize| match (place / per_grain % grains, place % per_grain) {
             (grain, 0) => at(velocities, grain),
@@ -149,7 +152,8 @@ impl System {
         places: Range<usize>,
         vector: impl Fn(usize) -> [f32; 3] + Sync,
     ) -> Result<()> {
-        let (dim, stride) = (self.space.dim, Strides::new(self.space.dim).vector);
+        let dim = self.space.dim;
+        let stride = Strides::new(self.space.dim).vector;
         let words = rows(places.len(), stride, |row, words| words[..dim].copy_from_slice(&vector(row)[..dim]));
         buffers.write(name, places.start * stride, &words)
     }

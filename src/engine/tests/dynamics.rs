@@ -37,7 +37,8 @@ fn verlet_conserves_energy_to_second_order(open: Open) {
             let first = energy();
             (0..15).map(|_| (energy() / first - 1.0).abs()).fold(0.0, f64::max)
         };
-        let (coarse, fine) = (largest_drift(0.125), largest_drift(0.03125));
+        let coarse = largest_drift(0.125);
+        let fine = largest_drift(0.03125);
         assert!(fine < 5e-4 && coarse > 6.0 * fine, "{dim}D {law}: {coarse} and {fine}");
     }
 }
@@ -50,14 +51,19 @@ fn head_on(dim: usize, law: Law, speed: f64) -> State {
 
 /// Glass spheres of radius 10 mm meeting at ±10 m/s.
 fn a_hertz_impact_has_its_closed_form(open: Open) {
-    let (diameter, stiffness) = (0.02, 48e9 / (2.0 * (1.0 - 0.2 * 0.2)));
+    let diameter = 0.02;
+    let stiffness = 48e9 / (2.0 * (1.0 - 0.2 * 0.2));
     let time_unit = (2800.0 * grain_volume(3, 0.01) / (stiffness * diameter)).sqrt();
     let mut stepper = loaded(open, head_on(3, Law::Hertz, 10.0 * time_unit / diameter));
     let time_step = 2e-8;
-    let (mut overlap, mut force, mut duration) = (0.0f64, 0.0f64, 0.0);
+    let mut overlap = 0.0f64;
+    let mut force = 0.0f64;
+    let mut duration = 0.0;
     while let Thermo { contacts: 1.0, force_sum, work, .. } = stepper.advance(plain(time_step / time_unit), 1).unwrap()
     {
-        (overlap, force, duration) = (overlap.max(work / force_sum), force.max(force_sum), duration + time_step);
+        overlap = overlap.max(work / force_sum);
+        force = force.max(force_sum);
+        duration = duration + time_step;
     }
     assert_close(overlap * diameter, 274.11e-6, 1e-3);
     assert_close(force * stiffness * diameter * diameter, 10.697e3, 1e-3);
@@ -98,10 +104,13 @@ fn large_grains_fly_far_between_anchors(open: Open) {
 
 /// Equipartition: each coordinate of a crystal holds T/2, whatever the masses. The contacts of this one never open.
 fn a_bath_gives_a_crystal_its_temperature(open: Open) {
-    let (rows, spacing, temperature) = (16, 0.95, 1e-6);
+    let rows = 16;
+    let spacing = 0.95;
+    let temperature = 1e-6;
     let rise = spacing * 0.75f64.sqrt();
     let site = |index: usize| {
-        let (column, row) = ((index % rows) as f64, index / rows);
+        let column = (index % rows) as f64;
+        let row = index / rows;
         [spacing * (column + 0.5 * (row % 2) as f64), rise * row as f64, 0.0]
     };
     let sites: Vec<[f64; 3]> = (0..rows * rows).map(site).collect();

@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::dynamics::assert_independent_of_batches;
 use super::*;
-use crate::engine::f64_engine::Finisher;
+use crate::engine::f64_engine::F64Engine;
 use crate::model::contact::{Friction, Tangential};
 use crate::model::network::Network;
 use crate::model::packing::Spring;
@@ -65,7 +65,9 @@ fn spring_force(stepper: &mut Stepper) -> Vector {
 }
 
 fn springs_stretch_at_their_own_stiffness(open: Open) {
-    let (radii, overlap, slip) = ([0.5, 1.5], 0.01, 1e-4);
+    let radii = [0.5, 1.5];
+    let overlap = 0.01;
+    let slip = 1e-4;
     let hertz_stiffness = 2.0 * (0.375f64 * overlap).sqrt();
     for (dim, law, tangential, stiffness) in [
         (2, Law::Hertz, Tangential::Constant(0.3), 0.3),
@@ -88,7 +90,8 @@ fn springs_stretch_at_their_own_stiffness(open: Open) {
 }
 
 fn pressing_leaves_a_mindlin_force_as_it_is(open: Open) {
-    let (overlap, slip) = (0.01, 1e-4);
+    let overlap = 0.01;
+    let slip = 1e-4;
     for dim in [2, 3] {
         let friction = Friction { coefficient: 0.5, tangential: Tangential::Mindlin(0.8) };
         let mut state = immovable(pair(dim, [0.5; 2], overlap, Law::Hertz, friction));
@@ -222,9 +225,9 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scali
             stop_free_grains: true,
             ..Dynamics::default()
         };
-        let mut finisher = Finisher::new(start.clone());
+        let mut f64_engine = F64Engine::new(start.clone());
         let mut stepper = loaded(open, start);
-        let ours = finisher.advance(&dynamics, steps);
+        let ours = f64_engine.advance(&dynamics, steps);
         stepper.advance(Motion::Verlet(dynamics), steps).unwrap();
         // An engine takes the arm of a wall's virial from its anchor.
         stepper.anchor().unwrap();
@@ -235,7 +238,8 @@ fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scali
             [[it.contacts, it.force_sum, it.work, it.pair_virial, it.virial.x, it.virial.y].as_slice(), &loads].concat()
         };
         figures(ours).into_iter().zip(figures(theirs)).for_each(|(ours, theirs)| assert_close(ours, theirs, 2e-4));
-        let (ours, theirs) = (finisher.state().packing, stepper.snapshot().unwrap().packing);
+        let ours = f64_engine.state().packing;
+        let theirs = stepper.snapshot().unwrap().packing;
         let apart = ours.positions.iter().zip(&theirs.positions).map(|(ours, theirs)| (ours - theirs).norm());
         assert!(apart.fold(0.0, f64::max) < 3e-5, "{dim}D {law}");
     }

@@ -28,7 +28,8 @@ fn start(dim: usize) -> State {
 /// Position, velocity, force and spin times radius of each grain, all at the last whole step.
 fn lammps_trajectory(start: &State) -> Vec<[Vector; 4]> {
     let Packing { space, positions, radii, .. } = &start.packing;
-    let ([x, y, z], disc) = (<[f64; 3]>::from(space.lengths()), if space.dim == 2 { "disc" } else { "" });
+    let [x, y, z] = <[f64; 3]>::from(space.lengths());
+    let disc = if space.dim == 2 { "disc" } else { "" };
     let depth = if space.dim == 2 { "-0.5 0.5".to_owned() } else { format!("0 {z}") };
     let mut script = format!(
         "dimension {}\natom_style sphere\natom_modify map array\ncomm_modify vel yes\nnewton off\n\
@@ -36,7 +37,8 @@ fn lammps_trajectory(start: &State) -> Vec<[Vector; 4]> {
         space.dim
     );
     for (id, ((position, radius), velocity)) in (1..).zip(positions.iter().zip(radii).zip(&start.velocities)) {
-        let ([x, y, z], [vx, vy, vz]) = (<[f64; 3]>::from(*position), velocity.map(f64::from));
+        let [x, y, z] = <[f64; 3]>::from(*position);
+        let [vx, vy, vz] = velocity.map(f64::from);
         writeln!(script, "create_atoms 1 single {x} {y} {z}").unwrap();
         writeln!(script, "set atom {id} diameter {} mass 1 vx {vx} vy {vy} vz {vz}", 2.0 * radius).unwrap();
     }
@@ -65,7 +67,8 @@ fn the_trajectory_matches_lammps(open: Open) {
         let start = start(dim);
         let expected = lammps_trajectory(&start);
         let mut stepper = loaded(open, start);
-        let (mut sticking, mut sliding) = (0, 0);
+        let mut sticking = 0;
+        let mut sliding = 0;
         for _ in 0..10 {
             stepper.advance(plain(TIME_STEP), STEPS / 10).unwrap();
             for (contact, force) in Network::of(&stepper.snapshot().unwrap().packing).unwrap().loaded_contacts() {

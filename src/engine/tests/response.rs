@@ -14,8 +14,10 @@ on_both_engines! {
 
 /// In reduced units, with a friction so high that no contact slides.
 fn spheres_at_rest() -> Record {
-    let (pressure, tol) = (Some(0.01), Some(1e-9));
-    let config = Config { n: 60, dim: 3, stiffness: 1.0, friction: 0.5, pressure, tol, ..Config::default() };
+    let pressure = Some(0.01);
+    let tol = Some(1e-9);
+    let config =
+        Config { n: Some(60), dim: 3, stiffness: Some(1.0), friction: 0.5, pressure, tol, ..Config::default() };
     let config = Config { backend: Backend::Cpu, threads: Some(1), seed: 2, ..config };
     let packed = crate::jam(&config, |_| ControlFlow::Continue(())).unwrap();
     // Rattlers that have come to rest against two grains would leave them at the first push.
@@ -32,9 +34,11 @@ fn displacements(stepper: &mut Stepper, start: &Packing) -> Vec<Vector> {
 }
 
 fn a_push_excites_the_modes_of_the_hessian(open: Open) {
-    let (record, duration) = (spheres_at_rest(), 6.0);
+    let record = spheres_at_rest();
+    let duration = 6.0;
     let vibrations = Vibrations::new(&record, &VibrationOptions::default()).unwrap();
-    let (modes, backbone) = (vibrations.modes().unwrap(), vibrations.grains());
+    let modes = vibrations.modes().unwrap();
+    let backbone = vibrations.grains();
     assert_eq!(modes.n_negative, 0);
     let mut state = at_rest(record.packing.clone());
     state.velocities = random_vectors(3, state.packing.len(), 3e-6);
@@ -68,12 +72,15 @@ fn a_sphere_on_two_contacts_rolls_and_does_not_fall(open: Open) {
         let [first, second] = normals[..] else { continue };
         let spin = (first - second).normalize() * 1e-6;
         let mut state = at_rest(packing.clone());
-        (state.velocities, state.spins) = (vec![[0.0; 3]; packing.len()], vec![[0.0; 3]; packing.len()]);
-        (state.velocities[grain], state.spins[grain]) = (to_f32(&first.cross(&spin)), to_f32(&spin));
+        state.velocities = vec![[0.0; 3]; packing.len()];
+        state.spins = vec![[0.0; 3]; packing.len()];
+        state.velocities[grain] = to_f32(&first.cross(&spin));
+        state.spins[grain] = to_f32(&spin);
         let mut stepper = loaded(open, state);
         // A saddle with the curvature of the prestress would throw it off within a tenth of this time.
         stepper.advance(plain(0.1), 3000).unwrap();
-        let (found, coasted) = (displacements(&mut stepper, &packing)[grain], first.cross(&spin) * 300.0);
+        let found = displacements(&mut stepper, &packing)[grain];
+        let coasted = first.cross(&spin) * 300.0;
         assert!((found - coasted).norm() < 0.1 * coasted.norm(), "{found} against {coasted}");
         rolled += 1;
     }

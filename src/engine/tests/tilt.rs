@@ -26,9 +26,11 @@ fn tilted(mut packing: Packing, shares: [f64; 3]) -> Packing {
 /// The engine's sums against those over all pairs and images of its own state.
 #[track_caller]
 fn assert_sees_all(stepper: &mut Stepper) {
-    let (thermo, packing) = (read(stepper), stepper.snapshot().unwrap().packing);
+    let thermo = read(stepper);
+    let packing = stepper.snapshot().unwrap().packing;
     let pairs = oracle::pairs(&packing, 0.0);
-    let (mut net, mut shear) = (vec![Vector::zeros(); packing.len()], Vector::zeros());
+    let mut net = vec![Vector::zeros(); packing.len()];
+    let mut shear = Vector::zeros();
     for &(first, second, separation) in &pairs {
         let force = separation.normalize() * (packing.radii[first] + packing.radii[second] - separation.norm());
         net[first] -= force;
@@ -65,7 +67,8 @@ fn no_contact_is_missed_in_one_long_shear(open: Open) {
             stepper.advance(motion, steps).unwrap();
             assert_sees_all(&mut stepper);
         }
-        let (mut expected, found) = (start, stepper.snapshot().unwrap().packing);
+        let mut expected = start;
+        let found = stepper.snapshot().unwrap().packing;
         expected.map(&Affine { shear: Vector::ith(plane, 1.2), ..Affine::IDENTITY });
         assert!(found.space.map_to(&expected.space).shear.norm() < 1e-6);
         let misses = found.positions.iter().zip(&expected.positions).map(|(a, b)| found.space.nearest_image(a - b));
@@ -90,7 +93,8 @@ fn shear_is_slip(open: Open) {
 fn a_map_and_nudges_are_exact(open: Open) {
     for (dim, size) in [(2, 1e-3), (3, 1e-3), (2, 0.1), (3, 0.1), (3, 0.9)] {
         let mut expected = tilted(gas(dim, 100, 0.5, 2.0, Law::Hooke), [0.49, -0.48, 0.47]);
-        let (mut stepper, nudges) = (loaded(open, at_rest(expected.clone())), random_vectors(dim, 100, 1e-6));
+        let mut stepper = loaded(open, at_rest(expected.clone()));
+        let nudges = random_vectors(dim, 100, 1e-6);
         let in_space = |vector: Vector| if dim == 2 { Vector::x() * vector.x } else { vector };
         let map = Affine {
             scale: Vector::new(1.0 + size / 3.0, 1.0 - size / 9.0, 1.0),
@@ -109,7 +113,8 @@ fn a_map_and_nudges_are_exact(open: Open) {
 fn free_tilts_undo_the_shear_stress(open: Open) {
     for dim in [2, 3] {
         let mut stepper = loaded(open, at_rest(gas(dim, 40, [0.9, 0.7][dim - 2], 1.4, Law::Hooke)));
-        let (free_axes, pressure) = ([true, true, dim == 3], 0.03);
+        let free_axes = [true, true, dim == 3];
+        let pressure = 0.03;
         let frozen = Minimisation { pressure, independent: true, ..Minimisation::default() };
         stepper.advance(Motion::Minimise(frozen), 200).unwrap();
         let free = Motion::Minimise(Minimisation { free_axes, free_tilts: true, restart: true, ..frozen });

@@ -16,7 +16,8 @@ fn the_gpu_minimiser_takes_the_same_steps_as_the_cpu() {
         (2, Law::Hooke, false, 2200, None),
         (3, Law::Hooke, true, 2200, bath),
     ] {
-        let (mut start, preconditioned) = (at_rest(gas(dim, grains, [0.85, 0.66][dim - 2], 1.4, law)), grains > 150);
+        let mut start = at_rest(gas(dim, grains, [0.85, 0.66][dim - 2], 1.4, law));
+        let preconditioned = grains > 150;
         start.masses = start.packing.radii.iter().map(|radius| 2.0 * radius).collect();
         let engines =
             [cpu::engine(Simd::available()[0], dim), crate::engine::gpu::engine(adapter, grains, dim).unwrap()];
@@ -39,7 +40,8 @@ fn the_gpu_minimiser_takes_the_same_steps_as_the_cpu() {
                 stepper.advance(motion, 1).unwrap();
                 stepper.snapshot().unwrap().packing
             });
-            let (moved, apart) = (distance(&on_cpu, &last), distance(&on_cpu, &on_gpu));
+            let moved = distance(&on_cpu, &last);
+            let apart = distance(&on_cpu, &on_gpu);
             assert!(apart < 1e-2 * moved, "{dim}D {law}, step {step}: moved {moved:e}, and {apart:e} apart");
             last = on_cpu;
         }
@@ -58,12 +60,12 @@ fn distance(first: &Packing, second: &Packing) -> f64 {
     positions.chain(sides).fold(0.0, f64::max)
 }
 
-/// The portable level has no fused multiply-add. On a processor with one other level, this compares two runs on it.
-#[cfg(target_arch = "x86_64")]
+/// On x86 the portable level has no fused multiply-add, and so other bits.
 #[test]
-fn avx2_and_avx512_give_the_same_bits() {
-    let levels = Simd::available();
-    let (fastest, slowest_fused) = (levels[0], levels[levels.len().saturating_sub(2)]);
+fn every_instruction_set_gives_the_bits_of_plain_fused_arithmetic() {
+    let mut levels = Simd::available();
+    levels.retain(|simd| simd.name() != "portable" || cfg!(target_arch = "aarch64"));
+    assert!(!levels.is_empty(), "this processor has no fused multiply-add");
     let minimisation = Minimisation { pressure: 0.01, free_axes: [true, true, false], ..Minimisation::default() };
     for (dim, law) in [(2, Law::Hooke), (3, Law::Hertz), (2, Law::Harmonic)] {
         let smooth = at_rest(gas(dim, 150, 0.6, 1.4, law));
@@ -72,11 +74,15 @@ fn avx2_and_avx512_give_the_same_bits() {
         for (start, motion) in
             [(&smooth, Motion::Minimise(minimisation)), (&smooth, plain(0.05)), (&rough, plain(0.05))]
         {
-            let [first, second] = [fastest, slowest_fused].map(|simd| {
+            let run = |simd| {
                 let mut stepper = loaded(&|dim| Stepper::new(cpu::engine(simd, dim)), start.clone());
                 (stepper.advance(motion, 300).unwrap().work, stepper.snapshot().unwrap())
-            });
-            assert!(first == second && first.1 != *start, "{dim}D {law}, {motion:?}");
+            };
+            let expected = run(Simd::REFERENCE);
+            assert_ne!(expected.1, *start);
+            for &simd in &levels {
+                assert!(run(simd) == expected, "{}: {dim}D {law}, {motion:?}", simd.name());
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::model::contact::{
     DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
 };
 use crate::model::grain::grain_volume;
+use crate::model::masses::Masses;
 use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter, mindlin_ratio};
 use crate::model::record::Record;
 use crate::support::number::printf_g;
@@ -58,30 +59,28 @@ impl Draft {
     /// Gives the record the masses of the options, or else those of the file.
     pub(super) fn weigh(&mut self, record: &mut Record, options: &ReadOptions) -> Result<()> {
         let dim = record.packing.space.dim;
-        (record.mass, record.mass_by_volume) = (self.mass.unwrap_or(1.0), self.mass_by_volume);
-        let (listed, rule) = (self.listed_masses(dim), (record.mass, record.mass_by_volume));
+        let rule = Masses::by_rule(self.mass.unwrap_or(1.0), self.mass_by_volume);
+        record.masses = rule.clone();
+        let listed = self.listed_masses(dim);
         let is_stated = self.mass.is_some() || !listed.is_empty();
         let is_near = |mass: f64, other: f64| (mass - other).abs() <= EQUAL * other;
         let are_all = |other: f64| listed.iter().all(|&mass| is_near(mass, other));
         let follows_rule = || listed.iter().zip(record.grain_masses()).all(|(&mass, ruled)| agrees(mass, ruled));
         // A data file of 0.1.0 has the rule in its title, and densities that give unit masses.
         if !(are_all(1.0) || (self.mass.is_some() && follows_rule())) {
-            (record.mass, record.mass_by_volume) = (1.0, false);
-            if are_all(listed[0]) { record.mass = listed[0] } else { record.own_masses = listed }
+            record.masses = if are_all(listed[0]) { Masses::Equal(listed[0]) } else { Masses::Listed(listed) };
         }
         let is_given = options.mass.is_some() || options.mass_by_volume || options.density.is_some();
         if is_given {
-            record.is_weighed = true;
             let stated = record.grain_masses().collect::<Vec<f64>>();
-            (record.mass, record.mass_by_volume) = given_rule(options, dim, rule)?;
-            record.own_masses = Vec::new();
+            record.masses = given_rule(options, dim, &rule)?;
             let differs = record.grain_masses().zip(&stated).any(|(mass, &stated)| !agrees(mass, stated));
             if differs && stated.iter().any(|&mass| mass != 1.0) {
                 let key = if options.density.is_some() { "density" } else { "mass" };
                 self.warnings.push(message!(Key(key), " overrides the masses in the file"));
             }
         }
-        require_unit("the mass", record.mass)?;
+        require_unit("the mass", record.masses.scale())?;
         self.reading.note("masses", describe_masses(record), Source::of(is_given, is_stated));
         Ok(())
     }
@@ -112,23 +111,28 @@ fn stated_poisson_ratio(config: &str) -> Option<f64> {
     value.trim().trim_start_matches("Some(").parse().ok()
 }
 
-/// M, and whether masses go by volume. What the options leave open stays as in the file's own rule.
-fn given_rule(options: &ReadOptions, dim: usize, (mass, by_volume): (f64, bool)) -> Result<(f64, bool)> {
+/// What the options leave open stays as in the file's own rule.
+fn given_rule(options: &ReadOptions, dim: usize, own: &Masses) -> Result<Masses> {
     let Some(density) = options.density else {
-        return Ok((options.mass.unwrap_or(mass), options.mass_by_volume || by_volume));
+        let mass = options.mass.unwrap_or(own.scale());
+        return Ok(if options.mass_by_volume || own.is_by_volume() {
+            Masses::ByVolume(mass)
+        } else {
+            Masses::Equal(mass)
+        });
     };
     require!(
         options.mass.is_none(),
         message!(Key("density"), " gives the masses"),
         message!("leave out ", Key("mass"))
     );
-    Ok((mass_at_unit_diameter(dim, density)?, true))
+    mass_at_unit_diameter(dim, density).map(Masses::ByVolume)
 }
 
 fn describe_masses(record: &Record) -> String {
     let (least, most) =
         record.grain_masses().fold((f64::INFINITY, 0.0f64), |(least, most), mass| (least.min(mass), most.max(mass)));
-    let kind = if record.mass_by_volume { "by volume" } else { "each its own" };
+    let kind = if record.masses.is_by_volume() { "by volume" } else { "each its own" };
     if least == most {
         format!("all {}", printf_g(least, 6))
     } else {

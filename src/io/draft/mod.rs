@@ -128,11 +128,16 @@ impl Draft {
         self.reading.note("frame", frame, Source::of(options.frame.is_some(), frames == 1));
         let types = self.whole_types();
         self.settle_sizes(options, &types)?;
-        let (space, model) = (self.space(options)?, self.model(options)?);
+        let space = self.space(options)?;
+        let model = self.model(options)?;
         if self.is_overridden {
             // What the file certifies is another system.
-            (self.target, self.tolerance, self.min_contacts) = (None, None, None);
-            (self.independent_sides, self.shear_stabilized, self.is_unjammed) = (false, false, false);
+            self.target = None;
+            self.tolerance = None;
+            self.min_contacts = None;
+            self.independent_sides = false;
+            self.shear_stabilized = false;
+            self.is_unjammed = false;
             self.origin = Origin::default();
         }
         require_memory_to_analyse(self.radii.len(), space.dim, &model)?;

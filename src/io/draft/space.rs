@@ -32,7 +32,8 @@ impl Draft {
                 "{place}: the first edge of the box does not lie along x",
                 "turn it there"
             );
-            let (a, b) = (cell.column(0).normalize(), cell.column(1));
+            let a = cell.column(0).normalize();
+            let b = cell.column(1);
             let c = a.cross(&b).normalize();
             let c = if c.dot(&cell.column(2)) < 0.0 { -c } else { c };
             let turn = Matrix3::from_columns(&[a, (b - a * a.dot(&b)).normalize(), c]).transpose();

@@ -32,7 +32,8 @@ pub(super) fn write_chunks(out: &mut impl Write, chunks: &[(&str, Storage, usize
             .map(|word| (word as u64).to_le_bytes())
             .as_flattened(),
     )?;
-    let (schema_version, file_version) = (1u32 << 16 | 4, 2u32 << 16);
+    let schema_version = 1u32 << 16 | 4;
+    let file_version = 2u32 << 16;
     out.write_all([schema_version, file_version].map(u32::to_le_bytes).as_flattened())?;
     write!(out, "{:\0<64}{:\0<144}", "grainpack", "hoomd")?;
     let mut location = names_start + names.len();

@@ -223,8 +223,8 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
     // Another program may have moved the grains and kept the log.
     let [exact_grains, exact_sides, exact_masses] =
         [EXACT_GRAINS, EXACT_BOX, EXACT_MASSES].map(|name| frame.numbers(name).unwrap_or_default());
-    let (exact_grains, exact_sides): (&[[f64; 4]], [f64; 3]) =
-        (exact_grains.as_chunks().0, exact_sides.try_into().unwrap_or_default());
+    let exact_grains: &[[f64; 4]] = exact_grains.as_chunks().0;
+    let exact_sides: [f64; 3] = exact_sides.try_into().unwrap_or_default();
     let exact_tilt: [f64; 3] = frame.numbers(EXACT_TILT).unwrap_or_default().try_into().unwrap_or_default();
     let log_holds = box_chunk(exact_sides, exact_tilt).map(f64::from) == [x, y, sides[2], xy, xz, yz]
         && [centres.len(), diameters.len()] == [exact_grains.len(); 2]
@@ -233,7 +233,8 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
                 && f64::from((2.0 * radius) as f32) == diameter
         });
     if log_holds {
-        (sides, draft.tilt) = (exact_sides, exact_tilt);
+        sides = exact_sides;
+        draft.tilt = exact_tilt;
         (draft.positions, draft.radii) = exact_grains.iter().map(|&[x, y, z, radius]| ([x, y, z], radius)).unzip();
     } else {
         // The box may be f32 beside f64 centres, and is then exact only if its sides are round numbers.
@@ -248,7 +249,8 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Draft> {
         draft.masses = exact_masses;
     }
     notes::apply(&frame.find(NOTES).map(|chunk| String::from_utf8_lossy(chunk.bytes)).unwrap_or_default(), &mut draft)?;
-    (draft.dim, draft.sides) = (Some(dim), sides.map(Some));
+    draft.dim = Some(dim);
+    draft.sides = sides.map(Some);
     draft.sides[2].take_if(|_| dim == 2);
     draft.corner = Some(middle(sides, draft.tilt).map(|length| -length));
     draft.arrays = "particles/position and particles/diameter".into();

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::io::Write;
 
+use super::preamble::preamble;
 use super::style::{self, IMAGE_FLAGS};
-use super::{bounds_of, general_triclinic, settle};
+use super::{bounds_of, settle};
 use crate::error::{Result, bad_input, require};
-use crate::io::draft::{Bounds, Draft};
+use crate::io::draft::Draft;
 use crate::io::table::Header;
 use crate::io::text::{Text, TextLine};
 use crate::io::{ReadOptions, notes};
@@ -17,7 +18,8 @@ use crate::model::space::{AXIS_NAMES, padded};
 use crate::support::number::Number;
 
 pub(crate) fn write(out: &mut impl Write, record: &Record) -> std::io::Result<()> {
-    let (packing, types) = (&record.packing, record.types_from_one());
+    let packing = &record.packing;
+    let types = record.types_from_one();
     writeln!(
         out,
         "LAMMPS data file by grainpack: {}\n\n{} atoms\n{} atom types\n",
@@ -55,56 +57,6 @@ pub(in crate::io) fn recognises(text: Text, is_named: bool) -> bool {
     text.lines().take(LONGEST_HEADER).any(|line| is_sign(line.words()))
 }
 
-/// What stands above the rows of the atoms.
-pub(super) struct Preamble<'a> {
-    count: usize,
-    pub bounds: Bounds,
-    tilt: [f64; 3],
-    /// What the header counts of grains that are no spheres.
-    pub other_shapes: Option<&'a str>,
-    pub has_bonds: bool,
-    pub has_masses_by_type: bool,
-    /// The line `Atoms`.
-    pub section: TextLine<'a>,
-}
-
-fn preamble<'a>(lines: &mut impl Iterator<Item = TextLine<'a>>) -> Result<Preamble<'a>> {
-    let (mut count, mut tilt, mut bounds) = (None, [0.0; 3], [None, None, Some([-0.5, 0.5])]);
-    let (mut other_shapes, mut has_bonds, mut has_masses_by_type) = (None, false, false);
-    let section = loop {
-        let line =
-            lines.next().ok_or_else(|| bad_input!("the file has no Atoms section", "it may have been cut short"))?;
-        match line.words()[..] {
-            [atoms, "atoms"] => count = Some(line.count(atoms)?),
-            [low, high, name @ ("xlo" | "ylo" | "zlo"), _] => {
-                bounds[usize::from(name.as_bytes()[0] - b'x')] = Some([line.number(low)?, line.number(high)?]);
-            }
-            [xy, xz, yz, "xy", "xz", "yz"] => {
-                tilt = [line.number(xy)?, line.number(xz)?, line.number(yz)?];
-            }
-            [.., "yz"] => {
-                return Err(bad_input!(
-                    format!("line {}: expected three tilts before `xy xz yz`", line.place),
-                    "mend it"
-                ));
-            }
-            [.., "avec" | "bvec" | "cvec"] => return Err(general_triclinic(line.place)),
-            [number, shapes @ ("ellipsoids" | "bodies" | "lines" | "triangles")] if number != "0" => {
-                other_shapes = Some(shapes);
-            }
-            ["Atoms"] => break line,
-            ["Masses"] => has_masses_by_type = true,
-            [_, "bonds" | "angles"] => has_bonds = true,
-            _ => {}
-        }
-    };
-    let count = count.ok_or_else(|| bad_input!("the header has no line `N atoms`", "add it"))?;
-    let [Some(x), Some(y), Some(z)] = bounds else {
-        return Err(bad_input!("the header lacks `xlo xhi` or `ylo yhi`", "add it"));
-    };
-    Ok(Preamble { count, bounds: [x, y, z], tilt, other_shapes, has_bonds, has_masses_by_type, section })
-}
-
 fn is_row(line: &TextLine) -> bool {
     line.text.trim_start().starts_with(|letter: char| letter.is_ascii_digit())
 }
@@ -123,7 +75,8 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     // The first line is a title, whatever it says, unless the user has skipped that.
     let mut lines = text.after(usize::from(options.skip_rows == 0)).filled_lines();
     let preamble = preamble(&mut lines)?;
-    let (rows, count) = (lines.take_while(is_row), preamble.count);
+    let rows = lines.take_while(is_row);
+    let count = preamble.count;
     let names = style::column_names(&preamble, rows.clone(), options, &mut draft.warnings)?;
     Header::new(&names, options)?.read_lines(rows.clone(), IMAGE_FLAGS, &mut draft)?;
     require!(
@@ -152,7 +105,8 @@ pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     let is_moving = |row: TextLine| row.numbers().is_some_and(|numbers| numbers.iter().skip(1).any(|&it| it != 0.0));
     draft.unread.extend(rows_of(text, "Velocities").into_iter().flatten().any(is_moving).then(|| "velocities".into()));
     draft.unread.extend(preamble.has_bonds.then(|| "bonds".into()));
-    (draft.tilt, draft.weighs_spheres) = (preamble.tilt, true);
+    draft.tilt = preamble.tilt;
+    draft.weighs_spheres = true;
     settle(&mut draft, preamble.bounds)?;
     Ok(draft)
 }

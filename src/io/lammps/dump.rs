@@ -25,7 +25,8 @@ pub(crate) fn write(
 ) -> std::io::Result<()> {
     let packing = network.packing;
     let [x, y, z] = packing.space.periodic_axes().map(|periodic| if periodic { "pp" } else { "ff" });
-    let (tilt, is_tilted) = (padded(packing.space.tilt()), packing.space.is_tilted());
+    let tilt = padded(packing.space.tilt());
+    let is_tilted = packing.space.is_tilted();
     writeln!(out, "ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{}", packing.len())?;
     writeln!(out, "ITEM: BOX BOUNDS {}{x} {y} {z}", if is_tilted { "xy xz yz " } else { "" })?;
     for (([low, high], [below, above]), tilt) in bounds_of(packing).into_iter().zip(overhangs(tilt)).zip(tilt) {
@@ -34,7 +35,8 @@ pub(crate) fn write(
     }
     writeln!(out, "ITEM: ATOMS id type x y z radius coordination{}", if masses.is_some() { " mass" } else { "" })?;
     for (grain, coordination) in network.coordination().into_iter().enumerate() {
-        let ([x, y, z], radius) = (packing.positions()[grain].map(Number), Number(packing.radii[grain]));
+        let [x, y, z] = packing.positions()[grain].map(Number);
+        let radius = Number(packing.radii[grain]);
         write!(out, "{} {} {x} {y} {z} {radius} {coordination}", grain + 1, types.get(grain).unwrap_or(&1))?;
         masses.iter().try_for_each(|masses| write!(out, " {}", Number(masses[grain])))?;
         writeln!(out)?;
@@ -58,7 +60,8 @@ struct Frame<'a, Rows> {
 fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
     lines: &mut Peekable<Lines>,
 ) -> Result<Option<Frame<'a, Peekable<Lines>>>> {
-    let (mut count, mut boxed) = (None, None);
+    let mut count = None;
+    let mut boxed = None;
     while let Some(line) = lines.next() {
         let mut value = || lines.next_if(|line| !line.text.contains(ITEM));
         // A restarted run may go on in the middle of a line.
@@ -85,7 +88,8 @@ fn next_frame<'a, Lines: Iterator<Item = TextLine<'a>> + Clone>(
                         line.place
                     )));
                 };
-                let (count, rows) = (count.count(count.text.trim())?, lines.clone());
+                let count = count.count(count.text.trim())?;
+                let rows = lines.clone();
                 let found = std::iter::from_fn(|| lines.next_if(|line| !line.text.contains(ITEM))).take(count).count();
                 return Ok((found == count).then_some(Frame { count, boundaries, ends, columns: line, rows }));
             }
@@ -109,7 +113,8 @@ fn overhangs([xy, xz, yz]: [f64; 3]) -> Bounds {
 
 /// The ends of the box, and its tilt.
 fn read_box(lines: [TextLine; 3]) -> Result<(Bounds, [f64; 3])> {
-    let (mut bounds, mut tilt) = (Bounds::default(), [0.0; 3]);
+    let mut bounds = Bounds::default();
+    let mut tilt = [0.0; 3];
     for (axis, line) in lines.into_iter().enumerate() {
         let ([low, high] | [low, high, _]) = line.words()[..] else {
             return Err(bad_input!(format!("line {}: expected the two ends of the box", line.place)));
@@ -224,7 +229,9 @@ fn read_boundaries(line: TextLine, draft: &mut Draft) -> Result<()> {
 
 pub(in crate::io) fn read(text: Text, options: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::of_format("LAMMPS dump");
-    let (mut lines, mut frames, mut broken) = (text.filled_lines().peekable(), Vec::new(), None);
+    let mut lines = text.filled_lines().peekable();
+    let mut frames = Vec::new();
+    let mut broken = None;
     while let Some(start) = lines.peek().map(|line| line.place) {
         match next_frame(&mut lines)?.filter(|_| text.is_ended() || lines.peek().is_some()) {
             Some(frame) => frames.push(frame),

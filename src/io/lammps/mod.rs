@@ -2,6 +2,7 @@
 
 pub(crate) mod data;
 pub(crate) mod dump;
+mod preamble;
 mod style;
 
 use super::draft::{Bounds, Draft};
@@ -22,7 +23,8 @@ fn settle(draft: &mut Draft, bounds: Bounds) -> Result<()> {
     }
     let order = draft.order_by_id();
     if !order.is_empty() {
-        (draft.positions, draft.lines) = (picked(&draft.positions, &order), picked(&draft.lines, &order));
+        draft.positions = picked(&draft.positions, &order);
+        draft.lines = picked(&draft.lines, &order);
         for values in [&mut draft.radii, &mut draft.masses, &mut draft.densities, &mut draft.types, &mut draft.ids] {
             if !values.is_empty() {
                 *values = picked(values, &order);

@@ -1,6 +1,6 @@
 //! What the columns of a data file mean, under each `atom_style`.
 
-use super::data::Preamble;
+use super::preamble::Preamble;
 use crate::error::{Error, Result, bad_input, require};
 use crate::io::ReadOptions;
 use crate::io::table::Header;
@@ -137,8 +137,10 @@ fn hybrid_names<'a>(
     rows: impl Iterator<Item = TextLine<'a>> + Clone,
     options: &ReadOptions,
 ) -> Result<Vec<String>> {
-    let (section, mut names) = (preamble.section, split(HYBRID));
-    let (start, width) = (names.len(), rows.clone().next().map_or(0, |row| row.words().len()));
+    let section = preamble.section;
+    let mut names = split(HYBRID);
+    let start = names.len();
+    let width = rows.clone().next().map_or(0, |row| row.words().len());
     names.resize(width.max(start), "-".into());
     if let Some(shapes) = preamble.other_shapes {
         return if options.gives_sizes() { Ok(names) } else { Err(no_spheres(section, shapes)) };

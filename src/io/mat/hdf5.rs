@@ -17,7 +17,8 @@ pub(super) fn decode(
     file: std::result::Result<File, hdf5_pure::Error>,
     wanted: &dyn Fn(&str) -> bool,
 ) -> Result<Fields> {
-    let (root, mut budget) = (file.map_err(damaged)?.root(), BUDGET);
+    let root = file.map_err(damaged)?.root();
+    let mut budget = BUDGET;
     let mut variables = arrays(&root, wanted, &mut budget)?;
     for name in root.groups().map_err(damaged)?.iter().filter(|name| !name.starts_with('#')) {
         let fields = wanted(name).then(|| arrays(&root.group(name).map_err(damaged)?, &|_| true, &mut budget));

@@ -182,8 +182,9 @@ fn read_geometry(file: &Fields, grains: &Fields, naming: &Naming, is_sized: bool
 }
 
 fn read_springs(state: &Fields, dim: usize) -> Result<Vec<Spring>> {
-    let (firsts, seconds, forces) =
-        (state.vector("vecContactNN")?, state.vector("vecContactMM")?, state.numbers("matFt")?.1);
+    let firsts = state.vector("vecContactNN")?;
+    let seconds = state.vector("vecContactMM")?;
+    let forces = state.numbers("matFt")?.1;
     let count = firsts.len();
     require!(
         seconds.len() == count && forces.len() == count * dim,

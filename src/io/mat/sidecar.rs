@@ -50,7 +50,7 @@ pub(crate) fn write_sidecar(path: &Path, record: &Record, [gamma_normal, gamma_t
     if space.is_tilted() {
         state.set("vecTilt", Value::column(space.tilt().iter().copied()));
     }
-    state.set("M", record.mass);
+    state.set("M", record.masses.scale());
     let inertia = |&radius: &f64| inertia_factor(space.dim) * record.mass_of(radius) * radius * radius;
     state.set("vecRadius", Value::column(radii.iter().copied()));
     state.set("vecInertia", Value::column(radii.iter().map(inertia)));

@@ -35,7 +35,8 @@ pub(crate) fn write_with_modes(
     (values, vectors): (Vec<f64>, Vec<f64>),
     prestress: bool,
 ) -> Result<()> {
-    let (mut file, size) = (variables(record)?, values.len());
+    let mut file = variables(record)?;
+    let size = values.len();
     let mut diagonal = vec![0.0; size * size];
     diagonal.iter_mut().step_by(size + 1).zip(values).for_each(|(entry, value)| *entry = value);
     let full_state = file.0.pop();
@@ -93,8 +94,8 @@ fn variables(record: &Record) -> Result<Fields> {
             _ => 0.0,
         },
     );
-    file.set("scalMass", record.mass);
-    file.set("boolMassByVolume", Value::Logicals(vec![record.mass_by_volume]));
+    file.set("scalMass", record.masses.scale());
+    file.set("boolMassByVolume", Value::Logicals(vec![record.masses.is_by_volume()]));
     if record.shear_stabilized {
         file.set("boolShearStabilized", Value::Logicals(vec![true]));
     }

@@ -116,7 +116,10 @@ fn layout_under(line: &str) -> Result<Option<Layout>> {
 }
 
 fn parse(text: &str) -> Result<Vec<f64>> {
-    let (mut layout, mut body, mut first_line, mut title) = (None, text, 1, "");
+    let mut layout = None;
+    let mut body = text;
+    let mut first_line = 1;
+    let mut title = "";
     for line in text.split_inclusive('\n').take(super::LONGEST_PREAMBLE) {
         let content = line.trim().trim_start_matches('"');
         let is_filler = content.trim_matches([';', '\t', '|', ',', '`', '"']).is_empty() || rows::is_comment(content);
@@ -126,7 +129,9 @@ fn parse(text: &str) -> Result<Vec<f64>> {
             break;
         }
         title = if is_filler { title } else { content };
-        (layout, body, first_line) = (header.or(layout), &body[line.len()..], first_line + 1);
+        layout = header.or(layout);
+        body = &body[line.len()..];
+        first_line = first_line + 1;
     }
     if layout.is_none() && is_share(title) {
         return Err(no_list(title));
@@ -138,7 +143,9 @@ fn parse(text: &str) -> Result<Vec<f64>> {
     );
     let lone = Layout { separator: Separator::Mark(b';'), names: vec![String::new()], column: 0, size: Size::Diameter };
     let Layout { separator, names, column, size } = layout.unwrap_or(lone);
-    let (mut numbers, mut diameters, mut first_rows) = (Numbers::default(), Vec::new(), Vec::new());
+    let mut numbers = Numbers::default();
+    let mut diameters = Vec::new();
+    let mut first_rows = Vec::new();
     let share = names.iter().find(|name| is_share(name)).filter(|_| body.lines().nth(MOST_CLASSES).is_none());
     share.map_or(Ok(()), |name| Err(no_list(name)))?;
     separator.for_each_row(body, first_line, |line, cells| {

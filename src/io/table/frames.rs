@@ -11,8 +11,8 @@ use crate::io::size::Size;
 /// The lines of each frame's rows, in the order in which the frames begin. Empty if the table is one packing.
 pub(super) fn lines_by_frame(body: &Body, options: &ReadOptions) -> Result<Vec<Vec<usize>>> {
     let place_of = |meaning| body.header.place_of(meaning);
-    let (id, size) =
-        (place_of(Meaning::Id), place_of(Meaning::Size(Size::Radius)).or(place_of(Meaning::Size(Size::Diameter))));
+    let id = place_of(Meaning::Id);
+    let size = place_of(Meaning::Size(Size::Radius)).or(place_of(Meaning::Size(Size::Diameter)));
     if place_of(Meaning::Frame).or(id.and(place_of(Meaning::Time))).is_none()
         && body.repeated_headers().next().is_none()
     {
@@ -20,10 +20,13 @@ pub(super) fn lines_by_frame(body: &Body, options: &ReadOptions) -> Result<Vec<V
     }
     let key = place_of(Meaning::Frame).or(place_of(Meaning::Time));
     let repeats: Vec<usize> = body.repeated_headers().collect();
-    let (mut by_key, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    let mut by_key = Vec::<Vec<usize>>::new();
+    let mut places = HashMap::new();
     let mut sections = vec![(Vec::new(), crc32fast::Hasher::new()); repeats.len() + 1];
-    let (mut ids, mut do_ids_repeat) = (HashSet::new(), false);
-    let (mut first_size, mut do_sizes_differ) = (None, false);
+    let mut ids = HashSet::new();
+    let mut do_ids_repeat = false;
+    let mut first_size = None;
+    let mut do_sizes_differ = false;
     body.for_each_grain(&mut Vec::new(), |line, cells| {
         let cell = |place: Option<usize>| place.and_then(|place| cells.get(place).copied()).unwrap_or_default();
         let place = *places.entry(cell(key).to_owned()).or_insert(by_key.len());

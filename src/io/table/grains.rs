@@ -23,7 +23,8 @@ impl<'a> GrainReader<'a> {
 
     pub fn read(&mut self, cells: Cells, line: usize) -> Result<()> {
         let Self { header, draft, numbers, digits } = self;
-        let (mut position, mut radius) = ([0.0; 3], None);
+        let mut position = [0.0; 3];
+        let mut radius = None;
         for (place, meaning) in header.meanings() {
             let cell = cells.get(place).copied().unwrap_or_default();
             let mut length = || numbers.read(cells, place, header.name(place), line);
@@ -90,7 +91,8 @@ impl Header {
     ) -> Result<()> {
         let mut reader = GrainReader::new(self, draft);
         for line in lines {
-            let (words, width) = (line.words(), self.width());
+            let words = line.words();
+            let width = self.width();
             require!(
                 words.len() == width || words.len() == width + spare,
                 format!("line {} has {} values for {width} columns", line.place, words.len()),

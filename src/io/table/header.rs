@@ -106,12 +106,14 @@ pub(in crate::io) struct Header {
 impl Header {
     /// It needs a column of sizes, unless the options give a diameter.
     pub fn new(names: &[impl AsRef<str>], options: &ReadOptions) -> Result<Self> {
-        let (columns, names) = (meaningful(names), names.iter().map(|name| name.as_ref().to_owned()));
+        let columns = meaningful(names);
+        let names = names.iter().map(|name| name.as_ref().to_owned());
         let names: Vec<String> = names.collect();
         let lengths: Vec<&Column> = columns.iter().filter(|column| column.meaning.is_length()).collect();
         for (count, own) in lengths.iter().enumerate() {
             for other in &lengths[..count] {
-                let (name, other_name) = (&names[own.place], &names[other.place]);
+                let name = &names[own.place];
+                let other_name = &names[other.place];
                 require!(
                     own.meaning != other.meaning,
                     "the columns {other_name:?} and {name:?} mean the same",
@@ -131,7 +133,8 @@ impl Header {
             }
         }
         let header = Self { names, meanings };
-        let (names, has) = (&header.names, |axis| header.place_of(Meaning::Coordinate(axis)).is_some());
+        let names = &header.names;
+        let has = |axis| header.place_of(Meaning::Coordinate(axis)).is_some();
         require!(has(0) && has(1), "no columns are named x and y among {names:?}");
         require!(
             options.gives_sizes() || header.meanings().any(|(_, meaning)| matches!(meaning, Meaning::Size(_))),

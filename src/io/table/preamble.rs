@@ -15,7 +15,8 @@ pub(super) fn apply(line: TextLine, draft: &mut Draft) -> Result<()> {
     let TextLine { place, text } = line;
     let numbers = |value: &str| notes::items(value).map(|item| item.parse().ok()).collect::<Option<Vec<f64>>>();
     if let Some(sides) = text.strip_prefix(YADE_PERIODIC).and_then(numbers) {
-        (draft.sides, draft.walls) = (std::array::from_fn(|axis| sides.get(axis).copied()), Some([false; 3]));
+        draft.sides = std::array::from_fn(|axis| sides.get(axis).copied());
+        draft.walls = Some([false; 3]);
     }
     // The two vectors of jambashbulk's box.
     let vector = |key: &str| notes::value_of(text, key).and_then(numbers).filter(|vector| vector.len() == 2);

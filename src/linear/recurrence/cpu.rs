@@ -41,7 +41,8 @@ impl<Row: Pod + Send + Sync> Iterates<Row> {
     }
 
     fn run<const MEASURES: bool>(&mut self, blocks: &Blocks, steps: &[Step]) -> Vec<Overlaps> {
-        let (Self { source, current, previous }, arch) = (self, Arch::new());
+        let Self { source, current, previous } = self;
+        let arch = Arch::new();
         let take = |&step: &Step| {
             let tasks = previous.par_chunks_mut(NODES_PER_TASK * blocks.width).with_min_len(LEAST_TASKS).enumerate();
             let sums: Vec<[Lanes; 2]> = (tasks.map(|(task, next)| {
@@ -154,7 +155,8 @@ impl<Row: Pod, const MEASURES: bool> Task<'_, Row, MEASURES> {
     fn run<S: Simd, const WIDTH: usize>(self, simd: S) -> [Lanes; 2] {
         let Self { blocks, step, first, source, current, next } = self;
         let registers = size_of::<Row>() / size_of::<S::f32s>();
-        let (source, current) = (source.as_chunks::<WIDTH>().0, current.as_chunks::<WIDTH>().0);
+        let source = source.as_chunks::<WIDTH>().0;
+        let current = current.as_chunks::<WIDTH>().0;
         let values = blocks.values.as_chunks::<WIDTH>().0.as_chunks::<WIDTH>().0;
         let mut overlaps = [Lanes::zeroed(); 2];
         for (node, next) in (first..).zip(next.as_chunks_mut::<WIDTH>().0) {
@@ -179,8 +181,10 @@ impl<Row: Pod, const MEASURES: bool> Task<'_, Row, MEASURES> {
                     }
                 }
             }
-            let (own, source): (&[S::f32s], &[S::f32s]) = (cast_slice(&current[node]), cast_slice(&source[node]));
-            let (next, sums): (&mut [S::f32s], &mut [S::f32s]) = (cast_slice_mut(next), cast_slice_mut(&mut overlaps));
+            let own: &[S::f32s] = cast_slice(&current[node]);
+            let source: &[S::f32s] = cast_slice(&source[node]);
+            let next: &mut [S::f32s] = cast_slice_mut(next);
+            let sums: &mut [S::f32s] = cast_slice_mut(&mut overlaps);
             for place in 0..WIDTH * registers {
                 let mut sum = simd.mul_f32s(simd.splat_f32s(step.product), products[place]);
                 if !MEASURES {
@@ -189,7 +193,8 @@ impl<Row: Pod, const MEASURES: bool> Task<'_, Row, MEASURES> {
                 sum = simd.mul_add_e_f32s(simd.splat_f32s(step.previous), next[place], sum);
                 next[place] = simd.mul_add_e_f32s(simd.splat_f32s(step.current), own[place], sum);
                 if MEASURES {
-                    let [square, product] = [place % registers, place % registers + LANES / S::F32_LANES];
+                    let square = place % registers;
+                    let product = place % registers + LANES / S::F32_LANES;
                     sums[square] = simd.mul_add_e_f32s(own[place], own[place], sums[square]);
                     sums[product] = simd.mul_add_e_f32s(own[place], next[place], sums[product]);
                 }

@@ -106,7 +106,8 @@ impl OnGpu {
 
     fn new_iterates(&self) -> Result<Iterates> {
         let vector = || storage(&self.session, "bundle", self.rows * size_of::<Lanes>());
-        let (source, vectors) = (vector()?, [vector()?, vector()?]);
+        let source = vector()?;
+        let vectors = [vector()?, vector()?];
         let bind = |pipeline: &Pipeline, parity: usize| {
             self.session.bind(pipeline, |name| match name {
                 ARGUMENTS => wgpu::BufferBinding {
@@ -167,7 +168,8 @@ impl Recurrence for OnGpu {
         while self.iterates.len() < sources.len() {
             self.iterates.push(self.new_iterates()?);
         }
-        (self.used, self.parity) = (sources.len(), 0);
+        self.used = sources.len();
+        self.parity = 0;
         for (Iterates { source, vectors, .. }, bundle) in self.iterates.iter().zip(sources) {
             self.session.write(source, 0, &bundle)?;
             self.session.submit(|encoder| {

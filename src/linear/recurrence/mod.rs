@@ -88,14 +88,16 @@ pub(super) struct Blocks {
 impl Blocks {
     pub(super) fn new(matrix: &SparseMatrix, width: usize, scales: &[f64]) -> Self {
         let entries = matrix.values().len();
-        let (mut starts, mut nodes) = (vec![0], Vec::with_capacity(entries / (width * width)));
+        let mut starts = vec![0];
+        let mut nodes = Vec::with_capacity(entries / (width * width));
         let mut values = Vec::with_capacity(entries);
         for node in 0..matrix.size() / width {
             let rows = &matrix.starts()[node * width..][..width];
             for (block, other) in matrix.linked_nodes(node, width).enumerate() {
                 nodes.push(other as u32);
                 for column in 0..width {
-                    let (offset, scale) = (block * width + column, scales[other * width + column]);
+                    let offset = block * width + column;
+                    let scale = scales[other * width + column];
                     let entry = |(start, own): (&usize, &f64)| (matrix.values()[start + offset] * own * scale) as f32;
                     values.extend(rows.iter().zip(&scales[node * width..]).map(entry));
                 }

@@ -143,10 +143,12 @@ impl Space {
 
     /// The edges along each axis that a shift between two images spans.
     pub(crate) fn image_of(&self, shift: &Vector) -> [i64; 3] {
-        let (mut rest, mut image) = (*shift, [0; 3]);
+        let mut rest = *shift;
+        let mut image = [0; 3];
         for axis in (0..self.dim).rev() {
             let edges = (rest[axis] / self.sides[axis]).round();
-            (rest, image[axis]) = (rest - self.edge(axis) * edges, edges as i64);
+            rest = rest - self.edge(axis) * edges;
+            image[axis] = edges as i64;
         }
         image
     }

@@ -79,8 +79,10 @@ impl Strain {
 
     /// This strain, and then the map.
     pub fn then(&self, map: &Affine) -> Self {
-        let ([xy, xz, yz], stretch) = (self.shear.into(), self.stretch);
-        let [second, third] = [Vector::new(xy, 1.0 + stretch.y, 0.0), Vector::new(xz, yz, 1.0 + stretch.z)];
+        let [xy, xz, yz] = self.shear.into();
+        let stretch = self.stretch;
+        let second = Vector::new(xy, 1.0 + stretch.y, 0.0);
+        let third = Vector::new(xz, yz, 1.0 + stretch.z);
         let [second, third] = [second, third].map(|column| map.apply(&column));
         Self {
             stretch: stretch.zip_map(&map.scale, |strain, factor| strain * factor + (factor - 1.0)),

@@ -61,7 +61,8 @@ impl Space {
     /// a, b or c.
     #[inline]
     pub(crate) fn edge(&self, axis: usize) -> Vector {
-        let (sides, tilt) = (self.sides, self.tilt);
+        let sides = self.sides;
+        let tilt = self.tilt;
         match axis {
             0 => Vector::new(sides.x, 0.0, 0.0),
             1 => Vector::new(tilt.x, sides.y, 0.0),
@@ -79,7 +80,8 @@ impl Space {
         let sides_in = |tilt: f64, side: f64| if tilt.abs() > side / 2.0 { (tilt / side).round() } else { 0.0 };
         let [mut xy, mut xz, mut yz] = self.tilt.into();
         let rows = sides_in(yz, self.sides.y);
-        (xz, yz) = (xz - rows * xy, yz - rows * self.sides.y);
+        xz = xz - rows * xy;
+        yz = yz - rows * self.sides.y;
         for tilt in [&mut xy, &mut xz] {
             *tilt -= sides_in(*tilt, self.sides.x) * self.sides.x;
         }
@@ -90,14 +92,17 @@ impl Space {
     /// The map that takes this lattice to the other, with the least shear among all that do.
     pub(crate) fn map_to(&self, other: &Self) -> Affine {
         let mut map = Affine::scaling(self.factors_to(other));
-        let (a, mut b, c) = (other.edge(0), other.edge(1), other.edge(2));
+        let a = other.edge(0);
+        let mut b = other.edge(1);
+        let c = other.edge(2);
         let miss = |map: &Affine, axis: usize, edge: Vector| edge - map.apply(&self.edge(axis));
         b -= a * (miss(&map, 1, b).x / a.x).round();
         map.shear.x = miss(&map, 1, b).x / self.sides.y;
         if self.dim == 3 {
             let c = c - b * (miss(&map, 2, c).y / b.y).round();
             let miss = miss(&map, 2, c - a * (miss(&map, 2, c).x / a.x).round()) / self.sides.z;
-            (map.shear.y, map.shear.z) = (miss.x, miss.y);
+            map.shear.y = miss.x;
+            map.shear.z = miss.y;
         }
         map
     }

@@ -44,7 +44,8 @@ fn relaxation(packing: &Packing, model: Model, target: Option<Target>, route: Ro
 
 /// For a file that states no Kt, 0.1.0 took the default from the smallest grain.
 fn model_read_by_first_release(packing: &Packing) -> Option<Model> {
-    let (model, friction) = (packing.model, packing.model.friction?);
+    let model = packing.model;
+    let friction = packing.model.friction?;
     let default_at = |diameter| Tangential::from_ratio(DEFAULT_KT_RATIO, model.law, model.stiffness, diameter);
     let is_default =
         friction.tangential == default_at(customary_diameter(packing.radii.iter().map(|radius| 2.0 * radius)));

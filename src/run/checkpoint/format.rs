@@ -159,7 +159,8 @@ impl Reader<'_> {
         };
         let space = space_of(&header.sides, &header.tilt)?;
         let positions = self.rows(header.grains, space.dim, padded)?;
-        let (radii, masses) = (self.rows(header.grains, 1, |row| row[0])?, self.rows(header.grains, 1, |row| row[0])?);
+        let radii = self.rows(header.grains, 1, |row| row[0])?;
+        let masses = self.rows(header.grains, 1, |row| row[0])?;
         let mut packing = Packing::new(space, &positions, &radii, model).ok().filter(|packing| !packing.is_empty())?;
         let spring = |row: &[f64]| Spring {
             first: row[0] as u32,

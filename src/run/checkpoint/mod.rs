@@ -1,7 +1,7 @@
-//! Keeps a run's latest waypoint on the host, and puts it on disk from time to time and when the run stops early.
+//! Keeps a run's latest restart point on the host, and puts it on disk from time to time and when the run stops early.
 //!
-//! Every run reloads its engine at the same waypoints, whether or not it writes them, so a resumed run ends in the same
-//! bits. Since the host holds the waypoint, a lost device cannot take it along.
+//! Every run reloads its engine at the same restart points, whether or not it writes them, so a resumed run ends in the same
+//! bits. Since the host holds the restart point, a lost device cannot take it along.
 
 mod fingerprint;
 mod format;
@@ -113,7 +113,8 @@ impl CheckpointWriter {
 
     fn leave(&mut self, watcher: &mut Watcher) {
         if self.write(watcher) && !self.latest.is_empty() {
-            let (path, step) = (self.path.display(), self.latest_step);
+            let path = self.path.display();
+            let step = self.latest_step;
             notify(watcher, format!("{path} holds step {step}; the same command resumes from it"));
         }
     }
@@ -121,7 +122,9 @@ impl CheckpointWriter {
     fn write(&mut self, watcher: &mut Watcher) -> bool {
         if !self.is_on_disk {
             let outcome = atomic::write(&self.path, |out| out.write_all(&self.latest));
-            (self.last_attempt, self.is_on_disk, self.has_failed) = (Instant::now(), outcome.is_ok(), outcome.is_err());
+            self.last_attempt = Instant::now();
+            self.is_on_disk = outcome.is_ok();
+            self.has_failed = outcome.is_err();
             if let Err(error) = outcome {
                 warn(watcher, message!(error.problem().message(), "; any earlier checkpoint is kept"));
             }

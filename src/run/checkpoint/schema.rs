@@ -111,7 +111,8 @@ stored!(struct Stepping = engine::StepperState {
     steps: u64,
     skin: f64,
     exact: bool,
-    finishing: bool,
+    #[serde(rename = "finishing")]
+    in_f64: bool,
     imbalance_at_load: f64,
 });
 

@@ -108,7 +108,7 @@ struct Dynamics {
 impl From<Header> for super::v2::Header {
     fn from(old: Header) -> Self {
         let Position { pace: Pace { steps, skin, exact }, schedule, failed_tests } = old.position;
-        let stepping = schema::Stepping { steps, skin, exact, finishing: false, imbalance_at_load: 0.0 };
+        let stepping = schema::Stepping { steps, skin, exact, in_f64: false, imbalance_at_load: 0.0 };
         let Line { box_force, step, box_direction, retreats } = old.line;
         let arrays = [Array::Velocities, Array::Spins, Array::BaseForces, Array::Directions];
         Self {

@@ -2,10 +2,10 @@
 //! grains, and a state that is saved is brought to rest as a copy.
 
 use super::drive::{Drive, Pause};
-use super::recorder::{Arrival, Recorder, footprint_of, uncertified};
+use super::recorder::{Arrival, Recorder, contact_snapshot, uncertified};
 use super::row::Row;
 use super::sample::Sample;
-use crate::analysis::compare::Footprint;
+use crate::analysis::compare::ContactSnapshot;
 use crate::analysis::examine::Examined;
 use crate::engine::{State, StepperState};
 use crate::error::{Error, Result, problem};
@@ -28,7 +28,7 @@ struct Continuous<'a> {
     bench: Option<Sample>,
     drive: Drive<'a>,
     /// Of the last row.
-    previous: Footprint,
+    previous: ContactSnapshot,
 }
 
 /// Returns the last state. Unless the run resumes, the start is on the engine.
@@ -71,7 +71,7 @@ impl<'a> Continuous<'a> {
     /// `row` is the state of the last row.
     fn new(recorder: Recorder<'a>, mut sample: Sample, bench: Option<Sample>, row: Packing) -> Result<Self> {
         let drive = Drive::new(recorder.path, &sample.plan, &recorder.landmarks.start);
-        let previous = footprint_of(row, &mut sample.driver)?;
+        let previous = contact_snapshot(row, &mut sample.driver)?;
         Ok(Self { recorder, sample, bench, drive, previous })
     }
 
@@ -80,8 +80,8 @@ impl<'a> Continuous<'a> {
         let row = self.recorder.next_row() - 1;
         self.drive.covered = self.recorder.path.loading.straining().map_or(row as f64, |path| path.length_after(row));
         let masses = vec![WEIGHTLESS; packing.len()];
-        let stepping = StepperState { steps, finishing: self.drive.needs_f64(), ..StepperState::SETTLED };
-        self.pass_waypoint(stepping, State::at_rest(self.sample.driver.frame.units.reduce(packing), masses))
+        let stepping = StepperState { steps, in_f64: self.drive.needs_f64(), ..StepperState::SETTLED };
+        self.pass_restart_point(stepping, State::at_rest(self.sample.driver.frame.units.reduce(packing), masses))
     }
 
     fn go_on(mut self, watcher: &mut Watcher) -> Result<Certified> {
@@ -101,7 +101,7 @@ impl<'a> Continuous<'a> {
         let steps = progress.steps;
         if self.sample.driver.is_due_for_load() {
             let state = self.sample.driver.unload()?;
-            self.pass_waypoint(self.sample.driver.stepping(), state)?;
+            self.pass_restart_point(self.sample.driver.stepping(), state)?;
         }
         self.recorder.write_checkpoint_if_due(watcher);
         if watcher(Event::Progress(progress)).is_break() {
@@ -114,8 +114,8 @@ impl<'a> Continuous<'a> {
         Ok(())
     }
 
-    /// Every run passes the same waypoints, whether or not it writes them.
-    fn pass_waypoint(&mut self, stepping: StepperState, state: State) -> Result<()> {
+    /// Every run passes the same restart points, whether or not it writes them.
+    fn pass_restart_point(&mut self, stepping: StepperState, state: State) -> Result<()> {
         let loading = LoadingState {
             servo: self.drive.servo.clone(),
             covered: self.drive.covered,
@@ -151,12 +151,12 @@ impl<'a> Continuous<'a> {
         let path = recorder.path;
         sample.driver.on_threads(|driver| {
             let State { packing, masses, .. } = driver.snapshot()?;
-            let bearer_mass = mean_by_volume(packing.space.dim, &packing.radii, &masses);
+            let typical_mass = mean_by_volume(packing.space.dim, &packing.radii, &masses);
             let record = uncertified(driver.frame.restore(packing));
             let mut examined = record.examine()?;
-            let change = std::mem::replace(previous, Footprint::of(&examined)).changes_to(previous);
+            let change = std::mem::replace(previous, ContactSnapshot::of(&examined)).changes_to(previous);
             let pressure = examined.summary.virial_pressure / driver.frame.units.stress();
-            let mut inertial_time = drive.plan.bearers.inertial_time(bearer_mass, pressure);
+            let mut inertial_time = drive.plan.typical_grain.inertial_time(typical_mass, pressure);
             let is_apart = path.loading.straining().is_some() && drive.pace() * inertial_time > APART_ABOVE;
             if is_apart || !inertial_time.is_finite() {
                 examined = Examined::without_contacts(&record.packing);

@@ -65,7 +65,8 @@ pub(super) struct Drive<'a> {
 impl<'a> Drive<'a> {
     /// At the start. `plan` has the sizes of the grains.
     pub fn new(path: &'a Path, plan: &Plan, start: &RowState) -> Self {
-        let (units, contact_strain) = (path.in_box.units, path.strain_of_grains(start));
+        let units = path.in_box.units;
+        let contact_strain = path.strain_of_grains(start);
         Self {
             path,
             plan: plan.under(path.goal(1, start).conditions(), contact_strain),
@@ -118,7 +119,9 @@ impl<'a> Drive<'a> {
                 return Ok(Pause::Row);
             }
             let thermo = advance_to(STROKE)?;
-            (self.covered, self.thermo, self.stroke) = (stroke.covered, Some(thermo), None);
+            self.covered = stroke.covered;
+            self.thermo = Some(thermo);
+            self.stroke = None;
             self.servo.follow(&self.plan, &thermo);
             if driver.steps().is_multiple_of(BATCH.into()) {
                 self.require_sound(&thermo, driver.steps())?;
@@ -194,12 +197,14 @@ impl<'a> Drive<'a> {
 
     fn aim(&self) -> Target {
         let rung = (self.covered as usize).min(self.aims.len() - 2);
-        let [from, to] = [self.aims[rung], self.aims[rung + 1]];
+        let from = self.aims[rung];
+        let to = self.aims[rung + 1];
         to.with_value(from.value() * (to.value() / from.value()).powf(self.covered - rung as f64))
     }
 
     fn require_sound(&self, thermo: &Thermo, steps: u64) -> Result<()> {
-        let (space, overlap) = (thermo.space, thermo.strain());
+        let space = thermo.space;
+        let overlap = thermo.strain();
         let is_thin =
             |&axis: &usize| space.width(axis) < self.largest_diameter * if space.wraps(axis) { 1.5 } else { 1.0 };
         let reason = match (0..space.dim).find(is_thin).map(|axis| AXIS_NAMES[axis]) {
@@ -216,7 +221,8 @@ impl<'a> Drive<'a> {
     }
 
     fn progress(&self, thermo: &Thermo, steps: u64) -> Progress {
-        let (pressure_ratio, residual) = (self.plan.conditions.pressure_ratio(thermo), thermo.residual());
+        let pressure_ratio = self.plan.conditions.pressure_ratio(thermo);
+        let residual = thermo.residual();
         Progress { phase: "load", steps, pressure_ratio, residual, tolerance: f64::INFINITY, increment: None }
     }
 }

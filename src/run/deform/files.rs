@@ -1,6 +1,6 @@
 //! The files of a deformation. Those of a finished run stay whole until the next one has finished too.
 
-use std::io::{BufRead, BufReader};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::table::path_beside;
@@ -29,10 +29,20 @@ fn named(result: &Path, label: &str) -> PathBuf {
     beside(&path_beside(result), &format!("_{label}{ending}"))
 }
 
-fn rows_in(table: &Path) -> u64 {
-    let mut lines =
-        std::fs::File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(|it| it.ok()));
-    if lines.next().is_some_and(|header| header.starts_with(TABLE_HEADER)) { lines.count() as u64 } else { 0 }
+/// The rows of the states that an earlier run has kept beside this result: 0 and the multiples of an interval, unbroken.
+fn earlier_series(result: &Path) -> Vec<u64> {
+    let path_of = |row: u64| named(result, &format!("{row:06}"));
+    if !path_of(0).is_file() {
+        return Vec::new();
+    }
+    let folder = result.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let row_in = |name: OsString| {
+        let row = name.to_str()?.rsplit_once('_')?.1.split('.').next()?.parse().ok()?;
+        (row > 0 && path_of(row).file_name() == Some(&name)).then_some(row)
+    };
+    let Some(interval) = names.filter_map(row_in).min() else { return vec![0] };
+    std::iter::successors(Some(0), |row| interval.checked_add(*row)).take_while(|&row| path_of(row).is_file()).collect()
 }
 
 impl<'a> Series<'a> {
@@ -45,14 +55,12 @@ impl<'a> Series<'a> {
     ) -> Result<Self> {
         let mut series = Self { result, interval, last_row, stale: Vec::new(), are_staged: result.is_file() };
         let table = path_beside(result);
-        // A kept state is saved before its row, which a killed run may not have written out.
-        let was_killed = table.with_added_extension("part").is_file();
-        let earlier_rows = rows_in(&table);
-        let is_earlier = |row: u64| was_killed || (earlier_rows > 0 && row <= earlier_rows);
+        let earlier = earlier_series(result);
+        let has_run = table.is_file() || table.with_added_extension("part").is_file();
+        let is_earlier = |row: u64| has_run && earlier.binary_search(&row).is_ok();
         let mut outputs = vec![(result.to_owned(), Claim::Packing), (table.clone(), Claim::Kind(TABLE_HEADER))];
         outputs.extend(series.rows().map(|row| (series.path(row), Claim::Earlier(is_earlier(row)))));
-        let others = (0..earlier_rows).filter(|&row| !series.keeps(row)).map(|row| series.path(row));
-        series.stale = others.filter(|path| path.is_file()).collect();
+        series.stale = earlier.iter().filter(|&&row| !series.keeps(row)).map(|&row| series.path(row)).collect();
         outputs.extend(series.stale.iter().map(|path| (path.clone(), Claim::Earlier(false))));
         require_replaceable(&outputs, input.as_slice(), Some(force)).map(|()| series)
     }

@@ -116,7 +116,8 @@ pub struct Deformed {
 /// use std::ops::ControlFlow;
 /// let packed = grainpack::jam(&grainpack::Config::default(), |_| ControlFlow::Continue(()))?;
 /// let mut options = grainpack::DeformOptions::default();
-/// (options.deformation.shear, options.deformation.step) = (Some(1e-4), Some(1e-5));
+/// options.deformation.shear = Some(1e-4);
+/// options.deformation.step = Some(1e-5);
 /// let deformed = grainpack::deform(&packed.record, &options, |_| ControlFlow::Continue(()))?;
 /// assert_eq!(deformed.rows.len(), 11);
 /// # Ok::<(), grainpack::Error>(())
@@ -140,7 +141,8 @@ pub fn deform(
         Balance::in_fixed_box(units, options.tol),
     )?;
     let DeformOptions { backend, threads, .. } = *options;
-    let (adapter, friction) = (options.adapter.clone(), model.friction.is_some());
+    let adapter = options.adapter.clone();
+    let friction = model.friction.is_some();
     let request = EngineRequest { backend, adapter, threads, grains: radii.len(), dim: space.dim, friction };
     let engine = request.open()?;
     let _lock = options.out.as_deref().map(|out| FileLock::wait_for(out, &mut watcher)).transpose()?;
@@ -170,7 +172,8 @@ fn with_friction(record: &Record, coefficient: Option<f64>) -> Cow<'_, Record> {
 
 impl DeformOptions {
     fn check(&self, record: &Record) -> Result<()> {
-        let (packing, friction) = (&record.packing, record.packing.model.friction.is_some());
+        let packing = &record.packing;
+        let friction = record.packing.model.friction.is_some();
         require!(!packing.is_empty(), "there are no grains to deform");
         limits::run_settings(None, self.tol, self.max_steps, self.protocol, friction)?;
         require!(
@@ -202,7 +205,8 @@ impl DeformOptions {
             format!("the table takes the name {}", out.display()),
             "give the last state another extension"
         );
-        let (grains, dim) = (packing.len(), packing.space.dim);
+        let grains = packing.len();
+        let dim = packing.space.dim;
         io::require_format_holds(out, grains, dim, most_springs(grains, dim, friction))
     }
 
@@ -222,8 +226,8 @@ impl DeformOptions {
             .transpose()?;
         let identity = || Identity::of_deformation(&record.packing, &self.deformation, protocol);
         let writer = |out| CheckpointWriter::new(out, identity(), self.checkpoint_seconds);
-        let (mut table, mut checkpoints) =
-            (Table::new(self.out.as_deref()), self.out.as_deref().map(writer).transpose()?);
+        let mut table = Table::new(self.out.as_deref());
+        let mut checkpoints = self.out.as_deref().map(writer).transpose()?;
         let outcome = self.follow(record, path, engine, (&mut table, checkpoints.as_mut(), series.as_ref()), watcher);
         let outcome = outcome.and_then(|last| {
             let losses = self.out.as_deref().map_or(Ok(Vec::new()), |out| save(out, &last.record))?;
@@ -291,7 +295,8 @@ impl DeformOptions {
         (table, checkpoints, series): (&mut Table, Option<&mut CheckpointWriter>, Option<&Series>),
         watcher: &mut Watcher,
     ) -> Result<Packed> {
-        let (packing, units) = (&record.packing, path.in_box.units);
+        let packing = &record.packing;
+        let units = path.in_box.units;
         let resumed = checkpoints.as_ref().map_or(Ok(None), |writer| self.take_up(path, (table, writer), watcher))?;
         let has_friction = packing.model.friction.is_some();
         let route = Route {
@@ -300,12 +305,13 @@ impl DeformOptions {
             dashpots: Dashpots::default(),
         };
         let start = Start::Given(packing.clone(), record.grain_masses().collect());
-        let (_, start, stand_in_masses) = start.begin(route, &path.in_box);
+        let (_, start, mass_warning) = start.begin(route, &path.in_box);
         // With friction, the path has masses of its own anyway.
-        stand_in_masses.into_iter().filter(|_| !has_friction).for_each(|warning| warn(watcher, warning));
+        mass_warning.into_iter().filter(|_| !has_friction).for_each(|warning| warn(watcher, warning));
         notify(watcher, &engine.description);
 
-        let (backend, adapter) = (engine.backend, engine.adapter.clone());
+        let backend = engine.backend;
+        let adapter = engine.adapter.clone();
         let sides = std::array::from_fn(|axis| path.keeps_side(axis).then(|| packing.space.width(axis)));
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
         let bench = (has_friction && series.is_some_and(|series| !series.is_empty()))
@@ -329,7 +335,8 @@ impl DeformOptions {
         } else {
             increments::follow(recorder, sample, resumed, watcher)
         }?;
-        let (file, other_files) = (self.out.clone(), series.map_or(Vec::new(), Series::paths));
+        let file = self.out.clone();
+        let other_files = series.map_or(Vec::new(), Series::paths);
         let steps = last.origin.steps;
         Ok(Packed { file, other_files, adapter, resumed_from_step, ..Packed::unsaved(last, summary, backend, steps) })
     }

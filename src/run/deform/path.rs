@@ -1,13 +1,13 @@
 //! What a path asks of the sample: the box at each strain, and the stresses to hold.
 
-use super::sample::Order;
-use crate::config::{Hold, Increment, Loading, limits};
+use super::sample::Increment;
+use crate::config::{Hold, Loading, PathPoint, limits};
 use crate::error::{Result, require};
 use crate::message::{Key, Message, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Record, Target};
 use crate::model::space::{AXIS_NAMES, Affine, Space, Vector};
-use crate::protocol::{Balance, Bearers};
+use crate::protocol::{Balance, TypicalGrain};
 use crate::run::checkpoint::{Landmarks, Prediction, RowState};
 
 /// The overlap over the diameter that sizes the dynamics of grains that do not touch.
@@ -23,23 +23,24 @@ pub(super) struct Path {
     /// In the user's units.
     pub first_space: Space,
     pub largest_diameter: f64,
-    bearers: Bearers,
+    typical_grain: TypicalGrain,
     has_friction: bool,
 }
 
 impl Path {
     /// Refuses a path that these grains cannot follow.
     pub fn new(loading: Loading, relative_rate: f64, record: &Record, in_box: Balance) -> Result<Self> {
-        let (Packing { space, model, radii, .. }, units) = (&record.packing, in_box.units);
+        let Packing { space, model, radii, .. } = &record.packing;
+        let units = in_box.units;
         let reduced: Vec<f64> = radii.iter().map(|radius| radius / units.length).collect();
-        let bearers = Bearers::new(model.law, space.dim, &reduced);
+        let typical_grain = TypicalGrain::new(model.law, space.dim, &reduced);
         let path = Self {
             loading,
             in_box: Balance { fixed_axes: record.fixed_axes, ..in_box },
             relative_rate,
             first_space: *space,
             largest_diameter: record.packing.largest_diameter(),
-            bearers,
+            typical_grain,
             has_friction: model.friction.is_some(),
         };
         let has_free_side = |axial| path.free_directions(axial).sum() > 0.0;
@@ -55,8 +56,14 @@ impl Path {
             Loading::Axial(straining) => straining.hold != Hold::Sides && !has_free_side(Some(space.dim - 1)),
             Loading::Ladder(targets, is_axial) => {
                 for target in targets.iter().map(|&target| units.reduced_target(target)) {
-                    limits::bearable_overlap(model.law, &bearers, target)?;
-                    limits::tolerance(in_box.tolerance, *model, space.longest_side() / units.length, &bearers, target)?;
+                    limits::bearable_overlap(&typical_grain, target)?;
+                    limits::tolerance(
+                        in_box.tolerance,
+                        *model,
+                        space.longest_side() / units.length,
+                        &typical_grain,
+                        target,
+                    )?;
                 }
                 !is_axial && !has_free_side(None)
             }
@@ -101,7 +108,8 @@ impl Path {
 
     /// Whether this side keeps its length all along the path.
     pub fn keeps_side(&self, axis: usize) -> bool {
-        let (is_fixed, is_last) = (self.in_box.fixed_axes[axis], axis + 1 == self.in_box.units.dim);
+        let is_fixed = self.in_box.fixed_axes[axis];
+        let is_last = axis + 1 == self.in_box.units.dim;
         match &self.loading {
             Loading::Shear(path) => is_fixed || path.hold != Hold::Pressure,
             Loading::Axial(path) => !is_last && (is_fixed || path.hold == Hold::Sides),
@@ -174,17 +182,17 @@ impl Path {
     /// About their overlap over their diameter.
     pub fn strain_of_grains(&self, state: &RowState) -> f64 {
         let pressure = state.virial_pressure / self.in_box.units.stress();
-        if pressure > 0.0 { self.bearers.strain(Target::VirialPressure(pressure)) } else { USUAL_STRAIN }
+        if pressure > 0.0 { self.typical_grain.strain(Target::VirialPressure(pressure)) } else { USUAL_STRAIN }
     }
 
     /// Where the path stands after so many increments, in a state that is this many times as dense as the start.
-    pub fn after(&self, increments: u64, compression: f64) -> Increment {
+    pub fn after(&self, increments: u64, compression: f64) -> PathPoint {
         let moving_sides = match &self.loading {
             Loading::Shear(path) | Loading::Axial(path) => return path.after(increments),
             Loading::Ladder(_, true) => 1,
             Loading::Ladder(_, false) => self.in_box.units.dim,
         };
-        Increment { cycle: 0, strain: compression.ln() / moving_sides as f64 }
+        PathPoint { cycle: 0, strain: compression.ln() / moving_sides as f64 }
     }
 
     /// The start's own pressure, or the first rung if it has none, and then the rungs. Empty unless it is a ladder.
@@ -205,14 +213,14 @@ impl Path {
     }
 
     /// The increment that balances the start.
-    pub fn first_increment(&self) -> Order {
+    pub fn first_increment(&self) -> Increment {
         let numbers = [0, self.loading.increments()];
-        Order { numbers, map: None, nudges: Vec::new(), goal: self.in_box, pressure: 1.0, strain: 1e-2, load: 0.0 }
+        Increment { numbers, map: None, nudges: Vec::new(), goal: self.in_box, pressure: 1.0, strain: 1e-2, load: 0.0 }
     }
 
     /// The increment that brings the moving grains of this row to rest.
-    pub fn rest_at(&self, row: u64, start: &RowState) -> Order {
-        Order {
+    pub fn rest_at(&self, row: u64, start: &RowState) -> Increment {
+        Increment {
             numbers: [row, self.loading.increments()],
             goal: self.goal(row, start),
             pressure: start.pressure / self.in_box.units.pressure(),
@@ -222,14 +230,19 @@ impl Path {
     }
 
     /// From the last row to this one.
-    pub fn increment_to(&self, row: u64, Landmarks { start, last_row }: &Landmarks, prediction: &Prediction) -> Order {
+    pub fn increment_to(
+        &self,
+        row: u64,
+        Landmarks { start, last_row }: &Landmarks,
+        prediction: &Prediction,
+    ) -> Increment {
         let units = self.in_box.units;
         let strain = self.strain_of(row);
         let goal = self.goal(row, start);
         let follows = |axis: usize| axis < units.dim && !goal.fixed_axes[axis] && !self.is_driven(axis);
         let free = Vector::from_fn(|axis, _| f64::from(follows(axis)));
         let stresses = goal.held_stresses.unwrap_or(last_row.normal_stresses.into());
-        Order {
+        Increment {
             numbers: [row, self.loading.increments()],
             map: self.loading.straining().map(|_| self.map(strain)),
             nudges: prediction.nudges(strain),

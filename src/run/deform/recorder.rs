@@ -7,7 +7,7 @@ use super::path::Path;
 use super::row::{Reading, Row};
 use super::sample::Sample;
 use super::table::Table;
-use crate::analysis::compare::{Comparison, Footprint};
+use crate::analysis::compare::{Comparison, ContactSnapshot};
 use crate::analysis::examine::Examined;
 use crate::analysis::rattlers::load_bearing_min_contacts;
 use crate::engine::{State, StepperState};
@@ -128,7 +128,7 @@ impl Recorder<'_> {
 }
 
 /// Of a packing in the user's units.
-pub(super) fn footprint_of(packing: Packing, driver: &mut Driver) -> Result<Footprint> {
+pub(super) fn contact_snapshot(packing: Packing, driver: &mut Driver) -> Result<ContactSnapshot> {
     let record = uncertified(packing);
-    Ok(Footprint::of(&driver.on_threads(|_| record.examine())?))
+    Ok(ContactSnapshot::of(&driver.on_threads(|_| record.examine())?))
 }

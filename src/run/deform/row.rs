@@ -6,7 +6,7 @@ use crate::analysis::balance::Summary;
 use crate::analysis::compare::Comparison;
 use crate::analysis::contacts::Analysis;
 use crate::analysis::examine::Examined;
-use crate::config::{Increment, Loading};
+use crate::config::{Loading, PathPoint};
 use crate::model::space::{AXIS_NAMES, SHEAR_AXES, Space};
 use crate::run::checkpoint::RowState;
 
@@ -23,7 +23,7 @@ pub(super) struct Row {
 /// All that a row tells.
 pub(super) struct Reading<'a> {
     pub index: u64,
-    pub at: Increment,
+    pub at: PathPoint,
     pub space: Space,
     pub packing_fraction: f64,
     pub examined: &'a Examined<'a>,
@@ -42,7 +42,8 @@ impl Reading<'_> {
     /// `first_fraction` is φ of row 0.
     pub fn row(&self, loading: &Loading, first_fraction: f64) -> Row {
         let Self { index, at, space, packing_fraction, examined, change, step, previous_step } = *self;
-        let (Analysis { summary, stress, fabric, contacts, .. }, dim) = (Analysis::of(examined), space.dim);
+        let Analysis { summary, stress, fabric, contacts, .. } = Analysis::of(examined);
+        let dim = space.dim;
         let planes = || SHEAR_AXES.into_iter().filter(|axes| axes[1] < dim);
         let tensor = |name: &'static str, values: [[f64; 3]; 3]| {
             let components = (0..dim).map(|axis| [axis; 2]).chain(planes());
@@ -137,7 +138,8 @@ impl Cells {
 
     /// Those that follow from the stress and the packing fraction.
     fn add_soil_columns(&mut self, loading: &Loading, first_fraction: f64) {
-        let ([axial, lateral], fraction) = (self.axial_and_lateral(), self.get("packing_fraction"));
+        let [axial, lateral] = self.axial_and_lateral();
+        let fraction = self.get("packing_fraction");
         let is_shear = matches!(loading, Loading::Shear(_));
         let principal = DMatrix::from_fn(self.dim(), self.dim(), |row, column| self.stress(row, column));
         let principal = principal.symmetric_eigenvalues();

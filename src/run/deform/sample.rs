@@ -11,7 +11,7 @@ use crate::protocol::{BATCH, Balance, Certified, Dashpots, Fraction, Frame, Goal
 use crate::run::driver::{Audience, Balancing, Driver};
 
 /// What an increment does, and where it must end.
-pub(super) struct Order {
+pub(super) struct Increment {
     /// Its own number, and that of the last one.
     pub numbers: [u64; 2],
     /// `None` leaves the box to the schedule.
@@ -45,7 +45,7 @@ impl Sample {
             driver: Driver::new(engine, frame),
             protocol: Protocol::chosen(options.protocol, state.packing.model.friction.is_some()),
             max_steps: options.max_steps,
-            plan: Plan::without_stand_ins(state, conditions, Dashpots::default()),
+            plan: Plan::as_given(state, conditions, Dashpots::default()),
             masses: state.masses.clone(),
             is_interrupted: false,
         }
@@ -57,7 +57,7 @@ impl Sample {
     }
 
     /// `before` is the state on the engine, in the user's units.
-    pub fn advance(&mut self, increment: Order, before: &Packing, watcher: &mut Watcher) -> Result<Certified> {
+    pub fn advance(&mut self, increment: Increment, before: &Packing, watcher: &mut Watcher) -> Result<Certified> {
         let plan = self.plan_of(&increment);
         let mut space = before.space;
         let schedule = match increment.map {
@@ -83,7 +83,7 @@ impl Sample {
     /// The result depends on nothing that was on the engine. Returns the steps that it took too.
     pub fn rest(
         &mut self,
-        increment: Order,
+        increment: Increment,
         state: State,
         servo: Servo,
         steps: u64,
@@ -98,12 +98,12 @@ impl Sample {
         Ok((certified, self.driver.steps() - first_step))
     }
 
-    fn plan_of(&self, increment: &Order) -> Plan {
+    fn plan_of(&self, increment: &Increment) -> Plan {
         self.plan.under(increment.goal.conditions(), increment.strain)
     }
 
     /// For grains that come apart in this box, as they cannot under a held stress.
-    fn margins(&self, increment: &Order, space: Space, grains: &Packing) -> Option<Margins> {
+    fn margins(&self, increment: &Increment, space: Space, grains: &Packing) -> Option<Margins> {
         increment.goal.target.is_none().then(|| {
             let apart = Fraction::in_box(space, increment.goal, grains);
             Margins::new(apart, grains, self.protocol).once_apart(increment.pressure)
@@ -112,7 +112,7 @@ impl Sample {
 
     fn balance(
         &mut self,
-        increment: &Order,
+        increment: &Increment,
         schedule: Schedule,
         mut margins: Option<Margins>,
         watcher: &mut Watcher,

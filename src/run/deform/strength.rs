@@ -77,7 +77,8 @@ impl Strength {
         let width = WINDOW.min(WINDOW_SHARE * total);
         let starts = lengths.iter().map(|middle| (middle - width / 2.0).clamp(0.0, total - width));
         let windows = starts.map(|start| [start, start + width]);
-        let (angle, volumetric) = (Curve::new(&lengths, angles), Curve::new(&lengths, volumetric_strains));
+        let angle = Curve::new(&lengths, angles);
+        let volumetric = Curve::new(&lengths, volumetric_strains);
         let dilatancy = |[start, end]: [f64; 2]| (volumetric.value(start) - volumetric.value(end)) / width;
         Self {
             peak_friction_angle: windows.clone().map(|window| angle.mean(window)).fold(f64::MIN, f64::max),

@@ -6,14 +6,14 @@ use super::row::Cells;
 use crate::config::Loading;
 use crate::error::{Error, Result};
 use crate::io::{beside, csv};
-use crate::run::log::Log;
+use crate::run::growing_file::GrowingFile;
 use crate::support::number::Number;
 
 #[derive(Default)]
 pub(super) struct Table {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<f64>>,
-    log: Option<Log>,
+    log: Option<GrowingFile>,
 }
 
 /// Where the table of a deformation with this result goes.
@@ -28,7 +28,7 @@ fn texts(row: &[f64]) -> Vec<String> {
 impl Table {
     /// It is also kept beside the result, if there is to be one.
     pub fn new(result: Option<&Path>) -> Self {
-        Self { log: result.map(|result| Log::new(path_beside(result), result)), ..Self::default() }
+        Self { log: result.map(|result| GrowingFile::new(path_beside(result), result)), ..Self::default() }
     }
 
     /// The first rows of a file that this or an earlier release wrote for this path, if it has so many whole ones.
@@ -81,11 +81,13 @@ impl Table {
     pub fn take_up(&mut self, rows: u64, loading: &Loading) -> Result<bool> {
         let Some(log) = &mut self.log else { return Ok(false) };
         let Some(Self { columns, rows, .. }) = Self::read(&log.earlier_path(), rows, loading) else { return Ok(false) };
-        let (mut bytes, lines) = (Vec::new(), rows.iter().map(|row| texts(row)));
+        let mut bytes = Vec::new();
+        let lines = rows.iter().map(|row| texts(row));
         csv::write_rows(&mut bytes, b',', [columns.clone()].into_iter().chain(lines))
             .map_err(Error::io("write", &log.path))?;
         log.replace(&bytes)?;
-        (self.columns, self.rows) = (columns, rows);
+        self.columns = columns;
+        self.rows = rows;
         Ok(true)
     }
 

@@ -11,7 +11,7 @@ pub(crate) use self::audience::Audience;
 pub(crate) use self::balancing::{Balancing, Ending};
 
 use crate::engine::{
-    Backend, Dynamics, Forcing, Motion, Opened, Pool, Rates, State, Stepper, StepperState, Tally, Thermo,
+    Backend, Dynamics, Forcing, Motion, Observables, Opened, Pool, Rates, State, Stepper, StepperState, Thermo,
 };
 use crate::error::Result;
 use crate::model::packing::Packing;
@@ -110,8 +110,8 @@ impl Driver {
         self.quickly(Stepper::measure)
     }
 
-    pub fn tally(&mut self) -> Result<Tally> {
-        self.quickly(Stepper::tally)
+    pub fn observables(&mut self) -> Result<Observables> {
+        self.quickly(Stepper::observables)
     }
 
     pub fn whole_step_rates(&mut self) -> Result<Rates> {

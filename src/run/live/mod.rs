@@ -101,7 +101,8 @@ impl LiveView {
     }
 
     fn display(&mut self, figure: &Figure, watcher: &mut Watcher) -> Result<()> {
-        let (started, size) = (Instant::now(), self.size(figure, WINDOW_PIXELS));
+        let started = Instant::now();
+        let size = self.size(figure, WINDOW_PIXELS);
         if let Screen::Unopened = self.screen {
             self.screen = Window::open(size).map_or(Screen::File, |window| Screen::Window(window.into()));
             if let Screen::File = self.screen {

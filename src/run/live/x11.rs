@@ -34,9 +34,11 @@ impl Window {
     fn create(size: [u16; 2]) -> Attempt<Self> {
         let (connection, screen) = x11rb::connect(None)?;
         let screen = &connection.setup().roots[screen];
-        let (id, context) = (connection.generate_id()?, connection.generate_id()?);
+        let id = connection.generate_id()?;
+        let context = connection.generate_id()?;
         let look = CreateWindowAux::new().background_pixel(screen.white_pixel).event_mask(EventMask::STRUCTURE_NOTIFY);
-        let (class, visual) = (WindowClass::INPUT_OUTPUT, screen.root_visual);
+        let class = WindowClass::INPUT_OUTPUT;
+        let visual = screen.root_visual;
         connection.create_window(DEPTH, id, screen.root, 0, 0, size[0], size[1], 0, class, visual, &look)?.check()?;
         connection.create_gc(context, id, &CreateGCAux::new())?;
         let atom = |name: &str| Attempt::Ok(connection.intern_atom(false, name.as_bytes())?.reply()?.atom);
@@ -72,7 +74,8 @@ impl Window {
     }
 
     fn put(&self, pixels: &[u32]) -> Attempt<()> {
-        let ([width, height], bytes) = (self.size, pixels.iter().flat_map(|pixel| pixel.to_le_bytes()).collect());
+        let [width, height] = self.size;
+        let bytes = pixels.iter().flat_map(|pixel| pixel.to_le_bytes()).collect();
         let image =
             Image::new(width, height, ScanlinePad::Pad32, DEPTH, BitsPerPixel::B32, ImageOrder::LsbFirst, bytes)?;
         image.put(&self.connection, self.id, self.context, 0, 0)?;

@@ -9,8 +9,8 @@ mod straining;
 pub use self::relaxing::{BalanceOptions, Balanced};
 pub use self::stepping::StepOptions;
 
-use self::relaxing::Rest;
-use self::stepping::{Leap, Sorting};
+use self::relaxing::Relaxation;
+use self::stepping::{IntegratorState, Sorting};
 use crate::engine::{Backend, EngineRequest, Forcing, Rates, State, StepperState};
 use crate::error::{Error, Result, problem, require, require_unit};
 use crate::message::Message;
@@ -40,7 +40,8 @@ pub struct SimulationOptions {
 ///
 /// ```
 /// use grainpack::{Law, Model, Packing, Simulation, Space};
-/// let (space, model) = (Space::periodic(&[10.0, 10.0])?, Model::new(Law::Hooke, 100.0));
+/// let space = Space::periodic(&[10.0, 10.0])?;
+/// let model = Model::new(Law::Hooke, 100.0);
 /// let pair = Packing::new(space, &[[1.0, 5.0, 0.0], [2.5, 5.0, 0.0]], &[0.5, 0.5], model)?;
 /// let mut simulation = Simulation::new(&pair.into(), &Default::default())?;
 /// simulation.set_velocities(&[[1.0, 0.0, 0.0], [0.0; 3]])?;
@@ -58,7 +59,7 @@ pub struct Simulation {
     start: Vec<Vector>,
     stability: Stability,
     role: Role,
-    /// Without that of a leap which is under way.
+    /// Without that of the integrator's present state.
     time: f64,
     /// Whether the device has failed, or has refused a state that it held.
     is_lost: bool,
@@ -66,10 +67,10 @@ pub struct Simulation {
 
 /// What the state on the engine is ready for. A change between the two loads it again.
 enum Role {
-    /// It has the true masses. Without a leap, its rates are those of a whole step.
-    Moving { leap: Option<Box<Leap>>, sorting: Sorting },
+    /// It has the true masses. Without an integrator, its rates are those of a whole step.
+    Moving { integrator: Option<Box<IntegratorState>>, sorting: Sorting },
     /// It has the masses that balance it soonest.
-    Relaxing(Box<Rest>),
+    Relaxing(Box<Relaxation>),
 }
 
 /// All that a state is loaded from, in the user's units.
@@ -107,7 +108,8 @@ impl Movement {
 }
 
 fn frame_of(record: &Record) -> Frame {
-    let (packing, length) = (&record.packing, mean_diameter(&record.packing.radii));
+    let packing = &record.packing;
+    let length = mean_diameter(&record.packing.radii);
     Frame {
         units: Units::new(packing.model, packing.space.dim, length, record.mass_of(length / 2.0)),
         sides: packing.space.lengths().map(Some).into(),
@@ -123,11 +125,12 @@ fn state_of(record: &Record, units: &Units) -> State {
 impl Simulation {
     /// Puts the grains on an engine, at rest. They may be jammed, loose or overlapping.
     pub fn new(record: &Record, options: &SimulationOptions) -> Result<Self> {
-        let (grains, space) = (record.packing.len(), record.packing.space);
+        let grains = record.packing.len();
+        let space = record.packing.space;
         require!(grains > 0, "there are no grains to simulate");
-        require_unit("mass", record.mass)?;
-        let (SimulationOptions { backend, adapter, threads }, friction) =
-            (options.clone(), record.packing.model.friction.is_some());
+        require_unit("mass", record.masses.scale())?;
+        let SimulationOptions { backend, adapter, threads } = options.clone();
+        let friction = record.packing.model.friction.is_some();
         let mut engine = EngineRequest { backend, adapter, threads, grains, dim: space.dim, friction }.open()?;
         let mut warnings = std::mem::take(&mut engine.warnings);
         let mut driver = Driver::new(engine, frame_of(record));
@@ -148,7 +151,7 @@ impl Simulation {
             Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {
             stability: Stability::of(&state_of(&record, &units)),
-            role: Role::Moving { leap: None, sorting: Sorting::new(skin) },
+            role: Role::Moving { integrator: None, sorting: Sorting::new(skin) },
             is_fetched: true,
             time: 0.0,
             is_lost: false,
@@ -187,13 +190,16 @@ impl Simulation {
     /// The grains are about to move, so what the record claims of them will not hold.
     fn forget_claims(&mut self) {
         let record = &mut self.record;
-        (record.target, record.tolerance, record.origin) = (None, None, Origin::default());
+        record.target = None;
+        record.tolerance = None;
+        record.origin = Origin::default();
         [self.is_fetched, record.is_unjammed, record.independent_sides, record.shear_stabilized] = [false; 4];
         record.target_omits_walls = false;
     }
 
     fn contents(&mut self) -> Result<Contents> {
-        let (movement, unwrapped) = (self.movement()?, self.unwrapped()?);
+        let movement = self.movement()?;
+        let unwrapped = self.unwrapped()?;
         Ok(Contents { record: self.fetch()?.clone(), forcing: self.driver.forcing.clone(), movement, unwrapped })
     }
 
@@ -220,12 +226,12 @@ impl Simulation {
         let mut rates = movement.rates(&frame.units, &record.packing.radii);
         let stability = Stability::of(&state);
         let role = if to_relax {
-            Role::Relaxing(Rest::begin(&mut state, &frame.units, std::mem::take(&mut rates), &forcing).into())
+            Role::Relaxing(Relaxation::begin(&mut state, &frame.units, std::mem::take(&mut rates), &forcing).into())
         } else {
-            Role::Moving { leap: None, sorting: Sorting::new(skin) }
+            Role::Moving { integrator: None, sorting: Sorting::new(skin) }
         };
         let space = state.packing.space;
-        self.end_leap();
+        self.drop_integrator();
         self.driver.frame = frame;
         self.driver.forcing = forcing;
         self.driver.load(StepperState { skin, exact: true, ..StepperState::FRESH }, state)?;

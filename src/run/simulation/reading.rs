@@ -1,7 +1,7 @@
 //! The arrays and the sums of a simulation.
 
 use super::{Movement, Role, Simulation};
-use crate::engine::{Tally, unstable};
+use crate::engine::{Observables, unstable};
 use crate::error::Result;
 use crate::model::network::Network;
 use crate::model::record::Record;
@@ -18,14 +18,15 @@ impl Simulation {
             if !packing.is_finite() {
                 return Err(unstable());
             }
-            (self.record.packing, self.is_fetched) = (self.driver.frame.restore(packing), true);
+            self.record.packing = self.driver.frame.restore(packing);
+            self.is_fetched = true;
         }
         Ok(&self.record)
     }
 
     pub(super) fn movement(&mut self) -> Result<Movement> {
         let rates = match &self.role {
-            Role::Relaxing(rest) => rest.pinned_rates.clone(),
+            Role::Relaxing(relaxation) => relaxation.pinned_rates.clone(),
             Role::Moving { .. } => self.driver()?.whole_step_rates()?,
         };
         Ok(Movement::of(&rates, &self.driver.frame.units, &self.record.packing.radii))
@@ -92,33 +93,34 @@ impl Simulation {
         Ok(arrays(forces))
     }
 
-    fn tally(&mut self) -> Result<Tally> {
-        self.driver()?.tally()
+    fn observables(&mut self) -> Result<Observables> {
+        self.driver()?.observables()
     }
 
     /// For each axis, how hard the grains press on the wall at 0 and on the one at L. Like every sum, it is taken on the
     /// engine, in f32.
     pub fn wall_forces(&mut self) -> Result<[[f64; 2]; 3]> {
-        let [low, high] = self.tally()?.wall_forces.map(|forces| forces * self.driver.frame.units.force());
+        let [low, high] = self.observables()?.wall_forces.map(|forces| forces * self.driver.frame.units.force());
         Ok(std::array::from_fn(|axis| [low[axis], high[axis]]))
     }
 
     /// [`Analysis::stress`](crate::Analysis::stress): that of the contacts' springs, positive under compression.
     pub fn stress(&mut self) -> Result<[[f64; 3]; 3]> {
-        let (virial, space) = (self.tally()?.virial, self.driver()?.measure()?.space);
+        let virial = self.observables()?.virial;
+        let space = self.driver()?.measure()?.space;
         // nalgebra's arrays go column by column.
         Ok((virial.transpose() * (self.driver.frame.units.stress() / space.volume())).into())
     }
 
     /// Of the normal forces, the walls and the tangential springs. The external forces have no part in it.
     pub fn potential_energy(&mut self) -> Result<f64> {
-        Ok(self.tally()?.potential_energy * self.driver.frame.units.energy())
+        Ok(self.observables()?.potential_energy * self.driver.frame.units.energy())
     }
 
     /// Of the free grains, with their rotation.
     pub fn kinetic_energy(&mut self) -> Result<f64> {
         match self.role {
-            Role::Moving { .. } => Ok(self.tally()?.kinetic_energy * self.driver.frame.units.energy()),
+            Role::Moving { .. } => Ok(self.observables()?.kinetic_energy * self.driver.frame.units.energy()),
             Role::Relaxing(_) => Ok(0.0),
         }
     }

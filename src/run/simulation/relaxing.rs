@@ -12,8 +12,8 @@ use crate::model::space::{AXIS_NAMES, Vector};
 use crate::model::tolerance::{LOOSEST_DEFAULT_TOLERANCE, standard_tolerance};
 use crate::model::units::Units;
 use crate::protocol::{
-    Balance, Bearers, Certified, Dashpots, Equilibrium, Finding, Fraction, Goal, Margins, Plan, Protocol, Schedule,
-    use_stand_in_masses,
+    Balance, Certified, Dashpots, Finding, ForcedBalance, Fraction, Goal, Margins, Plan, Protocol, Schedule,
+    TypicalGrain, scale_masses,
 };
 use crate::run::driver::{Audience, Balancing, Driver};
 
@@ -57,7 +57,7 @@ pub struct Balanced {
 }
 
 /// What is kept while the state on the engine is ready to be balanced.
-pub(super) struct Rest {
+pub(super) struct Relaxation {
     /// Pinned grains go on with these afterwards.
     pub pinned_rates: Rates,
     plan: Plan,
@@ -67,11 +67,11 @@ pub(super) struct Rest {
     pub is_strained: bool,
 }
 
-impl Rest {
-    /// Gives the state its stand-ins for the masses.
+impl Relaxation {
+    /// Gives the state its scaled masses.
     pub fn begin(state: &mut State, units: &Units, mut rates: Rates, forcing: &Forcing) -> Self {
         let protocol = Protocol::chosen(None, state.packing.model.friction.is_some());
-        use_stand_in_masses(state, protocol);
+        scale_masses(state, protocol);
         for field in [&mut rates.velocities, &mut rates.spins] {
             field
                 .iter_mut()
@@ -79,14 +79,13 @@ impl Rest {
                 .filter(|&(grain, _)| !forcing.is_pinned(grain))
                 .for_each(|(_, rate)| *rate = [0.0; 3]);
         }
-        let plan =
-            Plan::without_stand_ins(state, Balance::in_fixed_box(*units, None).conditions(), Dashpots::default());
+        let plan = Plan::as_given(state, Balance::in_fixed_box(*units, None).conditions(), Dashpots::default());
         Self { pinned_rates: rates, plan, protocol, last: None, is_strained: false }
     }
 
     fn schedule(
         &mut self,
-        goal: &Equilibrium,
+        goal: &ForcedBalance,
         target: Option<Target>,
         strain: f64,
         driver: &mut Driver,
@@ -100,7 +99,8 @@ impl Rest {
             Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, || driver.measure())?,
             None => Schedule::relax(&plan, self.protocol),
         };
-        (self.last, self.is_strained) = (None, false);
+        self.last = None;
+        self.is_strained = false;
         Ok((plan, schedule))
     }
 }
@@ -115,14 +115,14 @@ impl Simulation {
         options: &BalanceOptions,
         mut watcher: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Balanced> {
-        let (balance, bearers) = self.balance_for(options)?;
+        let (balance, typical_grain) = self.balance_for(options)?;
         self.require_support()?;
         let before = self.contents()?;
         if let Role::Moving { .. } = self.role {
             self.load(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
         }
         let (Certified { record, summary }, steps) =
-            match self.seek_in_own_box(balance, bearers, options.max_steps, &mut watcher) {
+            match self.seek_in_own_box(balance, typical_grain, options.max_steps, &mut watcher) {
                 Ok(reached) => reached,
                 Err(failure) => {
                     let is_intact =
@@ -141,12 +141,12 @@ impl Simulation {
                 format!("f64 coordinates limit the balance here, so the tolerance is raised to {tolerance:.2e}"),
             );
         }
-        if let Role::Relaxing(rest) = &mut self.role {
-            rest.last = Some((options.target, summary.virial_pressure / self.driver.frame.units.stress()));
+        if let Role::Relaxing(relaxation) = &mut self.role {
+            relaxation.last = Some((options.target, summary.virial_pressure / self.driver.frame.units.stress()));
         }
         // A file holds no pins and no external forces, so with those it cannot claim a balance.
-        let (claims, Record { packing, target, min_contacts, .. }) =
-            (is_jammed && self.driver.forcing.is_empty(), record);
+        let claims = is_jammed && self.driver.forcing.is_empty();
+        let Record { packing, target, min_contacts, .. } = record;
         self.record = Record {
             target: target.filter(|_| claims),
             tolerance: claims.then_some(tolerance),
@@ -162,26 +162,32 @@ impl Simulation {
         })
     }
 
-    fn balance_for(&self, &BalanceOptions { target, tol, max_steps }: &BalanceOptions) -> Result<(Balance, Bearers)> {
-        let (Record { packing, fixed_axes, .. }, units) = (&self.record, self.driver.frame.units);
+    fn balance_for(
+        &self,
+        &BalanceOptions { target, tol, max_steps }: &BalanceOptions,
+    ) -> Result<(Balance, TypicalGrain)> {
+        let Record { packing, fixed_axes, .. } = &self.record;
+        let units = self.driver.frame.units;
         limits::run_settings(target, tol, max_steps, None, packing.model.friction.is_some())?;
         let radii: Vec<f64> = packing.radii.iter().map(|radius| radius / units.length).collect();
-        let bearers = Bearers::new(packing.model.law, units.dim, &radii);
+        let typical_grain = TypicalGrain::new(packing.model.law, units.dim, &radii);
         if let Some(target) = target.map(|target| units.reduced_target(target)) {
             require!(
                 self.record.free_axes().contains(&true),
                 "every side of this packing is fixed, so none can reach a pressure"
             );
-            limits::bearable_overlap(packing.model.law, &bearers, target)?;
-            limits::tolerance(tol, packing.model, packing.space.longest_side() / units.length, &bearers, target)?;
+            limits::bearable_overlap(&typical_grain, target)?;
+            limits::tolerance(tol, packing.model, packing.space.longest_side() / units.length, &typical_grain, target)?;
         }
-        Ok((Balance { target, fixed_axes: *fixed_axes, ..Balance::in_fixed_box(units, tol) }, bearers))
+        Ok((Balance { target, fixed_axes: *fixed_axes, ..Balance::in_fixed_box(units, tol) }, typical_grain))
     }
 
     /// Refuses external forces that would push the whole packing along for ever.
     fn require_support(&self) -> Result<()> {
-        let (forces, space) = (&self.driver.forcing.external_forces, &self.record.packing.space);
-        let (net, sizes) = (forces.iter().sum::<Vector>(), forces.iter().map(Vector::norm).sum::<f64>());
+        let forces = &self.driver.forcing.external_forces;
+        let space = &self.record.packing.space;
+        let net = forces.iter().sum::<Vector>();
+        let sizes = forces.iter().map(Vector::norm).sum::<f64>();
         for axis in (0..space.dim).filter(|&axis| space.wraps(axis) && self.driver.forcing.pinned.is_empty()) {
             require!(
                 net[axis].abs() <= CANCELLED * sizes,
@@ -200,19 +206,19 @@ impl Simulation {
     fn seek_in_own_box(
         &mut self,
         balance: Balance,
-        bearers: Bearers,
+        typical_grain: TypicalGrain,
         max_steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
         if balance.target.is_some() || !self.driver.forcing.is_empty() || self.record.packing.model.friction.is_none() {
-            return self.seek(balance, None, bearers, max_steps, watcher);
+            return self.seek(balance, None, typical_grain, max_steps, watcher);
         }
         let driver = self.driver()?;
         let thermo = driver.measure()?;
         let start = driver.packing()?;
         let apart = Fraction::in_box(start.space, balance, &start);
         let margins = Margins::new(apart, &start, Protocol::Verlet).once_apart(thermo.strain());
-        let outcome = self.seek(balance, Some(margins), bearers, max_steps, watcher);
+        let outcome = self.seek(balance, Some(margins), typical_grain, max_steps, watcher);
         let restored = if self.driver.is_loaded() { self.driver.set_space(&thermo.space) } else { Ok(()) };
         outcome.and_then(|reached| restored.map(|()| reached))
     }
@@ -222,7 +228,7 @@ impl Simulation {
         &mut self,
         balance: Balance,
         mut margins: Option<Margins>,
-        bearers: Bearers,
+        typical_grain: TypicalGrain,
         max_steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
@@ -231,11 +237,11 @@ impl Simulation {
         if balance.target.is_some() {
             self.release_sides(&Vector::from(self.record.free_axes().map(f64::from)));
         }
-        let Self { driver, role: Role::Relaxing(rest), .. } = self else {
+        let Self { driver, role: Role::Relaxing(relaxation), .. } = self else {
             unreachable!("the state has been loaded to be balanced")
         };
-        let goal = Equilibrium::new(balance, driver.forcing.clone(), bearers);
-        let (plan, schedule) = rest.schedule(&goal, balance.target, thermo.strain(), driver)?;
+        let goal = ForcedBalance::new(balance, driver.forcing.clone(), typical_grain);
+        let (plan, schedule) = relaxation.schedule(&goal, balance.target, thermo.strain(), driver)?;
         if goal.assess(&thermo, 0)?.looks_reached
             && let Finding::Reached(certified) = driver.on_threads(|driver| goal.certify(driver.packing()?))?
         {

@@ -17,7 +17,8 @@ pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
     for axis in packing.space.wall_axes() {
         let side = packing.space.width(axis);
         let stray = packing.positions.iter().position(|position| !(-side..=2.0 * side).contains(&position[axis]));
-        let (grain, name) = (stray.unwrap_or(0) + 1, AXIS_NAMES[axis]);
+        let grain = stray.unwrap_or(0) + 1;
+        let name = AXIS_NAMES[axis];
         require!(
             stray.is_none(),
             "grain {grain} (counted from 1) lies far beyond the walls in {name}",
@@ -25,7 +26,8 @@ pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
         );
     }
     let network = Network::of(packing)?;
-    let (admitted, slack) = (network.admissible_springs(), NOTICEABLE_SLIP * network.mean_force());
+    let admitted = network.admissible_springs();
+    let slack = NOTICEABLE_SLIP * network.mean_force();
     let kept = |spring: &Spring| {
         admitted.binary_search_by_key(&spring.key(), Spring::key).map_or(Vector::zeros(), |at| admitted[at].force)
     };
@@ -124,7 +126,7 @@ impl Simulation {
         let mut movement = self.movement()?;
         change(&mut movement);
         let rates = movement.rates(&self.driver.frame.units, self.radii());
-        self.end_leap();
+        self.drop_integrator();
         self.driver()?.set_rates(&rates)
     }
 

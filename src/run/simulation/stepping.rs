@@ -1,7 +1,7 @@
 //! Velocity Verlet, from the engines' leapfrog.
 //!
-//! The engines keep velocities half a step ahead. A *leap* is a run of steps under the same dynamics, across any number
-//! of calls: it begins with half a kick, and it *lands* by averaging the velocities on either side of its last step.
+//! The engines keep velocities half a step ahead. The integrator's state lasts while the dynamics stay the same, across
+//! any number of calls. It begins with half a kick, and the velocities on either side of its last step give those at it.
 
 use super::{Role, Simulation};
 use crate::engine::Dynamics;
@@ -38,7 +38,7 @@ pub struct StepOptions {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Leap {
+pub(super) struct IntegratorState {
     options: StepOptions,
     dynamics: Dynamics,
     /// The stepper's count after the half kick.
@@ -71,37 +71,39 @@ fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) 
 impl Simulation {
     /// The time that [`step`](Self::step) has covered.
     pub fn time(&self) -> f64 {
-        let Some(leap) = self.leap() else { return self.time };
-        let steps = self.driver.steps() - leap.first_step;
+        let Some(integrator) = self.integrator() else { return self.time };
+        let steps = self.driver.steps() - integrator.first_step;
         self.time
-            + steps as f64 * leap.options.time_step.unwrap_or(leap.dynamics.time_step * self.driver.frame.units.time())
+            + steps as f64
+                * integrator.options.time_step.unwrap_or(integrator.dynamics.time_step * self.driver.frame.units.time())
     }
 
-    fn leap(&self) -> Option<&Leap> {
-        if let Role::Moving { leap, .. } = &self.role { leap.as_deref() } else { None }
+    fn integrator(&self) -> Option<&IntegratorState> {
+        if let Role::Moving { integrator, .. } = &self.role { integrator.as_deref() } else { None }
     }
 
     /// For a caller that replaces the rates on the engine.
-    pub(super) fn end_leap(&mut self) {
+    pub(super) fn drop_integrator(&mut self) {
         self.time = self.time();
-        if let Role::Moving { leap, .. } = &mut self.role {
-            *leap = None;
+        if let Role::Moving { integrator, .. } = &mut self.role {
+            *integrator = None;
         }
     }
 
     /// Brings the velocities on the engine to the whole step.
-    pub(super) fn land(&mut self) -> Result<()> {
-        if self.leap().is_some() {
+    pub(super) fn synchronise_velocities(&mut self) -> Result<()> {
+        if self.integrator().is_some() {
             let rates = self.driver()?.whole_step_rates()?;
             self.driver.set_rates(&rates)?;
-            self.end_leap();
+            self.drop_integrator();
         }
         Ok(())
     }
 
     fn dynamics(&self, options: &StepOptions) -> Result<Dynamics> {
         self.record.require_masses()?;
-        let (units, has_friction) = (&self.driver.frame.units, self.record.packing.model.friction.is_some());
+        let units = &self.driver.frame.units;
+        let has_friction = self.record.packing.model.friction.is_some();
         let tangential = options.damping_tangential.unwrap_or(if has_friction { options.damping } else { 0.0 });
         let dashpots = [("drag", options.drag), ("damping", options.damping), ("damping_tangential", tangential)];
         dashpots.iter().try_for_each(|&(name, value)| require_not_negative(name, value))?;
@@ -131,7 +133,8 @@ impl Simulation {
 
     /// Among contacts of this strain.
     fn doubt_about(&self, dynamics: &Dynamics, strain: f64) -> Option<Problem> {
-        let (longest, unit) = (longest_stable_step(&self.stability, dynamics, strain), self.driver.frame.units.time());
+        let longest = longest_stable_step(&self.stability, dynamics, strain);
+        let unit = self.driver.frame.units.time();
         (dynamics.time_step > longest).then(|| {
             problem!(
                 format!("time_step is {:.3e}, at which the motion may be unstable", dynamics.time_step * unit),
@@ -140,9 +143,9 @@ impl Simulation {
         })
     }
 
-    /// Those of the leap that is under way, if it has these options.
+    /// Those of the integrator, if it has these options.
     fn continued_dynamics(&self, options: &StepOptions) -> Option<Dynamics> {
-        self.leap().filter(|leap| leap.options == *options).map(|leap| leap.dynamics)
+        self.integrator().filter(|integrator| integrator.options == *options).map(|integrator| integrator.dynamics)
     }
 
     /// Refuses steps that cannot work.
@@ -168,7 +171,7 @@ impl Simulation {
         if steps == 0 {
             return Ok(());
         } else if self.continued_dynamics(options).is_none() {
-            self.begin_leap(*options, dynamics)?;
+            self.start_integrator(*options, dynamics)?;
         }
         self.forget_claims();
         self.release_sides(&dynamics.strain_rate.stretch);
@@ -188,16 +191,16 @@ impl Simulation {
         })
     }
 
-    fn begin_leap(&mut self, options: StepOptions, dynamics: Dynamics) -> Result<()> {
+    fn start_integrator(&mut self, options: StepOptions, dynamics: Dynamics) -> Result<()> {
         match self.role {
-            Role::Moving { .. } => self.land()?,
+            Role::Moving { .. } => self.synchronise_velocities()?,
             Role::Relaxing(_) => self.change(|_| Ok(()))?,
         }
         let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
         self.driver()?.coast(half_kick, 1)?;
         let first_step = self.driver.steps();
-        if let Role::Moving { leap, .. } = &mut self.role {
-            *leap = Some(Leap { options, dynamics, first_step }.into());
+        if let Role::Moving { integrator, .. } = &mut self.role {
+            *integrator = Some(IntegratorState { options, dynamics, first_step }.into());
         }
         Ok(())
     }

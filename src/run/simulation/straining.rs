@@ -78,11 +78,11 @@ impl Simulation {
         );
         let map = strain.as_map();
         self.require_room("the strain", map.scale)?;
-        self.land()?;
+        self.synchronise_velocities()?;
         self.forget_claims();
         self.release_sides(&strain.stretch);
-        if let Role::Relaxing(rest) = &mut self.role {
-            rest.is_strained = true;
+        if let Role::Relaxing(relaxation) = &mut self.role {
+            relaxation.is_strained = true;
         }
         let outcome = self.driver()?.strain(map, &[]);
         outcome.inspect_err(|_| self.is_lost = true)

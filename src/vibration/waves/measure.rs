@@ -103,8 +103,10 @@ fn ellipse(moved: &[c64], axis: usize) -> [f64; 2] {
     // At this phase the real and the imaginary part are the two axes.
     let turn = c64::cis(-moved.iter().map(|part| part * part).sum::<c64>().arg() / 2.0);
     let turned = |row: usize| moved.get(row).map_or(c64::ZERO, |part| part * turn);
-    let (mut major, minor) = (Vector::from_fn(|row, _| turned(row).re), Vector::from_fn(|row, _| turned(row).im));
-    let (length, along) = (major.norm(), std::mem::take(&mut major[axis]).abs());
+    let mut major = Vector::from_fn(|row, _| turned(row).re);
+    let minor = Vector::from_fn(|row, _| turned(row).im);
+    let length = major.norm();
+    let along = std::mem::take(&mut major[axis]).abs();
     [if length > 0.0 { minor.norm() / length } else { 0.0 }, major.norm().atan2(along)]
 }
 
@@ -114,8 +116,10 @@ fn is_good(line: Line, [most_error, least_r_squared]: [f64; 2]) -> bool {
 
 impl Channel<'_> {
     pub(super) fn measure(&self, Solution { omega, gamma, field, residual }: Solution) -> Wave {
-        let (vibrations, model) = (self.vibrations, &self.vibrations.backbone.model);
-        let (diameter, mass) = (vibrations.mean_diameter, vibrations.mean_mass);
+        let vibrations = self.vibrations;
+        let model = &self.vibrations.backbone.model;
+        let diameter = vibrations.mean_diameter;
+        let mass = vibrations.mean_mass;
         let grains = || self.points.iter().map(|point| point.x).zip(field.chunks(vibrations.freedoms_per_grain()));
         let dim = vibrations.backbone.space.dim;
         let sample = |(x, moved): (f64, &[c64])| {
@@ -129,7 +133,8 @@ impl Channel<'_> {
             .map(|(_, moved)| ellipse(&moved[..dim], self.axis()))
             .collect();
         let mean = |kind: usize| orbits.iter().map(|orbit| orbit[kind]).sum::<f64>() / orbits.len() as f64;
-        let (attenuation, wavenumber) = (-fitted.decay.slope, -fitted.phase.slope);
+        let attenuation = -fitted.decay.slope;
+        let wavenumber = -fitted.phase.slope;
         let spring = model.stiffness * model.law.spring_constant(diameter);
         let doubts = self.doubts(&fitted, gamma / (spring * mass).sqrt());
         let reduced_omega = omega * (mass / spring).sqrt();
@@ -176,7 +181,8 @@ impl Channel<'_> {
             );
             return vec![([true; 2], doubt.into())];
         }
-        let (mut doubts, wavenumber) = (Vec::new(), phase.slope.abs());
+        let mut doubts = Vec::new();
+        let wavenumber = phase.slope.abs();
         let wavelengths = self.length * wavenumber / TAU;
         let echoes = -decay.slope * self.clear_length() < SPENT;
         if echoes && self.options.far_end == FarEnd::Pinned {
@@ -209,7 +215,8 @@ impl Channel<'_> {
         }
         for (place, line, good, name) in [(0, decay, GOOD_DECAY, "attenuation"), (1, phase, GOOD_PHASE, "wavenumber")] {
             if !is_good(*line, good) {
-                let (value, Line { error, r_squared, .. }) = (-line.slope, line);
+                let value = -line.slope;
+                let Line { error, r_squared, .. } = line;
                 let doubt = format!("the fit of the {name} is poor: {value:.2e} ± {error:.1e}, R² = {r_squared:.2}");
                 doubts.push(([place == 0, place == 1], doubt.into()));
             }

@@ -115,7 +115,8 @@ impl Vibrations {
             let point = space.wrap_into_cell(position);
             Vector::new(point.dot(&across), point.y, point.z)
         };
-        let (points, length) = (self.backbone.positions.iter().map(place).collect(), space.edge(0).dot(&across));
+        let points = self.backbone.positions.iter().map(place).collect();
+        let length = space.edge(0).dot(&across);
         let diameters = length / self.mean_diameter;
         require!(
             diameters >= SHORTEST,
@@ -152,7 +153,8 @@ impl Channel<'_> {
 
     fn solve(&self, oscillation: &Oscillation, tracker: &Tracker) -> Result<Vec<Wave>> {
         let Vibrations { backbone, masses, typical_frequency: unit, .. } = self.vibrations;
-        let (width, size) = (self.vibrations.freedoms_per_grain(), masses.len());
+        let width = self.vibrations.freedoms_per_grain();
+        let size = masses.len();
         let is_driven = |grain: usize| self.points[grain].x < backbone.radii[grain];
         let is_held = |grain: usize| self.points[grain].x > self.length - backbone.radii[grain];
         require!(
@@ -172,15 +174,16 @@ impl Channel<'_> {
         let source = |row: usize, _| {
             c64::from(if row % width == self.axis() && is_driven(row / width) { masses[row].sqrt() } else { 0.0 })
         };
-        let (no_forces, mut waves) = (Mat::zeros(size, 1), Vec::new());
+        let no_forces = Mat::zeros(size, 1);
+        let mut waves = Vec::new();
         for &gamma in &oscillation.damping {
             let damping = terms.assemble(oscillation.dashpot_of(gamma)).mass_weighted(masses, *unit).into_values();
             for &omega in &oscillation.omega {
                 let diagonal = &self.inertia_and_drag(omega / unit, width);
                 let system =
                     ComplexMatrix { real: &matrix, imaginary: &damping, imaginary_factor: omega / unit, diagonal };
-                let (mut moves, part) =
-                    (Mat::from_fn(size, 1, source), tracker.part(waves.len(), oscillation.solves()));
+                let mut moves = Mat::from_fn(size, 1, source);
+                let part = tracker.part(waves.len(), oscillation.solves());
                 let residual = dissection.solve(&system, no_forces.as_ref(), moves.as_mut(), &part)?;
                 let field = moves.col(0).iter().zip(masses).map(|(moved, mass)| moved / mass.sqrt()).collect();
                 waves.push(self.measure(Solution { omega, gamma, field, residual }));

@@ -42,7 +42,8 @@ impl Line {
         if xs.len() < FEWEST_SLABS {
             return Self::NONE;
         }
-        let (whole, half) = (Self::least_squares(xs, ys), xs.len() / 2);
+        let whole = Self::least_squares(xs, ys);
+        let half = xs.len() / 2;
         let [near, far] = [0..half, half..xs.len()].map(|part| Self::least_squares(&xs[part.clone()], &ys[part]).slope);
         Self { error: whole.error.max((near - far).abs() / 2.0), ..whole }
     }
@@ -54,8 +55,10 @@ impl Line {
             values.iter().map(|value| value - mean).collect::<Vec<f64>>()
         };
         let dot = |first: &[f64], second: &[f64]| first.iter().zip(second).map(|(a, b)| a * b).sum::<f64>();
-        let (xs, ys) = (centred(xs), centred(ys));
-        let (slope, spread) = (dot(&xs, &ys) / dot(&xs, &xs), dot(&ys, &ys));
+        let xs = centred(xs);
+        let ys = centred(ys);
+        let slope = dot(&xs, &ys) / dot(&xs, &xs);
+        let spread = dot(&ys, &ys);
         let scatter = (spread - slope * dot(&xs, &ys)).max(0.0);
         Self { slope, error: (scatter / (count - 2.0) / dot(&xs, &xs)).sqrt(), r_squared: 1.0 - scatter / spread }
     }
@@ -92,7 +95,8 @@ pub(super) fn fit(mut samples: Vec<Sample>, thickness: f64, clear_length: f64) -
 }
 
 fn fit_slabs(slabs: &[&[Sample]], growth: c64, clear_length: f64) -> Fitted {
-    let (mut profile, mut is_lost) = (Profile::default(), Vec::new());
+    let mut profile = Profile::default();
+    let mut is_lost = Vec::new();
     for slab in slabs {
         let count = slab.len() as f64;
         let x = slab.iter().map(|sample| sample.x).sum::<f64>() / count;
@@ -115,6 +119,7 @@ fn fit_slabs(slabs: &[&[Sample]], growth: c64, clear_length: f64) -> Fitted {
     let slabs = MARGIN.min(end)..end;
     let logarithms: Vec<f64> = profile.amplitude[slabs.clone()].iter().map(|amplitude| amplitude.ln()).collect();
     let xs = &profile.x[slabs.clone()];
-    let (decay, phase) = (Line::through(xs, &logarithms), Line::through(xs, &profile.phase[slabs.clone()]));
+    let decay = Line::through(xs, &logarithms);
+    let phase = Line::through(xs, &profile.phase[slabs.clone()]);
     Fitted { profile, slabs, decay, phase }
 }

@@ -13,16 +13,19 @@ const MESHES: [(u32, u32); 31] = [
     (100, 150), (120, 125), (140, 106), (170, 90), (200, 75), (230, 63), (270, 53), (325, 45), (400, 38), (450, 32),
     (500, 25),
 ];
-/// Those that only Tyler's series has.
-const TYLER: [u32; 10] = [3, 9, 24, 28, 32, 42, 48, 65, 115, 150];
+/// Those that only Tyler's series or the British one has.
+const OTHER_MESHES: [u32; 17] = [3, 9, 22, 24, 28, 32, 36, 42, 44, 48, 52, 65, 72, 85, 115, 150, 240];
 
 /// In metres.
 pub(super) fn opening_of_mesh(mesh: f64) -> Option<f64> {
     MESHES.iter().find(|&&(own, _)| f64::from(own) == mesh).map(|&(_, opening)| f64::from(opening) / 1e6)
 }
 
-pub(super) fn could_be_mesh(size: f64) -> bool {
-    opening_of_mesh(size).is_some() || TYLER.iter().any(|&own| f64::from(own) == size)
+/// Whether they are whole numbers, and most of them of a series of meshes. No list has every maker's.
+pub(super) fn could_be_meshes(sizes: &[f64]) -> bool {
+    let is_listed = |size: f64| opening_of_mesh(size).is_some() || OTHER_MESHES.map(f64::from).contains(&size);
+    sizes.iter().all(|size| size.fract() == 0.0)
+        && 2 * sizes.iter().filter(|&&size| is_listed(size)).count() > sizes.len()
 }
 
 /// An opening, or the bounds of a class.
@@ -36,8 +39,7 @@ pub(super) struct Size {
 
 /// Whether it is a size or an amount, under either decimal mark.
 pub(super) fn has_number(cell: &str) -> bool {
-    let marks = Marks { decimal: None };
-    marks.size(cell).is_some() || marks.amount(cell).is_some()
+    Marks::ANY.size(cell).is_some() || Marks::ANY.amount(cell).is_some()
 }
 
 fn digits_and_unit(cell: &str) -> (&str, &str) {
@@ -60,6 +62,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
+    pub const ANY: Self = Self { decimal: None };
+
     /// From the cells of the columns that are read, each with its line.
     pub fn of(columns: &[Vec<(usize, &str)>]) -> Result<Self> {
         let numbers = |column: &[(usize, &str)]| -> Vec<(usize, String, Option<char>)> {
@@ -132,7 +136,8 @@ impl Marks {
             return Some(opening(inches, unit.or(Some(INCH))));
         }
         let (first, second) = digits.split_once(['-', '–', '—']).or_else(|| digits.split_once(" to "))?;
-        let (first, second) = (self.number(first.trim())?, self.number(second.trim())?);
+        let first = self.number(first.trim())?;
+        let second = self.number(second.trim())?;
         Some(Size { bounds: [first.min(second), first.max(second)], unit })
     }
 }

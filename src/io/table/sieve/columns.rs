@@ -81,9 +81,10 @@ impl Name {
         self.words.iter().any(|word| stems.iter().any(|stem| word.contains(stem)))
     }
 
-    /// The last word that is one, so that the `in` of "size in mm" is no inch.
+    /// The last word that is one. The `in` of "size in US mesh" is no inch.
     fn unit(&self) -> Option<f64> {
-        self.words.iter().rev().find_map(|word| metres(word))
+        let from_last = self.words.iter().rev().enumerate();
+        from_last.filter(|&(place, word)| place == 0 || word != "in").find_map(|(_, word)| metres(word))
     }
 
     fn is_percent(&self) -> bool {
@@ -164,7 +165,8 @@ impl Columns {
     }
 
     fn among(table: &Table, names: &[Name], (sizes, amounts): (Vec<usize>, Vec<usize>)) -> Result<Self> {
-        let (size, amount) = (sizes[0], amounts[0]);
+        let size = sizes[0];
+        let amount = amounts[0];
         let is_bound = |&other: &usize| other != size && other != amount && are_bounds(table.rows, [size, other]);
         let other_bound = (0..names.len()).find(is_bound);
         let other_size = sizes[1..].iter().find(|&&other| Some(other) != other_bound).map(|&other| [other, amount]);
@@ -180,7 +182,8 @@ impl Columns {
                 )
             ));
         }
-        let (name, amount_name) = (&names[amount], table.names[amount].clone());
+        let name = &names[amount];
+        let amount_name = table.names[amount].clone();
         require!(
             !name.has(&["number", "count", "counts", "q0"]),
             "the column {amount_name:?} counts grains",

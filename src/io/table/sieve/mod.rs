@@ -84,7 +84,8 @@ fn splittings(text: &str) -> Vec<Vec<Row>> {
     let lines: Vec<String> = text.lines().map(uncommented).collect();
     // In aligned text, names have single blanks within them and more between them.
     let tabbed = |line: &String| line.split("  ").filter(|cell| !cell.trim().is_empty()).collect::<Vec<_>>().join("\t");
-    let (plain, aligned) = (lines.join("\n"), lines.iter().map(tabbed).collect::<Vec<_>>().join("\n"));
+    let plain = lines.join("\n");
+    let aligned = lines.iter().map(tabbed).collect::<Vec<_>>().join("\n");
     let [marks @ .., blanks] = Separator::ALL.map(|separator| (separator, &plain));
     let split = |(separator, text): (Separator, &String)| {
         let mut rows = Vec::new();
@@ -145,7 +146,9 @@ fn parse(text: &str, layout: &SieveLayout) -> Result<Sieving> {
         if let Some((_, other)) = found.find(|(_, other)| other.rows[0].line > table.rows[table.rows.len() - 1].line) {
             return Err(bad_input!(format!("a second curve starts on line {}", other.rows[0].line), "keep one sample"));
         }
-        return Stack::read(table.rows, columns?, layout)?.into_sieving();
+        let stack = Stack::read(table.rows, columns?, layout)?;
+        stack.require_no_larger_mass(&rows)?;
+        return stack.into_sieving();
     }
     require!(
         layout.columns.is_none(),

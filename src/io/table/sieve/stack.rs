@@ -1,6 +1,6 @@
 //! From the rows of a sieve analysis to the curve, unless the numbers contradict the header.
 
-use super::cells::{Marks, Size, could_be_mesh, opening_of_mesh};
+use super::cells::{Marks, Size, could_be_meshes, opening_of_mesh};
 use super::columns::{Amount, Columns, SieveKind};
 use super::{Row, SieveLayout, Sieving};
 use crate::error::{Result, bad_input, require};
@@ -36,9 +36,13 @@ impl Stack {
         let read = [Some(columns.size), columns.other_bound, Some(columns.amount)].into_iter().flatten();
         let cells_of = |column: usize| rows.iter().map(|row| (row.line, row.cell(column))).collect::<Vec<_>>();
         let marks = Marks::of(&read.map(cells_of).collect::<Vec<_>>())?;
-        let (mut sizes, mut pan, mut total) = (Vec::new(), None, None);
+        let mut sizes = Vec::new();
+        let mut pan = None;
+        let mut total = None;
         for row in rows {
-            let (line, size_cell, amount_cell) = (row.line, row.cell(columns.size), row.cell(columns.amount));
+            let line = row.line;
+            let size_cell = row.cell(columns.size);
+            let amount_cell = row.cell(columns.amount);
             let amount = || match marks.amount(amount_cell).filter(|&amount| amount >= 0.0) {
                 None if !amount_cell.chars().all(|letter| "-–—".contains(letter)) => {
                     Err(bad_input!("line {line}: the amount is {amount_cell:?}", "give a number, 0 or more"))
@@ -51,7 +55,8 @@ impl Stack {
                 Size { bounds: [first.min(second), first.max(second)], ..own }
             });
             match size {
-                _ if row.mentions(&TOTAL) => total = amount()?,
+                // Of two totals, the larger is that before washing.
+                _ if row.mentions(&TOTAL) => total = total.into_iter().chain(amount()?).reduce(f64::max),
                 _ if row.mentions(&PAN) || size_cell.starts_with('<') || size.is_some_and(|it| it.bounds[1] == 0.0) => {
                     require!(pan.replace(amount()?).is_none(), "line {line} is a second pan", "keep one sample");
                 }
@@ -68,11 +73,30 @@ impl Stack {
         Ok(Self { sieves, pan: pan.flatten(), total, columns, stated_kind, has_unit, warnings: Vec::new() })
     }
 
+    /// Refuses a file that states more mass than its sieves hold, other than as a total. That may have been washed out,
+    /// or may be water or a dish.
+    pub fn require_no_larger_mass(&self, file: &[Row]) -> Result<()> {
+        let is_per_sieve = matches!(self.columns.kind, Some(Amount::Class | Amount::Of(SieveKind::Retained)));
+        let held = if is_per_sieve { self.sum() } else { self.most() };
+        let is_open = self.total.is_none() && !self.columns.is_percent;
+        for row in file.iter().filter(|row| is_open && row.mentions(&["mass", "weight"])) {
+            let numbers: Vec<f64> = row.cells.iter().filter_map(|cell| Marks::ANY.amount(cell)).collect();
+            if let [stated] = numbers[..] {
+                require!(
+                    stated <= held * (1.0 + ROUNDING),
+                    format!("line {} states a mass of {stated:?}, but the sieves hold {held:.1}", row.line),
+                    "if the rest was washed out, add that mass as a row `Total` under them, and otherwise remove the line"
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub fn into_sieving(mut self) -> Result<Sieving> {
         require!(self.amounts().any(|amount| amount > 0.0), "every amount is 0", "give the curve");
         let kind = self.stated_kind.map_or_else(|| self.kind(), Ok)?;
         let (passing, bound) = match kind {
-            SieveKind::Passing => (self.percentages()?, 1),
+            SieveKind::Passing => (self.passing()?, 1),
             SieveKind::Coarser => (self.coarser()?.into_iter().map(|share| 100.0 - share).collect(), 0),
             SieveKind::Retained => (self.summed()?, 0),
             SieveKind::UpTo => {
@@ -119,7 +143,9 @@ impl Stack {
     }
 
     fn either(&self, doubt: &str, kinds: [SieveKind; 2]) -> crate::error::Error {
-        let (name, place, [first, second]) = (&self.columns.amount_name, self.columns.amount + 1, kinds);
+        let name = &self.columns.amount_name;
+        let place = self.columns.amount + 1;
+        let [first, second] = kinds;
         let column = if name.is_empty() { place.to_string() } else { format!("{name:?}") };
         bad_input!(
             "the column {column} {doubt}",
@@ -157,7 +183,8 @@ impl Stack {
             }
             Some(Amount::Of(kind)) => Ok(kind),
             Some(Amount::Class) => {
-                let [finest, coarsest] = [&self.sieves[0], &self.sieves[self.sieves.len() - 1]];
+                let finest = &self.sieves[0];
+                let coarsest = &self.sieves[self.sieves.len() - 1];
                 let is_empty = |sieve: &Sieve| sieve.amount.unwrap_or(0.0) == 0.0;
                 match self.columns.is_upper_bound {
                     _ if self.pan.is_some() || coarsest.bounds[0] < coarsest.bounds[1] => Ok(Retained),
@@ -187,8 +214,22 @@ impl Stack {
         self.shares_of(self.hundred())
     }
 
+    fn passing(&self) -> Result<Vec<f64>> {
+        if self.columns.is_percent || !(self.columns.is_mass || self.total.is_some()) {
+            return self.percentages();
+        }
+        let most = self.most();
+        require!(
+            self.total.is_some() || most == self.hundred(),
+            format!("the column {:?} is a mass, of a whole that is not stated", self.columns.amount_name),
+            "add a row `Total`"
+        );
+        self.shares_of(self.total.unwrap_or(most))
+    }
+
     fn coarser(&mut self) -> Result<Vec<f64>> {
-        let (most, stated) = (self.most(), self.total.or(self.pan.filter(|&pan| pan > 0.0)));
+        let most = self.most();
+        let stated = self.total.or(self.pan.filter(|&pan| pan > 0.0));
         let could_be_percent = !self.columns.is_mass && most <= 100.0 && stated.is_none();
         if self.columns.is_percent || (could_be_percent && (most == self.hundred() || self.stated_kind.is_some())) {
             return self.percentages();
@@ -246,8 +287,8 @@ fn in_order(
     let bare: Vec<f64> = rows.iter().filter(|row| row.1.unit.is_none()).map(|row| row.1.bounds[1]).collect();
     let has_unit = is_mesh || unit.is_some() || bare.is_empty();
     require!(
-        has_unit || !bare.iter().all(|&size| could_be_mesh(size)),
-        "the sizes have no unit, and are all mesh numbers",
+        has_unit || !could_be_meshes(&bare),
+        "the sizes have no unit, and look like mesh numbers",
         message!(
             "give ",
             Key("sieve_unit").set_to("mesh"),
@@ -278,7 +319,8 @@ fn in_order(
         sieves.reverse();
     }
     if let Some(pair) = sieves.windows(2).find(|pair| pair[0].bounds[1] >= pair[1].bounds[1]) {
-        let [first, second] = [pair[0].line, pair[1].line];
+        let first = pair[0].line;
+        let second = pair[1].line;
         return Err(bad_input!(
             "the sizes on lines {first} and {second} repeat or are out of order",
             "mend or sort them"

@@ -1,4 +1,4 @@
-// The sums of a `Tally`; `cpu/tally.rs` is their twin. They are eighteen, which take both sets of partials.
+// The `Observables`; `cpu/observables.rs` is their twin. They are eighteen, which take both sets of partials.
 
 @group(0) @binding(3) var<storage, read> grains: array<Grain>;
 @group(0) @binding(7) var<storage, read> rates: array<Vector>;
@@ -10,7 +10,7 @@ fn square_of_mean_rate(index: u32, kind: u32) -> f32 {
     return dot(mean, mean);
 }
 
-fn add_grain(index: u32, sums: ptr<function, Tally>) {
+fn add_grain(index: u32, sums: ptr<function, Observables>) {
     let grain = grains[index];
     let displacement = displacements[arguments.current + index];
     let strain = Strain(arguments.strain, arguments.shear);
@@ -49,8 +49,8 @@ fn add_grain(index: u32, sums: ptr<function, Tally>) {
 }
 
 @compute @workgroup_size(GROUP)
-fn tally(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-    var own = Tally();
+fn observables(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    var own = Observables();
     let range = own_grains(thread, group.x);
     for (var index = range.x; index < range.y; index += GROUP) {
         add_grain(index, &own);
@@ -64,12 +64,12 @@ fn tally(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
 }
 
 @compute @workgroup_size(GROUP)
-fn total_tally(@builtin(local_invocation_index) thread: u32) {
+fn total_observables(@builtin(local_invocation_index) thread: u32) {
     let virial = reduce_partials(thread, 0u);
     workgroupBarrier();
     let rest = reduce_partials(thread, second_partials());
     if thread == 0u {
         let virial_z = vec3(virial[0].w, virial[1].w, virial[2].w);
-        control.tally = Tally(virial[0].xyz, virial[1].xyz, virial_z, rest[0].xyz, rest[0].w, rest[1].xyz, rest[1].w);
+        control.observables = Observables(virial[0].xyz, virial[1].xyz, virial_z, rest[0].xyz, rest[0].w, rest[1].xyz, rest[1].w);
     }
 }

@@ -9,7 +9,7 @@ use flate2::{Crc, CrcReader, CrcWriter};
 use crate::error::{Error, Result};
 
 /// A file that grows under the name `<path>.part`, and takes its own when the run ends.
-pub(super) struct Log {
+pub(super) struct GrowingFile {
     pub path: PathBuf,
     /// Whether an earlier run has finished there. A run that fails then leaves its own log under the other name.
     has_predecessor: bool,
@@ -19,7 +19,7 @@ pub(super) struct Log {
     pub checksum: Crc,
 }
 
-impl Log {
+impl GrowingFile {
     pub fn new(path: PathBuf, result: &Path) -> Self {
         Self { path, has_predecessor: result.is_file(), file: None, length: 0, checksum: Crc::new() }
     }
@@ -67,13 +67,16 @@ impl Log {
 
     /// Takes up what an earlier run wrote, as far as `length`. A log that lacks so much starts anew.
     pub fn rewind(&mut self, length: u64) -> std::io::Result<()> {
-        let (partial, earlier) = (self.partial_path(), self.earlier_path());
+        let partial = self.partial_path();
+        let earlier = self.earlier_path();
         if let Some(checksum) = self.earlier_checksum(length).filter(|_| length > 0) {
             std::fs::rename(earlier, &partial)?;
             let mut file = File::options().write(true).open(&partial)?;
             file.set_len(length)?;
             file.seek(SeekFrom::End(0))?;
-            (self.file, self.length, self.checksum) = (Some(BufWriter::new(file)), length, checksum);
+            self.file = Some(BufWriter::new(file));
+            self.length = length;
+            self.checksum = checksum;
         }
         Ok(())
     }

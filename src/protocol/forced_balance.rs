@@ -3,7 +3,7 @@
 use super::certificate::{candidate, certify};
 use super::conditions::FINISHED_MISS;
 use super::goal::{Assessment, FINISHED_RESIDUAL};
-use super::{Balance, Bearers, Conditions, Finding, Goal};
+use super::{Balance, Conditions, Finding, Goal, TypicalGrain};
 use crate::analysis::balance::largest_norm;
 use crate::analysis::examine::Examined;
 use crate::analysis::verify::Criteria;
@@ -19,22 +19,22 @@ const ROUNDING: f64 = 3e-15;
 /// Hertzian contacts soften as they open. That force is taken at no less a strain than this, or it would recede for ever.
 const LEAST_STRAIN: f64 = 1e-6;
 
-pub(crate) struct Equilibrium {
+pub(crate) struct ForcedBalance {
     balance: Balance,
     /// In the user's units.
     forcing: Forcing,
-    bearers: Bearers,
+    typical_grain: TypicalGrain,
     /// The mean size of the external forces on the free grains that have one, in reduced units.
     mean_external_force: f64,
 }
 
-impl Equilibrium {
-    pub fn new(balance: Balance, forcing: Forcing, bearers: Bearers) -> Self {
+impl ForcedBalance {
+    pub fn new(balance: Balance, forcing: Forcing, typical_grain: TypicalGrain) -> Self {
         let on_free = forcing.external_forces.iter().enumerate().filter(|&(grain, _)| !forcing.is_pinned(grain));
         let sizes = on_free.map(|(_, force)| force.norm()).filter(|&size| size > 0.0);
         let (sum, count) = sizes.fold((0.0, 0u32), |(sum, count), size| (sum + size, count + 1));
         let mean_external_force = sum / f64::from(count.max(1)) / balance.units.force();
-        Self { balance, forcing, bearers, mean_external_force }
+        Self { balance, forcing, typical_grain, mean_external_force }
     }
 
     /// About what a contact bears of the external forces: those on a column of grains across the box, in reduced units.
@@ -72,13 +72,13 @@ impl Equilibrium {
 
     /// The force that residuals are shares of, and the share that is allowed. All in reduced units.
     fn scale_and_tolerance(&self, mean_force: f64, strain: f64, longest_side: f64) -> (f64, f64) {
-        let rounding = ROUNDING * longest_side * self.bearers.stiffness(strain.max(LEAST_STRAIN));
+        let rounding = ROUNDING * longest_side * self.typical_grain.stiffness(strain.max(LEAST_STRAIN));
         let scale = mean_force.max(self.mean_external_force).max(rounding);
         (scale, self.balance.tolerance.unwrap_or(self.balance.standard_tolerance()).max(rounding / scale))
     }
 }
 
-impl Goal for Equilibrium {
+impl Goal for ForcedBalance {
     fn conditions(&self) -> Conditions {
         self.balance.conditions()
     }

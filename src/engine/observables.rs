@@ -8,7 +8,7 @@ use crate::model::network::Network;
 use crate::model::space::Vector;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct Observables {
     /// The stress times the volume: Σ (force on j)_a s_b, and the share of the walls.
     pub virial: Matrix3<f64>,
     /// How hard the grains press on the walls at 0, and on those at L.
@@ -19,25 +19,27 @@ pub(crate) struct Tally {
     pub kinetic_energy: f64,
 }
 
-impl Tally {
+impl Observables {
     /// In f64, for a state whose velocities are those of a whole step.
     pub(super) fn of(state: &State) -> Result<Self> {
-        let (network, law) = (Network::of(&state.packing)?, state.packing.model.law);
-        let (potential_energy, kinetic_energy) = (network.elastic_energy(), state.kinetic_energy());
+        let network = Network::of(&state.packing)?;
+        let law = state.packing.model.law;
+        let potential_energy = network.elastic_energy();
+        let kinetic_energy = state.kinetic_energy();
         let virial = Matrix3::from_diagonal(&network.wall_virial());
-        let mut tally = Self { virial, potential_energy, kinetic_energy, ..Self::default() };
+        let mut observables = Self { virial, potential_energy, kinetic_energy, ..Self::default() };
         for (contact, tangential) in network.loaded_contacts() {
-            tally.virial +=
+            observables.virial +=
                 (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;
             let stiffness = network.tangential_stiffness(contact).max(f64::MIN_POSITIVE);
-            tally.potential_energy += tangential.norm_squared() / (2.0 * stiffness);
+            observables.potential_energy += tangential.norm_squared() / (2.0 * stiffness);
         }
         for wall in &network.walls {
             let force = law.force(wall.geometry);
-            tally.wall_forces[usize::from(wall.inward < 0.0)][wall.axis] += force;
-            tally.potential_energy += force * wall.geometry.overlap / (law.exponent() + 1.0);
+            observables.wall_forces[usize::from(wall.inward < 0.0)][wall.axis] += force;
+            observables.potential_energy += force * wall.geometry.overlap / (law.exponent() + 1.0);
         }
-        Ok(tally)
+        Ok(observables)
     }
 
     /// Over the grains of both.

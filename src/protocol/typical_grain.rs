@@ -1,4 +1,4 @@
-//! The grains that bear the load, whose size sets the scales of a run.
+//! The typical one of the grains that bear the load, whose size sets the scales of a run.
 //!
 //! Among very unequal sizes these are the grains that fill the volume, however many small ones rattle between them.
 
@@ -8,7 +8,7 @@ use crate::model::record::Target;
 
 /// A packing taken as equal grains of the mean size by volume. Their *strain* is their overlap over their diameter.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Bearers {
+pub(crate) struct TypicalGrain {
     law: Law,
     dim: usize,
     diameter: f64,
@@ -26,13 +26,14 @@ pub(crate) fn mean_by_volume(dim: usize, radii: &[f64], values: &[f64]) -> f64 {
     volumes().zip(values).map(|(volume, value)| volume * value).sum::<f64>() / volumes().sum::<f64>()
 }
 
-impl Bearers {
+impl TypicalGrain {
     pub fn new(law: Law, dim: usize, radii: &[f64]) -> Self {
         let radius = mean_by_volume(dim, radii, radii);
         // How many such grains have the volume of all, over the number of all.
         let share = radii.iter().map(|own| (own / radius).powi(dim as i32)).sum::<f64>() / radii.len() as f64;
         let [own, unit] = [radius, 0.5].map(|radius| ContactGeometry::pair(radius, radius, 0.0));
-        let (force, diameter) = (law.force(own) / law.force(unit), 2.0 * radius);
+        let force = law.force(own) / law.force(unit);
+        let diameter = 2.0 * radius;
         Self {
             stiffness: law.stiffness(own),
             // P^(exponent + 1) is Σ f δ over the number of all grains, and p is a force over an area.
@@ -42,10 +43,6 @@ impl Bearers {
             dim,
             diameter,
         }
-    }
-
-    pub fn of_unit_size(law: Law) -> Self {
-        Self::new(law, 2, &[0.5])
     }
 
     pub(super) fn dim(&self) -> usize {

@@ -7,7 +7,7 @@ use crate::model::space::{Affine, Space, Strain, Vector};
 const REACH: f64 = 0.45;
 
 /// The unwrapped centres at the last survey, and bounds on what has happened since.
-pub(super) struct Odometer {
+pub(super) struct ImageCounters {
     space: Space,
     unwrapped: Vec<Vector>,
     /// About the strain since then. The box alone cannot tell a shear from one that slides it by a whole side more.
@@ -15,7 +15,7 @@ pub(super) struct Odometer {
     travel: f64,
 }
 
-impl Odometer {
+impl ImageCounters {
     pub fn new(space: Space, unwrapped: Vec<Vector>) -> Self {
         Self { space, unwrapped, strain: Strain::ZERO, travel: 0.0 }
     }

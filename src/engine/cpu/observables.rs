@@ -1,4 +1,4 @@
-//! The sums of a `Tally` over one chunk; `shaders/step/tally.wgsl` is their twin.
+//! The `Observables` over one chunk; `shaders/step/observables.wgsl` is their twin.
 
 use nalgebra::Matrix3;
 
@@ -8,11 +8,11 @@ use super::scene::{PairBuffer, Scene, for_each_neighbor};
 use super::vectors::{HistoryRow, lane_sum};
 use crate::engine::arithmetic::Vectors;
 use crate::engine::contact::{Geometry, History, PairParameters};
-use crate::engine::{Dynamics, Tally};
+use crate::engine::{Dynamics, Observables};
 use crate::model::contact::Model;
 use crate::model::grain::inertia_factor;
 
-pub(super) struct TallyChunk<'a, const D: usize> {
+pub(super) struct ChunkObservables<'a, const D: usize> {
     pub scene: Scene<'a>,
     pub chunk: &'a Chunk<'a, D>,
     pub model: &'a Model,
@@ -24,17 +24,18 @@ pub(super) struct TallyChunk<'a, const D: usize> {
     pub spins: [&'a [Row]; 2],
 }
 
-impl<const D: usize> Kernel for TallyChunk<'_, D> {
-    type Output = Tally;
+impl<const D: usize> Kernel for ChunkObservables<'_, D> {
+    type Output = Observables;
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn run<V: Lanes>(self) -> Tally {
+    fn run<V: Lanes>(self) -> Observables {
         let Self { scene, chunk, .. } = self;
         let parameters = PairParameters::<V>::of_grains(self.model, &Dynamics::default());
         let mut pair_buffer = PairBuffer::new(chunk);
         let [mut work, mut spring_work, mut kinetic] = [V::zero(); 3];
-        let (mut virial, mut wall_forces) = ([Vectors::<V, D>::zero(); D], [Vectors::<V, D>::zero(); 2]);
+        let mut virial = [Vectors::<V, D>::zero(); D];
+        let mut wall_forces = [Vectors::<V, D>::zero(); 2];
         for block in 0..chunk.anchor_forces.len() {
             let index = chunk.first_block + block;
             let displacement = Vectors::<V, D>::load_points(scene.displacements, index);
@@ -72,7 +73,7 @@ impl<const D: usize> Kernel for TallyChunk<'_, D> {
             pair_virial.set_column(axis, &(virial[axis].lane_sums() / 2.0));
         }
         let normal_work = lane_sum(work) / 2.0;
-        Tally {
+        Observables {
             virial: pair_virial,
             wall_forces: [wall_forces[0].lane_sums(), wall_forces[1].lane_sums()],
             potential_energy: normal_work / (scene.law.exponent() + 1.0) + lane_sum(spring_work) / 4.0,

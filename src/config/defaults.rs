@@ -1,0 +1,32 @@
+//! The defaults of the settings that a material or a list of sizes can imply.
+
+use super::Config;
+use crate::model::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Law};
+
+pub(super) const DEFAULT_DIAMETER: f64 = 1.0;
+
+macro_rules! defaults {
+    ($($key:ident: $type:ty = $default:expr;)+) => {
+        impl Config {
+            $(pub(crate) fn $key(&self) -> $type {
+                self.$key.unwrap_or($default)
+            })+
+
+            /// With each of these spelled out, as files and tables show them.
+            pub(crate) fn with_defaults(self) -> Self {
+                Self { $($key: Some(self.$key()),)+ ..self }
+            }
+        }
+    };
+}
+
+defaults! {
+    n: usize = 100;
+    diameter: f64 = DEFAULT_DIAMETER;
+    law: Law = Law::Hooke;
+    stiffness: f64 = DEFAULT_STIFFNESS;
+    kt_ratio: f64 = DEFAULT_KT_RATIO;
+    mindlin: bool = false;
+    mass: f64 = 1.0;
+    mass_by_volume: bool = false;
+}
