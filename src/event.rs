@@ -6,8 +6,8 @@ use crate::message::Message;
 
 /// What a run tells its watcher.
 ///
-/// A watcher that wants the run to stop must go on answering [`ControlFlow::Break`]: the answer to a notice or a warning
-/// may go unheard.
+/// A watcher that wants the run to stop must go on answering [`ControlFlow::Break`]: the answer to a notice or a
+/// warning may go unheard.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {

@@ -1,7 +1,7 @@
 // What the stages of a list rebuild share.
 //
-// A list of more than LONG_LIST slots, which is a giant grain's, gets a whole workgroup in stages of its own. One thread
-// could take longer over it than a desktop's watchdog allows.
+// A list of more than LONG_LIST slots, which is a giant grain's, gets a whole workgroup in stages of its own. One
+// thread could take longer over it than a desktop's watchdog allows.
 
 @group(0) @binding(2) var<storage, read_write> control: Control;
 

@@ -26,8 +26,8 @@ var<workgroup> products: array<vec4<f32>, GROUP>;
 
 alias Sums = array<vec4<f32>, WIDTH>;
 
-// The rows and columns are written out, because the counter that wgpu puts in every loop keeps drivers from unrolling it,
-// and the sums would then not stay in registers.
+// The rows and columns are written out, because the counter that wgpu puts in every loop keeps drivers from unrolling
+// it, and the sums would then not stay in registers.
 fn add_column(sums: ptr<function, Sums>, block: u32, other: u32, column: u32, quarter: u32) {
     let factor = current[4u * (WIDTH * other + column) + quarter];
     let first = WIDTH * (WIDTH * block + column);

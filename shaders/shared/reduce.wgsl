@@ -94,7 +94,8 @@ fn reduce_partials(thread: u32, first: u32) -> Totals {
     return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
 }
 
-// Further sums, such as the shear virial, and half a observables take a pass of their own, since a fourth part of Totals would fill all workgroup memory.
+// Further sums, such as the shear virial, and half a observables take a pass of their own, since a fourth part of
+// Totals would fill all workgroup memory.
 fn second_partials() -> u32 {
     return (params.grains + GROUP - 1u) / GROUP;
 }

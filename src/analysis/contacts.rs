@@ -78,7 +78,8 @@ pub struct Analysis {
     pub coord_min: u32,
     /// Its greatest value.
     pub coord_max: u32,
-    /// Grains with fewer than d + 1 contacts, counted in one pass: not those that [`clean_rats`](crate::clean_rats) removes.
+    /// Grains with fewer than d + 1 contacts, counted in one pass: not those that [`clean_rats`](crate::clean_rats)
+    /// removes.
     pub n_rattlers: usize,
     /// Their share of all grains.
     pub rattler_fraction: f64,
@@ -90,10 +91,11 @@ pub struct Analysis {
     pub fabric_eigenvalues: Vec<f64>,
     /// Their unit eigenvectors, each with its largest component positive.
     pub fabric_axes: Vec<[f64; 3]>,
-    /// √(d/(d − 1)) |F − I/d|: 0 when isotropic, and 1 when all contacts are parallel. In 2D, the eigenvalues' difference.
+    /// √(d/(d − 1)) |F − I/d|: 0 when isotropic, and 1 when all contacts are parallel. In 2D, the eigenvalues'
+    /// difference.
     pub fabric_anisotropy: f64,
-    /// σ_ab = Σ (force on j)_a (x_j − x_i)_b/V: positive under compression, with a trace of d times the virial pressure.
-    /// A wall adds its force times the distance to the centre, so σ_aa is the force on a wall over its area.
+    /// σ_ab = Σ (force on j)_a (x_j − x_i)_b/V: positive under compression, with a trace of d times the virial
+    /// pressure. A wall adds its force times the distance to the centre, so σ_aa is the force on a wall over its area.
     pub stress: [[f64; 3]; 3],
 }
 

@@ -13,8 +13,9 @@ const MOST_SIDES: [i32; 2] = [12, 3];
 const MOST_WITNESSES: usize = 2000;
 /// The number of grains times their squared coherence, which chance exceeds once in e to this power.
 const SIGNIFICANT: f64 = 7.0;
-/// The coherence that speaks for itself among few grains, and that by which another shear must beat the least.
+/// The coherence that speaks for itself among few grains.
 const PLAIN: f64 = 0.9;
+/// The coherence by which another shear must beat the least.
 const MARGIN: f64 = 0.1;
 /// A recorded shear must give the tilt within this share of a side.
 const AGREEMENT: f64 = 0.05;
@@ -72,7 +73,8 @@ impl Turns {
     }
 }
 
-/// The turns with y and z under which the grains have moved most alike along this edge, and whether chance is ruled out.
+/// The turns with y and z under which the grains have moved most alike along this edge, and whether chance is ruled
+/// out.
 fn best(witnesses: &[(Vector, Vector)], edge: usize, tried: impl Iterator<Item = [f64; 2]>) -> ([f64; 2], bool) {
     let count = witnesses.len() as f64;
     let coherence = |[with_y, with_z]: [f64; 2]| {

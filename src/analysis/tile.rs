@@ -9,7 +9,8 @@ use crate::model::space::{AXIS_NAMES, Vector};
 use crate::model::tolerance::attainable_tolerance;
 use crate::support::memory;
 
-/// Copies the whole state `counts[a]` times along each axis a, springs included. The copies follow each other x fastest.
+/// Copies the whole state `counts[a]` times along each axis a, springs included. The copies follow each other x
+/// fastest.
 ///
 /// Larger coordinates round more coarsely, so the record's tolerance may rise.
 ///

@@ -170,7 +170,7 @@ impl Bench {
 
     fn pack(&self, engine: &Engine, grains: usize, friction: bool) -> grainpack::Result<Option<(f64, u64)>> {
         let mut config = Config::default();
-        config.n = grains;
+        config.n = Some(grains);
         config.dim = self.dim;
         config.pressure = Some(0.01);
         config.friction = 0.5 * f64::from(friction);

@@ -56,8 +56,8 @@ impl Monitor {
     /// From now on SIGINT and SIGTERM stop the run between two batches, instead of killing the process.
     pub fn watcher(&mut self) -> impl FnMut(Event) -> ControlFlow<()> {
         let signalled = Arc::new(AtomicBool::new(false));
-        // Ctrl-C after a first signal ends the process at once, as in a long eigensolve. A second SIGTERM does not, since
-        // a scheduler and a job script may each send one.
+        // Ctrl-C after a first signal ends the process at once, as in a long eigensolve. A second SIGTERM does not,
+        // since a scheduler and a job script may each send one.
         let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 128 + SIGINT, signalled.clone());
         for signal in [SIGINT, SIGTERM] {
             // If this fails, the signal kills as it always would.

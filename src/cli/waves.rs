@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use grainpack::internal::WaveFiles;
-use grainpack::{FarEnd, Polarization, Record, Wave, WaveOptions};
+use grainpack::{FarEnd, Oscillation, Polarization, Record, Wave, WaveOptions};
 
 use super::drive::DriveFlags;
 use super::input::Input;

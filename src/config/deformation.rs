@@ -12,6 +12,7 @@ const DEFAULT_STEP: f64 = 1e-4;
 const LONGEST_STEP: f64 = 0.05;
 /// A shorter one is lost in the rounding of the coordinates.
 const SHORTEST_STEP: f64 = 1e-12;
+/// Rows of a table, which is kept in memory.
 const MOST_INCREMENTS: f64 = 1e7;
 /// A slower loading would never end, and a faster one is not quasi-static.
 const RELATIVE_RATES: std::ops::RangeInclusive<f64> = 1e-3..=10.0;

@@ -68,7 +68,7 @@ pub(crate) fn bearable_overlap(typical_grain: &TypicalGrain, target: Target) -> 
     require!(
         overlap <= DEEPEST_OVERLAP,
         "the target pressure means overlaps of about {overlap:.2e} diameters, and above {DEEPEST_OVERLAP} \
-             grains pass through each other",
+         grains pass through each other",
         message!("lower it. ", Key("pressure"), " is P, a scale of overlap, and a stress is ", Key("virial_pressure"))
     );
     Ok(overlap)
@@ -89,7 +89,7 @@ pub(crate) fn tolerance(
     require!(
         default <= LOOSEST_DEFAULT_TOLERANCE,
         "the target pressure means overlaps of {overlap:.1e} diameters, which f64 coordinates cannot \
-             resolve in this box",
+         resolve in this box",
         "raise it"
     );
     wanted.map_or(Ok(default), |wanted| require_attainable(wanted, rounding).map(|()| wanted))

@@ -148,7 +148,7 @@ impl Config {
             resolution.shortage = Some(message!(
                 format!(
                     "{} grains are too few for the sieve curve, and miss it by up to {:.1} points; {more}fewer do \
-             without the finest {points}%, at ",
+                     without the finest {points}%, at ",
                     self.n(),
                     100.0 * miss
                 ),

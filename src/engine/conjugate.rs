@@ -10,15 +10,17 @@ use bytemuck::{Pod, Zeroable};
 use crate::engine::{FORCE_GAIN, Minimisation, State};
 use crate::model::space::{Space, Strain, Vector, to_f64};
 
-/// The secant rule is trusted for a minimum between these fractions of the way to the trial point.
+/// The secant rule is trusted for a minimum from this fraction of the way to the trial point.
 pub(super) const NEAREST_MINIMUM: f32 = 0.2;
+/// It is trusted up to this multiple of that way.
 pub(super) const FARTHEST_MINIMUM: f32 = 4.0;
 /// Overshoots in a row after which the interpolated base is given up.
 pub(super) const MOST_RETREATS: u32 = 4;
 /// The first step, per unit force: stable for contacts of unit stiffness.
 pub(super) const FIRST_STEP: f32 = 0.2 / FORCE_GAIN;
-/// The most that one step moves a grain or strains the box, so that nothing jumps over a neighbour.
+/// The most that one step moves a grain, in reduced lengths, so that none jumps over a neighbour.
 pub(super) const LONGEST_MOVE: f32 = 0.1;
+/// The most that one step strains the box.
 pub(super) const LONGEST_STRAIN: f32 = 0.005;
 
 /// The current line, apart from its per-grain vectors.

@@ -3,7 +3,8 @@
 use crate::model::packing::Packing;
 use crate::model::space::{Affine, Space, Strain, Vector};
 
-/// The share of the narrowest periodic side that a grain may travel between two surveys. Below a half, its image is plain.
+/// The share of the narrowest periodic side that a grain may travel between two surveys. Below a half, its image is
+/// plain.
 const REACH: f64 = 0.45;
 
 /// The unwrapped centres at the last survey, and bounds on what has happened since.

@@ -1,8 +1,9 @@
 //! The coarse part of the minimiser's preconditioner; `shaders/step/multilevel.wgsl` is its twin.
 //!
-//! Grains are stored along a space-filling curve, so a run of them is a compact *cluster*. Each cluster is pushed as one
-//! body by its net force, over the stiffness of the contacts that its surface cuts, and so is each cluster of clusters.
-//! Long waves then relax in about √L steps, where they would take L. No geometry is needed, so walls change nothing.
+//! Grains are stored along a space-filling curve, so a run of them is a compact *cluster*. Each cluster is pushed as
+//! one body by its net force, over the stiffness of the contacts that its surface cuts, and so is each cluster of
+//! clusters. Long waves then relax in about √L steps, where they would take L. No geometry is needed, so walls change
+//! nothing.
 
 use crate::engine::State;
 use crate::model::space::Vector;

@@ -3,7 +3,8 @@
 use super::FORCE_GAIN;
 use crate::model::space::{Space, Vector};
 
-/// Sums over the current state, to f32 accuracy. Only the virials of stress and stiffness, and the net forces, include the walls.
+/// Sums over the current state, to f32 accuracy. Only the virials of stress and stiffness, and the net forces, include
+/// the walls.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Thermo {
     pub space: Space,

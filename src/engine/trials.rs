@@ -1,4 +1,5 @@
-//! Holds an engine's pairs, forces, springs and sums against the same steps in f64, and its minimiser against the CPU's.
+//! Holds an engine's pairs, forces, springs and sums against the same steps in f64, and its minimiser against the
+//! CPU's.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,9 +16,11 @@ use crate::model::space::{Space, Strain, Vector, padded, to_f32, to_f64};
 
 /// The largest error over the largest value. A sound engine stays ten times below it.
 const WORST_ERROR: f64 = 1e-3;
-/// Enough to outrun the list.
+/// Enough steps to outrun the list.
 const STEPS: u32 = 24;
+/// So few steps that rounding has not yet grown.
 const LOADING_STEPS: u32 = 6;
+/// Enough grains for two levels of clusters.
 pub(crate) const MINIMISED_GRAINS: usize = 2200;
 
 /// The GPU engine, with one thread beside it.
@@ -126,7 +129,8 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     Ok(())
 }
 
-/// The same for steps with scaled masses, or else with external forces on every other grain, and for the sums after them.
+/// The same for steps with scaled masses, or else with external forces on every other grain, and for the sums after
+/// them.
 pub(crate) fn compare_loading_with_f64(
     stepper: &mut Stepper,
     packing: Packing,

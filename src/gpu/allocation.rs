@@ -76,7 +76,7 @@ impl Allocation {
             None if is_scheduled && !cards.is_empty() => Some(
                 message!(
                     "the scheduler names no GPU for this job, so the one that it takes may be another job's; ask for \
-             one, as with --gres=gpu:1, or use ",
+                     one, as with --gres=gpu:1, or use ",
                     Key("backend").set_to("cpu")
                 )
                 .into(),

@@ -11,8 +11,9 @@ use crate::support::memory;
 /// Copied by one row of workgroups.
 const ROW_BYTES: u64 = 1 << 20;
 const GROUP_BYTES: u64 = 256 * 16;
-/// Several times the largest cache of a card, and of a processor with a GPU in it.
+/// Several times the largest cache of a card.
 const DISCRETE_BYTES: u64 = 512 << 20;
+/// Several times the largest cache of a processor with a GPU in it.
 const SHARED_BYTES: u64 = 128 << 20;
 const COPIES: u64 = 8;
 const WITNESS: u32 = 0x600d_c0de;

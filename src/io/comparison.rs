@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::support::number::Number;
 
 impl Comparison {
-    /// Saves a row for each grain, and beside that as `<name>_contacts.csv` one for each contact that was made or broken.
-    /// Returns both paths.
+    /// Saves a row for each grain, and beside that as `<name>_contacts.csv` one for each contact that was made or
+    /// broken. Returns both paths.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<[PathBuf; 2]> {
         let paths = [path.as_ref().to_owned(), beside(path.as_ref(), "_contacts.csv")];
         let claims = [Claim::Named, Claim::Kind("i_tag,j_tag,change")];

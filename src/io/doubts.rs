@@ -16,8 +16,9 @@ const COARSE: f64 = 1e-4;
 const FAR_BETTER: f64 = 1e-2;
 /// Among fewer grains nothing stands out from the rest.
 const FEWEST_TO_COMPARE: usize = 10;
-/// The largest grain over the next, and the deepest overlap across a face over the deepest inside, that stand out.
+/// The largest grain over the next that stands out.
 const GIANT: f64 = 2.0;
+/// The deepest overlap across a face, over the deepest inside, that stands out.
 const DWARFING: f64 = 5.0;
 /// Where no grains touch inside the box, an overlap across a face stands out from this share of a diameter on.
 const DEEP: f64 = 1e-3;
@@ -96,7 +97,7 @@ fn repeated_id(draft: &Draft) -> Option<Message> {
     let [first, second] = draft.repeated_id()?.map(|grain| draft.place(grain));
     Some(message!(
         "{first} and {second} have the same id, so the rows may be several frames; if so, name the column \
-             that tells them apart ",
+         that tells them apart ",
         Key("frame")
     ))
 }
@@ -134,7 +135,7 @@ fn clashing_faces(network: &Network) -> Option<Message> {
         message!(
             format!(
                 "the overlaps across the faces in {} (up to {:.3e}) dwarf all others (up to {inside:.3e}), so the \
-             box may not be periodic there; give ",
+                 box may not be periodic there; give ",
                 names(&mut clashing.iter().copied()),
                 across.into_iter().fold(0.0, f64::max)
             ),
@@ -188,7 +189,7 @@ fn likely_walls(periodic: &Network) -> Result<Option<Message>> {
             return Ok(Some(message!(
                 format!(
                     "the file does not state its boundary and is read as periodic, but walls balance it far better \
-             (residual {:.1e} against {:.1e}); give ",
+                     (residual {:.1e} against {:.1e}); give ",
                     largest / network.mean_force(),
                     worst / periodic.mean_force()
                 ),

@@ -46,8 +46,8 @@ fn is_same(first: &Path, second: &Path) -> bool {
     absolute(first) == absolute(second) || (first.is_file() && same_file::is_same_file(first, second).unwrap_or(false))
 }
 
-/// No two outputs share a file, and none replaces an input, but for a packing that the user has named so. A file that the
-/// user did not name is replaced only if it is an earlier output of the same kind, or with `force`, which is `None`
+/// No two outputs share a file, and none replaces an input, but for a packing that the user has named so. A file that
+/// the user did not name is replaced only if it is an earlier output of the same kind, or with `force`, which is `None`
 /// where a command has no such setting. The outputs that the user named come first.
 pub fn require_replaceable(outputs: &[(PathBuf, Claim)], inputs: &[&Path], force: Option<bool>) -> Result<()> {
     for (place, (path, claim)) in outputs.iter().enumerate() {

@@ -93,8 +93,8 @@ impl Vibrations {
         lower().try_for_each(|(row, column, value)| writeln!(out, "{} {} {}", row + 1, column + 1, Number(value)))
     }
 
-    /// Fails if [`save_spectra`](Self::save_spectra) would for this many undamped and damped modes, before they are solved.
-    /// Returns whether the file's format holds their vectors.
+    /// Fails if [`save_spectra`](Self::save_spectra) would for this many undamped and damped modes, before they are
+    /// solved. Returns whether the file's format holds their vectors.
     #[doc(hidden)]
     pub fn prepare_spectra(&self, path: impl AsRef<Path>, modes: usize, damped_modes: usize) -> Result<bool> {
         let path = path.as_ref();

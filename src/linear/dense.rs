@@ -147,7 +147,8 @@ fn alone_in_lapack<T>(call: impl FnOnce() -> T) -> T {
     call()
 }
 
-/// Divide and conquer. nalgebra-lapack offers only dsyev, which is several times slower. The vectors replace the matrix.
+/// Divide and conquer. nalgebra-lapack offers only dsyev, which is several times slower. The vectors replace the
+/// matrix.
 #[cfg(has_lapack)]
 #[allow(unsafe_code)]
 fn dsyevd(matrix: &mut [f64], size: usize) -> Option<Vec<f64>> {

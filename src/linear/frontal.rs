@@ -1,8 +1,8 @@
-//! Solves a complex symmetric system by multifrontal elimination. Sparse crates factorise Hermitian matrices, or general ones
-//! at several times the memory.
+//! Solves a complex symmetric system by multifrontal elimination. Sparse crates factorise Hermitian matrices, or
+//! general ones at several times the memory.
 //!
-//! The forces are eliminated along with the matrix, so only what back-substitution needs is kept. Pivots are chosen within
-//! each separator, and the residual of the whole system is checked.
+//! The forces are eliminated along with the matrix, so only what back-substitution needs is kept. Pivots are chosen
+//! within each separator, and the residual of the whole system is checked.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,11 +25,12 @@ use crate::support::tracker::Tracker;
 
 /// The largest residual, over the largest sum of the sizes of a row's terms.
 const TOLERANCE: f64 = 1e-10;
+/// The solves that may refine a solution.
 const MOST_ELIMINATIONS: usize = 3;
 /// A smaller front is left to one thread, since the others have fronts of their own.
 const SHARED_ORDER: usize = 2000;
-/// Fronts of so many entries are used again, up to so many for each thread. A channel has thousands, and fresh pages for
-/// each would take a third of the time.
+/// Fronts of so many entries are used again, up to so many for each thread. A channel has thousands, and fresh pages
+/// for each would take a third of the time.
 const REUSED_ENTRIES: std::ops::Range<usize> = 1 << 15..1 << 21;
 const SPARES_PER_THREAD: usize = 6;
 /// Progress is reported in so many steps.
@@ -230,8 +231,8 @@ impl Elimination<'_> {
         }
     }
 
-    /// The front has a row for each row of the separator and the border, and those columns and then the forces. Only its
-    /// lower triangle is kept up.
+    /// The front has a row for each row of the separator and the border, and those columns and then the forces. Only
+    /// its lower triangle is kept up.
     fn assemble(&self, part: &Part, fronts: Vec<Front>) -> Front {
         let Dissection { width, ranks, .. } = self.dissection;
         let columns = self.forces.ncols();

@@ -21,6 +21,7 @@ const FIRST_SHIFT: f64 = 1e-8;
 const BLOCKS: usize = 5;
 /// New vectors that are this independent are orthogonal to 1e-11 after one round.
 const ONE_ROUND: f64 = 1e-5;
+/// Of block Davidson.
 const MOST_ITERATIONS: usize = 600;
 
 pub(crate) fn block_size(count: usize) -> usize {

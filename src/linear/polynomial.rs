@@ -1,6 +1,7 @@
 //! An approximate inverse that needs only products: Chebyshev's iteration on the matrix scaled by its diagonal.
 //!
-//! The polynomial is positive below the top of the spectrum, so it preconditions a singular or an indefinite matrix too.
+//! The polynomial is positive below the top of the spectrum, so it preconditions a singular or an indefinite matrix
+//! too.
 
 use faer::{ColRef, MatMut};
 use rayon::prelude::*;
@@ -15,8 +16,9 @@ use crate::support::tracker::Tracker;
 const MARGIN: f64 = 1.02;
 /// The polynomial inverts eigenvalues down to (REACH/degree)² of the largest.
 const REACH: f64 = 1.0;
-/// The degree that follows the modes sought, over √(largest/theirs), and its bounds.
+/// The degree that follows the modes sought, over √(largest/theirs).
 const DEGREE_PER_ROOT: f64 = 1.5;
+/// The least and the most for that degree.
 const DEGREES: [f64; 2] = [16.0, 400.0];
 /// A column that grows this many times more than a zero mode would has met a negative eigenvalue.
 const MOST_GROWTH: f64 = 30.0;

@@ -16,7 +16,9 @@ pub(crate) const SHIFT: f64 = 1e-12;
 const TOLERANCE: f64 = 1e-11;
 /// Conjugate gradients meet that tolerance for every mode above this share of the largest eigenvalue.
 const SOFTEST: f64 = 1e-9;
+/// Of a solution by the factor.
 const MOST_REFINEMENTS: usize = 200;
+/// Of conjugate gradients.
 const MOST_ITERATIONS: usize = 5000;
 
 fn no_limit() -> error::Problem {
@@ -96,8 +98,8 @@ impl Problem<'_> {
 
     /// Conjugate gradients in f64, in the flexible form that a preconditioner in f32 needs.
     ///
-    /// One more column relaxes a random displacement. Until it meets negative curvature, no step shrinks its residual along
-    /// an unstable mode, so its convergence shows that there is none.
+    /// One more column relaxes a random displacement. Until it meets negative curvature, no step shrinks its residual
+    /// along an unstable mode, so its convergence shows that there is none.
     pub fn by_iteration(&self, mut polynomial: Polynomial, tracker: &Tracker) -> Result<Response> {
         let Self { matrix, forces, largest, zero, .. } = self;
         let mut sign = random_signs(2);

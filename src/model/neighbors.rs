@@ -30,6 +30,7 @@ const PAIRS_AT_A_TIME: usize = 1 << 18;
 /// The most pairs that may touch: so many a grain, and so many more. Jammed spheres have 3 a grain, and equal ones
 /// that fill their space 20 times over have 80.
 const MOST_PAIRS_PER_GRAIN: usize = 100;
+/// The pairs that are allowed beyond those, for small crowds.
 const SPARE_PAIRS: usize = 1_000_000;
 /// Pairs are counted in 32 bits, from both ends.
 const MOST_PAIRS: usize = 2_000_000_000;

@@ -7,6 +7,7 @@ use crate::message::{Key, Message, message};
 const MOST_UNSIEVED: f64 = 20.0;
 /// Those grains are spread over one more step of the sieves, but over no wider a ratio than this.
 const WIDEST_STEP: f64 = 2.0;
+/// Far more than any instrument reports.
 const MOST_SIEVES: usize = 10_000;
 /// Tails beyond the widest ratio of sizes are cut unasked while they hold less than this percentage of the mass.
 const MOST_DUST: f64 = 2.0;

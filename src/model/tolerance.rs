@@ -50,7 +50,7 @@ pub(crate) fn require_attainable(tolerance: f64, rounding_residual: f64) -> Resu
     require!(
         tolerance >= rounding_residual,
         "tol is {tolerance:e}, but rounding the coordinates to f64 leaves a residual of up to \
-             {rounding_residual:.1e} at this size and pressure",
+         {rounding_residual:.1e} at this size and pressure",
         "raise it, or leave it unset"
     );
     Ok(())

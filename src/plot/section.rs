@@ -14,8 +14,9 @@ use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
 use crate::model::space::Vector;
 
-/// The side of a square box in the figure, and the longest side of a channel.
+/// The side of a square box in the figure.
 const SIDE: f64 = 600.0;
+/// The longest side of a channel in the figure, in its units.
 const LONGEST_SIDE: f64 = 1400.0;
 const GHOST_OPACITY: f32 = 0.3;
 /// More arrows than this cannot be told apart, so those of a larger packing are means over cells.

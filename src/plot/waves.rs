@@ -12,8 +12,9 @@ use crate::message::{Key, Message, message};
 use crate::model::record::Record;
 use crate::vibration::{Oscillation, Polarization, Vibrations, Wave};
 
-/// A picture of the field shows so many wavelengths, unless the wave is spent sooner, and at most so many widths.
+/// A picture of the field shows so many wavelengths, unless the wave is spent sooner.
 const WAVELENGTHS_SHOWN: f64 = 3.0;
+/// It shows at most so many widths of the channel.
 const WIDTHS_SHOWN: f64 = 15.0;
 
 fn name(wave: &Wave) -> String {

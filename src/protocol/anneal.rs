@@ -1,7 +1,8 @@
 //! The anneal: cools the grains from a little heat while the pressure comes down, and hands them to the quench.
 //!
 //! A quench spends most steps on a train of small rearrangements, each of which sets off the next. Heat empties their
-//! barriers, all over the packing at once. Times count in the inertial time of the typical grains at the target.
+//! barriers, all over the packing at once. More heat, longer cooling or less drag do not shorten what is left of it.
+//! Times count in the inertial time of the typical grains at the target.
 
 use super::quench::{Quench, TOP_OF_DESCENT};
 use super::time_step::DEEPEST_OVER_TYPICAL;
@@ -15,10 +16,11 @@ pub(crate) const ANNEAL_FROM_GRAINS: usize = 10_000;
 const UNTANGLING_BATCHES: u32 = 2;
 /// The time step squared, times the highest frequency squared. Steps are stable up to 4.
 const STEP: f64 = 3.0;
-/// The *heat* is d T over Σ f δ per grain at the aim: the thermal share of that sum. It starts at the first, rises with
-/// the depth of the descent to at most the second, and is turned off at the third.
+/// The *heat* is d T over Σ f δ per grain at the aim: the thermal share of that sum. It starts at this.
 const FIRST_HEAT: f64 = 0.4;
+/// The heat rises with the depth of the descent, to at most this.
 const MOST_HEAT: f64 = 2.9;
+/// The heat at which the noise is turned off.
 const LAST_HEAT: f64 = 0.016;
 /// The rates at which grains lose their velocity, while they cool and while they settle.
 const DRAG_RATES: [f64; 2] = [0.26, 0.11];
@@ -26,16 +28,19 @@ const DRAG_RATES: [f64; 2] = [0.26, 0.11];
 const LEAST_DRAG: [f64; 2] = [0.005, 0.0025];
 /// The times of the descent, of the cooling, and at most of the settling.
 const TIMES: [f64; 3] = [30.0, 85.0, 400.0];
-/// Spheres have longer trains. They take so many times as long, at so many times the drag.
+/// Spheres have longer trains, so their stages last so many times as long.
 const SPHERES_TIME: f64 = 2.0;
+/// Their drag over that of discs.
 const SPHERES_DRAG: f64 = 0.75;
 /// Below this strain more time at the target gains nothing.
 const LOWEST_STRAIN: f64 = 1e-4;
 /// The typical residual at which conjugate gradients take over.
 const SETTLED: f64 = 5e-4;
-/// p is corrected by this share of its miss in each batch, unless heat makes more than the second share of the work.
+/// p is corrected by this share of its miss in each batch.
 const GAIN: f64 = 0.5;
+/// It is left alone while heat makes more than this share of the work.
 const MOST_THERMAL_SHARE: f64 = 0.6;
+/// The largest ratio of overlaps that one correction answers.
 const LARGEST_MISS: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

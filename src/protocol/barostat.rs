@@ -140,8 +140,8 @@ pub(crate) struct Barostat {
     pub brake: Brake,
 }
 
-/// Fines set the time step, and must be rolled out from between the typical grains one by one. That takes many inertial times,
-/// which are shorter at a higher strain.
+/// Fines set the time step, and must be rolled out from between the typical grains one by one. That takes many inertial
+/// times, which are shorter at a higher strain.
 fn locking_strain(plan: &Plan) -> f64 {
     if has_fines(plan) { HIGHEST_GATHERING_STRAIN } else { RIGID_STRAIN }
 }
@@ -314,7 +314,8 @@ impl Barostat {
         (correction / restraint).max(-scales.fastest_correction(GAIN)) - self.steady_strain
     }
 
-    /// The strains that even out the stresses on independent sides, and undo any shear stress. Their gain grows until they overshoot.
+    /// The strains that even out the stresses on independent sides, and undo any shear stress. Their gain grows until
+    /// they overshoot.
     fn reshaping(&mut self, plan: &Plan, thermo: &Thermo, scales: Scales) -> Strain {
         let stress_excess = plan.conditions.stress_excess(thermo);
         let shear_stress = plan.conditions.shear_excess(thermo);

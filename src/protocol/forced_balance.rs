@@ -16,7 +16,8 @@ use crate::model::space::Vector;
 /// The net force that rounding the coordinates may leave, over the longest side times k_n. It is the rule of
 /// `default_tolerance`, as a force, which keeps its meaning when the contacts open.
 const ROUNDING: f64 = 3e-15;
-/// Hertzian contacts soften as they open. That force is taken at no less a strain than this, or it would recede for ever.
+/// Hertzian contacts soften as they open. That force is taken at no less a strain than this, or it would recede for
+/// ever.
 const LEAST_STRAIN: f64 = 1e-6;
 
 pub(crate) struct ForcedBalance {

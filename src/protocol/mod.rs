@@ -1,6 +1,7 @@
 //! Start states, compression schedules and goals, in reduced units.
 //!
-//! A schedule is a state machine that sees one thermo reading per batch of steps, or per stroke of its piston, and never sees an engine.
+//! A schedule is a state machine that sees one thermo reading per batch of steps, or per stroke of its piston, and
+//! never sees an engine.
 
 pub(crate) mod anneal;
 pub(crate) mod barostat;

@@ -14,8 +14,9 @@ pub(crate) const STROKE: u32 = 10;
 const GAIN: f64 = 1.4;
 /// The share of each correction that the drift takes over.
 const DRIFT_GAIN: f64 = 0.3;
-/// A loading slows down once a held stress is off by the first share, and waits for the piston at the second.
+/// A loading slows down once a held stress is off by this share.
 const SLOWING_EXCESS: f64 = 0.01;
+/// It waits for the piston once that stress is off by this share.
 const WAITING_EXCESS: f64 = 0.025;
 /// The share of its full rate that it regains in a stroke. A sudden start would throw the stress off again.
 const RECOVERY: f64 = 0.02;

@@ -43,8 +43,8 @@ impl Plan {
         Self { conditions, usual_strain: strain, ..self }
     }
 
-    /// For grains that come to bear about this force, and may first fall under it. In a gas of stiff grains, dynamics that
-    /// suit their present overlaps would take millions of steps over that.
+    /// For grains that come to bear about this force, and may first fall under it. In a gas of stiff grains, dynamics
+    /// that suit their present overlaps would take millions of steps over that.
     pub fn bearing(self, force: f64) -> Self {
         let least =
             (force / self.typical_grain.stiffness(1.0)).powf(self.model.law.exponent().recip()).min(USUAL_OVERLAP);

@@ -4,17 +4,20 @@ use super::conditions::FINISHED_MISS;
 use super::{Action, Plan};
 use crate::engine::{Minimisation, Thermo};
 
-/// The overlap scale at which the descent starts, and the ratio between its rungs.
+/// The overlap scale P/D at which the descent starts.
 pub(super) const TOP_OF_DESCENT: f64 = 0.01;
+/// The ratio of the overlaps at two rungs of the descent.
 const RUNG: f64 = 1.5;
 /// A large packing spends most steps on avalanches at its last, lowest pressure. Going down to this overlap scale and
 /// back to the top a few times works many of them off where they are quick.
 const TURNING_POINT: f64 = 0.003;
 /// It does so once from this many grains on, and once more for each doubling.
 const FEWEST_GRAINS_TO_RETURN: usize = 5000;
+/// The most returns to the top.
 const MOST_RETURNS: u32 = 4;
-/// Typical residuals at which the schedule moves on.
+/// The typical residual below which the box is freed.
 const UNTANGLED: f64 = 1e-2;
+/// The typical residual below which the descent takes its next rung.
 const RUNG_DONE: f64 = 1e-2;
 /// The f32 sum of the virial is too rough to steer the box beyond this.
 const FREEZE: f64 = 1e-5;
@@ -22,11 +25,13 @@ const FREEZE: f64 = 1e-5;
 const THAW: f64 = 1e-4;
 /// Within this miss the box may freeze. It moves again at [`FINISHED_MISS`].
 const ON_TARGET: f64 = 0.5;
-/// Until the forces balance to about the miss in overlap, that miss may be the box's own lag. So p is corrected only
-/// when the typical residual is below this share of it, and below the second, and by at most the third factor.
+/// A miss in overlap may be the box's own lag. So p is corrected only at a typical residual below this share of it.
 const LAG_SHARE: f64 = 0.3;
+/// The typical residual must also be below this.
 const STEADY: f64 = 0.03;
+/// The largest factor on the overlaps in one correction.
 const LARGEST_CORRECTION: f64 = 2.0;
+/// The corrections get gentler after each so many overshoots.
 const OVERSHOOTS_PER_SOFTENING: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

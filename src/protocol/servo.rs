@@ -1,7 +1,7 @@
 //! Slow dynamics of frictional grains with scaled masses, under a piston: it loads them, and brings them to rest.
 //!
-//! The time step is 1, so times are counts of steps. Rates are set against the inertial time of the grains that bear the
-//! load, so that they mean the same at any pressure, law and size ratio.
+//! The time step is 1, so times are counts of steps. Rates are set against the inertial time of the grains that bear
+//! the load, so that they mean the same at any pressure, law and size ratio.
 
 use super::damping::Brake;
 use super::piston::Piston;
@@ -16,15 +16,19 @@ const FOLLOWING: f64 = 0.05;
 const LEAST_STRAIN_SHARE: f64 = 0.1;
 /// The inertial number at which the piston may chase a stress that it holds.
 const FASTEST_PISTON: f64 = 1e-2;
-/// On the way to rest the box is frozen within the first miss, below this typical residual, and thaws beyond the second.
+/// The box may freeze within this miss, a share of the band of its target.
 const ON_TARGET: f64 = 0.3;
+/// The typical residual must then be below this.
 const FREEZE: f64 = 1e-2;
+/// The box moves again beyond this miss.
 const OFF_TARGET: f64 = 0.8;
-/// The drag on the way to rest, as a rate per inertial time. It falls with the typical residual, for grains that creep.
+/// The drag on the way to rest, as a rate per inertial time, over the typical residual. So calm grains can creep.
 const DRAG_PER_RESIDUAL: f64 = 100.0;
+/// The least of that drag, per inertial time.
 const LEAST_DRAG: f64 = 0.3;
+/// The most of that drag, per inertial time.
 const MOST_DRAG: f64 = 2.0;
-/// The drag while a path waits for the piston, likewise.
+/// The drag while a path waits for the piston, per inertial time.
 const WAITING_DRAG: f64 = 1.0;
 
 #[derive(Clone, Debug)]
@@ -85,7 +89,8 @@ impl Servo {
     /// Sets a stroke at this rate, to which the piston adds its own, of at most `fastest`.
     pub fn load(&mut self, plan: &Plan, thermo: &Thermo, imposed: Strain, fastest: f64) {
         self.dynamics.strain_rate = imposed + Strain::along_axes(self.piston.rates(plan, thermo, fastest));
-        // A drag would bear a share of the stress, so there is one only as far as the path waits for the grains to calm.
+        // A drag would bear a share of the stress, so there is one only as far as the path waits for the grains to
+        // calm.
         self.dynamics.braking = self.piston.restraint.powi(2) * WAITING_DRAG / self.inertial_time(plan);
     }
 

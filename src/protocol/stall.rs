@@ -12,9 +12,11 @@ use crate::message::{Key, message};
 
 /// The steps without a record that make a stall; for a run that took longer to reach its last record, that many.
 const PATIENCE: u64 = 1_000_000;
-/// A record must beat the last by these: in ln V, as a share of the strain at the target; in ln P; in ln residual.
+/// A record of ln V must beat the last by this share of the strain at the target.
 const VOLUME_MARGIN: f64 = 0.1;
+/// A record of ln P must beat the last by this.
 const PRESSURE_MARGIN: f64 = 1e-3;
+/// A record of ln residual must beat the last by this.
 const RESIDUAL_MARGIN: f64 = 0.2;
 /// A residual that stays below this is no longer one of moving grains.
 const AT_REST: f64 = 1e-4;

@@ -16,9 +16,11 @@ const USUAL_TIME_STEP: f64 = 0.36;
 const JITTER: f64 = 0.01;
 /// With fewer sites for each grain, they would start as a crystal.
 const SITES_PER_GRAIN: f64 = 1.5;
-/// φ in 2D and 3D: about where frictionless grains jam, where a quench starts, and where random ones part easily.
+/// φ in 2D and 3D at about which frictionless grains jam.
 const JAMMING_FRACTIONS: [f64; 2] = [0.84, 0.64];
+/// φ in 2D and 3D at which a quench starts.
 const QUENCH_FRACTIONS: [f64; 2] = [0.83, 0.62];
+/// φ in 2D and 3D at which random grains part easily.
 const GAS_FRACTIONS: [f64; 2] = [0.4, 0.25];
 
 /// The grains of a packing that is still to be made.

@@ -3,15 +3,17 @@
 use super::{Action, BATCH, Plan, RIGID_STRAIN};
 use crate::engine::{Dynamics, Thermo};
 
-/// Kinetic energies per grain that count as rest, below and above the target.
+/// The kinetic energy per grain, in K D², that counts as rest below the target.
 const CALM: f64 = 1e-10;
+/// The same above the target.
 const AT_REST: f64 = 1e-12;
 /// A longer wait counts as rest too: under fixed drag the softest modes of a large packing need millions of steps.
 const LONGEST_WAIT: u32 = 2000;
 /// Below this share of the target overlap, the box shrinks without a wait.
 const LOOSE: f64 = 0.02;
-/// The strain of a jump in the fast phase, and the most in the slow one.
+/// The strain of a jump in the fast phase.
 const JUMP: f64 = 0.01;
+/// The most strain of a jump in the slow phase.
 const LARGEST_SLOW_JUMP: f64 = 0.005;
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,8 @@ use super::typical_grain::{TypicalGrain, mean_by_volume};
 use crate::engine::State;
 use crate::model::contact::{ContactGeometry, Model, Tangential};
 
-/// The lightest grain sets the time step and the typical grains the time to wait, so their masses may differ by this at most.
+/// The lightest grain sets the time step and the typical grains the time to wait, so their masses may differ by this at
+/// most.
 const WIDEST_MASS_RATIO: f64 = 5.0;
 /// With friction the typical grains must roll the small grains aside, which is slower the heavier those are.
 const WIDEST_FRICTIONAL_STIFFNESS_RATIO: f64 = 256.0;

@@ -9,8 +9,9 @@ use crate::model::grain::inertia_factor;
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 
-/// GranE's values, in units of √(K M).
+/// GranE's drag, in units of √(K M).
 pub(super) const DRAG: f64 = 0.05;
+/// GranE's normal dashpot, in units of √(K M).
 pub(super) const NORMAL_DASHPOT: f64 = 0.005;
 /// A jump of the box, or the loose start, can leave overlaps of this share of a diameter.
 const ROUGH_STRAIN: f64 = 0.05;

@@ -148,8 +148,8 @@ enum Message<T> {
     Ended(Result<T>),
 }
 
-/// For work that cannot stop at every moment, such as LAPACK's. After Ctrl-C it runs on its own thread until it next asks
-/// its watcher, and is thrown away.
+/// For work that cannot stop at every moment, such as LAPACK's. After Ctrl-C it runs on its own thread until it next
+/// asks its watcher, and is thrown away.
 pub(super) fn watched_from_afar<T: Send + 'static>(
     py: Python,
     listener: Option<Py<PyAny>>,

@@ -4,7 +4,8 @@ use crate::engine::{EngineRequest, Opened};
 use crate::error::{Error, Result};
 use crate::event::{Watcher, warn};
 
-/// A run uses up its job, so the second one takes a fresh job from `renew`. It resumes from any checkpoint of the first.
+/// A run uses up its job, so the second one takes a fresh job from `renew`. It resumes from any checkpoint of the
+/// first.
 pub(super) fn run_or_fall_back<Job, T>(
     (job, renew): (Job, impl FnOnce() -> Result<Job>),
     (engine, request): (Opened, &EngineRequest),

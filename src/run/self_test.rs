@@ -176,7 +176,7 @@ mod tests {
         for (damage, case, words) in [
             (["seeker.radius + other_radius + params.skin", "seeker.radius"], "hooke, 2D: steps", "contacts of"),
             (["force_ratio.now * shift", "0.9 * force_ratio.now * shift"], "hooke, 2D: steps", "velocities"),
-            (["select(-1.0, 1.0, is_keeper)", "1.0"], "2D, friction: steps", "differ from"),
+            (["select(1.0, -1.0, is_mirrored)", "1.0"], "2D, friction: steps", "differ from"),
             (["place += GROUP", "place += 2u * GROUP"], "giant", ""),
             (["from_xyz(shares)", "from_xyz(shares + 1e-4)"], "hooke, 2D: a certified", "not converged"),
             (["fn pairs(", "fn pairs(?"], "hooke, 2D: steps", "the GPU failed"),

@@ -1,6 +1,7 @@
 //! Prepares a frictional sample at a given void ratio and stress, by a search for the friction during compaction.
 //!
-//! Grains that have locked at a lower friction are balanced at their own too, since every contact then has room to spare.
+//! Grains that have locked at a lower friction are balanced at their own too, since every contact then has room to
+//! spare.
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,7 @@ use crate::support::number::printf_g;
 const VOID_RATIO_BAND: f64 = 0.005;
 /// The void ratio is about linear in μ/(μ + this), which is called the roughness.
 const HALF_ROUGH: f64 = 0.3;
+/// The search gives up after so many.
 const MOST_COMPACTIONS: u32 = 100;
 
 fn void_ratio_of(packed: &Packed) -> f64 {

@@ -71,7 +71,8 @@ fn writable_bytes() -> Option<u64> {
     kibibytes.parse().ok().map(|kibibytes: u64| kibibytes << 10)
 }
 
-/// The bytes that the process may still take, beside such a mapping as [`require_mapping`]'s. On a system that cannot be asked, any.
+/// The bytes that the process may still take, beside such a mapping as [`require_mapping`]'s. On a system that cannot
+/// be asked, any.
 pub(crate) fn room(mapped: f64) -> f64 {
     Limit::tightest(mapped).map_or(f64::INFINITY, |limit| limit.room())
 }

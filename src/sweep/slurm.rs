@@ -16,8 +16,9 @@ const TEMPLATE: &str = include_str!("array.sbatch");
 const MOST_TASKS: usize = 1000;
 /// Slurm may send its warning so much earlier than it is asked to.
 const EARLY_SECONDS: u64 = 60;
-/// The request for memory: the jobs' estimate times this, and so much for the program itself.
+/// The request for memory: the jobs' estimate times this.
 const MEMORY_FACTOR: f64 = 1.25;
+/// The request has so many bytes more, for the program itself.
 const PROGRAM_BYTES: f64 = 200e6;
 
 #[derive(Deserialize)]

@@ -81,7 +81,7 @@ impl Sweep {
         // The results have columns of these names too.
         let named = |key: &&str| if is_target(key) { format!("{key}_target") } else { (*key).to_owned() };
         let parameter_names: Vec<String> = keys.iter().map(named).collect();
-        let figures: _ = self.summaries.figures(&self.config(0)?);
+        let figures = self.summaries.figures(&self.config(0)?);
 
         let is_deformed = self.config(0)?.deform != Default::default();
         let relative = |file: PathBuf| file.strip_prefix(&self.out).unwrap_or(&file).to_string_lossy().into_owned();
@@ -163,8 +163,8 @@ impl Sweep {
     }
 }
 
-/// On some cluster file systems a lock holds on one node only, so a slow task may replace a later table by its own. Each
-/// therefore reads again after it has written: the last to write then sees any row that it lacks.
+/// On some cluster file systems a lock holds on one node only, so a slow task may replace a later table by its own.
+/// Each therefore reads again after it has written: the last to write then sees any row that it lacks.
 fn write_until_current<T: PartialEq>(read: impl Fn() -> Result<T>, write: impl Fn(&T) -> Result<()>) -> Result<T> {
     let mut rows = read()?;
     loop {

@@ -1,7 +1,7 @@
 //! Damped modes: the quadratic eigenproblem, solved as a linear one of twice the order.
 //!
-//! With q the amplitudes of the undamped modes, the unknowns are ω q and λ q. In the more usual q and λ q, every zero mode
-//! is a defective eigenvalue, which rounding moves by the square root of its error.
+//! With q the amplitudes of the undamped modes, the unknowns are ω q and λ q. In the more usual q and λ q, every zero
+//! mode is a defective eigenvalue, which rounding moves by the square root of its error.
 
 use faer::{Mat, MatRef, c64};
 use nalgebra::DMatrix;

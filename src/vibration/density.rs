@@ -17,7 +17,9 @@ use crate::support::tracker::{Tracker, tracked};
 const PLATEAU: [f64; 2] = [0.3, 1.0];
 /// About ω* over (z − 2d) √(k_n/m), which only sizes the expansion.
 const ONSET_PER_EXCESS_CONTACT: f64 = 0.1;
+/// The shortest Chebyshev expansion.
 const FEWEST_TERMS: usize = 1024;
+/// The longest one.
 const MOST_TERMS: usize = 16_384;
 /// ω* is sought on a grid whose neighbours have this ratio.
 const SEARCH_RATIO: f64 = 1.1;
@@ -38,7 +40,8 @@ pub struct DensityOfStates {
     pub n_zero: usize,
     /// The mean of D between 0.3 and 1 times √(k_n/m), for the mean contact and the mean grain.
     pub plateau: f64,
-    /// ω*: where D, followed down from the plateau, first falls to half of it. `None` if it does not within the resolution.
+    /// ω*: where D, followed down from the plateau, first falls to half of it. `None` if it does not within the
+    /// resolution.
     pub omega_star: Option<f64>,
     /// Where the products ran. Never `Auto`.
     pub backend: Backend,

@@ -6,8 +6,8 @@ use crate::error::{Result, require, require_not_negative, require_positive};
 use crate::message::{Key, message};
 
 const MOST_SOLVES: usize = 100_000;
-/// A frequency or a rate of damping beyond this many times the typical frequency, or a frequency below its inverse, is a
-/// mistake of units.
+/// A frequency or a rate of damping beyond this many times the typical frequency, or a frequency below its inverse, is
+/// a mistake of units.
 const FARTHEST: f64 = 1e9;
 
 /// A drive of the form exp(iωt). Every frequency is solved with every damping.

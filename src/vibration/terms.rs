@@ -14,6 +14,7 @@ use crate::support::groups::Groups;
 const AT_LIMIT: f64 = 1e-6;
 /// A grain whose contacts all carry less than this share of the mean force merely floats against them.
 const AFLOAT: f64 = 1e-4;
+/// Of a sphere that turns.
 const MOST_FREEDOMS: usize = 6;
 
 /// A spring along one direction. Its stretch is `gradient` · the freedoms of its grains, plus `direction` · ε `branch`.

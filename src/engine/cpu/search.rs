@@ -86,7 +86,7 @@ static SET_BITS: [[u32; 8]; 256] = {
     let mut entry = 0;
     while entry < 8 * 256 {
         let byte: usize = entry / 8;
-        let bit: _ = entry % 8;
+        let bit = entry % 8;
         if byte >> bit & 1 == 1 {
             table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
         }

@@ -21,10 +21,11 @@ const EXPECTED_SLOTS: [u64; 2] = [7, 16];
 
 /// In dispatches. Encoding one takes half as long as running a small one, so the device starts before all are encoded.
 const LONGEST_SUBMISSION: usize = 24;
-/// What a submission may hold, so that it takes about a tenth of a second where a desktop's watchdog allows two: so many
-/// threads on a card or on a GPU in a processor, and so many slots that one thread visits in turn.
+/// The threads of a submission on a card: about a tenth of a second, where a desktop's watchdog allows two.
 const DISCRETE_THREADS: usize = 1 << 25;
+/// The same on a GPU in a processor.
 const SHARED_THREADS: usize = 1 << 22;
+/// The slots that one thread may visit in a submission.
 const SLOTS_IN_TURN: usize = 1 << 16;
 /// One dispatch cannot be divided. A sphere among others a hundredth its size has a sixth as many.
 pub(super) const LONGEST_LIST: u32 = 1 << 18;

@@ -197,8 +197,8 @@ struct System {
     prepared: Option<PreparedStep>,
 }
 
-/// The move that the last Verlet step has left for the next. `drift` would make it again, but a compiler may round the two
-/// differently, and then a pause to take a log would change the run.
+/// The move that the last Verlet step has left for the next. `drift` would make it again, but a compiler may round the
+/// two differently, and then a pause to take a log would change the run.
 #[derive(Clone, Copy)]
 struct PreparedStep {
     time_step: f64,

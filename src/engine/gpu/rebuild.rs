@@ -66,7 +66,7 @@ impl System {
         if giants > MOST_GIANTS || longest_list > LONGEST_LIST {
             return Err(Error::Device(problem!(
                 "{giants} grains have up to {longest_list} neighbours each, and a GPU takes {MOST_GIANTS} such \
-             grains with {LONGEST_LIST}",
+                 grains with {LONGEST_LIST}",
                 message!("use ", Key("backend").set_to("cpu"))
             )));
         }
@@ -152,8 +152,8 @@ impl System {
     }
 }
 
-/// How far the images of the box that are −2 to 2 sides away along y and z have slid along x and y, by half a side at most.
-/// Opposite images slide by exactly opposite lengths.
+/// How far the images of the box that are −2 to 2 sides away along y and z have slid along x and y, by half a side at
+/// most. Opposite images slide by exactly opposite lengths.
 fn slides(axes: &[Axis; 3], tilts: &[Axis; 3]) -> [[i64; 2]; 25] {
     let ([side_x, side_y, _], [xy, xz, yz]) = [axes, tilts].map(|all| all.map(|it| i128::from(it.side))).into();
     let sides_in = |length: i128, side: i128| (length + length.signum() * (side / 2)) / side.max(1);

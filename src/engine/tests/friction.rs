@@ -48,7 +48,8 @@ fn oblique_impacts_have_their_closed_forms(open: Open) {
         for (grain, sign) in [1.0, -1.0].into_iter().enumerate() {
             let velocity = to_f64(end.velocities[grain]) * speed_unit * sign;
             assert!((velocity - Vector::new(-0.5, after, 0.0)).amax() < 1e-3, "{dim}D μ = {coefficient}: {velocity}");
-            // Friction drags the near side of the first grain toward −y, and of the second toward +y: both turn clockwise.
+            // Friction drags the near side of the first grain toward −y, and of the second toward +y: both turn
+            // clockwise.
             let found = to_f64(end.spins[grain]) * speed_unit;
             assert!((found - Vector::new(0.0, 0.0, -spin)).amax() < 5e-4, "{dim}D μ = {coefficient}: {found}");
         }

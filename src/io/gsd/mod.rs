@@ -165,7 +165,7 @@ impl Frame<'_> {
             warnings.push(
                 message!(
                     "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it \
-             with write_diameter=True, and ",
+                     with write_diameter=True, and ",
                     Key("diameter"),
                     " gives another"
                 )

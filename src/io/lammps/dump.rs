@@ -192,7 +192,7 @@ fn header(
         Some(shape) => bad_input!(
             format!(
                 "line {}: going by the column {shape}, these are ellipsoids or superquadrics, and grainpack has \
-             only spheres",
+                 only spheres",
                 line.place
             ),
             message!(Key("diameter"), " puts one at each centre")

@@ -13,11 +13,13 @@ const NODES_PER_TASK: usize = 256;
 const LEAST_TASKS: usize = 2;
 /// With so many tasks for each thread, the bundles take turns, so that the cache has to hold only one.
 const PLENTY_OF_TASKS: usize = 8;
-/// The neighbours' rows are asked for so many blocks before they are needed. Waiting for them would take most of a step.
+/// The neighbours' rows are asked for so many blocks before they are needed. Waiting for them would take most of a
+/// step.
 const BLOCKS_AHEAD: usize = 24;
 const LINE: usize = 64;
 
-/// The lower lanes of a row. A step's time goes to fetching rows, so a bundle whose upper lanes are idle takes about half.
+/// The lower lanes of a row. A step's time goes to fetching rows, so a bundle whose upper lanes are idle takes about
+/// half.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
 struct Half([f32; LANES / 2]);

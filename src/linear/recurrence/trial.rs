@@ -7,6 +7,7 @@ use crate::linear::{SparseMatrix, random_signs};
 
 /// More than a workgroup has, and no multiple of that.
 const NODES: usize = 1237;
+/// The largest error over the largest value.
 const WORST_ERROR: f64 = 1e-4;
 
 /// Unit springs between neighbours, on each of `width` freedoms. A wave of q has the eigenvalue 2 − 2 cos q.

@@ -16,7 +16,8 @@ pub(crate) type Vector = nalgebra::Vector3<f64>;
 
 pub(crate) const AXIS_NAMES: [char; 3] = ['x', 'y', 'z'];
 
-/// A box in two or three dimensions, with a corner at the origin. It is rectangular unless it is [tilted](Self::with_tilt).
+/// A box in two or three dimensions, with a corner at the origin. It is rectangular unless it is
+/// [tilted](Self::with_tilt).
 ///
 /// ```
 /// let channel = grainpack::Space::periodic(&[100.0, 7.0])?.with_walls(0)?;
@@ -81,7 +82,8 @@ impl Space {
         self.sides
     }
 
-    /// The distance between the faces of the rectangle across each axis, which is the room for grains and cells. 0 for z in 2D.
+    /// The distance between the faces of the rectangle across each axis, which is the room for grains and cells. 0 for
+    /// z in 2D.
     pub(crate) fn width(&self, axis: usize) -> f64 {
         self.sides[axis]
     }

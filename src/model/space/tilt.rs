@@ -1,7 +1,8 @@
 //! The lattice of a tilted box.
 //!
 //! Its edges are a = (Lx, 0, 0), b = (xy, Ly, 0) and c = (xz, yz, Lz). Points are still wrapped into the rectangle of
-//! the sides, as with Lees and Edwards's sliding bricks. So cells stay rectangular, and a flip of the tilt moves nothing.
+//! the sides, as with Lees and Edwards's sliding bricks. So cells stay rectangular, and a flip of the tilt moves
+//! nothing.
 
 use super::strain::SHEAR_AXES;
 use super::{AXIS_NAMES, Affine, Space, Vector, padded};

@@ -1,7 +1,7 @@
 //! Keeps a run's latest restart point on the host, and puts it on disk from time to time and when the run stops early.
 //!
-//! Every run reloads its engine at the same restart points, whether or not it writes them, so a resumed run ends in the same
-//! bits. Since the host holds the restart point, a lost device cannot take it along.
+//! Every run reloads its engine at the same restart points, whether or not it writes them, so a resumed run ends in the
+//! same bits. Since the host holds the restart point, a lost device cannot take it along.
 
 mod fingerprint;
 mod format;
@@ -101,7 +101,8 @@ impl CheckpointWriter {
         !self.is_on_disk && self.last_attempt.elapsed().as_secs_f64() >= pause && self.write(watcher)
     }
 
-    /// `outcome` includes saving the result. The checkpoint goes if that worked, and is left if the run may get further.
+    /// `outcome` includes saving the result. The checkpoint goes if that worked, and is left if the run may get
+    /// further.
     pub fn close<T>(mut self, outcome: &Result<T>, watcher: &mut Watcher) -> Result<()> {
         match outcome {
             Ok(_) => return self.remove(),

@@ -1,5 +1,5 @@
-//! The path of frictional grains, whose contacts remember it. The box moves without a jump, rows are read off the moving
-//! grains, and a state that is saved is brought to rest as a copy.
+//! The path of frictional grains, whose contacts remember it. The box moves without a jump, rows are read off the
+//! moving grains, and a state that is saved is brought to rest as a copy.
 
 use super::drive::{Drive, Pause};
 use super::recorder::{Arrival, Recorder, contact_snapshot, uncertified};

@@ -20,8 +20,9 @@ use crate::run::driver::Driver;
 const INERTIAL_NUMBER: f64 = 5e-4;
 /// The steps in which the rate grows e-fold after each start or turn. The grains' elastic answer takes far fewer.
 const RAMP_STEPS: f64 = 500.0;
-/// The ramp sets out as if the path had come this share of the contact strain, or of a shorter amplitude the second.
+/// The ramp sets out as if the path had come this share of the contact strain.
 const HEAD_START: f64 = 1e-3;
+/// That head start is at most this share of the amplitude.
 const HEAD_START_OF_AMPLITUDE: f64 = 0.03;
 /// A row that a sudden slip finds with its held stress off by this share is put off. The path waits meanwhile.
 const ROW_EXCESS: f64 = 0.04;

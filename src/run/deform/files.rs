@@ -29,7 +29,8 @@ fn named(result: &Path, label: &str) -> PathBuf {
     beside(&path_beside(result), &format!("_{label}{ending}"))
 }
 
-/// The rows of the states that an earlier run has kept beside this result: 0 and the multiples of an interval, unbroken.
+/// The rows of the states that an earlier run has kept beside this result: 0 and the multiples of an interval,
+/// unbroken.
 fn earlier_series(result: &Path) -> Vec<u64> {
     let path_of = |row: u64| named(result, &format!("{row:06}"));
     if !path_of(0).is_file() {

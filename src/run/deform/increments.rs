@@ -1,4 +1,6 @@
 //! The path of frictionless grains: an affine increment, a balance and a certificate for each row.
+//!
+//! Newton's method on an updated factor is no faster, since contacts that open and close cost it tens of iterations.
 
 use super::recorder::{Arrival, Recorder, contact_snapshot};
 use super::sample::Sample;
@@ -10,7 +12,8 @@ use crate::model::record::Record;
 use crate::protocol::Certified;
 use crate::run::checkpoint::{PathMotion, PathState, Prediction};
 
-/// An increment ends in a restart point once so many steps have passed since the last, which then costs next to nothing.
+/// An increment ends in a restart point once so many steps have passed since the last, which then costs next to
+/// nothing.
 const STEPS_BETWEEN_RESTART_POINTS: u64 = 10_000;
 
 struct Increments<'a> {

@@ -107,7 +107,8 @@ pub struct Deformed {
 }
 
 /// Strains the packing quasi-statically. Frictionless grains go by increments, and are balanced and tested in f64 after
-/// each. Frictional ones move slowly and steadily; only the last state and the kept ones are brought to rest and tested.
+/// each. Frictional ones move slowly and steadily; only the last state and the kept ones are brought to rest and
+/// tested.
 ///
 /// With `out`, a run that stops early leaves the rows so far and a checkpoint, from which the same call resumes, to the
 /// same bits.

@@ -84,7 +84,8 @@ impl Path {
         Vector::from_fn(|axis, _| f64::from(is_free(axis)))
     }
 
-    /// The affine map of this strain. Unless the sides are held it keeps the volume, which is about what the grains need.
+    /// The affine map of this strain. Unless the sides are held it keeps the volume, which is about what the grains
+    /// need.
     pub fn map(&self, strain: f64) -> Affine {
         let axial = self.in_box.units.dim - 1;
         let lateral = match &self.loading {
@@ -147,7 +148,7 @@ impl Path {
                     space.width(axis) > least,
                     format!(
                         "at a strain of {strain:?} the box would be {:.4e} long in {name}, too thin for its grains, which \
-             need {least:.4e}",
+                         need {least:.4e}",
                         space.width(axis)
                     ),
                     "use less strain or more grains"

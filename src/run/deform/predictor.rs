@@ -1,4 +1,5 @@
-//! Most increments are elastic, and move the grains as the last one did. Starting from there saves a tenth of the steps.
+//! Most increments are elastic, and move the grains as the last one did. Starting from there saves a tenth of the
+//! steps.
 
 use crate::analysis::compare::Comparison;
 use crate::model::space::{Vector, to_f32, to_f64};

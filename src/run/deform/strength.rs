@@ -2,8 +2,9 @@
 
 use super::table::Table;
 
-/// A peak is that of the means over this strain, or over the second share of a shorter path.
+/// A peak is that of the means over this strain.
 const WINDOW: f64 = 0.01;
+/// That window is at most this share of the path.
 const WINDOW_SHARE: f64 = 0.1;
 
 /// The strength that a path of shear or of axial strain has shown. Angles are in degrees.

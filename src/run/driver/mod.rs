@@ -1,4 +1,5 @@
-//! The one owner of grains on an engine. `pack`, `relax`, `deform` and `Simulation` all strain, step and balance them here.
+//! The one owner of grains on an engine. `pack`, `relax`, `deform` and `Simulation` all strain, step and balance them
+//! here.
 //!
 //! States, maps and dynamics are in reduced units, and packings in the user's.
 

@@ -1,5 +1,5 @@
-//! Shows a run as it goes: in a window, or else in a PNG, and as an animation. It only ever reads the state, and none of
-//! its failures ends the run.
+//! Shows a run as it goes: in a window, or else in a PNG, and as an animation. It only ever reads the state, and none
+//! of its failures ends the run.
 
 mod animation;
 #[cfg_attr(not(feature = "window"), path = "no_window.rs")]

@@ -36,7 +36,8 @@ pub struct SimulationOptions {
 
 /// Grains on an engine, for protocols that no command has. All is in the packing's units, and in 2D every z is 0.
 ///
-/// Reading changes nothing, though it needs the engine and so `&mut self`. A call that is refused changes nothing either.
+/// Reading changes nothing, though it needs the engine and so `&mut self`. A call that is refused changes nothing
+/// either.
 ///
 /// ```
 /// use grainpack::{Law, Model, Packing, Simulation, Space};

@@ -52,8 +52,8 @@ impl Simulation {
         Ok(self.fetch()?.packing.positions().to_vec())
     }
 
-    /// How far each centre has gone since the start, or since the centres were set. They are not wrapped, and a strain's
-    /// affine move counts.
+    /// How far each centre has gone since the start, or since the centres were set. They are not wrapped, and a
+    /// strain's affine move counts.
     pub fn displacements(&mut self) -> Result<Vec<[f64; 3]>> {
         Ok(arrays(self.unwrapped()?.into_iter().zip(&self.start).map(|(now, start)| now - start).collect()))
     }
@@ -97,8 +97,8 @@ impl Simulation {
         self.driver()?.observables()
     }
 
-    /// For each axis, how hard the grains press on the wall at 0 and on the one at L. Like every sum, it is taken on the
-    /// engine, in f32.
+    /// For each axis, how hard the grains press on the wall at 0 and on the one at L. Like every sum, it is taken on
+    /// the engine, in f32.
     pub fn wall_forces(&mut self) -> Result<[[f64; 2]; 3]> {
         let [low, high] = self.observables()?.wall_forces.map(|forces| forces * self.driver.frame.units.force());
         Ok(std::array::from_fn(|axis| [low[axis], high[axis]]))

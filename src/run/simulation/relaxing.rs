@@ -17,8 +17,9 @@ use crate::protocol::{
 };
 use crate::run::driver::{Audience, Balancing, Driver};
 
-/// The overlaps over the diameters that size the dynamics of grains which do not touch, and the most that ever do.
+/// The overlap over the diameter that sizes the dynamics of grains which do not touch.
 const USUAL_STRAIN: f64 = 1e-3;
+/// The highest overlap over the diameter that ever sizes them.
 const HIGHEST_STRAIN: f64 = 1e-2;
 /// External forces cancel if their sum is below this share of the sum of their sizes.
 const CANCELLED: f64 = 1e-9;
@@ -47,10 +48,11 @@ impl Default for BalanceOptions {
 pub struct Balanced {
     /// The steps that it took.
     pub steps: u64,
-    /// The largest net force, or torque over the radius, on a free grain, in f64. It is a share of the mean contact force,
-    /// or of the mean external force if that is more.
+    /// The largest net force, or torque over the radius, on a free grain, in f64. It is a share of the mean contact
+    /// force, or of the mean external force if that is more.
     pub residual: f64,
-    /// The limit that was applied. It is raised to what f64 coordinates can express, up to 1 for grains that come apart.
+    /// The limit that was applied. It is raised to what f64 coordinates can express, up to 1 for grains that come
+    /// apart.
     pub tolerance: f64,
     /// Whether the grains have come apart, and bear no load.
     pub unjammed: bool,
@@ -106,8 +108,8 @@ impl Relaxation {
 }
 
 impl Simulation {
-    /// Stops the free grains and moves them until their forces balance, the external ones included, as an f64 test confirms.
-    /// It takes no time, and uses masses and damping of its own. Grains below jamming come apart.
+    /// Stops the free grains and moves them until their forces balance, the external ones included, as an f64 test
+    /// confirms. It takes no time, and uses masses and damping of its own. Grains below jamming come apart.
     ///
     /// If it runs out of steps or is stopped, the state stays where it has got to, and another call goes on from there.
     pub fn relax(

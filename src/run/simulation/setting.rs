@@ -130,8 +130,8 @@ impl Simulation {
         self.driver()?.set_rates(&rates)
     }
 
-    /// No force moves or turns a pinned grain. It keeps its velocity and spin under [`step`](Self::step), stays put under
-    /// [`relax`](Self::relax), and follows any strain of the box.
+    /// No force moves or turns a pinned grain. It keeps its velocity and spin under [`step`](Self::step), stays put
+    /// under [`relax`](Self::relax), and follows any strain of the box.
     pub fn set_pinned(&mut self, pinned: &[bool]) -> Result<()> {
         self.require_count("pinned", pinned.len())?;
         self.change(|contents| {

@@ -1,7 +1,8 @@
 //! Velocity Verlet, from the engines' leapfrog.
 //!
 //! The engines keep velocities half a step ahead. The integrator's state lasts while the dynamics stay the same, across
-//! any number of calls. It begins with half a kick, and the velocities on either side of its last step give those at it.
+//! any number of calls. It begins with half a kick, and the velocities on either side of its last step give those at
+//! it.
 
 use super::{Role, Simulation};
 use crate::engine::Dynamics;
@@ -15,10 +16,11 @@ const DEFAULT_SHARE: f64 = 0.1;
 const ROUGH_STRAIN: f64 = 0.05;
 /// In reduced units, where f32 still holds its square.
 const SHORTEST_TIME_STEP: f64 = 1e-12;
+/// More strain in one step is no longer a rate.
 const MOST_STRAIN_PER_STEP: f64 = 0.01;
-/// The grains are sorted again after the first number of steps, or after any multiple of the second if the skin has
-/// changed by more than the factor. Both are whole batches.
+/// The most steps between two sortings of the grains, and those between two looks at the skin. Both are whole batches.
 const STEPS_BETWEEN_LOADS: [u32; 2] = [10_000, 1000];
+/// The grains are sorted again once the skin has changed by this factor.
 const MOST_CHANGE_OF_SKIN: f64 = 3.0;
 
 /// The physics of [`Simulation::step`]. By default nothing takes energy out but sliding friction.

@@ -12,6 +12,7 @@ use crate::support::number::printf_g;
 
 /// The largest error of a good fit, over its slope, and its least R².
 const GOOD_DECAY: [f64; 2] = [0.2, 0.8];
+/// The same two for the fit of the phase.
 const GOOD_PHASE: [f64; 2] = [0.05, 0.98];
 /// The absorber echoes unless it is so many wavelengths long.
 const ABSORBING_WAVELENGTHS: f64 = 1.5;
@@ -23,7 +24,8 @@ const SHORTEST_WAVE: f64 = 2.0;
 /// channel's on average, and at 0.01 off by up to a factor of 4.
 const DAMPED_TILING: f64 = 0.099;
 
-/// The steady wave at one frequency and damping, in the packing's units. A figure that no line could be fitted for is NaN.
+/// The steady wave at one frequency and damping, in the packing's units. A figure that no line could be fitted for is
+/// NaN.
 ///
 /// The reduced forms use the mean mass m, the mean diameter d and the spring constant K of grains of that diameter.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -194,7 +196,7 @@ impl Channel<'_> {
             let needed = ABSORBING_WAVELENGTHS / ABSORBER;
             let doubt = message!(
                 "the channel is too short, at {wavelengths:.1} wavelengths where the absorber needs {needed}; \
-             `tile` it along x, or raise ",
+                 `tile` it along x, or raise ",
                 Key("omega")
             );
             doubts.push(([true; 2], doubt));
@@ -202,7 +204,7 @@ impl Channel<'_> {
         if self.period.is_some_and(|period| -decay.slope * period < 1.0) && reduced_gamma < DAMPED_TILING {
             let doubt = message!(
                 "the channel is a tiling, whose copies scatter in step, so at this low damping α shows its band \
-             gaps and not the material; `pack` the whole channel, with ",
+                 gaps and not the material; `pack` the whole channel, with ",
                 Key("aspect")
             );
             doubts.push(([true, false], doubt.into()));

@@ -25,8 +25,9 @@ use crate::support::tracker::{Tracker, tracked};
 const ABSORBER: f64 = 0.25;
 /// In mean diameters. A shorter channel has too few slabs for a fit.
 const SHORTEST: f64 = 12.0;
-/// Likewise: how closely the twins in a tiling agree, and the longest period of a crystal.
+/// Likewise: how closely the twins in a tiling agree.
 const SAME: f64 = 1e-9;
+/// The longest period of a crystal, in mean diameters.
 const LONGEST_CRYSTAL: f64 = 2.5;
 
 /// The direction in which the source shakes.

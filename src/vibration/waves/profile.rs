@@ -9,9 +9,10 @@ use faer::c64;
 const MARGIN: usize = 2;
 /// The amplitude at which rounding may begin to show.
 const FLOOR: f64 = 1e-10;
-/// The wave is lost where this many slabs in a row have a mean under two of its standard errors, or under the mean across
-/// it. The second happens when a transverse wave has fed a longitudinal one, which outlasts it.
+/// The wave is lost where this many slabs in a row have a mean under two of its standard errors, or under the mean
+/// across it. The second happens when a transverse wave has fed a longitudinal one, which outlasts it.
 const LOST_SLABS: usize = 5;
+/// In a fit.
 const FEWEST_SLABS: usize = 6;
 
 /// The driven component of u, averaged over slabs about one mean diameter thick.

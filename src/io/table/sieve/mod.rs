@@ -1,4 +1,5 @@
-//! A sieve analysis, as laboratories and instruments write it. The header proposes a reading, and the numbers must agree.
+//! A sieve analysis, as laboratories and instruments write it. The header proposes a reading, and the numbers must
+//! agree.
 
 mod cells;
 mod columns;
