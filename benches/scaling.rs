@@ -35,7 +35,7 @@ fn cascade(grains: usize) -> grainpack::Result<Record> {
 
 fn main() -> grainpack::Result<ExitCode> {
     let mut config = Config::default();
-    config.n = 1000;
+    config.n = Some(1000);
     config.pressure = Some(1e-3);
     let source = jam(&config, |_| ControlFlow::Continue(()))?.record;
     let cases = [

@@ -45,16 +45,13 @@ impl Choice {
     /// The adapter with that index or that text in its name, or else the most capable.
     pub fn of(wanted: Option<&str>) -> Result<Self> {
         let Some(first) = Self::all().next() else {
-            return Err(Error::Device(
-                problem!(
-                    "no GPU adapter was found",
-                    message!(
-                        "install your card's Vulkan driver (Debian's mesa-vulkan-drivers has a software one), or use ",
-                        Key("backend").set_to("cpu")
-                    )
+            return Err(Error::Device(problem!(
+                "no GPU adapter was found",
+                message!(
+                    "install your card's Vulkan driver (Debian's mesa-vulkan-drivers has a software one), or use ",
+                    Key("backend").set_to("cpu")
                 )
-                .into(),
-            ));
+            )));
         };
         let Some(wanted) = wanted else { return Ok(first) };
         let by_index = wanted.parse().ok().and_then(|index| Self::all().nth(index));

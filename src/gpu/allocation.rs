@@ -73,14 +73,11 @@ impl Allocation {
         let is_scheduled = JOB_VARIABLES.iter().any(|name| variable(name).is_some());
         let doubt = match named {
             Some((name, entry)) => Some(not_found(name, &entry).into()),
-            None if is_scheduled && !cards.is_empty() => Some(
-                message!(
-                    "the scheduler names no GPU for this job, so the one that it takes may be another job's; ask for \
+            None if is_scheduled && !cards.is_empty() => Some(message!(
+                "the scheduler names no GPU for this job, so the one that it takes may be another job's; ask for \
                      one, as with --gres=gpu:1, or use ",
-                    Key("backend").set_to("cpu")
-                )
-                .into(),
-            ),
+                Key("backend").set_to("cpu")
+            )),
             None => None,
         };
         Self { card: cards.first().map(|card| card.index), doubt }

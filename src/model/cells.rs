@@ -39,7 +39,7 @@ impl SizeClass {
             let own = radii.iter().filter(|&&radius| radius <= above && radius > limit);
             let (grains, sum) = own.fold((0, 0.0), |(count, sum), radius| (count + 1, sum + radius));
             classes.push(Self { largest_radius, mean_diameter: 2.0 * sum / grains as f64, grains, limit });
-            left = left - grains;
+            left -= grains;
             above = limit;
         }
         classes
@@ -236,11 +236,11 @@ impl Grid {
     fn fold(&self, axis: usize, mut cell: i64) -> (i64, i8) {
         let mut shift = 0i8;
         while cell < 0 {
-            cell = cell + self.counts[axis];
+            cell += self.counts[axis];
             shift = shift.saturating_sub(1);
         }
         while cell >= self.counts[axis] {
-            cell = cell - self.counts[axis];
+            cell -= self.counts[axis];
             shift = shift.saturating_add(1);
         }
         (cell, shift)

@@ -251,8 +251,8 @@ impl<'a> Section<'a> {
                     .min(counts[axis] - 1)
             });
             let (sum, count) = &mut cells[column + counts[0] * row];
-            *sum = *sum + nalgebra::Vector4::from(arrow);
-            *count = *count + 1.0;
+            *sum += nalgebra::Vector4::from(arrow);
+            *count += 1.0;
         }
         cells.into_iter().filter(|cell| cell.1 > 0.0).map(|(sum, count)| (sum / count).into()).collect()
     }

@@ -92,13 +92,10 @@ fn require_own_threads() -> PyResult<()> {
     if *FIRST_USER.get_or_init(std::process::id) == std::process::id() {
         return Ok(());
     }
-    Err(raised(Error::Input(
-        problem!(
-            "this process was forked from one that had used grainpack, and has lost its threads",
-            "start workers with multiprocessing.get_context(\"spawn\")"
-        )
-        .into(),
-    )))
+    Err(raised(Error::Input(problem!(
+        "this process was forked from one that had used grainpack, and has lost its threads",
+        "start workers with multiprocessing.get_context(\"spawn\")"
+    ))))
 }
 
 fn answer(stops: bool) -> ControlFlow<()> {

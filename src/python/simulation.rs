@@ -133,7 +133,7 @@ impl Running {
                 other => raised(other),
             })?;
             py.check_signals()?;
-            done = done + count;
+            done += count;
             part = if started.elapsed() < PART { 2 * part } else { part };
         }
         Ok(())

@@ -152,7 +152,7 @@ impl Rig {
                 after.bytes - before.bytes,
             ];
             calmest = calmest.min(spent);
-            steps = steps + u64::from(BATCH);
+            steps += u64::from(BATCH);
         }
         let usage = self.engine.stepper.usage();
         Ok(Speed {

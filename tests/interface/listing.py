@@ -1,6 +1,6 @@
 """Prints what scripts can rely on, one fact a line: flags, JSON keys, settings, file variables and Python signatures.
 
-    python tests/interface/listing.py COMMAND PACKAGE_FOLDER > tests/interface/snapshot.txt
+python tests/interface/listing.py COMMAND PACKAGE_FOLDER > tests/interface/snapshot.txt
 """
 
 import ast

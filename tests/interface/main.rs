@@ -6,7 +6,6 @@
 use grainpack::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fmt::Debug;
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::ops::ControlFlow;
@@ -16,45 +15,57 @@ use std::str::FromStr;
 fn functions() {
     let _: fn() -> Vec<Adapter> = adapters;
     let _: fn(&Record) -> Result<Analysis> = analyze;
+    fn _check_adapter(index: usize, watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Vec<Check>> {
+        check_adapter(index, watcher)
+    }
     let _: fn(&Packing, &CleanOptions) -> Result<Backbone> = clean_rats;
+    let _: fn(&Record, &Record) -> Result<Comparison> = compare;
     let _: fn(&Packing) -> Result<Vec<Contact>> = contacts;
+    fn _deform(
+        record: &Record,
+        options: &DeformOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Deformed> {
+        deform(record, options, watcher)
+    }
     let _: fn(&Packing, usize) -> Result<Histogram> = force_distribution;
-    fn _jam(a: &Config, b: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
-        jam(a, b)
+    let _: fn(&Packing) -> Grading = grading;
+    fn _jam(config: &Config, watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
+        jam(config, watcher)
     }
-    fn _load(a: impl AsRef<Path>, b: &ReadOptions) -> Result<Loaded> {
-        load(a, b)
+    fn _load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
+        load(path, options)
     }
-    fn _pack(a: &Config, b: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
-        pack(a, b)
+    fn _pack(config: &Config, watcher: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
+        pack(config, watcher)
     }
     let _: fn(&Packing, Option<f64>, usize) -> Result<Histogram> = pair_correlation;
-    fn _relax(a: &Record, b: &RelaxOptions, c: impl FnMut(Event) -> ControlFlow<()>) -> Result<Packed> {
-        relax(a, b, c)
+    fn _relax(
+        record: &Record,
+        options: &RelaxOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Packed> {
+        relax(record, options, watcher)
     }
-    fn _save(a: impl AsRef<Path>, b: &Record) -> Result<Vec<String>> {
-        save(a, b)
+    fn _save(path: impl AsRef<Path>, record: &Record) -> Result<Vec<Message>> {
+        save(path, record)
     }
-    fn _save_contacts(a: impl AsRef<Path>, b: &[Contact], c: bool) -> Result<()> {
-        save_contacts(a, b, c)
+    fn _save_contacts(path: impl AsRef<Path>, contacts: &[Contact], with_forces: bool) -> Result<()> {
+        save_contacts(path, contacts, with_forces)
+    }
+    fn _sweep(
+        path: impl AsRef<Path>,
+        options: &SweepOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Swept> {
+        sweep(path, options, watcher)
+    }
+    fn _sweep_jobs(path: impl AsRef<Path>, options: &SweepOptions) -> Result<Vec<SweepJob>> {
+        sweep_jobs(path, options)
     }
     let _: fn(&Record, &[usize]) -> Result<Record> = tile;
     let _: fn(&Record, Option<f64>) -> Result<Verdict> = verify;
-    let _: fn(&Record, &Record) -> Result<Comparison> = compare;
-    let _: fn(&Packing) -> Grading = grading;
     let _: fn(&Record, f64) -> Result<Shrunk> = without_overlap;
-    fn _deform(a: &Record, b: &DeformOptions, c: impl FnMut(Event) -> ControlFlow<()>) -> Result<Deformed> {
-        deform(a, b, c)
-    }
-    fn _check_adapter(a: usize, b: impl FnMut(Event) -> ControlFlow<()>) -> Result<Vec<Check>> {
-        check_adapter(a, b)
-    }
-    fn _sweep(a: impl AsRef<Path>, b: &SweepOptions, c: impl FnMut(Event) -> ControlFlow<()>) -> Result<Swept> {
-        sweep(a, b, c)
-    }
-    fn _sweep_jobs(a: impl AsRef<Path>, b: &SweepOptions) -> Result<Vec<SweepJob>> {
-        sweep_jobs(a, b)
-    }
 }
 
 fn adapter_type(it: Adapter) {
@@ -70,7 +81,7 @@ fn adapter_type(it: Adapter) {
 }
 
 fn analysis_type(it: Analysis) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Analysis>();
     let _: Summary = it.summary;
     let _: usize = it.contacts;
@@ -80,18 +91,27 @@ fn analysis_type(it: Analysis) {
     let _: u32 = it.coord_max;
     let _: usize = it.n_rattlers;
     let _: f64 = it.rattler_fraction;
+    let _: usize = it.n_outside_backbone;
     let _: [[f64; 3]; 3] = it.fabric;
     let _: Vec<f64> = it.fabric_eigenvalues;
     let _: Vec<[f64; 3]> = it.fabric_axes;
     let _: f64 = it.fabric_anisotropy;
     let _: [[f64; 3]; 3] = it.stress;
-    fn has<T: Serialize + Send>() {}
-    has::<Analysis>();
-    let _: usize = it.n_outside_backbone;
+}
+
+fn axes_type(it: Axes) {
+    fn implements<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<Axes>();
+    let _: Option<String> = it.x_label;
+    let _: Option<String> = it.y_label;
+    let _: Option<[f64; 2]> = it.x_range;
+    let _: Option<[f64; 2]> = it.y_range;
+    let _: bool = it.log_x;
+    let _: bool = it.log_y;
 }
 
 fn backbone_type(it: Backbone) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Backbone>();
     let _: Vec<bool> = it.keep;
     let _: Vec<usize> = it.removed_per_pass;
@@ -100,74 +120,128 @@ fn backbone_type(it: Backbone) {
     let _: fn(&Backbone) -> usize = Backbone::count;
     let _: fn(&Backbone) -> f64 = Backbone::coordination;
     let _: fn(&Backbone, &Packing) -> Result<Packing> = Backbone::extract;
-    fn has<T: Serialize + Send>() {}
-    has::<Backbone>();
 }
 
 fn backend_type(it: Backend) {
-    fn implements<
-        T: Clone
-            + Copy
-            + Debug
-            + Default
-            + PartialEq
-            + Eq
-            + Serialize
-            + Display
-            + FromStr
-            + DeserializeOwned
-            + Send
-            + Sync,
-    >() {
-    }
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<Backend>();
     let _ = Backend::Auto;
     let _ = Backend::Gpu;
     let _ = Backend::Cpu;
 }
 
+fn balance_options_type(it: BalanceOptions) {
+    fn implements<T: Copy + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<BalanceOptions>();
+    let _: Option<Target> = it.target;
+    let _: Option<f64> = it.tol;
+    let _: u64 = it.max_steps;
+}
+
+fn balanced_type(it: Balanced) {
+    fn implements<T: Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Balanced>();
+    let _: u64 = it.steps;
+    let _: f64 = it.residual;
+    let _: f64 = it.tolerance;
+    let _: bool = it.unjammed;
+}
+
 fn cadence_type(it: Cadence) {
-    fn implements<T: Clone + Copy + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
+    fn implements<T: Copy + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<Cadence>();
     let _: u64 = it.interval;
 }
 
+fn check_type(it: Check) {
+    fn implements<T: Clone + Debug + Serialize + Send + Sync>() {}
+    implements::<Check>();
+    let _: String = it.name;
+    let _: Option<String> = it.failure;
+}
+
 fn clean_options_type(it: CleanOptions) {
-    fn implements<T: Clone + Copy + Debug + Default + PartialEq + Send + Sync>() {}
+    fn implements<T: Copy + Debug + Default + PartialEq + Send + Sync>() {}
     implements::<CleanOptions>();
     let _: Option<u32> = it.min_contacts;
     let _: f64 = it.gap;
-    fn has<T: Send>() {}
-    has::<CleanOptions>();
     let _: f64 = it.min_force;
 }
 
+fn colouring_type(it: Colouring) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + DeserializeOwned + Send + Sync>() {}
+    implements::<Colouring>();
+    let _ = Colouring::Size;
+    let _ = Colouring::Coordination;
+    let _ = Colouring::Pressure;
+}
+
+fn comparison_type(it: Comparison) {
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Comparison>();
+    let _: Vec<[f64; 3]> = it.nonaffine;
+    let _: f64 = it.nonaffine_rms;
+    let _: Vec<bool> = it.backbone;
+    let _: Vec<f64> = it.d2min;
+    let _: Vec<[usize; 2]> = it.contacts_made;
+    let _: Vec<[usize; 2]> = it.contacts_broken;
+    fn _save(it: &Comparison, path: impl AsRef<Path>) -> Result<[PathBuf; 2]> {
+        Comparison::save(it, path)
+    }
+}
+
+fn complex_moduli_type(it: ComplexModuli) {
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<ComplexModuli>();
+    let _: f64 = it.omega;
+    let _: f64 = it.gamma;
+    let _: f64 = it.bulk_storage;
+    let _: f64 = it.bulk_loss;
+    let _: f64 = it.shear_storage;
+    let _: f64 = it.shear_loss;
+    let _: ElasticTensor = it.storage;
+    let _: ElasticTensor = it.loss;
+}
+
 fn config_type(it: Config) {
-    fn implements<T: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Default + Send + Sync>() {}
+    fn implements<T: Clone + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<Config>();
-    let _: usize = it.n;
+    let _: Option<usize> = it.n;
     let _: usize = it.dim;
     let _: Option<f64> = it.pressure;
     let _: Option<f64> = it.virial_pressure;
+    let _: Option<f64> = it.packing_fraction;
+    let _: Option<f64> = it.void_ratio;
     let _: u64 = it.seed;
-    let _: f64 = it.stiffness;
-    let _: f64 = it.diameter;
+    let _: Option<f64> = it.stiffness;
+    let _: Option<f64> = it.youngs_modulus;
+    let _: Option<f64> = it.poisson_ratio;
+    let _: Option<f64> = it.density;
+    let _: Option<f64> = it.diameter;
     let _: f64 = it.size_ratio;
     let _: Distribution = it.distribution;
     let _: f64 = it.number_fraction;
     let _: f64 = it.polydispersity;
     let _: Option<Vec<f64>> = it.diameters;
     let _: Option<PathBuf> = it.diameters_file;
+    let _: Option<PathBuf> = it.sieve;
+    let _: Option<Vec<String>> = it.sieve_columns;
+    let _: Option<SieveKind> = it.sieve_kind;
+    let _: Option<String> = it.sieve_unit;
+    let _: Option<f64> = it.smallest;
+    let _: Option<f64> = it.largest;
+    let _: Option<Vec<Vec<f64>>> = it.sieve_curve;
     let _: Option<Vec<f64>> = it.aspect;
     let _: [bool; 3] = it.walls;
     let _: FixedSides = it.fixed_sides;
     let _: bool = it.independent_sides;
-    let _: f64 = it.mass;
-    let _: bool = it.mass_by_volume;
-    let _: Law = it.law;
+    let _: bool = it.shear_stabilized;
+    let _: Option<f64> = it.mass;
+    let _: Option<bool> = it.mass_by_volume;
+    let _: Option<Law> = it.law;
     let _: f64 = it.friction;
-    let _: f64 = it.kt_ratio;
-    let _: bool = it.mindlin;
+    let _: Option<f64> = it.kt_ratio;
+    let _: Option<bool> = it.mindlin;
     let _: f64 = it.gamma_normal;
     let _: f64 = it.gamma_tangential;
     let _: bool = it.save_friction_state;
@@ -179,37 +253,28 @@ fn config_type(it: Config) {
     let _: Option<String> = it.adapter;
     let _: Option<usize> = it.threads;
     let _: PathBuf = it.out;
+    let _: OutputFormat = it.format;
     let _: bool = it.force;
     let _: f64 = it.checkpoint_seconds;
     let _: bool = it.plot;
     let _: bool = it.animation;
     let _: Option<Vec<usize>> = it.tile;
+    let _: bool = it.no_overlap;
+    let _: f64 = it.gap;
+    let _: Deformation = it.deform;
     let _: bool = it.eig;
     let _: bool = it.unstressed;
     let _: ContactAnalysis = it.contact_analysis;
     let _: Cadence = it.thermo;
     let _: Cadence = it.trajectory;
-    fn _from_file(a: impl AsRef<Path>) -> Result<Config> {
-        Config::from_file(a)
+    fn _from_file(path: impl AsRef<Path>) -> Result<Config> {
+        Config::from_file(path)
     }
     let _: fn(&Config) -> String = Config::file_name;
-    fn has<T: Send>() {}
-    has::<Config>();
-    let _: Option<f64> = it.packing_fraction;
-    let _: Option<f64> = it.youngs_modulus;
-    let _: Option<f64> = it.poisson_ratio;
-    let _: Option<f64> = it.density;
-    let _: Option<PathBuf> = it.sieve;
-    let _: Option<Vec<Vec<f64>>> = it.sieve_curve;
-    let _: bool = it.shear_stabilized;
-    let _: OutputFormat = it.format;
-    let _: bool = it.no_overlap;
-    let _: f64 = it.gap;
-    let _: Deformation = it.deform;
 }
 
 fn contact_type(it: Contact) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Contact>();
     let _: usize = it.first;
     let _: usize = it.second;
@@ -218,12 +283,10 @@ fn contact_type(it: Contact) {
     let _: [f64; 3] = it.normal;
     let _: f64 = it.normal_force;
     let _: [f64; 3] = it.tangential_force;
-    fn has<T: Serialize + Send>() {}
-    has::<Contact>();
 }
 
 fn contact_analysis_type(it: ContactAnalysis) {
-    fn implements<T: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Default + Send + Sync>() {}
+    fn implements<T: Clone + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<ContactAnalysis>();
     let _: u64 = it.interval;
     let _: bool = it.coordination;
@@ -233,45 +296,68 @@ fn contact_analysis_type(it: ContactAnalysis) {
 }
 
 fn damped_modes_type(it: DampedModes) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<DampedModes>();
     let _: f64 = it.gamma;
     let _: Vec<f64> = it.re;
     let _: Vec<f64> = it.im;
     let _: Option<[Vec<f64>; 2]> = it.vectors;
-    fn has<T: Serialize + Send>() {}
-    has::<DampedModes>();
+}
+
+fn deform_options_type(it: DeformOptions) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<DeformOptions>();
+    let _: Deformation = it.deformation;
+    let _: Option<Protocol> = it.protocol;
+    let _: Option<f64> = it.tol;
+    let _: u64 = it.max_steps;
+    let _: Backend = it.backend;
+    let _: Option<String> = it.adapter;
+    let _: Option<usize> = it.threads;
+    let _: Option<PathBuf> = it.out;
+    let _: f64 = it.checkpoint_seconds;
+    let _: bool = it.force;
+}
+
+fn deformation_type(it: Deformation) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<Deformation>();
+    let _: Option<f64> = it.shear;
+    let _: Option<f64> = it.axial;
+    let _: Option<Vec<f64>> = it.pressures;
+    let _: Option<Vec<f64>> = it.virial_pressures;
+    let _: Option<f64> = it.step;
+    let _: Option<Hold> = it.hold;
+    let _: Option<u32> = it.cycles;
+    let _: Option<u64> = it.keep_every;
+    let _: Option<f64> = it.friction;
+    let _: Option<f64> = it.relative_rate;
+}
+
+fn deformed_type(it: Deformed) {
+    fn implements<T: Clone + Debug + Send + Sync>() {}
+    implements::<Deformed>();
+    let _: Packed = it.last;
+    let _: Vec<String> = it.columns;
+    let _: Vec<Vec<f64>> = it.rows;
+    let _: Option<PathBuf> = it.table;
+    let _: Option<Strength> = it.strength;
 }
 
 fn density_of_states_type(it: DensityOfStates) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<DensityOfStates>();
     let _: Vec<f64> = it.omega;
     let _: Vec<f64> = it.density;
     let _: Vec<f64> = it.error;
+    let _: usize = it.n_zero;
     let _: f64 = it.plateau;
     let _: Option<f64> = it.omega_star;
-    fn has<T: Serialize + Send>() {}
-    has::<DensityOfStates>();
     let _: Backend = it.backend;
 }
 
 fn distribution_type(it: Distribution) {
-    fn implements<
-        T: Clone
-            + Copy
-            + Debug
-            + Default
-            + PartialEq
-            + Eq
-            + Serialize
-            + Display
-            + FromStr
-            + DeserializeOwned
-            + Send
-            + Sync,
-    >() {
-    }
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<Distribution>();
     let _ = Distribution::Binary;
     let _ = Distribution::Uniform;
@@ -279,44 +365,80 @@ fn distribution_type(it: Distribution) {
 }
 
 fn elastic_tensor_type(it: ElasticTensor) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<ElasticTensor>();
     let _: fn(&ElasticTensor, [usize; 4]) -> f64 = ElasticTensor::get;
     let _: fn(&ElasticTensor) -> Vec<(String, f64)> = ElasticTensor::components;
 }
 
 fn error_type(it: Error) {
-    fn implements<T: Debug + std::error::Error + Send + Sync>() {}
+    fn implements<T: Debug + Display + std::error::Error + Send + Sync>() {}
     implements::<Error>();
-    let _: fn(String) -> Error = Error::Input;
+    let _: fn(Problem) -> Error = Error::Input;
+    let _: fn(Problem) -> Error = Error::Memory;
     if let Error::Io { action, path, cause, .. } = &it {
-        let _: (&&'static str, &PathBuf, &std::io::Error) = (action, path, cause);
+        let _: &&'static str = action;
+        let _: &PathBuf = path;
+        let _: &std::io::Error = cause;
     }
-    let _: fn(String) -> Error = Error::Device;
+    let _: fn(Problem) -> Error = Error::Device;
     if let Error::NotConverged { steps, reason, .. } = &it {
-        let _: (&u64, &String) = (steps, reason);
+        let _: &u64 = steps;
+        let _: &Problem = reason;
     }
     if let Error::Cancelled { steps, .. } = &it {
         let _: &u64 = steps;
     }
+    let _: fn(&Error) -> Problem = Error::problem;
 }
 
 fn event_type(it: Event) {
     fn implements<T: Clone + Debug + Send + Sync>() {}
     implements::<Event>();
-    let _: fn(String) -> Event = Event::Notice;
-    let _: fn(String) -> Event = Event::Warning;
+    let _: fn(Message) -> Event = Event::Notice;
+    let _: fn(Message) -> Event = Event::Warning;
     let _: fn(Progress) -> Event = Event::Progress;
     if let Event::Jobs { done, total, .. } = &it {
-        let _: (&usize, &usize) = (done, total);
+        let _: &usize = done;
+        let _: &usize = total;
     }
-    fn has<T: Send>() {}
-    has::<Event>();
-    let _ = matches!(it, Event::Solving { .. });
+    if let Event::Solving { task, share, .. } = &it {
+        let _: &&'static str = task;
+        let _: &f64 = share;
+    }
+}
+
+fn far_end_type(it: FarEnd) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<FarEnd>();
+    let _ = FarEnd::Absorbing;
+    let _ = FarEnd::Pinned;
+}
+
+fn figure_type(it: Figure) {
+    fn implements<T: Send + Sync>() {}
+    implements::<Figure>();
+    let _: fn(&Record, &PictureOptions) -> Result<Figure> = Figure::of_packing;
+    let _: fn(&Record, &Record, &PictureOptions) -> Result<Figure> = Figure::of_change;
+    fn _of_table(path: impl AsRef<Path>, options: &TableOptions) -> Result<Figure> {
+        Figure::of_table(path, options)
+    }
+    let _: fn(&[Wave], &TableOptions) -> Result<Figure> = Figure::of_waves;
+    let _: fn(&[Wave], &TableOptions) -> Result<Figure> = Figure::of_wave_profiles;
+    let _: fn(&Record, &Vibrations, &Wave, Polarization, &PictureOptions) -> Result<Figure> = Figure::of_wave_field;
+    let _: fn(&Figure) -> &[Series] = Figure::series;
+    let _: fn(&Figure) -> &[Message] = Figure::warnings;
+    fn _save_series(it: &Figure, path: impl AsRef<Path>) -> Result<()> {
+        Figure::save_series(it, path)
+    }
+    fn _save(it: &Figure, path: impl AsRef<Path>, width: Option<u32>) -> Result<()> {
+        Figure::save(it, path, width)
+    }
+    let _: fn(&Figure, Option<u32>) -> Result<Vec<u8>> = Figure::to_png;
 }
 
 fn fixed_sides_type(it: FixedSides) {
-    fn implements<T: Clone + Copy + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
+    fn implements<T: Copy + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<FixedSides>();
     let _: Option<f64> = it.x;
     let _: Option<f64> = it.y;
@@ -324,41 +446,46 @@ fn fixed_sides_type(it: FixedSides) {
 }
 
 fn friction_type(it: Friction) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Copy + Debug + PartialEq + Send + Sync>() {}
     implements::<Friction>();
     let _: f64 = it.coefficient;
     let _: Tangential = it.tangential;
     let _: fn(f64, f64) -> Friction = Friction::new;
 }
 
+fn grading_type(it: Grading) {
+    fn implements<T: Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Grading>();
+    let _: f64 = it.d10;
+    let _: f64 = it.d50;
+    let _: f64 = it.d60;
+    let _: f64 = it.porosity;
+    let _: f64 = it.void_ratio;
+}
+
 fn histogram_type(it: Histogram) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Histogram>();
     let _: [&'static str; 2] = it.names;
     let _: Vec<f64> = it.centres;
     let _: Vec<f64> = it.values;
-    fn _save(a: &Histogram, b: impl AsRef<Path>) -> Result<()> {
-        Histogram::save(a, b)
+    fn _save(it: &Histogram, path: impl AsRef<Path>) -> Result<()> {
+        Histogram::save(it, path)
     }
-    fn has<T: Serialize + Send>() {}
-    has::<Histogram>();
+}
+
+fn hold_type(it: Hold) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<Hold>();
+    let _ = Hold::Volume;
+    let _ = Hold::Pressure;
+    let _ = Hold::Lateral;
+    let _ = Hold::Sides;
 }
 
 fn law_type(it: Law) {
     fn implements<
-        T: Clone
-            + Copy
-            + Debug
-            + Default
-            + PartialEq
-            + Eq
-            + Hash
-            + Serialize
-            + Display
-            + FromStr
-            + DeserializeOwned
-            + Send
-            + Sync,
+        T: Copy + Debug + Default + Eq + Hash + Display + FromStr + Serialize + DeserializeOwned + Send + Sync,
     >() {
     }
     implements::<Law>();
@@ -371,14 +498,42 @@ fn loaded_type(it: Loaded) {
     fn implements<T: Clone + Debug + Send + Sync>() {}
     implements::<Loaded>();
     let _: Record = it.record;
-    let _: Vec<String> = it.warnings;
-    fn has<T: Send>() {}
-    has::<Loaded>();
+    let _: Vec<Message> = it.warnings;
     let _: Reading = it.reading;
+    let _: Vec<String> = it.unread;
+}
+
+fn masses_type(it: Masses) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<Masses>();
+    let _ = Masses::Unstated;
+    let _: fn(f64) -> Masses = Masses::Equal;
+    let _: fn(f64) -> Masses = Masses::ByVolume;
+    let _ = matches!(it, Masses::Listed { .. });
+    let _: fn(&Masses) -> f64 = Masses::scale;
+}
+
+fn message_type(it: Message) {
+    fn implements<T: Clone + Debug + Default + Eq + Display + Serialize + Send + Sync>() {}
+    implements::<Message>();
+    fn _keys(it: &Message) -> impl Iterator<Item = &str> {
+        Message::keys(it)
+    }
+    fn _spelled(it: &Message, spell: impl Fn(&str, Option<&str>) -> String) -> String {
+        Message::spelled(it, spell)
+    }
+}
+
+fn method_type(it: Method) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + DeserializeOwned + Send + Sync>() {}
+    implements::<Method>();
+    let _ = Method::Auto;
+    let _ = Method::Direct;
+    let _ = Method::Iterative;
 }
 
 fn model_type(it: Model) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Copy + Debug + PartialEq + Send + Sync>() {}
     implements::<Model>();
     let _: Law = it.law;
     let _: f64 = it.stiffness;
@@ -387,7 +542,7 @@ fn model_type(it: Model) {
 }
 
 fn modes_type(it: Modes) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Modes>();
     let _: Vec<f64> = it.omega_squared;
     let _: Vec<f64> = it.vectors;
@@ -396,29 +551,42 @@ fn modes_type(it: Modes) {
     let _: usize = it.n_zero;
     let _: usize = it.n_negative;
     let _: &'static str = it.solver;
-    fn has<T: Serialize + Send>() {}
-    has::<Modes>();
     let _: Backend = it.backend;
 }
 
 fn moduli_type(it: Moduli) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Moduli>();
     let _: ElasticTensor = it.tensor;
     let _: ElasticTensor = it.affine;
     let _: ElasticTensor = it.non_affine;
     let _: f64 = it.bulk;
     let _: f64 = it.shear;
+    let _: Vec<f64> = it.shear_moduli;
+    let _: Option<bool> = it.shear_stable;
     let _: Option<f64> = it.longitudinal_speed;
     let _: Option<f64> = it.transverse_speed;
     let _: bool = it.stable;
-    fn has<T: Serialize + Send>() {}
-    has::<Moduli>();
-    let _: Vec<f64> = it.shear_moduli;
-    let _: Option<bool> = it.shear_stable;
-    let _: Vec<String> = it.warnings;
+    let _: Vec<Message> = it.warnings;
     let _: &'static str = it.solver;
     let _: Backend = it.backend;
+}
+
+fn oscillation_type(it: Oscillation) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<Oscillation>();
+    let _: Vec<f64> = it.omega;
+    let _: Vec<f64> = it.damping;
+    let _: Option<f64> = it.damping_tangential;
+    let _: Option<usize> = it.threads;
+    let _: fn(&[f64], &[f64]) -> Oscillation = Oscillation::new;
+}
+
+fn output_format_type(it: OutputFormat) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<OutputFormat>();
+    let _ = OutputFormat::Mat;
+    let _ = OutputFormat::Npz;
 }
 
 fn packed_type(it: Packed) {
@@ -430,11 +598,10 @@ fn packed_type(it: Packed) {
     let _: Vec<PathBuf> = it.other_files;
     let _: bool = it.skipped;
     let _: Backend = it.backend;
+    let _: Option<String> = it.adapter;
     let _: u64 = it.steps;
     let _: u64 = it.resumed_from_step;
-    fn has<T: Send>() {}
-    has::<Packed>();
-    let _: Option<String> = it.adapter;
+    let _: Option<f64> = it.compaction_friction;
 }
 
 fn packing_type(it: Packing) {
@@ -448,53 +615,101 @@ fn packing_type(it: Packing) {
     let _: fn(&Packing) -> &[[f64; 3]] = Packing::positions;
     let _: fn(&Packing) -> &[f64] = Packing::radii;
     let _: fn(&Packing) -> f64 = Packing::packing_fraction;
-    fn has<T: Send>() {}
-    has::<Packing>();
     let _: fn(Packing, &[([usize; 2], [f64; 3])]) -> Result<Packing> = Packing::with_springs;
 }
 
+fn picture_kind_type(it: PictureKind) {
+    fn implements<T: Copy + Debug + Eq + Display + FromStr + DeserializeOwned + Send + Sync>() {}
+    implements::<PictureKind>();
+    let _ = PictureKind::Packing;
+    let _ = PictureKind::Chains;
+    let _ = PictureKind::Mode;
+    let _ = PictureKind::Dos;
+    let _ = PictureKind::Normals;
+    let _ = PictureKind::Grading;
+    let _ = PictureKind::PairCorrelation;
+    let _ = PictureKind::ForceDistribution;
+}
+
+fn picture_options_type(it: PictureOptions) {
+    fn implements<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<PictureOptions>();
+    let _: Option<PictureKind> = it.kind;
+    let _: Colouring = it.color;
+    let _: Option<Vec<f64>> = it.values;
+    let _: Option<String> = it.color_label;
+    let _: Option<[f64; 2]> = it.color_range;
+    let _: Option<Vec<[f64; 3]>> = it.arrows;
+    let _: Option<f64> = it.slice;
+    let _: Option<usize> = it.mode;
+    let _: bool = it.unstressed;
+    let _: Option<usize> = it.bins;
+    let _: Option<f64> = it.reach;
+    let _: Option<String> = it.title;
+    let _: Axes = it.axes;
+}
+
+fn polarization_type(it: Polarization) {
+    fn implements<T: Copy + Debug + Default + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<Polarization>();
+    let _ = Polarization::X;
+    let _ = Polarization::Y;
+    let _ = Polarization::Z;
+}
+
+fn problem_type(it: Problem) {
+    fn implements<T: Clone + Debug + PartialEq + Display + Send + Sync>() {}
+    implements::<Problem>();
+    fn _new(cause: impl Into<Message>, remedy: impl Into<Message>) -> Problem {
+        Problem::new(cause, remedy)
+    }
+    let _: fn(&Problem) -> &Message = Problem::cause;
+    let _: fn(&Problem) -> Option<&Message> = Problem::remedy;
+    let _: fn(&Problem) -> Message = Problem::message;
+}
+
+fn profile_type(it: Profile) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Profile>();
+    let _: Vec<f64> = it.x;
+    let _: Vec<f64> = it.amplitude;
+    let _: Vec<f64> = it.phase;
+}
+
 fn progress_type(it: Progress) {
-    fn implements<T: Clone + Copy + Debug + Send + Sync>() {}
+    fn implements<T: Copy + Debug + Send + Sync>() {}
     implements::<Progress>();
     let _: &'static str = it.phase;
     let _: u64 = it.steps;
     let _: f64 = it.pressure_ratio;
     let _: f64 = it.residual;
     let _: f64 = it.tolerance;
-    fn has<T: Send>() {}
-    has::<Progress>();
     let _: Option<[u64; 2]> = it.increment;
 }
 
 fn protocol_type(it: Protocol) {
-    fn implements<
-        T: Clone + Copy + Debug + PartialEq + Eq + Serialize + Display + FromStr + DeserializeOwned + Send + Sync,
-    >() {
-    }
+    fn implements<T: Copy + Debug + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
     implements::<Protocol>();
     let _ = Protocol::Quench;
     let _ = Protocol::Verlet;
-    fn has<T: Send>() {}
-    has::<Protocol>();
-    let _ = matches!(it, Protocol::Anneal);
+    let _ = Protocol::Anneal;
 }
 
 fn read_options_type(it: ReadOptions) {
     fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
     implements::<ReadOptions>();
     let _: Option<Vec<f64>> = it.sides;
+    let _: Option<Vec<f64>> = it.tilt;
     let _: Option<[bool; 3]> = it.walls;
     let _: Option<Law> = it.law;
     let _: Option<f64> = it.stiffness;
     let _: Option<f64> = it.friction;
     let _: Option<Vec<String>> = it.columns;
     let _: Option<usize> = it.frame;
-    fn has<T: Send>() {}
-    has::<ReadOptions>();
-    let _: Option<Vec<f64>> = it.tilt;
     let _: Option<usize> = it.dim;
     let _: Option<Vec<f64>> = it.origin;
     let _: Option<f64> = it.diameter;
+    let _: Vec<(u32, f64)> = it.diameter_by_type;
     let _: usize = it.skip_rows;
     let _: Option<f64> = it.youngs_modulus;
     let _: Option<f64> = it.poisson_ratio;
@@ -503,32 +718,36 @@ fn read_options_type(it: ReadOptions) {
     let _: Option<f64> = it.density;
 }
 
+fn reading_type(it: Reading) {
+    fn implements<T: Clone + Debug + Default + PartialEq + Display + Serialize + Send + Sync>() {}
+    implements::<Reading>();
+}
+
 fn record_type(it: Record) {
-    fn implements<T: Clone + Debug + PartialEq + From<Packing> + Send + Sync>() {}
+    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
     implements::<Record>();
     let _: Packing = it.packing;
     let _: Option<Target> = it.target;
     let _: Option<f64> = it.tolerance;
     let _: Option<u32> = it.min_contacts;
-    let _: f64 = it.mass;
-    let _: bool = it.mass_by_volume;
-    let _: fn(&Record, &CleanOptions) -> Result<(Record, Backbone)> = Record::cleaned;
-    fn has<T: Send>() {}
-    has::<Record>();
+    let _: Masses = it.masses;
     let _: [bool; 3] = it.fixed_axes;
     let _: bool = it.independent_sides;
     let _: bool = it.shear_stabilized;
+    let _: fn(&Record, &CleanOptions) -> Result<(Record, Backbone)> = Record::cleaned;
+    let _: fn(&Record) -> Option<Sieved> = Record::sieved;
     let _: fn(&Record) -> bool = Record::is_unjammed;
-    fn _grain_masses(a: &Record) -> impl Iterator<Item = f64> {
-        Record::grain_masses(a)
+    fn _grain_masses(it: &Record) -> impl Iterator<Item = f64> {
+        Record::grain_masses(it)
     }
     let _: fn(Record, &[f64]) -> Result<Record> = Record::with_masses;
 }
 
 fn relax_options_type(it: RelaxOptions) {
-    fn implements<T: Clone + Debug + PartialEq + Default + Send + Sync>() {}
+    fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
     implements::<RelaxOptions>();
     let _: Option<Target> = it.target;
+    let _: Option<f64> = it.packing_fraction;
     let _: Option<Protocol> = it.protocol;
     let _: Option<f64> = it.tol;
     let _: u64 = it.max_steps;
@@ -537,9 +756,6 @@ fn relax_options_type(it: RelaxOptions) {
     let _: Option<usize> = it.threads;
     let _: Option<PathBuf> = it.out;
     let _: f64 = it.checkpoint_seconds;
-    fn has<T: Send>() {}
-    has::<RelaxOptions>();
-    let _: Option<f64> = it.packing_fraction;
     let _: bool = it.force;
     let _: Option<FixedSides> = it.fixed_sides;
     let _: Option<Vec<f64>> = it.aspect;
@@ -549,19 +765,102 @@ fn relax_options_type(it: RelaxOptions) {
     let _: f64 = it.gamma_tangential;
 }
 
+fn series_type(it: Series) {
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Series>();
+    let _: String = it.name;
+    let _: [String; 2] = it.labels;
+    let _: Vec<[f64; 3]> = it.points;
+}
+
+fn shrunk_type(it: Shrunk) {
+    fn implements<T: Clone + Debug + Send + Sync>() {}
+    implements::<Shrunk>();
+    let _: Record = it.record;
+    let _: f64 = it.factor;
+}
+
+fn sieve_kind_type(it: SieveKind) {
+    fn implements<T: Copy + Debug + Eq + Display + FromStr + Serialize + DeserializeOwned + Send + Sync>() {}
+    implements::<SieveKind>();
+    let _ = SieveKind::Passing;
+    let _ = SieveKind::Coarser;
+    let _ = SieveKind::Retained;
+    let _ = SieveKind::UpTo;
+}
+
+fn sieved_type(it: Sieved) {
+    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
+    implements::<Sieved>();
+    let _: Vec<[f64; 2]> = it.curve;
+    let _: f64 = it.cut_share;
+}
+
+fn simulation_type(it: Simulation) {
+    fn implements<T: Send>() {}
+    implements::<Simulation>();
+    let _: fn(&mut Simulation) -> Result<Record> = Simulation::record;
+    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::positions;
+    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::displacements;
+    let _: fn(&Simulation) -> &[f64] = Simulation::radii;
+    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::velocities;
+    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::spins;
+    let _: fn(&Simulation) -> Vec<bool> = Simulation::pinned;
+    let _: fn(&Simulation) -> Vec<[f64; 3]> = Simulation::external_forces;
+    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::net_forces;
+    let _: fn(&mut Simulation) -> Result<[[f64; 2]; 3]> = Simulation::wall_forces;
+    let _: fn(&mut Simulation) -> Result<[[f64; 3]; 3]> = Simulation::stress;
+    let _: fn(&mut Simulation) -> Result<f64> = Simulation::potential_energy;
+    let _: fn(&mut Simulation) -> Result<f64> = Simulation::kinetic_energy;
+    fn _relax(
+        it: &mut Simulation,
+        options: &BalanceOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Balanced> {
+        Simulation::relax(it, options, watcher)
+    }
+    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_positions;
+    let _: fn(&mut Simulation, &[f64]) -> Result<()> = Simulation::set_radii;
+    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_velocities;
+    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_spins;
+    let _: fn(&mut Simulation, &[bool]) -> Result<()> = Simulation::set_pinned;
+    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_external_forces;
+    let _: fn(&Simulation) -> f64 = Simulation::time;
+    let _: fn(&mut Simulation, u64, &StepOptions) -> Result<()> = Simulation::step;
+    let _: fn(&mut Simulation, &[[f64; 3]; 3]) -> Result<()> = Simulation::strain;
+    let _: fn(&Record, &SimulationOptions) -> Result<Simulation> = Simulation::new;
+    let _: fn(&Simulation) -> Backend = Simulation::backend;
+    let _: fn(&Simulation) -> &[Message] = Simulation::warnings;
+}
+
+fn simulation_options_type(it: SimulationOptions) {
+    fn implements<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<SimulationOptions>();
+    let _: Backend = it.backend;
+    let _: Option<String> = it.adapter;
+    let _: Option<usize> = it.threads;
+}
+
+fn solver_options_type(it: SolverOptions) {
+    fn implements<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<SolverOptions>();
+    let _: Method = it.method;
+    let _: Backend = it.backend;
+    let _: Option<String> = it.adapter;
+    let _: Option<usize> = it.threads;
+}
+
 fn space_type(it: Space) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
+    fn implements<T: Copy + Debug + PartialEq + Send + Sync>() {}
     implements::<Space>();
+    let _: fn(Space, &[f64]) -> Result<Space> = Space::with_tilt;
+    let _: fn(&Space) -> &[f64] = Space::tilt;
     let _: fn(&[f64]) -> Result<Space> = Space::periodic;
     let _: fn(Space, usize) -> Result<Space> = Space::with_walls;
     let _: fn(&Space) -> usize = Space::dim;
     let _: fn(&Space) -> &[f64] = Space::sides;
     let _: fn(&Space) -> &[bool] = Space::is_periodic;
     let _: fn(&Space) -> f64 = Space::volume;
-    fn has<T: Send>() {}
-    has::<Space>();
-    let _: fn(Space, &[f64]) -> Result<Space> = Space::with_tilt;
-    let _: fn(&Space) -> &[f64] = Space::tilt;
 }
 
 fn sparse_matrix_type(it: SparseMatrix) {
@@ -581,8 +880,26 @@ fn spectra_type(it: Spectra) {
     let _: Vec<DampedModes> = it.damped;
 }
 
+fn step_options_type(it: StepOptions) {
+    fn implements<T: Copy + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<StepOptions>();
+    let _: Option<f64> = it.time_step;
+    let _: f64 = it.drag;
+    let _: f64 = it.damping;
+    let _: Option<f64> = it.damping_tangential;
+    let _: [[f64; 3]; 3] = it.strain_rate;
+}
+
+fn strength_type(it: Strength) {
+    fn implements<T: Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Strength>();
+    let _: f64 = it.peak_friction_angle;
+    let _: f64 = it.residual_friction_angle;
+    let _: f64 = it.dilatancy;
+}
+
 fn summary_type(it: Summary) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
+    fn implements<T: Copy + Debug + PartialEq + Serialize + Send + Sync>() {}
     implements::<Summary>();
     let _: usize = it.n;
     let _: usize = it.n_backbone;
@@ -594,417 +911,17 @@ fn summary_type(it: Summary) {
     let _: f64 = it.torque_residual;
 }
 
-fn tangential_type(it: Tangential) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
-    implements::<Tangential>();
-    let _: fn(f64) -> Tangential = Tangential::Constant;
-    let _: fn(f64) -> Tangential = Tangential::Mindlin;
-}
-
-fn target_type(it: Target) {
-    fn implements<T: Clone + Copy + Debug + PartialEq + Send + Sync>() {}
-    implements::<Target>();
-    let _: fn(f64) -> Target = Target::Pressure;
-    let _: fn(f64) -> Target = Target::VirialPressure;
-}
-
-fn verdict_type(it: Verdict) {
-    fn implements<T: Clone + Debug + PartialEq + Send + Sync>() {}
-    implements::<Verdict>();
-    let _: Summary = it.summary;
-    let _: f64 = it.tolerance;
-    let _: Vec<String> = it.failures;
-    fn has<T: Serialize + Send>() {}
-    has::<Verdict>();
-}
-
-fn vibration_options_type(it: VibrationOptions) {
-    fn implements<T: Clone + Copy + Debug + Default + PartialEq + Send + Sync>() {}
-    implements::<VibrationOptions>();
-    let _: bool = it.unstressed;
-    let _: bool = it.free_sliding;
-    let _: bool = it.grane_walls;
-    fn has<T: Send>() {}
-    has::<VibrationOptions>();
-    let _: f64 = it.min_force;
-}
-
-fn vibrations_type(it: Vibrations) {
-    fn implements<T: Clone + Debug + Send + Sync>() {}
-    implements::<Vibrations>();
-    fn _save_matrices(a: &Vibrations, b: impl AsRef<Path>, c: &SparseMatrix) -> Result<Vec<PathBuf>> {
-        Vibrations::save_matrices(a, b, c)
-    }
-    fn _save_spectra(a: &Vibrations, b: impl AsRef<Path>, c: &Spectra) -> Result<Vec<PathBuf>> {
-        Vibrations::save_spectra(a, b, c)
-    }
-    let _: fn(&Vibrations, f64, Option<f64>, bool) -> Result<DampedModes> = Vibrations::damped_modes;
-    let _: fn(&Vibrations, usize) -> Result<DensityOfStates> = Vibrations::density_of_states;
-    let _: fn(&Record, &VibrationOptions) -> Result<Vibrations> = Vibrations::new;
-    let _: fn(&Vibrations) -> &[String] = Vibrations::warnings;
-    let _: fn(&Vibrations) -> &[usize] = Vibrations::grains;
-    let _: fn(&Vibrations) -> &VibrationOptions = Vibrations::options;
-    let _: fn(&Vibrations) -> &SparseMatrix = Vibrations::hessian;
-    let _: fn(&Vibrations) -> &[f64] = Vibrations::masses;
-    let _: fn(&Vibrations, f64, Option<f64>) -> Result<SparseMatrix> = Vibrations::damping;
-    let _: fn(&Vibrations) -> Result<Modes> = Vibrations::modes;
-    let _: fn(&Vibrations, usize) -> Result<Modes> = Vibrations::lowest_modes;
-    let _: fn(&Vibrations) -> Result<Moduli> = Vibrations::moduli;
-    fn has<T: Send>() {}
-    has::<Vibrations>();
-    fn _save_waves(a: &Vibrations, b: impl AsRef<Path>, c: &[Wave]) -> Result<()> {
-        Vibrations::save_waves(a, b, c)
-    }
-    fn _save_complex_moduli(a: &Vibrations, b: impl AsRef<Path>, c: &[ComplexModuli]) -> Result<()> {
-        Vibrations::save_complex_moduli(a, b, c)
-    }
-    fn _complex_moduli(
-        a: &Vibrations,
-        b: &Oscillation,
-        c: impl FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<Vec<ComplexModuli>> {
-        Vibrations::complex_moduli(a, b, c)
-    }
-    fn _density_of_states_with(
-        a: &Vibrations,
-        b: usize,
-        c: &SolverOptions,
-        d: impl FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<DensityOfStates> {
-        Vibrations::density_of_states(a, b, c, d)
-    }
-    fn _lowest_modes_with(
-        a: &Vibrations,
-        b: usize,
-        c: &SolverOptions,
-        d: impl FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<Modes> {
-        Vibrations::lowest_modes(a, b, c, d)
-    }
-    fn _moduli_with(a: &Vibrations, b: &SolverOptions, c: impl FnMut(Event) -> ControlFlow<()>) -> Result<Moduli> {
-        Vibrations::moduli(a, b, c)
-    }
-    fn _waves(
-        a: &Vibrations,
-        b: &Oscillation,
-        c: &WaveOptions,
-        d: impl FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<Vec<Wave>> {
-        Vibrations::waves(a, b, c, d)
-    }
-}
-
-fn axes_type(it: Axes) {
-    fn has<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<Axes>();
-    let _: Option<String> = it.x_label;
-    let _: Option<String> = it.y_label;
-    let _: Option<[f64; 2]> = it.x_range;
-    let _: Option<[f64; 2]> = it.y_range;
-    let _: bool = it.log_x;
-    let _: bool = it.log_y;
-}
-
-fn balance_options_type(it: BalanceOptions) {
-    fn has<T: Clone + Copy + Debug + PartialEq + Send>() {}
-    has::<BalanceOptions>();
-    let _: Option<Target> = it.target;
-    let _: Option<f64> = it.tol;
-    let _: u64 = it.max_steps;
-}
-
-fn balanced_type(it: Balanced) {
-    fn has<T: Clone + Copy + Debug + PartialEq + Serialize + Send>() {}
-    has::<Balanced>();
-    let _: u64 = it.steps;
-    let _: f64 = it.residual;
-    let _: f64 = it.tolerance;
-}
-
-fn check_type(it: Check) {
-    fn has<T: Clone + Debug + Serialize + Send>() {}
-    has::<Check>();
-    let _: String = it.name;
-    let _: Option<String> = it.failure;
-}
-
-fn colouring_type(it: Colouring) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Send>() {}
-    has::<Colouring>();
-    let _ = matches!(it, Colouring::Size);
-    let _ = matches!(it, Colouring::Coordination);
-    let _ = matches!(it, Colouring::Pressure);
-}
-
-fn comparison_type(it: Comparison) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<Comparison>();
-    let _: Vec<[f64; 3]> = it.nonaffine;
-    let _: f64 = it.nonaffine_rms;
-    let _: Vec<bool> = it.backbone;
-    let _: Vec<f64> = it.d2min;
-    let _: Vec<[usize; 2]> = it.contacts_made;
-    let _: Vec<[usize; 2]> = it.contacts_broken;
-    fn _save(a: &Comparison, b: impl AsRef<Path>) -> Result<[PathBuf; 2]> {
-        Comparison::save(a, b)
-    }
-}
-
-fn complex_moduli_type(it: ComplexModuli) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<ComplexModuli>();
-    let _: f64 = it.omega;
-    let _: f64 = it.gamma;
-    let _: f64 = it.bulk_storage;
-    let _: f64 = it.bulk_loss;
-    let _: f64 = it.shear_storage;
-    let _: f64 = it.shear_loss;
-    let _: ElasticTensor = it.storage;
-    let _: ElasticTensor = it.loss;
-}
-
-fn deform_options_type(it: DeformOptions) {
-    fn has<T: Clone + Debug + PartialEq + Send>() {}
-    has::<DeformOptions>();
-    let _: Deformation = it.deformation;
-    let _: Option<Protocol> = it.protocol;
-    let _: Option<f64> = it.tol;
-    let _: u64 = it.max_steps;
-    let _: Backend = it.backend;
-    let _: Option<String> = it.adapter;
-    let _: Option<usize> = it.threads;
-    let _: Option<PathBuf> = it.out;
-    let _: f64 = it.checkpoint_seconds;
-    let _: bool = it.force;
-}
-
-fn deformation_type(it: Deformation) {
-    fn has<T: Clone + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send>() {}
-    has::<Deformation>();
-    let _: Option<f64> = it.shear;
-    let _: Option<f64> = it.axial;
-    let _: Option<Vec<f64>> = it.pressures;
-    let _: Option<Vec<f64>> = it.virial_pressures;
-    let _: Option<f64> = it.step;
-    let _: Option<Hold> = it.hold;
-    let _: Option<u32> = it.cycles;
-    let _: Option<u64> = it.keep_every;
-    let _: Option<f64> = it.friction;
-}
-
-fn deformed_type(it: Deformed) {
-    fn has<T: Clone + Debug + Send>() {}
-    has::<Deformed>();
-    let _: Packed = it.last;
-    let _: Vec<String> = it.columns;
-    let _: Vec<Vec<f64>> = it.rows;
-    let _: Option<PathBuf> = it.table;
-}
-
-fn far_end_type(it: FarEnd) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Serialize + Send>() {}
-    has::<FarEnd>();
-    let _ = matches!(it, FarEnd::Absorbing);
-    let _ = matches!(it, FarEnd::Pinned);
-}
-
-fn figure_type(it: Figure) {
-    fn has<T: Send>() {}
-    has::<Figure>();
-    let _: fn(&Figure) -> &[Series] = Figure::series;
-    let _: fn(&Figure) -> &[String] = Figure::warnings;
-    fn _save_series(a: &Figure, b: impl AsRef<Path>) -> Result<()> {
-        Figure::save_series(a, b)
-    }
-    fn _save(a: &Figure, b: impl AsRef<Path>, c: Option<u32>) -> Result<()> {
-        Figure::save(a, b, c)
-    }
-    let _: fn(&Figure, Option<u32>) -> Result<Vec<u8>> = Figure::to_png;
-    let _: fn(&Record, &PictureOptions) -> Result<Figure> = Figure::of_packing;
-    let _: fn(&Record, &Record, &PictureOptions) -> Result<Figure> = Figure::of_change;
-    fn _of_table(a: impl AsRef<Path>, b: &TableOptions) -> Result<Figure> {
-        Figure::of_table(a, b)
-    }
-    let _: fn(&[Wave], &TableOptions) -> Result<Figure> = Figure::of_waves;
-    let _: fn(&[Wave], &TableOptions) -> Result<Figure> = Figure::of_wave_profiles;
-    let _: fn(&Record, &Vibrations, &Wave, Polarization, &PictureOptions) -> Result<Figure> = Figure::of_wave_field;
-}
-
-fn grading_type(it: Grading) {
-    fn has<T: Clone + Copy + Debug + PartialEq + Serialize + Send>() {}
-    has::<Grading>();
-    let _: f64 = it.d10;
-    let _: f64 = it.d50;
-    let _: f64 = it.d60;
-    let _: f64 = it.porosity;
-    let _: f64 = it.void_ratio;
-}
-
-fn hold_type(it: Hold) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Serialize + Send>() {}
-    has::<Hold>();
-    let _ = matches!(it, Hold::Volume);
-    let _ = matches!(it, Hold::Pressure);
-    let _ = matches!(it, Hold::Lateral);
-}
-
-fn method_type(it: Method) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Send>() {}
-    has::<Method>();
-    let _ = matches!(it, Method::Auto);
-    let _ = matches!(it, Method::Direct);
-    let _ = matches!(it, Method::Iterative);
-}
-
-fn oscillation_type(it: Oscillation) {
-    fn has<T: Clone + Debug + Default + PartialEq + Send>() {}
-    has::<Oscillation>();
-    let _: Vec<f64> = it.omega;
-    let _: Vec<f64> = it.damping;
-    let _: Option<f64> = it.damping_tangential;
-    let _: Option<usize> = it.threads;
-    let _: fn(&[f64], &[f64]) -> Oscillation = Oscillation::new;
-}
-
-fn output_format_type(it: OutputFormat) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Serialize + Send>() {}
-    has::<OutputFormat>();
-    let _ = matches!(it, OutputFormat::Mat);
-    let _ = matches!(it, OutputFormat::Npz);
-}
-
-fn picture_kind_type(it: PictureKind) {
-    fn has<T: Clone + Copy + Debug + PartialEq + Eq + Send>() {}
-    has::<PictureKind>();
-    let _ = matches!(it, PictureKind::Packing);
-    let _ = matches!(it, PictureKind::Chains);
-    let _ = matches!(it, PictureKind::Mode);
-    let _ = matches!(it, PictureKind::Dos);
-    let _ = matches!(it, PictureKind::Normals);
-    let _ = matches!(it, PictureKind::PairCorrelation);
-    let _ = matches!(it, PictureKind::ForceDistribution);
-}
-
-fn picture_options_type(it: PictureOptions) {
-    fn has<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<PictureOptions>();
-    let _: Option<PictureKind> = it.kind;
-    let _: Colouring = it.color;
-    let _: Option<Vec<f64>> = it.values;
-    let _: Option<String> = it.color_label;
-    let _: Option<[f64; 2]> = it.color_range;
-    let _: Option<Vec<[f64; 3]>> = it.arrows;
-    let _: Option<f64> = it.slice;
-    let _: Option<usize> = it.mode;
-    let _: bool = it.unstressed;
-    let _: Option<usize> = it.bins;
-    let _: Option<f64> = it.reach;
-    let _: Option<String> = it.title;
-    let _: Axes = it.axes;
-}
-
-fn polarization_type(it: Polarization) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Eq + Serialize + Send>() {}
-    has::<Polarization>();
-    let _ = matches!(it, Polarization::X);
-    let _ = matches!(it, Polarization::Y);
-    let _ = matches!(it, Polarization::Z);
-}
-
-fn profile_type(it: Profile) {
-    fn has<T: Clone + Debug + Default + PartialEq + Serialize + Send>() {}
-    has::<Profile>();
-    let _: Vec<f64> = it.x;
-    let _: Vec<f64> = it.amplitude;
-    let _: Vec<f64> = it.phase;
-}
-
-fn series_type(it: Series) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<Series>();
-    let _: String = it.name;
-    let _: [String; 2] = it.labels;
-    let _: Vec<[f64; 3]> = it.points;
-}
-
-fn shrunk_type(it: Shrunk) {
-    fn has<T: Clone + Debug + Send>() {}
-    has::<Shrunk>();
-    let _: Record = it.record;
-    let _: f64 = it.factor;
-}
-
-fn simulation_type(it: Simulation) {
-    fn has<T: Send>() {}
-    has::<Simulation>();
-    let _: fn(&Record, &SimulationOptions) -> Result<Simulation> = Simulation::new;
-    let _: fn(&Simulation) -> Backend = Simulation::backend;
-    let _: fn(&Simulation) -> &[String] = Simulation::warnings;
-    let _: fn(&mut Simulation) -> Result<Record> = Simulation::record;
-    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::positions;
-    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::displacements;
-    let _: fn(&Simulation) -> &[f64] = Simulation::radii;
-    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::velocities;
-    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::spins;
-    let _: fn(&Simulation) -> Vec<bool> = Simulation::pinned;
-    let _: fn(&Simulation) -> Vec<[f64; 3]> = Simulation::external_forces;
-    let _: fn(&mut Simulation) -> Result<Vec<[f64; 3]>> = Simulation::net_forces;
-    let _: fn(&mut Simulation) -> Result<[[f64; 2]; 3]> = Simulation::wall_forces;
-    let _: fn(&mut Simulation) -> Result<[[f64; 3]; 3]> = Simulation::stress;
-    let _: fn(&mut Simulation) -> Result<f64> = Simulation::potential_energy;
-    let _: fn(&mut Simulation) -> Result<f64> = Simulation::kinetic_energy;
-    fn _relax(a: &mut Simulation, b: &BalanceOptions, c: impl FnMut(Event) -> ControlFlow<()>) -> Result<Balanced> {
-        Simulation::relax(a, b, c)
-    }
-    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_positions;
-    let _: fn(&mut Simulation, &[f64]) -> Result<()> = Simulation::set_radii;
-    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_velocities;
-    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_spins;
-    let _: fn(&mut Simulation, &[bool]) -> Result<()> = Simulation::set_pinned;
-    let _: fn(&mut Simulation, &[[f64; 3]]) -> Result<()> = Simulation::set_external_forces;
-    let _: fn(&Simulation) -> f64 = Simulation::time;
-    let _: fn(&mut Simulation, u64, &StepOptions) -> Result<()> = Simulation::step;
-    let _: fn(&mut Simulation, &[[f64; 3]; 3]) -> Result<()> = Simulation::strain;
-}
-
-fn simulation_options_type(it: SimulationOptions) {
-    fn has<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<SimulationOptions>();
-    let _: Backend = it.backend;
-    let _: Option<String> = it.adapter;
-    let _: Option<usize> = it.threads;
-}
-
-fn solver_options_type(it: SolverOptions) {
-    fn has<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<SolverOptions>();
-    let _: Method = it.method;
-    let _: Backend = it.backend;
-    let _: Option<String> = it.adapter;
-    let _: Option<usize> = it.threads;
-}
-
-fn step_options_type(it: StepOptions) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + Send>() {}
-    has::<StepOptions>();
-    let _: Option<f64> = it.time_step;
-    let _: f64 = it.drag;
-    let _: f64 = it.damping;
-    let _: Option<f64> = it.damping_tangential;
-    let _: [[f64; 3]; 3] = it.strain_rate;
-}
-
 fn sweep_job_type(it: SweepJob) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<SweepJob>();
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<SweepJob>();
     let _: String = it.file;
     let _: bool = it.exists;
     let _: Option<String> = it.problem;
 }
 
 fn sweep_options_type(it: SweepOptions) {
-    fn has<T: Clone + Debug + Default + PartialEq + Send>() {}
-    has::<SweepOptions>();
+    fn implements<T: Clone + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<SweepOptions>();
     let _: Option<PathBuf> = it.out;
     let _: bool = it.force;
     let _: Option<Backend> = it.backend;
@@ -1015,8 +932,8 @@ fn sweep_options_type(it: SweepOptions) {
 }
 
 fn swept_type(it: Swept) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<Swept>();
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Swept>();
     let _: Option<PathBuf> = it.table;
     let _: Option<PathBuf> = it.means;
     let _: Option<PathBuf> = it.waves;
@@ -1028,17 +945,112 @@ fn swept_type(it: Swept) {
 }
 
 fn table_options_type(it: TableOptions) {
-    fn has<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<TableOptions>();
+    fn implements<T: Clone + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<TableOptions>();
     let _: Option<[String; 2]> = it.columns;
     let _: Option<Vec<String>> = it.by;
     let _: Option<String> = it.title;
     let _: Axes = it.axes;
 }
 
+fn tangential_type(it: Tangential) {
+    fn implements<T: Copy + Debug + PartialEq + Send + Sync>() {}
+    implements::<Tangential>();
+    let _: fn(f64) -> Tangential = Tangential::Constant;
+    let _: fn(f64) -> Tangential = Tangential::Mindlin;
+}
+
+fn target_type(it: Target) {
+    fn implements<T: Copy + Debug + PartialEq + Send + Sync>() {}
+    implements::<Target>();
+    let _: fn(f64) -> Target = Target::Pressure;
+    let _: fn(f64) -> Target = Target::VirialPressure;
+}
+
+fn verdict_type(it: Verdict) {
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Verdict>();
+    let _: Summary = it.summary;
+    let _: f64 = it.tolerance;
+    let _: Vec<String> = it.failures;
+}
+
+fn vibration_options_type(it: VibrationOptions) {
+    fn implements<T: Copy + Debug + Default + PartialEq + Send + Sync>() {}
+    implements::<VibrationOptions>();
+    let _: bool = it.unstressed;
+    let _: bool = it.free_sliding;
+    let _: bool = it.grane_walls;
+    let _: f64 = it.min_force;
+}
+
+fn vibrations_type(it: Vibrations) {
+    fn implements<T: Clone + Debug + Send + Sync>() {}
+    implements::<Vibrations>();
+    fn _save_matrices(it: &Vibrations, path: impl AsRef<Path>, damping: &SparseMatrix) -> Result<Vec<PathBuf>> {
+        Vibrations::save_matrices(it, path, damping)
+    }
+    fn _save_spectra(it: &Vibrations, path: impl AsRef<Path>, spectra: &Spectra) -> Result<Vec<PathBuf>> {
+        Vibrations::save_spectra(it, path, spectra)
+    }
+    fn _save_waves(it: &Vibrations, path: impl AsRef<Path>, waves: &[Wave]) -> Result<()> {
+        Vibrations::save_waves(it, path, waves)
+    }
+    fn _save_complex_moduli(it: &Vibrations, path: impl AsRef<Path>, moduli: &[ComplexModuli]) -> Result<()> {
+        Vibrations::save_complex_moduli(it, path, moduli)
+    }
+    fn _complex_moduli(
+        it: &Vibrations,
+        oscillation: &Oscillation,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Vec<ComplexModuli>> {
+        Vibrations::complex_moduli(it, oscillation, watcher)
+    }
+    let _: fn(&Vibrations, f64, Option<f64>, bool) -> Result<DampedModes> = Vibrations::damped_modes;
+    fn _density_of_states(
+        it: &Vibrations,
+        bins: usize,
+        options: &SolverOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<DensityOfStates> {
+        Vibrations::density_of_states(it, bins, options, watcher)
+    }
+    let _: fn(&Vibrations) -> Result<Modes> = Vibrations::modes;
+    fn _lowest_modes(
+        it: &Vibrations,
+        count: usize,
+        options: &SolverOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Modes> {
+        Vibrations::lowest_modes(it, count, options, watcher)
+    }
+    fn _moduli(
+        it: &Vibrations,
+        options: &SolverOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Moduli> {
+        Vibrations::moduli(it, options, watcher)
+    }
+    fn _waves(
+        it: &Vibrations,
+        oscillation: &Oscillation,
+        options: &WaveOptions,
+        watcher: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Vec<Wave>> {
+        Vibrations::waves(it, oscillation, options, watcher)
+    }
+    let _: fn(&Record, &VibrationOptions) -> Result<Vibrations> = Vibrations::new;
+    let _: fn(&Vibrations) -> &[Message] = Vibrations::warnings;
+    let _: fn(&Vibrations) -> &[usize] = Vibrations::grains;
+    let _: fn(&Vibrations) -> &VibrationOptions = Vibrations::options;
+    let _: fn(&Vibrations) -> &SparseMatrix = Vibrations::hessian;
+    let _: fn(&Vibrations) -> &[f64] = Vibrations::masses;
+    let _: fn(&Vibrations, f64, Option<f64>) -> Result<SparseMatrix> = Vibrations::damping;
+}
+
 fn wave_type(it: Wave) {
-    fn has<T: Clone + Debug + PartialEq + Serialize + Send>() {}
-    has::<Wave>();
+    fn implements<T: Clone + Debug + PartialEq + Serialize + Send + Sync>() {}
+    implements::<Wave>();
     let _: f64 = it.omega;
     let _: f64 = it.gamma;
     let _: f64 = it.attenuation;
@@ -1062,14 +1074,14 @@ fn wave_type(it: Wave) {
     let _: f64 = it.ellipse_aspect;
     let _: f64 = it.ellipse_tilt;
     let _: f64 = it.residual;
-    let _: Vec<String> = it.warnings;
+    let _: Vec<Message> = it.warnings;
     let _: Profile = it.profile;
     let _: Option<[Vec<f64>; 2]> = it.field;
 }
 
 fn wave_options_type(it: WaveOptions) {
-    fn has<T: Clone + Copy + Debug + Default + PartialEq + DeserializeOwned + Send>() {}
-    has::<WaveOptions>();
+    fn implements<T: Copy + Debug + Default + PartialEq + DeserializeOwned + Send + Sync>() {}
+    implements::<WaveOptions>();
     let _: Polarization = it.polarization;
     let _: FarEnd = it.far_end;
     let _: bool = it.keep_fields;

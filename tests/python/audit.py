@@ -51,7 +51,8 @@ def recompute(path):
     tangential = np.zeros_like(normal)
     if file["boolFrictionOn"]:
         first, second = (np.atleast_1d(full[name]).astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
-        tangential[first, second], tangential[second, first] = full["matFt"], -full["matFt"]
+        springs = np.reshape(full["matFt"], (len(first), dim))
+        tangential[first, second], tangential[second, first] = springs, -springs
     net = (tangential - force[..., None] * normal).sum(axis=1)
     at_wall, wall_virial = np.zeros(len(x), bool), np.zeros(dim)
     for axis in np.flatnonzero(~wraps):

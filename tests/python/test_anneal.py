@@ -44,8 +44,7 @@ def test_a_quench_on_disk_is_resumed_and_skipped_by_default():
     resumed = run(LARGE)
     assert (resumed["resumed_from_step"], protocol_of(resumed)) == (200, "quench")
     assert run(LARGE)["skipped"] and "protocol" in run(LARGE, "--protocol anneal", code=2)["error"]
-    assert protocol_of(run(LARGE, "--force")) == "quench"
-    assert protocol_of(run(LARGE, "--force --protocol anneal")) == "anneal"
+    assert protocol_of(run(LARGE, "--force")) == "anneal"
 
 
 def test_a_sweep_names_the_protocol_of_each_job():

@@ -139,7 +139,7 @@ def test_a_bad_configuration_is_named(name, text, words):
 def test_a_signal_ends_the_run_with_its_code(number):
     command = [BINARY, "pack", "-n", "15000", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        process.stderr.readline()
+        next(line for line in process.stderr if " step " in line)
         process.send_signal(number)
         assert "interrupted" in json.loads(process.stdout.read())["error"]
     assert process.returncode == 128 + number

@@ -48,8 +48,8 @@ def test_each_setting_reaches_the_run(flag):
 def test_friction_loosens_the_packing(flags, mu, fraction, coordination):
     grains = f"pack -n 512 --virial-pressure 1e-4 --stiffness 1 --kt-ratio 1 --friction {mu} {flags}"
     reports = [run(grains, f"--seed {seed}") for seed in range(1, 5)]
-    # A mean of four seeds scatters by 0.002, and the two codes compress at different rates.
-    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.009)
+    # Each LAMMPS value is one packing, which scatters by 0.005, and a mean of four scatters by half as much.
+    assert np.mean([report["packing_fraction"] for report in reports]) == approx(fraction, abs=0.015)
     assert np.mean([report["z_backbone"] for report in reports]) == approx(coordination, abs=0.1)
 
 

@@ -76,7 +76,7 @@ def test_a_cycle_is_that_of_lammps_with_mindlin_force(backend):
 @each_engine
 @pytest.mark.parametrize(
     ("flags", "path"),
-    [("--walls x", "--axial 0.02 --hold lateral"), ("--dim 3 --law hertz", "--shear -0.01 --cycles 1")],
+    [("--walls x", "--axial 0.02 --hold lateral"), ("--dim 3 --law hertz", "--shear -0.01 --cycles 1 --hold pressure")],
 )
 def test_the_rows_and_the_kept_states_have_no_say_in_the_path(backend, flags, path):
     command = packed(f"--friction 0.3 {flags}"), path, f"--backend {backend}"

@@ -24,6 +24,8 @@ def assert_agree(backend, *source, lowest=6):
     scale = max(value for value in direct["c_affine"].values())
     assert direct["solver"] == "sparse" and found["stable"] == direct["stable"]
     assert found["c"] == approx(direct["c"], abs=1e-8 * scale)
+    # Zero modes alone would give no scale.
+    lowest += run("modes", *source, f"--lowest {lowest} --method direct")["n_zero"]
     direct = run("modes", *source, f"--lowest {lowest} --method direct")
     if direct["solver"] == "sparse":
         found = iterative("modes", backend, *source, f"--lowest {lowest}")

@@ -63,7 +63,7 @@ fn a_hertz_impact_has_its_closed_form(open: Open) {
     {
         overlap = overlap.max(work / force_sum);
         force = force.max(force_sum);
-        duration = duration + time_step;
+        duration += time_step;
     }
     assert_close(overlap * diameter, 274.11e-6, 1e-3);
     assert_close(force * stiffness * diameter * diameter, 10.697e3, 1e-3);

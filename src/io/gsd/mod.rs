@@ -162,15 +162,12 @@ impl Frame<'_> {
             if options.gives_sizes() {
                 return Vec::new();
             }
-            warnings.push(
-                message!(
-                    "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it \
+            warnings.push(message!(
+                "particles/diameter is missing, which in GSD means that every diameter is 1; HOOMD-blue writes it \
                      with write_diameter=True, and ",
-                    Key("diameter"),
-                    " gives another"
-                )
-                .into(),
-            );
+                Key("diameter"),
+                " gives another"
+            ));
             vec![1.0; grains]
         }))
     }

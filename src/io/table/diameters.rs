@@ -131,7 +131,7 @@ fn parse(text: &str) -> Result<Vec<f64>> {
         title = if is_filler { title } else { content };
         layout = header.or(layout);
         body = &body[line.len()..];
-        first_line = first_line + 1;
+        first_line += 1;
     }
     if layout.is_none() && is_share(title) {
         return Err(no_list(title));

@@ -40,7 +40,7 @@ impl Space {
         let dim = sides.len();
         require!(matches!(dim, 2 | 3), "a box has 2 or 3 sides, not {dim}");
         for (side, name) in sides.iter().zip(AXIS_NAMES) {
-            require_positive(&format!("the box side along {name}"), *side)?;
+            require_positive(format!("the box side along {name}"), *side)?;
         }
         let sides = Vector::from_fn(|axis, _| sides.get(axis).copied().unwrap_or(0.0));
         Ok(Self { dim, sides, tilt: Vector::zeros(), periodic: [true; 3] })
@@ -149,7 +149,7 @@ impl Space {
         let mut image = [0; 3];
         for axis in (0..self.dim).rev() {
             let edges = (rest[axis] / self.sides[axis]).round();
-            rest = rest - self.edge(axis) * edges;
+            rest -= self.edge(axis) * edges;
             image[axis] = edges as i64;
         }
         image

@@ -24,7 +24,7 @@ impl Space {
         require!(
             is_sound,
             "the tilt is {tilt:?}",
-            message!(format!("in {}D give ", self.dim), Key("tilt").set_to(format!("{usage}")), ", as finite lengths")
+            message!(format!("in {}D give ", self.dim), Key("tilt").set_to(usage), ", as finite lengths")
         );
         let tilted = Self { tilt: padded(tilt).into(), ..self };
         tilted.require_upright_walls()?;
@@ -81,8 +81,8 @@ impl Space {
         let sides_in = |tilt: f64, side: f64| if tilt.abs() > side / 2.0 { (tilt / side).round() } else { 0.0 };
         let [mut xy, mut xz, mut yz] = self.tilt.into();
         let rows = sides_in(yz, self.sides.y);
-        xz = xz - rows * xy;
-        yz = yz - rows * self.sides.y;
+        xz -= rows * xy;
+        yz -= rows * self.sides.y;
         for tilt in [&mut xy, &mut xz] {
             *tilt -= sides_in(*tilt, self.sides.x) * self.sides.x;
         }

@@ -35,7 +35,7 @@ impl From<&Task> for schema::Task {
     fn from(task: &Task) -> Self {
         match task {
             Task::Balancing { run_state, log_lengths } => {
-                Self::Balancing { run_state: run_state.clone().into(), log_lengths: log_lengths.clone() }
+                Self::Balancing { run_state: Box::new(run_state.clone().into()), log_lengths: log_lengths.clone() }
             }
             Task::Deforming(PathState { stepping, rows, landmarks, motion }) => {
                 let motion = match motion {
@@ -183,7 +183,7 @@ impl Reader<'_> {
         }
         let task = match header.task {
             schema::Task::Balancing { run_state, log_lengths } => {
-                Task::Balancing { run_state: run_state.into(), log_lengths }
+                Task::Balancing { run_state: (*run_state).into(), log_lengths }
             }
             schema::Task::Deforming { stepping, rows, landmarks, motion } => {
                 let motion = match motion {

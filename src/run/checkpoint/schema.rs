@@ -29,7 +29,7 @@ pub(super) struct Header {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task {
-    Balancing { run_state: RunState, log_lengths: BTreeMap<String, u64> },
+    Balancing { run_state: Box<RunState>, log_lengths: BTreeMap<String, u64> },
     Deforming { stepping: Stepping, rows: u64, landmarks: Option<Landmarks>, motion: PathMotion },
 }
 

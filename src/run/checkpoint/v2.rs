@@ -49,7 +49,7 @@ impl From<Header> for schema::Header {
             loading,
         } = old;
         let task = match log_lengths.get("rows") {
-            None => schema::Task::Balancing { run_state, log_lengths },
+            None => schema::Task::Balancing { run_state: Box::new(run_state), log_lengths },
             Some(&rows) => {
                 let motion = match (run_state.schedule, loading) {
                     (Schedule::Servo(servo), Some(Loading { covered, row_sides, row_tilt })) => {

@@ -6,10 +6,13 @@ use super::table::Table;
 const WINDOW: f64 = 0.01;
 /// That window is at most this share of the path.
 const WINDOW_SHARE: f64 = 0.1;
+/// Below this share of its first mean stress a sample counts as liquefied, as in the laboratory.
+const LIQUEFIED: f64 = 0.05;
 
 /// The strength that a path of shear or of axial strain has shown. Angles are in degrees.
 ///
 /// The peaks are those of means over a strain of 0.01, or over a tenth of a shorter path, so that no spike sets them.
+/// The angles leave out the rows in which the sample has liquefied, since its stress is then that of collisions.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Strength {
@@ -53,7 +56,18 @@ impl<'a> Curve<'a> {
     }
 
     fn mean(&self, [start, end]: [f64; 2]) -> f64 {
-        (self.integral(end) - self.integral(start)) / (end - start)
+        if start == end { self.values[0] } else { (self.integral(end) - self.integral(start)) / (end - start) }
+    }
+
+    fn total(&self) -> f64 {
+        self.lengths[self.lengths.len() - 1]
+    }
+
+    /// One about each point.
+    fn windows(&self) -> impl Iterator<Item = [f64; 2]> {
+        let width = WINDOW.min(WINDOW_SHARE * self.total());
+        let starts = self.lengths.iter().map(move |middle| (middle - width / 2.0).clamp(0.0, self.total() - width));
+        starts.map(move |start| [start, start + width])
     }
 }
 
@@ -69,22 +83,24 @@ fn running_sums(terms: impl Iterator<Item = f64>) -> Vec<f64> {
 impl Strength {
     /// The table must have two rows or more.
     pub(super) fn of(table: &Table) -> Self {
-        Self::of_columns(&table.column("strain"), table.column("friction_angle"), table.column("volumetric_strain"))
+        let [strains, angles, volumetric_strains, mean_stresses] =
+            ["strain", "friction_angle", "volumetric_strain", "virial_pressure"].map(|name| table.column(name));
+        Self::of_columns(&strains, &angles, volumetric_strains, &mean_stresses)
     }
 
-    fn of_columns(strains: &[f64], angles: Vec<f64>, volumetric_strains: Vec<f64>) -> Self {
-        let lengths = running_sums(strains.windows(2).map(|ends| (ends[1] - ends[0]).abs()));
-        let total = lengths[lengths.len() - 1];
-        let width = WINDOW.min(WINDOW_SHARE * total);
-        let starts = lengths.iter().map(|middle| (middle - width / 2.0).clamp(0.0, total - width));
-        let windows = starts.map(|start| [start, start + width]);
-        let angle = Curve::new(&lengths, angles);
+    fn of_columns(strains: &[f64], angles: &[f64], volumetric_strains: Vec<f64>, mean_stresses: &[f64]) -> Self {
+        let advance = |row: usize| (strains[row] - strains[row - 1]).abs();
+        let lengths = running_sums((1..strains.len()).map(advance));
         let volumetric = Curve::new(&lengths, volumetric_strains);
-        let dilatancy = |[start, end]: [f64; 2]| (volumetric.value(start) - volumetric.value(end)) / width;
+        let dilatancy = |[start, end]: [f64; 2]| (volumetric.value(start) - volumetric.value(end)) / (end - start);
+
+        let bearing_rows = (1..strains.len()).filter(|&row| mean_stresses[row] >= LIQUEFIED * mean_stresses[0]);
+        let bearing_lengths = running_sums(bearing_rows.clone().map(advance));
+        let angle = Curve::new(&bearing_lengths, [0].into_iter().chain(bearing_rows).map(|row| angles[row]).collect());
         Self {
-            peak_friction_angle: windows.clone().map(|window| angle.mean(window)).fold(f64::MIN, f64::max),
-            residual_friction_angle: angle.mean([total * 2.0 / 3.0, total]),
-            dilatancy: windows.map(dilatancy).fold(f64::MIN, f64::max),
+            peak_friction_angle: angle.windows().map(|window| angle.mean(window)).fold(f64::MIN, f64::max),
+            residual_friction_angle: angle.mean([angle.total() * 2.0 / 3.0, angle.total()]),
+            dilatancy: volumetric.windows().map(dilatancy).fold(f64::MIN, f64::max),
         }
     }
 }
@@ -102,9 +118,21 @@ mod tests {
             let mut angles: Vec<f64> = lengths.clone().map(tent).collect();
             angles.get_mut(1100).into_iter().for_each(|angle| *angle += 20.0);
             let volumetric = lengths.clone().map(|length| (0.2 * length).min(0.024 - 0.4 * length)).collect();
-            let found = Strength::of_columns(&lengths.map(|it| sign * it).collect::<Vec<_>>(), angles, volumetric);
+            let strains: Vec<f64> = lengths.map(|it| sign * it).collect();
+            let found = Strength::of_columns(&strains, &angles, volumetric, &vec![1.0; strains.len()]);
             assert!((29.2..29.6).contains(&found.peak_friction_angle), "{found:?}");
             assert!((found.residual_friction_angle - 21.0).abs() + (found.dilatancy - 0.4).abs() < 1e-9, "{found:?}");
+        }
+    }
+
+    #[test]
+    fn a_liquefied_sample_has_no_say_in_the_angles() {
+        let strains = [0.0, 0.01, 0.02, 0.03, 0.04];
+        let angles = [20.0, 20.0, 90.0, 90.0, 20.0];
+        for mean_stresses in [[1.0, 0.5, 1e-4, 0.0, 0.2], [1.0, 0.0, 0.0, 0.0, 0.0]] {
+            let found = Strength::of_columns(&strains, &angles, vec![0.0; 5], &mean_stresses);
+            let error = (found.peak_friction_angle - 20.0).abs() + (found.residual_friction_angle - 20.0).abs();
+            assert!(error < 1e-9, "{found:?}");
         }
     }
 }

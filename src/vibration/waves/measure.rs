@@ -181,7 +181,7 @@ impl Channel<'_> {
                 "the wave is lost within a few grains of the source, so there is no fit; lower ",
                 Key("omega")
             );
-            return vec![([true; 2], doubt.into())];
+            return vec![([true; 2], doubt)];
         }
         let mut doubts = Vec::new();
         let wavenumber = phase.slope.abs();
@@ -207,7 +207,7 @@ impl Channel<'_> {
                  gaps and not the material; `pack` the whole channel, with ",
                 Key("aspect")
             );
-            doubts.push(([true, false], doubt.into()));
+            doubts.push(([true, false], doubt));
         }
         if wavenumber * self.vibrations.mean_diameter > SHORTEST_WAVE {
             doubts.push((
