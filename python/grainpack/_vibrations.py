@@ -13,7 +13,6 @@ from scipy.sparse import csr_array, diags
 
 from . import _convert, _native
 from ._convert import Complexes, Floats, Integers, Path
-from ._errors import InputError
 from ._packing import Packing, grains_of
 from ._plain import Result
 from ._runs import Watcher, _Listener
