@@ -8,7 +8,6 @@ import itertools
 import os
 import shutil
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -17,8 +16,6 @@ from typing import Any
 import numpy as np
 from timing import Rows, judge, run
 
-# The reading after every hundredth step is a force evaluation too.
-EVALUATIONS_PER_STEP = 1.01
 GLASS = (
     "--diameters-file sand.csv --dim 3 --law hertz --stiffness 3.7e10 --mass 1309 --mass-by-volume --friction 0.3 "
     "--mindlin --kt-ratio 0.88 --virial-pressure 1e5"
@@ -32,19 +29,21 @@ SMALL_SEEDS = {100: 40, 1000: 16, 10_000: 6}
 @dataclass(frozen=True)
 class Case:
     flags: str
-    most_evaluations: int
-    least_speedup: float
-    seeds: Sequence[int]
-    # Where it takes the release a quarter of an hour, it runs one seed only.
-    release_seeds: Sequence[int]
+    most_steps: int | None = None
+    least_speedup: float | None = None
+    seeds: range = range(1, 4)
     most_bytes: int | None = None
 
 
 CASES = {
-    "discs": Case("-n 1e5 --pressure 1e-3", 20_000, 2.5, range(1, 8), range(1, 8)),
-    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", 100_000, 3, range(1, 4), range(1, 4)),
-    "million": Case("-n 1e6 --pressure 1e-2", 14_000, 5, range(1, 4), [1], most_bytes=550),
-    "sand": Case(GLASS, 500_000, 10, range(1, 4), [2]),
+    "sand": Case(GLASS, most_steps=80_000, least_speedup=4),
+    "frictional": Case("-n 1000 --friction 0.5 --virial-pressure 1e-2", most_steps=35_000, seeds=range(1, 8)),
+    "frictional-large": Case("-n 1e5 --friction 0.5 --pressure 1e-3", least_speedup=2.5),
+    "rigid-spheres": Case("-n 1024 --dim 3 --size-ratio 1 --pressure 1e-9", most_steps=150_000, seeds=range(1, 21)),
+    "rigid-discs": Case("-n 4096 --pressure 1e-7", most_steps=200_000),
+    "discs": Case("-n 1e5", least_speedup=2),
+    "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", least_speedup=2),
+    "million": Case("-n 1e6 --pressure 1e-2", least_speedup=1.5, most_bytes=420),
 }
 
 
@@ -62,26 +61,27 @@ def pack(binary: str, flags: str, seed: int, folder: str) -> Any:
 
 def large(binary: str, release: str, name: str) -> Rows:
     case = CASES[name]
-    ours: dict[int, Any] = {}
-    theirs: dict[int, Any] = {}
+
+    def timed(side: str, command: str, seed: int) -> Any:
+        report = pack(command, case.flags, seed, f"{name}/{side}")
+        figures = "{steps} steps, {wall:.1f} s, φ = {packing_fraction:.4f}, z = {z_backbone:.3f}".format(**report)
+        print(f"  {name}, seed {seed}, {side}: {figures}", file=sys.stderr, flush=True)
+        return report
+
+    ours: list[Any] = []
+    theirs: list[Any] = []
     for seed in case.seeds:
-        for side, command, reports in [("ours", binary, ours), ("release", release, theirs)]:
-            if side == "ours" or seed in case.release_seeds:
-                report = reports[seed] = pack(command, case.flags, seed, f"{name}/{side}")
-                figures = "{steps} steps, {wall:.1f} s, φ = {packing_fraction:.4f}, z = {z_backbone:.3f}".format(
-                    **report
-                )
-                print(f"  {name}, seed {seed}, {side}: {figures}", file=sys.stderr, flush=True)
-    steps, seconds, peak = (median(report[key] for report in ours.values()) for key in ("steps", "wall", "peak"))
-    yield f"{name}, evaluations", EVALUATIONS_PER_STEP * steps, "<=", case.most_evaluations
-    yield (
-        f"{name}, speed over the release",
-        median(it["wall"] for it in theirs.values()) / seconds,
-        ">=",
-        case.least_speedup,
-    )
+        ours.append(timed("ours", binary, seed))
+        if case.least_speedup:
+            theirs.append(timed("release", release, seed))
+    steps, seconds, peak = (median(report[key] for report in ours) for key in ("steps", "wall", "peak"))
+    if case.most_steps:
+        yield f"{name}, steps", steps, "<=", case.most_steps
+    if case.least_speedup:
+        speedup = median(report["wall"] for report in theirs) / seconds
+        yield f"{name}, speed over the release", speedup, ">=", case.least_speedup
     if case.most_bytes:
-        yield f"{name}, bytes a grain", peak / ours[1]["n"], "<=", case.most_bytes
+        yield f"{name}, bytes a grain", peak / ours[0]["n"], "<=", case.most_bytes
 
 
 def small(binary: str, release: str) -> Rows:

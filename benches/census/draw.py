@@ -87,7 +87,7 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
     request |= draw_dynamics(
         chance, math.sqrt(mass / spring) if not request["mass_by_volume"] else math.sqrt(mass * diameter**dim / spring)
     )
-    overlap = log_uniform(chance, 1e-4, 0.1)
+    overlap = log_uniform(chance, 1e-4 if "friction" in request else 1e-7, 0.1)
     if chance.random() < 0.2:
         # About the stress at which grains of the mean size by volume overlap by that share of their diameter.
         size = diameter * sum(size ** (dim + 1) for size in diameters) / sum(size**dim for size in diameters)

@@ -22,6 +22,7 @@ from loading import Loadings
 Row = dict[str, Any]
 Quantity = Callable[[Row], float]
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"]
+PARTS = ["jamming", "scaling", "spectra", "friction", "inertia", "routes", "annealing", "deformation", "loading"]
 # φ and z of one LAMMPS packing each, compressed from a gas along a path of its own.
 LAMMPS = {
     2: {0.1: (0.822, 3.70), 0.5: (0.799, 3.20), 10: (0.794, 3.10)},
@@ -205,6 +206,14 @@ class Study:
                     yield Check(f"{symbol}, {name}, μ = {mu}", len(own), *mean(own, column(key)), expected, band)
         self.save("friction")
 
+    def inertia(self) -> Iterator[Check]:
+        for name, key in ("rates", "inertial_number"), ("sizes", "n"):
+            rows = self.sweep(f"frictional_{name}")
+            for dim, value in sorted({(float(row["dim"]), float(row[key])) for row in rows}):
+                own = where(rows, dim=dim, **{key: value})
+                for symbol, figure in ("φ", "packing_fraction"), ("z", "z_backbone"):
+                    yield Check(f"{symbol}, {dim:g}D, {key} = {value:g}", len(own), *mean(own, column(figure)), None, 0)
+
     def routes(self) -> Iterator[Check]:
         axes = self.panels(("φ", "z"), ("φ", "z"))
         engines, protocols = self.sweep("engines"), self.sweep("protocols")
@@ -273,7 +282,7 @@ class Study:
 
 def main(binary: str, work: str, figures: str, *parts: str) -> int:
     study, checks = Study(binary, work, figures), []
-    for part in parts or ["jamming", "scaling", "spectra", "friction", "routes", "annealing", "deformation", "loading"]:
+    for part in parts or PARTS:
         found = list(getattr(study, part)())
         print("| Quantity | Packings | Measured | Expected |\n|---|---|---|---|", *found, "", sep="\n", flush=True)
         checks += found

@@ -42,6 +42,7 @@ class Settings(TypedDict, total=False):
     mindlin: bool
     gamma_normal: float
     gamma_tangential: float
+    inertial_number: float
     save_friction_state: bool
     protocol: Protocol
     descent: bool

@@ -127,32 +127,36 @@ fn turned(spring: Vector, normal: Vector) -> Vector {
     return flattened + flattened * (lengthening / (1.0 + sqrt(1.0 + lengthening)));
 }
 
-fn capped(spring: Vector, limit: f32) -> Vector {
-    let size = length(spring);
-    return select(spring, spring * (limit / size), size > limit);
+fn capped(vector: Vector, limit: f32) -> Vector {
+    let size = length(vector);
+    return select(vector, vector * (limit / size), size > limit);
 }
 
 // Advances a closed contact by one step.
 fn contact(pair: PairParameters, geometry: Geometry, motion: RelativeMotion, history: History) -> Response {
     let normal = geometry.separation / geometry.distance;
     let approach = dot(motion.velocity, normal) * normal;
+    let stiffness = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
+    var normal_dashpot = pair.normal_dashpot;
+    var slip_dashpot = pair.tangential_dashpot;
+    if SCALED_MASSES {
+        normal_dashpot = (pair.dashpot_time + normal_dashpot) * stiffness;
+        slip_dashpot *= stiffness;
+    }
     if !FRICTION {
-        let tangential_force = pair.tangential_dashpot * (approach - motion.velocity);
-        return Response(tangential_force - pair.normal_dashpot * approach, Vector(), history, 0.0);
+        let tangential_force = slip_dashpot * (approach - motion.velocity);
+        return Response(tangential_force - normal_dashpot * approach, Vector(), history, stiffness);
     }
     let slip = (motion.velocity - approach) + spin_cross(motion.spin, normal);
-    let stiffness = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
 
     let stretch = tangential_stiffness(pair, stiffness) * params.time_step;
     let stretched = turned(history.tangential_force, normal) - stretch * slip;
     let spring = capped(stretched, pair.coefficient * geometry.force_ratio * geometry.distance);
 
-    var normal_dashpot = pair.normal_dashpot;
-    var tangential_force = spring - pair.tangential_dashpot * slip;
+    var tangential_force = spring - slip_dashpot * slip;
     if SCALED_MASSES {
-        normal_dashpot = pair.dashpot_time * stiffness;
-        // The dashpot acts on the spring's change, so it lets a contact slide freely.
-        tangential_force = spring + pair.dashpot_time * (spring - history.tangential_force);
+        // This dashpot acts on the spring's change, so it lets a contact slide freely.
+        tangential_force += pair.dashpot_time * (spring - history.tangential_force);
     }
     let force = tangential_force - normal_dashpot * approach;
     return Response(force, moment(normal, tangential_force), History(spring), larger_stiffness(pair, stiffness));

@@ -74,6 +74,7 @@ struct Params {
     kick_time: f32,
     // The shear that goes with `scale`.
     scale_shear: vec3<f32>,
+    speed_limit: f32,
     // The load on each side over `load`.
     load_factors: vec3<f32>,
     // The overlap of a typical contact over the diameter, if the masses are scaled.

@@ -25,12 +25,12 @@ fn measure_grain(index: u32) -> Sums {
             sums.work += size * geometry.overlap_ratio * geometry.distance;
             sums.pair_virial += size * geometry.distance;
         }
+        let normal = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
+        let stiffness = f32(geometry.overlap_ratio > 0.0) * larger_stiffness(parameters_with(pair.is_wall), normal);
+        sums.stiffness_virial += stiffness * to_xyz(pair.branch * lever);
         var force = geometry.force_ratio * geometry.separation;
         if FRICTION {
             let spring = histories[slot_index].tangential_force;
-            let normal = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
-            let stiffness = f32(geometry.overlap_ratio > 0.0) * larger_stiffness(parameters_with(pair.is_wall), normal);
-            sums.stiffness_virial += stiffness * to_xyz(pair.branch * lever);
             force -= spring;
             change += spring;
             torque += moment(geometry.separation, spring) * (FORCE_GAIN / geometry.distance);

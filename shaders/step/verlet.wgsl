@@ -64,7 +64,7 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         spin = rates[(arguments.current + index) * RATES + 1u];
     }
     let strain = Strain(arguments.strain, arguments.shear);
-    let dissipates = FRICTION || params.normal_dashpot + params.tangential_dashpot > 0.0;
+    let dissipates = FRICTION || SCALED_MASSES || params.normal_dashpot + params.tangential_dashpot > 0.0;
     var load = Load();
     var moving = params.stop_free_grains == 0u;
     for (var place = 0u; place < grain.slot_count; place++) {
@@ -99,6 +99,9 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     let kick = params.kick_time * inverse_mass;
     let slowing = kick * params.drag + params.time_step * params.braking;
     velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity), moving);
+    if SCALED_MASSES && params.speed_limit > 0.0 {
+        velocity = capped(velocity, params.speed_limit);
+    }
     rates[(next + index) * RATES] = velocity;
     if FRICTION {
         spin += kick * load.torque / select(INERTIA_FACTOR, 1.0, SCALED_MASSES) - slowing * spin;

@@ -143,6 +143,9 @@ struct FrictionFlags {
     /// Tangential over normal stiffness [default: 1/3]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     kt_ratio: Option<f64>,
+    /// The highest rate of the compression, as strain rate times d √(ρ/p) [default: 0.01]
+    #[arg(long, value_name = "I", allow_hyphen_values = true)]
+    inertial_number: Option<f64>,
     /// Scale the tangential stiffness with each contact's normal stiffness (Hertz–Mindlin)
     #[arg(long)]
     mindlin: bool,
@@ -182,7 +185,7 @@ impl Pack {
         apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity);
         apply!(self.sizes => config; diameters_file, sieve, sieve_columns, sieve_kind, sieve_unit, smallest, largest);
         apply!(self.shape => config; aspect, fixed_sides);
-        apply!(self.friction => config; friction, kt_ratio);
+        apply!(self.friction => config; friction, kt_ratio, inertial_number);
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);

@@ -6,7 +6,7 @@ use super::keys::Role;
 use super::{Config, DEFAULT_MAX_STEPS};
 use crate::engine::Backend;
 use crate::model::record::Target;
-use crate::protocol::Protocol;
+use crate::protocol::{DEFAULT_INERTIAL_NUMBER, Protocol};
 
 impl Config {
     /// The settings that make this packing again anywhere: choices spelled out, and nothing about this machine or
@@ -21,6 +21,7 @@ impl Config {
         Self {
             pressure: self.target().filter(|_| self.virial_pressure.is_none()).map(Target::value),
             protocol: Some(self.chosen_protocol()),
+            inertial_number: self.has_piston().then(|| self.inertial_number.unwrap_or(DEFAULT_INERTIAL_NUMBER)),
             backend,
             max_steps: self.max_steps.max(DEFAULT_MAX_STEPS),
             ..portable
@@ -38,6 +39,8 @@ impl Config {
             identity.mindlin = default.mindlin;
             identity.gamma_tangential = default.gamma_tangential;
         }
+        // Results from before this setting have none.
+        identity.inertial_number.take_if(|number| *number == DEFAULT_INERTIAL_NUMBER);
         identity.independent_sides &= !self.shear_stabilized;
         if self.packing_fraction.is_some() {
             identity.descent = default.descent;
@@ -53,6 +56,10 @@ impl Config {
         identity.with_defaults()
     }
 
+    fn has_piston(&self) -> bool {
+        self.is_frictional() && self.packing_fraction.is_none()
+    }
+
     /// The settings that are not at their defaults, but play no part in this run.
     pub(super) fn unused_dynamics(&self) -> Vec<&'static str> {
         let used = self.identity();
@@ -61,6 +68,7 @@ impl Config {
             ("mindlin", self.mindlin() != used.mindlin()),
             ("gamma_normal", self.gamma_normal != used.gamma_normal),
             ("gamma_tangential", self.gamma_tangential != used.gamma_tangential),
+            ("inertial_number", self.inertial_number.is_some() && !self.has_piston()),
             ("descent", self.descent != used.descent),
         ];
         is_unused.into_iter().filter_map(|(key, is_unused)| is_unused.then_some(key)).collect()

@@ -98,6 +98,7 @@ keys! {
     mindlin = None, Identity, Column;
     gamma_normal = 0.0, Identity, Column;
     gamma_tangential = 0.0, Identity, Column;
+    inertial_number = None, Identity;
     descent = true, Identity, Column;
 
     tol = None, Stopping, Column;

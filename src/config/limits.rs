@@ -11,6 +11,8 @@ use crate::protocol::{Protocol, TypicalGrain};
 pub(crate) const DEEPEST_OVERLAP: f64 = 0.4;
 /// The least and the most. Overlaps are about that deep at the most.
 const PACKING_FRACTIONS: [f64; 2] = [1e-4, 1.2];
+/// The least and the most for a compression. A faster one is no longer a dense flow.
+const INERTIAL_NUMBERS: [f64; 2] = [1e-6, 0.1];
 /// Within f32, which the engines compute in.
 pub(super) const EXTREME: f64 = 1e30;
 
@@ -98,4 +100,16 @@ pub(crate) fn tolerance(
 /// The warning for a setting of the dynamics that the run does not use.
 pub(crate) fn has_no_effect(key: &str) -> String {
     format!("{key} has no effect with this friction and protocol")
+}
+
+pub(crate) fn inertial_number(given: Option<f64>) -> Result<()> {
+    let [least, most] = INERTIAL_NUMBERS;
+    given.map_or(Ok(()), |number| {
+        require!(
+            (least..=most).contains(&number),
+            message!(Key("inertial_number"), " is {number:?}"),
+            "give {least:e} to {most}"
+        );
+        Ok(())
+    })
 }

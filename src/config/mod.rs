@@ -143,6 +143,9 @@ pub struct Config {
     pub gamma_normal: f64,
     /// γt: the same for the slip velocity at a frictional contact. 0.
     pub gamma_tangential: f64,
+    /// I = ε̇ d √(ρ/p), the highest rate at which frictional grains are compressed to a pressure: 0.01.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inertial_number: Option<f64>,
     /// Also writes GranE's `_FricState` file of a frictional packing: off.
     pub save_friction_state: bool,
     /// `None` is `Verlet` with friction. Without, it is `Anneal` from 10,000 grains on, and `Quench` below that or

@@ -14,7 +14,9 @@ use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
-use crate::protocol::{Balance, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain};
+use crate::protocol::{
+    Balance, DEFAULT_INERTIAL_NUMBER, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain,
+};
 use crate::vibration::require_dense_fits;
 
 const STIFFEST_KT_RATIO: f64 = 1e3;
@@ -100,7 +102,12 @@ impl Config {
         let gamma_tangential = if self.is_frictional() { self.gamma_tangential } else { 0.0 };
         let protocol = self.chosen_protocol();
         let dashpots = Dashpots::reduced(&units, self.gamma_normal, gamma_tangential);
-        let route = Route { protocol, descent: self.descent, dashpots };
+        let route = Route {
+            protocol,
+            descent: self.descent,
+            dashpots,
+            inertial_number: self.inertial_number.unwrap_or(DEFAULT_INERTIAL_NUMBER),
+        };
         let max_steps = self.max_steps;
         let frame = Frame { units, sides, radii };
         let fixed_axes = sides.map(|side| side.is_some());
@@ -113,11 +120,8 @@ impl Config {
         };
         let packing = frame.restore(recipe.scattered_for(fraction, protocol));
         let margins = Some(Margins::new(Fraction::new(fraction, balance, &packing)?, &packing, protocol));
-        let masses =
-            packing.radii.iter().map(|&radius| grain_mass(self.dim, radius, self.mass(), self.mass_by_volume()));
-        let masses = masses.collect();
         let frame = Frame { sides: [None; 3], ..frame };
-        Ok(RunSpec { start: Start::Given(packing, masses), route, frame, balance, margins, max_steps })
+        Ok(RunSpec { start: Start::Given(packing), route, frame, balance, margins, max_steps })
     }
 
     fn warnings(&self, tolerance: Option<f64>) -> Vec<Message> {
@@ -202,6 +206,7 @@ impl Config {
         );
         self.check_fraction()?;
         self.check_void_ratio()?;
+        super::limits::inertial_number(self.inertial_number)?;
         require!(
             self.pressure.is_none() || self.virial_pressure.is_none(),
             "both pressure and virial_pressure are set",

@@ -37,6 +37,6 @@ impl Config {
             return trial;
         }
         let Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, .. } = Self::default();
-        Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, ..trial }
+        Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, inertial_number: None, ..trial }
     }
 }

@@ -151,7 +151,7 @@ pub(super) struct Response<V, const D: usize> {
     /// On the grain, over its radius.
     pub torque: Vectors<V, D>,
     pub history: History<Vectors<V, D>>,
-    /// max(k_n, k_t), with friction.
+    /// max(k_n, k_t), with scaled masses.
     pub stiffness: V,
 }
 
@@ -164,41 +164,47 @@ pub(super) fn contact<V: Real, const D: usize>(
     history: History<Vectors<V, D>>,
 ) -> Response<V, D> {
     let Geometry { separation, distance_squared, overlap_ratio, force_ratio } = geometry;
+    // Only these two need its quotient.
+    let needs_stiffness = pair.has_scaled_masses || (pair.has_friction && pair.is_mindlin);
+    let normal_stiffness = if needs_stiffness { pair.normal_stiffness(force_ratio, overlap_ratio) } else { V::zero() };
+    let mut normal_dashpot = pair.normal_dashpot;
+    let mut slip_dashpot = (V::zero() - pair.tangential_dashpot).where_positive(overlap_ratio);
+    if pair.has_scaled_masses {
+        normal_dashpot = (pair.dashpot_time + normal_dashpot) * normal_stiffness;
+        slip_dashpot = slip_dashpot * normal_stiffness;
+    }
     if !pair.has_friction {
         // This needs no root.
         let closing = motion.velocity.dot(separation);
-        let damping_ratio = (pair.normal_dashpot * closing / distance_squared).where_positive(overlap_ratio);
+        let damping_ratio = (normal_dashpot * closing / distance_squared).where_positive(overlap_ratio);
         let mut tangential_force = Vectors::zero();
         if pair.has_tangential_dashpot {
-            let slip = motion.velocity - separation * (closing / distance_squared);
-            tangential_force = slip * (V::zero() - pair.tangential_dashpot).where_positive(overlap_ratio);
+            tangential_force = (motion.velocity - separation * (closing / distance_squared)) * slip_dashpot;
         }
-        return Response { damping_ratio, tangential_force, torque: Vectors::zero(), history, stiffness: V::zero() };
+        return Response {
+            damping_ratio,
+            tangential_force,
+            torque: Vectors::zero(),
+            history,
+            stiffness: normal_stiffness,
+        };
     }
     let distance = distance_squared.sqrt();
     let closeness = V::one() / distance;
     let normal = separation * closeness;
     let approach = motion.velocity.dot(normal);
     let slip = motion.velocity.add_scaled(V::zero() - approach, normal) + motion.spin.spin_cross(normal);
-    // Only these two need its quotient.
-    let needs_stiffness = pair.has_scaled_masses || pair.is_mindlin;
-    let normal_stiffness = if needs_stiffness { pair.normal_stiffness(force_ratio, overlap_ratio) } else { V::zero() };
 
     let stretch = V::zero() - pair.tangential_stiffness(normal_stiffness) * pair.time_step;
     let stretched = turned(history.tangential_force, normal).add_scaled(stretch, slip);
     let spring = capped(stretched, pair.coefficient * force_ratio * distance);
 
-    let (normal_dashpot, tangential_force) = if pair.has_scaled_masses {
-        // The dashpot acts on the spring's change, so it lets a contact slide freely.
+    let mut tangential_force = spring.add_scaled(slip_dashpot, slip);
+    if pair.has_scaled_masses {
+        // This dashpot acts on the spring's change, so it lets a contact slide freely.
         let change = spring - history.tangential_force;
-        (
-            pair.dashpot_time * normal_stiffness,
-            spring.add_scaled(pair.dashpot_time.where_positive(overlap_ratio), change),
-        )
-    } else {
-        let dashpot = (V::zero() - pair.tangential_dashpot).where_positive(overlap_ratio);
-        (pair.normal_dashpot, spring.add_scaled(dashpot, slip))
-    };
+        tangential_force = tangential_force.add_scaled(pair.dashpot_time.where_positive(overlap_ratio), change);
+    }
     Response {
         damping_ratio: (normal_dashpot * approach * closeness).where_positive(overlap_ratio),
         tangential_force,
@@ -219,6 +225,6 @@ fn turned<V: Real, const D: usize>(spring: Vectors<V, D>, normal: Vectors<V, D>)
 }
 
 #[inline(always)]
-fn capped<V: Real, const D: usize>(spring: Vectors<V, D>, limit: V) -> Vectors<V, D> {
-    spring * V::one().min(limit / V::of(1e-30).max(spring.dot(spring).sqrt()))
+pub(super) fn capped<V: Real, const D: usize>(vector: Vectors<V, D>, limit: V) -> Vectors<V, D> {
+    vector * V::one().min(limit / V::of(1e-30).max(vector.dot(vector).sqrt()))
 }

@@ -253,6 +253,9 @@ impl F64Engine {
             let kick = (dynamics.time_step + dynamics.extra_kick) / *mass;
             let kept = share * (1.0 - kick * dynamics.drag - dynamics.time_step * dynamics.braking);
             *velocity = *velocity * kept + load.force * kick;
+            if dynamics.mass_scaling.is_some() && dynamics.speed_limit > 0.0 {
+                *velocity = velocity.cap_magnitude(dynamics.speed_limit);
+            }
             *spin = *spin * kept + load.torque * (kick / inertia);
         });
     }

@@ -8,6 +8,8 @@ use crate::model::contact::{ContactGeometry, Model};
 
 /// The mass over Σ max(k_n, k_t) of a grain's contacts. At 0.8, Hertzian grains never come to rest.
 pub(crate) const MASS_PER_STIFFNESS: f64 = 1.3;
+/// A mass that the first step raises to the scaled one.
+pub(crate) const WEIGHTLESS: f64 = 1e-20;
 /// A grain weighs at least what so many typical contacts would give it, since the next step may close them.
 pub(super) const LEAST_CONTACTS: f64 = 3.0;
 /// The share of its mass that a grain keeps in one step, at least. A rattling contact would otherwise pump energy.

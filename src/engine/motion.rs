@@ -38,8 +38,10 @@ pub(crate) struct Dynamics {
     pub stop_free_grains: bool,
     /// The rate at which the box and all positions are strained.
     pub strain_rate: Strain,
-    /// Scales the masses of frictional grains, among contacts whose typical overlap is this share of the diameter. The
-    /// time step must then be 1, and the dashpots above are unused. See `mass_scaling.rs`.
+    /// With scaled masses, the most for any grain's speed beyond the affine flow. 0 is no limit.
+    pub speed_limit: f64,
+    /// Scales the masses, among contacts whose typical overlap is this share of the diameter. The time step must then
+    /// be at most 1, and the dashpots above count in each contact's k_n. See `mass_scaling.rs`.
     pub mass_scaling: Option<f64>,
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Thermo {
     pub virial: Vector,
     /// The same for σ_xy, σ_xz and σ_yz.
     pub shear_virial: Vector,
-    /// Σ max(k_n, k_t) s_a², which bounds how fast `virial` rises with an affine strain. Only with friction.
+    /// Σ max(k_n, k_t) s_a², which bounds how fast `virial` rises with an affine strain.
     pub stiffness_virial: Vector,
     pub kinetic_energy: f64,
     /// Σ |net force|².

@@ -259,8 +259,38 @@ impl<'a> Network<'a> {
         self.loaded_contacts().map(admit).collect()
     }
 
-    /// Whether some pair touches through two faces of the box at once.
-    pub fn has_double_contact(&self) -> bool {
-        self.contacts.windows(2).any(|contacts| contacts[0].key() == contacts[1].key())
+    /// Whether some contact spans half of a periodic side. Its pair then touches on both sides, or in a tilted box
+    /// through an image that the minimum-image convention of other programs misses.
+    pub fn spans_half_the_box(&self) -> bool {
+        let space = &self.packing.space;
+        let spans = |contact: &ContactPair, axis: usize| {
+            space.wraps(axis) && 2.0 * contact.distance * contact.normal[axis].abs() >= space.sides()[axis]
+        };
+        self.contacts.iter().any(|contact| (0..space.dim).any(|axis| spans(contact, axis)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::space::Space;
+
+    /// The second grain is 0.95 above the first, and its nearer image in y lies far to the side.
+    #[test]
+    fn a_single_contact_may_span_half_of_a_tilted_box() {
+        for (height, spans) in [(1.8, true), (2.0, false)] {
+            let space = Space::periodic(&[9.0, height]).unwrap().with_tilt(&[3.0]).unwrap();
+            let centres = [[4.0, 0.1, 0.0], [4.0, 1.05, 0.0]];
+            let model = Model::new(Law::Hooke, 1.0);
+            let packing = Packing {
+                space,
+                model,
+                positions: centres.map(Vector::from).into(),
+                radii: vec![0.5; 2],
+                springs: Vec::new(),
+            };
+            let network = Network::of(&packing).unwrap();
+            assert_eq!((network.contacts.len(), network.spans_half_the_box()), (1, spans));
+        }
     }
 }

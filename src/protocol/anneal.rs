@@ -4,7 +4,7 @@
 //! barriers, all over the packing at once. More heat, longer cooling or less drag do not shorten what is left of it.
 //! Times count in the inertial time of the typical grains at the target.
 
-use super::quench::{Quench, TOP_OF_DESCENT};
+use super::quench::{Quench, RIGID_OVERLAP, TOP_OF_DESCENT};
 use super::time_step::DEEPEST_OVER_TYPICAL;
 use super::{BATCH, Plan};
 use crate::engine::{Bath, Minimisation, Thermo};
@@ -80,6 +80,7 @@ fn span(plan: &Plan) -> f64 {
 
 impl Anneal {
     pub fn new(plan: &Plan, seed: u32) -> Self {
+        let plan = &plan.with_overlaps_times((RIGID_OVERLAP / plan.overlap_scale()).max(1.0));
         let excess = first_excess(plan);
         let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
         let minimisation =
@@ -97,6 +98,14 @@ impl Anneal {
 
     /// Returns the quench that goes on from here, once the grains have settled.
     pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Option<Quench> {
+        if plan.overlap_scale() < RIGID_OVERLAP {
+            let excess = RIGID_OVERLAP / plan.overlap_scale();
+            return self.anneal(&plan.with_overlaps_times(excess), thermo).map(|quench| Quench { excess, ..quench });
+        }
+        self.anneal(plan, thermo)
+    }
+
+    fn anneal(&mut self, plan: &Plan, thermo: &Thermo) -> Option<Quench> {
         self.batches += 1;
         self.minimisation.restart = self.batches == UNTANGLING_BATCHES;
         self.steer(plan, thermo);

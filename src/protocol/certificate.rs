@@ -12,7 +12,7 @@ use crate::model::record::Record;
 pub(crate) enum Finding {
     Reached(Box<Certified>),
     NotYet,
-    /// A pair touches on both sides of the box, which no file or analysis can describe.
+    /// A contact spans half of the box, so a list of pairs does not say which images touch.
     TooNarrow,
 }
 
@@ -32,7 +32,7 @@ pub(super) fn candidate(mut packing: Packing) -> Result<Record> {
 /// Tests all that the record claims. `criteria` sees its contacts first, and may add outside forces to its residuals.
 pub(super) fn certify(mut record: Record, criteria: impl FnOnce(&mut Examined) -> Criteria) -> Result<Finding> {
     let mut examined = record.examine()?;
-    if examined.network.has_double_contact() {
+    if examined.network.spans_half_the_box() {
         return Ok(Finding::TooNarrow);
     }
     let criteria = criteria(&mut examined);

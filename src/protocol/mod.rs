@@ -4,10 +4,9 @@
 //! never sees an engine.
 
 pub(crate) mod anneal;
-pub(crate) mod barostat;
+pub(crate) mod brake;
 mod certificate;
 mod conditions;
-pub(crate) mod damping;
 mod forced_balance;
 mod fraction;
 mod goal;
@@ -35,19 +34,17 @@ pub(crate) use self::forced_balance::ForcedBalance;
 pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Goal};
 pub(crate) use self::margins::{BoxMove, Margins};
-pub(crate) use self::plan::Plan;
+pub(crate) use self::plan::{DEFAULT_INERTIAL_NUMBER, Plan};
 pub(crate) use self::spec::{Frame, Route, RunSpec, RunState, Start, scale_masses};
 pub(crate) use self::stall::StallWatch;
 pub(crate) use self::time_step::{Dashpots, Stability};
 pub(crate) use self::typical_grain::{TypicalGrain, mean_by_volume};
 
 use self::anneal::Anneal;
-use self::barostat::Barostat;
 use self::quench::Quench;
 use self::servo::Servo;
 use self::stepwise::Stepwise;
 use crate::engine::{Motion, Thermo};
-use crate::error::Result;
 
 /// The route to a jammed state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -72,9 +69,6 @@ impl Protocol {
 
 /// Steps between two decisions.
 pub(crate) const BATCH: u32 = 100;
-/// Grains that overlap by less jam as rigid ones do, only in ever more steps. So the dynamics jam them at this strain,
-/// and then unload them.
-const RIGID_STRAIN: f64 = 1e-5;
 
 /// What a schedule wants done before its next batch.
 pub(crate) enum Action {
@@ -87,7 +81,6 @@ pub(crate) enum Action {
 pub(crate) enum Schedule {
     Quench(Quench),
     Stepwise(Stepwise),
-    Barostat(Barostat),
     Anneal(Anneal),
     Servo(Servo),
 }
@@ -99,7 +92,7 @@ impl Schedule {
 
     pub fn verlet(plan: &Plan) -> Self {
         match plan.model.friction {
-            Some(_) => Self::Barostat(Barostat::from_gas(plan)),
+            Some(_) => Self::Servo(Servo::from_gas(plan)),
             None => Self::Stepwise(Stepwise::new(time_step::standard_dynamics(plan))),
         }
     }
@@ -108,29 +101,24 @@ impl Schedule {
     pub fn relax(plan: &Plan, protocol: Protocol) -> Self {
         match protocol {
             Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::preconditioned(plan)),
-            Protocol::Verlet => Self::Barostat(Barostat::from_given(plan)),
+            Protocol::Verlet => Self::Servo(Servo::at_rest(plan)),
         }
     }
 
-    /// For a state whose free sides bore this mean stress before a small strain, after which it has this thermo.
-    pub fn after_increment(
-        plan: &Plan,
-        protocol: Protocol,
-        load: f64,
-        thermo: impl FnOnce() -> Result<Thermo>,
-    ) -> Result<Self> {
-        Ok(match protocol {
+    /// For a state whose free sides bore this mean stress before a small strain.
+    pub fn after_increment(plan: &Plan, protocol: Protocol, load: f64) -> Self {
+        match protocol {
             Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::under_load(plan, load)),
-            Protocol::Verlet => Self::Barostat(Barostat::after_increment(plan, &thermo()?)),
-        })
+            Protocol::Verlet => Self::Servo(Servo::at_rest(plan)),
+        }
     }
 
     /// How the dynamics from here on will differ from what the user set.
     pub fn substitutes(&self, plan: &Plan) -> Vec<String> {
         match self {
-            Self::Barostat(_) => plan.barostat_substitutes(),
+            Self::Servo(_) => plan.servo_substitutes(),
             Self::Stepwise(_) => plan.frictionless_substitute().into_iter().collect(),
-            Self::Quench(_) | Self::Anneal(_) | Self::Servo(_) => Vec::new(),
+            Self::Quench(_) | Self::Anneal(_) => Vec::new(),
         }
     }
 
@@ -146,7 +134,6 @@ impl Schedule {
         match self {
             Self::Quench(schedule) => schedule.phase(),
             Self::Stepwise(schedule) => schedule.phase(),
-            Self::Barostat(schedule) => schedule.phase(),
             Self::Anneal(schedule) => schedule.phase(),
             Self::Servo(schedule) => schedule.phase(),
         }
@@ -157,7 +144,6 @@ impl Schedule {
             Self::Quench(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
-            Self::Barostat(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
         }
     }
@@ -172,9 +158,8 @@ impl Schedule {
     pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
         match self {
             Self::Quench(schedule) => schedule.decide(plan, thermo),
-            Self::Barostat(schedule) => schedule.decide(plan, thermo),
             Self::Servo(schedule) => {
-                schedule.damp(plan, thermo);
+                schedule.decide(plan, thermo);
                 Action::Continue
             }
             Self::Anneal(schedule) => {
@@ -184,7 +169,7 @@ impl Schedule {
                 Action::Continue
             }
             Self::Stepwise(schedule) => schedule.decide(plan, thermo).unwrap_or_else(|| {
-                *self = Self::Quench(Quench::from_given(plan));
+                *self = Self::Quench(Quench::from_above(plan, plan.overlap_scale().max(quench::RIGID_OVERLAP)));
                 Action::Continue
             }),
         }

@@ -2,13 +2,22 @@
 
 use super::time_step::{DEEPEST_OVER_TYPICAL, Dashpots, Stability};
 use super::typical_grain::{TypicalGrain, mean_by_volume};
-use super::{BATCH, Conditions};
+use super::{BATCH, Conditions, Route};
 use crate::engine::State;
-use crate::model::contact::{ContactGeometry, Model};
+use crate::model::contact::Model;
+use crate::model::neighbors::mean_diameter;
 use crate::model::packing::Packing;
+use crate::model::record::Target;
 
+/// I = ε̇ d √(ρ/p) of a compression.
+pub(crate) const DEFAULT_INERTIAL_NUMBER: f64 = 0.01;
 /// The overlap scale that sizes the time step and the damping in a fixed box.
 const USUAL_OVERLAP: f64 = 0.01;
+/// Frictional grains that overlap by less of their diameter jam as rigid ones do, only in ever more steps. So they jam
+/// at this strain, and are then unloaded.
+const LOCKING_STRAIN: f64 = 1e-4;
+/// In mean diameters per step. A light grain that is squeezed out between heavy ones would otherwise fly through them.
+const SPEED_LIMIT: f64 = 0.07;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
@@ -19,21 +28,21 @@ pub(crate) struct Plan {
     pub dashpots: Dashpots,
     /// The strain that sizes the time step and the damping in a fixed box.
     pub(super) usual_strain: f64,
-    /// If it is set, that strain follows the contacts' own, down to this.
-    pub(super) least_strain: Option<f64>,
+    /// Of the compression under a piston.
+    pub(super) inertial_number: f64,
+    /// In reduced lengths per step, with scaled masses.
+    pub(super) speed_limit: f64,
+    largest_diameter: f64,
     pub typical_grain: TypicalGrain,
     pub(super) typical_mass: f64,
-    /// k_n between the smallest grains over that between typical grains, at one strain.
-    pub(super) stiffness_spread: f64,
-    /// The largest diameter over the smallest.
-    pub(super) size_ratio: f64,
     pub(super) stability: Stability,
 }
 
 impl Plan {
     /// Only the sizes and masses of the state count.
-    pub fn new(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
-        let mut plan = Self::as_given(state, conditions, dashpots);
+    pub fn new(state: &State, conditions: Conditions, route: Route) -> Self {
+        let mut plan =
+            Self { inertial_number: route.inertial_number, ..Self::as_given(state, conditions, route.dashpots) };
         plan.soften_tangential_springs();
         plan
     }
@@ -48,28 +57,39 @@ impl Plan {
     pub fn bearing(self, force: f64) -> Self {
         let least =
             (force / self.typical_grain.stiffness(1.0)).powf(self.model.law.exponent().recip()).min(USUAL_OVERLAP);
-        Self { least_strain: Some(least), ..self }
+        Self { usual_strain: least, ..self }
     }
 
-    pub fn follow(&mut self, strain: f64) {
-        self.usual_strain = self.least_strain.map_or(self.usual_strain, |least| strain.clamp(least, USUAL_OVERLAP));
+    pub(super) fn with_overlaps_times(mut self, factor: f64) -> Self {
+        let power = |target| if let Target::Pressure(_) = target { 1.0 } else { self.model.law.exponent() };
+        self.conditions.target =
+            self.conditions.target.map(|target| target.with_value(target.value() * factor.powf(power(target))));
+        self
+    }
+
+    /// That at which grains jam on their way from a gas.
+    pub(super) fn locking_strain(&self) -> f64 {
+        self.strain().max(LOCKING_STRAIN)
+    }
+
+    /// Per step. The largest grain's surface then keeps to the speed limit.
+    pub(super) fn fastest_strain_rate(&self) -> f64 {
+        self.speed_limit / self.largest_diameter
     }
 
     /// For a run whose path is its result.
     pub fn as_given(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
         let Packing { space, model, radii, .. } = &state.packing;
         let typical_grain = TypicalGrain::new(model.law, space.dim, radii);
-        let smallest = state.packing.smallest_diameter() / 2.0;
         Self {
             model: *model,
             conditions,
             dashpots,
             usual_strain: USUAL_OVERLAP,
-            least_strain: None,
+            inertial_number: DEFAULT_INERTIAL_NUMBER,
+            speed_limit: SPEED_LIMIT * mean_diameter(radii).max(1.0),
+            largest_diameter: state.packing.largest_diameter(),
             typical_grain,
-            stiffness_spread: model.law.stiffness(ContactGeometry::pair(smallest, smallest, 0.0))
-                / typical_grain.stiffness(1.0),
-            size_ratio: state.packing.largest_diameter() / (2.0 * smallest),
             typical_mass: mean_by_volume(space.dim, radii, &state.masses),
             stability: Stability::of(state),
         }
@@ -97,17 +117,6 @@ impl Plan {
     /// The length of an undamped batch of steps at this strain, in inertial times.
     pub(super) fn longest_span(&self, strain: f64) -> f64 {
         f64::from(BATCH) / self.stability.frequency(DEEPEST_OVER_TYPICAL * strain) / self.inertial_time(strain)
-    }
-
-    /// √(k m) of two typical grains at the target: about the dashpot that keeps their contact from ringing.
-    pub(super) fn critical_dashpot(&self) -> f64 {
-        (self.typical_grain.stiffness(self.strain()) * self.typical_mass).sqrt()
-    }
-
-    /// k_t over k_n, of two typical grains at the target.
-    pub(super) fn stiffness_ratio(&self) -> f64 {
-        let normal = self.typical_grain.stiffness(self.strain());
-        self.model.friction.map_or(0.0, |friction| friction.tangential.stiffness(normal) / normal)
     }
 
     /// About the virial pressure at the target.

@@ -8,6 +8,11 @@ use crate::engine::{Minimisation, Thermo};
 pub(super) const TOP_OF_DESCENT: f64 = 0.01;
 /// The ratio of the overlaps at two rungs of the descent.
 const RUNG: f64 = 1.5;
+/// Below this overlap scale few contacts change, but a state that is out of balance takes ever more steps to mend. So
+/// every route to a lower pressure passes it, and then balances on each rung.
+pub(super) const RIGID_OVERLAP: f64 = 1e-4;
+/// The ratio of the overlaps at two of those rungs.
+const RIGID_RUNG: f64 = 10.0;
 /// A large packing spends most steps on avalanches at its last, lowest pressure. Going down to this overlap scale and
 /// back to the top a few times works many of them off where they are quick.
 const TURNING_POINT: f64 = 0.003;
@@ -53,16 +58,24 @@ pub(crate) struct Quench {
     /// Whether the last correction of p was from above the target, and how often that has changed.
     pub was_above: bool,
     pub overshoots: u32,
+    /// Below this volume the grains have collapsed on a rigid rung. It is 0 on the others.
+    pub collapsed_volume: f64,
 }
 
 impl Quench {
     pub fn from_random(plan: &Plan, descent: bool) -> Self {
-        let excess = if descent { (TOP_OF_DESCENT / plan.overlap_scale()).max(1.0) } else { 1.0 };
+        let excess = if descent { TOP_OF_DESCENT } else { RIGID_OVERLAP };
+        let excess = (excess / plan.overlap_scale()).max(1.0);
         Self::new(plan, Phase::Untangle, excess)
     }
 
     pub fn from_given(plan: &Plan) -> Self {
         Self::new(plan, if plan.conditions.target.is_some() { Phase::Press } else { Phase::Frozen }, 1.0)
+    }
+
+    /// For a state that is jammed at about this overlap scale.
+    pub fn from_above(plan: &Plan, overlap_scale: f64) -> Self {
+        Self::new(plan, Phase::Press, overlap_scale / plan.overlap_scale())
     }
 
     /// The same, for a state whose masses stand for its grains' stiffnesses.
@@ -82,7 +95,8 @@ impl Quench {
     fn new(plan: &Plan, phase: Phase, excess: f64) -> Self {
         let pressure = plan.virial_pressure() * excess.powf(plan.model.law.exponent());
         let minimisation = plan.conditions.minimisation(pressure);
-        let mut quench = Self { minimisation, phase, excess, returns: 0, was_above: false, overshoots: 0 };
+        let mut quench =
+            Self { minimisation, phase, excess, returns: 0, was_above: false, overshoots: 0, collapsed_volume: 0.0 };
         quench.enter(plan, phase);
         quench
     }
@@ -116,13 +130,23 @@ impl Quench {
         self.multiply_overlaps(plan, ratio.recip().powf(gain).clamp(LARGEST_CORRECTION.recip(), LARGEST_CORRECTION));
     }
 
+    fn is_rigid(&self, plan: &Plan) -> bool {
+        plan.overlap_scale() < RIGID_OVERLAP && self.excess * plan.overlap_scale() < RUNG * RIGID_OVERLAP
+    }
+
     fn next_rung(&mut self, plan: &Plan, grains: usize) -> f64 {
         let wanted_returns = (grains / FEWEST_GRAINS_TO_RETURN).checked_ilog2().map_or(0, |doublings| doublings + 1);
         if self.excess * plan.overlap_scale() <= TURNING_POINT && self.returns < wanted_returns.min(MOST_RETURNS) {
             self.returns += 1;
             return TOP_OF_DESCENT / plan.overlap_scale();
         }
-        (self.excess / RUNG).max(1.0)
+        (self.excess / if self.is_rigid(plan) { RIGID_RUNG } else { RUNG }).max(1.0)
+    }
+
+    /// From a rung whose overlaps are `ratio` times what they should be.
+    fn step_to(&mut self, plan: &Plan, excess: f64, ratio: f64) {
+        self.multiply_overlaps(plan, excess / (ratio * self.excess));
+        self.excess = excess;
     }
 
     pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
@@ -133,13 +157,21 @@ impl Quench {
         let is_off_pressure = plan.conditions.pressure_miss(thermo) > ON_TARGET;
         let miss = plan.conditions.miss(thermo);
         let has_rearranged = plan.conditions.independent_sides && typical > THAW;
+        let rung_done = if self.is_rigid(plan) { FREEZE } else { RUNG_DONE };
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
-            Phase::Press if self.excess > 1.0 && typical >= RUNG_DONE => {}
+            // They find their new places far sooner under more pressure.
+            Phase::Press if thermo.space.volume() < self.collapsed_volume => {
+                self.collapsed_volume = 0.0;
+                self.step_to(plan, RIGID_OVERLAP / plan.overlap_scale(), 1.0);
+            }
+            Phase::Press if self.excess > 1.0 && typical >= rung_done => {}
             Phase::Press if self.excess > 1.0 => {
+                if self.is_rigid(plan) {
+                    self.collapsed_volume = thermo.space.volume() * (1.0 - self.excess * plan.overlap_scale());
+                }
                 let excess = self.next_rung(plan, thermo.grains);
-                self.multiply_overlaps(plan, excess / (ratio * self.excess));
-                self.excess = excess;
+                self.step_to(plan, excess, ratio);
             }
             Phase::Press if is_off_pressure && is_steady => self.correct(plan, ratio),
             Phase::Press if miss <= ON_TARGET && typical < FREEZE => self.enter(plan, Phase::Frozen),

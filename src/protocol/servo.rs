@@ -3,9 +3,9 @@
 //! The time step is 1, so times are counts of steps. Rates are set against the inertial time of the grains that bear
 //! the load, so that they mean the same at any pressure, law and size ratio.
 
-use super::damping::Brake;
+use super::brake::Brake;
 use super::piston::Piston;
-use super::{BATCH, Plan};
+use super::{Dashpots, Plan};
 use crate::engine::{Dynamics, MASS_PER_STIFFNESS, Thermo};
 use crate::model::record::Target;
 use crate::model::space::Strain;
@@ -18,15 +18,19 @@ const LEAST_STRAIN_SHARE: f64 = 0.1;
 const FASTEST_PISTON: f64 = 1e-2;
 /// The box may freeze within this miss, a share of the band of its target.
 const ON_TARGET: f64 = 0.3;
-/// The typical residual must then be below this.
-const FREEZE: f64 = 1e-2;
+/// Grains are locked below this typical residual. Only then may the box freeze, or the piston unload them.
+const LOCKED: f64 = 1e-2;
 /// The box moves again beyond this miss.
 const OFF_TARGET: f64 = 0.8;
+/// Locked grains are unloaded once their overlaps are within this share of the aim.
+const NEAR_AIM: f64 = 0.1;
+/// The share of their overlaps that they keep in each stage of that. A sudden drop would unjam them.
+const UNLOADING: f64 = 0.7;
 /// The drag on the way to rest, as a rate per inertial time, over the typical residual. So calm grains can creep.
 const DRAG_PER_RESIDUAL: f64 = 100.0;
-/// The least of that drag, per inertial time.
-const LEAST_DRAG: f64 = 0.3;
-/// The most of that drag, per inertial time.
+/// The least of that drag, per inertial time. The brake damps what swings, and more would hold up what creeps.
+const LEAST_DRAG: f64 = 0.01;
+/// The most of that drag, per inertial time. Less of it makes the packing denser at high μ.
 const MOST_DRAG: f64 = 2.0;
 /// The drag while a path waits for the piston, per inertial time.
 const WAITING_DRAG: f64 = 1.0;
@@ -40,12 +44,37 @@ pub(crate) struct Servo {
     pub piston: Piston,
     pub is_frozen: bool,
     pub brake: Brake,
+    /// Whether the grains have yet to jam.
+    pub is_locking: bool,
+    /// Once they have, the overlaps aimed at over those of the target.
+    pub excess: f64,
 }
 
 impl Servo {
     pub fn new(contact_strain: f64) -> Self {
         let dynamics = Dynamics { time_step: 1.0, mass_scaling: Some(contact_strain), ..Dynamics::default() };
-        Self { dynamics, contact_strain, piston: Piston::default(), is_frozen: false, brake: Brake::default() }
+        Self {
+            dynamics,
+            contact_strain,
+            piston: Piston::default(),
+            is_frozen: false,
+            brake: Brake::default(),
+            is_locking: false,
+            excess: 1.0,
+        }
+    }
+
+    /// For a state that is given.
+    pub fn at_rest(plan: &Plan) -> Self {
+        let mut servo = Self::new(plan.strain());
+        servo.set_dynamics(plan, MOST_DRAG, 1.0);
+        servo
+    }
+
+    pub fn from_gas(plan: &Plan) -> Self {
+        let mut servo = Self { is_locking: true, ..Self::new(plan.locking_strain()) };
+        servo.set_dynamics(plan, MOST_DRAG, 1.0);
+        servo
     }
 
     /// With the box at a standstill.
@@ -54,7 +83,13 @@ impl Servo {
     }
 
     pub fn phase(&self) -> &'static str {
-        if self.is_frozen { "frozen" } else { "settle" }
+        if self.is_frozen {
+            "frozen"
+        } else if self.is_locking {
+            "compress"
+        } else {
+            "settle"
+        }
     }
 
     /// max(k_n, k_t) over k_n, by which tangential springs make the grains heavier.
@@ -88,28 +123,76 @@ impl Servo {
 
     /// Sets a stroke at this rate, to which the piston adds its own, of at most `fastest`.
     pub fn load(&mut self, plan: &Plan, thermo: &Thermo, imposed: Strain, fastest: f64) {
-        self.dynamics.strain_rate = imposed + Strain::along_axes(self.piston.rates(plan, thermo, fastest));
+        self.dynamics.strain_rate = imposed + self.piston.rates(plan, thermo, fastest);
         // A drag would bear a share of the stress, so there is one only as far as the path waits for the grains to
         // calm.
         self.dynamics.braking = self.piston.restraint.powi(2) * WAITING_DRAG / self.inertial_time(plan);
     }
 
-    /// Sets a stroke on the way to rest.
-    pub fn settle(&mut self, plan: &Plan, thermo: &Thermo) {
-        self.follow(plan, thermo);
-        let miss = plan.conditions.miss(thermo);
-        self.is_frozen =
-            if self.is_frozen { miss <= OFF_TARGET } else { miss < ON_TARGET && thermo.typical_residual() < FREEZE };
-        if self.is_frozen {
-            (self.piston, self.dynamics.strain_rate) = Default::default();
-        } else {
-            self.dynamics.strain_rate = Strain::along_axes(self.piston.rates(plan, thermo, self.fastest_piston(plan)));
-        }
+    /// The plan whose target is what the piston aims at for now.
+    fn aim(&self, plan: &Plan) -> Plan {
+        plan.with_overlaps_times(if self.is_locking { plan.locking_strain() / plan.strain() } else { self.excess })
     }
 
-    /// Sets the damping of a batch on the way to rest.
-    pub(super) fn damp(&mut self, plan: &Plan, thermo: &Thermo) {
+    /// Sets a stroke on the way to rest.
+    pub fn settle(&mut self, plan: &Plan, thermo: &Thermo) {
+        let aim = self.aim(plan);
+        self.follow(&aim, thermo);
+        if aim.conditions.target.is_some() {
+            self.contact_strain = self.contact_strain.max(aim.strain());
+        }
+        let miss = plan.conditions.miss(thermo);
+        let residual = thermo.typical_residual();
+        self.is_frozen = if self.is_frozen { miss <= OFF_TARGET } else { miss < ON_TARGET && residual < LOCKED };
+        if self.is_frozen {
+            self.piston = Piston::default();
+            self.dynamics.strain_rate = Strain::ZERO;
+        } else {
+            let pace = plan.inertial_number / Self::new(aim.strain()).inertial_time(plan);
+            self.dynamics.strain_rate = self.piston.rates(&aim, thermo, pace.min(plan.fastest_strain_rate()));
+        }
+        self.damp(&aim, thermo);
+    }
+
+    /// After a batch on the way to rest.
+    pub(super) fn decide(&mut self, plan: &Plan, thermo: &Thermo) {
+        let aim = self.aim(plan);
+        let residual = thermo.typical_residual();
+        if residual < LOCKED && (aim.conditions.overlap_ratio(thermo) - 1.0).abs() < NEAR_AIM {
+            self.excess = (UNLOADING * aim.strain() / plan.strain()).max(1.0);
+            self.is_locking = false;
+        }
+        self.brake.now = self.brake.rate(thermo);
+        self.damp(&aim, thermo);
+    }
+
+    /// The inertial time by the stiffness that is measured over that by the typical grains', and at least 1. Stiff fines
+    /// make the large grains that they touch heavy.
+    fn slowness(&self, plan: &Plan, thermo: &Thermo) -> f64 {
+        let stiffness = thermo.stiffness_virial.sum() / (thermo.space.dim as f64 * thermo.space.volume());
+        let stiffness_per_pressure = self.mass_excess(plan) * plan.model.law.exponent() / self.contact_strain;
+        (stiffness / (stiffness_per_pressure * self.pressure(plan).max(thermo.virial_pressure()))).sqrt().max(1.0)
+    }
+
+    fn damp(&mut self, plan: &Plan, thermo: &Thermo) {
         let drag = (DRAG_PER_RESIDUAL * thermo.typical_residual()).clamp(LEAST_DRAG, MOST_DRAG);
-        self.dynamics.braking = drag / self.inertial_time(plan) + self.brake.rate(thermo, f64::from(BATCH), true);
+        self.set_dynamics(plan, drag, self.slowness(plan, thermo));
+    }
+
+    /// `drag` is a rate per inertial time.
+    fn set_dynamics(&mut self, plan: &Plan, drag: f64, slowness: f64) {
+        let Dashpots { normal, tangential } = plan.dashpot_times();
+        // It resists sliding even where friction has given way, so it fades with the drag.
+        let tangential = tangential * drag / MOST_DRAG;
+        let slowest = if plan.conditions.target.is_some() { Self::new(plan.strain()) } else { self.stopped() };
+        self.dynamics = Dynamics {
+            time_step: (1.0 + normal + 2.0 * tangential).recip(),
+            braking: drag / (slowness * slowest.inertial_time(plan)) + self.brake.now,
+            normal_dashpot: normal,
+            tangential_dashpot: tangential,
+            speed_limit: plan.speed_limit,
+            mass_scaling: Some(self.contact_strain),
+            ..self.dynamics
+        };
     }
 }

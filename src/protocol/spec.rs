@@ -5,7 +5,7 @@ use super::start::{Recipe, suit_speeds};
 use super::substitutes::raise_light_masses;
 use super::time_step::{Dashpots, stiffness_masses};
 use super::{Balance, Goal, Margins, Plan, Protocol, Schedule};
-use crate::engine::{Motion, State, StepperState};
+use crate::engine::{Motion, State, StepperState, WEIGHTLESS};
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 
@@ -38,8 +38,8 @@ impl From<Schedule> for RunState {
 pub(crate) enum Start {
     /// Random positions, or a gas.
     Drawn(Box<Recipe>),
-    /// At rest, with the mass of each grain. It is in the user's units.
-    Given(Packing, Vec<f64>),
+    /// At rest, in the user's units.
+    Given(Packing),
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +49,8 @@ pub(crate) struct Route {
     pub descent: bool,
     /// The user's, in reduced units.
     pub dashpots: Dashpots,
+    /// Of a compression under the piston.
+    pub inertial_number: f64,
 }
 
 /// Sides that differ by less than this share are the same.
@@ -81,26 +83,25 @@ impl Frame {
     }
 }
 
-/// Gives a state the masses with which this protocol balances it, and a warning if those change a physical route.
-pub(crate) fn scale_masses(state: &mut State, protocol: Protocol) -> Option<String> {
-    if protocol == Protocol::Verlet {
-        return raise_light_masses(state);
-    }
-    state.masses = stiffness_masses(&state.packing);
-    None
+/// Gives a state the masses with which this protocol balances it.
+pub(crate) fn scale_masses(state: &mut State, protocol: Protocol) {
+    state.masses = if protocol == Protocol::Verlet {
+        vec![WEIGHTLESS; state.packing.len()]
+    } else {
+        stiffness_masses(&state.packing)
+    };
 }
 
 impl Start {
     /// The state and the schedule at step 0, and a warning if any masses are scaled.
     pub fn begin(self, route: Route, goal: &Balance) -> (RunState, State, Option<String>) {
         let units = &goal.units;
-        let plan_for = |state: &State| Plan::new(state, goal.conditions(), route.dashpots);
+        let plan_for = |state: &State| Plan::new(state, goal.conditions(), route);
         match (self, route.protocol) {
-            (Self::Given(packing, masses), protocol) => {
-                let masses = masses.into_iter().map(|mass| mass / units.mass).collect();
-                let mut state = State::at_rest(units.reduce(packing), masses);
-                let warning = scale_masses(&mut state, protocol);
-                (Schedule::relax(&plan_for(&state), protocol).into(), state, warning)
+            (Self::Given(packing), protocol) => {
+                let mut state = State::at_rest(units.reduce(packing), Vec::new());
+                scale_masses(&mut state, protocol);
+                (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Quench) => {
                 let state = recipe.start(Protocol::Quench);
@@ -111,6 +112,10 @@ impl Start {
                 let mut state = recipe.start(Protocol::Anneal);
                 state.masses = stiffness_masses(&state.packing);
                 (Schedule::Anneal(Anneal::new(&plan_for(&state), seed)).into(), state, None)
+            }
+            (Self::Drawn(recipe), Protocol::Verlet) if recipe.model.friction.is_some() => {
+                let state = recipe.random_gas();
+                (Schedule::verlet(&plan_for(&state)).into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Verlet) => {
                 let mut state = recipe.start(Protocol::Verlet);

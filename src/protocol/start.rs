@@ -2,7 +2,7 @@
 
 use super::Protocol;
 use super::random::Random;
-use crate::engine::State;
+use crate::engine::{State, WEIGHTLESS};
 use crate::model::contact::Model;
 use crate::model::grain::{grain_mass, grain_volume};
 use crate::model::packing::Packing;
@@ -65,6 +65,13 @@ impl Recipe {
         let densest = if protocol == Protocol::Verlet { GAS_FRACTIONS[self.shape.dim() - 2] } else { f64::INFINITY };
         let (space, positions) = self.scattered(packing_fraction.min(densest), &mut self.random.clone());
         Packing { space, model: self.model, positions, radii: self.radii, springs: Vec::new() }
+    }
+
+    /// At rest, and overlapping at random.
+    pub fn random_gas(self) -> State {
+        let masses = vec![WEIGHTLESS; self.radii.len()];
+        let fraction = GAS_FRACTIONS[self.shape.dim() - 2];
+        State::at_rest(self.scattered_for(fraction, Protocol::Verlet), masses)
     }
 
     pub fn start(self, protocol: Protocol) -> State {

@@ -1,6 +1,7 @@
 //! GranE's frictionless compression: shrink the box in jumps, and let damped dynamics settle between them.
 
-use super::{Action, BATCH, Plan, RIGID_STRAIN};
+use super::quench::RIGID_OVERLAP;
+use super::{Action, BATCH, Plan};
 use crate::engine::{Dynamics, Thermo};
 
 /// The kinetic energy per grain, in K D², that counts as rest below the target.
@@ -37,7 +38,7 @@ impl Stepwise {
     pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Option<Action> {
         self.waited += BATCH;
         // The slow phase undoes an expansion of 1% in steps of this overlap. The landing goes the rest of the way.
-        let overlap = plan.overlap_scale().max(RIGID_STRAIN);
+        let overlap = plan.overlap_scale().max(RIGID_OVERLAP);
         let ratio = plan.conditions.overlap_ratio(thermo) * (plan.overlap_scale() / overlap);
         let below = |energy: f64| thermo.kinetic_energy < energy * thermo.grains as f64 || self.waited >= LONGEST_WAIT;
         let scale = if ratio < LOOSE || (ratio < 1.0 && below(CALM)) {

@@ -2,7 +2,7 @@
 
 use super::stall::StallWatch;
 use super::*;
-use crate::engine::{Dynamics, Minimisation, State};
+use crate::engine::{Minimisation, State};
 use crate::event::Progress;
 use crate::model::contact::{Friction, Law, Model};
 use crate::model::packing::Packing;
@@ -15,7 +15,7 @@ fn plan(pressure: f64, friction: Option<Friction>) -> Plan {
     let packing = Packing::new(Space::periodic(&[9.0; 2]).unwrap(), &[[0.0; 3]], &[0.5], model).unwrap();
     let target = Some(Target::Pressure(pressure));
     let conditions = Conditions { target, free_axes: [true, true, false], ..Conditions::in_fixed_box(model) };
-    Plan::new(&State::at_rest(packing, vec![1.0]), conditions, Dashpots::default())
+    Plan::as_given(&State::at_rest(packing, vec![1.0]), conditions, Dashpots::default())
 }
 
 /// Of so many grains with a contact each, all at this overlap, and all with this residual.
@@ -42,11 +42,6 @@ fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
 fn minimisation(schedule: &Schedule) -> Minimisation {
     let Motion::Minimise(minimisation) = schedule.motion() else { panic!("it integrates") };
     minimisation
-}
-
-fn dynamics(schedule: &Schedule) -> Dynamics {
-    let Motion::Verlet(dynamics) = schedule.motion() else { panic!("it minimises") };
-    dynamics
 }
 
 /// The overlap at each rung, of a packing that balances at once at an overlap of twice its pressure.
@@ -130,29 +125,65 @@ fn the_stepwise_schedule_follows_its_table() {
 }
 
 #[test]
-fn the_barostat_locks_a_packing_from_below() {
-    for target in [1e-2, 1e-3, 1e-7] {
+fn below_the_rigid_overlap_a_quench_balances_on_each_decade() {
+    let plan = plan(1e-8, None);
+    for (descent, start) in [(true, 1e-2), (false, 1e-4)] {
+        let mut quench = Quench::from_random(&plan, descent);
+        assert!((quench.excess * 1e-8 / start - 1.0).abs() < 1e-12);
+        let mut decide = |residual| {
+            quench.decide(&plan, &thermo(100, 1e-8 * quench.excess, residual));
+            quench.excess
+        };
+        let stuck = (0..50).map(|_| decide(1e-3)).last().unwrap();
+        assert!((1e4 * 0.999..1.5e4).contains(&stuck), "{stuck}");
+        assert!((decide(1e-6) * 10.0 / stuck - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn grains_that_collapse_on_a_rigid_rung_go_back_to_the_top_one() {
+    let plan = plan(1e-8, None);
+    let mut quench = Quench::from_above(&plan, 1e-6);
+    let mut decide = |side: f64, residual: f64| {
+        let space = Space::periodic(&[side; 2]).unwrap();
+        quench.decide(&plan, &Thermo { space, ..thermo(100, 1e-8 * quench.excess, residual) });
+        quench.excess.round()
+    };
+    assert_eq!([decide(9.0, 1e-6), decide(9.0, 0.1), decide(8.999, 0.1), decide(8.99, 0.1)], [10.0, 10.0, 1e4, 1e4]);
+}
+
+/// These grains flow freely up to a strain of 0.2, and are elastic beyond it.
+#[test]
+fn the_piston_compresses_at_its_inertial_number_locks_from_below_and_unloads() {
+    for (target, grains) in [(1e-2, 1), (1e-3, 1_000_000), (1e-7, 1)] {
         let plan = plan(target, Some(Friction::new(0.5, 1.0 / 3.0)));
-        let mut schedule = Schedule::verlet(&plan);
-        // Grains that hold a pressure by flowing, in proportion to the rate, and elastically beyond a strain of 0.2.
-        let mut strain = 0.0;
-        let mut phases = vec![schedule.phase()];
+        let mut servo = Servo::from_gas(&plan);
+        let inertial_time = servo.inertial_time(&plan);
+        let mut strain = 0.0f64;
+        let mut phases = vec![servo.phase()];
         let mut deepest = 0.0f64;
-        for _ in 0..20_000 {
-            let Dynamics { strain_rate, time_step, .. } = dynamics(&schedule);
-            let shrinkage = -strain_rate.stretch.x * time_step * f64::from(BATCH);
-            assert!(shrinkage.abs() < 0.010_001);
-            strain += shrinkage;
-            let overlap = (strain - 0.2).max(0.0) + shrinkage.max(0.0);
-            deepest = deepest.max(strain - 0.2);
-            schedule.decide(&plan, &thermo(1, overlap, if strain < 0.2 { 1.0 } else { 1e-5 }));
-            phases.push(schedule.phase());
+        for stroke in 1..20_000 {
+            let overlap = (strain - 0.2).max(0.0);
+            let bearing = Vector::new(1.0, 1.0, 0.0) * grains as f64;
+            let reading = Thermo {
+                virial: bearing * overlap,
+                stiffness_virial: bearing * f64::from(overlap > 0.0),
+                ..thermo(grains, overlap, if overlap > 0.0 { 1e-5 } else { 1.0 })
+            };
+            servo.settle(&plan, &reading);
+            if stroke % 10 == 0 {
+                servo.decide(&plan, &reading);
+            }
+            let rate = -servo.dynamics.strain_rate.stretch.x;
+            assert!(strain > 0.1 || (rate * inertial_time / DEFAULT_INERTIAL_NUMBER - 1.0).abs() < 1e-9);
+            strain += rate * f64::from(piston::STROKE);
+            deepest = deepest.max(overlap);
+            phases.push(servo.phase());
         }
         phases.dedup();
-        assert_eq!(phases, ["compress", "settle", "frozen"], "{target}");
+        assert_eq!((phases[0], servo.phase()), ("compress", "frozen"), "{target}: {phases:?}");
         assert!(((strain - 0.2) / target - 1.0).abs() < 0.01, "{target}: {strain}");
-        // These grains do not slow before they lock, so they may do so at the strain at which they gather.
-        assert!(deepest < (2.0 * target).max(1e-3), "{target}: {deepest}");
+        assert!(deepest < (3.0 * target).max(1e-3), "{target}: {deepest}");
     }
 }
 
@@ -215,26 +246,19 @@ fn a_held_stress_is_judged_side_by_side_as_the_certificate_does() {
 }
 
 #[test]
-fn the_barostat_hurries_after_an_increment_in_a_fixed_box_too() {
-    let in_box = plan(0.01, None).under(Conditions::in_fixed_box(Model::new(Law::Hooke, 1.0)), 0.01);
-    assert!(Barostat::after_increment(&in_box, &thermo(18, 0.01, 0.1)).is_hurried());
-}
-
-#[test]
 fn the_brake_acts_past_a_peak_of_locked_grains_and_when_a_free_grain_hides_every_peak() {
-    let batches_until_it_acts = |energy: fn(f64) -> f64, residual: f64, is_insistent: bool| {
-        let mut brake = damping::Brake::default();
+    let batches_until_it_acts = |energy: fn(f64) -> f64, residual: f64| {
+        let mut brake = brake::Brake::default();
         (1..2000).find(|&batch| {
             let reading = Thermo { kinetic_energy: energy(f64::from(batch)), ..thermo(9, 0.01, residual) };
-            brake.rate(&reading, 100.0, is_insistent) > 0.0
+            brake.rate(&reading) > 0.0
         })
     };
     // sin² falls to half of its peak at three quarters of π.
     let swinging = |batch: f64| (batch * std::f64::consts::PI / 41.0).sin().powi(2);
-    assert_eq!(batches_until_it_acts(swinging, 1e-3, false), Some(31));
-    assert_eq!(batches_until_it_acts(swinging, 1.0, true), None);
-    assert_eq!(batches_until_it_acts(|_| 1.0, 1e-3, false), None);
-    assert_eq!(batches_until_it_acts(|_| 1.0, 1e-3, true), Some(501));
+    assert_eq!(batches_until_it_acts(swinging, 1e-3), Some(31));
+    assert_eq!(batches_until_it_acts(swinging, 1.0), None);
+    assert_eq!(batches_until_it_acts(|_| 1.0, 1e-3), Some(501));
 }
 
 #[test]

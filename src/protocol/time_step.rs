@@ -35,6 +35,14 @@ pub(crate) struct Dashpots {
     pub tangential: f64,
 }
 
+impl std::ops::Mul<f64> for Dashpots {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { normal: self.normal * factor, tangential: self.tangential * factor }
+    }
+}
+
 impl Dashpots {
     /// From the user's rates γ.
     pub fn reduced(units: &Units, gamma_normal: f64, gamma_tangential: f64) -> Self {
@@ -117,11 +125,6 @@ impl Stability {
     /// The share of these dashpots that at most halves the time step.
     pub fn cheap_share(&self, strain: f64, dashpots: Dashpots) -> f64 {
         (self.frequency(strain) / self.decay_rate(dashpots)).min(1.0)
-    }
-
-    /// The normal dashpot that can be added without making such a step unstable.
-    pub fn spare_dashpot(&self, time_step: f64) -> f64 {
-        (time_step * self.decay_rate(Dashpots { normal: 1.0, tangential: 0.0 })).recip()
     }
 }
 

@@ -91,7 +91,7 @@ impl Rig {
             EngineRequest { backend, adapter: adapter.map(String::from), threads, grains, dim, friction }.open()?;
         let units = Units::new(packing.model, dim, mean_diameter(&packing.radii), 1.0);
         let start = State::at_rest(units.reduce(packing.clone()), vec![1.0; grains]);
-        let mut dynamics = time_step::standard_dynamics(&Plan::new(
+        let mut dynamics = time_step::standard_dynamics(&Plan::as_given(
             &start,
             Conditions::in_fixed_box(start.packing.model),
             Dashpots::default(),

@@ -103,14 +103,14 @@ fn reach_goal(
     let mut driver = Driver::new(engine, frame);
     let goal = margins.as_ref().and_then(Margins::goal).unwrap_or(&balance);
     let (recipe, finding) = match &start {
-        Start::Given(packing, _) => (None, driver.on_threads(|_| goal.certify(packing.clone()))?),
+        Start::Given(packing) => (None, driver.on_threads(|_| goal.certify(packing.clone()))?),
         Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
     };
     let mut packed = match finding {
         Finding::Reached(certified) => Packed::unsaved(certified.record, certified.summary, driver.backend, 0),
         Finding::TooNarrow => {
             return Err(bad_input!(
-                "the box is too small for its grains: a pair touches on both sides",
+                "the box is too small for its grains: a contact spans half of it",
                 "use more grains"
             ));
         }
@@ -161,7 +161,7 @@ struct Run {
 impl Run {
     /// From the state itself, since a checkpoint's masses are those of the release that started it.
     fn plan(&self, state: &State) -> Plan {
-        Plan::new(state, self.balance.conditions(), self.route.dashpots)
+        Plan::new(state, self.balance.conditions(), self.route)
     }
 
     fn announce(&self, run_state: &RunState, state: &State, engine: String, audience: &mut Audience) -> Result<()> {

@@ -20,7 +20,9 @@ use crate::model::record::{Record, Target};
 use crate::model::space::Shape;
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain};
+use crate::protocol::{
+    Balance, DEFAULT_INERTIAL_NUMBER, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain,
+};
 
 /// So many centres, or a quarter of them, may lie beyond the walls and be pushed back.
 const MOST_OUTSIDE: usize = 5;
@@ -165,7 +167,7 @@ impl RelaxOptions {
             None => packing.space.lengths().map(Some).into(),
         };
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let start = Start::Given(packing, record.grain_masses().collect());
+        let start = Start::Given(packing);
         let max_steps = self.max_steps;
         Ok(Job { spec: RunSpec { start, route, frame, balance, margins, max_steps }, identity })
     }
@@ -243,7 +245,12 @@ impl RelaxOptions {
         };
         let normal = if_acting("gamma_normal", self.gamma_normal, protocol == Protocol::Verlet);
         let tangential = if_acting("gamma_tangential", self.gamma_tangential, friction);
-        Route { protocol, descent: false, dashpots: Dashpots::reduced(units, normal, tangential) }
+        Route {
+            protocol,
+            descent: false,
+            inertial_number: DEFAULT_INERTIAL_NUMBER,
+            dashpots: Dashpots::reduced(units, normal, tangential),
+        }
     }
 }
 

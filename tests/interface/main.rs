@@ -244,6 +244,7 @@ fn config_type(it: Config) {
     let _: Option<bool> = it.mindlin;
     let _: f64 = it.gamma_normal;
     let _: f64 = it.gamma_tangential;
+    let _: Option<f64> = it.inertial_number;
     let _: bool = it.save_friction_state;
     let _: Option<Protocol> = it.protocol;
     let _: bool = it.descent;

@@ -200,7 +200,7 @@ def test_relax_says_when_the_box_is_below_jamming():
 
 
 @each_engine
-@pytest.mark.parametrize("flags", ["", "--friction"])
+@pytest.mark.parametrize("flags", ["", "--friction", "--protocol verlet"])
 def test_output_during_a_run_changes_nothing(backend, flags):
     Path("run.toml").write_text(
         "[contact_analysis]\ninterval = 333\nrattlers = true\nfabric_tensor = true\nfile_prefix = 'my run'\n"
@@ -217,8 +217,8 @@ def test_output_during_a_run_changes_nothing(backend, flags):
     for name in "pressure", "packing_fraction", "coord_avg", "n_rattlers", "fabric_xy", "contacts":
         assert thermo[name][-1] == approx(final[name])
     assert thermo["elastic_energy"] == approx(32 * 100 * thermo["pressure"] ** 2 / 2)
-    # Unit normal velocities carry half a unit of energy for each component.
-    assert thermo["kinetic_energy"][0] == approx(32 if flags else 0, rel=0.5)
+    # Unit normal velocities carry half a unit of energy for each component. Only GranE's gas starts with any.
+    assert thermo["kinetic_energy"][0] == approx(32 if "verlet" in flags else 0, rel=0.5)
     frames = ase.io.read(stem + "_trajectory.dump", ":", format="lammps-dump-text")
     assert len(frames) == steps // 170 + 1
     first = run("analyze", stem + "_trajectory.dump", "--frame 0 --contacts first.csv")

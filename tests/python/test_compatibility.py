@@ -130,6 +130,24 @@ def test_a_checkpoint_of_a_loading_resumes(backend):
     assert report["increments"] == 10 and report["resumed_from_step"] == 2000 and "warning" not in report["stderr"]
 
 
+@each_engine
+@each_version_of("enclosing")
+def test_a_checkpoint_between_walls_resumes(backend):
+    report = run(f"pack -n 24 --pressure 1e-3 --friction 0.5 --walls x,y --backend {backend} --out enclosing")
+    audit(report)
+    assert report["resumed_from_step"] == 5000
+
+
+@each_engine
+@each_version_of("shearing")
+def test_a_checkpoint_of_frictionless_increments_resumes(backend):
+    stored = Path("shearing/end.csv").read_text()
+    report = run(f"deform shearing/start.mat --shear 0.01 --step 0.002 --backend {backend} -o shearing/end.mat")
+    audit(report)
+    assert report["increments"] == 5 and "resuming after increment" in report["stderr"]
+    assert Path(report["table"]).read_text().startswith(stored)
+
+
 @each_version_of("deformed")
 def test_a_frictional_curve_from_jumps_is_kept_and_doubted():
     stored = {path: path.read_bytes() for path in Path("deformed").iterdir()}

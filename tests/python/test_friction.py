@@ -85,3 +85,18 @@ def test_grains_that_have_sunk_into_each_other_settle(backend, dim, side):
     write_table("crowd.txt", np.random.default_rng(1).random((100, dim)) * side, 0.5, [side] * dim)
     run(f"relax crowd.txt --friction 0.5 --backend {backend} --max-steps 40000 -o settled.mat")
     assert recompute("settled.mat").residual < 1e-5
+
+
+def test_the_inertial_number_sets_the_rate_and_is_recorded():
+    def squeezed(flags):
+        """The logarithmic strain of the gas in 1,000 steps."""
+        run("pack -n 64 --friction --pressure 1e-4 --thermo 1000 --max-steps 2000 --force", flags, code=3)
+        fractions = np.genfromtxt(next(Path().rglob("*_thermo.csv")), delimiter=",", names=True)["packing_fraction"]
+        return np.log(fractions[2] / fractions[1])
+
+    assert squeezed("") / squeezed("--inertial-number 0.0025") == approx(4, rel=0.02)
+    command = "pack -n 32 --friction --pressure 0.01 --out made"
+    assert "inertial_number: 0.01" in audit(run(command)).file["strConfig"]
+    assert run(command, "--inertial-number 0.01")["skipped"]
+    assert "inertial_number" in run(command, "--inertial-number 0.02", code=2)["error"].replace("-", "_")
+    assert "--inertial-number" in run(command, "--inertial-number 0", code=2)["error"]

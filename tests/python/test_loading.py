@@ -199,7 +199,8 @@ def test_grains_that_come_apart_bear_no_stress(backend):
     report = run("deform -o out.mat --axial -0.05 --step 5e-3 --hold sides --backend", backend, packed())
     table = table_of(report)
     assert table["virial_pressure"][0] > 0 and not table["virial_pressure"][6:].any() and report["unjammed"]
-    assert "--hold pressure" in report["stderr"] and report["residual_friction_angle"] == 0
+    bearing = table["friction_angle"][table["virial_pressure"] >= 0.05 * table["virial_pressure"][0]]
+    assert "--hold pressure" in report["stderr"] and bearing.min() <= report["residual_friction_angle"] <= bearing.max()
 
 
 def test_a_path_that_crushes_the_grains_stops_with_its_rows_and_a_checkpoint():
@@ -247,10 +248,10 @@ def test_a_void_ratio_out_of_reach_gives_the_range_which_is_in_reach():
 def test_the_search_for_a_void_ratio_repeats_no_compaction_after_a_stop():
     command = "pack -n 100 --virial-pressure 0.1 --friction 0.5 --void-ratio 0.22"
     whole = run(command, "--out whole")
-    run(command, "--max-steps 6000", code=3)
+    run(command, "--max-steps 3000", code=3)
     resumed = run(command)
     assert (
-        resumed["resumed_from_step"] > 5000 and Path(resumed["file"]).read_bytes() == Path(whole["file"]).read_bytes()
+        resumed["resumed_from_step"] > 2000 and Path(resumed["file"]).read_bytes() == Path(whole["file"]).read_bytes()
     )
 
 

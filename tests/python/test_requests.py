@@ -85,16 +85,29 @@ def test_a_quench_that_returns_to_the_top_finishes():
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--law hertz --pressure 1e-4", "Kt is far above"),
-        ("--pressure 0.01 --gamma-tangential 20", "dashpots would"),
-        ("--pressure 0.05 --size-ratio 6 --mass-by-volume", "times their mass"),
+        ("--friction 0.3 --law hertz --pressure 1e-4", "Kt is far above"),
+        ("--friction 0.3 --pressure 0.01 --gamma-tangential 20", "dashpots would"),
+        ("--protocol verlet --pressure 0.05 --size-ratio 6 --mass-by-volume", "times their mass"),
     ],
 )
 def test_stand_ins_are_named_and_leave_no_trace_in_the_file(flags, words):
-    report = run("pack -n 32 --friction 0.3", flags)
+    report = run("pack -n 32", flags)
     file = audit(report).file
-    assert words in report["stderr"] and (file["scalKt"], file["scalMass"]) == (approx(100 / 3), 1)
+    assert words in report["stderr"] and file["scalMass"] == 1
+    assert not file["boolFrictionOn"] or file["scalKt"] == approx(100 / 3)
 
 
 def test_ordinary_friction_needs_no_stand_in():
     assert "warning" not in run("pack -n 32 --friction 0.3 --pressure 1e-3 --mass-by-volume")["stderr"]
+
+
+@each_engine
+@pytest.mark.parametrize(
+    "flags", ["--law hertz --dim 3", "--no-descent", "--protocol anneal --law harmonic", "--protocol verlet --dim 3"]
+)
+def test_every_route_reaches_the_rigid_limit_where_the_backbone_is_isostatic(backend, flags):
+    report = run(f"pack -n 48 --pressure 1e-9 --max-steps 200000 --backend {backend}", flags)
+    dim, backbone = 3 if "--dim 3" in flags else 2, report["n_backbone"]
+    assert run("verify", report["file"])["converged"]
+    # One contact more than the degrees of freedom, less the translations, bears the pressure.
+    assert report["z_backbone"] * backbone / 2 == approx(dim * (backbone - 1) + 1)

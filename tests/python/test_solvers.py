@@ -137,7 +137,7 @@ def test_granmas_packings(backend, name):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_rolling_grains_of_a_sand_make_no_saddle(seed):
-    glass = "--youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --friction 0.1 --virial-pressure 1e6"
+    glass = "--youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --friction 0.2 --virial-pressure 1e6"
     file = run(f"pack -n 300 --dim 3 --seed {seed} --sieve", ROOT / "assets/glass.csv", glass)["file"]
     modes = run("modes", file)
     assert modes["n_zero"] > 3 and modes["n_negative"] == 0

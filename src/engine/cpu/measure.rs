@@ -50,12 +50,12 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                     work = (force_ratio * overlap_ratio).mul_add(distance_squared, work);
                     pair_virial = force_ratio.mul_add(distance_squared, pair_virial);
                 }
+                let pair = parameters.with_neighbor(pairs.is_wall);
+                let stiffness = pair.larger_stiffness(pair.normal_stiffness(force_ratio, overlap_ratio));
+                stiffness_virial = stiffness_virial.add_product(pairs.branch * stiffness, lever);
                 let mut force = pairs.force();
                 if let Some(history) = self.histories.get(pairs.row) {
                     let spring = History::load(history).tangential_force;
-                    let pair = parameters.with_neighbor(pairs.is_wall);
-                    let stiffness = pair.larger_stiffness(pair.normal_stiffness(force_ratio, overlap_ratio));
-                    stiffness_virial = stiffness_virial.add_product(pairs.branch * stiffness, lever);
                     force = force - spring;
                     reaction = reaction - spring;
                     torque = torque.add_scaled(V::splat(FORCE_GAIN) / distance, separation.cross(spring));

@@ -313,7 +313,9 @@ impl<const D: usize> System<D> {
             return None;
         }
         let friction = self.anchor.model.friction;
-        let dissipative = friction.is_some() || dynamics.normal_dashpot + dynamics.tangential_dashpot > 0.0;
+        let dissipative = friction.is_some()
+            || dynamics.mass_scaling.is_some()
+            || dynamics.normal_dashpot + dynamics.tangential_dashpot > 0.0;
         self.make_spare();
         if dynamics.mass_scaling.is_some() && self.unit_stiffnesses.is_empty() {
             let Packing { model, radii, .. } = &self.anchor;

@@ -6,7 +6,7 @@ use super::scene::{PairBuffer, ROWS_AHEAD, Scene, for_each_neighbor};
 use super::vectors::{HistoryRow, KernelStrain, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
 use crate::engine::arithmetic::Vectors;
-use crate::engine::contact::{History, PairParameters, RelativeMotion, contact};
+use crate::engine::contact::{History, PairParameters, RelativeMotion, capped, contact};
 use crate::engine::mass_scaling::{kept_speed, next_inverse_mass};
 use crate::model::contact::{Law, Model};
 use crate::model::grain::inertia_factor;
@@ -72,11 +72,12 @@ impl<const D: usize> Kernel for Verlet<'_, D> {
         // A copy for the usual law has no branch in its inner loop.
         let hooke = Scene { law: Law::Hooke, ..self.scene };
         match (self.scene.law, self.model.friction.is_some(), self.dynamics.mass_scaling.is_some()) {
+            (_, false, true) => self.step::<V, false, true>(),
             (_, true, true) => self.step::<V, true, true>(),
             (Law::Hooke, true, false) => Self { scene: hooke, ..self }.step::<V, true, false>(),
             (_, true, false) => self.step::<V, true, false>(),
-            (Law::Hooke, false, _) => Self { scene: hooke, ..self }.step::<V, false, false>(),
-            (_, false, _) => self.step::<V, false, false>(),
+            (Law::Hooke, false, false) => Self { scene: hooke, ..self }.step::<V, false, false>(),
+            (_, false, false) => self.step::<V, false, false>(),
         }
     }
 }
@@ -132,6 +133,9 @@ impl<const D: usize> Verlet<'_, D> {
             let kick = kick_time * V::load(&self.inverse_masses[block]);
             let slowing = kick.mul_add(drag, time_step * braking);
             velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
+            if SCALED_MASSES && self.dynamics.speed_limit > 0.0 {
+                velocity = capped(velocity, V::of(self.dynamics.speed_limit));
+            }
             velocity.store_points(self.new_velocities, block);
             if FRICTION {
                 let torque = load.torque * V::of(inertia.recip());

@@ -91,7 +91,7 @@ pub(super) struct Params {
     pub shear_rate: [f32; 3],
     pub kick_time: f32,
     pub scale_shear: [f32; 3],
-    pub _after_scale_shear: f32,
+    pub speed_limit: f32,
     pub load_factors: [f32; 3],
     pub typical_strain: f32,
     pub tilts: [Axis; 3],

@@ -279,6 +279,7 @@ impl System {
             strain_rate: stretch_rate,
             shear_rate,
             kick_time: (dynamics.time_step + dynamics.extra_kick) as f32,
+            speed_limit: dynamics.speed_limit as f32,
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
             braking: dynamics.braking as f32,

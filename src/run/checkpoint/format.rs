@@ -43,7 +43,7 @@ impl From<&Task> for schema::Task {
                         schema::PathMotion::Increments { is_predicting: prediction.is_trusted }
                     }
                     PathMotion::Continuous(loading) => schema::PathMotion::Continuous {
-                        servo: loading.servo.clone().into(),
+                        servo: Box::new(loading.servo.clone().into()),
                         covered: loading.covered,
                         row_sides: loading.row_space.sides().to_vec(),
                         row_tilt: loading.row_space.tilt().to_vec(),
@@ -52,7 +52,7 @@ impl From<&Task> for schema::Task {
                 Self::Deforming {
                     stepping: (*stepping).into(),
                     rows: *rows,
-                    landmarks: landmarks.map(Into::into),
+                    landmarks: landmarks.map(|own| Box::new(own.into())),
                     motion,
                 }
             }
@@ -195,14 +195,14 @@ impl Reader<'_> {
                             .filter(|own| own.dim == space.dim && covered.is_finite())?;
                         let row_positions = self.rows(header.grains, space.dim, |row| Vector::from(padded(row)))?;
                         PathMotion::Continuous(
-                            LoadingState { servo: servo.into(), covered, row_space, row_positions }.into(),
+                            LoadingState { servo: (*servo).into(), covered, row_space, row_positions }.into(),
                         )
                     }
                 };
                 Task::Deforming(PathState {
                     stepping: stepping.into(),
                     rows,
-                    landmarks: landmarks.map(Into::into),
+                    landmarks: landmarks.map(|stored| (*stored).into()),
                     motion,
                 })
             }

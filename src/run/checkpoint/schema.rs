@@ -30,7 +30,7 @@ pub(super) struct Header {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task {
     Balancing { run_state: Box<RunState>, log_lengths: BTreeMap<String, u64> },
-    Deforming { stepping: Stepping, rows: u64, landmarks: Option<Landmarks>, motion: PathMotion },
+    Deforming { stepping: Stepping, rows: u64, landmarks: Option<Box<Landmarks>>, motion: PathMotion },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub(super) enum PathMotion {
     },
     /// The centres of its last row follow the arrays.
     Continuous {
-        servo: Servo,
+        servo: Box<Servo>,
         covered: f64,
         row_sides: Vec<f64>,
         row_tilt: Vec<f64>,
@@ -192,10 +192,17 @@ stored!(struct Dynamics = engine::Dynamics {
     stop_free_grains: bool,
     strain_rate: Strain,
     #[serde(default)]
+    speed_limit: f64,
+    #[serde(default)]
     mass_scaling: Option<f64>,
 });
 
-stored!(enum Schedule = protocol::Schedule { Quench(it: Quench), Stepwise(it: Stepwise), Barostat(it: Barostat), Anneal(it: Anneal), Servo(it: Servo) });
+stored!(enum Schedule = protocol::Schedule {
+    Quench(it: Quench),
+    Stepwise(it: Stepwise),
+    Anneal(it: Anneal),
+    Servo(it: Servo),
+});
 
 stored!(struct Servo = protocol::servo::Servo {
     dynamics: Dynamics,
@@ -203,9 +210,25 @@ stored!(struct Servo = protocol::servo::Servo {
     piston: Piston,
     is_frozen: bool,
     brake: Brake,
+    #[serde(default)]
+    is_locking: bool,
+    #[serde(default = "on_target")]
+    excess: f64,
 });
 
-stored!(struct Piston = protocol::piston::Piston { drift: [f64; 3], correction: [f64; 3], restraint: f64 });
+fn on_target() -> f64 {
+    1.0
+}
+
+stored!(struct Piston = protocol::piston::Piston {
+    drift: [f64; 3],
+    correction: [f64; 3],
+    restraint: f64,
+    #[serde(default)]
+    tilt_drift: [f64; 3],
+    #[serde(default)]
+    tilt_correction: [f64; 3],
+});
 
 stored!(struct Quench = protocol::quench::Quench {
     minimisation: Minimisation,
@@ -214,32 +237,12 @@ stored!(struct Quench = protocol::quench::Quench {
     returns: u32,
     was_above: bool,
     overshoots: u32,
+    #[serde(default)]
+    collapsed_volume: f64,
 });
 
 stored!(enum QuenchPhase = protocol::quench::Phase { Untangle, Press, Frozen });
 
 stored!(struct Stepwise = protocol::stepwise::Stepwise { dynamics: Dynamics, slow: bool, waited: u32 });
 
-stored!(struct Barostat = protocol::barostat::Barostat {
-    dynamics: Dynamics,
-    phase: BarostatPhase,
-    steady_strain: f64,
-    is_calm: bool,
-    tuning: Tuning,
-    brake: Brake,
-});
-
-stored!(enum BarostatPhase = protocol::barostat::Phase { Compress, Settle, Frozen });
-
-stored!(struct Tuning = protocol::barostat::Tuning {
-    excess: f64,
-    slow_span: f64,
-    settling_batches: u32,
-    gain_factor: f64,
-    shape_factor: f64,
-    last_stress_excess: [f64; 3],
-    #[serde(default)]
-    last_shear_stress: [f64; 3],
-});
-
-stored!(struct Brake = protocol::damping::Brake { peak_energy: f64, batches_since: u32 });
+stored!(struct Brake = protocol::brake::Brake { peak_energy: f64, batches_since: u32, #[serde(default)] now: f64 });

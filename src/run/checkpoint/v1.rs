@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 use super::schema::{self, Array};
-use crate::protocol::barostat::Tuning;
-use crate::protocol::damping::Brake;
+use super::v2::{self, Barostat};
 
 #[derive(Deserialize)]
 pub(super) struct Header {
@@ -47,7 +46,7 @@ struct Line {
 enum Schedule {
     Landing(Landing),
     Verlet(Verlet),
-    Servo(Servo),
+    Servo(Barostat),
 }
 
 #[derive(Deserialize)]
@@ -80,21 +79,6 @@ struct Verlet {
     waited: u32,
 }
 
-/// It also stored damping and a time step, which now follow from the plan.
-#[derive(Deserialize)]
-struct Servo {
-    dynamics: Dynamics,
-    phase: ServoPhase,
-    pace: f64,
-}
-
-#[derive(Deserialize)]
-enum ServoPhase {
-    Compress,
-    Settle,
-    Frozen,
-}
-
 #[derive(Deserialize)]
 struct Dynamics {
     time_step: f64,
@@ -105,7 +89,7 @@ struct Dynamics {
     strain_rate: [f64; 3],
 }
 
-impl From<Header> for super::v2::Header {
+impl From<Header> for v2::Header {
     fn from(old: Header) -> Self {
         let Position { pace: Pace { steps, skin, exact }, schedule, failed_tests } = old.position;
         let stepping = schema::Stepping { steps, skin, exact, in_f64: false, imbalance_at_load: 0.0 };
@@ -113,7 +97,7 @@ impl From<Header> for super::v2::Header {
         let arrays = [Array::Velocities, Array::Spins, Array::BaseForces, Array::Directions];
         Self {
             identity: old.identity,
-            run_state: schema::RunState { stepping, schedule: schedule.into(), failed_tests, restarts: 0 },
+            run_state: v2::RunState { stepping, schedule: schedule.into(), failed_tests, restarts: 0 },
             log_lengths: ["thermo", "trajectory"].map(String::from).into_iter().zip(old.log_lengths).collect(),
             sides: old.sides,
             tilt: Vec::new(),
@@ -131,7 +115,7 @@ impl From<Header> for super::v2::Header {
     }
 }
 
-impl From<Schedule> for schema::Schedule {
+impl From<Schedule> for v2::Schedule {
     fn from(old: Schedule) -> Self {
         match old {
             Schedule::Landing(Landing { descent, phase, excess, returns }) => {
@@ -151,23 +135,20 @@ impl From<Schedule> for schema::Schedule {
                     LandingPhase::Press => schema::QuenchPhase::Press,
                     LandingPhase::Frozen => schema::QuenchPhase::Frozen,
                 };
-                Self::Quench(schema::Quench { minimisation, phase, excess, returns, was_above: false, overshoots: 0 })
+                Self::Quench(schema::Quench {
+                    minimisation,
+                    phase,
+                    excess,
+                    returns,
+                    was_above: false,
+                    overshoots: 0,
+                    collapsed_volume: 0.0,
+                })
             }
             Schedule::Verlet(Verlet { dynamics, slow, waited }) => {
                 Self::Stepwise(schema::Stepwise { dynamics: dynamics.into(), slow, waited })
             }
-            Schedule::Servo(Servo { dynamics, phase, pace }) => Self::Barostat(schema::Barostat {
-                dynamics: dynamics.into(),
-                phase: match phase {
-                    ServoPhase::Compress => schema::BarostatPhase::Compress,
-                    ServoPhase::Settle => schema::BarostatPhase::Settle,
-                    ServoPhase::Frozen => schema::BarostatPhase::Frozen,
-                },
-                steady_strain: pace,
-                is_calm: false,
-                tuning: Tuning::default().into(),
-                brake: Brake::default().into(),
-            }),
+            Schedule::Servo(barostat) => Self::Barostat(barostat),
         }
     }
 }
@@ -185,6 +166,7 @@ impl From<Dynamics> for schema::Dynamics {
             tangential_dashpot,
             stop_free_grains,
             strain_rate,
+            speed_limit: 0.0,
             mass_scaling: None,
         }
     }

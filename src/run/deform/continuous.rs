@@ -7,7 +7,7 @@ use super::row::Row;
 use super::sample::Sample;
 use crate::analysis::compare::ContactSnapshot;
 use crate::analysis::examine::Examined;
-use crate::engine::{State, StepperState};
+use crate::engine::{State, StepperState, WEIGHTLESS};
 use crate::error::{Error, Result, problem};
 use crate::event::{Event, Progress, Watcher, warn};
 use crate::message::{Key, message};
@@ -15,8 +15,6 @@ use crate::model::packing::Packing;
 use crate::protocol::{Certified, mean_by_volume};
 use crate::run::checkpoint::{LoadingState, PathMotion, PathState};
 
-/// A mass that the first step raises to the scaled one.
-const WEIGHTLESS: f64 = 1e-20;
 /// Grains whose stress is so small that the pace is an inertial number above this have come apart. They only collide,
 /// with a stress that would vanish with the rate.
 const APART_ABOVE: f64 = 0.02;

@@ -41,7 +41,7 @@ use crate::model::neighbors::mean_diameter;
 use crate::model::packing::{Packing, most_springs};
 use crate::model::record::Record;
 use crate::model::units::Units;
-use crate::protocol::{Balance, Certified, Dashpots, Frame, Protocol, Route, Start};
+use crate::protocol::{Balance, Certified, DEFAULT_INERTIAL_NUMBER, Dashpots, Frame, Protocol, Route, Start};
 
 /// How [`deform`] works. All fields but the first mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
 #[derive(Clone, Debug, PartialEq)]
@@ -303,12 +303,11 @@ impl DeformOptions {
         let route = Route {
             protocol: Protocol::chosen(self.protocol, has_friction),
             descent: false,
+            inertial_number: DEFAULT_INERTIAL_NUMBER,
             dashpots: Dashpots::default(),
         };
-        let start = Start::Given(packing.clone(), record.grain_masses().collect());
-        let (_, start, mass_warning) = start.begin(route, &path.in_box);
-        // With friction, the path has masses of its own anyway.
-        mass_warning.into_iter().filter(|_| !has_friction).for_each(|warning| warn(watcher, warning));
+        let start = Start::Given(packing.clone());
+        let (_, start, _) = start.begin(route, &path.in_box);
         notify(watcher, &engine.description);
 
         let backend = engine.backend;

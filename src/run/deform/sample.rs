@@ -64,7 +64,7 @@ impl Sample {
             Some(map) => {
                 space = space.mapped(&map);
                 self.driver.strain(map, &increment.nudges)?;
-                Schedule::after_increment(&plan, self.protocol, increment.load, || self.driver.measure())?
+                Schedule::after_increment(&plan, self.protocol, increment.load)
             }
             None => Schedule::relax(&plan, self.protocol),
         };

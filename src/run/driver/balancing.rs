@@ -43,15 +43,14 @@ impl<'a> Balancing<'a> {
 
 /// A balanced state, and the last batch before it.
 pub(crate) struct Ending {
-    /// `None` if a pair touches on both sides of the box.
+    /// `None` if a contact spans half of the box.
     pub certified: Option<Box<Certified>>,
     pub progress: Progress,
 }
 
 impl Ending {
     pub fn require_certified(self) -> Result<Certified> {
-        let reason =
-            || problem!("the box is too small for its grains: a pair touches on both sides", "use more grains");
+        let reason = || problem!("the box is too small for its grains: a contact spans half of it", "use more grains");
         let too_narrow = || Error::NotConverged { steps: self.progress.steps, reason: reason() };
         self.certified.map(|certified| *certified).ok_or_else(too_narrow)
     }
@@ -111,7 +110,6 @@ impl Driver {
         }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
-        plan.follow(thermo.strain());
         if let Action::Scale(scale) = schedule.decide(plan, &thermo) {
             self.stepper.stretch(plan.conditions.free_axes.map(|is_free| if is_free { scale } else { 1.0 }).into())?;
         }

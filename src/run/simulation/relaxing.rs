@@ -15,7 +15,7 @@ use crate::protocol::{
     Balance, Certified, Dashpots, Finding, ForcedBalance, Fraction, Goal, Margins, Plan, Protocol, Schedule,
     TypicalGrain, scale_masses,
 };
-use crate::run::driver::{Audience, Balancing, Driver};
+use crate::run::driver::{Audience, Balancing};
 
 /// The overlap over the diameter that sizes the dynamics of grains which do not touch.
 const USUAL_STRAIN: f64 = 1e-3;
@@ -85,25 +85,19 @@ impl Relaxation {
         Self { pinned_rates: rates, plan, protocol, last: None, is_strained: false }
     }
 
-    fn schedule(
-        &mut self,
-        goal: &ForcedBalance,
-        target: Option<Target>,
-        strain: f64,
-        driver: &mut Driver,
-    ) -> Result<(Plan, Schedule)> {
+    fn schedule(&mut self, goal: &ForcedBalance, target: Option<Target>, strain: f64) -> (Plan, Schedule) {
         let plan =
             self.plan.under(goal.conditions(), if strain > 0.0 { strain.min(HIGHEST_STRAIN) } else { USUAL_STRAIN });
         let plan = goal.external_load().map_or(plan, |load| plan.bearing(load));
         let follows =
             |(last_target, _): &(Option<Target>, f64)| self.is_strained && (target.is_none() || target == *last_target);
         let schedule = match self.last.filter(follows) {
-            Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load, || driver.measure())?,
+            Some((_, load)) => Schedule::after_increment(&plan, self.protocol, load),
             None => Schedule::relax(&plan, self.protocol),
         };
         self.last = None;
         self.is_strained = false;
-        Ok((plan, schedule))
+        (plan, schedule)
     }
 }
 
@@ -243,7 +237,7 @@ impl Simulation {
             unreachable!("the state has been loaded to be balanced")
         };
         let goal = ForcedBalance::new(balance, driver.forcing.clone(), typical_grain);
-        let (plan, schedule) = relaxation.schedule(&goal, balance.target, thermo.strain(), driver)?;
+        let (plan, schedule) = relaxation.schedule(&goal, balance.target, thermo.strain());
         if goal.assess(&thermo, 0)?.looks_reached
             && let Finding::Reached(certified) = driver.on_threads(|driver| goal.certify(driver.packing()?))?
         {
