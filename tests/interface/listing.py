@@ -52,7 +52,8 @@ def flags(command: str) -> Iterator[str]:
 
     for name in re.findall(r"^  ([a-z]+)  ", help_of().split("Options:")[0], re.MULTILINE):
         if name != "help":
-            text = help_of(name)
+            # An example may wrap just before a flag.
+            text = help_of(name).split("\nExample")[0]
             usage = re.findall(r"^Usage: \S+ \S+ (.*)", text, re.MULTILINE)[0]
             yield f"usage {name} {re.sub('<[^>]*>', '<>', usage)}"
             for short, long, value in re.findall(r"^ {2,6}(-\w)?(?:, )?(--[\w-]+)?( \[?<)?", text, re.MULTILINE):
