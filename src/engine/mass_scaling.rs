@@ -13,9 +13,9 @@ pub(crate) const WEIGHTLESS: f64 = 1e-20;
 /// A grain weighs at least what so many typical contacts would give it, since the next step may close them.
 pub(super) const LEAST_CONTACTS: f64 = 3.0;
 /// The share of its mass that a grain keeps in one step, at least. A rattling contact would otherwise pump energy.
-pub(super) const KEPT_MASS: f64 = 0.99;
+pub(crate) const KEPT_MASS: f64 = 0.99;
 /// A dashpot over the stiffness of its spring, in steps.
-pub(super) const DASHPOT_TIME: f64 = 0.3;
+pub(crate) const DASHPOT_TIME: f64 = 0.3;
 
 /// k_n between two grains of this radius, whose overlap is this share of their diameter.
 pub(super) fn typical_normal_stiffness(model: &Model, radius: f64, strain: f64) -> f64 {

@@ -33,7 +33,7 @@ pub(crate) use forcing::Forcing;
 #[cfg(test)]
 pub(crate) use gpu::tests::{cramped, damaged, losable};
 pub use gpu::{Adapter, adapters};
-pub(crate) use mass_scaling::{MASS_PER_STIFFNESS, WEIGHTLESS};
+pub(crate) use mass_scaling::{DASHPOT_TIME, KEPT_MASS, MASS_PER_STIFFNESS, WEIGHTLESS};
 pub(crate) use motion::{Dynamics, Minimisation, Motion};
 pub(crate) use observables::Observables;
 pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, run_bytes};

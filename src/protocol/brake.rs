@@ -1,16 +1,13 @@
 //! Kinetic damping.
 
 use super::BATCH;
+use super::servo::LOCKED;
 use crate::engine::Thermo;
 
 /// The brake acts once the kinetic energy has fallen to this share of its peak.
 const PAST_PEAK: f64 = 0.5;
-/// The typical residual must be below this, since grains that still flow would only be held up.
-const CALM: f64 = 0.1;
 /// It slows the grains by e to this power.
 const BRAKING: f64 = 3.0;
-/// It then rests for more batches than this.
-const SHORTEST_REST: u32 = 2;
 /// A grain that spins or flies freely hides every peak. So it rests for at most so many batches.
 const LONGEST_REST: u32 = 500;
 
@@ -30,9 +27,10 @@ impl Brake {
         self.batches_since += 1;
         let energy = thermo.kinetic_energy;
         self.peak_energy = if self.batches_since == 1 { energy } else { self.peak_energy.max(energy) };
-        let is_due = self.batches_since > SHORTEST_REST && energy < PAST_PEAK * self.peak_energy;
+        let is_due = energy < PAST_PEAK * self.peak_energy;
         let is_overdue = self.batches_since > LONGEST_REST;
-        if (is_due || is_overdue) && thermo.typical_residual() < CALM {
+        // Grains that still flow would only be held up.
+        if (is_due || is_overdue) && thermo.typical_residual() < LOCKED {
             self.batches_since = 0;
             return BRAKING / f64::from(BATCH);
         }

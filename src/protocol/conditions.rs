@@ -9,6 +9,8 @@ use crate::model::tolerance::{isotropy_band, pressure_band, relative_shear, stre
 /// A run counts as finished below this miss. The rest of the band is for rounding, here and in whoever checks the file.
 /// A schedule must therefore move the box again before the miss is this large.
 pub(super) const FINISHED_MISS: f64 = 0.9;
+/// Within this miss the box may freeze.
+pub(super) const ON_TARGET: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Conditions {
@@ -95,7 +97,8 @@ impl Conditions {
     /// The same, as a ratio of overlaps: P ∝ δ, and p ∝ δ^exponent.
     pub(super) fn overlap_ratio(&self, thermo: &Thermo) -> f64 {
         let exponent = if let Some(Target::VirialPressure(_)) = self.target { self.model.law.exponent() } else { 1.0 };
-        self.pressure_ratio(thermo).powf(exponent.recip())
+        // A centre that has been pushed beyond a wall can make p negative.
+        self.pressure_ratio(thermo).max(0.0).powf(exponent.recip())
     }
 
     fn band(&self) -> f64 {

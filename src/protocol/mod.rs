@@ -75,6 +75,8 @@ pub(crate) enum Action {
     Continue,
     /// Multiply the box and all positions, along the free axes.
     Scale(f64),
+    /// Give the grains the masses that precondition the minimiser.
+    ScaleMasses,
 }
 
 #[derive(Clone, Debug)]
@@ -122,12 +124,9 @@ impl Schedule {
         }
     }
 
-    /// The schedule that wants a reading after every stroke of its piston, if this is one.
-    pub fn with_moving_piston(&mut self) -> Option<&mut Servo> {
-        match self {
-            Self::Servo(servo) if !servo.is_frozen => Some(servo),
-            _ => None,
-        }
+    /// Whether it wants a reading after every stroke.
+    pub fn has_moving_piston(&self) -> bool {
+        matches!(self, Self::Servo(servo) if !servo.is_frozen)
     }
 
     pub fn phase(&self) -> &'static str {

@@ -1,6 +1,6 @@
 //! The quench: minimises U + pV down a ladder of pressures, lands on the target, and finishes in a frozen box.
 
-use super::conditions::FINISHED_MISS;
+use super::conditions::{FINISHED_MISS, ON_TARGET};
 use super::{Action, Plan};
 use crate::engine::{Minimisation, Thermo};
 
@@ -28,8 +28,6 @@ const RUNG_DONE: f64 = 1e-2;
 const FREEZE: f64 = 1e-5;
 /// A rearrangement this large in the frozen box may have left independent sides with unequal stresses.
 const THAW: f64 = 1e-4;
-/// Within this miss the box may freeze. It moves again at [`FINISHED_MISS`].
-const ON_TARGET: f64 = 0.5;
 /// A miss in overlap may be the box's own lag. So p is corrected only at a typical residual below this share of it.
 const LAG_SHARE: f64 = 0.3;
 /// The typical residual must also be below this.
@@ -160,6 +158,12 @@ impl Quench {
         let rung_done = if self.is_rigid(plan) { FREEZE } else { RUNG_DONE };
         match self.phase {
             Phase::Untangle if ratio < 1.0 || typical < UNTANGLED => self.enter(plan, Phase::Press),
+            // A contact that is soft beside the others holds up a nearly rigid packing for very many steps.
+            Phase::Press if self.is_rigid(plan) && !self.minimisation.preconditioned => {
+                self.minimisation.preconditioned = true;
+                self.minimisation.restart = true;
+                return Action::ScaleMasses;
+            }
             // They find their new places far sooner under more pressure.
             Phase::Press if thermo.space.volume() < self.collapsed_volume => {
                 self.collapsed_volume = 0.0;

@@ -4,31 +4,23 @@
 //! the load, so that they mean the same at any pressure, law and size ratio.
 
 use super::brake::Brake;
-use super::piston::Piston;
+use super::conditions::{FINISHED_MISS, ON_TARGET};
+use super::piston::{Piston, STROKE};
 use super::{Dashpots, Plan};
-use crate::engine::{Dynamics, MASS_PER_STIFFNESS, Thermo};
+use crate::engine::{Dynamics, KEPT_MASS, MASS_PER_STIFFNESS, Thermo};
 use crate::model::record::Target;
 use crate::model::space::Strain;
 
-/// The share of the way to the measured contact strain that the followed one goes in a stroke.
-const FOLLOWING: f64 = 0.05;
-/// It stays above this share of the plan's. Otherwise grains that come apart would bring the path to a halt.
+/// The contact strain stays above this share of the plan's. Otherwise grains that come apart would bring the path to a halt.
 const LEAST_STRAIN_SHARE: f64 = 0.1;
 /// The inertial number at which the piston may chase a stress that it holds.
 const FASTEST_PISTON: f64 = 1e-2;
-/// The box may freeze within this miss, a share of the band of its target.
-const ON_TARGET: f64 = 0.3;
-/// Grains are locked below this typical residual. Only then may the box freeze, or the piston unload them.
-const LOCKED: f64 = 1e-2;
-/// The box moves again beyond this miss.
-const OFF_TARGET: f64 = 0.8;
-/// Locked grains are unloaded once their overlaps are within this share of the aim.
-const NEAR_AIM: f64 = 0.1;
-/// The share of their overlaps that they keep in each stage of that. A sudden drop would unjam them.
+/// Grains are locked below this typical residual. Only then may the box freeze, the piston unload them, or the brake
+/// act.
+pub(super) const LOCKED: f64 = 1e-2;
+/// The share of their overlaps that locked grains keep in each stage of unloading. A sudden drop would unjam them.
 const UNLOADING: f64 = 0.7;
-/// The drag on the way to rest, as a rate per inertial time, over the typical residual. So calm grains can creep.
-const DRAG_PER_RESIDUAL: f64 = 100.0;
-/// The least of that drag, per inertial time. The brake damps what swings, and more would hold up what creeps.
+/// The least drag on the way to rest, per inertial time. The brake damps what swings, and more would hold up what creeps.
 const LEAST_DRAG: f64 = 0.01;
 /// The most of that drag, per inertial time. Less of it makes the packing denser at high μ.
 const MOST_DRAG: f64 = 2.0;
@@ -114,10 +106,11 @@ impl Servo {
         FASTEST_PISTON / self.inertial_time(plan)
     }
 
-    /// Takes in the reading after a stroke.
+    /// Takes in the reading after a stroke. The contact strain follows it as fast as the masses may fall.
     pub fn follow(&mut self, plan: &Plan, thermo: &Thermo) {
         let measured = plan.typical_grain.strain(Target::VirialPressure(thermo.virial_pressure().max(0.0)));
-        self.contact_strain += FOLLOWING * (measured.max(LEAST_STRAIN_SHARE * plan.strain()) - self.contact_strain);
+        let following = 1.0 - KEPT_MASS.powi(STROKE as i32);
+        self.contact_strain += following * (measured.max(LEAST_STRAIN_SHARE * plan.strain()) - self.contact_strain);
         self.dynamics.mass_scaling = Some(self.contact_strain);
     }
 
@@ -143,7 +136,7 @@ impl Servo {
         }
         let miss = plan.conditions.miss(thermo);
         let residual = thermo.typical_residual();
-        self.is_frozen = if self.is_frozen { miss <= OFF_TARGET } else { miss < ON_TARGET && residual < LOCKED };
+        self.is_frozen = if self.is_frozen { miss < FINISHED_MISS } else { miss < ON_TARGET && residual < LOCKED };
         if self.is_frozen {
             self.piston = Piston::default();
             self.dynamics.strain_rate = Strain::ZERO;
@@ -158,7 +151,8 @@ impl Servo {
     pub(super) fn decide(&mut self, plan: &Plan, thermo: &Thermo) {
         let aim = self.aim(plan);
         let residual = thermo.typical_residual();
-        if residual < LOCKED && (aim.conditions.overlap_ratio(thermo) - 1.0).abs() < NEAR_AIM {
+        let is_within_a_stage = aim.conditions.overlap_ratio(thermo).ln().abs() < -UNLOADING.ln() / 2.0;
+        if residual < LOCKED && is_within_a_stage {
             self.excess = (UNLOADING * aim.strain() / plan.strain()).max(1.0);
             self.is_locking = false;
         }
@@ -175,7 +169,8 @@ impl Servo {
     }
 
     fn damp(&mut self, plan: &Plan, thermo: &Thermo) {
-        let drag = (DRAG_PER_RESIDUAL * thermo.typical_residual()).clamp(LEAST_DRAG, MOST_DRAG);
+        // It falls with the residual, so that calm grains can creep.
+        let drag = (thermo.typical_residual() / LOCKED).clamp(LEAST_DRAG, MOST_DRAG);
         self.set_dynamics(plan, drag, self.slowness(plan, thermo));
     }
 

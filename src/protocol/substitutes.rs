@@ -6,7 +6,7 @@
 use super::Plan;
 use super::time_step::{Dashpots, WIDEST_STIFFNESS_RATIO};
 use super::typical_grain::{TypicalGrain, mean_by_volume};
-use crate::engine::{MASS_PER_STIFFNESS, State};
+use crate::engine::{DASHPOT_TIME, MASS_PER_STIFFNESS, State};
 use crate::model::contact::{ContactGeometry, Model, Tangential};
 
 /// The lightest grain sets the time step and the typical grains the time to wait, so their masses may differ by this at
@@ -14,8 +14,6 @@ use crate::model::contact::{ContactGeometry, Model, Tangential};
 const WIDEST_MASS_RATIO: f64 = 5.0;
 /// A constant k_t is at most this multiple of the typical k_n, since the masses are scaled to the larger.
 const MOST_STIFFNESS_RATIO: f64 = 3.0;
-/// Each of the user's dashpots is at most this many steps times k_n, with scaled masses.
-const LONGEST_DASHPOT_TIME: f64 = 0.3;
 
 /// Adds mass to grains that would move far faster than the typical grains, and says so if there are any.
 pub(super) fn raise_light_masses(State { packing, masses, .. }: &mut State) -> Option<String> {
@@ -62,9 +60,10 @@ impl Plan {
         self.dashpots * (mass_per_stiffness / self.typical_grain.stiffness(self.strain())).sqrt()
     }
 
+    /// Neither may exceed the contacts' own.
     fn dashpot_divisor(&self) -> f64 {
         let Dashpots { normal, tangential } = self.given_dashpot_times();
-        (normal.max(tangential) / LONGEST_DASHPOT_TIME).max(1.0)
+        (normal.max(tangential) / DASHPOT_TIME).max(1.0)
     }
 
     pub(super) fn dashpot_times(&self) -> Dashpots {

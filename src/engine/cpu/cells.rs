@@ -46,13 +46,18 @@ impl<const D: usize> Cells<D> {
         let bucket_of =
             |(position, &radius): (&Vector, &f64)| grids[SizeClass::place(&classes, radius)].bucket_of(position) as u32;
         let buckets: Vec<u32> = positions.par_iter().zip(radii).with_min_len(GRAINS_PER_TASK).map(bucket_of).collect();
-        let keyed = buckets.iter().map(|&bucket| bucket as usize).zip(0u32..);
-        let (starts, grains) = Groups::new(bucket_count(&grids), keyed).into_parts();
+        let groups = Groups::of_places(bucket_count(&grids), &buckets);
         let mut members = buckets;
-        grains.iter().zip(0..).for_each(|(&grain, member)| members[grain as usize] = member);
+        members.par_iter_mut().enumerate().with_min_len(GRAINS_PER_TASK).for_each(|(grain, entry)| {
+            let bucket = *entry as usize;
+            let earlier = groups.get(bucket).partition_point(|&other| (other as usize) < grain);
+            *entry = (groups.range(bucket).start + earlier) as u32;
+        });
+        let (starts, grains) = groups.into_parts();
         let coordinates = std::array::from_fn(|axis| column(&grains, |grain| positions[grain][axis]));
-        let farthest =
-            coordinates.iter().flatten().map(|it: &f32| it.abs().to_bits()).max().map_or(0.0, f32::from_bits);
+        let peak = |values: &[f32]| values.iter().map(|value| value.abs().to_bits()).max();
+        let tasks = coordinates.par_iter().flat_map(|column: &Vec<f32>| column.par_chunks(GRAINS_PER_TASK));
+        let farthest = tasks.filter_map(peak).max().map_or(0.0, f32::from_bits);
         let extent = f64::from(farthest) + if space.is_tilted() { 4.0 } else { 2.0 } * space.longest_side();
         let radii = column(&grains, |grain| radii[grain]);
         Self {

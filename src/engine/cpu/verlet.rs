@@ -73,6 +73,7 @@ impl<const D: usize> Kernel for Verlet<'_, D> {
         let hooke = Scene { law: Law::Hooke, ..self.scene };
         match (self.scene.law, self.model.friction.is_some(), self.dynamics.mass_scaling.is_some()) {
             (_, false, true) => self.step::<V, false, true>(),
+            (Law::Hooke, true, true) => Self { scene: hooke, ..self }.step::<V, true, true>(),
             (_, true, true) => self.step::<V, true, true>(),
             (Law::Hooke, true, false) => Self { scene: hooke, ..self }.step::<V, true, false>(),
             (_, true, false) => self.step::<V, true, false>(),

@@ -7,7 +7,8 @@ use crate::event::Progress;
 use crate::message::{Key, message};
 use crate::protocol::piston::STROKE;
 use crate::protocol::{
-    Action, BATCH, BoxMove, Certified, Finding, Goal, Margins, Plan, RunState, Schedule, StallWatch,
+    Action, BATCH, BoxMove, Certified, Finding, Goal, Margins, Plan, Protocol, RunState, Schedule, StallWatch,
+    scale_masses,
 };
 use crate::run::outputs::Outputs;
 
@@ -110,8 +111,17 @@ impl Driver {
         }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
-        if let Action::Scale(scale) = schedule.decide(plan, &thermo) {
-            self.stepper.stretch(plan.conditions.free_axes.map(|is_free| if is_free { scale } else { 1.0 }).into())?;
+        match schedule.decide(plan, &thermo) {
+            Action::Continue => {}
+            Action::Scale(scale) => {
+                self.stepper
+                    .stretch(plan.conditions.free_axes.map(|is_free| if is_free { scale } else { 1.0 }).into())?;
+            }
+            Action::ScaleMasses => {
+                let mut state = self.stepper.unload()?;
+                scale_masses(&mut state, Protocol::Quench);
+                self.stepper.load(state)?;
+            }
         }
         if let BoxMove::Stretch(factors) = box_move {
             self.stepper.stretch(factors)?;
@@ -134,7 +144,7 @@ impl Driver {
         let mut motion = schedule.motion();
         loop {
             let now = self.steps();
-            let stroke_end = schedule.with_moving_piston().map_or(end, |_| (now + 1).next_multiple_of(STROKE.into()));
+            let stroke_end = if schedule.has_moving_piston() { (now + 1).next_multiple_of(STROKE.into()) } else { end };
             let pause = outputs.next_log(now + 1).unwrap_or(end).min(stroke_end).min(end);
             let thermo = self.stepper.advance(motion, (pause - now) as u32)?;
             self.log_if_due(outputs)?;
