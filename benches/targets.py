@@ -1,6 +1,6 @@
 """Checks the speed and memory targets that need no other program.
 
-Usage: python benches/targets.py GRAINPACK [scaling] [memory] [sweep] [picture]
+Usage: python benches/targets.py GRAINPACK [scaling] [memory] [threading] [sweep] [picture]
 
 It needs Linux and two cores, and exits 1 if a target is missed.
 """
@@ -42,6 +42,19 @@ def memory(binary: str) -> Rows:
         yield f"bytes a grain, {dim}D", peak / 1e6, "<=", limit
 
 
+def threading(binary: str) -> Rows:
+    def gain(job: str) -> float:
+        return ratio(*(partial(lambda count: float(run(binary, job, count)["wall"]), count) for count in (1, 2)))
+
+    start = run(binary, "pack -n 1e4 --pressure 1e-2 --backend cpu")["file"]
+    for name, path in ("relax", "--pressure 1e-3"), ("deform", "--shear 2e-3"):
+        found = gain(f"{name} {start} -o end.mat {path} --backend cpu --force")
+        yield f"{name} of 1e4 discs, speed on two cores over one", found, ">=", 1.75
+    # Karp and Flatt's measure, which counts waiting and shared caches as serial too.
+    found = 2 / gain("pack -n 1e5 --pressure 1e-2 --backend cpu --force") - 1
+    yield "serial share of a packing of 1e5 discs", found, "<=", 0.03
+
+
 def sweep(binary: str) -> Rows:
     Path("small.toml").write_text("n = 400\npressure = 1e-3\nseed = { from = 1, to = 200 }\nforce = true\n")
     seconds = [partial(lambda cores: float(run(binary, "sweep small.toml", cores)["wall"]), cores) for cores in (1, 2)]
@@ -59,7 +72,7 @@ def picture(binary: str) -> Rows:
 
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
-    checks = {check.__name__: check for check in (scaling, memory, sweep, picture)}
+    checks = {check.__name__: check for check in (scaling, memory, threading, sweep, picture)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         return judge(row for key in chosen or checks for row in checks[key](binary))

@@ -10,7 +10,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, mean, median
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ GLASS = (
 # A glass sand: openings in metres, and the share of the mass that passes each.
 SIEVES = {1e-4: 0, 1.5e-4: 0.03, 2.5e-4: 0.15, 4.25e-4: 0.5, 6e-4: 0.78, 8.5e-4: 0.95, 1e-3: 1}
 SAND_GRAINS = 5000
+ENSEMBLE_SEEDS = range(101, 107)
 SMALL_SEEDS = {100: 40, 1000: 16, 10_000: 6}
 
 
@@ -31,15 +32,15 @@ class Case:
     flags: str
     most_steps: int | None = None
     least_speedup: float | None = None
-    seeds: range = range(1, 4)
+    seeds: int = 3
     most_bytes: int | None = None
 
 
 CASES = {
     "sand": Case(GLASS, most_steps=80_000, least_speedup=4),
-    "frictional": Case("-n 1000 --friction 0.5 --virial-pressure 1e-2", most_steps=35_000, seeds=range(1, 8)),
+    "frictional": Case("-n 1000 --friction 0.5 --virial-pressure 1e-2", most_steps=35_000, seeds=7),
     "frictional-large": Case("-n 1e5 --friction 0.5 --pressure 1e-3", least_speedup=2.5),
-    "rigid-spheres": Case("-n 1024 --dim 3 --size-ratio 1 --pressure 1e-9", most_steps=150_000, seeds=range(1, 21)),
+    "rigid-spheres": Case("-n 1024 --dim 3 --size-ratio 1 --pressure 1e-9", most_steps=150_000, seeds=20),
     "rigid-discs": Case("-n 4096 --pressure 1e-7", most_steps=200_000),
     "discs": Case("-n 1e5", least_speedup=2),
     "spheres": Case("-n 1e5 --pressure 1e-3 --dim 3", least_speedup=2),
@@ -47,19 +48,19 @@ CASES = {
 }
 
 
-def draw_sand(path: Path) -> None:
+def draw_sand(path: Path, grains: int = SAND_GRAINS) -> None:
     openings, passing = zip(*SIEVES.items(), strict=True)
     diameters = np.geomspace(openings[0], openings[-1], 10_001)
     masses = np.diff(np.interp(np.log(diameters), np.log(openings), passing))
     counts = masses / diameters[1:] ** 3
-    np.savetxt(path, np.random.default_rng(1).choice(diameters[1:], SAND_GRAINS, p=counts / counts.sum()))
+    np.savetxt(path, np.random.default_rng(1).choice(diameters[1:], grains, p=counts / counts.sum()))
 
 
 def pack(binary: str, flags: str, seed: int, folder: str) -> Any:
     return run(binary, f"pack {flags} --seed {seed} --backend cpu --out {folder} --force")
 
 
-def large(binary: str, release: str, name: str) -> Rows:
+def large(binary: str, release: str, name: str, first_seed: int, seeds: int | None) -> Rows:
     case = CASES[name]
 
     def timed(side: str, command: str, seed: int) -> Any:
@@ -70,7 +71,7 @@ def large(binary: str, release: str, name: str) -> Rows:
 
     ours: list[Any] = []
     theirs: list[Any] = []
-    for seed in case.seeds:
+    for seed in range(first_seed, first_seed + (seeds or case.seeds)):
         ours.append(timed("ours", binary, seed))
         if case.least_speedup:
             theirs.append(timed("release", release, seed))
@@ -82,6 +83,16 @@ def large(binary: str, release: str, name: str) -> Rows:
         yield f"{name}, speed over the release", speedup, ">=", case.least_speedup
     if case.most_bytes:
         yield f"{name}, bytes a grain", peak / ours[0]["n"], "<=", case.most_bytes
+
+
+def ensemble(binary: str, release: str) -> Rows:
+    """How far the frictional path has moved the means of φ and z."""
+    for dim, friction in itertools.product((2, 3), (0.1, 0.5, 10)):
+        flags = f"-n 1000 --dim {dim} --friction {friction} --virial-pressure 1e-2"
+        ours, theirs = ([pack(side, flags, seed, "ensemble") for seed in ENSEMBLE_SEEDS] for side in (binary, release))
+        for key, band in ("packing_fraction", 0.006), ("z_backbone", 0.05):
+            shift = mean(report[key] for report in ours) - mean(report[key] for report in theirs)
+            yield f"{flags}, shift of {key}", abs(shift), "<=", band
 
 
 def small(binary: str, release: str) -> Rows:
@@ -101,8 +112,10 @@ def main() -> int:
     parser.add_argument("grainpack", type=Path)
     parser.add_argument("release", type=Path, help="the earlier release's command")
     parser.add_argument("folder", type=Path, help="where the packings are kept")
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)} and small; all if none is named")
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}, ensemble and small; all if none is named")
     parser.add_argument("--sand", type=Path, help="a list of diameters in metres, in place of the drawn one")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, help="in place of each case's own number")
     options = parser.parse_intermixed_args()
     binary, release = str(options.grainpack.resolve()), str(options.release.resolve())
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -111,10 +124,9 @@ def main() -> int:
     else:
         draw_sand(options.folder / "sand.csv")
     os.chdir(options.folder)
-    names = options.cases or [*CASES, "small"]
-    return judge(
-        row for name in names for row in (small(binary, release) if name == "small" else large(binary, release, name))
-    )
+    cases = {name: large(binary, release, name, options.first_seed, options.seeds) for name in CASES}
+    cases |= {"ensemble": ensemble(binary, release), "small": small(binary, release)}
+    return judge(row for name in options.cases or cases for row in cases[name])
 
 
 if __name__ == "__main__":

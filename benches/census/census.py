@@ -130,6 +130,8 @@ def main() -> int:
             words = flags(result.request) + ["then deform", *path] * bool(path)
             print(f"\n{result.outcome}: grainpack pack {' '.join(words)}\n  {cause}")
     outcomes = Counter(result.outcome for result in results)
+    quick = sum(result.outcome == "certified" and result.steps <= PROMPT_STEPS // 2 for result in results)
+    print(f"\n{quick} of {options.count} certified within {PROMPT_STEPS // 2:,} steps", end="")
     print(f"\n{outcomes['certified']} of {options.count} certified within {PROMPT_STEPS:,} steps")
     return int(outcomes["certified"] < PROMPT_SHARE * options.count or bool(NEVER_ALLOWED & outcomes.keys()))
 
