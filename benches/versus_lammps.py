@@ -1,6 +1,6 @@
 """Times grainpack against LAMMPS on the same states and the same cores, in alternating pairs.
 
-Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax] [shear] [triaxial]
+Usage: python benches/versus_lammps.py GRAINPACK [verlet] [run] [relax] [shear] [triaxial] [rolling] [pour] [silo]
 
 It needs Linux, and `lmp` with MPI and `mpirun` on the PATH; `scripts/versus-lammps` sees to that. LAMMPS is timed by
 its own loop timer, at the fastest of the settings tried here. It exits 1 if a target is missed. `CORES=2` leaves out
@@ -60,6 +60,13 @@ pair_coeff * * hertz/material 70e9 0.5 0.22 tangential mindlin/force NULL 1 0.5 
 fix 1 all nve/sphere
 compute stress all pressure NULL pair
 """
+ROLLING = """pair_style granular
+pair_coeff * * hooke 1 0.01 damping velocity tangential linear_history 0.333333 0 0.5 rolling sds 0.333333 0 0.1"""
+POURED = GLASS.replace(
+    "5e-4 --virial-pressure 1e5", "1e-3 --size-ratio 1.2 --gravity 9.81 --friction 0.4 --wall-friction 0.3"
+)
+# Over the script's own, which is safe for overlaps of 1%. An impact gives a tenth of that.
+LONGER_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -256,7 +263,7 @@ def compare_shear(binary: str, grains: int, increments: int) -> bool:
     ours = np.genfromtxt("end.csv", delimiter=",", names=True)
     misses = abs(np.array(re.findall(r"^stress (\S+)", output, re.MULTILINE), float) - ours["stress_xy"][1:])
     agreeing = np.append(misses < SAME_STRESS * ours["virial_pressure"][1:], False).argmin()
-    before_parting, after_parting = (hysteresis(binary, step, max(1, count)) for count in (agreeing, agreeing + 1))
+    before_parting, after_parting = (hysteresis(binary, step, max(1, int(count))) for count in (agreeing, agreeing + 1))
     met = output.count("force tolerance")
     print(
         f"{grains} discs: the stresses agree to 1e-6 p for {agreeing} increments; going there and back changes "
@@ -328,6 +335,76 @@ def compare_triaxial(binary: str) -> Iterator[bool]:
     yield verdict("deform, 10,000 frictional spheres, undrained", cores, pairs, "s", 5, best)
 
 
+def compare_rolling(binary: str) -> Iterator[bool]:
+    cores, model = CORES[-1], shaken_packing(binary, 3, True)
+    grainpack(binary, 1, "convert state.npz rolling.npz --rolling-friction 0.1")
+    model = re.sub(r"pair_style.*\npair_coeff.*", ROLLING, model)
+    candidates = [Settings(0.01, newton, 100) for newton in ("on", "off")]
+    pairs, costs = [], []
+    for _ in range(PAIRS):
+        bench = f"bench --backend cpu --threads {cores} --steps 300 --state"
+        plain, ours = (
+            grainpack(binary, cores, f"{bench} {name}.npz")["results"][0]["verlet"]["nanoseconds"]
+            for name in ("state", "rolling")
+        )
+        times = {
+            settings: lammps(cores, 3, model, settings, "timestep 0.1\nrun 100")[0] * 100 for settings in candidates
+        }
+        best = min(times, key=times.__getitem__)
+        pairs.append((ours, times[best]))
+        costs.append(ours / plain)
+    print(f"rolling makes our step {statistics.median(costs):.2f} times as long", file=sys.stderr)
+    yield verdict("Verlet, 3D, rolling", cores, pairs, "ns", 3, best) and statistics.median(costs) <= 1.6
+
+
+def settled_by_lammps(mean_force: float, drag: float) -> float:
+    """The seconds to our tolerance, or infinity. The grains fall for 0.15 s, and then settle at this rate of drag."""
+    script = Path("cloud.in").read_text().replace("run 0\n", "")
+    script += f"""variable force atom sqrt(fx^2+fy^2+fz^2)
+compute loads all property/atom tqx tqy tqz radius
+variable torque atom sqrt(c_loads[1]^2+c_loads[2]^2+c_loads[3]^2)/c_loads[4]
+compute largest all reduce max v_force v_torque
+variable done equal "c_largest[1] < {1e-5 * mean_force} && c_largest[2] < {1e-5 * mean_force}"
+timestep $(dt*{LONGER_STEP})
+run $(ceil(0.15/dt))
+fix drag all viscous $(mass(all)/atoms*{drag})
+fix spin all viscous/sphere $(mass(all)/atoms*{drag}*1e-7)
+fix halt all halt 10000 v_done > 0 error continue
+run $(ceil(2/dt))
+"""
+    Path("in").write_text(script)
+    output = run(1, "lmp", "-in", "in", "-log", "none")
+    return sum(map(float, re.findall(r"Loop time of (\S+)", output))) if "halt condition" in output else np.inf
+
+
+def compare_pouring(binary: str) -> Iterator[bool]:
+    """On one core, since so few grains gain nothing from two."""
+    Path("frames.toml").write_text("[trajectory]\ninterval = 1000000\n")
+    command = f"pack -n 200 {POURED} --tube-diameter 6e-3 --config frames.toml --format npz --backend cpu --force"
+    report = timing.run(binary, command, 1)
+    bed = Path(report["file"])
+    frame = bed.with_name(f"{bed.stem}_trajectory.dump")
+    grainpack(binary, 1, f"convert {frame} --frame 0 cloud.npz")
+    cloud, arrays = np.load("cloud.npz"), {key: np.load(bed)[key] for key in ("radii", "box", "periodic", "model")}
+    arrays["box"][2] = cloud["box"][2]
+    np.savez("start.npz", positions=cloud["positions"], **arrays)
+    grainpack(binary, 1, "convert start.npz cloud.data --script cloud.in")
+    grainpack(binary, 1, f"analyze {bed} --contacts contacts.csv --forces")
+    mean_force = np.genfromtxt("contacts.csv", delimiter=",", names=True)["fn"].mean()
+    seconds = min(settled_by_lammps(mean_force, drag) for drag in (50, 200))
+    ours = (report["wall"] + timing.run(binary, command, 1)["wall"]) / 2
+    yield verdict("Pouring 200 glass beads", 1, [(ours, seconds)], "s", 5, Settings(1.1e-4)) and seconds < np.inf
+
+
+def time_silo(binary: str) -> Iterator[bool]:
+    report = timing.run(binary, f"pack -n 100000 {POURED} --tube-diameter 50e-3 --backend cpu")
+    print(
+        f"100,000 glass beads: {report['steps']} steps, {report['wall']:.0f} s, {report['peak'] / 1e6:.0f} MB",
+        file=sys.stderr,
+    )
+    yield report["wall"] < 1200
+
+
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
     comparisons = {
@@ -336,6 +413,9 @@ def main(binary: str, *chosen: str) -> int:
         "relax": compare_relaxation(binary),
         "shear": (compare_shear(binary, *size) for size in [(4096, 1000), (100_000, 5)]),
         "triaxial": compare_triaxial(binary),
+        "rolling": compare_rolling(binary),
+        "pour": compare_pouring(binary),
+        "silo": time_silo(binary),
     }
     print("| Work | Cores | grainpack | LAMMPS | Ratio | Target | LAMMPS's settings |\n|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -40,15 +40,20 @@ pub use analysis::compare::{Comparison, compare};
 pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
 pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::grading::{Grading, grading};
+pub use analysis::materials::MaterialContacts;
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
 pub use analysis::shrink::{Shrunk, without_overlap};
 pub use analysis::tile::tile;
 pub use analysis::verify::{Verdict, verify};
-pub use config::{Cadence, Config, ContactAnalysis, Deformation, Distribution, FixedSides, Hold, OutputFormat, Sieved};
+pub use config::{
+    Cadence, Config, ContactAnalysis, Deformation, Distribution, FixedSides, Hold, Material, MaterialPair,
+    OutputFormat, Sieved,
+};
 pub use engine::{Adapter, Backend, adapters};
 pub use error::{Error, Problem, Result};
 pub use event::{Event, Progress};
 pub use io::contact_table::save_contacts;
+pub use io::lammps::script::save_lammps_script;
 pub use io::load::{Loaded, load, save};
 pub use io::spectra::Spectra;
 pub use io::table::sieve::SieveKind;
@@ -62,7 +67,7 @@ pub use model::record::{Record, Target};
 pub use model::space::Space;
 pub use plot::{Axes, Colouring, Figure, PictureKind, PictureOptions, Series, TableOptions};
 pub use protocol::Protocol;
-pub use run::deform::{DeformOptions, Deformed, Strength, deform};
+pub use run::deform::{DeformOptions, Deformed, SteadyFlow, Strength, deform};
 pub use run::pack::{jam, pack};
 pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};

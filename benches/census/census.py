@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from draw import AXES, Request, draw, flags, kinds
-from recheck import flaws, slipped_hold
+from draw import AXES, Request, draw, flags, kinds, materials_file
+from recheck import flaws, slipped_flow, slipped_hold
 
 PROMPT_STEPS = 2_000_000
 PROMPT_SHARE = 0.995
@@ -39,7 +39,10 @@ def judged(command: list[str], request: Request) -> tuple[str, str, dict[str, An
     report: dict[str, Any] = json.loads(done.stdout) if done.returncode in (0, 2, 3) else {"error": done.stderr}
     steps, cause = report.get("steps", 0), report.get("error", "")
     if done.returncode == 0:
-        cause = ", ".join(flaws(Path(report["file"]), request))
+        if "steady_stress_ratio" in report:
+            cause = slipped_flow(Path(report["table"]), request)
+        else:
+            cause = ", ".join(flaws(Path(report["file"]), request))
         outcome = "false" if cause else "certified" if steps <= PROMPT_STEPS else "late"
     elif done.returncode == 3:
         outcome = "unstable" if "unstable" in cause else "capped" if "step cap came" in cause else "stopped"
@@ -53,7 +56,10 @@ def judged(command: list[str], request: Request) -> tuple[str, str, dict[str, An
 
 def attempt(grainpack: str, engine: list[str], index: int, request: Request) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        outcome, cause, report = judged([grainpack, "pack", *engine, *flags(request), "--out", folder], request)
+        settings = Path(folder, "materials.toml")
+        settings.write_text(materials_file(request))
+        command = [grainpack, "pack", "--config", str(settings), *engine, *flags(request), "--out", folder]
+        outcome, cause, report = judged(command, request)
         steps, seconds = report.get("steps", 0), report.get("seconds", 0)
         if outcome == "certified" and "deform" in request:
             # The last state must balance, but keeps none of the conditions of the start.
@@ -68,14 +74,17 @@ def attempt(grainpack: str, engine: list[str], index: int, request: Request) -> 
                 "-o",
                 f"{folder}/end.mat",
             ]
-            grains["friction"] = request["deform"].get("friction", request.get("friction", 0))
+            if "friction" in request["deform"]:
+                grains["friction"] = request["deform"]["friction"]
+                grains["materials"] = [own | {"friction": grains["friction"]} for own in request.get("materials", [{}])]
             if "axial" in request["deform"] or request["deform"].get("hold") == "sides":
                 axial = AXES[request["dim"] - 1]
                 grains["fixed_sides"] = {
                     key: side for key, side in grains.get("fixed_sides", {}).items() if key != axial
                 }
             outcome, cause, report = judged(command, grains)
-            if outcome == "certified" and (cause := slipped_hold(Path(report["table"]), request)):
+            is_quasi_static = "inertial_number" not in request["deform"]
+            if outcome == "certified" and is_quasi_static and (cause := slipped_hold(Path(report["table"]), request)):
                 outcome = "false"
             steps, seconds = steps + report.get("steps", 0), seconds + report.get("seconds", 0)
     return Result(index, request, outcome, steps, seconds, cause)
@@ -128,7 +137,10 @@ def main() -> int:
             cause = result.cause or f"{result.steps:,} steps"
             path = flags(result.request.get("deform", {}))
             words = flags(result.request) + ["then deform", *path] * bool(path)
-            print(f"\n{result.outcome}: grainpack pack {' '.join(words)}\n  {cause}")
+            print(
+                f"\n{result.outcome}: grainpack pack {' '.join(words)}\n  {cause}\n{materials_file(result.request)}",
+                end="",
+            )
     outcomes = Counter(result.outcome for result in results)
     quick = sum(result.outcome == "certified" and result.steps <= PROMPT_STEPS // 2 for result in results)
     print(f"\n{quick} of {options.count} certified within {PROMPT_STEPS // 2:,} steps", end="")

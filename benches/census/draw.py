@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 from typing import Any
 
 Request = dict[str, Any]
@@ -14,6 +15,9 @@ LARGE_SHARE = 0.05
 STABILIZED_SHARE = 0.2
 DEFORMED_SHARE = 0.15
 LOADED_SHARE = 0.3
+ENGINEERED_SHARE = 0.4
+# The mean pressure of fewer grains scatters by more than the check allows.
+FEWEST_FLOWING = 100
 # The steps of a path grow with its length over the strain of the contacts.
 MOST_CONTACT_STRAINS = 2000
 
@@ -103,7 +107,67 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
         request["deform"] = draw_loading(chance, request, overlap, overlap / max(diameters) if is_length else overlap)
     elif "friction" not in request and chance.random() < DEFORMED_SHARE:
         request["deform"] = draw_path(chance, request, overlap)
+    if chance.random() < ENGINEERED_SHARE:
+        size = diameter * statistics.mean(diameters)
+        force = stiffness * {"hooke": overlap * size, "hertz": overlap**1.5 * size**2, "harmonic": overlap / size}[law]
+        engineer(chance, request, volume ** (1 / dim), diameter * max(diameters), force)
     return request
+
+
+def leave_out(request: Request, keys: str) -> None:
+    for key in keys.split():
+        request.pop(key, None)
+
+
+def engineer(chance: random.Random, request: Request, side: float, largest: float, force: float) -> None:
+    """Adds some of a tube, gravity, rough walls, rolling, materials and a flow. `force` is a typical contact's."""
+    dim = request["dim"]
+    width = float(f"{max(side * chance.uniform(0.4, 1.2), 3.5 * largest):.4g}")
+    if dim == 3 and chance.random() < 0.35:
+        leave_out(request, "walls aspect fixed_sides independent_sides shear_stabilized deform")
+        request |= {"tube_diameter": width} | chance.choice([{}, {"walls": "z"}])
+    if chance.random() < 0.35:
+        leave_out(request, "pressure virial_pressure aspect independent_sides shear_stabilized deform protocol descent")
+        leave_out(request, "gamma_normal gamma_tangential")
+        if "tube_diameter" not in request:
+            request["fixed_sides"] = dict.fromkeys(AXES[: dim - 1], width)
+        grain_mass = request["mass"] * (side**dim / request["n"] if request["mass_by_volume"] else 1)
+        layers = max(1, request["n"] ** (1 / dim) * (side / width) ** (dim - 1))
+        request["gravity"] = float(f"{0.3 * force / (grain_mass * layers):.3g}")
+        request["restitution"] = round(chance.uniform(0.1, 0.9), 2)
+    if "friction" in request:
+        if request.keys() & {"walls", "tube_diameter", "gravity"} and chance.random() < 0.7:
+            request["wall_friction"] = log_uniform(chance, 0.03, 1)
+        for key in ["rolling", "twisting"][: dim - 1]:
+            if chance.random() < 0.55:
+                request[f"{key}_friction"] = log_uniform(chance, 0.01, 1)
+                request[f"{key}_ratio"] = chance.choice([1, log_uniform(chance, 0.1, 3)])
+    if chance.random() < 0.35:
+        count = chance.randint(2, 4)
+        request["materials"] = [draw_material(chance, request, place, 1 / count) for place in range(count)]
+    is_periodic = not request.keys() & {"walls", "tube_diameter", "gravity", "fixed_sides"}
+    if (
+        is_periodic
+        and request["n"] >= FEWEST_FLOWING
+        and request.get("deform", {}).keys() & {"shear", "axial"}
+        and chance.random() < 0.7
+    ):
+        request["restitution"] = round(chance.uniform(0.1, 0.9), 2)
+        request["deform"] = {"shear": 2, "hold": "pressure", "inertial_number": log_uniform(chance, 0.03, 0.3)}
+
+
+def draw_material(chance: random.Random, request: Request, place: int, share: float) -> Request:
+    stiffness = float(f"{request['stiffness'] * log_uniform(chance, 1, 100):.3g}")
+    material = {"name": f"material{place}", "volume_fraction": share, "stiffness": stiffness}
+    return material | ({"friction": log_uniform(chance, 0.03, 2)} if "friction" in request else {})
+
+
+def materials_file(request: Request) -> str:
+    """The part of the request that no flag gives, as TOML."""
+    lines = (
+        ["[[materials]]", *(f"{key} = {value!r}" for key, value in own.items())] for own in request.get("materials", [])
+    )
+    return "".join(f"{line}\n" for table in lines for line in table)
 
 
 def draw_path(chance: random.Random, request: Request, overlap: float) -> Request:
@@ -142,7 +206,7 @@ def flags(request: Request) -> list[str]:
     """The request as arguments of `grainpack pack`, or its path as those of `grainpack deform`."""
     words = []
     for key, value in request.items():
-        if key == "deform":
+        if key in ("deform", "materials"):
             continue
         flag = "--" + key.replace("_", "-")
         if key == "descent":
@@ -173,4 +237,13 @@ def kinds(request: Request) -> list[str]:
         "virial target": "virial_pressure" in request,
         f"over {USUAL_MOST_GRAINS} grains": request["n"] > USUAL_MOST_GRAINS,
     }
+    engineered = {
+        "rolling or twisting": bool(request.keys() & {"rolling_friction", "twisting_friction"}),
+        "rough walls": "wall_friction" in request,
+        "tube": "tube_diameter" in request,
+        "poured": "gravity" in request,
+        "materials": "materials" in request,
+        "flow": "inertial_number" in request.get("deform", {}),
+    }
+    marks |= engineered | {"engineered": any(engineered.values()), "plain": not any(engineered.values())}
     return [f"{route}, {request['law']}", *(mark for mark, applies in marks.items() if applies), "all"]

@@ -18,11 +18,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 from deformation import Deformations, Figure
 from loading import Loadings
+from sands import Draw, Sands
 
 Row = dict[str, Any]
 Quantity = Callable[[Row], float]
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"]
 PARTS = ["jamming", "scaling", "spectra", "friction", "inertia", "routes", "annealing", "deformation", "loading"]
+PARTS += ["rolling", "beds", "flow"]
 # φ and z of one LAMMPS packing each, compressed from a gas along a path of its own.
 LAMMPS = {
     2: {0.1: (0.822, 3.70), 0.5: (0.799, 3.20), 10: (0.794, 3.10)},
@@ -266,11 +268,7 @@ class Study:
         self.save("annealing")
 
     def deformation(self) -> Iterator[Check]:
-        axes = self.panels(("shear strain", "shear stress/p"), ("axial strain", "q/p"), ("axial strain", "dilation"))
-
-        def draw(panel: int, label: str, strains: Any, values: Any) -> None:
-            axes[panel].plot(strains, values, label=label, linewidth=1)
-
+        draw = self.drawing(("shear strain", "shear stress/p"), ("axial strain", "q/p"), ("axial strain", "dilation"))
         runs = Deformations(self.run, self.work)
         yield from map(check_of, [*runs.stabilised(), *runs.steady_shear(draw), *runs.triaxial(draw), *runs.cycles()])
         self.save("deformation")
@@ -278,6 +276,32 @@ class Study:
     def loading(self) -> Iterator[Check]:
         runs = Loadings(self.run, self.work)
         yield from map(check_of, [*runs.drained(), *runs.critical_state(), *runs.rates()])
+
+    def drawing(self, *labels: tuple[str, str], log: str = "") -> Draw:
+        axes = self.panels(*labels, log=log)
+
+        def draw(panel: int, label: str, x: Any, y: Any) -> None:
+            style = "kx" if label == "LAMMPS" else "-" if len(x) > 10 else "o-"
+            is_new = label not in axes[panel].get_legend_handles_labels()[1]
+            axes[panel].plot(x, y, style, label=label * is_new, linewidth=1, markersize=4)
+
+        return draw
+
+    def rolling(self) -> Iterator[Check]:
+        runs = Sands(self.run, self.work)
+        draw = self.drawing(("axial strain", "friction angle in degrees"), ("$μ_r$", "friction angle in degrees"))
+        yield from map(check_of, [*runs.loose_limits(), *runs.friction_angles(draw)])
+        self.save("rolling")
+
+    def beds(self) -> Iterator[Check]:
+        runs = Sands(self.run, self.work)
+        draw = self.drawing(("grains poured", "floor's load, in grains"), ("diameters from the wall", "porosity"))
+        yield from map(check_of, [*runs.silo(draw), *runs.rings(draw)])
+        self.save("beds")
+
+    def flow(self) -> Iterator[Check]:
+        yield from map(check_of, Sands(self.run, self.work).flows(self.drawing(("I", "μ"), ("I", "φ"), log="x")))
+        self.save("flow")
 
 
 def main(binary: str, work: str, figures: str, *parts: str) -> int:

@@ -26,10 +26,11 @@ from ._contacts import (
 from ._deform import Comparison, Deformed, compare, deform
 from ._errors import DeviceError, FileError, GrainpackError, GrainpackWarning, InputError, NotConvergedError
 from ._native import __version__
-from ._packing import Grading, Packing, Run, Springs, Summary, load
+from ._packing import Grading, Packing, Run, Summary, load
 from ._pictures import Picture, Series, plot_table
 from ._runs import Progress, pack, relax
 from ._simulation import Balanced, Simulation
+from ._springs import Springs, WallSprings
 from ._studies import Adapter, SweepJob, Swept, adapters, check_adapter, read_config, sweep, sweep_jobs
 from ._vibrations import (
     DampedModes,
@@ -75,6 +76,7 @@ __all__ = [
     "Series",
     "Simulation",
     "Springs",
+    "WallSprings",
     "Summary",
     "SweepJob",
     "Swept",

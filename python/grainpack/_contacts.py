@@ -1,6 +1,8 @@
 """Contacts, and what follows from them."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ from ._plain import Result
 
 @dataclass(frozen=True)
 class Contacts(Result):
-    """A row for each contact, sorted, with i < j. `normals` point from i to j; `tangential_forces` act on i."""
+    """A row for each contact, sorted, with i < j. `normals` point from i to j; the other vectors act on i."""
 
     pairs: Integers
     overlaps: Floats
@@ -21,6 +23,7 @@ class Contacts(Result):
     points: Floats
     normals: Floats
     tangential_forces: Floats
+    torques: Floats
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Analysis(Result):
     """The figures of `grainpack analyze`. `fabric_axes` has a row for each eigenvalue, the largest first.
 
     `n_rattlers` counts, in one pass, the grains with too few contacts; `clean_rats` removes `n_outside_backbone`.
+    `wall_forces` has the whole force on each wall, and `material_pairs` the contacts and stress by pair of materials.
     """
 
     summary: Summary
@@ -58,6 +62,8 @@ class Analysis(Result):
     fabric_axes: Floats
     fabric_anisotropy: float
     stress: Floats
+    wall_forces: dict[str, Floats]
+    material_pairs: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,11 @@ def contacts(packing: Packing, *, out: Path | None = None) -> Contacts:
 def analyze(packing: Packing) -> Analysis:
     """Coordination, rattlers, fabric and stress at once."""
     found = grains_of(packing).analyze()
+    found["wall_forces"] = {wall: np.array(force[: packing.dim]) for wall, force in json.loads(found["wall_forces"])}
+    found["material_pairs"] = [
+        pair | {"stress": np.array(pair["stress"])[: packing.dim, : packing.dim]}
+        for pair in json.loads(found["material_pairs"])
+    ]
     return Analysis(Summary(**found.pop("summary")), **found)
 
 

@@ -20,6 +20,7 @@ class Deformed(Result):
     """The last state, and a column for each figure, with a row for the start and one for each increment.
 
     The friction angles, in degrees, and the dilatancy are smoothed along the path. A ladder has none.
+    The steady figures are the means over the last half of a flow.
     """
 
     packing: Packing
@@ -28,6 +29,9 @@ class Deformed(Result):
     peak_friction_angle: float | None = None
     residual_friction_angle: float | None = None
     dilatancy: float | None = None
+    steady_stress_ratio: float | None = None
+    steady_packing_fraction: float | None = None
+    steady_temperature: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,12 @@ def deform(
     keep_every: int | None = None,
     friction: float | None = None,
     relative_rate: float | None = None,
+    inertial_number: float | None = None,
+    strain_rate: float | None = None,
+    rolling_friction: float | None = None,
+    twisting_friction: float | None = None,
+    wall_friction: float | None = None,
+    restitution: float | None = None,
     protocol: Protocol | None = None,
     tol: float | None = None,
     max_steps: int | None = None,
@@ -69,7 +79,7 @@ def deform(
     force: bool = False,
     progress: Watcher = True,
 ) -> Deformed:
-    """Follows one path quasi-statically, as `grainpack deform` does. With `out`, a file, it can resume."""
+    """Follows one path, slowly or as a flow, as `grainpack deform` does. With `out`, a file, it can resume."""
     path = {
         "shear": shear,
         "axial": axial,
@@ -81,6 +91,12 @@ def deform(
         "keep_every": keep_every,
         "friction": friction,
         "relative_rate": relative_rate,
+        "inertial_number": inertial_number,
+        "strain_rate": strain_rate,
+        "rolling_friction": rolling_friction,
+        "twisting_friction": twisting_friction,
+        "wall_friction": wall_friction,
+        "restitution": restitution,
     }
     chosen = _convert.settings(
         deform=path,
@@ -98,7 +114,8 @@ def deform(
         grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, listener)
     columns = dict(zip(table["columns"], table["rows"].T, strict=True))
     strength = table["peak_friction_angle"], table["residual_friction_angle"], table["dilatancy"]
-    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"], *strength)
+    steady = table["steady_stress_ratio"], table["steady_packing_fraction"], table["steady_temperature"]
+    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"], *strength, *steady)
 
 
 def compare(before: Packing, after: Packing) -> Comparison:

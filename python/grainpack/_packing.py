@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +16,16 @@ from ._convert import Floats, Integers, Path
 from ._errors import InputError
 from ._pictures import Picture, PictureOptions, draw
 from ._plain import Result, plain
+from ._springs import Springs, WallSprings, with_springs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Law = Literal["hooke", "hertz", "harmonic"]
 _MODEL = {"law", "stiffness", "kt_ratio", "mindlin"}
+_COEFFICIENTS = {"friction", "rolling_friction", "twisting_friction", "restitution"}
+_CONTACT = {*_COEFFICIENTS, "rolling_ratio", "twisting_ratio", "wall_friction", "materials", "pairs"}
+_HISTORY = {"springs", "torques", "wall_springs"}
 _MASS = {"mass", "mass_by_volume", "masses"}
 
 
@@ -64,25 +68,6 @@ class Run(Result):
     compaction_friction: float | None = None
 
 
-class Springs(NamedTuple):
-    """The tangential forces that contacts hold, each on the first grain of its pair."""
-
-    pairs: Integers
-    forces: Floats
-
-
-def _with_springs(grains: _native.Grains, springs: object, dim: int) -> _native.Grains:
-    if not (isinstance(springs, Sequence) and len(springs) == 2):
-        raise InputError("springs is no pair; give (pairs, forces), with a row of each for every loaded contact")
-    if _convert.floats("springs", springs[0]).size == _convert.floats("springs", springs[1]).size == 0:
-        return grains
-    pairs = _convert.floats("the pairs of springs", springs[0], kinds="iu")
-    if pairs.shape[1:] != (2,) or (pairs < 0).any():
-        raise InputError(f"the pairs of springs have shape {pairs.shape}; give rows of two indices, from 0")
-    forces = _convert.shaped("the forces of springs", springs[1], (len(pairs), dim))
-    return grains.with_springs(pairs.astype(int).tolist(), forces)
-
-
 class Packing:
     """Grains in a box, with the model of their contacts. It never changes, and its arrays are read-only.
 
@@ -90,6 +75,8 @@ class Packing:
     `tilt` is xy, and in 3D also xz and yz, as lengths. `masses` gives each grain its own.
     `springs` is (pairs, forces), the tangential forces of a frictional packing. `fixed_axes` has a flag for each side
     that keeps its length when the others are brought to a pressure.
+    `torques` has a row of three for each spring, against rolling and twisting. With `materials`, `types` has the place
+    of each grain's in that list, from 1.
     The other arguments mean what they do in `pack` with a list of diameters.
 
     `target` is the pressure that it was landed on, as a keyword of `relax`, and `tolerance` the residual that it met.
@@ -123,6 +110,18 @@ class Packing:
     independent_sides: bool
     shear_stabilized: bool
     min_contacts: int | None
+    rolling_friction: float
+    twisting_friction: float
+    rolling_ratio: float
+    twisting_ratio: float
+    wall_friction: float
+    restitution: float
+    tube_diameter: float | None
+    gravity: float
+    bed_height: float | None
+    types: Integers | None
+    materials: list[dict[str, Any]]
+    pairs: list[dict[str, Any]]
 
     def __init__(
         self,
@@ -145,6 +144,19 @@ class Packing:
         tilt: ArrayLike | None = None,
         springs: Springs | tuple[ArrayLike, ArrayLike] | None = None,
         fixed_axes: ArrayLike | None = None,
+        rolling_friction: float | None = None,
+        twisting_friction: float | None = None,
+        rolling_ratio: float | None = None,
+        twisting_ratio: float | None = None,
+        wall_friction: float | None = None,
+        restitution: float | None = None,
+        tube_diameter: float | None = None,
+        gravity: float | None = None,
+        types: ArrayLike | None = None,
+        materials: Sequence[Mapping[str, Any]] | None = None,
+        pairs: Sequence[Mapping[str, Any]] | None = None,
+        torques: ArrayLike | None = None,
+        wall_springs: WallSprings | tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -171,11 +183,27 @@ class Packing:
             density=density,
             youngs_modulus=youngs_modulus,
             poisson_ratio=poisson_ratio,
+            rolling_friction=rolling_friction,
+            twisting_friction=twisting_friction,
+            rolling_ratio=rolling_ratio,
+            twisting_ratio=twisting_ratio,
+            wall_friction=wall_friction,
+            restitution=restitution,
+            tube_diameter=tube_diameter,
+            gravity=gravity,
+            materials=materials,
+            pairs=pairs,
         )
-        grains = _native.Grains(centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, model)
+        kinds = None if types is None else _convert.shaped("types", types, (count,), kinds="iu")
+        if kinds is not None and not ((kinds >= 0) & (kinds < 2**32)).all():
+            raise InputError("types has a number out of range; count them from 1")
+        labels = None if kinds is None else kinds.astype(int).tolist()
+        grains = _native.Grains(
+            centres, np.broadcast_to(sizes.ravel(), count), own, sides.tolist(), tilts, labels, model
+        )
         if fixed_axes is not None:
             grains = grains.with_fixed_axes((_convert.shaped("fixed_axes", fixed_axes, (dim,), "b") > 0).tolist())
-        self._take(grains if springs is None else _with_springs(grains, springs, dim), None)
+        self._take(with_springs(grains, dim, springs, torques, wall_springs), None)
 
     @classmethod
     def _of(cls, grains: _native.Grains, run: Run | None = None) -> "Packing":
@@ -185,8 +213,9 @@ class Packing:
 
     def _take(self, grains: _native.Grains, run: Run | None) -> None:
         found = grains.describe()
-        for name in "positions", "radii", "masses", "box", "tilt":
+        for name in "positions", "radii", "masses", "box", "tilt", "types":
             found[name].flags.writeable = False
+        found.update(json.loads(found.pop("mixture")), types=found["types"] if len(found["types"]) else None)
         self.__dict__.update(
             found, **{name: tuple(found[name]) for name in ("periodic", "fixed_axes")}, run=run, _grains=grains
         )
@@ -225,14 +254,35 @@ class Packing:
 
     @cached_property
     def springs(self) -> Springs:
-        springs = Springs(**self._grains.springs())
-        springs.pairs.flags.writeable = springs.forces.flags.writeable = False
-        return springs
+        return Springs(*self._history(on_walls=False)[:2])
+
+    @cached_property
+    def torques(self) -> Floats:
+        torques: Floats = self._history(on_walls=False)[2]
+        return torques
+
+    @cached_property
+    def wall_springs(self) -> WallSprings:
+        return WallSprings(*self._history(on_walls=True))
+
+    def _history(self, on_walls: bool) -> list[Any]:
+        arrays = list(self._grains.springs(on_walls).values())
+        for array in arrays:
+            array.flags.writeable = False
+        return arrays
 
     def _arguments(self) -> dict[str, Any]:
         names = "positions", "radii", "box", "tilt", "walls", "law", "stiffness", "friction", "kt_ratio", "mindlin"
         masses = ("masses",) if self.mass is None else ("mass", "mass_by_volume")
-        return {name: getattr(self, name) for name in (*names, *masses, "springs", "fixed_axes")}
+        idle = {"rolling_ratio": 1, "twisting_ratio": 1, "restitution": 1}
+        further = [
+            name
+            for name in sorted({*_CONTACT, "tube_diameter", "gravity"})
+            if getattr(self, name) not in (None, [], idle.get(name, 0))
+        ]
+        further += ["types"] * (self.types is not None) + ["torques"] * bool(self.torques.any())
+        further += ["wall_springs"] * bool(len(self.wall_springs.contacts))
+        return {name: getattr(self, name) for name in (*names, *masses, "springs", "fixed_axes", *further)}
 
     def to_dict(self) -> dict[str, Any]:
         """The arguments that make this packing again, as lists and numbers for `json.dump`."""
@@ -244,7 +294,18 @@ class Packing:
         It keeps its target only if its forces are the same. The springs stay, unless the friction goes.
         """
         kept = self._arguments()
-        if unknown := changes.keys() - {*kept, *_MASS, "density", "youngs_modulus", "poisson_ratio"}:
+        if unknown := changes.keys() - {
+            *kept,
+            *_MASS,
+            *_CONTACT,
+            *_HISTORY,
+            "types",
+            "tube_diameter",
+            "gravity",
+            "density",
+            "youngs_modulus",
+            "poisson_ratio",
+        }:
             raise InputError(f"{min(unknown)} cannot be replaced; give arguments of Packing")
         displaced = _MODEL if "youngs_modulus" in changes else set()
         if changes.get("law", self.law) != self.law and not changes.keys() & {"stiffness", "youngs_modulus"}:
@@ -252,21 +313,43 @@ class Packing:
         if changes.keys() & {*_MASS, "density"}:
             displaced = displaced | (_MASS if changes.keys() & {"mass", "masses", "density"} else {"masses"})
         if _convert.number("friction", changes.get("friction", 1)) == 0:
-            displaced = displaced | {"springs"}
+            displaced = displaced | _HISTORY | {"rolling_friction", "twisting_friction", "wall_friction"}
+        if "springs" in changes:
+            displaced = displaced | _HISTORY
+        if changes.keys() & {"materials"}:
+            displaced = displaced | _COEFFICIENTS | _MODEL | {"pairs"}
+        if changes.keys() & {"walls", "tube_diameter", "wall_friction", "gravity"}:
+            displaced = displaced | {"wall_springs"}
+        if "pairs" in kept:
+            # A constant of the whole replaces those of the pairs.
+            kept["pairs"] = [
+                {key: pair[key] for key in pair.keys() - displaced - (changes.keys() - {"materials"})}
+                for pair in self.pairs
+            ]
+        if (
+            self.types is not None
+            and not self.materials
+            and len(_convert.floats("positions", changes.get("positions", self.positions))) != len(self)
+        ):
+            displaced = displaced | {"types"}
         arguments = {name: value for name, value in kept.items() if name not in displaced} | changes
         count = len(np.atleast_1d(_convert.floats("positions", arguments["positions"])))
         if count != len(self) and "springs" not in changes and "springs" not in displaced and len(self.springs.pairs):
             raise InputError(f"the springs are those of {len(self)} grains, not {count}; give others, or springs=None")
-        keeps_model = not changes.keys() & {*_MODEL, "friction", "youngs_modulus", "radii"}
+        keeps_model = not changes.keys() & {*_MODEL, *_CONTACT, "youngs_modulus", "radii"}
         return Packing._of(Packing(**arguments)._grains.descended_from(self._grains, keeps_model))
 
     def without_overlap(self, gap: float = 0.0) -> "Packing":
         """Shrinks all radii by the least common factor that leaves `gap` between all surfaces."""
         return Packing._of(self._grains.without_overlap(_convert.number("gap", gap)))
 
-    def save(self, path: Path) -> None:
-        """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk, also with .gz."""
-        _convert.warn(self._grains.save(_convert.path("path", path)))
+    def save(self, path: Path, *, script: Path | None = None) -> None:
+        """Writes the format of the extension: mat, npz, csv, tsv, txt, data, dump, xyz, gsd or vtk, also with .gz.
+
+        With a data file, `script` names the input script for LAMMPS that goes with it.
+        """
+        script_path = None if script is None else _convert.path("script", script)
+        _convert.warn(self._grains.save(_convert.path("path", path), script_path))
 
     def tile(self, counts: Sequence[int]) -> "Packing":
         """Repeats the packing so many times along each axis, springs included."""
@@ -325,6 +408,12 @@ def load(
     mass: float | None = None,
     mass_by_volume: bool = False,
     density: float | None = None,
+    rolling_friction: float | None = None,
+    twisting_friction: float | None = None,
+    wall_friction: float | None = None,
+    restitution: float | None = None,
+    tube_diameter: float | None = None,
+    gravity: float | None = None,
 ) -> Packing:
     """Reads any file that the command does. The options supply what it does not say."""
     options = _convert.settings(
@@ -346,6 +435,12 @@ def load(
         mass=mass,
         mass_by_volume=mass_by_volume,
         density=density,
+        rolling_friction=rolling_friction,
+        twisting_friction=twisting_friction,
+        wall_friction=wall_friction,
+        restitution=restitution,
+        tube_diameter=tube_diameter,
+        gravity=gravity,
     )
     grains, doubts, reading = _native.load(_convert.path("path", path), options)
     _convert.warn(doubts)

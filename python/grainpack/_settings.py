@@ -40,6 +40,16 @@ class Settings(TypedDict, total=False):
     mass_by_volume: bool
     kt_ratio: float
     mindlin: bool
+    rolling_friction: float
+    twisting_friction: float
+    wall_friction: float
+    restitution: float
+    tube_diameter: float
+    gravity: float
+    rolling_ratio: float
+    twisting_ratio: float
+    materials: Sequence[Mapping[str, Any]]
+    pairs: Sequence[Mapping[str, Any]]
     gamma_normal: float
     gamma_tangential: float
     inertial_number: float

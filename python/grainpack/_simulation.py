@@ -1,7 +1,7 @@
 """Grains on an engine, for protocols that no command has."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -152,6 +152,16 @@ class Simulation:
         return self._array("stress")
 
     @property
+    def whole_stress(self) -> Floats:
+        """That of a flow, which also counts the dashpots of the last step and the momentum that the grains carry."""
+        return self._array("whole_stress")
+
+    @property
+    def granular_temperature(self) -> float:
+        """The mean square of a component of the velocity beyond the affine flow, weighted by mass."""
+        return float(self._running.read("granular_temperature")["granular_temperature"])
+
+    @property
     def potential_energy(self) -> float:
         """Of the normal forces, the walls and the tangential springs. The external forces have no part in it."""
         return float(self._running.read("potential_energy")["potential_energy"])
@@ -179,11 +189,13 @@ class Simulation:
         damping: float = 0.0,
         damping_tangential: float | None = None,
         strain_rate: ArrayLike | None = None,
+        hold: Literal["pressure", "lateral"] | None = None,
     ) -> None:
         """Takes steps of velocity Verlet. By default the time step is a tenth of the longest stable one.
 
         `drag` is b in the force −b v, and `damping` each contact's dashpot; both are a mass per time. The dashpot also
         resists slip, as in `waves`, unless `damping_tangential` is 0. `strain_rate` is the rate of a `strain`.
+        With it, `hold` moves the free sides so that the whole stress stays what it was at the first such step.
         """
         # The usual types pass unchecked, since a call of one step must cost little.
         if type(steps) is not int or not 0 <= steps < 2**32:
@@ -194,7 +206,9 @@ class Simulation:
         if damping_tangential is not None:
             damping_tangential = _convert.number("damping_tangential", damping_tangential)
         rate = None if strain_rate is None else self._matrix("strain_rate", strain_rate)
-        self._running.step(steps, time_step, drag, damping, damping_tangential, rate)
+        self._running.step(
+            steps, time_step, drag, damping, damping_tangential, rate, None if hold is None else str(hold)
+        )
 
     def strain(self, matrix: ArrayLike) -> None:
         """Moves the box and every grain by x → x + ε x, which loads the springs. ε is d by d, and upper triangular."""

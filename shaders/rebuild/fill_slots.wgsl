@@ -10,13 +10,13 @@ fn fill_slots(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let grain = grains[index];
     var force = Vector();
-    for (var place = 0u; place < grain.slot_count; place++) {
+    for (var place = 0u; place < slot_count(grain); place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        if grain.slot_count <= LONG_LIST {
+        if slot_count(grain) <= LONG_LIST {
             fill_slot(index, slot_index);
         }
         let slot = slots[slot_index];
-        force -= anchor_force_ratio(slot, grain.radius) * unpack(slot.separation);
+        force -= anchor_force_ratio(slot, grain) * unpack(slot.separation);
     }
     if EXTERNAL_FORCES {
         force += anchor_forces[params.grains + index];

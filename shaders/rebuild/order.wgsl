@@ -13,7 +13,7 @@ fn order(@builtin(global_invocation_id) id: vec3<u32>) {
     let first = counters[params.slice_counters + index / SLICE] + index % SLICE;
     let count = counters[params.neighbor_counters + index];
     grains[index].first_slot = first;
-    grains[index].slot_count = count;
+    grains[index].count_and_type = count | (type_of(grains[index]) << COUNT_BITS);
     if count > LONG_LIST {
         return;
     }

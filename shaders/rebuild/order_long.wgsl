@@ -7,9 +7,9 @@
 @compute @workgroup_size(GROUP)
 fn order_long(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     let grain = grains[giants[group.x]];
-    for (var low = thread; low < grain.slot_count; low += GROUP) {
+    for (var low = thread; low < slot_count(grain); low += GROUP) {
         let high = low ^ arguments.partner_bits;
-        if low < high && high < grain.slot_count {
+        if low < high && high < slot_count(grain) {
             let places = grain.first_slot + vec2(low, high) * SLICE;
             let keys = vec2(slots[places.x].neighbor, slots[places.y].neighbor);
             slots[places.x].neighbor = min(keys.x, keys.y);

@@ -46,20 +46,28 @@ fn exact_separation(index: u32, slot: Slot, axis: u32, image: vec3<i32>) -> Fixe
     return add_image(separation_in_box(index, slot, axis), axis, image);
 }
 
-fn square_of(length: Fixed, unit: i32) -> Fixed {
-    let size = wide_length(length);
-    return count_of(times(size, size), unit);
-}
-
 fn component_against(along: Fixed, force_ratio: Wide, unit: i32) -> Fixed {
     return negate_if(!is_negative(along), count_of(times(force_ratio, wide_length(along)), unit));
+}
+
+// From that at K = 1.
+fn force_between(index: u32, other: u32, force: Wide) -> Wide {
+    if !MIXED {
+        return force;
+    }
+    let constants = constants_of(grains[index], grains[other]);
+    return times(force, Wide(constants.stiffness_digits, constants.stiffness_exponent));
 }
 
 fn force_of_wall(index: u32, wall: u32, unit: i32) -> FixedVector {
     // For a wall, both radii and the reach are the grain's radius.
     let reach = wide_length(anchors[index].radius);
-    let size = count_of(wide_force(wide_length(wall_overlap(index, wall)), times(reach, reach), reach), unit);
-    let force = negate_if(wall % 2u == 1u, size);
+    let size = force_between(index, index, wide_force(wide_length(wall_overlap(index, wall)), times(reach, reach), reach));
+    if is_tube(wall) {
+        let ratio = times(size, inverse_root(squared_off_axis(index)));
+        return FixedVector(component_against(off_axis(index, 0u), ratio, unit), component_against(off_axis(index, 1u), ratio, unit), Fixed());
+    }
+    let force = negate_if(wall % 2u == 1u, count_of(size, unit));
     let along = is_axis(wall / 2u);
     return FixedVector(select(Fixed(), force, along.x), select(Fixed(), force, along.y), select(Fixed(), force, along.z));
 }
@@ -82,7 +90,7 @@ fn pair_force(index: u32, slot: Slot, unit: i32) -> FixedVector {
     let overlap = subtract(count_of(reach, length_unit), count_of(times(square, closeness), length_unit));
     let radii = times(wide_length(radius), wide_length(other_radius));
     let force = wide_force(wide(select(overlap, Fixed(), is_negative(overlap)), length_unit), radii, reach);
-    let force_ratio = times(force, closeness);
+    let force_ratio = times(force_between(index, slot.neighbor, force), closeness);
     return FixedVector(component_against(x, force_ratio, unit), component_against(y, force_ratio, unit), component_against(z, force_ratio, unit));
 }
 
@@ -101,9 +109,9 @@ fn external_force(index: u32, part: u32, unit: i32) -> FixedVector {
 // The sum of the sizes of the forces in every `stride`-th slot of a grain.
 fn pair_loads(grain: Grain, first: u32, stride: u32) -> f32 {
     var total = 0.0;
-    for (var place = first; place < grain.slot_count; place += stride) {
+    for (var place = first; place < slot_count(grain); place += stride) {
         let slot = slots[grain.first_slot + place * SLICE];
-        total += anchor_force_ratio(slot, grain.radius) * length(unpack(slot.separation));
+        total += anchor_force_ratio(slot, grain) * length(unpack(slot.separation));
     }
     return total;
 }
@@ -124,7 +132,7 @@ fn unit_at(scale: i32) -> i32 {
 fn pair_forces(index: u32, first: u32, stride: u32, unit: i32) -> FixedVector {
     let grain = grains[index];
     var net = FixedVector();
-    for (var place = first; place < grain.slot_count; place += stride) {
+    for (var place = first; place < slot_count(grain); place += stride) {
         let slot = slots[grain.first_slot + place * SLICE];
         if slot.overlap_ratio > 0.0 {
             net = add_vectors(net, pair_force(index, slot, unit));
@@ -148,7 +156,7 @@ fn store_force(index: u32, of_pairs: FixedVector, scale: i32) {
 
 @compute @workgroup_size(GROUP)
 fn refine(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= params.grains || grains[id.x].slot_count > LONG_LIST {
+    if id.x >= params.grains || slot_count(grains[id.x]) > LONG_LIST {
         return;
     }
     let scale = scale_of(id.x, pair_loads(grains[id.x], 0u, 1u));

@@ -13,7 +13,7 @@ fn save_history(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let grain = grains[id.x];
     var count = 0u;
-    for (var place = 0u; place < grain.slot_count; place++) {
+    for (var place = 0u; place < slot_count(grain); place++) {
         let slot_index = grain.first_slot + place * SLICE;
         let history = histories[slot_index];
         if !is_blank(history) {

@@ -17,7 +17,7 @@ fn measure_slot(index: u32, key: u32) -> Slot {
     let neighbor = key / IMAGES;
     if is_wall(neighbor) {
         let wall = neighbor - params.grains;
-        return Slot(pack(wall_normal(wall)), to_length(wall_overlap(index, wall)), neighbor);
+        return Slot(pack(wall_normal(index, wall)), to_length(wall_overlap(index, wall)), neighbor);
     }
     let image = (i32(key % IMAGES) / IMAGE_DIGITS) % 5 - 2;
     let reach = add(anchors[index].radius, anchors[neighbor].radius);

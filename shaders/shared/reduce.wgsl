@@ -94,13 +94,14 @@ fn reduce_partials(thread: u32, first: u32) -> Totals {
     return Totals(shared_totals[0], shared_totals[GROUP], shared_totals[2u * GROUP]);
 }
 
-// Further sums, such as the shear virial, and half a observables take a pass of their own, since a fourth part of
+// Further sums, such as the shear virial, and half of the observables take a pass of their own, since a fourth part of
 // Totals would fill all workgroup memory.
 fn second_partials() -> u32 {
     return (params.grains + GROUP - 1u) / GROUP;
 }
 
-alias FurtherSums = array<vec3<f32>, 2>;
+// A matrix, since an array of two vectors would be declared twice in HLSL.
+alias FurtherSums = mat2x3<f32>;
 
 fn store_further_partial(thread: u32, group: u32, own: FurtherSums) {
     // The last reduction is still being read.

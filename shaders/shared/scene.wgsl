@@ -21,20 +21,46 @@ struct Pair {
     force_change: Vector,
 }
 
-fn pair_with_wall(slot: Slot, radius: f32, displacement: Vector, strain: Strain) -> Pair {
-    let normal = unpack(slot.separation);
-    let anchor_branch = normal * (radius - slot.overlap_ratio);
-    let retreat = dot(strained(strain, anchor_branch) - displacement, normal);
-    let overlap = closed_part(slot.overlap_ratio, -1.0, retreat);
-    let force = wall_force(overlap, radius);
-    let geometry = Geometry(normal, 1.0, overlap.now, force.now);
-    return Pair(slot.neighbor, true, geometry, anchor_branch + retreat * normal, anchor_branch, 2.0, -force.change * normal);
+// The neighbour as far as the model needs it. A wall is of the grain's own material.
+fn other_of(grain: Grain, neighbor: u32) -> Grain {
+    if !(USES_RADII || COUPLES || RESTITUTION || MIXED) || is_wall(neighbor) {
+        return grain;
+    }
+    return grains[neighbor];
 }
 
-fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, strain: Strain) -> Pair {
+fn parameters_with(grain: Grain, pair: Pair) -> PairParameters {
+    return parameters_of(pair.is_wall, grain, other_of(grain, pair.neighbor));
+}
+
+fn pair_with_wall(slot: Slot, grain: Grain, displacement: Vector, strain: Strain) -> Pair {
+    let anchor_normal = unpack(slot.separation);
+    let anchor_distance = grain.radius - slot.overlap_ratio;
+    let anchor_branch = anchor_normal * anchor_distance;
+    var retreat = dot(strained(strain, anchor_branch) - displacement, anchor_normal);
+    var shift = Vector();
+    if TUBE && slot.neighbor == params.grains + TUBE_INDEX {
+        let across = with_component(displacement, 2u, 0.0);
+        // The distances from the axis, whose difference comes from that of their squares.
+        let before = max(0.5 * to_length(params.axes[0].side) - anchor_distance, 0.0);
+        let off_axis = across + before * anchor_normal;
+        let now = length(off_axis);
+        let outward = dot(across, off_axis + before * anchor_normal) / max(now + before, TINY);
+        retreat = strain.stretch.x * anchor_distance - outward;
+        shift = (across - outward * anchor_normal) / max(now, TINY);
+    }
+    let normal = anchor_normal + shift;
+    let overlap = closed_part(slot.overlap_ratio, -1.0, retreat);
+    let force = force_ratio_of(true, overlap, grain, grain);
+    let force_change = -(force.change * anchor_normal + force.now * shift);
+    let geometry = Geometry(normal, 1.0, overlap.now, force.now);
+    return Pair(slot.neighbor, true, geometry, normal * (anchor_distance + retreat), anchor_branch, 2.0, force_change);
+}
+
+fn read_pair(slot_index: u32, grain: Grain, displacement: Vector, start: u32, strain: Strain) -> Pair {
     let slot = slots[slot_index];
     if is_wall(slot.neighbor) {
-        return pair_with_wall(slot, radius, displacement, strain);
+        return pair_with_wall(slot, grain, displacement, strain);
     }
     let before = unpack(slot.separation);
     let shift = (displacements[start + slot.neighbor] - displacement) + strained(strain, before);
@@ -43,11 +69,7 @@ fn read_pair(slot_index: u32, radius: f32, displacement: Vector, start: u32, str
     // s/r - s/r0 = -(s/r0) (r^2 - r0^2) / (r (r + r0)), with s the sum of the radii.
     let growth = dot(shift, before + separation) / (distance * (distance + length(before)));
     let overlap_ratio = closed_part(slot.overlap_ratio, -(1.0 + slot.overlap_ratio), growth);
-    var other_radius = radius;
-    if USES_RADII {
-        other_radius = grains[slot.neighbor].radius;
-    }
-    let force_ratio = pair_force_ratio(overlap_ratio, radius, other_radius);
+    let force_ratio = force_ratio_of(false, overlap_ratio, grain, other_of(grain, slot.neighbor));
     let force_change = -(force_ratio.change * before + force_ratio.now * shift);
     let geometry = Geometry(separation, distance, overlap_ratio.now, force_ratio.now);
     return Pair(slot.neighbor, false, geometry, separation, before, 1.0, force_change);

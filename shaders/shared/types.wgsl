@@ -44,9 +44,9 @@ struct Params {
     strain_per_length: f32,
     skin: f32,
     largest_diameter: f32,
-    friction: f32,
-    tangential_constant: f32,
-    tangential_ratio: f32,
+    wall_friction: f32,
+    rolling_ratio: f32,
+    twisting_ratio: f32,
     quantum: f32,
     // The left shift that fills a Fixed with the longest listed separation.
     lift: u32,
@@ -79,6 +79,13 @@ struct Params {
     load_factors: vec3<f32>,
     // The overlap of a typical contact over the diameter, if the masses are scaled.
     typical_strain: f32,
+    stiffest_ratio: f32,
+    has_lid: u32,
+    is_physical: u32,
+    // Whether the observed stress is the whole one.
+    counts_motion: u32,
+    // The two terms of the model's own k_t, whatever the materials.
+    @size(16) typical_tangential: vec2<f32>,
     // xy, xz and yz.
     tilts: array<Axis, 3>,
     // Two Fixed each: how far an image has slid along x and y. Its sides along y and z, plus 2, are base-5 digits.
@@ -152,6 +159,7 @@ struct Observables {
     virial_x: vec3<f32>,
     virial_y: vec3<f32>,
     virial_z: vec3<f32>,
+    translational_energy: f32,
     low_walls: vec3<f32>,
     potential_energy: f32,
     high_walls: vec3<f32>,
@@ -199,7 +207,32 @@ struct Grain {
     // 0 for a pinned grain.
     inverse_mass: f32,
     first_slot: u32,
-    slot_count: u32,
+    // The type lies above the count of slots, since no stage has a buffer to spare.
+    count_and_type: u32,
+}
+
+const MIXED = TYPES > 1u;
+
+fn slot_count(grain: Grain) -> u32 {
+    return select(grain.count_and_type, grain.count_and_type % (1u << COUNT_BITS), MIXED);
+}
+
+fn type_of(grain: Grain) -> u32 {
+    return select(0u, grain.count_and_type >> COUNT_BITS, MIXED);
+}
+
+// Where two materials touch.
+struct PairConstants {
+    // K to f64 precision, as the parts of a `Wide`.
+    stiffness_digits: Fixed,
+    stiffness_exponent: i32,
+    stiffness: f32,
+    friction: f32,
+    tangential_constant: f32,
+    tangential_ratio: f32,
+    rolling: f32,
+    twisting: f32,
+    @size(12) dashpot_factor: f32,
 }
 
 // A neighbour as it stood at the anchor.
@@ -221,6 +254,11 @@ const RATES = 1u + u32(FRICTION);
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<uniform> arguments: Arguments;
+@group(0) @binding(14) var<uniform> pair_table: array<PairConstants, TYPES * TYPES>;
+
+fn constants_of(grain: Grain, other: Grain) -> PairConstants {
+    return pair_table[type_of(grain) * TYPES + type_of(other)];
+}
 
 // Which component of a vector is `axis`. DX12's older compiler cannot store to a component that is chosen at run time.
 fn is_axis(axis: u32) -> vec3<bool> {

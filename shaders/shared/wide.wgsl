@@ -46,3 +46,8 @@ fn exponent_of(value: f32) -> i32 {
 fn wide_length(length: Fixed) -> Wide {
     return wide(magnitude(length), exponent_of(params.quantum));
 }
+
+fn square_of(length: Fixed, unit: i32) -> Fixed {
+    let size = wide_length(length);
+    return count_of(times(size, size), unit);
+}

@@ -12,9 +12,9 @@ fn measure_grain(index: u32) -> Sums {
     var torque = Vector();
     var virial = Vector();
     var sums = Sums();
-    for (var place = 0u; place < grain.slot_count; place++) {
+    for (var place = 0u; place < slot_count(grain); place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let pair = read_pair(slot_index, grain.radius, displacement, arguments.current, strain);
+        let pair = read_pair(slot_index, grain, displacement, arguments.current, strain);
         let geometry = pair.geometry;
         let lever = pair.weight * pair.branch;
         change += pair.force_change;
@@ -26,11 +26,14 @@ fn measure_grain(index: u32) -> Sums {
             sums.pair_virial += size * geometry.distance;
         }
         let normal = normal_stiffness(geometry.force_ratio, geometry.overlap_ratio);
-        let stiffness = f32(geometry.overlap_ratio > 0.0) * larger_stiffness(parameters_with(pair.is_wall), normal);
+        let parameters = parameters_with(grain, pair);
+        let stiffness = f32(geometry.overlap_ratio > 0.0) * larger_stiffness(parameters, normal);
         sums.stiffness_virial += stiffness * to_xyz(pair.branch * lever);
         var force = geometry.force_ratio * geometry.separation;
         if FRICTION {
-            let spring = histories[slot_index].tangential_force;
+            let history = histories[slot_index];
+            let spring = force_in(history);
+            torque += couple_in(history) * (FORCE_GAIN * parameters.lever);
             force -= spring;
             change += spring;
             torque += moment(geometry.separation, spring) * (FORCE_GAIN / geometry.distance);

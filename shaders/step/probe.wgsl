@@ -13,8 +13,8 @@ fn probe_grain(index: u32, net: ptr<function, Cluster>, shear_virial: ptr<functi
     let strain = Strain(control.strain, control.shear);
     var change = Vector();
     var virial = Vector();
-    for (var place = 0u; place < grain.slot_count; place++) {
-        let pair = read_pair(grain.first_slot + place * SLICE, grain.radius, displacement, arguments.current, strain);
+    for (var place = 0u; place < slot_count(grain); place++) {
+        let pair = read_pair(grain.first_slot + place * SLICE, grain, displacement, arguments.current, strain);
         change += pair.force_change;
         let own_share = 0.5 * pair.weight * pair.geometry.force_ratio * pair.geometry.separation;
         virial += own_share * pair.anchor_branch;

@@ -5,6 +5,11 @@
 @group(0) @binding(7) var<storage, read_write> rates: array<Vector>;
 @group(0) @binding(8) var<storage, read_write> histories: array<History>;
 
+// SLLOD's term in the motion of a displacement, and negated, in that of a velocity.
+fn advected(vector: Vector) -> Vector {
+    return select(Vector(), affine_flow(vector), !SCALED_MASSES && params.is_physical != 0u);
+}
+
 // Prepares the first step from an anchor, or of other dynamics.
 @compute @workgroup_size(GROUP)
 fn drift(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -12,7 +17,7 @@ fn drift(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     let own = arguments.current + id.x;
-    let moved = fma(rates[own * RATES], Vector(params.time_step), displacements[own]);
+    let moved = fma(rates[own * RATES] + advected(displacements[own]), Vector(params.time_step), displacements[own]);
     displacements[params.grains - arguments.current + id.x] = moved;
     if is_stale(moved, Strain(arguments.strain, arguments.shear)) {
         atomicMin(&control.halt_at, 0u);
@@ -27,25 +32,15 @@ struct Load {
     stiffness: f32,
 }
 
-// `own` is that of the owner of the slot.
-fn relative_motion(pair: Pair, own: RelativeMotion) -> RelativeMotion {
-    var motion = own;
-    if !pair.is_wall {
-        let other = (arguments.current + pair.neighbor) * RATES;
-        motion.velocity -= rates[other];
-        if FRICTION {
-            motion.spin += rates[other + RATES - 1u];
-        }
-    }
-    motion.velocity -= strained(Strain(params.strain_rate, params.shear_rate), pair.anchor_branch);
-    return motion;
-}
-
 // The twin of that in `mass_scaling.rs`.
 fn next_inverse_mass(grain: Grain, stiffness: f32) -> f32 {
     let overlap_ratio = params.typical_strain / (1.0 - params.typical_strain);
-    let force_ratio = pair_force_ratio(at_anchor(overlap_ratio), grain.radius, grain.radius).now;
-    let least = LEAST_CONTACTS * larger_stiffness(parameters_with(false), normal_stiffness(force_ratio, overlap_ratio));
+    var normal = normal_stiffness(pair_force_ratio(at_anchor(overlap_ratio), grain.radius, grain.radius).now, overlap_ratio);
+    if MIXED {
+        normal *= pow(constants_of(grain, grain).stiffness, 1.0 / EXPONENT);
+    }
+    let tangential = params.typical_tangential.x + params.typical_tangential.y * normal;
+    let least = LEAST_CONTACTS * max(normal, select(1.0, params.stiffest_ratio, COUPLES) * tangential);
     return min(1.0 / (MASS_PER_STIFFNESS * max(stiffness, least)), grain.inverse_mass / KEPT_MASS);
 }
 
@@ -64,12 +59,12 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         spin = rates[(arguments.current + index) * RATES + 1u];
     }
     let strain = Strain(arguments.strain, arguments.shear);
-    let dissipates = FRICTION || SCALED_MASSES || params.normal_dashpot + params.tangential_dashpot > 0.0;
+    let dissipates = FRICTION || SCALED_MASSES || RESTITUTION || params.normal_dashpot + params.tangential_dashpot > 0.0;
     var load = Load();
     var moving = params.stop_free_grains == 0u;
-    for (var place = 0u; place < grain.slot_count; place++) {
+    for (var place = 0u; place < slot_count(grain); place++) {
         let slot_index = grain.first_slot + place * SLICE;
-        let pair = read_pair(slot_index, grain.radius, displacement, next, strain);
+        let pair = read_pair(slot_index, grain, displacement, next, strain);
         let is_closed = pair.geometry.overlap_ratio > 0.0;
         load.force += pair.force_change;
         moving |= is_closed;
@@ -78,8 +73,8 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
             if FRICTION {
                 history = histories[slot_index];
             }
-            let motion = relative_motion(pair, RelativeMotion(velocity, spin));
-            let response = contact(parameters_with(pair.is_wall), pair.geometry, motion, history);
+            let motion = relative_motion(pair, RelativeMotion(velocity, spin, spin), arguments.current);
+            let response = contact(parameters_with(grain, pair), pair.geometry, motion, history);
             load = Load(load.force + response.force, load.torque + response.torque, load.stiffness + response.stiffness);
             history = response.history;
         }
@@ -98,7 +93,8 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let kick = params.kick_time * inverse_mass;
     let slowing = kick * params.drag + params.time_step * params.braking;
-    velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity), moving);
+    let advection = select(0.0, params.kick_time, kick > 0.0) * advected(velocity);
+    velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity - advection), moving);
     if SCALED_MASSES && params.speed_limit > 0.0 {
         velocity = capped(velocity, params.speed_limit);
     }
@@ -107,7 +103,7 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         spin += kick * load.torque / select(INERTIA_FACTOR, 1.0, SCALED_MASSES) - slowing * spin;
         rates[(next + index) * RATES + 1u] = select(Vector(), spin, moving);
     }
-    let moved = fma(velocity, Vector(params.time_step), displacement);
+    let moved = fma(velocity + advected(displacement), Vector(params.time_step), displacement);
     displacements[arguments.current + index] = moved;
     if is_stale(moved, Strain(arguments.next_strain, arguments.next_shear)) {
         atomicMin(&control.halt_at, arguments.index + 1u);

@@ -20,11 +20,11 @@ pub struct Summary {
     pub pressure: f64,
     /// p = Σ f r/(d V), a stress. At a wall, r is the distance from the centre to it.
     pub virial_pressure: f64,
-    /// φ of all grains.
+    /// φ of all grains, or in a bed that of its bulk.
     pub packing_fraction: f64,
     /// Contacts per grain on the backbone.
     pub z_backbone: f64,
-    /// The largest net force on a grain, over the mean normal force. 0 if no force acts at all.
+    /// The largest net force on a grain, over the mean normal force, or the mean weight if that is more. 0 if no force acts at all.
     pub force_residual: f64,
     /// The largest net torque on a grain over its radius, over the mean normal force.
     pub torque_residual: f64,
@@ -41,7 +41,7 @@ impl Summary {
                 virial + contact.force * contact.distance,
             ]
         });
-        let mean_force = force_sum / network.contacts.len().max(1) as f64;
+        let mean_force = (force_sum / network.contacts.len().max(1) as f64).max(packing.makeup.mean_weight());
         let residual = |loads: &[Vector]| match largest_norm(loads) {
             0.0 => 0.0,
             largest => largest / mean_force,
@@ -51,7 +51,7 @@ impl Summary {
             n: packing.len(),
             n_backbone: backbone.count(),
             pressure: packing.model.law.pressure(work / packing.model.stiffness, packing.len().max(1)),
-            virial_pressure: (virial + network.wall_virial().sum())
+            virial_pressure: (virial + network.wall_virial().trace())
                 / (packing.space.dim as f64 * packing.space.volume()),
             packing_fraction: packing.packing_fraction(),
             z_backbone: backbone.coordination(),

@@ -50,7 +50,7 @@ impl ContactSnapshot {
         let positions = positions.clone();
         let radii = radii.clone();
         Self {
-            packing: Packing { space: *space, model: *model, positions, radii, springs: Vec::new() },
+            packing: Packing::unchecked(*space, *model, positions, radii),
             backbone: backbone.keep.clone(),
             pairs: network.contacts.iter().map(ContactPair::ends).collect(),
         }
@@ -146,7 +146,7 @@ pub(crate) fn in_order_of<'a>(before: &Record, after: &'a Record) -> Result<Cow<
     let Packing { space, model, positions, radii, .. } = &after.packing;
     let positions = picked(positions, &order);
     let radii = picked(radii, &order);
-    let packing = Packing { space: *space, model: *model, positions, radii, springs: Vec::new() };
+    let packing = Packing::unchecked(*space, *model, positions, radii);
     Ok(Cow::Owned(Record { min_contacts: after.min_contacts, sheared: after.sheared, ..packing.into() }))
 }
 

@@ -4,10 +4,12 @@ use nalgebra::{DMatrix, Matrix3};
 
 use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
+use crate::analysis::materials::MaterialContacts;
 use crate::error::Result;
 use crate::model::network::Network;
 use crate::model::packing::Packing;
 use crate::model::record::Record;
+use crate::model::space::{Vector, Wall};
 
 /// Two grains that overlap. In 2D every z component is 0.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -27,6 +29,8 @@ pub struct Contact {
     pub normal_force: f64,
     /// The tangential force on i; j feels the opposite.
     pub tangential_force: [f64; 3],
+    /// The torque on i against rolling and twisting; j feels the opposite. In 2D it points along z.
+    pub torque: [f64; 3],
 }
 
 /// Every contact between grains, sorted by i and then j.
@@ -50,14 +54,15 @@ pub fn contacts(packing: &Packing) -> Result<Vec<Contact>> {
 
 pub(crate) fn list(network: &Network) -> Vec<Contact> {
     let Packing { positions, radii, .. } = network.packing;
-    (network.loaded_contacts())
-        .map(|(contact, tangential)| {
+    (network.sprung_contacts())
+        .map(|(contact, spring)| {
             let [first, second] = contact.ends();
             let overlap = contact.overlap;
             let point = (positions[first] + contact.normal * (radii[first] - overlap / 2.0)).into();
             let normal = contact.normal.into();
-            let tangential_force = tangential.into();
-            Contact { first, second, overlap, point, normal, normal_force: contact.force, tangential_force }
+            let tangential_force = spring.force.into();
+            let torque = network.packing.torque_of(&spring).into();
+            Contact { first, second, overlap, point, normal, normal_force: contact.force, tangential_force, torque }
         })
         .collect()
 }
@@ -97,6 +102,10 @@ pub struct Analysis {
     /// σ_ab = Σ (force on j)_a (x_j − x_i)_b/V: positive under compression, with a trace of d times the virial
     /// pressure. A wall adds its force times the distance to the centre, so σ_aa is the force on a wall over its area.
     pub stress: [[f64; 3]; 3],
+    /// The whole force that the grains exert on each wall, by its name: `x_low` to `z_high`, and `tube`.
+    pub wall_forces: Vec<(String, [f64; 3])>,
+    /// For each ordered pair of materials, if the packing has any.
+    pub material_pairs: Vec<MaterialContacts>,
 }
 
 /// Coordination, rattlers, fabric and stress, in f64 and O(N).
@@ -111,6 +120,10 @@ pub fn analyze(record: &Record) -> Result<Analysis> {
     Ok(Analysis::of(&record.examine()?))
 }
 
+fn force_on(network: &Network, wall: Wall) -> Vector {
+    network.walls.iter().filter(|contact| contact.wall == wall).map(|contact| network.push_on(contact)).sum()
+}
+
 impl Analysis {
     pub(crate) fn of(Examined { network, summary, .. }: &Examined) -> Self {
         let space = &network.packing.space;
@@ -118,10 +131,8 @@ impl Analysis {
         let contacts = network.contacts.len();
         let grains = summary.n.max(1) as f64;
         let mut fabric = Matrix3::<f64>::zeros();
-        let mut stress = Matrix3::from_diagonal(&network.wall_virial());
-        for (contact, tangential) in network.loaded_contacts() {
+        for contact in &network.contacts {
             fabric += contact.normal * contact.normal.transpose();
-            stress += (contact.normal * contact.force - tangential) * (contact.normal * contact.distance).transpose();
         }
         fabric /= contacts.max(1) as f64;
         let in_space = DMatrix::from_fn(dim, dim, |row, column| fabric[(row, column)]);
@@ -150,7 +161,9 @@ impl Analysis {
             fabric_axes: order.iter().map(axis).collect(),
             fabric_anisotropy: (dim as f64 / (dim as f64 - 1.0)).sqrt() * deviator.norm(),
             // nalgebra's arrays go column by column.
-            stress: (stress.transpose() / space.volume()).into(),
+            stress: (network.virial().transpose() / space.volume()).into(),
+            wall_forces: space.walls().map(|wall| (wall.name(), force_on(network, wall).into())).collect(),
+            material_pairs: MaterialContacts::of(network),
         }
     }
 }

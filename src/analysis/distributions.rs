@@ -83,6 +83,8 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
     require_bins(bins)?;
     let Packing { space, positions, radii, .. } = packing;
     require!(packing.len() >= 2, "g(r) needs two grains or more");
+    // The pairs are weighted for the room that the grains fill, which in a bed ends at its surface.
+    let space = &space.with_sides(std::array::from_fn(|axis| packing.bed_height().filter(|_| axis + 1 == space.dim)));
     let half_box = space.sides().iter().copied().fold(f64::INFINITY, f64::min) / 2.0;
     let reach = reach.unwrap_or((USUAL_REACH * mean_diameter(radii)).min(half_box));
     require_positive("the reach of g(r)", reach)?;
@@ -95,11 +97,8 @@ pub fn pair_correlation(packing: &Packing, reach: Option<f64>, bins: usize) -> R
         "lower the reach"
     );
     let mut histogram = Histogram::of(["r", "g"], reach, bins, std::iter::empty());
-    let search = PairSearch::new(space, positions, &vec![0.0; radii.len()], reach);
-    let sample = |pair: Pair| {
-        let room: f64 = space.wall_axes().map(|axis| 1.0 - pair.separation[axis].abs() / space.width(axis)).product();
-        (pair.separation.norm(), room.recip())
-    };
+    let search = PairSearch::new(&packing.space, positions, &vec![0.0; radii.len()], reach);
+    let sample = |pair: Pair| (pair.separation.norm(), space.share_kept_by(&pair.separation).recip());
     search.for_each(sample, |sample| histogram.add(reach, sample));
     let within = |bin: usize| grain_volume(space.dim, reach * bin as f64 / bins as f64);
     (0..).zip(&mut histogram.values).for_each(|(bin, value)| *value /= pair_density * (within(bin + 1) - within(bin)));

@@ -1,8 +1,17 @@
 //! How far a packing is from the jamming point, in density and in contacts.
 
 use crate::analysis::examine::Examined;
+use crate::model::contact::{Friction, Model};
 use crate::model::grain::freedoms_per_grain;
 use crate::model::network::Network;
+
+/// The freedoms that a stuck contact removes.
+fn constraints(model: &Model, dim: usize) -> usize {
+    let of_friction = |friction: Friction| {
+        (dim - 1) * (1 + usize::from(friction.rolling > 0.0)) + usize::from(friction.twisting > 0.0)
+    };
+    1 + model.friction.map_or(0, of_friction)
+}
 
 impl Examined<'_> {
     /// φ_J: the packing fraction at which the pressure would vanish if the box were opened and the contacts kept their
@@ -15,7 +24,7 @@ impl Examined<'_> {
     }
 
     /// The backbone's contacts, those with walls included, less the fewest that can hold it at a pressure. A stuck
-    /// frictional contact removes d freedoms and any other one, so with friction this may be a fraction.
+    /// frictional contact removes several freedoms, so with friction this may be a fraction.
     pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>, are_tilts_free: bool) -> f64 {
         let Network { packing, contacts, walls } = &self.network;
         let dim = packing.space.dim;
@@ -25,14 +34,20 @@ impl Examined<'_> {
         for ends in contacts.iter().map(|contact| contact.ends()).filter(|ends| ends.iter().all(|&grain| keep[grain])) {
             ends.into_iter().for_each(|grain| pair_counts[grain] += 1);
         }
-        let wall_contacts = walls.iter().filter(|wall| keep[wall.grain]).count();
+        let of_walls =
+            walls.iter().filter(|wall| keep[wall.grain]).count() * constraints(&packing.model.at_wall(), dim);
         // A sphere on two contacts is free to roll about the line through them.
-        let rolling = pair_counts.iter().filter(|&&count| is_frictional && dim == 3 && count == 2).count();
-        let translations = packing.space.is_periodic().iter().filter(|&&periodic| periodic).count();
-        let stretches = independent_axes.map_or(1, |axes| axes.iter().filter(|&&free| free).count());
+        let may_roll = is_frictional && dim == 3 && !packing.model.has_couples();
+        let rolling = pair_counts.iter().filter(|&&count| may_roll && count == 2).count();
+        // The whole packing may slide along smooth walls, and turn in a smooth tube.
+        let rigid_moves = packing.space.is_periodic().iter().filter(|&&periodic| periodic).count()
+            + usize::from(packing.space.tube_diameter().is_some());
+        let rigid_moves = if packing.model.has_rough_walls() { 0 } else { rigid_moves };
+        let stretches = independent_axes
+            .map_or(usize::from(!packing.makeup.has_gravity()), |axes| axes.iter().filter(|&&free| free).count());
         let box_freedoms = if are_tilts_free { dim * (dim + 1) / 2 } else { stretches };
         let freedoms = (self.backbone.count() * freedoms_per_grain(dim, is_frictional) + box_freedoms) as f64;
-        let left_to_pairs = freedoms - (translations + rolling + wall_contacts) as f64;
-        self.backbone.contacts as f64 - left_to_pairs / if is_frictional { dim as f64 } else { 1.0 }
+        let left_to_pairs = freedoms - (rigid_moves + rolling + of_walls) as f64;
+        self.backbone.contacts as f64 - left_to_pairs / constraints(&packing.model, dim) as f64
     }
 }

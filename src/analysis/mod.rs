@@ -8,6 +8,7 @@ pub(crate) mod examine;
 pub(crate) mod grading;
 mod jamming;
 mod lattice_map;
+pub(crate) mod materials;
 pub(crate) mod rattlers;
 pub(crate) mod shrink;
 pub(crate) mod tile;

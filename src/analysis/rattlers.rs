@@ -100,26 +100,39 @@ pub fn clean_rats(packing: &Packing, options: &CleanOptions) -> Result<Backbone>
 
 /// For each grain, whether no contact of it, with a grain or a wall, carries this share of the mean force.
 pub(crate) fn weak_grains(network: &Network, min_force: f64) -> Vec<bool> {
-    let model = network.packing.model;
     let least = min_force * network.mean_force();
     let mut is_weak = vec![true; network.packing.len()];
     for contact in network.contacts.iter().filter(|contact| contact.force >= least) {
         contact.ends().into_iter().for_each(|grain| is_weak[grain] = false);
     }
-    for wall in network.walls.iter().filter(|wall| model.stiffness * model.law.force(wall.geometry) >= least) {
+    for wall in network.walls.iter().filter(|wall| wall.force >= least) {
         is_weak[wall.grain] = false;
     }
     is_weak
 }
 
-/// GranE's thresholds, which ignore friction in 3D.
-pub(crate) fn customary_min_contacts(packing: &Packing) -> u32 {
-    if packing.space.dim == 3 { 4 } else { load_bearing_min_contacts(packing) }
+impl Packing {
+    /// The rule of [`CleanOptions::min_contacts`] that holds unless another is given.
+    #[doc(hidden)]
+    pub fn customary_min_contacts(&self) -> u32 {
+        customary_min_contacts(self)
+    }
 }
 
-/// The fewest contacts on which a grain can carry load.
+/// GranE's thresholds, which ignore friction in 3D.
+pub(crate) fn customary_min_contacts(packing: &Packing) -> u32 {
+    if packing.space.dim == 3 && !packing.is_extended() { 4 } else { load_bearing_min_contacts(packing) }
+}
+
+/// The fewest contacts on which a grain can carry load. Under gravity its weight takes the place of one.
 pub(crate) fn load_bearing_min_contacts(packing: &Packing) -> u32 {
-    if packing.model.friction.is_some() { 2 } else { packing.space.dim as u32 + 1 }
+    let weight = u32::from(packing.makeup.has_gravity());
+    match packing.model.friction {
+        Some(friction) if friction.rolling > 0.0 => 2 - weight,
+        // On one contact it would roll off.
+        Some(_) => 2,
+        None => packing.space.dim as u32 + 1 - weight,
+    }
 }
 
 /// `is_weak` marks grains that go whatever their contacts, and may be empty.

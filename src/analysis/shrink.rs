@@ -44,11 +44,11 @@ pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
     let of_pairs = PairSearch::new(space, positions, radii, clearance).map_contacts(|pair| {
         Some((pair.separation.norm() - clearance) / (radii[pair.first as usize] + radii[pair.second as usize]))
     })?;
-    let of_walls = space.wall_axes().flat_map(|axis| {
-        let room = move |(position, &radius)| {
-            space.wall_depths(axis, position, radius).map(|depth| 1.0 - (depth + clearance) / radius)
-        };
-        positions.iter().zip(radii).flat_map(room)
+    let of_walls = space.walls().flat_map(|wall| {
+        positions
+            .iter()
+            .zip(radii)
+            .map(move |(position, radius)| (space.distance_to(wall, position) - clearance) / radius)
     });
     let factor = of_pairs.into_iter().chain(of_walls).fold(1.0, f64::min);
     require!(
@@ -57,12 +57,13 @@ pub fn without_overlap(record: &Record, gap: f64) -> Result<Shrunk> {
         "lower it"
     );
     let radii = radii.iter().map(|radius| radius * factor).collect();
-    let packing = Packing { radii, springs: Vec::new(), positions: positions.clone(), ..record.packing };
+    let packing = Packing { radii, springs: Default::default(), ..record.packing.clone() };
     let weight = factor.powi(space.dim as i32);
     let masses = match &record.masses {
         Masses::Equal(mass) => Masses::Equal(mass * weight),
         masses => masses.relisted(|own| own.iter().map(|mass| mass * weight).collect()),
     };
-    let record = Record { masses, ..Record::from(packing).with_traits(record.traits()) };
+    let mut record = Record { masses, ..Record::from(packing).with_traits(record.traits()) };
+    record.weigh();
     Ok(Shrunk { record, factor })
 }

@@ -3,9 +3,10 @@
 use crate::error::{Result, require};
 use crate::model::contact::Model;
 use crate::model::network::{Network, analysis_bytes};
-use crate::model::packing::{MOST_GRAINS, Packing, Spring, most_springs};
-use crate::model::record::Record;
+use crate::model::packing::{MOST_GRAINS, Packing, most_springs};
+use crate::model::record::{Movement, Record};
 use crate::model::space::{AXIS_NAMES, Vector};
+use crate::model::springs::{Spring, Springs};
 use crate::model::tolerance::attainable_tolerance;
 use crate::support::memory;
 
@@ -32,29 +33,46 @@ pub fn tile(record: &Record, counts: &[usize]) -> Result<Record> {
         source.positions.iter().map(move |&position| space.wrap(source.space.wrap(position) + shift))
     };
     let positions = (0..copies).flat_map(shifted).collect();
-    let mut packing = Packing { space, positions, radii: source.radii.repeat(copies), springs: Vec::new(), ..*source };
+    let mut packing = Packing::unchecked(space, source.model, positions, source.radii.repeat(copies));
+    packing.makeup = source.makeup.repeated(copies);
     if !source.springs.is_empty() {
         let network = Network::of(source)?;
-        let mut springs = Vec::with_capacity(network.contacts.len() * copies);
-        for (contact, force) in network.loaded_contacts() {
+        let mut springs = Springs::default();
+        for (contact, spring) in network.sprung_contacts() {
             let image = network.image(contact);
             for copy in 0..copies {
                 let [x, y, z] = [0, 1, 2]
                     .map(|axis| (place(copy)[axis] as i64 + image[axis]).rem_euclid(counts[axis] as i64) as usize);
                 let [first, second] = [(copy, contact.first), (x + counts[0] * (y + counts[1] * z), contact.second)]
                     .map(|(copy, grain)| (copy * source.len()) as u32 + grain);
-                springs.push(Spring { first, second, force });
+                springs.push(Spring { first, second, ..spring }.ordered());
             }
         }
-        packing.set_springs(springs)?;
+        for (spring, copy) in source.springs.on_walls().flat_map(|spring| (0..copies).map(move |copy| (spring, copy))) {
+            springs.push(Spring { first: (copy * source.len()) as u32 + spring.first, ..spring });
+        }
+        packing.springs = springs.sorted();
     }
     let tolerance = match record.tolerance {
         Some(tolerance) => Some(tolerance.max(attainable_tolerance(&Network::of(&packing)?))),
         None => None,
     };
     let masses = record.masses.relisted(|own| own.repeat(copies));
+    let movement = record
+        .movement
+        .as_ref()
+        .map(|own| Movement { velocities: own.velocities.repeat(copies), spins: own.spins.repeat(copies) });
     let types = record.types.repeat(copies);
-    Ok(Record { packing, tolerance, masses, types, ids: Vec::new(), origin: record.origin.clone(), ..*record })
+    Ok(Record {
+        packing,
+        tolerance,
+        masses,
+        types,
+        ids: Vec::new(),
+        origin: record.origin.clone(),
+        movement,
+        ..*record
+    })
 }
 
 /// The counts along x, y and z, or why they cannot tile so many grains in a box with these boundaries.
@@ -81,7 +99,7 @@ pub(crate) fn checked_counts(counts: &[usize], periodic: &[bool], grains: usize,
     );
     let grains = total as usize;
     let own =
-        size_of::<[f64; 4]>() * grains + size_of::<Spring>() * most_springs(grains, dim, model.friction.is_some());
+        size_of::<[f64; 4]>() * grains + size_of::<[f64; 4]>() * most_springs(grains, dim, model.friction.is_some());
     memory::require(own as f64 + analysis_bytes(grains, dim, model), "the tiling", |_| "use fewer copies".into())?;
     Ok(std::array::from_fn(|axis| counts.get(axis).copied().unwrap_or(1)))
 }

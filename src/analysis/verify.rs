@@ -3,7 +3,7 @@
 use crate::analysis::balance::Summary;
 use crate::analysis::examine::Examined;
 use crate::error::{Result, require_positive};
-use crate::model::network::ContactPair;
+use crate::model::network::Grip;
 use crate::model::record::Record;
 use crate::model::space::Vector;
 use crate::model::tolerance::{attainable_tolerance, isotropy_band, pressure_band, relative_shear, stress_excess};
@@ -57,7 +57,7 @@ impl Verdict {
         let mut demand = |holds: bool, failure: String| failures.extend((!holds).then_some(failure));
         if record.is_unjammed {
             demand(network.is_empty(), "grains overlap, though it was saved as unjammed".into());
-        } else if !criteria.may_be_apart {
+        } else if !criteria.may_be_apart && !record.packing.makeup.has_gravity() {
             demand(!network.contacts.is_empty(), "no grains touch".into());
         }
         for (kind, residual) in [("force", summary.force_residual), ("torque", summary.torque_residual)] {
@@ -88,23 +88,32 @@ impl Verdict {
             );
         }
         if let Some(target) = target {
-            let of_walls = network.wall_virial().sum() / (packing.space.dim as f64 * packing.space.volume());
+            let of_walls = network.wall_virial().trace() / (packing.space.dim as f64 * packing.space.volume());
             let uncounted = if record.target_omits_walls { of_walls } else { 0.0 };
             let ratio = target.ratio(summary.pressure, summary.virial_pressure - uncounted);
             demand((ratio - 1.0).abs() <= band, format!("the pressure is {ratio:.5} times its target"));
         }
-        if let Some(friction) = packing.model.friction {
+        if packing.model.friction.is_some() {
             // Converting or tiling a file rounds its normal forces afresh.
-            let slack = 1e-3 * tolerance * network.mean_force();
-            let count = |holds: &dyn Fn(&ContactPair, &Vector) -> bool| {
-                network.loaded_contacts().filter(|(contact, force)| holds(contact, force)).count()
-            };
-            let beyond = count(&|contact, force| force.norm() > friction.coefficient * contact.force + slack);
+            let slack = 1e-3 * tolerance * network.force_scale();
+            let mut counts = [0; 4];
+            for grip in network.grips() {
+                let Grip { spring, normal, force, friction, .. } = grip;
+                let [rolling, twisting] = grip.rolling_and_twisting();
+                let exceeds = |part: Vector, coefficient: f64| part.norm() > coefficient * force + slack;
+                let findings = [
+                    exceeds(spring.force, friction.coefficient),
+                    exceeds(rolling, friction.rolling) || exceeds(twisting, friction.twisting),
+                    spring.force.dot(&normal).abs() > slack,
+                    spring.size() > slack,
+                ];
+                counts.iter_mut().zip(findings).for_each(|(count, is_found)| *count += usize::from(is_found));
+            }
+            let [beyond, overturned, askew, placed] = counts;
             demand(beyond == 0, format!("{beyond} tangential forces exceed the Coulomb bound"));
-            let askew = count(&|contact, force| force.dot(&contact.normal).abs() > slack);
+            demand(overturned == 0, format!("{overturned} torques exceed the bound on rolling or twisting"));
             demand(askew == 0, format!("{askew} tangential forces are not tangent"));
-            let loaded = packing.springs.iter().filter(|spring| spring.force.norm() > slack).count();
-            let stray = loaded - count(&|_, force| force.norm() > slack);
+            let stray = packing.springs.iter().filter(|spring| spring.size() > slack).count() - placed;
             demand(stray == 0, format!("{stray} tangential forces sit on no contact"));
             if packing.springs.is_empty() && !failures.is_empty() {
                 failures.push(

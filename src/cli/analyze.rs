@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{Analysis, Record};
+use grainpack::{Analysis, MaterialContacts, Record};
 
 use super::input::Input;
 use super::report::{Failure, Report};
@@ -42,6 +42,7 @@ impl Analyze {
         let packing = &record.packing;
         let mut report = describe(grainpack::analyze(record)?, packing.space().dim())
             .with_all(grainpack::grading(packing))
+            .with_bed_height(packing)
             .about(record);
         if let Some(path) = &self.contacts {
             grainpack::save_contacts(path, &grainpack::contacts(packing)?, self.forces)?;
@@ -74,7 +75,11 @@ fn describe(analysis: Analysis, dim: usize) -> Report {
         .remarking("n_rattlers", "dirt's rule: fewer than d + 1 contacts, whatever the friction, in one pass")
         .remarking("rattler_fraction", "by that rule")
         .remarking("n_outside_backbone", "the rule of `clean`: grains that bear no load, in passes until none is left");
-    [("xx", 0, 0), ("yy", 1, 1), ("zz", 2, 2), ("xy", 0, 1), ("xz", 0, 2), ("yz", 1, 2)]
+    let walls: serde_json::Map<_, _> =
+        analysis.wall_forces.iter().map(|(wall, force)| (wall.clone(), force[..dim].into())).collect();
+    let of_pair = |pair: &MaterialContacts| serde_json::json!({ "materials": pair.materials, "contacts": pair.contacts, "coordination": pair.coordination, "stress": in_space(&pair.stress) });
+    let pairs: Vec<_> = analysis.material_pairs.iter().map(of_pair).collect();
+    let report = [("xx", 0, 0), ("yy", 1, 1), ("zz", 2, 2), ("xy", 0, 1), ("xz", 0, 2), ("yz", 1, 2)]
         .into_iter()
         .fold(report, |report, (axes, row, column)| {
             report.with(&format!("fabric_{axes}"), analysis.fabric[row][column])
@@ -83,7 +88,9 @@ fn describe(analysis: Analysis, dim: usize) -> Report {
         .with("fabric_axes", in_space(&analysis.fabric_axes))
         .with("fabric_anisotropy", analysis.fabric_anisotropy)
         .with("stress", in_space(&analysis.stress))
-        .with_for_scripts("coordination", analysis.coordination)
+        .with_for_scripts("coordination", &analysis.coordination);
+    let report = if walls.is_empty() { report } else { report.with("wall_forces", walls) };
+    if pairs.is_empty() { report } else { report.with("material_pairs", pairs) }
 }
 
 #[derive(Args)]

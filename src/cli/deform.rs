@@ -28,7 +28,7 @@ pub struct Deform {
     /// The same for virial pressures
     #[arg(long, value_name = "p,...", value_delimiter = ',', allow_hyphen_values = true)]
     virial_pressures: Option<Vec<f64>>,
-    /// The strain between rows, and without friction that of an increment [default: 1e-4]
+    /// The strain between rows, and without friction that of an increment [default: 1e-4; 0.1 in a flow]
     #[arg(long, value_name = "S", allow_hyphen_values = true)]
     step: Option<f64>,
     /// volume; pressure; lateral, the stress on the sides beside the last; or sides, their lengths [default: volume]
@@ -43,6 +43,12 @@ pub struct Deform {
     /// With friction, the rate of loading over the default one [default: 1]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     relative_rate: Option<f64>,
+    /// Makes the path a flow, of grains with their own masses and restitution, at this strain rate times d √(ρ/p)
+    #[arg(long, value_name = "I", allow_hyphen_values = true)]
+    inertial_number: Option<f64>,
+    /// Or at this strain rate itself
+    #[arg(long, value_name = "RATE", allow_hyphen_values = true)]
+    strain_rate: Option<f64>,
     /// Replace another run's checkpoint and states beside the output, and any file that has the table's name
     #[arg(long)]
     force: bool,
@@ -57,7 +63,7 @@ impl Deform {
         let started = Instant::now();
         let mut options = DeformOptions::default();
         apply!(self => options.deformation; shear, axial, pressures, virial_pressures, step, hold, cycles, keep_every);
-        apply!(self => options.deformation; relative_rate);
+        apply!(self => options.deformation; relative_rate, inertial_number, strain_rate);
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         options.out = Some(self.out);
         options.force = self.force;
@@ -66,6 +72,8 @@ impl Deform {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
             let deformed = outcome.map_err(|error| Failure::of_run(error, started))?;
             let report = super::pack::describe(&deformed.last, started).with("increments", deformed.rows.len() - 1);
+            // A flow claims no balance.
+            let report = report.with("converged", deformed.last.record.tolerance.is_some());
             let report = deformed.strength.into_iter().fold(report, Report::with_all);
             Ok(report.with("table", deformed.table.as_deref().map(Path::to_string_lossy)))
         })

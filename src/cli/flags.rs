@@ -23,6 +23,32 @@ pub struct MaterialFlags {
     pub mass_by_volume: bool,
 }
 
+#[derive(Args, Clone)]
+pub struct ContactFlags {
+    /// A contact resists rolling with a torque of up to this times R* f [default: 0]
+    #[arg(long, value_name = "MU_R", allow_hyphen_values = true)]
+    pub rolling_friction: Option<f64>,
+    /// The same for twisting about the normal, in 3D [default: 0]
+    #[arg(long, value_name = "MU_W", allow_hyphen_values = true)]
+    pub twisting_friction: Option<f64>,
+    /// Coulomb coefficient at the walls [default: 0]
+    #[arg(long, value_name = "MU", allow_hyphen_values = true)]
+    pub wall_friction: Option<f64>,
+    /// The share of its speed with which a collision rebounds, in pouring and in flow [default: 1; 0.5 to pour]
+    #[arg(long, value_name = "E", allow_hyphen_values = true)]
+    pub restitution: Option<f64>,
+}
+
+#[derive(Args, Clone)]
+pub struct ContainerFlags {
+    /// A cylinder about z, of which only the length changes
+    #[arg(long, value_name = "D", allow_hyphen_values = true)]
+    pub tube_diameter: Option<f64>,
+    /// Along minus the last axis, onto a floor; `pack` then pours a bed into a tube or between --fixed-sides
+    #[arg(long, value_name = "G", allow_hyphen_values = true)]
+    pub gravity: Option<f64>,
+}
+
 #[derive(Args, serde::Serialize)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineFlags {

@@ -6,7 +6,7 @@ use clap::Args;
 use grainpack::internal::{Claim, require_replaceable};
 use grainpack::{Law, Loaded, Packing, ReadOptions, Record};
 
-use super::flags::{MaterialFlags, apply};
+use super::flags::{ContactFlags, ContainerFlags, MaterialFlags, apply};
 use super::progress::warn;
 use super::report::{Failure, Report};
 
@@ -39,6 +39,10 @@ struct InputFlags {
     /// Coulomb coefficient [default: 0]
     #[arg(long, value_name = "MU", allow_hyphen_values = true)]
     friction: Option<f64>,
+    #[command(flatten)]
+    contact: ContactFlags,
+    #[command(flatten)]
+    container: ContainerFlags,
     /// The columns of a text file, in place of its own names, such as id,x,y,radius
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     columns: Option<Vec<String>>,
@@ -110,6 +114,8 @@ impl Input {
         let flags = self.flags.clone();
         let mut options = ReadOptions::default();
         apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin);
+        apply!(flags.contact => options; rolling_friction, twisting_friction, wall_friction, restitution);
+        apply!(flags.container => options; tube_diameter, gravity);
         match flags.diameter {
             Some(Diameters::Common(diameter)) => options.diameter = Some(diameter),
             Some(Diameters::ByType(diameters)) => options.diameter_by_type = diameters,
@@ -166,7 +172,11 @@ pub fn save(path: &Path, record: &Record) -> grainpack::Result<()> {
 
 /// For a backbone that is about to be found under the customary rule.
 pub fn warn_of_frictional_spheres(packing: &Packing, min_contacts: Option<u32>) {
-    if min_contacts.is_none() && packing.space().dim() == 3 && packing.model().friction.is_some() {
+    if min_contacts.is_none()
+        && packing.space().dim() == 3
+        && packing.model().friction.is_some()
+        && packing.customary_min_contacts() > 2
+    {
         warn("frictional spheres carry load on two or three contacts, but these go too; `--min-contacts 2` keeps them");
     }
 }

@@ -6,7 +6,9 @@ use std::time::Instant;
 use clap::Args;
 use grainpack::{Config, Distribution, Law, OutputFormat, Packed, SieveKind};
 
-use super::flags::{BoxFlags, Copies, DashpotFlags, EngineFlags, MaterialFlags, apply, count};
+use super::flags::{
+    BoxFlags, ContactFlags, ContainerFlags, Copies, DashpotFlags, EngineFlags, MaterialFlags, apply, count,
+};
 use super::progress::Monitor;
 use super::report::{Failure, Report};
 
@@ -85,6 +87,8 @@ pub struct Pack {
     walls: Option<[bool; 3]>,
     #[command(flatten, next_help_heading = "Box")]
     shape: BoxFlags,
+    #[command(flatten, next_help_heading = "Box")]
+    container: ContainerFlags,
     #[command(flatten)]
     material: MaterialFlags,
     #[command(flatten)]
@@ -143,6 +147,14 @@ struct FrictionFlags {
     /// Tangential over normal stiffness [default: 1/3]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     kt_ratio: Option<f64>,
+    #[command(flatten)]
+    contact: ContactFlags,
+    /// The stiffness against rolling over the tangential one [default: 1]
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    rolling_ratio: Option<f64>,
+    /// The same against twisting [default: 1]
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    twisting_ratio: Option<f64>,
     /// The highest rate of the compression, as strain rate times d √(ρ/p) [default: 0.01]
     #[arg(long, value_name = "I", allow_hyphen_values = true)]
     inertial_number: Option<f64>,
@@ -185,7 +197,9 @@ impl Pack {
         apply!(self.sizes => config; diameter, distribution, size_ratio, number_fraction, polydispersity);
         apply!(self.sizes => config; diameters_file, sieve, sieve_columns, sieve_kind, sieve_unit, smallest, largest);
         apply!(self.shape => config; aspect, fixed_sides);
-        apply!(self.friction => config; friction, kt_ratio, inertial_number);
+        apply!(self.friction => config; friction, kt_ratio, rolling_ratio, twisting_ratio, inertial_number);
+        apply!(self.friction.contact => config; rolling_friction, twisting_friction, wall_friction, restitution);
+        apply!(self.container => config; tube_diameter, gravity);
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);
         apply!(self.engine => config; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         config.tile = self.tile.map(|copies| copies.0).or(config.tile);
@@ -222,6 +236,7 @@ pub fn describe(packed: &Packed, started: Instant) -> Report {
         .with("unjammed", packed.record.is_unjammed())
         .with_all(grainpack::grading(&packed.record.packing))
         .about(&packed.record);
+    let report = report.with_bed_height(&packed.record.packing);
     let report = packed.record.sieved().into_iter().fold(report, |report, sieved| {
         report.with("sieve_curve", sieved.curve).with("sieve_cut_share", sieved.cut_share)
     });

@@ -102,6 +102,10 @@ impl Report {
         }
     }
 
+    pub fn with_bed_height(self, packing: &grainpack::Packing) -> Self {
+        packing.bed_height().into_iter().fold(self, |report, height| report.with("bed_height", height))
+    }
+
     fn table(&self) -> String {
         let mut keys: Vec<&str> = self.values.keys().map(String::as_str).collect();
         let [overlap, stress] =

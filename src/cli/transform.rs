@@ -149,16 +149,28 @@ pub struct Convert {
     /// The least distance between two surfaces after that [default: 0]
     #[arg(long, value_name = "G", requires = "no_overlap", allow_hyphen_values = true, help_heading = None)]
     gap: Option<f64>,
+    /// With a .data file, also write the input script for LAMMPS: the model, the container and a safe time step
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    script: Option<PathBuf>,
 }
 
 impl Convert {
+    fn write(&self, record: &Record) -> Result<Report, Failure> {
+        let Some(script) = &self.script else { return written(&self.out, record) };
+        let differences = grainpack::save_lammps_script(script, &self.out, record)?;
+        let report = written(&self.out, record)?;
+        differences.iter().for_each(warn);
+        Ok(report.with("script", script.to_string_lossy()))
+    }
+
     pub fn run(self) -> Result<Report, Failure> {
+        self.input.require_spared_by([&self.script])?;
         self.input.read_to_save(|record| {
             if !self.no_overlap {
-                return written(&self.out, &record);
+                return self.write(&record);
             }
             let Shrunk { record, factor, .. } = grainpack::without_overlap(&record, self.gap.unwrap_or(0.0))?;
-            let report = written(&self.out, &record)?.with("radius_factor", factor);
+            let report = self.write(&record)?.with("radius_factor", factor);
             Ok(report
                 .with("packing_fraction", record.packing.packing_fraction())
                 .with_all(grainpack::grading(&record.packing)))

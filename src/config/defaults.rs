@@ -14,6 +14,10 @@ macro_rules! defaults {
 
             /// With each of these spelled out, as files and tables show them.
             pub(crate) fn with_defaults(self) -> Self {
+                if !self.materials.is_empty() {
+                    // The materials decide the others.
+                    return Self { n: Some(self.n()), ..self };
+                }
                 Self { $($key: Some(self.$key()),)+ ..self }
             }
         }

@@ -5,9 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::limits::{EXTREME, require_up_to};
 use crate::error::{Result, bad_input, require, require_positive};
 use crate::message::{Key, message};
+use crate::model::makeup::Coefficients;
 use crate::model::record::Target;
 
 const DEFAULT_STEP: f64 = 1e-4;
+/// The rows of a flow are means, which need some strain.
+const DEFAULT_FLOW_STEP: f64 = 0.1;
+/// Beyond this the grains are a gas.
+const HIGHEST_INERTIAL_NUMBER: f64 = 3.0;
 /// A longer step pushes grains so far into each other that their overlaps say nothing of the path.
 const LONGEST_STEP: f64 = 0.05;
 /// A shorter one is lost in the rounding of the coordinates.
@@ -55,7 +60,7 @@ pub struct Deformation {
     pub pressures: Option<Vec<f64>>,
     /// Or to each of these virial pressures.
     pub virial_pressures: Option<Vec<f64>>,
-    /// The strain between two rows: 1e-4. Without friction it is also that of an increment.
+    /// The strain between two rows: 1e-4, or 0.1 in a flow. Without friction it is also that of an increment.
     pub step: Option<f64>,
     /// The volume, unless it is set.
     pub hold: Option<Hold>,
@@ -69,6 +74,24 @@ pub struct Deformation {
     /// With friction, the rate of loading over the default one: 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relative_rate: Option<f64>,
+    /// I = γ̇ d √(ρ/p), which makes the path a flow of grains with their own masses and restitution.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inertial_number: Option<f64>,
+    /// Or the rate γ̇ of that flow itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strain_rate: Option<f64>,
+    /// e, in place of the packing's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restitution: Option<f64>,
+    /// μ_r, in place of the packing's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolling_friction: Option<f64>,
+    /// μ_w, in place of the packing's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub twisting_friction: Option<f64>,
+    /// μ at the walls, in place of the packing's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_friction: Option<f64>,
 }
 
 /// A [`Deformation`] that has been checked.
@@ -86,6 +109,14 @@ pub(crate) struct Straining {
     pub amplitude: f64,
     pub step: f64,
     cycles: Option<u32>,
+    /// `None` is quasi-static.
+    pub flow: Option<FlowRate>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum FlowRate {
+    InertialNumber(f64),
+    StrainRate(f64),
 }
 
 /// Where a path stands after an increment.
@@ -97,6 +128,37 @@ pub(crate) struct PathPoint {
 }
 
 impl Deformation {
+    pub(crate) fn coefficients(&self) -> Coefficients {
+        let Self { friction, rolling_friction, twisting_friction, wall_friction, restitution, .. } = *self;
+        Coefficients {
+            friction,
+            rolling: rolling_friction,
+            twisting: twisting_friction,
+            wall: wall_friction,
+            restitution,
+        }
+    }
+
+    fn flow(&self) -> Result<Option<FlowRate>> {
+        let flow = match (self.inertial_number, self.strain_rate) {
+            (None, None) => return Ok(None),
+            (Some(number), None) => {
+                require_positive(Key("inertial_number"), number)?;
+                require_up_to("inertial_number", number, HIGHEST_INERTIAL_NUMBER)?;
+                FlowRate::InertialNumber(number)
+            }
+            (None, Some(rate)) => require_positive(Key("strain_rate"), rate).map(|()| FlowRate::StrainRate(rate))?,
+            _ => {
+                return Err(bad_input!(
+                    message!("both ", Key("inertial_number"), " and ", Key("strain_rate"), " are set"),
+                    "give one"
+                ));
+            }
+        };
+        require!(self.relative_rate.is_none(), "a flow has its own rate", message!("leave out ", Key("relative_rate")));
+        Ok(Some(flow))
+    }
+
     /// For a box of this dimension, with these periodic axes.
     pub(crate) fn loading(&self, dim: usize, periodic: [bool; 3]) -> Result<Loading> {
         self.friction.map_or(Ok(()), |friction| require_up_to("friction", friction, EXTREME))?;
@@ -147,9 +209,10 @@ impl Deformation {
             "the strain is {amplitude:?}",
             "give a finite one other than 0"
         );
-        let step = self.step.unwrap_or(DEFAULT_STEP);
+        let flow = self.flow()?;
+        let step = self.step.unwrap_or(if flow.is_some() { DEFAULT_FLOW_STEP } else { DEFAULT_STEP });
         require!(
-            (SHORTEST_STEP..=LONGEST_STEP).contains(&step),
+            (SHORTEST_STEP..=if flow.is_some() { f64::MAX } else { LONGEST_STEP }).contains(&step),
             message!(Key("step"), " is {step:?}"),
             "give {SHORTEST_STEP:e} to {LONGEST_STEP}, beyond which the overlaps after a step mean nothing"
         );
@@ -160,7 +223,7 @@ impl Deformation {
             "that is {count:e} increments, and the limit is {MOST_INCREMENTS:e}",
             message!("raise ", Key("step"), ", or go on from the result")
         );
-        Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles: self.cycles })
+        Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles: self.cycles, flow })
     }
 
     fn ladder(&self, values: &[f64], target: fn(f64) -> Target) -> Result<Loading> {
@@ -173,6 +236,11 @@ impl Deformation {
             matches!(self.hold, None | Some(Hold::Sides)),
             "a ladder of pressures can hold only the sides",
             message!("give ", Key("hold").set_to("sides"), ", or leave out ", Key("hold"))
+        );
+        require!(
+            self.flow()?.is_none(),
+            "a ladder of pressures is no flow",
+            message!("give ", Key("shear"), " or ", Key("axial"))
         );
         require!(!values.is_empty(), "the list of pressures is empty", "give one or more");
         values.iter().try_for_each(|&value| require_positive("a pressure", value))?;
@@ -187,6 +255,10 @@ impl Loading {
             Self::Shear(path) | Self::Axial(path) => Some(path),
             Self::Ladder(..) => None,
         }
+    }
+
+    pub fn flow(&self) -> Option<FlowRate> {
+        self.straining()?.flow
     }
 
     pub fn increments(&self) -> u64 {

@@ -29,7 +29,8 @@ impl Config {
     }
 
     pub(crate) fn read_from(mut self, path: &Path) -> Self {
-        for file in [&mut self.diameters_file, &mut self.sieve].into_iter().flatten() {
+        let of_materials = self.materials.iter_mut().flat_map(|own| [&mut own.diameters_file, &mut own.sieve]);
+        for file in [&mut self.diameters_file, &mut self.sieve].into_iter().chain(of_materials).flatten() {
             *file = path.with_file_name("").join(&*file);
         }
         self

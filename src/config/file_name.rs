@@ -16,6 +16,7 @@ impl Config {
         let stabilized = if self.shear_stabilized { "_Stabilized" } else { "" };
         let target = match self.target() {
             Some(target) => format!("P{}", printf_g(target.value(), 5)),
+            None if self.is_bed() => "Bed".to_owned(),
             None => format!("Phi{}", printf_g(self.packing_fraction.unwrap_or_default(), 7)),
         };
         let void_ratio = self.void_ratio.map_or(String::new(), |ratio| format!("_E{}", printf_g(ratio, 7)));

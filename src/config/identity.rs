@@ -41,6 +41,11 @@ impl Config {
         }
         // Results from before this setting have none.
         identity.inertial_number.take_if(|number| *number == DEFAULT_INERTIAL_NUMBER);
+        for coefficient in
+            [&mut identity.rolling_friction, &mut identity.twisting_friction, &mut identity.wall_friction]
+        {
+            coefficient.take_if(|value| *value == 0.0);
+        }
         identity.independent_sides &= !self.shear_stabilized;
         if self.packing_fraction.is_some() {
             identity.descent = default.descent;
@@ -57,7 +62,7 @@ impl Config {
     }
 
     fn has_piston(&self) -> bool {
-        self.is_frictional() && self.packing_fraction.is_none()
+        self.is_frictional() && self.target().is_some()
     }
 
     /// The settings that are not at their defaults, but play no part in this run.
@@ -69,6 +74,8 @@ impl Config {
             ("gamma_normal", self.gamma_normal != used.gamma_normal),
             ("gamma_tangential", self.gamma_tangential != used.gamma_tangential),
             ("inertial_number", self.inertial_number.is_some() && !self.has_piston()),
+            ("rolling_ratio", self.rolling_ratio.is_some() && !self.model().has_couples()),
+            ("twisting_ratio", self.twisting_ratio.is_some() && !self.model().has_couples()),
             ("descent", self.descent != used.descent),
         ];
         is_unused.into_iter().filter_map(|(key, is_unused)| is_unused.then_some(key)).collect()

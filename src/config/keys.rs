@@ -99,6 +99,16 @@ keys! {
     gamma_normal = 0.0, Identity, Column;
     gamma_tangential = 0.0, Identity, Column;
     inertial_number = None, Identity;
+    rolling_friction = None, Identity;
+    twisting_friction = None, Identity;
+    rolling_ratio = None, Identity;
+    twisting_ratio = None, Identity;
+    wall_friction = None, Identity;
+    restitution = None, Identity;
+    tube_diameter = None, Identity;
+    gravity = None, Identity;
+    materials = Vec::new(), Identity, ListValued;
+    pairs = Vec::new(), Identity, ListValued;
     descent = true, Identity, Column;
 
     tol = None, Stopping, Column;

@@ -10,11 +10,18 @@ use crate::model::record::Traits;
 
 impl Config {
     pub(super) fn chosen_law(&self) -> Law {
-        if self.youngs_modulus.is_some() { Law::Hertz } else { self.law() }
+        if self.is_elastic() { Law::Hertz } else { self.law() }
+    }
+
+    pub(super) fn is_elastic(&self) -> bool {
+        self.youngs_modulus.is_some() || self.materials.iter().any(|own| own.youngs_modulus.is_some())
     }
 
     /// Of resolved settings.
     pub(crate) fn traits(&self) -> Traits {
+        if let Some(mixture) = self.mixture() {
+            return mixture.traits.clone();
+        }
         let masses = Masses::by_rule(self.mass(), self.mass_by_volume());
         Traits { masses, poisson_ratio: self.poisson_ratio, ..Traits::default() }
     }

@@ -1,5 +1,6 @@
 //! The settings of a packing run.
 
+mod container;
 mod defaults;
 mod deformation;
 pub(crate) mod file;
@@ -9,6 +10,8 @@ mod keys;
 mod lenient;
 pub(crate) mod limits;
 mod material;
+mod materials;
+mod mixture;
 mod output;
 mod setup;
 pub(crate) mod shape;
@@ -17,17 +20,20 @@ mod void_ratio;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::deformation::{Deformation, Hold};
-pub(crate) use self::deformation::{Loading, PathPoint, Straining};
+pub(crate) use self::deformation::{FlowRate, Loading, PathPoint, Straining};
 pub(crate) use self::keys::Mark;
+pub use self::materials::{Material, MaterialPair};
 pub use self::output::{Cadence, ContactAnalysis, OutputFormat};
 pub(crate) use self::setup::Setup;
 pub use self::shape::FixedSides;
 pub use self::sizes::{Distribution, Sieved};
 
+use self::mixture::Mixture;
 use crate::engine::Backend;
 use crate::error::{Result, require};
 use crate::io::table::sieve::SieveKind;
@@ -139,6 +145,36 @@ pub struct Config {
     pub kt_ratio: Option<f64>,
     /// Makes the tangential stiffness `kt_ratio` times each contact's own normal stiffness: off.
     pub mindlin: Option<bool>,
+    /// μ_r: a contact resists rolling with a torque of up to μ_r R\* f. 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolling_friction: Option<f64>,
+    /// μ_w: the same for twisting, in 3D. 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub twisting_friction: Option<f64>,
+    /// The stiffness against rolling over the tangential one: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolling_ratio: Option<f64>,
+    /// The same against twisting: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub twisting_ratio: Option<f64>,
+    /// μ between a grain and a wall: 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_friction: Option<f64>,
+    /// e, the share of its speed with which a collision rebounds, in pouring and in flow: 1, or 0.5 under gravity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restitution: Option<f64>,
+    /// Puts the grains in a cylinder about z, of which only the length changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tube_diameter: Option<f64>,
+    /// g, along minus the last axis. The grains are then poured onto a floor, and there is no target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gravity: Option<f64>,
+    /// Up to 16 kinds of grain, each with its own sizes and constants.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub materials: Vec<Material>,
+    /// What holds between two of those, in place of the rules of mixing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<MaterialPair>,
     /// γn, a rate: adds a force −γn (M/2) × the normal relative velocity at each contact. 0.
     pub gamma_normal: f64,
     /// γt: the same for the slip velocity at a frictional contact. 0.
@@ -204,18 +240,27 @@ pub(crate) struct Resolution {
     warnings: Vec<Message>,
     /// If there are too few grains to follow the sieve curve.
     shortage: Option<Message>,
+    mixture: Option<Arc<Mixture>>,
 }
 
 impl Config {
     pub(crate) fn is_frictional(&self) -> bool {
-        self.friction > 0.0
+        self.highest_friction() > 0.0
     }
 
-    /// `None` is a packing fraction.
+    /// Of any contact, those with walls included.
+    pub(crate) fn highest_friction(&self) -> f64 {
+        let of_materials = self.materials.iter().map(|material| material.friction.unwrap_or(self.friction));
+        let of_pairs = self.pairs.iter().filter_map(|pair| pair.friction);
+        let own = self.materials.is_empty().then_some(self.friction);
+        of_materials.chain(of_pairs).chain(own).chain(self.wall_friction).fold(0.0, f64::max)
+    }
+
+    /// `None` is a packing fraction, or a bed.
     pub(crate) fn target(&self) -> Option<Target> {
         // With the digits that the file's name shows.
         let default = || Rounded::new(DEFAULT_PRESSURE * self.law().pressure_unit(self.diameter()), 5).value;
-        let pressure = self.pressure.or_else(|| self.packing_fraction.is_none().then(default));
+        let pressure = self.pressure.or_else(|| (self.packing_fraction.is_none() && !self.is_bed()).then(default));
         self.virial_pressure.map(Target::VirialPressure).or(pressure.map(Target::Pressure))
     }
 
@@ -226,8 +271,13 @@ impl Config {
         }
         require!(matches!(self.dim, 2 | 3), format!("dim is {}", self.dim), "give 2 or 3");
         let mut config = self.clone();
-        config.resolve_material()?;
-        config.resolution = Some(config.resolve_sizes()?);
+        config.resolve_container()?;
+        config.resolution = Some(if config.materials.is_empty() {
+            config.resolve_material()?;
+            config.resolve_sizes()?
+        } else {
+            config.resolve_mixture()?
+        });
         Ok(Cow::Owned(config))
     }
 
@@ -236,16 +286,23 @@ impl Config {
     }
 
     pub(crate) fn chosen_protocol(&self) -> Protocol {
-        if self.anneals_by_default() { Protocol::Anneal } else { Protocol::chosen(self.protocol, self.is_frictional()) }
+        if self.anneals_by_default() {
+            Protocol::Anneal
+        } else {
+            Protocol::chosen(self.protocol, self.is_frictional() || self.is_bed())
+        }
     }
 
     /// To turn the descent off is to ask for a quench.
     pub(crate) fn anneals_by_default(&self) -> bool {
-        let is_open = self.protocol.is_none() && self.packing_fraction.is_none();
+        let is_open = self.protocol.is_none() && self.packing_fraction.is_none() && !self.is_bed();
         is_open && !self.is_frictional() && self.descent && self.n() >= ANNEAL_FROM_GRAINS
     }
 
     pub(crate) fn model(&self) -> Model {
+        if let Some(mixture) = self.mixture() {
+            return mixture.model;
+        }
         let tangential = || {
             if self.mindlin() {
                 return Tangential::Mindlin(self.kt_ratio());
@@ -254,7 +311,26 @@ impl Config {
                 self.diameters.as_ref().map_or(self.diameter(), |list| customary_diameter(list.iter().copied()));
             Tangential::from_ratio(self.kt_ratio(), self.law(), self.stiffness(), diameter)
         };
-        let friction = self.is_frictional().then(|| Friction { coefficient: self.friction, tangential: tangential() });
-        Model { law: self.law(), stiffness: self.stiffness(), friction }
+        let model = self.model_with(tangential());
+        Model { friction: model.friction.filter(|_| self.is_frictional()), ..model }
+    }
+
+    /// With a friction even if all of its coefficients are 0.
+    fn model_with(&self, tangential: Tangential) -> Model {
+        let friction = Friction {
+            coefficient: self.friction,
+            tangential,
+            rolling: self.rolling_friction.unwrap_or(0.0),
+            twisting: self.twisting_friction.unwrap_or(0.0),
+            rolling_ratio: self.rolling_ratio.unwrap_or(1.0),
+            twisting_ratio: self.twisting_ratio.unwrap_or(1.0),
+            wall: self.wall_friction.unwrap_or(0.0),
+        };
+        Model {
+            law: self.law(),
+            stiffness: self.stiffness(),
+            friction: Some(friction),
+            restitution: self.restitution.unwrap_or(1.0),
+        }
     }
 }

@@ -8,18 +8,26 @@ use crate::engine::{EngineRequest, require_memory};
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::io::{mat, require_format_holds};
 use crate::message::{Key, Message, message};
-use crate::model::grain::{freedoms_per_grain, grain_mass};
+use crate::model::contact::Tangential;
+use crate::model::grain::freedoms_per_grain;
+use crate::model::makeup::Makeup;
+use crate::model::masses::Masses;
 use crate::model::packing::{MOST_GRAINS, most_springs};
+use crate::model::record::Target;
+use crate::model::record::no_masses;
 use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
 use crate::protocol::{
-    Balance, DEFAULT_INERTIAL_NUMBER, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start, TypicalGrain,
+    Balance, DEFAULT_INERTIAL_NUMBER, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start,
+    TypicalGrain, floor_strain,
 };
 use crate::vibration::require_dense_fits;
 
 const STIFFEST_KT_RATIO: f64 = 1e3;
+/// The overlap over the diameter on the floor of a bed.
+const DEEPEST_IN_BED: f64 = 0.03;
 
 pub(crate) struct Setup {
     /// With any list of diameters read. What is left to ask of it is its identity, and the outputs.
@@ -61,12 +69,7 @@ impl Config {
 
     fn units(&self) -> Units {
         let length = self.length_unit();
-        Units::new(
-            self.model(),
-            self.dim,
-            length,
-            grain_mass(self.dim, length / 2.0, self.mass(), self.mass_by_volume()),
-        )
+        Units::new(self.model(), self.dim, length, self.traits().masses.at_radius(self.dim, length / 2.0))
     }
 
     fn recipe(&self, units: &Units) -> Result<Recipe> {
@@ -79,12 +82,49 @@ impl Config {
             "narrow the sizes"
         );
         let model = units.reduced_model();
-        Ok(Recipe { radii, shape: self.shape(), mass_by_volume: self.mass_by_volume(), model, random })
+        let masses = match self.traits().masses {
+            Masses::ByVolume(_) => Masses::ByVolume(1.0),
+            Masses::Listed(masses) => Masses::Listed(masses.iter().map(|mass| mass / units.mass).collect()),
+            _ => Masses::Unstated,
+        };
+        let makeup = Makeup { materials: self.grain_materials(), ..Makeup::default() };
+        let mut recipe = Recipe { radii, shape: self.shape(), masses, makeup, model, random };
+        if let Some(gravity) = self.gravity {
+            recipe.makeup.gravity = gravity;
+            recipe.makeup.weights =
+                recipe.grain_masses().iter().map(|mass| mass * units.mass * gravity / units.force()).collect();
+        }
+        Ok(recipe)
+    }
+
+    fn check_bed(&self, recipe: &Recipe) -> Result<()> {
+        if self.is_elastic() && self.traits().masses == Masses::Unstated {
+            return Err(no_masses());
+        }
+        require!(
+            recipe.model.restitution < 1.0,
+            "grains that lose no energy in a collision never land",
+            message!("give a ", Key("restitution"), " below 1")
+        );
+        let jammed = recipe.jammed_box(0.0);
+        self.require_room(recipe, &jammed)?;
+        let typical_grain = TypicalGrain::new(self.law(), self.dim, &recipe.radii);
+        let overlap = floor_strain(&typical_grain, &recipe.makeup.weights, jammed.floor_area());
+        require!(
+            overlap <= DEEPEST_IN_BED,
+            "the weight of the bed would press the grains on its floor {overlap:.2e} diameters into each other, and as they land they would pass through each other",
+            message!("lower ", Key("gravity"), ", or give stiffer grains")
+        );
+        let floor_stress = Target::VirialPressure(recipe.makeup.weights.iter().sum::<f64>() / jammed.floor_area());
+        tolerance(self.tol, recipe.model, jammed.longest_side(), &typical_grain, floor_stress).map(drop)
     }
 
     /// It also refuses a target that the grains cannot bear, or a box that will be too narrow for them.
     fn tolerance_for(&self, recipe: &Recipe, units: &Units) -> Result<Option<f64>> {
         let Some(target) = self.target().map(|target| units.reduced_target(target)) else {
+            if self.is_bed() {
+                self.check_bed(recipe)?;
+            }
             self.packing_fraction
                 .iter()
                 .try_for_each(|&fraction| self.require_room(recipe, &recipe.box_at(fraction)))?;
@@ -98,13 +138,14 @@ impl Config {
 
     fn spec(&self, recipe: Recipe, units: Units, tolerance: Option<f64>) -> Result<RunSpec> {
         let sides = self.fixed_sides.by_axis();
-        let radii = self.diameters.as_ref().map(|list| list.iter().map(|diameter| diameter / 2.0).collect());
+        let radii = self.listed_diameters().map(|list| list.iter().map(|diameter| diameter / 2.0).collect());
         let gamma_tangential = if self.is_frictional() { self.gamma_tangential } else { 0.0 };
         let protocol = self.chosen_protocol();
         let dashpots = Dashpots::reduced(&units, self.gamma_normal, gamma_tangential);
         let route = Route {
             protocol,
             descent: self.descent,
+            floor_area: self.is_bed().then(|| recipe.box_at(1.0).floor_area()),
             dashpots,
             inertial_number: self.inertial_number.unwrap_or(DEFAULT_INERTIAL_NUMBER),
         };
@@ -121,14 +162,14 @@ impl Config {
         let packing = frame.restore(recipe.scattered_for(fraction, protocol));
         let margins = Some(Margins::new(Fraction::new(fraction, balance, &packing)?, &packing, protocol));
         let frame = Frame { sides: [None; 3], ..frame };
-        Ok(RunSpec { start: Start::Given(packing), route, frame, balance, margins, max_steps })
+        Ok(RunSpec { start: Start::Given(packing.into()), route, frame, balance, margins, max_steps })
     }
 
     fn warnings(&self, tolerance: Option<f64>) -> Vec<Message> {
         let raised =
             tolerance.filter(|_| self.tol.is_none()).and_then(|own| warning_if_raised(own, self.is_frictional()));
         let unused = self.unused_dynamics().into_iter().map(super::limits::has_no_effect);
-        let Resolution { warnings, shortage } = self.resolution();
+        let Resolution { warnings, shortage, .. } = self.resolution();
         raised.into_iter().chain(unused).map(Message::from).chain(warnings).chain(shortage).collect()
     }
 
@@ -200,7 +241,8 @@ impl Config {
     fn check_ranges(&self) -> Result<()> {
         self.require_grain_count()?;
         require!(
-            self.youngs_modulus.is_none() || self.pressure.or(self.virial_pressure).or(self.packing_fraction).is_some(),
+            (self.youngs_modulus.is_none() && self.materials.is_empty())
+                || self.pressure.or(self.virial_pressure).or(self.packing_fraction).or(self.gravity).is_some(),
             "a material has no default pressure",
             message!("give a stress as ", Key("virial_pressure"), ", or a ", Key("packing_fraction"))
         );
@@ -215,18 +257,23 @@ impl Config {
         self.check_model()?;
         run_settings(self.target(), self.tol, self.max_steps, self.protocol, self.is_frictional())?;
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
+        self.require_sizes_used()?;
+        let prefix = &self.contact_analysis.file_prefix;
+        require!(
+            !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
+            "file_prefix is {prefix:?}",
+            message!("give a short name without folders, and choose the folder with ", Key("out"))
+        );
+        Ok(())
+    }
+
+    pub(super) fn require_sizes_used(&self) -> Result<()> {
         let unused = self.unused_size_settings().join(" and ");
         let sizes = if self.diameters.is_some() { "listed".to_owned() } else { self.distribution.to_string() };
         require!(
             unused.is_empty(),
             "{unused} would have no effect on {sizes} sizes",
             "leave it out, or change distribution"
-        );
-        let prefix = &self.contact_analysis.file_prefix;
-        require!(
-            !prefix.contains(['/', '\\', '\0']) && prefix.len() <= 200,
-            "file_prefix is {prefix:?}",
-            message!("give a short name without folders, and choose the folder with ", Key("out"))
         );
         Ok(())
     }
@@ -251,6 +298,10 @@ impl Config {
         ] {
             require_up_to(name, value, most)?;
         }
+        if self.materials.is_empty() {
+            self.model_with(Tangential::Mindlin(1.0)).checked()?;
+        }
+        self.model().require_fits(self.dim)?;
         dashpots(self.gamma_normal, self.gamma_tangential)
     }
 }

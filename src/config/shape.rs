@@ -8,6 +8,9 @@ use crate::message::{Key, message};
 use crate::model::space::{AXIS_NAMES, Shape, Space};
 use crate::protocol::start::Recipe;
 
+/// The width of a bed's container over the largest diameter.
+const LEAST_ROOM_TO_FALL: f64 = 1.02;
+
 /// The sides that keep a given length while the others compress.
 ///
 /// ```
@@ -78,6 +81,7 @@ impl Config {
         let fixed = self.fixed_sides.by_axis().map(|side| side.map(|side| side / self.length_unit()));
         let proportions = self.aspect.as_deref().unwrap_or(&[1.0; 3][..self.dim]);
         Shape::new(proportions, fixed, self.walls.map(|wall| !wall))
+            .with_container(self.tube_diameter.is_some(), !self.is_bed())
     }
 
     /// Refuses a final box that is too narrow.
@@ -85,9 +89,11 @@ impl Config {
         let shape = recipe.shape;
         let diameter = recipe.largest_diameter();
         let free = shape.free_count() as i32;
-        for (axis, name) in AXIS_NAMES[..self.dim].iter().enumerate() {
+        for (axis, name) in AXIS_NAMES[..self.dim - usize::from(self.is_bed())].iter().enumerate() {
             let (least, fate) = if jammed.wraps(axis) {
                 (2.0 * diameter, "under two of the largest diameters, so a pair could touch on both sides")
+            } else if self.is_bed() {
+                (LEAST_ROOM_TO_FALL * diameter, "too narrow for the largest grain to fall through")
             } else {
                 (diameter, "narrower than the largest grain")
             };
@@ -96,6 +102,8 @@ impl Config {
             } else if shape.free_axes[axis] {
                 let grains = (self.n() as f64 * (least / jammed.width(axis)).powi(free)).floor() + 1.0;
                 message!("use about n = {grains} or more, or another shape")
+            } else if self.tube_diameter.is_some() {
+                message!("give a ", Key("tube_diameter"), format!(" above {}", least * self.length_unit()))
             } else {
                 message!(format!("fix it above {}", least * self.length_unit()))
             };

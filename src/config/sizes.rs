@@ -213,15 +213,22 @@ impl Config {
 
     /// The length that a run counts in. The skin and the longest move suit it, so most grains must not be far smaller.
     pub(super) fn length_unit(&self) -> f64 {
+        if let Some(mixture) = self.mixture() {
+            return mixture.median_diameter;
+        }
         let is_binary = self.distribution == Distribution::Binary;
         let has_none_of_d = is_binary && self.number_fraction == 0.0;
         let is_mostly_smaller = is_binary && self.number_fraction < 0.5 && self.size_ratio < 1.0;
         if has_none_of_d || is_mostly_smaller { self.diameter() * self.size_ratio } else { self.diameter() }
     }
 
+    pub(super) fn listed_diameters(&self) -> Option<&[f64]> {
+        self.mixture().map(|mixture| &mixture.diameters[..]).or(self.diameters.as_deref())
+    }
+
     /// In reduced units.
     pub(super) fn draw_radii(&self, random: &mut Random) -> Vec<f64> {
-        let diameters = match (&self.diameters, self.distribution) {
+        let diameters = match (self.listed_diameters(), self.distribution) {
             (Some(list), _) => return list.iter().map(|diameter| 0.5 * diameter / self.length_unit()).collect(),
             (_, Distribution::Binary) => {
                 let mut diameters = vec![self.size_ratio; self.n()];

@@ -30,13 +30,39 @@ impl Config {
         Ok(())
     }
 
-    /// The compaction of the same grains at this friction, with no further file. The settings must be resolved.
+    /// The compaction of the same grains with this for their highest friction and all others in proportion, and with no
+    /// further file. The settings must be resolved.
     pub(crate) fn compaction(&self, friction: f64) -> Self {
-        let trial = Self { friction, void_ratio: None, format: OutputFormat::Npz, ..self.without(&[Role::Output]) };
+        let mut trial = Self { void_ratio: None, format: OutputFormat::Npz, ..self.without(&[Role::Output]) };
+        let highest = self.highest_friction();
+        let lower = |own: &mut f64| *own = if *own == highest { friction } else { *own * (friction / highest) };
+        lower(&mut trial.friction);
+        let of_materials = trial
+            .materials
+            .iter_mut()
+            .flat_map(|own| [&mut own.friction, &mut own.rolling_friction, &mut own.twisting_friction]);
+        let of_pairs = trial
+            .pairs
+            .iter_mut()
+            .flat_map(|own| [&mut own.friction, &mut own.rolling_friction, &mut own.twisting_friction]);
+        let others = [&mut trial.rolling_friction, &mut trial.twisting_friction, &mut trial.wall_friction];
+        others.into_iter().chain(of_materials).chain(of_pairs).flatten().for_each(lower);
+        trial.resolution.take_if(|resolution| resolution.mixture.is_some());
         if trial.is_frictional() {
             return trial;
         }
         let Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, .. } = Self::default();
-        Self { protocol, kt_ratio, mindlin, gamma_normal, gamma_tangential, descent, inertial_number: None, ..trial }
+        Self {
+            protocol,
+            kt_ratio,
+            mindlin,
+            gamma_normal,
+            gamma_tangential,
+            descent,
+            inertial_number: None,
+            rolling_ratio: None,
+            twisting_ratio: None,
+            ..trial
+        }
     }
 }

@@ -10,6 +10,8 @@ pub(crate) struct Forcing {
     pub pinned: Vec<bool>,
     /// The engines add these to the anchor's forces, so that no step has to.
     pub external_forces: Vec<Vector>,
+    /// By what multiple of itself gravity is raised, which is as if the grains were softer.
+    pub extra_gravity: f64,
 }
 
 impl Forcing {
@@ -31,7 +33,7 @@ impl Forcing {
     }
 
     pub(super) fn permuted(&self, order: &[u32]) -> Self {
-        Self { pinned: permuted(&self.pinned, order), external_forces: permuted(&self.external_forces, order) }
+        Self { pinned: permuted(&self.pinned, order), external_forces: permuted(&self.external_forces, order), ..*self }
     }
 }
 

@@ -4,7 +4,8 @@
 //! The moment of inertia is then m R², and each contact has dashpots in proportion to its stiffnesses.
 
 use super::arithmetic::Real;
-use crate::model::contact::{ContactGeometry, Model};
+use crate::model::contact::ContactGeometry;
+use crate::model::packing::Packing;
 
 /// The mass over Σ max(k_n, k_t) of a grain's contacts. At 0.8, Hertzian grains never come to rest.
 pub(crate) const MASS_PER_STIFFNESS: f64 = 1.3;
@@ -17,9 +18,16 @@ pub(crate) const KEPT_MASS: f64 = 0.99;
 /// A dashpot over the stiffness of its spring, in steps.
 pub(crate) const DASHPOT_TIME: f64 = 0.3;
 
-/// k_n between two grains of this radius, whose overlap is this share of their diameter.
-pub(super) fn typical_normal_stiffness(model: &Model, radius: f64, strain: f64) -> f64 {
-    model.law.stiffness(ContactGeometry::pair(radius, radius, 2.0 * radius * (1.0 - strain)))
+/// k_n of a grain against its like, under the force that presses grains of the model's K together by this share of their
+/// diameter.
+pub(super) fn typical_normal_stiffness(
+    Packing { model, radii, makeup, .. }: &Packing,
+    grain: usize,
+    strain: f64,
+) -> f64 {
+    let radius = radii[grain];
+    let of_material = makeup.relative_stiffness(grain, grain).powf(model.law.exponent().recip());
+    of_material * model.law.stiffness(ContactGeometry::pair(radius, radius, 2.0 * radius * (1.0 - strain)))
 }
 
 /// Of a grain whose contacts have this stiffness in all, and of which a typical one would have that.

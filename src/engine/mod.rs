@@ -79,8 +79,9 @@ pub(crate) trait Engine: Send {
     /// Replaces the rates, which needs no new list.
     fn set_rates(&mut self, rates: &Rates) -> Result<()>;
 
-    /// After a Verlet step or [`set_rates`](Self::set_rates). Taking it changes nothing.
-    fn observables(&mut self) -> Result<Observables>;
+    /// After a Verlet step or [`set_rates`](Self::set_rates). Taking it changes nothing. With the dynamics of that step, the stress
+    /// is the whole one: it counts their dashpots and the grains' momentum too.
+    fn observables(&mut self, moving: Option<&Dynamics>) -> Result<Observables>;
 
     /// The steps after which it pays to sort the grains on the host and load them again.
     fn steps_between_loads(&self) -> u64;

@@ -43,6 +43,22 @@ pub(crate) struct Dynamics {
     /// Scales the masses, among contacts whose typical overlap is this share of the diameter. The time step must then
     /// be at most 1, and the dashpots above count in each contact's k_n. See `mass_scaling.rs`.
     pub mass_scaling: Option<f64>,
+    /// Whether the model's restitution acts, and a strain rate enters by SLLOD's equations. Otherwise the affine flow is
+    /// that at each grain's anchor, which will do for a slow one.
+    pub is_physical: bool,
+}
+
+impl Dynamics {
+    /// The rate at which the affine flow changes displacements and velocities, if it does.
+    pub(super) fn advection(&self) -> Option<Strain> {
+        Some(self.strain_rate).filter(|&rate| self.is_physical && rate != Strain::ZERO)
+    }
+
+    /// The strain since the anchor, one step after this one.
+    pub(super) fn strain_after(&self, strain: Strain) -> Strain {
+        let step = self.strain_rate * self.time_step;
+        if self.is_physical { strain.followed_by(&step) } else { strain + step }
+    }
 }
 
 /// Conjugate gradients on U + pV, or in a bath, Langevin dynamics on it.

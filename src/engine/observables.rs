@@ -17,27 +17,24 @@ pub(crate) struct Observables {
     pub potential_energy: f64,
     /// At the whole step.
     pub kinetic_energy: f64,
+    /// Its part without the spins.
+    pub translational_energy: f64,
 }
 
 impl Observables {
-    /// In f64, for a state whose velocities are those of a whole step.
+    /// In f64, for a state whose velocities are those of a whole step. It leaves out `translational_energy`.
     pub(super) fn of(state: &State) -> Result<Self> {
         let network = Network::of(&state.packing)?;
         let law = state.packing.model.law;
         let potential_energy = network.elastic_energy();
         let kinetic_energy = state.kinetic_energy();
-        let virial = Matrix3::from_diagonal(&network.wall_virial());
-        let mut observables = Self { virial, potential_energy, kinetic_energy, ..Self::default() };
-        for (contact, tangential) in network.loaded_contacts() {
-            observables.virial +=
-                (contact.normal * contact.force - tangential) * contact.normal.transpose() * contact.distance;
-            let stiffness = network.tangential_stiffness(contact).max(f64::MIN_POSITIVE);
-            observables.potential_energy += tangential.norm_squared() / (2.0 * stiffness);
-        }
+        let mut observables = Self { virial: network.virial(), potential_energy, kinetic_energy, ..Self::default() };
+        observables.potential_energy += network.grips().map(|grip| grip.energy()).sum::<f64>();
         for wall in &network.walls {
-            let force = law.force(wall.geometry);
-            observables.wall_forces[usize::from(wall.inward < 0.0)][wall.axis] += force;
-            observables.potential_energy += force * wall.geometry.overlap / (law.exponent() + 1.0);
+            for (forces, sign) in observables.wall_forces.iter_mut().zip([-1.0, 1.0]) {
+                *forces += (wall.normal * (sign * wall.force)).sup(&Vector::zeros());
+            }
+            observables.potential_energy += wall.force * wall.geometry.overlap / (law.exponent() + 1.0);
         }
         Ok(observables)
     }
@@ -49,6 +46,7 @@ impl Observables {
             wall_forces: [0, 1].map(|side| self.wall_forces[side] + other.wall_forces[side]),
             potential_energy: self.potential_energy + other.potential_energy,
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
+            translational_energy: self.translational_energy + other.translational_energy,
         }
     }
 

@@ -26,7 +26,7 @@ pub(super) fn needs_new_anchor(thermo: &Thermo) -> bool {
 
 /// An imbalance is the largest net force, or torque over the radius: now, and at the last load.
 pub(super) fn needs_f64(state: &State, imbalance: f64, last_imbalance: f64, is_in_f64: bool) -> bool {
-    let largest_spring = state.packing.springs.iter().map(|spring| spring.force.norm()).fold(0.0, f64::max);
+    let largest_spring = state.packing.springs.iter().map(|spring| spring.size()).fold(0.0, f64::max);
     let is_stuck = (last_imbalance..2.0 * last_imbalance).contains(&imbalance);
     let limit = match (is_in_f64, is_stuck) {
         (true, _) => F64_UNTIL,

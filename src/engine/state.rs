@@ -4,7 +4,7 @@ use crate::engine::conjugate::SearchLine;
 use crate::engine::forcing::{Forcing, permuted};
 use crate::model::grain::inertia_factor;
 use crate::model::packing::{Packing, picked};
-use crate::model::space::to_f64;
+use crate::model::space::{Vector, to_f64};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {
@@ -52,6 +52,21 @@ impl State {
         }
     }
 
+    /// The external force and the weight of each grain; empty if there are none.
+    pub(super) fn outside_forces(&self) -> Vec<Vector> {
+        let Packing { space, makeup, .. } = &self.packing;
+        if !makeup.has_gravity() {
+            return self.forcing.external_forces.clone();
+        }
+        let down = Vector::ith(space.dim - 1, -1.0 - self.forcing.extra_gravity);
+        makeup
+            .weights
+            .iter()
+            .enumerate()
+            .map(|(grain, &weight)| self.forcing.external_force(grain) + down * weight)
+            .collect()
+    }
+
     pub fn kinetic_energy(&self) -> f64 {
         let energy = |rates: &[[f32; 3]]| {
             rates
@@ -63,7 +78,7 @@ impl State {
     }
 
     /// The same state with the grains in the given order.
-    pub(super) fn permuted(&self, order: &[u32]) -> Self {
+    pub fn permuted(&self, order: &[u32]) -> Self {
         let field = |values: &[[f32; 3]]| permuted(values, order);
         Self {
             packing: self.packing.select(order),
@@ -90,6 +105,6 @@ pub(super) fn scaled_masses(loaded: &[f64], inverse_masses: impl Iterator<Item =
 }
 
 /// A 2D spin points along z, but the engines store it first. This converts either way.
-pub(super) fn swap_spin_axes(dim: usize, [x, y, z]: [f32; 3]) -> [f32; 3] {
+pub(super) fn swap_spin_axes<T>(dim: usize, [x, y, z]: [T; 3]) -> [T; 3] {
     if dim == 2 { [z, y, x] } else { [x, y, z] }
 }

@@ -13,7 +13,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::model::order::inverse;
 use crate::model::packing::Packing;
-use crate::model::space::{Affine, Space, Vector};
+use crate::model::space::{Affine, Space, Strain, Vector};
 
 /// The steps at which the grains are loaded again before the regular ones begin. Each ends a batch.
 const EARLY_LOADS: [u64; 6] = [100, 200, 500, 1000, 2000, 5000];
@@ -50,6 +50,7 @@ pub(crate) struct Stepper {
     /// The most steps to ask for at once. A GPU idles through the rest of a batch in which its list goes stale.
     stride: u32,
     has_external_forces: bool,
+    mean_weight: f64,
     /// Only if someone asks for unwrapped centres.
     image_counters: Option<ImageCounters>,
     /// The most that a grain can have moved since the anchor.
@@ -67,6 +68,7 @@ impl Stepper {
             age: 0,
             stride: u32::MAX,
             has_external_forces: false,
+            mean_weight: 0.0,
             image_counters: None,
             reach: 0.0,
         }
@@ -78,6 +80,10 @@ impl Stepper {
 
     pub fn stepping(&self) -> StepperState {
         self.stepping
+    }
+
+    pub fn on_cpu(dim: usize) -> Result<Self> {
+        Ok(Self::new(super::cpu::engine(super::cpu::Simd::chosen()?, dim)))
     }
 
     /// Counts on from the next multiple of so many steps, without taking any.
@@ -110,7 +116,8 @@ impl Stepper {
         let order = storage_order(&state.packing, self.stepping.skin);
         self.places.clear();
         self.age = 0;
-        self.has_external_forces = !state.forcing.external_forces.is_empty();
+        self.has_external_forces = !state.forcing.external_forces.is_empty() || state.packing.makeup.has_gravity();
+        self.mean_weight = state.packing.makeup.mean_weight() * (1.0 + state.forcing.extra_gravity);
         let stored = state.permuted(&order);
         self.skin_rule.fit(&state.packing);
         drop(state);
@@ -137,11 +144,11 @@ impl Stepper {
         self.advance(Motion::Verlet(Dynamics::default()), 0)
     }
 
-    pub fn observables(&mut self) -> Result<Observables> {
+    pub fn observables(&mut self, moving: Option<&Dynamics>) -> Result<Observables> {
         let observables = self
             .f64_engine
             .as_ref()
-            .map_or_else(|| self.engine.observables(), |f64_engine| Observables::of(&f64_engine.state()))?;
+            .map_or_else(|| self.engine.observables(moving), |f64_engine| Observables::of(&f64_engine.state()))?;
         if observables.is_finite() { Ok(observables) } else { Err(unstable().after_steps(self.steps())) }
     }
 
@@ -224,7 +231,8 @@ impl Stepper {
 
     /// Takes `steps` steps and reads the state after them.
     pub fn advance(&mut self, motion: Motion, steps: u32) -> Result<Thermo> {
-        self.take_steps(motion, steps, true).map(|thermo| thermo.expect("an engine measures when it advances"))
+        let thermo = self.take_steps(motion, steps, true)?.expect("an engine measures when it advances");
+        Ok(Thermo { mean_weight: self.mean_weight, ..thermo })
     }
 
     /// The same steps, without the cost of the reading.
@@ -279,7 +287,8 @@ impl Stepper {
         // The minimiser sees that its list is stale only after the move.
         let overshoot = match motion {
             Motion::Verlet(dynamics) => {
-                image_counters.expect(&(dynamics.strain_rate * (dynamics.time_step * f64::from(steps))).as_map());
+                image_counters
+                    .expect(&(0..steps).fold(Strain::ZERO, |strain, _| dynamics.strain_after(strain)).as_map());
                 0.0
             }
             Motion::Minimise(_) => f64::from(LONGEST_MOVE),

@@ -30,6 +30,8 @@ pub(crate) struct Thermo {
     pub largest_torque: f64,
     /// The largest displacement since the anchor.
     pub travel: f64,
+    /// Of a grain, or 0 without gravity. Residuals are shares of this where it exceeds the mean contact force.
+    pub mean_weight: f64,
 }
 
 impl Thermo {
@@ -50,6 +52,7 @@ impl Thermo {
             largest_force: sums.largest_force_squared.sqrt() / gain,
             largest_torque: sums.largest_torque_squared.sqrt() / gain,
             travel: sums.travel_squared.sqrt(),
+            mean_weight: 0.0,
         }
     }
 
@@ -77,12 +80,18 @@ impl Thermo {
         self.over_mean_force(self.typical_force())
     }
 
+    /// That of which the residuals are shares.
+    pub fn force_scale(&self) -> f64 {
+        self.over_mean_force(1.0).recip()
+    }
+
     pub(super) fn typical_force(&self) -> f64 {
         (self.net_force_squares / self.grains as f64).sqrt()
     }
 
     fn over_mean_force(&self, force: f64) -> f64 {
-        if self.force_sum > 0.0 { force * self.contacts / self.force_sum } else { f64::INFINITY }
+        let over_contacts = if self.force_sum > 0.0 { force * self.contacts / self.force_sum } else { f64::INFINITY };
+        if self.mean_weight > 0.0 { over_contacts.min(force / self.mean_weight) } else { over_contacts }
     }
 
     /// Maxima may swallow a NaN, but sums keep it.

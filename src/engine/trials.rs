@@ -8,11 +8,14 @@ use super::f64_engine::F64Engine;
 use super::{Bath, Dynamics, Forcing, Minimisation, Motion, Observables, Opened, Pool, State, Stepper, StepperState};
 use crate::error::{Error, Result, problem};
 use crate::gpu::{Backend, Session};
+use crate::model::contact::Friction;
 use crate::model::contact::{Law, Model};
 use crate::model::grain::grain_volume;
+use crate::model::makeup::{Materials, PairConstants};
 use crate::model::network::Network;
-use crate::model::packing::Packing;
+use crate::model::packing::{Packing, picked};
 use crate::model::space::{Space, Strain, Vector, padded, to_f32, to_f64};
+use crate::model::springs::Spring;
 
 /// The largest error over the largest value. A sound engine stays ten times below it.
 const WORST_ERROR: f64 = 1e-3;
@@ -43,6 +46,33 @@ fn crowd_of(grains: usize, dim: usize, model: Model, has_walls: bool) -> Result<
     let place = |_| std::array::from_fn(|axis| if axis < dim { side * random.random::<f64>() } else { 0.0 });
     let space = Space::periodic(&[side; 3][..dim])?.with_periodic_axes([true, !has_walls, true]);
     Packing::new(space, &(0..grains).map(place).collect::<Vec<_>>(), &radii, model)
+}
+
+/// A crowd of two materials that resist rolling and lose energy, under gravity in a rough container.
+pub(crate) fn crowded_bed(dim: usize, law: Law) -> Result<Packing> {
+    let friction = Friction {
+        rolling: 0.1,
+        twisting: if dim == 3 { 0.05 } else { 0.0 },
+        rolling_ratio: 0.5,
+        wall: 0.2,
+        ..Friction::new(0.5, 0.3)
+    };
+    let model = Model { friction: Some(friction), restitution: 0.5, ..Model::new(law, 1.0) };
+    let crowd = crowd(dim, model, true)?;
+    let walled = (0..dim).try_fold(crowd.space, Space::with_walls)?;
+    let space = if dim == 3 { walled.with_tube()? } else { walled };
+    let is_inside =
+        |&grain: &u32| space.walls().all(|wall| space.distance_to(wall, &crowd.positions[grain as usize]) > 0.2);
+    let inside: Vec<u32> = (0..crowd.len() as u32).filter(is_inside).collect();
+    let mut bed = Packing::unchecked(space, model, picked(&crowd.positions, &inside), picked(&crowd.radii, &inside));
+    let pair =
+        |share: f64| PairConstants::from_values([1.0, 1.0, 0.5, 0.1, friction.twisting, 0.9].map(|most| most * share));
+    let types: Vec<u32> = [1, 2].into_iter().cycle().take(bed.len()).collect();
+    let table = vec![pair(1.0), pair(0.7), pair(0.7), pair(0.55)];
+    bed.makeup.materials = Some(Materials::new(vec!["hard".into(), "soft".into()], table, &types)?);
+    bed.makeup.gravity = 0.1;
+    bed.makeup.weights = bed.radii.iter().map(|radius| 0.1 * (2.0 * radius).powi(dim as i32)).collect();
+    Ok(bed)
 }
 
 /// Grains of diameter 1 near the sites of a square or cubic lattice, which overlap by about this share.
@@ -89,8 +119,15 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     let masses = packing.radii.iter().map(|radius| (2.0 * radius).powi(dim as i32)).collect();
     let start = State { velocities: (0..packing.len()).map(velocity).collect(), ..State::at_rest(packing, masses) };
     let shear = Vector::x() * if start.packing.space.is_tilted() { 1e-3 } else { 0.0 };
-    let strain_rate = Strain { stretch: Vector::new(-1e-3, 0.0, 0.0), shear };
-    let dynamics = Dynamics { time_step: 0.03, strain_rate, drag: 0.1, ..Dynamics::default() };
+    let is_physical = start.packing.model.restitution < 1.0;
+    let stretch = -1e-3 * Vector::ith(if is_physical { dim - 1 } else { 0 }, 1.0);
+    let dynamics = Dynamics {
+        time_step: 0.03,
+        strain_rate: Strain { stretch, shear },
+        drag: 0.1,
+        is_physical,
+        ..Dynamics::default()
+    };
 
     let mut run_in_parts = |parts: u32| {
         stepper.resume(StepperState::FRESH, start.clone())?;
@@ -118,8 +155,9 @@ pub(crate) fn compare_with_f64(stepper: &mut Stepper, packing: Packing) -> Resul
     require_agreement("the velocities that its forces give", rates(&end.velocities), rates(&expected.velocities))?;
     let network = Network::of(&expected.packing)?;
     let springs = |of: &Packing| {
-        let force = |key| of.springs.binary_search_by_key(&key, |it| it.key()).map(|at| of.springs[at].force);
-        network.contacts.iter().map(|contact| force(contact.key()).unwrap_or_default()).collect()
+        let walls = network.walls.iter().map(|wall| (wall.grain as u32, Spring::number_of(wall.wall)));
+        let keys = network.contacts.iter().map(|contact| contact.key()).chain(walls);
+        keys.map(|key| of.springs.of(key)).flat_map(|spring| [spring.force, spring.couple]).collect()
     };
     require_agreement("its springs", springs(&end.packing), springs(&expected.packing))?;
     require_agreement("its spins", rates(&end.spins), rates(&expected.spins))?;
@@ -139,11 +177,11 @@ pub(crate) fn compare_loading_with_f64(
     let push = |grain: usize| if grain.is_multiple_of(2) { Vector::new(0.3, -0.2, 0.0) } else { Vector::zeros() };
     let external_forces = (0..packing.len()).map(push).filter(|_| mass_scaling.is_none()).collect();
     let masses = vec![1.0; packing.len()];
-    let start = State { forcing: Forcing { pinned: Vec::new(), external_forces }, ..State::at_rest(packing, masses) };
+    let start = State { forcing: Forcing { external_forces, ..Forcing::default() }, ..State::at_rest(packing, masses) };
     let dynamics = Dynamics { time_step: mass_scaling.map_or(0.03, |_| 1.0), mass_scaling, ..Dynamics::default() };
     stepper.load(start.clone())?;
     stepper.advance(Motion::Verlet(dynamics), LOADING_STEPS)?;
-    let observables = stepper.observables()?;
+    let observables = stepper.observables(None)?;
     let end = stepper.snapshot()?;
     let mut reference = F64Engine::new(start.clone());
     reference.advance(&dynamics, LOADING_STEPS);
@@ -217,7 +255,7 @@ pub(crate) fn compare_minimiser_with_cpu(stepper: &mut Stepper, dim: usize, has_
         bath: has_bath.then_some(Bath { temperature: 1e-2, step: 0.05, momentum: 0.9, seed: 7 }),
         ..Minimisation::default()
     });
-    let mut on_cpu = Stepper::new(super::cpu::engine(super::cpu::Simd::chosen()?, dim));
+    let mut on_cpu = Stepper::on_cpu(dim)?;
     let [found, expected] = [stepper, &mut on_cpu].map(|stepper| {
         stepper.load(start.clone())?;
         stepper.advance(motion, LOADING_STEPS)?;

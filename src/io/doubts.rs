@@ -180,7 +180,7 @@ fn likely_walls(periodic: &Network) -> Result<Option<Message>> {
     for axes in
         [0b001, 0b010, 0b100, 0b011, 0b101, 0b110, 0b111].into_iter().filter(|axes| axes >> packing.space.dim == 0)
     {
-        let mut walled = Packing { springs: Vec::new(), ..packing.clone() };
+        let mut walled = Packing { springs: Default::default(), ..packing.clone() };
         walled.space = packing.space.with_periodic_axes(std::array::from_fn(|axis| axes >> axis & 1 == 0));
         let network = Network::of(&walled)?;
         let largest = largest_norm(&network.net_normal_forces());

@@ -28,7 +28,7 @@ enum Format {
     Vtk,
 }
 
-fn extension_within_gzip(path: &Path) -> String {
+pub(super) fn extension_within_gzip(path: &Path) -> String {
     super::extension(&if gzip::is_named_in(path) { path.with_extension("") } else { path.to_owned() })
 }
 
@@ -198,6 +198,19 @@ pub(crate) fn write(path: &Path, record: &Record) -> Result<Vec<Message>> {
             Message::from(
                 "cannot hold the tangential springs, so its forces will not balance; .mat and .npz keep them",
             ),
+        ),
+        (
+            packing.makeup.materials.is_some() && !matches!(format, Format::Mat | Format::Npz),
+            Message::from("holds each grain's type, but not the constants of its material; .mat and .npz keep them"),
+        ),
+        (
+            record.movement.is_some() && !matches!(format, Format::Mat | Format::Npz),
+            Message::from("does not get the velocities; .mat and .npz keep them"),
+        ),
+        (
+            matches!(format, Format::LammpsDump | Format::Vtk)
+                && (packing.gravity() > 0.0 || packing.space.tube_diameter().is_some()),
+            Message::from("cannot hold gravity or a tube; .mat and .npz keep them"),
         ),
         (
             format == Format::LammpsData && record.lacks_masses(),

@@ -12,6 +12,7 @@ use crate::support::number::Number;
 const LONGEST_OF_OURS: usize = 1000;
 
 const TILTED: &str = "-tilted";
+const EXTENDED: &str = "-extended";
 const TILT_KEYS: [&str; 3] = ["xy", "xz", "yz"];
 
 /// For a format without a place for the tilt. It ends in a blank, unless it is empty.
@@ -25,13 +26,36 @@ pub(super) fn describe(record: &Record) -> String {
     let Packing { space, model, .. } = &record.packing;
     let walls: String = space.wall_axes().map(|axis| AXIS_NAMES[axis]).collect();
     let walls = if walls.is_empty() { "none" } else { &walls };
-    // Release 0.1.0 passes over keys that it does not know, but refuses such a dimension.
-    let tilted = if space.is_tilted() { TILTED } else { "" };
+    // Earlier releases pass over keys that they do not know, but refuse such a dimension.
+    let mark = if record.packing.is_extended() {
+        EXTENDED
+    } else if space.is_tilted() {
+        TILTED
+    } else {
+        ""
+    };
     let mut notes =
-        format!("dim={}{tilted} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
+        format!("dim={}{mark} walls={walls} law={} stiffness={}", space.dim, model.law, Number(model.stiffness));
     if let Some(friction) = model.friction {
         let key = tangential_key(friction.tangential);
         notes += &format!(" friction={} {key}={}", Number(friction.coefficient), Number(friction.tangential.value()));
+    }
+    let of_friction = model.friction.into_iter().flat_map(|own| {
+        [
+            ("rolling_friction", own.rolling, 0.0),
+            ("twisting_friction", own.twisting, 0.0),
+            ("rolling_ratio", own.rolling_ratio, 1.0),
+            ("twisting_ratio", own.twisting_ratio, 1.0),
+            ("wall_friction", own.wall, 0.0),
+        ]
+    });
+    let others = [
+        ("restitution", model.restitution, 1.0),
+        ("tube_diameter", space.tube_diameter().unwrap_or(0.0), 0.0),
+        ("gravity", record.packing.gravity(), 0.0),
+    ];
+    for (key, value, _) in of_friction.chain(others).filter(|(_, value, default)| value != default) {
+        notes += &format!(" {key}={}", Number(value));
     }
     if let Some(ratio) = record.poisson_ratio {
         notes += &format!(" poisson_ratio={}", Number(ratio));
@@ -102,7 +126,15 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
 }
 
 const BOX_KEYS: [&str; 4] = ["dim", "lx", "ly", "lz"];
-const MODEL_KEYS: [&str; 17] = [
+const MODEL_KEYS: [&str; 25] = [
+    "rolling_friction",
+    "twisting_friction",
+    "rolling_ratio",
+    "twisting_ratio",
+    "wall_friction",
+    "restitution",
+    "tube_diameter",
+    "gravity",
     "poisson_ratio",
     "sheared",
     "xy",
@@ -179,7 +211,13 @@ fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
     match key {
         "dim" => {
             draft.dim = Some(
-                value.trim_end_matches(TILTED).parse().ok().filter(|dim| matches!(dim, 2 | 3)).ok_or_else(unusable)?,
+                value
+                    .trim_end_matches(TILTED)
+                    .trim_end_matches(EXTENDED)
+                    .parse()
+                    .ok()
+                    .filter(|dim| matches!(dim, 2 | 3))
+                    .ok_or_else(unusable)?,
             )
         }
         "lx" => draft.sides[0] = Some(number()?),
@@ -195,6 +233,14 @@ fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
         "law" => draft.law = Some(value.parse()?),
         "stiffness" => draft.stiffness = Some(number()?),
         "friction" => draft.friction = Some(number()?),
+        "rolling_friction" => draft.extensions.coefficients.rolling = Some(number()?),
+        "twisting_friction" => draft.extensions.coefficients.twisting = Some(number()?),
+        "wall_friction" => draft.extensions.coefficients.wall = Some(number()?),
+        "restitution" => draft.extensions.coefficients.restitution = Some(number()?),
+        "rolling_ratio" => draft.extensions.rolling_ratio = Some(number()?),
+        "twisting_ratio" => draft.extensions.twisting_ratio = Some(number()?),
+        "tube_diameter" => draft.extensions.tube_diameter = Some(number()?),
+        "gravity" => draft.extensions.gravity = Some(number()?),
         "mass" | "unit_mass" => {
             draft.mass = Some(number()?);
             draft.mass_by_volume = key == "unit_mass";

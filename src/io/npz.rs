@@ -14,13 +14,19 @@ use super::size::Size;
 use super::{ReadOptions, notes};
 use crate::error::{Error, Result, bad_input, require};
 use crate::message::{Key, message};
-use crate::model::packing::{Packing, Spring};
-use crate::model::record::{Origin, Record, Target};
-use crate::model::space::{Vector, padded};
+use crate::model::makeup::PairConstants;
+use crate::model::packing::Packing;
+use crate::model::record::{Movement, Origin, Record, Target};
+use crate::model::space::{Vector, Wall, padded};
+use crate::model::springs::Spring;
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 /// The most bytes that one array may unpack to, as f64. The springs of the largest packing fit.
 const LARGEST_ARRAY: u64 = 8 << 30;
+/// The arrays of the springs' ends, forces and torques.
+const OF_PAIRS: [&str; 3] = ["contact_pairs", "tangential_forces", "contact_torques"];
+/// The second end of these is a face, from 1.
+const OF_WALLS: [&str; 3] = ["wall_contacts", "wall_tangential_forces", "wall_torques"];
 const PROVENANCE: &str = "grainpack_provenance";
 /// npyz allocates a header at its stated length and parses it by recursion, so both are bounded first.
 const LONGEST_HEADER: usize = 1 << 16;
@@ -102,10 +108,32 @@ impl<W: Write + Seek> Writer<W> {
         array.finish()?;
         buffered.flush()
     }
+
+    fn add_springs(
+        &mut self,
+        packing: &Packing,
+        [ends, forces, torques]: [&str; 3],
+        springs: impl Iterator<Item = Spring> + Clone,
+    ) -> std::io::Result<()> {
+        let count = springs.clone().count();
+        let dim = packing.space.dim;
+        let both_ends = |spring: Spring| [spring.first, spring.wall().map_or(spring.second, |wall| wall.index() + 1)];
+        self.add(ends, "<u4", &[count, 2], springs.clone().flat_map(both_ends))?;
+        self.add(
+            forces,
+            "<f8",
+            &[count, dim],
+            springs.clone().flat_map(|spring| (0..dim).map(move |axis| spring.force[axis])),
+        )?;
+        if !packing.model.has_couples() {
+            return Ok(());
+        }
+        self.add(torques, "<f8", &[count, 3], springs.flat_map(|spring| <[f64; 3]>::from(packing.torque_of(&spring))))
+    }
 }
 
 pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::Result<()> {
-    let Packing { space, model, positions, radii, springs } = &record.packing;
+    let Packing { space, model, positions, radii, springs, .. } = &record.packing;
     let dim = space.dim;
     let notes = notes::describe(record);
     let components = |vector: Vector| (0..dim).map(move |axis| vector[axis]);
@@ -125,10 +153,30 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
     archive.add("periodic", "|b1", &[dim], space.is_periodic().iter().copied())?;
     archive.add("model", &format!("<U{}", notes.len()), &[], [notes.as_str()])?;
     if model.friction.is_some() {
-        let pairs = springs.iter().flat_map(|spring| [spring.first, spring.second]);
-        archive.add("contact_pairs", "<u4", &[springs.len(), 2], pairs)?;
-        let forces = springs.iter().flat_map(|spring| components(spring.force));
-        archive.add("tangential_forces", "<f8", &[springs.len(), dim], forces)?;
+        archive.add_springs(&record.packing, OF_PAIRS, springs.between_grains())?;
+    }
+    if model.has_rough_walls() {
+        archive.add_springs(&record.packing, OF_WALLS, springs.on_walls())?;
+    }
+    if let Some(materials) = &record.packing.makeup.materials {
+        let names = serde_json::json!(materials.names).to_string();
+        archive.add("material_names", &format!("<U{}", names.chars().count()), &[], [names.as_str()])?;
+        let count = materials.names.len();
+        archive.add(
+            "pair_constants",
+            "<f8",
+            &[count, count, 6],
+            materials.table.iter().flat_map(|pair| pair.values()),
+        )?;
+    }
+    if let Some(Movement { velocities, spins }) = &record.movement {
+        archive.add(
+            "peculiar_velocities",
+            "<f8",
+            &[radii.len(), dim],
+            velocities.iter().copied().flat_map(components),
+        )?;
+        archive.add("spins", "<f8", &[radii.len(), 3], spins.iter().flatten().copied())?;
     }
     if record.tolerance.is_some() {
         let json = serde_json::to_vec(&Provenance::of(record))?;
@@ -146,6 +194,14 @@ struct Array {
 }
 
 impl Array {
+    fn text(&self) -> String {
+        self.values.iter().filter_map(|&code| char::from_u32(code as u32)).filter(|&letter| letter != '\0').collect()
+    }
+
+    fn vectors(&self) -> Result<Vec<Vector>> {
+        self.rows().map(bytemuck::cast_vec)
+    }
+
     /// The rows of an N × 2 or N × 3 array.
     fn rows(&self) -> Result<Vec<[f64; 3]>> {
         let [rows, columns @ (2 | 3)] = self.shape[..] else {
@@ -178,6 +234,12 @@ impl<R: Read + Seek> Archive<R> {
         super::require_memory_to_read(2.0 * file.size() as f64)?;
         let length = file.size();
         serde_json::from_reader(BufReader::new(start.chain(file.take(length)))).map(Some).map_err(damaged)
+    }
+
+    /// The second is read only if the first is there, since other programs may have other things under its name.
+    fn both(&mut self, [first, second]: [&str; 2]) -> Result<Option<(Array, Array)>> {
+        let Some(first) = self.find(|name| name == first)? else { return Ok(None) };
+        Ok(self.find(|name| name == second)?.map(|second| (first, second)))
     }
 
     /// The first array whose name, in lower case, is accepted.
@@ -269,8 +331,7 @@ fn read_model(archive: &mut Archive<impl Read + Seek>, draft: &mut Draft) -> Res
         draft.warnings.push("the array model is no text, so it is not taken for the contact model".into());
         return Ok(());
     };
-    let letters = model.iter().flat_map(|model| &model.values).filter_map(|&code| char::from_u32(code as u32));
-    let text: String = letters.filter(|&letter| letter != '\0').collect();
+    let text = model.map(|model| model.text()).unwrap_or_default();
     draft.law = text.parse().ok();
     notes::apply(&text, draft)
 }
@@ -351,18 +412,37 @@ pub(crate) fn read(file: impl Read + Seek, options: &ReadOptions) -> Result<Draf
         let flag = |axis: usize| periodic.values.get(if periodic.values.len() == 1 { 0 } else { axis });
         draft.walls = Some(std::array::from_fn(|axis| flag(axis) == Some(&0.0)));
     }
-    if let Some((pairs, forces)) =
-        archive.find(|name| name == "contact_pairs")?.zip(archive.find(|name| name == "tangential_forces")?)
-    {
-        let pairs = pairs.rows()?;
-        let forces = forces.rows()?;
-        require!(pairs.len() == forces.len(), "contact_pairs and tangential_forces differ in length");
-        let spring = |([first, second, _], force): ([f64; 3], [f64; 3])| Spring {
-            first: index(first),
-            second: index(second),
-            force: force.into(),
-        };
-        draft.springs = pairs.into_iter().zip(forces).map(spring).collect();
+    draft.springs = read_springs(&mut archive, OF_PAIRS)?;
+    for spring in read_springs(&mut archive, OF_WALLS)? {
+        let wall = Wall::from_index(spring.second.wrapping_sub(1))
+            .ok_or_else(|| bad_input!("wall_contacts has a face that is not 1 to 7"))?;
+        draft.springs.push(Spring { second: Spring::number_of(wall), ..spring });
+    }
+    if let Some((names, table)) = archive.both(["material_names", "pair_constants"])? {
+        let names =
+            serde_json::from_str(&names.text()).map_err(|_| bad_input!("material_names is no JSON list of names"))?;
+        let table = table.values.as_chunks().0.iter().copied().map(PairConstants::from_values).collect();
+        draft.extensions.materials = Some((names, table));
+    }
+    if let Some((velocities, spins)) = archive.both(["peculiar_velocities", "spins"])? {
+        draft.extensions.movement = Some(Movement { velocities: velocities.vectors()?, spins: spins.vectors()? });
     }
     Ok(draft)
+}
+
+fn read_springs(archive: &mut Archive<impl Read + Seek>, [ends, forces, torques]: [&str; 3]) -> Result<Vec<Spring>> {
+    let Some(arrays) = archive.both([ends, forces])? else { return Ok(Vec::new()) };
+    let pairs = arrays.0.rows()?;
+    let tangential = arrays.1.vectors()?;
+    let couples = archive.find(|name| name == torques)?.map(|array| array.vectors()).transpose()?;
+    require!(pairs.len() == tangential.len(), "{ends} and {forces} differ in length");
+    require!(couples.as_ref().is_none_or(|own| own.len() == pairs.len()), "{ends} and {torques} differ in length");
+    let couples = couples.into_iter().flatten().chain(std::iter::repeat(Vector::zeros()));
+    let spring = |((pair, force), couple): (([f64; 3], Vector), Vector)| Spring {
+        first: index(pair[0]),
+        second: index(pair[1]),
+        force,
+        couple,
+    };
+    Ok(pairs.into_iter().zip(tangential).zip(couples).map(spring).collect())
 }

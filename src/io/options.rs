@@ -20,6 +20,18 @@ pub struct ReadOptions {
     /// μ; otherwise 0. Where the file has no tangential stiffness, it is that of a [`Config`](crate::Config) with the
     /// same list of diameters.
     pub friction: Option<f64>,
+    /// μ_r; otherwise 0. Like `friction`, it replaces that of every material.
+    pub rolling_friction: Option<f64>,
+    /// μ_w; otherwise 0.
+    pub twisting_friction: Option<f64>,
+    /// μ at the walls; otherwise 0.
+    pub wall_friction: Option<f64>,
+    /// e; otherwise 1.
+    pub restitution: Option<f64>,
+    /// That of a tube about z, which fills the box in x and y.
+    pub tube_diameter: Option<f64>,
+    /// g, along minus the last axis; otherwise 0.
+    pub gravity: Option<f64>,
     /// The names of the columns of a text file, in place of its own, such as `["id", "x", "y", "radius"]`.
     pub columns: Option<Vec<String>>,
     /// The frame of a trajectory, counted from 0; otherwise the last.
@@ -44,7 +56,7 @@ pub struct ReadOptions {
     pub mass_by_volume: bool,
     /// Gives the masses instead. In 2D it is a mass per area.
     pub density: Option<f64>,
-    /// Whether `friction` is that of a test, which may well differ from the file's.
+    /// Whether the frictions are those of a test, which may well differ from the file's.
     #[doc(hidden)]
     pub is_friction_of_test: bool,
 }

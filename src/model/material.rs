@@ -5,7 +5,7 @@ use crate::error::{Result, bad_input, require, require_unit};
 use crate::message::{Key, message};
 
 /// An isotropic solid, whose spheres obey the laws of Hertz and Mindlin.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Elasticity {
     youngs_modulus: f64,
     poisson_ratio: f64,
@@ -45,6 +45,15 @@ impl Elasticity {
 
     pub fn kt_ratio(self) -> f64 {
         mindlin_ratio(self.poisson_ratio)
+    }
+
+    /// 4 G*/K, against a grain of another solid.
+    pub fn kt_ratio_with(self, other: Self) -> f64 {
+        if self.poisson_ratio == other.poisson_ratio {
+            return self.kt_ratio();
+        }
+        let compliances = [self, other].map(|solid| solid.stiffness().recip());
+        (compliances[0] + compliances[1]) / (compliances[0] / self.kt_ratio() + compliances[1] / other.kt_ratio())
     }
 }
 

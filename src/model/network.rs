@@ -1,12 +1,14 @@
 //! The contacts of a packing and the forces in them: the plain f64 reference that certifies the engines.
 
+use nalgebra::Matrix3;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, bad_input};
-use crate::model::contact::{ContactGeometry, Law, Model};
+use crate::model::contact::{ContactGeometry, Friction, Law, Model};
 use crate::model::neighbors::{PairSearch, usual_contacts};
-use crate::model::packing::{Packing, Spring};
-use crate::model::space::{Vector, shear_product};
+use crate::model::packing::Packing;
+use crate::model::space::{SHEAR_AXES, Vector, Wall};
+use crate::model::springs::{Spring, Springs};
 use crate::support::groups::Groups;
 use crate::support::memory;
 
@@ -40,10 +42,54 @@ impl ContactPair {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WallContact {
     pub grain: usize,
-    pub axis: usize,
-    /// +1 at the wall at 0, which pushes along the axis; −1 at the other.
-    pub inward: f64,
+    pub wall: Wall,
+    /// The unit vector from the centre to the wall.
+    pub normal: Vector,
     pub geometry: ContactGeometry,
+    /// The size of the normal force.
+    pub force: f64,
+}
+
+impl WallContact {
+    /// From the centre to the wall.
+    pub fn branch(&self) -> Vector {
+        self.normal * (self.geometry.reach - self.geometry.overlap)
+    }
+}
+
+/// A contact of either kind, as its friction sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Grip {
+    pub spring: Spring,
+    pub normal: Vector,
+    pub force: f64,
+    pub friction: Friction,
+    /// k_t.
+    pub stiffness: f64,
+}
+
+impl Grip {
+    /// The couple across the normal, and along it.
+    pub fn rolling_and_twisting(&self) -> [Vector; 2] {
+        let twisting = self.normal * self.normal.dot(&self.spring.couple);
+        [self.spring.couple - twisting, twisting]
+    }
+
+    /// The spring as the friction laws admit it: its force tangent, and each of its parts within its bound.
+    fn admitted(&self) -> Spring {
+        // Just inside the bounds, so that they still hold after rounding.
+        let capped = |part: Vector, coefficient: f64| part.cap_magnitude(coefficient * self.force * (1.0 - 1e-12));
+        let tangent = self.spring.force - self.normal * self.normal.dot(&self.spring.force);
+        let [rolling, twisting] = self.rolling_and_twisting();
+        let couple = capped(rolling, self.friction.rolling) + capped(twisting, self.friction.twisting);
+        Spring { force: capped(tangent, self.friction.coefficient), couple, ..self.spring }
+    }
+
+    pub fn energy(&self) -> f64 {
+        let [rolling, twisting] = self.rolling_and_twisting().map(|part| part.norm_squared());
+        let of_couple = rolling / self.friction.rolling_ratio + twisting / self.friction.twisting_ratio;
+        (self.spring.force.norm_squared() + of_couple) / (2.0 * self.stiffness.max(f64::MIN_POSITIVE))
+    }
 }
 
 pub(crate) struct Network<'a> {
@@ -89,7 +135,8 @@ fn find_contacts(packing: &Packing) -> Result<Vec<ContactPair>> {
         let separation = (space.wrap(position) - space.wrap(positions[first as usize])) + space.image_shift(image);
         let distance = separation.norm();
         let geometry = ContactGeometry::pair(radii[first as usize], radius, distance);
-        let force = model.stiffness * model.law.force(geometry);
+        let stiffness = model.stiffness * packing.makeup.relative_stiffness(first as usize, second as usize);
+        let force = stiffness * model.law.force(geometry);
         ContactPair { first, second, normal: separation / distance, distance, overlap: geometry.overlap, force }
     };
     let unset = ContactPair { first: 0, second: 0, normal: Vector::zeros(), distance: 0.0, overlap: 0.0, force: 0.0 };
@@ -112,12 +159,13 @@ impl<'a> Network<'a> {
             return Err(coincident_centres(contact.first, contact.second));
         }
         let mut walls = Vec::new();
-        for axis in space.wall_axes() {
+        for wall in space.walls() {
             for (grain, (position, &radius)) in positions.iter().zip(radii).enumerate() {
-                for (depth, inward) in space.wall_depths(axis, position, radius).into_iter().zip([1.0, -1.0]) {
-                    if depth > 0.0 {
-                        walls.push(WallContact { grain, axis, inward, geometry: ContactGeometry::wall(radius, depth) });
-                    }
+                let geometry = ContactGeometry::wall(radius, radius - space.distance_to(wall, position));
+                if geometry.overlap > 0.0 {
+                    let model = packing.model_between(grain, grain);
+                    let force = model.stiffness * model.law.force(geometry);
+                    walls.push(WallContact { grain, wall, normal: space.normal_to(wall, position), geometry, force });
                 }
             }
         }
@@ -156,6 +204,11 @@ impl<'a> Network<'a> {
         self.mean(|contact| contact.force)
     }
 
+    /// What residuals are shares of: the mean force, or the mean weight if that is more.
+    pub fn force_scale(&self) -> f64 {
+        self.mean_force().max(self.packing.makeup.mean_weight())
+    }
+
     pub fn mean_overlap(&self) -> f64 {
         self.mean(|contact| contact.overlap)
     }
@@ -167,38 +220,68 @@ impl<'a> Network<'a> {
     }
 
     pub fn normal_stiffness(&self, contact: &ContactPair) -> f64 {
-        self.packing.model.stiffness * self.packing.model.law.stiffness(self.geometry(contact))
+        let [first, second] = contact.ends();
+        let model = self.packing.model_between(first, second);
+        model.stiffness * model.law.stiffness(self.geometry(contact))
     }
 
-    pub fn tangential_stiffness(&self, contact: &ContactPair) -> f64 {
-        self.packing
-            .model
-            .friction
-            .map_or(0.0, |friction| friction.tangential.stiffness(self.normal_stiffness(contact)))
+    pub fn wall_stiffness(&self, wall: &WallContact) -> f64 {
+        let model = self.packing.model_between(wall.grain, wall.grain);
+        model.stiffness * model.law.stiffness(wall.geometry)
+    }
+
+    /// `None` without friction.
+    pub fn grip(&self, contact: &ContactPair, spring: Spring) -> Option<Grip> {
+        let [first, second] = contact.ends();
+        let friction = self.packing.model_between(first, second).friction?;
+        let stiffness = friction.tangential.stiffness(self.normal_stiffness(contact));
+        Some(Grip { spring, normal: contact.normal, force: contact.force, friction, stiffness })
+    }
+
+    /// `None` on a smooth wall.
+    pub fn wall_grip(&self, wall: &WallContact) -> Option<Grip> {
+        let friction = self.packing.model_between(wall.grain, wall.grain).at_wall().friction?;
+        let stiffness = friction.tangential.stiffness(self.wall_stiffness(wall));
+        Some(Grip { spring: self.wall_spring(wall), normal: wall.normal, force: wall.force, friction, stiffness })
+    }
+
+    /// Of every frictional contact: those of two grains in order, and then those with walls.
+    pub fn grips(&self) -> impl Iterator<Item = Grip> {
+        let of_grains = self.sprung_contacts().filter_map(|(contact, spring)| self.grip(contact, spring));
+        of_grains.chain(self.walls.iter().filter_map(|wall| self.wall_grip(wall)))
+    }
+
+    pub fn wall_spring(&self, wall: &WallContact) -> Spring {
+        self.packing.springs.of((wall.grain as u32, Spring::number_of(wall.wall)))
+    }
+
+    /// Each link with its spring, which may be blank.
+    pub fn sprung_contacts(&self) -> impl Iterator<Item = (&ContactPair, Spring)> {
+        let mut springs = self.packing.springs.iter().peekable();
+        self.contacts.iter().map(move |contact| {
+            while springs.next_if(|spring| spring.key() < contact.key()).is_some() {}
+            let blank = Spring::sliding(contact.first, contact.second, Vector::zeros());
+            (contact, springs.next_if(|spring| spring.key() == contact.key()).unwrap_or(blank))
+        })
     }
 
     /// Each link with the tangential force on its first grain.
     pub fn loaded_contacts(&self) -> impl Iterator<Item = (&ContactPair, Vector)> {
-        let mut springs = self.packing.springs.iter().peekable();
-        self.contacts.iter().map(move |contact| {
-            while springs.next_if(|spring| spring.key() < contact.key()).is_some() {}
-            (
-                contact,
-                springs.next_if(|spring| spring.key() == contact.key()).map_or(Vector::zeros(), |spring| spring.force),
-            )
-        })
+        self.sprung_contacts().map(|(contact, spring)| (contact, spring.force))
     }
 
-    /// The sum on each grain of the normal forces of its neighbours and of the walls.
+    /// The sum on each grain of its weight and of the normal forces of its neighbours and of the walls.
     pub fn net_normal_forces(&self) -> Vec<Vector> {
-        let model = &self.packing.model;
         let mut net = vec![Vector::zeros(); self.packing.len()];
         for contact in &self.contacts {
             net[contact.first as usize] -= contact.normal * contact.force;
             net[contact.second as usize] += contact.normal * contact.force;
         }
         for wall in &self.walls {
-            net[wall.grain][wall.axis] += wall.inward * model.stiffness * model.law.force(wall.geometry);
+            net[wall.grain] -= wall.normal * wall.force;
+        }
+        for (force, weight) in net.iter_mut().zip(&self.packing.makeup.weights) {
+            force[self.packing.space.dim - 1] -= weight;
         }
         net
     }
@@ -210,53 +293,53 @@ impl<'a> Network<'a> {
             return (forces, Vec::new());
         }
         let mut torques = vec![Vector::zeros(); forces.len()];
-        for (contact, tangential) in self.loaded_contacts() {
+        for (contact, spring) in self.sprung_contacts() {
+            let torque = self.packing.torque_of(&spring);
             for (grain, sign) in contact.ends().into_iter().zip([1.0, -1.0]) {
-                forces[grain] += tangential * sign;
-                torques[grain] += contact.normal.cross(&tangential);
+                forces[grain] += spring.force * sign;
+                torques[grain] += contact.normal.cross(&spring.force) + torque * (sign / self.packing.radii[grain]);
             }
+        }
+        for wall in &self.walls {
+            let spring = self.wall_spring(wall);
+            forces[wall.grain] += spring.force;
+            torques[wall.grain] += wall.normal.cross(&spring.force) + spring.couple;
         }
         (forces, torques)
     }
 
-    /// The normal stress on each axis. On one with walls, it is in balance the force on a wall over its area.
-    pub fn normal_stresses(&self) -> Vector {
-        let mut virial = self.wall_virial();
-        for (contact, tangential) in self.loaded_contacts() {
-            virial += (contact.normal * contact.force - tangential).component_mul(&contact.normal) * contact.distance;
-        }
-        virial / self.packing.space.volume()
+    /// The whole force that a grain exerts on a wall.
+    pub fn push_on(&self, wall: &WallContact) -> Vector {
+        wall.normal * wall.force - self.wall_spring(wall).force
     }
 
-    /// For each axis, the sum of each wall contact's force times the distance from the centre to the wall.
-    pub fn wall_virial(&self) -> Vector {
-        let model = &self.packing.model;
-        let mut virial = Vector::zeros();
-        for WallContact { axis, geometry, .. } in &self.walls {
-            virial[*axis] += model.stiffness * model.law.force(*geometry) * (geometry.reach - geometry.overlap);
-        }
-        virial
+    /// Σ (force on the wall)_a × (branch to it)_b.
+    pub fn wall_virial(&self) -> Matrix3<f64> {
+        self.walls.iter().map(|wall| self.push_on(wall) * wall.branch().transpose()).sum()
+    }
+
+    /// The stress times the volume.
+    pub fn virial(&self) -> Matrix3<f64> {
+        let add = |sum, (contact, tangential): (&ContactPair, Vector)| {
+            sum + (contact.normal * contact.force - tangential) * (contact.normal * contact.distance).transpose()
+        };
+        self.loaded_contacts().fold(self.wall_virial(), add)
+    }
+
+    /// The normal stress on each axis. Between smooth walls, it is in balance the force on a wall over its area.
+    pub fn normal_stresses(&self) -> Vector {
+        self.virial().diagonal() / self.packing.space.volume()
     }
 
     /// σ_xy, σ_xz and σ_yz.
     pub fn shear_stresses(&self) -> Vector {
-        let of = |(contact, tangential): (&ContactPair, Vector)| {
-            shear_product(&(contact.normal * contact.force - tangential), &contact.normal) * contact.distance
-        };
-        self.loaded_contacts().map(of).sum::<Vector>() / self.packing.space.volume()
+        let virial = self.virial();
+        Vector::from(SHEAR_AXES.map(|[row, column]| virial[(row, column)])) / self.packing.space.volume()
     }
 
-    /// The springs as the friction law admits them in f64: on a contact, tangent to it and within the Coulomb bound.
-    /// An engine meets these conditions only to f32 rounding.
-    pub fn admissible_springs(&self) -> Vec<Spring> {
-        let Some(friction) = self.packing.model.friction else { return Vec::new() };
-        let admit = |(contact, force): (&ContactPair, Vector)| {
-            let tangent = force - contact.normal * contact.normal.dot(&force);
-            // Just inside the bound, so that it still holds after rounding.
-            let bound = friction.coefficient * contact.force * (1.0 - 1e-12);
-            Spring { first: contact.first, second: contact.second, force: tangent.cap_magnitude(bound) }
-        };
-        self.loaded_contacts().map(admit).collect()
+    /// The springs as the friction laws admit them in f64. An engine meets those laws only to f32 rounding.
+    pub fn admissible_springs(&self) -> Springs {
+        self.grips().map(|grip| grip.admitted()).collect::<Springs>().sorted()
     }
 
     /// Whether some contact spans half of a periodic side. Its pair then touches on both sides, or in a tilted box
@@ -282,13 +365,7 @@ mod tests {
             let space = Space::periodic(&[9.0, height]).unwrap().with_tilt(&[3.0]).unwrap();
             let centres = [[4.0, 0.1, 0.0], [4.0, 1.05, 0.0]];
             let model = Model::new(Law::Hooke, 1.0);
-            let packing = Packing {
-                space,
-                model,
-                positions: centres.map(Vector::from).into(),
-                radii: vec![0.5; 2],
-                springs: Vec::new(),
-            };
+            let packing = Packing::unchecked(space, model, centres.map(Vector::from).into(), vec![0.5; 2]);
             let network = Network::of(&packing).unwrap();
             assert_eq!((network.contacts.len(), network.spans_half_the_box()), (1, spans));
         }

@@ -5,7 +5,9 @@ use rayon::prelude::*;
 use crate::error::{Result, require};
 use crate::model::contact::Model;
 use crate::model::grain::grain_volume;
+use crate::model::makeup::Makeup;
 use crate::model::space::{Affine, Space, Vector};
+use crate::model::springs::{Spring, Springs};
 
 /// The most grains in a packing. Pairs are counted in 32 bits.
 pub(crate) const MOST_GRAINS: usize = 100_000_000;
@@ -14,30 +16,6 @@ pub(crate) const MOST_GRAINS: usize = 100_000_000;
 pub(crate) const GRAINS_PER_TASK: usize = 8192;
 
 const DENSEST: f64 = 20.0;
-
-/// The contact history of a frictional contact: the tangential force that it holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Spring {
-    pub first: u32,
-    pub second: u32,
-    /// The force on `first`; `second` feels the opposite.
-    pub force: Vector,
-}
-
-impl Spring {
-    /// The same spring with `first < second`.
-    pub fn ordered(self) -> Self {
-        if self.first < self.second {
-            self
-        } else {
-            Self { first: self.second, second: self.first, force: -self.force }
-        }
-    }
-
-    pub fn key(&self) -> (u32, u32) {
-        (self.first, self.second)
-    }
-}
 
 /// Near jamming, friction needs no more contacts than the 2d a grain of a frictionless packing.
 pub(crate) fn most_springs(grains: usize, dim: usize, friction: bool) -> usize {
@@ -60,8 +38,8 @@ pub struct Packing {
     pub(crate) model: Model,
     pub(crate) positions: Vec<Vector>,
     pub(crate) radii: Vec<f64>,
-    /// Sorted by pair, `first < second`. A contact that is not listed holds no tangential force.
-    pub(crate) springs: Vec<Spring>,
+    pub(crate) springs: Springs,
+    pub(crate) makeup: Makeup,
 }
 
 impl Packing {
@@ -86,10 +64,27 @@ impl Packing {
             );
         }
         let positions = positions.iter().map(|&position| position.into()).collect();
-        let packing = Self { space, model: model.checked()?, positions, radii: radii.to_vec(), springs: Vec::new() };
+        let packing = Self::unchecked(space, model.checked()?, positions, radii.to_vec());
+        model.require_fits(space.dim)?;
         space.require_room(packing.largest_diameter())?;
         packing.require_plausible_density()?;
         Ok(packing)
+    }
+
+    /// Of one material, weightless, and without history.
+    pub(crate) fn unchecked(space: Space, model: Model, positions: Vec<Vector>, radii: Vec<f64>) -> Self {
+        Self { space, model, positions, radii, springs: Springs::default(), makeup: Makeup::default() }
+    }
+
+    #[inline]
+    pub(crate) fn model_between(&self, first: usize, second: usize) -> Model {
+        let materials = self.makeup.materials.as_ref();
+        materials.map_or(self.model, |materials| materials.between(first, second).applied_to(self.model))
+    }
+
+    /// Whether it has anything that release 0.2.0 would misread.
+    pub(crate) fn is_extended(&self) -> bool {
+        self.model.is_extended() || self.space.tube_diameter().is_some() || self.makeup != Makeup::default()
     }
 
     /// Refuses grains so crowded that their pairs would fill the memory, as when sizes and centres differ in unit.
@@ -99,7 +94,7 @@ impl Packing {
             (low.inf(&point), high.sup(&point))
         });
         let occupied: f64 = (0..self.space.dim).map(|axis| high[axis] - low[axis] + self.largest_diameter()).product();
-        let density = self.packing_fraction() * (self.space.volume() / occupied).max(1.0);
+        let density = self.solid_volume() / self.space.volume().min(occupied);
         require!(
             self.is_empty() || density <= DENSEST,
             "the grains fill their space {density:.3e} times over",
@@ -138,14 +133,26 @@ impl Packing {
         &self.radii
     }
 
-    /// φ: the summed volume of the grains over that of the box. Overlaps count twice.
+    /// φ: the summed volume of the grains over that of the box. Overlaps count twice. Under gravity it is that of the bed's
+    /// bulk, clear of the floor and the surface.
     pub fn packing_fraction(&self) -> f64 {
-        self.radii.iter().map(|&radius| grain_volume(self.space.dim, radius)).sum::<f64>() / self.space.volume()
+        let height = self.bed_height().filter(|&height| height > 0.0);
+        height.map_or_else(|| self.solid_volume() / self.space.volume(), |height| self.bulk_fraction(height))
+    }
+
+    pub(crate) fn solid_volume(&self) -> f64 {
+        self.radii.iter().map(|&radius| grain_volume(self.space.dim, radius)).sum()
+    }
+
+    /// g, which acts along minus the last axis. 0 is none.
+    pub fn gravity(&self) -> f64 {
+        self.makeup.gravity
     }
 
     pub(crate) fn centres_beyond_walls(&self) -> usize {
-        let is_beyond = |position: &Vector, axis: usize| !(0.0..=self.space.width(axis)).contains(&position[axis]);
-        self.positions.iter().filter(|position| self.space.wall_axes().any(|axis| is_beyond(position, axis))).count()
+        let is_beyond =
+            |position: &&Vector| self.space.walls().any(|wall| self.space.distance_to(wall, position) < 0.0);
+        self.positions.iter().filter(is_beyond).count()
     }
 
     pub(crate) fn largest_diameter(&self) -> f64 {
@@ -170,10 +177,11 @@ impl Packing {
         );
         let spring = |&(pair, force): &([usize; 2], [f64; 3])| {
             let [first, second] = pair.map(|grain| u32::try_from(grain).unwrap_or(u32::MAX));
-            Spring { first, second, force: force.into() }
+            Spring::sliding(first.min(MOST_GRAINS as u32), second.min(MOST_GRAINS as u32), force.into())
         };
-        self.set_springs(springs.iter().map(spring).collect())?;
-        let repeated = self.springs.windows(2).find(|pair| pair[0].key() == pair[1].key()).map(|pair| pair[0].key());
+        self.set_springs(springs.iter().map(spring))?;
+        let keys = self.springs.iter().map(|spring| spring.key());
+        let repeated = keys.clone().zip(keys.skip(1)).find(|(key, next)| key == next).map(|pair| pair.0);
         require!(
             repeated.is_none(),
             format!("the pair {:?} has two tangential forces", repeated.unwrap_or_default()),
@@ -183,16 +191,43 @@ impl Packing {
     }
 
     /// Checks and takes springs that come from outside, in any order.
-    pub(crate) fn set_springs(&mut self, mut springs: Vec<Spring>) -> Result<()> {
-        for (row, spring) in (1..).zip(&mut springs) {
-            *spring = spring.ordered();
-            let joins_two = spring.first < spring.second && (spring.second as usize) < self.len();
-            require!(joins_two, format!("tangential force {row} does not join two of the {} grains", self.len()));
-            require!(spring.force.iter().all(|value| value.is_finite()), "tangential force {row} is not finite");
-        }
-        springs.sort_by_key(Spring::key);
-        self.springs = springs;
+    pub(crate) fn set_springs(&mut self, springs: impl IntoIterator<Item = Spring>) -> Result<()> {
+        let checked = |(row, spring): (usize, Spring)| {
+            let spring = spring.ordered();
+            let is_neighbor = match spring.wall() {
+                Some(wall) => self.space.walls().any(|own| own == wall),
+                None => spring.first < spring.second && (spring.second as usize) < self.len(),
+            };
+            require!(
+                is_neighbor && (spring.first as usize) < self.len(),
+                format!("tangential force {row} does not join two of the {} grains, or one to a wall", self.len())
+            );
+            let is_finite = spring.force.iter().chain(&spring.couple).all(|value| value.is_finite());
+            require!(is_finite, "tangential force {row} is not finite");
+            Ok(spring)
+        };
+        self.springs = (1..).zip(springs).map(checked).collect::<Result<Springs>>()?.sorted();
         Ok(())
+    }
+
+    /// The same for springs that have their torques in place of their couples, as files give them.
+    pub(crate) fn set_torqued_springs(&mut self, springs: impl IntoIterator<Item = Spring>) -> Result<()> {
+        self.set_springs(springs)?;
+        if self.springs.has_couples() {
+            let own = |spring: Spring| Spring { couple: spring.couple / self.reduced_radius(&spring), ..spring };
+            self.springs = self.springs.iter().map(own).collect();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn torque_of(&self, spring: &Spring) -> Vector {
+        spring.couple * self.reduced_radius(spring)
+    }
+
+    /// R* of a spring's contact, by which its couple becomes a torque.
+    pub(crate) fn reduced_radius(&self, spring: &Spring) -> f64 {
+        let radius = self.radii[spring.first as usize];
+        self.radii.get(spring.second as usize).map_or(radius, |other| radius * other / (radius + other))
     }
 
     pub(crate) fn is_finite(&self) -> bool {
@@ -218,25 +253,23 @@ impl Packing {
     pub(crate) fn select(&self, grains: &[u32]) -> Self {
         let positions = picked(&self.positions, grains);
         let radii = picked(&self.radii, grains);
-        Self { positions, radii, springs: self.springs_among(grains), ..*self }
+        Self { positions, radii, springs: self.springs_among(grains), makeup: self.makeup.picked(grains), ..*self }
     }
 
-    fn springs_among(&self, grains: &[u32]) -> Vec<Spring> {
+    fn springs_among(&self, grains: &[u32]) -> Springs {
         if self.springs.is_empty() {
-            return Vec::new();
+            return Springs::default();
         }
         let mut renumbered = vec![None; self.len()];
         for (&old, new) in grains.iter().zip(0u32..) {
             renumbered[old as usize] = Some(new);
         }
-        let carry = |spring: &Spring| {
+        let carry = |spring: Spring| {
             let first = renumbered[spring.first as usize]?;
-            let second = renumbered[spring.second as usize]?;
-            Some(Spring { first, second, force: spring.force }.ordered())
+            let second = if spring.wall().is_some() { spring.second } else { renumbered[spring.second as usize]? };
+            Some(Spring { first, second, ..spring }.ordered())
         };
-        let mut springs: Vec<Spring> = self.springs.iter().filter_map(carry).collect();
-        springs.par_sort_unstable_by_key(Spring::key);
-        springs
+        self.springs.iter().filter_map(carry).collect::<Springs>().sorted()
     }
 }
 

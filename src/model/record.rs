@@ -4,6 +4,7 @@ use crate::error::{Error, Result, bad_input, require, require_unit};
 use crate::message::{Key, message};
 use crate::model::masses::Masses;
 use crate::model::packing::Packing;
+use crate::model::space::Vector;
 
 /// A packing, and what is known about how it was made.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +27,7 @@ pub struct Record {
     /// Whether the tilts moved too, so that the whole stress must be isotropic.
     pub shear_stabilized: bool,
     pub(crate) origin: Origin,
-    /// One for each grain, or none. They mean nothing to the physics.
+    /// One for each grain, or none. With materials they count those from 1, and otherwise mean nothing to the physics.
     pub(crate) types: Vec<u32>,
     /// Likewise, as the file that was read gives them.
     pub(crate) ids: Vec<f64>,
@@ -37,10 +38,19 @@ pub struct Record {
     pub(crate) is_unjammed: bool,
     /// Whether the target is a virial pressure of the pairs alone, between walls, as in formats 1 and 2.
     pub(crate) target_omits_walls: bool,
+    /// Of a state that a flow has left.
+    pub(crate) movement: Option<Movement>,
+}
+
+/// Velocities beyond any affine flow, and angular velocities: one of each for every grain.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Movement {
+    pub velocities: Vec<Vector>,
+    pub spins: Vec<Vector>,
 }
 
 /// What every later state takes over from a record.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Traits {
     pub masses: Masses,
     pub types: Vec<u32>,
@@ -80,8 +90,10 @@ impl Origin {
 
 impl From<Packing> for Record {
     fn from(packing: Packing) -> Self {
+        let types = packing.makeup.materials.iter().flat_map(|own| &own.types).map(|&own| u32::from(own) + 1).collect();
         Self {
             packing,
+            movement: None,
             target: None,
             tolerance: None,
             min_contacts: None,
@@ -90,7 +102,7 @@ impl From<Packing> for Record {
             independent_sides: false,
             shear_stabilized: false,
             origin: Origin::default(),
-            types: Vec::new(),
+            types,
             ids: Vec::new(),
             poisson_ratio: None,
             sheared: 0.0,
@@ -113,7 +125,39 @@ impl Record {
     }
 
     pub(crate) fn with_traits(self, Traits { masses, types, poisson_ratio, sheared }: Traits) -> Self {
+        let types = if self.packing.makeup.materials.is_some() { self.types } else { types };
         Self { masses, types, poisson_ratio, sheared, ..self }
+    }
+
+    /// The same grains under this g, along minus the last axis. That needs walls, of which only the floor is kept.
+    /// 0 takes gravity off.
+    pub fn with_gravity(&self, gravity: f64) -> Result<Self> {
+        let mut record = self.with_packing(self.packing.clone());
+        record.set_gravity(gravity).map(|()| record)
+    }
+
+    pub(crate) fn set_gravity(&mut self, gravity: f64) -> Result<()> {
+        let space = self.packing.space;
+        if gravity != 0.0 {
+            require_unit(Key("gravity"), gravity)?;
+            self.require_masses()?;
+            require!(
+                !space.wraps(space.dim - 1),
+                message!(Key("gravity"), " acts along minus the last axis, but there is no floor"),
+                message!("give ", Key("walls").set_to(super::space::AXIS_NAMES[space.dim - 1].to_string()))
+            );
+        }
+        self.packing.space = space.with_lid(gravity == 0.0);
+        self.packing.makeup.gravity = gravity;
+        self.weigh();
+        Ok(())
+    }
+
+    /// After a change of the masses, of the radii or of gravity.
+    pub(crate) fn weigh(&mut self) {
+        let gravity = self.packing.makeup.gravity;
+        let weights = self.grain_masses().take_while(|_| gravity > 0.0).map(|mass| mass * gravity).collect();
+        self.packing.makeup.weights = weights;
     }
 
     /// Whether its user thinks in stresses, and not in P.
@@ -163,7 +207,9 @@ impl Record {
             "give one for each"
         );
         masses.iter().try_for_each(|&mass| require_unit("a mass", mass))?;
-        Ok(Self { masses: Masses::Listed(masses.to_vec()), ..self })
+        let mut record = Self { masses: Masses::Listed(masses.to_vec()), ..self };
+        record.weigh();
+        Ok(record)
     }
 
     /// The grains' own masses, unless the packing has since been replaced by one of another size.

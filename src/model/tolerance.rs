@@ -59,8 +59,12 @@ pub(crate) fn require_attainable(tolerance: f64, rounding_residual: f64) -> Resu
 /// The default tolerance for these contacts.
 pub(crate) fn attainable_tolerance(network: &Network) -> f64 {
     let packing = network.packing;
+    let deepest_in_wall = network.walls.iter().map(|wall| wall.geometry.overlap).fold(0.0, f64::max);
     // The overlap scale P is about twice the mean overlap.
-    let rounding = rounding_residual(packing.space.longest_side(), 2.0 * network.mean_overlap());
+    let rounding = rounding_residual(
+        packing.space.longest_side(),
+        2.0 * if network.contacts.is_empty() { deepest_in_wall } else { network.mean_overlap() },
+    );
     default_tolerance(packing.model.friction.is_some(), rounding).min(LOOSEST_DEFAULT_TOLERANCE)
 }
 

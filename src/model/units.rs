@@ -1,6 +1,7 @@
 //! Converts between the user's units and the reduced ones of a run, in which D = K = M = 1.
 
 use crate::model::contact::{Model, Tangential};
+use crate::model::makeup::Makeup;
 use crate::model::packing::Packing;
 use crate::model::record::Target;
 
@@ -66,6 +67,13 @@ impl Units {
         model
     }
 
+    pub fn reduced_makeup(&self, makeup: &Makeup) -> Makeup {
+        Makeup {
+            weights: makeup.weights.iter().map(|weight| weight * self.force().recip()).collect(),
+            ..makeup.clone()
+        }
+    }
+
     pub fn reduce(&self, packing: Packing) -> Packing {
         rescaled(packing, self.reduced_model(), self.length.recip(), self.force().recip())
     }
@@ -79,6 +87,7 @@ fn rescaled(mut packing: Packing, model: Model, length: f64, force: f64) -> Pack
     packing.model = model;
     packing.scale(length);
     packing.radii.iter_mut().for_each(|radius| *radius *= length);
-    packing.springs.iter_mut().for_each(|spring| spring.force *= force);
+    packing.springs.scale(force);
+    packing.makeup.weights.iter_mut().for_each(|weight| *weight *= force);
     packing
 }

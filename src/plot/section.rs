@@ -12,7 +12,7 @@ use crate::message::{self, message};
 use crate::model::neighbors::mean_diameter;
 use crate::model::network::ContactPair;
 use crate::model::packing::Packing;
-use crate::model::space::Vector;
+use crate::model::space::{Vector, Wall};
 
 /// The side of a square box in the figure.
 const SIDE: f64 = 600.0;
@@ -129,8 +129,15 @@ impl<'a> Section<'a> {
         let corners =
             [[0.0, 0.0], [space.lengths().x, 0.0], [space.lengths().x, space.lengths().y], [0.0, space.lengths().y]];
         self.frame.line(&mut figure, corners.into_iter().chain([[0.0; 2]]), INK, 0.8);
-        for face in (0..4).filter(|face| !space.wraps(1 - face % 2)) {
-            self.frame.line(&mut figure, [corners[face], corners[(face + 1) % 4]], INK, 3.0);
+        for wall in space.walls() {
+            match wall {
+                Wall::Flat { axis: 2, .. } => {}
+                Wall::Flat { axis, is_far } => {
+                    let face = [[3, 1], [0, 2]][axis][usize::from(is_far)];
+                    self.frame.line(&mut figure, [corners[face], corners[(face + 1) % 4]], INK, 3.0);
+                }
+                Wall::Tube => self.frame.line(&mut figure, super::solid::rim(space.width(0), 0.0..1.0), INK, 3.0),
+            }
         }
         if space.edge(1).x != 0.0 {
             // The tilted edge, from the corner whose copy of it lies inside the box.

@@ -16,6 +16,16 @@ const ELEVATION: f64 = 0.42;
 /// Grains deeper than this many of the largest diameters are hidden behind the others, if they are jammed.
 const VISIBLE_DEPTH: f64 = 6.0;
 const DENSE: f64 = 0.4;
+const RIM_PIECES: u32 = 96;
+
+/// Points of a tube's wall in the xy-plane, over this range of whole turns.
+pub(super) fn rim(diameter: f64, turns: std::ops::Range<f64>) -> impl Iterator<Item = [f64; 2]> {
+    (0..=RIM_PIECES).map(move |piece| {
+        let angle = std::f64::consts::TAU
+            * (turns.start + (turns.end - turns.start) * f64::from(piece) / f64::from(RIM_PIECES));
+        [angle.cos(), angle.sin()].map(|share| diameter / 2.0 * (1.0 + share))
+    })
+}
 
 pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Figure {
     let sides = packing.space.lengths();
@@ -31,7 +41,9 @@ pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Fig
         [MARGIN + width / 2.0 + across, Frame::TOP + height / 2.0 - up]
     };
 
-    let depth_limit = if packing.packing_fraction() > DENSE { VISIBLE_DEPTH * diameter } else { f64::INFINITY };
+    let is_block = packing.space.tube_diameter().is_none() && packing.bed_height().is_none();
+    let depth_limit =
+        if is_block && packing.packing_fraction() > DENSE { VISIBLE_DEPTH * diameter } else { f64::INFINITY };
     let centres = packing.positions.iter().map(|&position| packing.space.wrap(position)).enumerate();
     let mut visible: Vec<_> =
         centres.filter(|(_, at)| (sides.x - at.x).min(at.y).min(sides.z - at.z) < depth_limit).collect();
@@ -39,7 +51,19 @@ pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Fig
     let sphere =
         |(grain, at): (usize, Vector)| paint.disc(grain, place(at), (packing.radii[grain] * zoom) as f32, 1.0, true);
     let mut figure = Figure::new([2.0 * MARGIN + width, Frame::TOP + height + MARGIN]);
+    let tube = packing.space.tube_diameter();
+    // The half of a tube's end that faces the eye, or the other.
+    let half_rim = |diameter: f64, height: f64, is_near: bool| {
+        let first = AZIMUTH / std::f64::consts::TAU + if is_near { -0.25 } else { 0.25 };
+        rim(diameter, first..first + 0.5).map(|[x, y]| place(Vector::new(x, y, height))).collect::<Vec<Point>>()
+    };
+    tube.into_iter().for_each(|diameter| figure.line(half_rim(diameter, sides.z, false), INK, 1.5));
     figure.marks(visible.into_iter().map(sphere).collect(), [[0.0; 2], figure.size]);
+
+    if let Some(diameter) = tube {
+        let [bottom, top] = [0.0, sides.z].map(|height| half_rim(diameter, height, true));
+        figure.line(bottom.iter().chain(top.iter().rev()).chain(&bottom[..1]).copied(), INK, 1.5);
+    }
 
     // Each axis runs along an edge of the outline, just clear of the grains.
     let clear = 0.75 * diameter;
@@ -52,7 +76,12 @@ pub(super) fn draw(packing: &Packing, paint: &Paint, title: Option<&str>) -> Fig
         let along = |share: f64| place(Vector::from(start) + Vector::ith(axis, share * sides[axis]));
         figure.line([along(0.0), along(1.0)], INK, 1.0);
         [0.0, 1.0].into_iter().for_each(|end| figure.circle(along(end), 1.5, INK, (INK, 1.0)));
-        let walls = if packing.space.wraps(axis) { "" } else { ", walls" };
+        let walls = match axis {
+            _ if packing.space.wraps(axis) => "",
+            2 if !packing.space.has_lid() => ", floor",
+            0 | 1 if tube.is_some() => ", tube",
+            _ => ", walls",
+        };
         let label = format!("L{} = {}{walls}", AXIS_NAMES[axis], number(sides[axis], 3));
         let [x, y] = along(0.5);
         figure.text(&label, [x + right, y + down], NORMAL, if axis == 2 { Anchor::Upright } else { Anchor::Middle });

@@ -25,22 +25,26 @@ pub(crate) struct ForcedBalance {
     /// In the user's units.
     forcing: Forcing,
     typical_grain: TypicalGrain,
-    /// The mean size of the external forces on the free grains that have one, in reduced units.
+    /// The mean size of the external forces on the free grains that have one, or of the weights, in reduced
+    /// units.
     mean_external_force: f64,
+    loaded_grains: usize,
 }
 
 impl ForcedBalance {
-    pub fn new(balance: Balance, forcing: Forcing, typical_grain: TypicalGrain) -> Self {
+    pub fn new(balance: Balance, forcing: Forcing, typical_grain: TypicalGrain, weights: &[f64]) -> Self {
         let on_free = forcing.external_forces.iter().enumerate().filter(|&(grain, _)| !forcing.is_pinned(grain));
         let sizes = on_free.map(|(_, force)| force.norm()).filter(|&size| size > 0.0);
         let (sum, count) = sizes.fold((0.0, 0u32), |(sum, count), size| (sum + size, count + 1));
-        let mean_external_force = sum / f64::from(count.max(1)) / balance.units.force();
-        Self { balance, forcing, typical_grain, mean_external_force }
+        let mean_weight = weights.iter().sum::<f64>() / weights.len().max(1) as f64;
+        let mean_external_force = (sum / f64::from(count.max(1))).max(mean_weight) / balance.units.force();
+        let loaded_grains = forcing.external_forces.len().max(weights.len());
+        Self { balance, forcing, typical_grain, mean_external_force, loaded_grains }
     }
 
     /// About what a contact bears of the external forces: those on a column of grains across the box, in reduced units.
     pub fn external_load(&self) -> Option<f64> {
-        let column = (self.forcing.external_forces.len() as f64).powf((self.balance.units.dim as f64).recip());
+        let column = (self.loaded_grains as f64).powf((self.balance.units.dim as f64).recip());
         (self.mean_external_force > 0.0).then_some(column * self.mean_external_force)
     }
 

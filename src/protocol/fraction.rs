@@ -28,7 +28,7 @@ impl Fraction {
         let own = start.space;
         let fixed = std::array::from_fn(|axis| balance.fixed_axes[axis].then(|| own.width(axis)));
         let solid_volume = start.packing_fraction() * own.volume();
-        let shape = Shape::new(own.sides(), fixed, own.periodic_axes()).tilted_as(&own);
+        let shape = Shape::like(&own, own.sides(), fixed);
         let space = shape.with_volume(solid_volume / packing_fraction);
         space.require_room(start.largest_diameter())?;
         Ok(Self::in_box(space, balance, start))
@@ -89,7 +89,7 @@ impl Goal for Fraction {
         if !Network::of(&packing)?.is_empty() {
             return self.balance.certify(packing);
         }
-        packing.springs.clear();
+        packing.springs = Default::default();
         let record = Record { fixed_axes: self.balance.fixed_axes, is_unjammed: true, ..packing.into() };
         certify(record, |_| Criteria { tolerance: Some(self.balance.standard_tolerance()), ..Criteria::default() })
     }

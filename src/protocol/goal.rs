@@ -75,12 +75,15 @@ impl Balance {
     }
 
     fn rounding(&self, thermo: &Thermo) -> f64 {
-        rounding_residual(thermo.space.longest_side(), self.conditions().pressure(thermo))
+        // A bed may rest on its floor alone.
+        let conditions = self.conditions();
+        let under_weight = thermo.mean_weight.powf(conditions.model.law.exponent().recip());
+        rounding_residual(thermo.space.longest_side(), conditions.pressure(thermo).max(under_weight))
     }
 
     /// Whether the overlaps are too small for the coordinates to show a balance.
     pub(super) fn has_come_apart(&self, thermo: &Thermo) -> bool {
-        default_tolerance(false, self.rounding(thermo)) > LOOSEST_DEFAULT_TOLERANCE
+        thermo.mean_weight == 0.0 && default_tolerance(false, self.rounding(thermo)) > LOOSEST_DEFAULT_TOLERANCE
     }
 
     /// In a fixed box it depends on the pressure, and may turn out to be out of reach.
@@ -105,7 +108,8 @@ impl Balance {
         {
             require_attainable(tolerance, rounding)?;
         }
-        Ok(self.tolerance.unwrap_or(default))
+        let loosest = if thermo.mean_weight > 0.0 { LOOSEST_DEFAULT_TOLERANCE } else { default };
+        Ok(self.tolerance.unwrap_or(default.min(loosest)))
     }
 }
 

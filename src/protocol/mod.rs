@@ -6,13 +6,16 @@
 pub(crate) mod anneal;
 pub(crate) mod brake;
 mod certificate;
+mod cloud;
 mod conditions;
+mod flow_piston;
 mod forced_balance;
 mod fraction;
 mod goal;
 mod margins;
 pub(crate) mod piston;
 mod plan;
+pub(crate) mod pour;
 pub(crate) mod quench;
 pub(crate) mod random;
 pub(crate) mod servo;
@@ -30,17 +33,19 @@ use serde::Serialize;
 
 pub(crate) use self::certificate::{Certified, Finding};
 pub(crate) use self::conditions::Conditions;
+pub(crate) use self::flow_piston::FlowPiston;
 pub(crate) use self::forced_balance::ForcedBalance;
 pub(crate) use self::fraction::Fraction;
 pub(crate) use self::goal::{Balance, Goal};
 pub(crate) use self::margins::{BoxMove, Margins};
-pub(crate) use self::plan::{DEFAULT_INERTIAL_NUMBER, Plan};
+pub(crate) use self::plan::{DEFAULT_INERTIAL_NUMBER, Plan, floor_strain};
 pub(crate) use self::spec::{Frame, Route, RunSpec, RunState, Start, scale_masses};
 pub(crate) use self::stall::StallWatch;
 pub(crate) use self::time_step::{Dashpots, Stability};
 pub(crate) use self::typical_grain::{TypicalGrain, mean_by_volume};
 
 use self::anneal::Anneal;
+use self::pour::Pour;
 use self::quench::Quench;
 use self::servo::Servo;
 use self::stepwise::Stepwise;
@@ -77,6 +82,13 @@ pub(crate) enum Action {
     Scale(f64),
     /// Give the grains the masses that precondition the minimiser.
     ScaleMasses,
+    /// Stop the grains of a bed, give them scaled masses, and end the box just above them.
+    Land,
+    /// Multiply the box and all positions, and lower gravity.
+    Stiffen {
+        widening: f64,
+        extra_gravity: f64,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -85,6 +97,7 @@ pub(crate) enum Schedule {
     Stepwise(Stepwise),
     Anneal(Anneal),
     Servo(Servo),
+    Pour(Pour),
 }
 
 impl Schedule {
@@ -118,7 +131,7 @@ impl Schedule {
     /// How the dynamics from here on will differ from what the user set.
     pub fn substitutes(&self, plan: &Plan) -> Vec<String> {
         match self {
-            Self::Servo(_) => plan.servo_substitutes(),
+            Self::Servo(_) | Self::Pour(_) => plan.servo_substitutes(),
             Self::Stepwise(_) => plan.frictionless_substitute().into_iter().collect(),
             Self::Quench(_) | Self::Anneal(_) => Vec::new(),
         }
@@ -135,6 +148,7 @@ impl Schedule {
             Self::Stepwise(schedule) => schedule.phase(),
             Self::Anneal(schedule) => schedule.phase(),
             Self::Servo(schedule) => schedule.phase(),
+            Self::Pour(schedule) => schedule.phase(),
         }
     }
 
@@ -144,7 +158,13 @@ impl Schedule {
             Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
+            Self::Pour(schedule) => Motion::Verlet(schedule.servo.dynamics),
         }
+    }
+
+    /// By what multiple of itself it raises gravity for now.
+    pub fn extra_gravity(&self, plan: &Plan) -> f64 {
+        if let Self::Pour(schedule) = self { schedule.extra_gravity(plan) } else { 0.0 }
     }
 
     /// After the box has been changed for it: a minimiser's directions belong to the old one.
@@ -161,6 +181,13 @@ impl Schedule {
                 schedule.decide(plan, thermo);
                 Action::Continue
             }
+            Self::Pour(schedule) => match schedule.successor(plan, thermo) {
+                Some(quench) => {
+                    *self = Self::Quench(quench);
+                    Action::ScaleMasses
+                }
+                None => schedule.decide(plan, thermo),
+            },
             Self::Anneal(schedule) => {
                 if let Some(quench) = schedule.decide(plan, thermo) {
                     *self = Self::Quench(quench);

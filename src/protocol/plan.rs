@@ -35,7 +35,12 @@ pub(crate) struct Plan {
     largest_diameter: f64,
     pub typical_grain: TypicalGrain,
     pub(super) typical_mass: f64,
-    pub(super) stability: Stability,
+    pub stability: Stability,
+}
+
+/// About the overlap over the diameter on the floor of a bed, if the walls bear none of these weights.
+pub(crate) fn floor_strain(typical_grain: &TypicalGrain, weights: &[f64], floor_area: f64) -> f64 {
+    typical_grain.strain(Target::VirialPressure(weights.iter().sum::<f64>() / floor_area))
 }
 
 impl Plan {
@@ -43,6 +48,9 @@ impl Plan {
     pub fn new(state: &State, conditions: Conditions, route: Route) -> Self {
         let mut plan =
             Self { inertial_number: route.inertial_number, ..Self::as_given(state, conditions, route.dashpots) };
+        if let Some(area) = route.floor_area {
+            plan.usual_strain = floor_strain(&plan.typical_grain, &state.packing.makeup.weights, area);
+        }
         plan.soften_tangential_springs();
         plan
     }
@@ -79,13 +87,17 @@ impl Plan {
 
     /// For a run whose path is its result.
     pub fn as_given(state: &State, conditions: Conditions, dashpots: Dashpots) -> Self {
-        let Packing { space, model, radii, .. } = &state.packing;
+        let Packing { space, model, radii, makeup, .. } = &state.packing;
         let typical_grain = TypicalGrain::new(model.law, space.dim, radii);
         Self {
             model: *model,
             conditions,
             dashpots,
-            usual_strain: USUAL_OVERLAP,
+            usual_strain: if makeup.has_gravity() {
+                floor_strain(&typical_grain, &makeup.weights, state.packing.space.floor_area())
+            } else {
+                USUAL_OVERLAP
+            },
             inertial_number: DEFAULT_INERTIAL_NUMBER,
             speed_limit: SPEED_LIMIT * mean_diameter(radii).max(1.0),
             largest_diameter: state.packing.largest_diameter(),

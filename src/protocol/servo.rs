@@ -8,6 +8,7 @@ use super::conditions::{FINISHED_MISS, ON_TARGET};
 use super::piston::{Piston, STROKE};
 use super::{Dashpots, Plan};
 use crate::engine::{Dynamics, KEPT_MASS, MASS_PER_STIFFNESS, Thermo};
+use crate::model::contact::Friction;
 use crate::model::record::Target;
 use crate::model::space::Strain;
 
@@ -19,7 +20,7 @@ const FASTEST_PISTON: f64 = 1e-2;
 /// act.
 pub(super) const LOCKED: f64 = 1e-2;
 /// The share of their overlaps that locked grains keep in each stage of unloading. A sudden drop would unjam them.
-const UNLOADING: f64 = 0.7;
+pub(super) const UNLOADING: f64 = 0.7;
 /// The least drag on the way to rest, per inertial time. The brake damps what swings, and more would hold up what creeps.
 const LEAST_DRAG: f64 = 0.01;
 /// The most of that drag, per inertial time. Less of it makes the packing denser at high μ.
@@ -87,7 +88,8 @@ impl Servo {
     /// max(k_n, k_t) over k_n, by which tangential springs make the grains heavier.
     pub fn mass_excess(&self, plan: &Plan) -> f64 {
         let normal = plan.typical_grain.stiffness(self.contact_strain);
-        plan.model.friction.map_or(1.0, |friction| friction.tangential.stiffness(normal) / normal).max(1.0)
+        let stiffest = |friction: Friction| friction.couple_ratio().max(1.0) * friction.tangential.stiffness(normal);
+        (plan.model.friction.map_or(0.0, stiffest) / normal).max(1.0)
     }
 
     /// About the virial pressure that the contact strain stands for.

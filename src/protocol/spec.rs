@@ -1,11 +1,13 @@
 //! A run as checked values: where it starts, by which route, and to what goal.
 
 use super::anneal::Anneal;
+use super::pour::Pour;
 use super::start::{Recipe, suit_speeds};
 use super::substitutes::raise_light_masses;
 use super::time_step::{Dashpots, stiffness_masses};
 use super::{Balance, Goal, Margins, Plan, Protocol, Schedule};
 use crate::engine::{Motion, State, StepperState, WEIGHTLESS};
+use crate::model::makeup::Makeup;
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 
@@ -39,7 +41,7 @@ pub(crate) enum Start {
     /// Random positions, or a gas.
     Drawn(Box<Recipe>),
     /// At rest, in the user's units.
-    Given(Packing),
+    Given(Box<Packing>),
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +53,8 @@ pub(crate) struct Route {
     pub dashpots: Dashpots,
     /// Of a compression under the piston.
     pub inertial_number: f64,
+    /// Of a bed that is poured, in reduced units.
+    pub floor_area: Option<f64>,
 }
 
 /// Sides that differ by less than this share are the same.
@@ -93,15 +97,27 @@ pub(crate) fn scale_masses(state: &mut State, protocol: Protocol) {
 }
 
 impl Start {
+    /// In reduced units. No checkpoint stores it.
+    pub fn makeup(&self, units: &Units) -> Makeup {
+        match self {
+            Self::Drawn(recipe) => recipe.makeup.clone(),
+            Self::Given(packing) => units.reduced_makeup(&packing.makeup),
+        }
+    }
+
     /// The state and the schedule at step 0, and a warning if any masses are scaled.
     pub fn begin(self, route: Route, goal: &Balance) -> (RunState, State, Option<String>) {
         let units = &goal.units;
         let plan_for = |state: &State| Plan::new(state, goal.conditions(), route);
         match (self, route.protocol) {
             (Self::Given(packing), protocol) => {
-                let mut state = State::at_rest(units.reduce(packing), Vec::new());
+                let mut state = State::at_rest(units.reduce(*packing), Vec::new());
                 scale_masses(&mut state, protocol);
                 (Schedule::relax(&plan_for(&state), protocol).into(), state, None)
+            }
+            (Self::Drawn(recipe), _) if recipe.makeup.has_gravity() => {
+                let state = recipe.cloud(|state| Pour::narrowing(&plan_for(state)));
+                (Schedule::Pour(Pour::new(&plan_for(&state), &state)).into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Quench) => {
                 let state = recipe.start(Protocol::Quench);

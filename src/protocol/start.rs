@@ -1,10 +1,15 @@
 //! The random states that runs start from. They depend on the seed alone, never on the engine.
 
+use std::f64::consts::{SQRT_2, TAU};
+
 use super::Protocol;
+use super::cloud::{CLOUD_FRACTIONS, separate};
 use super::random::Random;
 use crate::engine::{State, WEIGHTLESS};
 use crate::model::contact::Model;
-use crate::model::grain::{grain_mass, grain_volume};
+use crate::model::grain::grain_volume;
+use crate::model::makeup::Makeup;
+use crate::model::masses::Masses;
 use crate::model::packing::Packing;
 use crate::model::space::{Shape, Space, Vector};
 
@@ -28,7 +33,8 @@ const GAS_FRACTIONS: [f64; 2] = [0.4, 0.25];
 pub(crate) struct Recipe {
     pub radii: Vec<f64>,
     pub shape: Shape,
-    pub mass_by_volume: bool,
+    pub masses: Masses,
+    pub makeup: Makeup,
     pub model: Model,
     /// As the draw of the radii left it.
     pub random: Random,
@@ -64,7 +70,31 @@ impl Recipe {
     pub fn scattered_for(self, packing_fraction: f64, protocol: Protocol) -> Packing {
         let densest = if protocol == Protocol::Verlet { GAS_FRACTIONS[self.shape.dim() - 2] } else { f64::INFINITY };
         let (space, positions) = self.scattered(packing_fraction.min(densest), &mut self.random.clone());
-        Packing { space, model: self.model, positions, radii: self.radii, springs: Vec::new() }
+        self.placed(space, positions)
+    }
+
+    fn placed(self, space: Space, positions: Vec<Vector>) -> Packing {
+        Packing { makeup: self.makeup, ..Packing::unchecked(space, self.model, positions, self.radii) }
+    }
+
+    pub fn grain_masses(&self) -> Vec<f64> {
+        let by_rule = || self.radii.iter().map(|&radius| self.masses.at_radius(self.shape.dim(), radius)).collect();
+        self.masses.listed().map_or_else(by_rule, <[f64]>::to_vec)
+    }
+
+    /// At rest, loose and without overlap, in a container that is so many times as wide as its own.
+    pub fn cloud(self, narrowing: impl FnOnce(&State) -> f64) -> State {
+        let mut random = self.random.clone();
+        let dim = self.shape.dim();
+        let least_volume = self.box_at(1.0).floor_area() * 2.0 * self.largest_diameter();
+        let fraction = CLOUD_FRACTIONS[dim - 2].min(self.solid_volume() / least_volume);
+        let (space, positions) = self.scattered(fraction, &mut random);
+        let masses = self.grain_masses();
+        let mut state = State::at_rest(self.placed(space, positions), masses);
+        let factor = narrowing(&state);
+        state.packing.scale(factor);
+        separate(&mut state.packing, &mut random);
+        state
     }
 
     /// At rest, and overlapping at random.
@@ -82,9 +112,8 @@ impl Recipe {
             }
             Protocol::Verlet => (self.on_grid(&mut random), self.velocities(&mut random)),
         };
-        let masses = self.radii.iter().map(|&radius| grain_mass(space.dim, radius, 1.0, self.mass_by_volume)).collect();
-        let packing = Packing { space, model: self.model, positions, radii: self.radii, springs: Vec::new() };
-        State { velocities, ..State::at_rest(packing, masses) }
+        let masses = self.grain_masses();
+        State { velocities, ..State::at_rest(self.placed(space, positions), masses) }
     }
 
     fn vector(&self, mut component: impl FnMut(usize) -> f64) -> Vector {
@@ -95,10 +124,11 @@ impl Recipe {
     fn scattered(&self, packing_fraction: f64, random: &mut Random) -> (Space, Vec<Vector>) {
         let space = self.box_at(packing_fraction);
         let place = |&radius: &f64| {
-            self.vector(|axis| {
+            let point = self.vector(|axis| {
                 let margin = if space.wraps(axis) { 0.0 } else { radius };
                 margin + (space.width(axis) - 2.0 * margin) * random.uniform()
-            })
+            });
+            space.tube_diameter().map_or(point, |diameter| into_tube(point, diameter, radius))
         };
         (space, self.radii.iter().map(place).collect())
     }
@@ -107,8 +137,12 @@ impl Recipe {
     fn on_grid(&self, random: &mut Random) -> (Space, Vec<Vector>) {
         let grains = self.radii.len();
         let spacing = self.largest_diameter();
+        // In a tube, those of the square that fits into it.
+        let room = |space: &Space, axis: usize| {
+            space.width(axis) / if axis < 2 && space.tube_diameter().is_some() { SQRT_2 } else { 1.0 }
+        };
         let sites_along =
-            |space: &Space| nalgebra::Vector3::from_fn(|axis, _| ((space.width(axis) / spacing) as usize).max(1));
+            |space: &Space| nalgebra::Vector3::from_fn(|axis, _| ((room(space, axis) / spacing) as usize).max(1));
         let mut volume = grains as f64 * 2f64.powi(self.shape.dim() as i32);
         while (sites_along(&self.shape.with_volume(volume)).product() as f64) < SITES_PER_GRAIN * grains as f64 {
             volume *= 1.05;
@@ -133,6 +167,14 @@ impl Recipe {
         let mean = drawn.iter().sum::<Vector>() / drawn.len() as f64;
         drawn.iter().map(|velocity| (velocity - mean).cast::<f32>().into()).collect()
     }
+}
+
+/// Maps the square that a grain's centre may take onto the disc, area by area.
+fn into_tube(point: Vector, diameter: f64, radius: f64) -> Vector {
+    let room = diameter - 2.0 * radius;
+    let from_axis = room / 2.0 * ((point.x - radius) / room).sqrt();
+    let (sine, cosine) = (TAU * (point.y - radius) / room).sin_cos();
+    Vector::new(diameter / 2.0 + from_axis * cosine, diameter / 2.0 + from_axis * sine, point.z)
 }
 
 /// Slows the grains of a loose start to suit the time step. Those that touch nothing stop after one step anyway.

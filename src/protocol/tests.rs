@@ -22,6 +22,7 @@ fn plan(pressure: f64, friction: Option<Friction>) -> Plan {
 fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
     let count = grains as f64;
     Thermo {
+        mean_weight: 0.0,
         shear_virial: Vector::zeros(),
         stiffness_virial: Vector::zeros(),
         space: Space::periodic(&[9.0; 2]).unwrap(),
@@ -144,6 +145,7 @@ fn below_the_rigid_overlap_a_quench_balances_on_each_decade() {
 fn grains_that_collapse_on_a_rigid_rung_go_back_to_the_top_one() {
     let plan = plan(1e-8, None);
     let mut quench = Quench::from_above(&plan, 1e-6);
+    quench.minimisation.preconditioned = true;
     let mut decide = |side: f64, residual: f64| {
         let space = Space::periodic(&[side; 2]).unwrap();
         quench.decide(&plan, &Thermo { space, ..thermo(100, 1e-8 * quench.excess, residual) });

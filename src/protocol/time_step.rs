@@ -4,8 +4,9 @@ use std::f64::consts::PI;
 
 use super::Plan;
 use crate::engine::{Dynamics, State};
-use crate::model::contact::{ContactGeometry, Model};
+use crate::model::contact::{ContactGeometry, Friction, Model};
 use crate::model::grain::inertia_factor;
+use crate::model::makeup::Materials;
 use crate::model::packing::Packing;
 use crate::model::units::Units;
 
@@ -55,6 +56,7 @@ impl Dashpots {
 pub(crate) struct Stability {
     pub model: Model,
     dim: usize,
+    most_contacts: f64,
     contacts_per_mass: f64,
     /// Σ k_n over the mass, at a strain of 1.
     stiffness_per_mass: f64,
@@ -68,12 +70,23 @@ fn crowding(packing: &Packing) -> impl Iterator<Item = (f64, f64)> {
     let [smallest, largest] = [packing.smallest_diameter(), packing.largest_diameter()].map(|size| size / 2.0);
     let volume = move |radius: f64| radius.powi(dim as i32);
     let mean_volume = packing.radii.iter().map(|&radius| volume(radius)).sum::<f64>() / packing.len() as f64;
-    packing.radii.iter().map(move |&radius| {
+    let stiffest_partner = |grain: usize| {
+        let of = |own: &Materials| {
+            own.table
+                .chunks(own.names.len())
+                .nth(own.types[grain].into())
+                .into_iter()
+                .flatten()
+                .fold(0.0, |most, pair| pair.stiffness.max(most))
+        };
+        packing.makeup.mixture().map_or(1.0, of)
+    };
+    packing.radii.iter().enumerate().map(move |(grain, &radius)| {
         // Beyond a usual ring, a large grain touches at most the grains that its own volume has swept aside.
         let swept = volume(radius) / mean_volume;
         let contacts = ring(dim, radius / smallest).min(ring(dim, USUAL_SIZE_RATIO) + swept);
         let stiffness_with = |other: f64| law.stiffness(ContactGeometry::pair(radius, other, 0.0));
-        (contacts, stiffness_with(smallest).max(stiffness_with(largest)))
+        (contacts, stiffest_partner(grain) * stiffness_with(smallest).max(stiffness_with(largest)))
     })
 }
 
@@ -86,12 +99,26 @@ pub(super) fn stiffness_masses(packing: &Packing) -> Vec<f64> {
 
 impl Stability {
     pub fn of(State { packing, masses, .. }: &State) -> Self {
-        let model = packing.model;
+        let stiffest_spring = packing
+            .makeup
+            .mixture()
+            .map_or(1.0, |own| own.table.iter().fold(1.0, |most, pair| pair.tangential.max(most)));
+        let friction =
+            packing.model.friction.map(|own| Friction { tangential: own.tangential.times(stiffest_spring), ..own });
+        let model = Model { friction, ..packing.model };
         let dim = packing.space.dim;
-        let mut bounds = Self { model, dim, contacts_per_mass: 0.0, stiffness_per_mass: 0.0, lightest: f64::INFINITY };
+        let mut bounds = Self {
+            model,
+            dim,
+            most_contacts: 0.0,
+            contacts_per_mass: 0.0,
+            stiffness_per_mass: 0.0,
+            lightest: f64::INFINITY,
+        };
         for ((contacts, stiffness), &mass) in crowding(packing).zip(masses) {
             bounds.contacts_per_mass = bounds.contacts_per_mass.max(contacts / mass);
             bounds.stiffness_per_mass = bounds.stiffness_per_mass.max(contacts * stiffness / mass);
+            bounds.most_contacts = bounds.most_contacts.max(contacts);
             bounds.lightest = bounds.lightest.min(mass);
         }
         bounds
@@ -101,7 +128,8 @@ impl Stability {
     /// eigenvalues.
     fn eigenvalue(&self, normal: f64, tangential: f64) -> f64 {
         let dim = self.dim as f64;
-        let spin = tangential * if self.dim == 2 { 1.0 } else { 2.0 / 3.0 } / inertia_factor(self.dim);
+        let of_couples = self.model.friction.map_or(0.0, |friction| friction.couple_ratio() / 2.0);
+        let spin = tangential * (if self.dim == 2 { 1.0 } else { 2.0 / 3.0 } + of_couples) / inertia_factor(self.dim);
         2.0 * ((normal + (dim - 1.0) * tangential) / dim).max(spin)
     }
 
@@ -120,6 +148,15 @@ impl Stability {
     /// Half the longest step that is stable.
     pub fn time_step(&self, strain: f64, dashpots: Dashpots, drag: f64) -> f64 {
         (self.frequency(strain) + self.decay_rate(dashpots) + drag / self.lightest).recip()
+    }
+
+    /// The same where the restitution acts.
+    pub fn physical_time_step(&self, strain: f64, dashpots: Dashpots, drag: f64) -> f64 {
+        let exponent = self.model.law.exponent();
+        let secant_per_mass = self.stiffness_per_mass * strain.powf(exponent - 1.0) / exponent;
+
+        let of_rebound = self.model.dashpot_factor() * (self.most_contacts * secant_per_mass / 2.0).sqrt();
+        self.time_step(strain, dashpots, drag + self.lightest * self.eigenvalue(of_rebound, 0.0))
     }
 
     /// The share of these dashpots that at most halves the time step.

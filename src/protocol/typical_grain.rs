@@ -45,6 +45,10 @@ impl TypicalGrain {
         }
     }
 
+    pub fn diameter(&self) -> f64 {
+        self.diameter
+    }
+
     pub(super) fn dim(&self) -> usize {
         self.dim
     }

@@ -136,6 +136,9 @@ fn deform(
         .value("peak_friction_angle", strength.map(|it| it.peak_friction_angle))
         .value("residual_friction_angle", strength.map(|it| it.residual_friction_angle))
         .value("dilatancy", strength.map(|it| it.dilatancy))
+        .value("steady_stress_ratio", strength.and_then(|it| it.steady).map(|it| it.steady_stress_ratio))
+        .value("steady_packing_fraction", strength.and_then(|it| it.steady).map(|it| it.steady_packing_fraction))
+        .value("steady_temperature", strength.and_then(|it| it.steady).map(|it| it.steady_temperature))
         .array("rows", rows.concat(), &shape);
     Ok((grains, run, table))
 }
@@ -148,6 +151,12 @@ struct ReadSettings {
     law: Option<Law>,
     stiffness: Option<f64>,
     friction: Option<f64>,
+    rolling_friction: Option<f64>,
+    twisting_friction: Option<f64>,
+    wall_friction: Option<f64>,
+    restitution: Option<f64>,
+    tube_diameter: Option<f64>,
+    gravity: Option<f64>,
     columns: Option<Vec<String>>,
     frame: Option<usize>,
     dim: Option<usize>,
@@ -172,6 +181,12 @@ impl ReadSettings {
             law: self.law,
             stiffness: self.stiffness,
             friction: self.friction,
+            rolling_friction: self.rolling_friction,
+            twisting_friction: self.twisting_friction,
+            wall_friction: self.wall_friction,
+            restitution: self.restitution,
+            tube_diameter: self.tube_diameter,
+            gravity: self.gravity,
             columns: self.columns,
             frame: self.frame,
             dim: self.dim,

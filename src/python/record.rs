@@ -9,8 +9,10 @@ use pyo3::prelude::*;
 use super::calls::{computed, interruptible, raised};
 use super::results::{Results, points_of};
 use super::values;
-use crate::model::contact::customary_diameter;
-use crate::model::space::{name_axes, padded};
+use crate::error::{bad_input, require};
+use crate::model::contact::{Friction, Model, customary_diameter};
+use crate::model::space::{Wall, name_axes, padded};
+use crate::model::springs::Spring;
 use crate::{CleanOptions, Config, Contact, Grading, Packing, Record, Space, Tangential, Target};
 
 #[pyclass(frozen, module = "grainpack._native")]
@@ -20,6 +22,7 @@ pub(super) struct Grains(pub Arc<Record>);
 impl Grains {
     /// `json` has the model and the walls as `pack` takes them.
     #[new]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         py: Python,
         positions: PyReadonlyArray2<f64>,
@@ -27,6 +30,7 @@ impl Grains {
         masses: Option<PyReadonlyArray1<f64>>,
         sides: Vec<f64>,
         tilt: Option<Vec<f64>>,
+        types: Option<Vec<u32>>,
         json: String,
     ) -> PyResult<Self> {
         let positions = points_of(&positions);
@@ -35,32 +39,76 @@ impl Grains {
         interruptible(py, move || {
             let mut config =
                 Config { dim: sides.len(), ..crate::config::file::from_values::<Config>(&values(&json)?)? };
-            config.resolve_material()?;
-            config.check_model()?;
-            let space =
+            let has_materials = !config.materials.is_empty();
+            if !has_materials {
+                config.resolve_material()?;
+                config.check_model()?;
+            }
+            let mut space =
                 (0..3).filter(|&axis| config.walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
+            if let Some(diameter) = config.tube_diameter {
+                space = space.with_tube()?;
+                require!(
+                    space.tube_diameter() == Some(diameter),
+                    "a tube fills its box in x and y",
+                    "give box its diameter twice"
+                );
+            }
             let space = tilt.map_or(Ok(space), |tilt| space.with_tilt(&tilt))?;
             let config = Config { diameters: Some(radii.iter().map(|radius| 2.0 * radius).collect()), ..config };
             crate::model::network::require_memory_to_analyse(radii.len(), space.dim, &config.model())?;
-            let packing = Packing::new(space, &positions, &radii, config.model())?;
-            let record = Record::from(packing).with_traits(config.traits());
-            Ok(Self(Arc::new(if let Some(masses) = masses { record.with_masses(&masses)? } else { record })))
+            let model = if has_materials { Model::default() } else { config.model() };
+            let mut record = Record::from(Packing::new(space, &positions, &radii, model)?).with_traits(config.traits());
+            record.types = types.unwrap_or_default();
+            if has_materials {
+                record = record.with_materials(&config, &record.types)?;
+            }
+            record = if let Some(masses) = masses { record.with_masses(&masses)? } else { record };
+            record.fixed_axes[..2].fill(space.tube_diameter().is_some());
+            record.set_gravity(config.gravity.unwrap_or(0.0))?;
+            Ok(Self(Arc::new(record)))
         })
     }
 
-    fn with_springs(&self, py: Python, pairs: Vec<[usize; 2]>, forces: PyReadonlyArray2<f64>) -> PyResult<Self> {
+    /// Each of `on_walls` is a grain, a face from 1, a force and a torque.
+    fn with_springs(
+        &self,
+        py: Python,
+        pairs: Vec<[usize; 2]>,
+        forces: PyReadonlyArray2<f64>,
+        torques: PyReadonlyArray2<f64>,
+        on_walls: Vec<(u32, u32, [f64; 3], [f64; 3])>,
+    ) -> PyResult<Self> {
         let springs: Vec<_> = pairs.into_iter().zip(points_of(&forces)).collect();
+        let torques = points_of(&torques);
         computed(py, &self.0, move |record| {
-            Ok(Self(Arc::new(record.with_packing(record.packing.clone().with_springs(&springs)?))))
+            let mut packing = record.packing.clone().with_springs(&springs)?;
+            let of_pair = |(&([first, second], force), torque): (&([usize; 2], [f64; 3]), [f64; 3])| Spring {
+                first: first as u32,
+                second: second as u32,
+                force: force.into(),
+                couple: torque.into(),
+            };
+            let mut all: Vec<Spring> = springs.iter().zip(torques).map(of_pair).collect();
+            for (first, face, force, torque) in on_walls {
+                let wall = Wall::from_index(face.wrapping_sub(1))
+                    .ok_or_else(|| bad_input!("wall_springs has the face {face}", "give 1 to 7"))?;
+                all.push(Spring { first, second: Spring::number_of(wall), force: force.into(), couple: torque.into() });
+            }
+            packing.set_torqued_springs(all)?;
+            Ok(Self(Arc::new(record.with_packing(packing))))
         })
     }
 
     /// With the rules of the packing that it was made from, and if their grains are the same, with its claims too.
     fn descended_from(&self, parent: &Self, keeps_model: bool) -> Self {
-        let Record { mut packing, masses, fixed_axes, poisson_ratio, .. } = Record::clone(&self.0);
+        let Record { mut packing, masses, fixed_axes, poisson_ratio, types, .. } = Record::clone(&self.0);
         if keeps_model {
             // A ratio would not give Kt back to the last bit.
             packing.model = parent.0.packing.model;
+            if let (Some(own), Some(parents)) = (&mut packing.makeup.materials, &parent.0.packing.makeup.materials) {
+                own.table.clone_from(&parents.table);
+            }
         }
         let mut record = if packing == parent.0.packing && fixed_axes == parent.0.fixed_axes {
             Record::clone(&parent.0)
@@ -71,12 +119,13 @@ impl Grains {
             record.min_contacts = None;
         }
         let poisson_ratio = if keeps_model { record.poisson_ratio } else { poisson_ratio };
-        record.types = if record.types.len() == record.packing.len() { record.types } else { Vec::new() };
-        Self(Arc::new(Record { masses, fixed_axes, poisson_ratio, ..record }))
+        Self(Arc::new(Record { masses, fixed_axes, poisson_ratio, types, ..record }))
     }
 
     fn with_fixed_axes(&self, fixed_axes: Vec<bool>) -> Self {
-        Self(Arc::new(Record { fixed_axes: padded(&fixed_axes), ..Record::clone(&self.0) }))
+        let mut fixed_axes = padded(&fixed_axes);
+        fixed_axes[..2].iter_mut().for_each(|is_fixed| *is_fixed |= self.0.packing.space.tube_diameter().is_some());
+        Self(Arc::new(Record { fixed_axes, ..Record::clone(&self.0) }))
     }
 
     /// With `min_contacts` as its rule for rattlers.
@@ -84,20 +133,25 @@ impl Grains {
         Self(Arc::new(Record { min_contacts: Some(min_contacts), ..Record::clone(&self.0) }))
     }
 
-    fn springs(&self) -> Results {
-        let Packing { springs, space, .. } = &self.0.packing;
-        let ends = springs.iter().flat_map(|spring| [spring.first, spring.second].map(i64::from));
-        Results::default().array("pairs", ends.collect(), &[springs.len(), 2]).points(
-            "forces",
-            springs.iter().map(|spring| spring.force.into()),
-            space.dim,
-        )
+    /// The second end of those on walls is a face, from 1.
+    fn springs(&self, on_walls: bool) -> Results {
+        let packing = &self.0.packing;
+        let springs: Vec<Spring> =
+            packing.springs.iter().filter(|spring| spring.wall().is_some() == on_walls).collect();
+        let ends = |spring: &Spring| {
+            [spring.first, spring.wall().map_or(spring.second, |wall| wall.index() + 1)].map(i64::from)
+        };
+        Results::default()
+            .array("pairs", springs.iter().flat_map(ends).collect(), &[springs.len(), 2])
+            .points("forces", springs.iter().map(|spring| spring.force.into()), packing.space.dim)
+            .points("torques", springs.iter().map(|spring| packing.torque_of(spring).into()), 3)
     }
 
     fn describe(&self, py: Python) -> PyResult<Results> {
         computed(py, &self.0, |record| {
             let packing = &record.packing;
             let Packing { space, model, radii, .. } = packing;
+            let friction = model.friction.unwrap_or(Friction::new(0.0, 0.0));
             let tangential = model.friction.map(|friction| friction.tangential);
             let usual_spring = || {
                 model.stiffness * model.law.spring_constant(customary_diameter(radii.iter().map(|radius| 2.0 * radius)))
@@ -111,6 +165,17 @@ impl Grains {
                 Target::VirialPressure(pressure) => Results::default().value("virial_pressure", pressure),
             });
             Ok(Results::default()
+                .value("rolling_friction", friction.rolling)
+                .value("twisting_friction", friction.twisting)
+                .value("rolling_ratio", friction.rolling_ratio)
+                .value("twisting_ratio", friction.twisting_ratio)
+                .value("wall_friction", friction.wall)
+                .value("restitution", model.restitution)
+                .value("tube_diameter", space.tube_diameter())
+                .value("gravity", packing.gravity())
+                .value("bed_height", packing.bed_height())
+                .vector("types", record.types.iter().copied().map(i64::from).collect())
+                .value("mixture", mixture_of(packing, ratio).to_string())
                 .value("tangential_stiffness", constant)
                 .value("kt_ratio", ratio)
                 .value("mindlin", matches!(tangential, Some(Tangential::Mindlin(_))))
@@ -167,6 +232,8 @@ impl Grains {
                 .vector("fabric_eigenvalues", analysis.fabric_eigenvalues)
                 .points("fabric_axes", analysis.fabric_axes.into_iter(), dim)
                 .value("fabric_anisotropy", analysis.fabric_anisotropy)
+                .value("wall_forces", serde_json::json!(analysis.wall_forces).to_string())
+                .value("material_pairs", serde_json::json!(analysis.material_pairs).to_string())
                 .points("stress", analysis.stress.into_iter().take(dim), dim))
         })
     }
@@ -195,6 +262,7 @@ impl Grains {
                 .vector("normal_forces", contacts.iter().map(|contact| contact.normal_force).collect())
                 .points("points", contacts.iter().map(|contact| contact.point), dim)
                 .points("normals", contacts.iter().map(|contact| contact.normal), dim)
+                .points("torques", contacts.iter().map(|contact| contact.torque), 3)
                 .points("tangential_forces", contacts.iter().map(|contact| contact.tangential_force), dim))
         })
     }
@@ -241,7 +309,28 @@ impl Grains {
     }
 
     /// Returns the warnings.
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<Vec<crate::Message>> {
-        py.detach(|| crate::save(path, &self.0)).map_err(raised)
+    fn save(&self, py: Python, path: PathBuf, script: Option<PathBuf>) -> PyResult<Vec<crate::Message>> {
+        py.detach(|| {
+            let differences =
+                script.map_or(Ok(Vec::new()), |script| crate::save_lammps_script(script, &path, &self.0))?;
+            Ok([crate::save(path, &self.0)?, differences].concat())
+        })
+        .map_err(raised)
     }
+}
+
+/// The `materials` and `pairs` that give these grains their constants again, beside the model's own K and `kt_ratio`.
+fn mixture_of(packing: &Packing, kt_ratio: Option<f64>) -> serde_json::Value {
+    let names = packing.makeup.materials.iter().flat_map(|own| &own.names);
+    let ends = names.clone().flat_map(|first| names.clone().map(move |second| [first, second]));
+    let table = packing.makeup.materials.iter().flat_map(|own| &own.table);
+    let is_mindlin = matches!(packing.model.friction, Some(Friction { tangential: Tangential::Mindlin(_), .. }));
+    let pairs = ends.zip(table).filter(|(ends, _)| ends[0] <= ends[1]).map(|(ends, pair)| serde_json::json!({
+        "materials": ends,
+        "stiffness": pair.stiffness * packing.model.stiffness,
+        "kt_ratio": kt_ratio.map(|ratio| ratio * pair.tangential / if is_mindlin { 1.0 } else { pair.stiffness }),
+        "friction": pair.friction, "rolling_friction": pair.rolling, "twisting_friction": pair.twisting, "restitution": pair.restitution,
+    }));
+    let materials: Vec<_> = names.clone().map(|name| serde_json::json!({ "name": name })).collect();
+    serde_json::json!({ "materials": materials, "pairs": pairs.collect::<Vec<_>>() })
 }

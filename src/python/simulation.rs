@@ -70,6 +70,8 @@ impl Running {
                 "external_forces" => points("external_forces", simulation.external_forces()),
                 "net_forces" => points("net_forces", simulation.net_forces()?),
                 "stress" => points("stress", simulation.stress()?[..dim].to_vec()),
+                "whole_stress" => points("whole_stress", simulation.whole_stress()?[..dim].to_vec()),
+                "granular_temperature" => results.value("granular_temperature", simulation.granular_temperature()?),
                 "spins" if dim == 3 => points("spins", simulation.spins()?),
                 "spins" => results.vector("spins", simulation.spins()?.iter().map(|spin| spin[2]).collect()),
                 "radii" => results.vector("radii", simulation.radii().to_vec()),
@@ -115,9 +117,17 @@ impl Running {
         damping: f64,
         damping_tangential: Option<f64>,
         strain_rate: Option<[[f64; 3]; 3]>,
+        hold: Option<&str>,
     ) -> PyResult<()> {
-        let options =
-            StepOptions { time_step, drag, damping, damping_tangential, strain_rate: strain_rate.unwrap_or_default() };
+        let hold = hold.map(str::parse).transpose().map_err(raised)?;
+        let options = StepOptions {
+            time_step,
+            drag,
+            damping,
+            damping_tangential,
+            strain_rate: strain_rate.unwrap_or_default(),
+            hold,
+        };
         let simulation = &mut *self.lock()?;
         if simulation.backend() == Backend::Cpu && steps.saturating_mul(simulation.radii().len() as u64) <= BRIEF_WORK {
             return simulation.step(steps, &options).map_err(raised);

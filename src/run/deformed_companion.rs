@@ -55,7 +55,7 @@ pub(super) fn save_deformed(
         return Ok(paths);
     }
     let mut record = packed.record.clone();
-    if let (Some(friction), false) = (config.deform.friction, config.is_frictional()) {
+    if let (Some(friction), false) = (config.deform.friction, config.is_frictional() || !config.materials.is_empty()) {
         // The tangential stiffness is the one that these settings would have given with friction.
         let mut frictional = Config { friction, ..config.clone() };
         frictional.resolve_material()?;

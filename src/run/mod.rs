@@ -14,6 +14,7 @@ mod logs;
 mod outputs;
 pub(crate) mod pack;
 pub(crate) mod packed;
+mod physical;
 mod pipeline;
 pub(crate) mod relax;
 pub(crate) mod self_test;

@@ -103,7 +103,7 @@ fn reach_goal(
     let mut driver = Driver::new(engine, frame);
     let goal = margins.as_ref().and_then(Margins::goal).unwrap_or(&balance);
     let (recipe, finding) = match &start {
-        Start::Given(packing) => (None, driver.on_threads(|_| goal.certify(packing.clone()))?),
+        Start::Given(packing) => (None, driver.on_threads(|_| goal.certify(Packing::clone(packing)))?),
         Start::Drawn(recipe) => (Some(Recipe::clone(recipe)), Finding::NotYet),
     };
     let mut packed = match finding {
@@ -116,9 +116,10 @@ fn reach_goal(
         }
         Finding::NotYet => {
             let (run_state, state) = match resumed {
-                Some(resumed) => {
+                Some((run_state, mut state)) => {
+                    state.packing.makeup = start.makeup(&balance.units);
                     drop(start);
-                    resumed
+                    (run_state, state)
                 }
                 None => {
                     let (run_state, state, warning) = start.begin(route, &balance);
@@ -133,6 +134,7 @@ fn reach_goal(
         }
     };
     packed.record = packed.record.with_traits(label.traits);
+    packed.record.weigh();
     packed.record.origin.config = label.config;
     if packed.summary.packing_fraction > 1.0 && matches!(balance.target, Some(Target::Pressure(_))) {
         let doubt = "the grains overlap so deeply that their volume exceeds the box's; ";
@@ -220,6 +222,7 @@ impl Run {
         audience.outputs.remember(run_state.clone(), &state);
         let RunState { stepping, schedule, failed_tests, restarts } = run_state;
         state.packing.model = plan.model;
+        state.forcing.extra_gravity = schedule.extra_gravity(&plan);
         self.driver.load(stepping, state)?;
         let balancing = Balancing {
             margins: self.margins.as_mut(),

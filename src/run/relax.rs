@@ -167,7 +167,7 @@ impl RelaxOptions {
             None => packing.space.lengths().map(Some).into(),
         };
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let start = Start::Given(packing);
+        let start = Start::Given(packing.into());
         let max_steps = self.max_steps;
         Ok(Job { spec: RunSpec { start, route, frame, balance, margins, max_steps }, identity })
     }
@@ -187,6 +187,17 @@ impl RelaxOptions {
         if self.target.is_some() || self.packing_fraction.is_some() {
             require_free_side(space.dim, self.fixed_lengths(record))?;
         }
+        require!(
+            !record.packing.makeup.has_gravity()
+                || (self.target.is_none() && self.packing_fraction.is_none() && self.aspect.is_none()),
+            "a bed under gravity has no lid, so its box cannot be brought to a pressure, a packing fraction or a shape",
+            message!("leave those out, or give ", Key("gravity").set_to("0"))
+        );
+        require!(
+            space.tube_diameter().is_none_or(|diameter| self.fixed_lengths(record)[..2] == [Some(diameter); 2]),
+            "only the length of a tube changes",
+            message!("leave out ", Key("fixed_sides"))
+        );
         limits::packing_fraction(self.packing_fraction, self.target.is_some())?;
         require!(
             self.target.is_some() || !self.independent_sides,
@@ -248,6 +259,7 @@ impl RelaxOptions {
         Route {
             protocol,
             descent: false,
+            floor_area: None,
             inertial_number: DEFAULT_INERTIAL_NUMBER,
             dashpots: Dashpots::reduced(units, normal, tangential),
         }
@@ -258,7 +270,7 @@ impl RelaxOptions {
 fn reshaped(packing: &Packing, fixed: [Option<f64>; 3], aspect: Option<&[f64]>) -> Result<Packing> {
     let old = packing.space;
     let mut packing = packing.clone();
-    let shape = Shape::new(aspect.unwrap_or(old.sides()), fixed, old.periodic_axes()).tilted_as(&old);
+    let shape = Shape::like(&old, aspect.unwrap_or(old.sides()), fixed);
     if !shape.is_already(&old) {
         let space = shape.with_volume(old.volume());
         space.require_room(packing.largest_diameter())?;

@@ -131,6 +131,12 @@ fn trials() -> Result<Vec<(String, Trial)>> {
             }
         }
     }
+    for (dim, law) in [(2, Law::Hooke), (3, Law::Hertz)] {
+        trials.push((
+            format!("{law}, {dim}D: rolling, materials, a container and gravity"),
+            Trial::Steps(trials::crowded_bed(dim, law)?),
+        ));
+    }
     trials.push(("2D: the minimiser's clusters and tilts".into(), Trial::Minimiser { dim: 2, has_bath: false }));
     trials.push(("3D: the minimiser in a bath".into(), Trial::Minimiser { dim: 3, has_bath: true }));
     trials.extend([2, 3, 6].map(|width| (format!("products with blocks of {width}"), Trial::Recurrence(width))));
@@ -149,7 +155,7 @@ mod tests {
     #[test]
     fn the_gpu_self_test_passes() {
         let checks = check_adapter(0, &mut |_| ControlFlow::Continue(())).unwrap();
-        assert!(checks.len() == 24 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
+        assert!(checks.len() == 26 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
     }
 
     /// That of the first trial whose name has this part, and that fails.

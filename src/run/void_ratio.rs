@@ -12,6 +12,7 @@ use crate::error::{Error, Result, problem, require};
 use crate::event::{Event, Watcher, notify, warn};
 use crate::io::load::save;
 use crate::message::{Key, Message, message};
+use crate::model::makeup::Makeup;
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Record};
 use crate::protocol::{Certified, Finding, Goal};
@@ -44,7 +45,8 @@ pub(super) fn prepare(setup: Setup, wanted: f64, path: Option<&Path>, watcher: &
     let folder = path.map(|path| path.with_added_extension("compactions"));
     let mut search = Search { config, wanted, folder, steps: 0, resumed_steps: 0, warnings: Vec::new() };
     let outcome = search.find(watcher).and_then(|(friction, compacted)| {
-        let packing = Packing { model: config.model(), ..compacted.record.packing };
+        let makeup = Makeup { materials: config.grain_materials(), ..Makeup::default() };
+        let packing = Packing { model: config.model(), makeup, ..compacted.record.packing };
         let Finding::Reached(certified) = setup.spec.balance.certify(packing)? else {
             let reason = problem!("the compacted grains do not balance at their own friction", "try another seed");
             return Err(Error::NotConverged { steps: search.steps, reason });
@@ -79,7 +81,7 @@ impl Search<'_> {
     /// Each compaction scatters about the trend, as if from a seed of its own, so no bracket holds. This is Robbins and
     /// Monro's search: its moves along the trend get shorter each time that it has crossed the aim.
     fn find(&mut self, watcher: &mut Watcher) -> Result<(f64, Packed)> {
-        let own = self.config.friction;
+        let own = self.config.highest_friction();
         let wanted = self.wanted;
         let miss_of = |packed: &Packed| void_ratio_of(packed) - wanted;
         let mut reach = Vec::new();

@@ -20,6 +20,7 @@ use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
 const STRENGTH: [&str; 3] = ["peak_friction_angle", "residual_friction_angle", "dilatancy"];
+const STEADY_FLOW: [&str; 3] = ["steady_stress_ratio", "steady_packing_fraction", "steady_temperature"];
 /// The figures that grains without contacts do have.
 const OF_UNJAMMED: [&str; 6] = ["steps", "seconds", "packing_fraction", "void_ratio", "d50", "compaction_friction"];
 /// Those that are 0 for such grains, and count in no mean.
@@ -63,6 +64,9 @@ impl Summaries {
         names.extend(["void_ratio", "d50", "tolerance"]);
         names.extend(config.void_ratio.map(|_| "compaction_friction"));
         names.extend(STRENGTH.into_iter().filter(|_| config.deform.shear.or(config.deform.axial).is_some()));
+        names.extend(
+            STEADY_FLOW.into_iter().filter(|_| config.deform.inertial_number.or(config.deform.strain_rate).is_some()),
+        );
         names
     }
 }
@@ -132,7 +136,7 @@ impl JobOutcome {
 
     /// Its part in the mean of a figure.
     pub(super) fn sample(&self, name: &str) -> Option<&str> {
-        let is_defined = self.is_unjammed() != Some(true) || OF_UNJAMMED.contains(&name) || STRENGTH.contains(&name);
+        let is_defined = self.is_unjammed() != Some(true) || OF_UNJAMMED.contains(&name) || is_of_path(name);
         is_defined.then(|| self.figure(name))
     }
 
@@ -243,7 +247,7 @@ impl JobOutcome {
         }));
         compaction_friction.iter().for_each(|friction| self.set(json!({ "compaction_friction": friction })));
         // An edited sweep may have stored those of another path.
-        self.figures.retain(|name, _| !STRENGTH.contains(&name.as_str()));
+        self.figures.retain(|name, _| !is_of_path(name));
         self.set(json!(file.as_ref().and_then(|file| strength_beside(config, file))));
         // The rows of 0.1.0 give a G even between walls, which carry no shear.
         let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
@@ -273,4 +277,8 @@ impl JobOutcome {
         }
         Ok(())
     }
+}
+
+fn is_of_path(figure: &str) -> bool {
+    STRENGTH.contains(&figure) || STEADY_FLOW.contains(&figure)
 }

@@ -193,7 +193,8 @@ impl Vibrations {
     /// Whether the grains can undo this strain by sliding along walls. GranE's wall springs hold them.
     fn slides_on_walls(&self, [a, b]: [usize; 2]) -> bool {
         let periodic = self.backbone.space.periodic_axes();
-        a != b && !(periodic[a] && periodic[b]) && !self.options.grane_walls
+        let walls_hold = self.options.grane_walls || self.backbone.model.has_rough_walls();
+        a != b && !(walls_hold || periodic[a] && periodic[b])
     }
 
     /// ∂²U/∂ε∂ε at fixed grains, and M^-1/2 ∂²U/∂x∂ε over the typical frequency.

@@ -5,9 +5,10 @@ use crate::analysis::rattlers::weak_grains;
 use crate::error::Result;
 use crate::linear::SparseMatrix;
 use crate::model::grain::freedoms_per_grain;
-use crate::model::network::{ContactPair, Network};
+use crate::model::network::{ContactPair, Grip, Network, WallContact};
 use crate::model::packing::Packing;
-use crate::model::space::Vector;
+use crate::model::space::{Vector, Wall};
+use crate::model::springs::Spring;
 use crate::support::groups::Groups;
 
 /// A contact this close to the Coulomb limit counts as sliding.
@@ -75,7 +76,7 @@ impl Rolling {
 
 pub(super) struct Terms<'a> {
     network: Network<'a>,
-    /// Empty unless the grains are frictional spheres.
+    /// Empty unless the grains are frictional spheres that nothing keeps from rolling.
     rollings: Vec<Option<Rolling>>,
     options: VibrationOptions,
     /// Of one grain.
@@ -86,7 +87,11 @@ impl<'a> Terms<'a> {
     pub fn new(backbone: &'a Packing, options: &VibrationOptions) -> Result<Self> {
         let freedoms = freedoms_per_grain(backbone.space.dim, backbone.model.friction.is_some());
         let network = Network::of(backbone)?;
-        let rollings = if freedoms == MOST_FREEDOMS { Rolling::of_each(&network) } else { Vec::new() };
+        let rollings = if freedoms == MOST_FREEDOMS && !backbone.model.has_couples() {
+            Rolling::of_each(&network)
+        } else {
+            Vec::new()
+        };
         Ok(Self { network, rollings, options: *options, freedoms })
     }
 
@@ -97,7 +102,7 @@ impl<'a> Terms<'a> {
             let [first, second] = contact.ends().map(|grain| space.wrap_into_cell(positions[grain]));
             space.image_of(&(first + contact.normal * contact.distance - second))[0] == 0
         });
-        self.network.walls.retain(|wall| wall.axis != 0);
+        self.network.walls.retain(|wall| !matches!(wall.wall, Wall::Flat { axis: 0, .. }));
         self
     }
 
@@ -107,29 +112,84 @@ impl<'a> Terms<'a> {
 
     /// Visits each contact's two grains, or a wall contact's one, with its terms.
     pub fn visit(&self, mut visit: impl FnMut(&[usize], &[Term])) {
-        for (contact, tangential) in self.network.loaded_contacts() {
-            visit(&contact.ends(), &self.of_contact(contact, &tangential));
+        for (contact, spring) in self.network.sprung_contacts() {
+            visit(&contact.ends(), &self.of_contact(contact, spring));
         }
         let Packing { space, model, positions, radii, .. } = self.network.packing;
-        let along = |axis: usize, stiffness: f64, distance: f64| {
-            let direction = Vector::ith(axis, 1.0);
-            let gradient = [self.freedom_weights(-direction, Vector::zeros()), [0.0; MOST_FREEDOMS]];
-            Term { stiffness, damping: [0.0; 2], direction, branch: direction * distance, gradient }
-        };
         if !self.options.grane_walls {
-            for wall in &self.network.walls {
-                let stiffness = model.stiffness * model.law.stiffness(wall.geometry);
-                visit(
-                    &[wall.grain],
-                    &[along(wall.axis, stiffness, wall.inward * (wall.geometry.overlap - wall.geometry.reach))],
-                );
-            }
-            return;
+            return self.network.walls.iter().for_each(|wall| visit(&[wall.grain], &self.of_wall(wall)));
         }
         let faces = if space.has_walls() { *space } else { space.with_periodic_axes([false, true, true]) };
         for grain in (0..radii.len()).filter(|&grain| faces.touches_wall(&space.wrap(positions[grain]), radii[grain])) {
-            visit(&[grain], &(0..space.dim).map(|axis| along(axis, model.stiffness, 0.0)).collect::<Vec<Term>>());
+            visit(
+                &[grain],
+                &(0..space.dim)
+                    .map(|axis| self.holding(Vector::ith(axis, 1.0), model.stiffness, Vector::zeros()))
+                    .collect::<Vec<Term>>(),
+            );
         }
+    }
+
+    /// A spring between one grain's centre and something that stays put.
+    fn holding(&self, direction: Vector, stiffness: f64, branch: Vector) -> Term {
+        let gradient = [self.freedom_weights(-direction, Vector::zeros()), [0.0; MOST_FREEDOMS]];
+        Term { stiffness, damping: [0.0; 2], direction, branch, gradient }
+    }
+
+    fn of_wall(&self, wall: &WallContact) -> Vec<Term> {
+        let Packing { space, positions, radii, .. } = self.network.packing;
+        let mut terms = vec![self.holding(wall.normal, self.network.wall_stiffness(wall), wall.branch())];
+        if wall.wall == Wall::Tube && !self.options.unstressed {
+            // A grain that moves straight along the curved wall presses into it.
+            let prestress = wall.force / space.off_axis(&positions[wall.grain]).norm();
+            terms.push(self.holding(Vector::z().cross(&wall.normal), prestress, Vector::zeros()));
+        }
+        if let Some(grip) = self.network.wall_grip(wall) {
+            let radius = radii[wall.grain];
+            let sliding = self.sliding_terms(&grip, [radius, 0.0], wall.branch());
+            terms.extend(sliding.map(|term| Term { damping: [0.0; 2], ..term }));
+            terms.extend(self.couple_terms(&grip, radius));
+        }
+        terms
+    }
+
+    fn tangents(&self, normal: Vector) -> impl Iterator<Item = Vector> {
+        let dim = self.network.packing.space.dim;
+        let away = if dim == 2 { 2 } else { normal.iamin() };
+        let tangent = Vector::ith(away, 1.0).cross(&normal).normalize();
+        [tangent, normal.cross(&tangent)].into_iter().take(dim - 1)
+    }
+
+    /// That of a spring which holds `load`, under a bound with this coefficient.
+    fn stuck_stiffness(&self, grip: &Grip, load: Vector, coefficient: f64) -> f64 {
+        let slides = self.options.free_sliding && load.norm() >= (1.0 - AT_LIMIT) * coefficient * grip.force;
+        if slides || coefficient == 0.0 { 0.0 } else { grip.stiffness }
+    }
+
+    fn sliding_terms(&self, grip: &Grip, radii: [f64; 2], branch: Vector) -> impl Iterator<Item = Term> {
+        let stiffness = self.stuck_stiffness(grip, grip.spring.force, grip.friction.coefficient);
+        self.tangents(grip.normal).map(move |direction| {
+            // t · (θ × n) = θ · (n × t).
+            let [first, second] = radii.map(|radius| direction.cross(&grip.normal) * radius);
+            let gradient = [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)];
+            Term { stiffness, damping: [0.0, 1.0], direction, branch, gradient }
+        })
+    }
+
+    /// The springs against rolling and twisting, which R* (θ_i − θ_j) stretches.
+    fn couple_terms(&self, grip: &Grip, reduced_radius: f64) -> impl Iterator<Item = Term> {
+        let Grip { normal, friction, .. } = *grip;
+        let [rolling, twisting] = grip.rolling_and_twisting();
+        let against_rolling = friction.rolling_ratio * self.stuck_stiffness(grip, rolling, friction.rolling);
+        let against_twisting = friction.twisting_ratio * self.stuck_stiffness(grip, twisting, friction.twisting);
+        let axes = self.tangents(normal).map(move |tangent| (normal.cross(&tangent), against_rolling));
+        axes.chain([(normal, against_twisting)]).filter(|&(_, stiffness)| stiffness > 0.0).map(
+            move |(axis, stiffness)| {
+                let gradient =
+                    [1.0, -1.0].map(|sign| self.freedom_weights(Vector::zeros(), axis * (sign * reduced_radius)));
+                Term { stiffness, damping: [0.0; 2], direction: Vector::zeros(), branch: Vector::zeros(), gradient }
+            },
+        )
     }
 
     fn freedom_weights(&self, translation: Vector, rotation: Vector) -> [f64; MOST_FREEDOMS] {
@@ -142,36 +202,26 @@ impl<'a> Terms<'a> {
         }
     }
 
-    fn of_contact(&self, contact: &ContactPair, tangential_force: &Vector) -> Vec<Term> {
-        let Packing { space, model, radii, .. } = self.network.packing;
-        let term = |stiffness: f64, damping: [f64; 2], direction: Vector, rolls: bool| {
-            // t · (θ × n) = θ · (n × t).
-            let lever = if rolls { direction.cross(&contact.normal) } else { Vector::zeros() };
-            let [first, second] = contact.ends().map(|grain| lever * radii[grain]);
-            let gradient = [self.freedom_weights(-direction, first), self.freedom_weights(direction, second)];
-            Term { stiffness, damping, direction, branch: contact.normal * contact.distance, gradient }
+    fn of_contact(&self, contact: &ContactPair, spring: Spring) -> Vec<Term> {
+        let packing = self.network.packing;
+        let branch = contact.normal * contact.distance;
+        let between_centres = |stiffness: f64, damping: f64, direction: Vector| {
+            let gradient =
+                [-direction, direction].map(|translation| self.freedom_weights(translation, Vector::zeros()));
+            Term { stiffness, damping: [damping, 0.0], direction, branch, gradient }
         };
-        let mut terms = vec![term(self.network.normal_stiffness(contact), [1.0, 0.0], contact.normal, false)];
-        let away = if space.dim == 2 { 2 } else { contact.normal.iamin() };
-        let tangent = Vector::ith(away, 1.0).cross(&contact.normal).normalize();
+        let mut terms = vec![between_centres(self.network.normal_stiffness(contact), 1.0, contact.normal)];
         let prestress = if self.options.unstressed { 0.0 } else { -contact.force / contact.distance };
-        for tangent in [tangent, contact.normal.cross(&tangent)].into_iter().take(space.dim - 1) {
-            terms.push(term(prestress, [f64::from(model.friction.is_none()), 0.0], tangent, false));
-            if let Some(friction) = model.friction {
-                let slides = self.options.free_sliding
-                    && tangential_force.norm() >= (1.0 - AT_LIMIT) * friction.coefficient * contact.force;
-                terms.push(term(
-                    if slides { 0.0 } else { self.network.tangential_stiffness(contact) },
-                    [0.0, 1.0],
-                    tangent,
-                    true,
-                ));
-            }
+        let damping = f64::from(packing.model.friction.is_none());
+        terms.extend(self.tangents(contact.normal).map(|tangent| between_centres(prestress, damping, tangent)));
+        if let Some(grip) = self.network.grip(contact, spring) {
+            terms.extend(self.sliding_terms(&grip, contact.ends().map(|grain| packing.radii[grain]), branch));
+            terms.extend(self.couple_terms(&grip, packing.reduced_radius(&spring)));
         }
         if !self.options.unstressed && self.freedoms == MOST_FREEDOMS {
-            terms.extend(self.twist_terms(contact, tangential_force));
+            terms.extend(self.twist_terms(contact, &spring.force));
             for (end, grain) in contact.ends().into_iter().enumerate() {
-                if let Some(rolling) = &self.rollings[grain] {
+                if let Some(Some(rolling)) = self.rollings.get(grain) {
                     terms.iter_mut().for_each(|term| rolling.remove_from(&mut term.gradient[end]));
                 }
             }

@@ -1087,3 +1087,29 @@ fn wave_options_type(it: WaveOptions) {
     let _: FarEnd = it.far_end;
     let _: bool = it.keep_fields;
 }
+
+fn sands(config: Config, material: Material, pair: MaterialPair, friction: Friction, path: Deformation) {
+    let _: [Option<f64>; 4] =
+        [config.rolling_friction, config.twisting_friction, config.rolling_ratio, config.twisting_ratio];
+    let _: [Option<f64>; 4] = [config.wall_friction, config.restitution, config.tube_diameter, config.gravity];
+    let _: (Vec<Material>, Vec<MaterialPair>) = (config.materials, config.pairs);
+    let _: (String, Option<f64>, Option<f64>) = (material.name, material.volume_fraction, material.youngs_modulus);
+    let _: (Vec<String>, Option<f64>, Option<f64>) = (pair.materials, pair.stiffness, pair.friction);
+    let _: [f64; 5] =
+        [friction.rolling, friction.twisting, friction.rolling_ratio, friction.twisting_ratio, friction.wall];
+    let _: [Option<f64>; 3] = [path.inertial_number, path.strain_rate, path.restitution];
+    let _: [Option<f64>; 3] = [path.rolling_friction, path.twisting_friction, path.wall_friction];
+    let _ = |model: Model, contact: Contact| -> (f64, [f64; 3]) { (model.restitution, contact.torque) };
+    let _ = |flow: SteadyFlow| [flow.steady_stress_ratio, flow.steady_packing_fraction, flow.steady_temperature];
+    let _ = |analysis: Analysis| -> Vec<MaterialContacts> { analysis.material_pairs };
+    let _ = |options: StepOptions| -> Option<Hold> { options.hold };
+    let _: fn(&Record, &Config, &[u32]) -> Result<Record> = Record::with_materials;
+    let _: fn(&Record, f64) -> Result<Record> = Record::with_gravity;
+    let _: fn(Space) -> Result<Space> = Space::with_tube;
+    let _: fn(&Space) -> Option<f64> = Space::tube_diameter;
+    let _: fn(&Packing) -> f64 = Packing::gravity;
+    let _: fn(&Packing) -> Option<f64> = Packing::bed_height;
+    let _: fn(&mut Simulation) -> Result<[[f64; 3]; 3]> = Simulation::whole_stress;
+    let _: fn(&mut Simulation) -> Result<f64> = Simulation::granular_temperature;
+    let _ = |record: &Record| -> Result<Vec<Message>> { save_lammps_script("in", "grains.data", record) };
+}

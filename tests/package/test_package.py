@@ -1,5 +1,6 @@
 """The installed Python package, against NumPy, SciPy and closed forms."""
 
+import json
 import os
 import pickle
 import re
@@ -291,3 +292,22 @@ if os.fork() == 0:
 os.wait()
 """
     assert "spawn" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout
+
+
+def test_the_tutorial_on_a_silo_finds_that_a_rough_wall_bears_most():
+    smooth, rough = (float(line.split()[-1]) for line in printed_by("tutorials/silo.md").splitlines())
+    assert smooth == 1 and rough < 0.5 and Path("silo.png").exists()
+
+
+def test_a_bed_of_two_materials_is_made_again_from_its_arguments():
+    materials = [
+        {"name": "hard", "volume_fraction": 0.5, "stiffness": 400, "friction": 0.2, "rolling_friction": 0.1},
+        {"name": "soft", "volume_fraction": 0.5, "stiffness": 100, "friction": 0.8, "restitution": 0.3},
+    ]
+    bed = grainpack.pack(60, dim=3, tube_diameter=5, gravity=0.002, wall_friction=0.3, materials=materials)
+    assert set(bed.types) == {1, 2} and bed.torques.any() and bed.wall_springs.forces.any()
+    for copy in grainpack.Packing(**json.loads(json.dumps(bed.to_dict()))), pickle.loads(pickle.dumps(bed)):
+        assert copy.summary.force_residual == approx(bed.summary.force_residual, rel=1e-3)
+        assert copy.summary.torque_residual < 1e-5 and copy.gravity == 0.002
+    assert bed.replace(gravity=0.004).summary.force_residual > 0.01
+    assert len(grainpack.analyze(bed).material_pairs) == 4

@@ -377,3 +377,14 @@ def test_frictional_grains_that_come_apart_say_so():
     box = simulation.packing().box
     assert simulation.relax(max_steps=50_000).unjammed
     assert simulation.packing().box == pytest.approx(box, rel=1e-14) and simulation.potential_energy == 0
+
+
+def test_a_held_flow_keeps_its_whole_stress(backend):
+    packing = grainpack.pack(100, stiffness=1e4, virial_pressure=1, friction=0.4, restitution=0.5)
+    simulation = grainpack.Simulation(packing, backend=backend)
+    pressures = []
+    for _ in range(300):
+        simulation.step(40, time_step=1.5e-3, strain_rate=[[0, 0.15], [0, 0]], hold="pressure")
+        pressures.append(np.trace(simulation.whole_stress) / 2)
+    assert np.mean(pressures[100:]) == approx(1, rel=0.25) and simulation.granular_temperature > 0
+    assert simulation.packing().box.prod() > 1.01 * packing.box.prod()

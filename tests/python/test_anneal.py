@@ -68,3 +68,8 @@ def test_a_sweep_of_the_first_release_goes_on_with_quench_after_only_small_jobs(
 def test_friction_and_relax_refuse_it():
     assert "--protocol verlet" in run("pack --protocol anneal --friction 0.5", code=2)["error"]
     assert "never heats" in run("relax", run("pack")["file"], "--protocol anneal -o out.mat", code=2)["error"]
+
+
+def test_heat_that_makes_the_virial_negative_does_no_harm():
+    grains = "-n 57 --dim 3 --law hertz --stiffness 581 --diameter 0.358 --mass 6.25e-6 --size-ratio 86.7 --seed 281688"
+    assert run("pack", grains, "--walls y --protocol anneal --virial-pressure 5.17e-8")["converged"]

@@ -182,3 +182,27 @@ def test_the_waves_of_a_sweep_are_kept():
     stored = read()
     run("sweep sweep.toml --merge")
     assert read() == stored and len(stored) == 4
+
+
+@pytest.mark.parametrize("extension", ["mat", "npz"])
+@each_version_of("poured")
+def test_a_bed_of_two_materials_opens_whole(extension):
+    report = run(f"pack --config poured/bed.toml --format {extension} --out poured")
+    assert report["skipped"]
+    run("convert", report["file"], "copy.mat")
+    assert run("verify copy.mat")["converged"] and len(run("analyze copy.mat")["material_pairs"]) == 4
+
+
+@each_engine
+@each_version_of("pouring")
+def test_a_checkpoint_of_a_pour_resumes(backend):
+    report = run(f"pack --config pouring/bed.toml --backend {backend} --out pouring")
+    assert report["resumed_from_step"] == 500 and run("verify", report["file"])["converged"]
+
+
+@each_version_of("flowing")
+def test_a_checkpoint_of_a_flow_resumes():
+    report = run(
+        "deform flowing/start.mat --shear 20 --step 1 --hold pressure --inertial-number 0.1 -o flowing/end.mat"
+    )
+    assert report["increments"] == 20 and "resuming after increment" in report["stderr"]

@@ -18,11 +18,14 @@ impl<const D: usize> System<D> {
         let slots_per_grain = (self.list.slots.len() * WIDTH) as f64 / self.anchor.len() as f64;
         let bytes =
             |slot_words: usize, grain_words: usize| 4.0 * (slots_per_grain * slot_words as f64 + grain_words as f64);
-        let slot = D + 2 + usize::from(super::law::uses_radii(self.anchor.model.law));
+        let slot = D + 2 + usize::from(super::law::uses_radii(self.list.law)) + self.list.value_layout.width;
         let twice_with_friction = 2 * usize::from(self.anchor.model.friction.is_some());
         Usage {
             slots_per_grain,
-            verlet_bytes: bytes(slot + twice_with_friction * D, (4 + twice_with_friction) * point_size(D) + D + 1),
+            verlet_bytes: bytes(
+                slot + 2 * self.list.history_width * D,
+                (4 + twice_with_friction) * point_size(D) + D + 1,
+            ),
             minimiser_bytes: bytes(slot, 3 * point_size(D) + 9 * D + 2),
             ..Usage::default()
         }

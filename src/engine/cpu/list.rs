@@ -2,11 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{Offsets, Row, WIDTH, point_size};
-use super::vectors::{Block, HistoryRow, read_lane};
-use crate::engine::contact::History;
-use crate::model::packing::Spring;
-use crate::model::space::to_f64;
+use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
+use super::pair_values::PairValues;
+use super::vectors::{Block, read_lane};
+use crate::engine::contact::{History, PairParameters};
+use crate::model::contact::Law;
+use crate::model::space::{Wall, to_f64};
+use crate::model::springs::{Spring, Springs};
 
 /// The blocks in one task. Fixed, so that sums never depend on the thread count.
 pub(super) const CHUNK_BLOCKS: usize = 32;
@@ -15,7 +17,7 @@ pub(super) const CHUNK_BLOCKS: usize = 32;
 pub(super) const VACANT_SEPARATION: f64 = 1e6;
 
 /// One neighbour for each grain of a block, as it stood at the anchor. In the row of a wall, the separation is its
-/// unit normal and the ratio is δ itself.
+/// unit normal, the ratio is δ itself, and the neighbours are the wall's index.
 #[derive(Clone, Copy)]
 pub(super) struct Slots<const D: usize> {
     pub neighbors: Offsets,
@@ -33,6 +35,12 @@ impl<const D: usize> Slots<D> {
 /// A few long arrays: with short ones for each chunk, the allocator would keep half as much memory again.
 #[derive(Default)]
 pub(super) struct List<const D: usize> {
+    /// The one whose kernel is run.
+    pub law: Law,
+    /// The blocks of history in each row of slots.
+    pub history_width: usize,
+    pub value_layout: PairValues,
+    pub pair_values: Vec<Row>,
     /// The rows of slots of block b are `row_starts[b]..row_starts[b + 1]`.
     pub row_starts: Vec<usize>,
     pub slots: Vec<Slots<D>>,
@@ -49,6 +57,9 @@ pub(super) struct List<const D: usize> {
 /// The part of a [`List`] for up to [`CHUNK_BLOCKS`] blocks. Its blocks and rows count from 0.
 pub(super) struct Chunk<'a, const D: usize> {
     pub first_block: usize,
+    pub history_width: usize,
+    value_layout: PairValues,
+    pair_values: &'a [Row],
     row_starts: &'a [usize],
     pub longest_list: usize,
     pub slots: &'a [Slots<D>],
@@ -59,6 +70,16 @@ pub(super) struct Chunk<'a, const D: usize> {
 }
 
 impl<const D: usize> Chunk<'_, D> {
+    /// Those of one row of slots.
+    #[inline(always)]
+    pub fn parameters<V: Lanes>(&self, common: &PairParameters<V>, row: usize, is_wall: bool) -> PairParameters<V> {
+        self.value_layout.apply(&self.pair_values[row * self.value_layout.width..], *common).with_neighbor(is_wall)
+    }
+
+    pub fn history_blocks(&self) -> usize {
+        self.history_width * self.slots.len()
+    }
+
     #[inline(always)]
     pub fn grain_rows(&self, block: usize) -> std::ops::Range<usize> {
         self.row_starts[block] - self.row_starts[0]..self.wall_rows(block).start
@@ -79,6 +100,9 @@ impl<const D: usize> List<D> {
             let rows = row_starts[0]..row_starts[blocks.len()];
             Chunk {
                 first_block,
+                history_width: self.history_width,
+                value_layout: self.value_layout,
+                pair_values: &self.pair_values[rows.start * self.value_layout.width..],
                 row_starts,
                 longest_list: row_starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0),
                 slots: &self.slots[rows.clone()],
@@ -91,25 +115,42 @@ impl<const D: usize> List<D> {
         (0..self.anchor_forces.len()).step_by(CHUNK_BLOCKS).map(chunk).collect()
     }
 
-    /// The histories between grains that are not zero: each once, and in order.
-    pub fn loaded_springs(&self, histories: &[HistoryRow<D>]) -> Vec<Spring> {
+    /// The histories that are not zero, each once.
+    pub fn loaded_springs(&self, histories: &[Block<D>]) -> Springs {
         if histories.is_empty() {
-            return Vec::new();
+            return Springs::default();
         }
-        let of_block = |(block, rows): (usize, &[usize])| {
-            let mut loaded = Vec::with_capacity((rows[1] - rows[0]) * WIDTH / 2);
-            for (lane, row) in (0..WIDTH).flat_map(|lane| (rows[0]..rows[1]).map(move |row| (lane, row))) {
-                let first = (block * WIDTH + lane) as u32;
-                let second = self.slots[row].neighbors.0[lane] / point_size(D) as u32;
-                let vectors = histories[row].each_ref().map(|block| read_lane(block, lane));
-                if first < second && vectors.as_flattened().iter().any(|&component| component != 0.0) {
-                    loaded.push(History::from_vectors(vectors.map(to_f64)).spring(first, second));
+        let of_chunk = |first_block: usize| {
+            let mut springs = Springs::default();
+            let mut of_grain = Vec::new();
+            for grain in first_block * WIDTH..(first_block + CHUNK_BLOCKS).min(self.anchor_forces.len()) * WIDTH {
+                self.read_springs(histories, grain, &mut of_grain);
+                of_grain.sort_unstable_by_key(Spring::key);
+                of_grain.drain(..).for_each(|spring| springs.push(spring));
+            }
+            springs
+        };
+        Springs::joined((0..self.anchor_forces.len()).into_par_iter().step_by(CHUNK_BLOCKS).map(of_chunk).collect())
+    }
+
+    /// Adds those with later grains and with walls.
+    fn read_springs(&self, histories: &[Block<D>], grain: usize, springs: &mut Vec<Spring>) {
+        let block = grain / WIDTH;
+        let lane = grain % WIDTH;
+        let end = self.row_starts[block + 1];
+        let first_wall = end - self.wall_counts.get(block).unwrap_or(&0);
+        for row in self.row_starts[block]..end {
+            let neighbor = self.slots[row].neighbors.0[lane];
+            let wall = Wall::from_index(neighbor).filter(|_| row >= first_wall);
+            let second = wall.map_or(neighbor / point_size(D) as u32, Spring::number_of);
+            if grain < second as usize {
+                let blocks = &histories[row * self.history_width..][..self.history_width];
+                let vectors = [0, 1].map(|place| blocks.get(place).map_or([0.0; 3], |block| read_lane(block, lane)));
+                if vectors != [[0.0; 3]; 2] {
+                    springs.push(History::from_vectors(vectors.map(to_f64)).spring(grain as u32, second, D));
                 }
             }
-            loaded.sort_by_key(Spring::key);
-            loaded
-        };
-        self.row_starts.par_windows(2).enumerate().with_min_len(CHUNK_BLOCKS).flat_map_iter(of_block).collect()
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::lanes::{Kernel, Lanes, Row};
 use super::list::Chunk;
 use super::scene::{PairBuffer, Scene, for_each_neighbor};
-use super::vectors::{HistoryRow, lane_peak, lane_sum};
+use super::vectors::{Block, lane_peak, lane_sum};
 use crate::engine::arithmetic::Vectors;
 use crate::engine::contact::{Geometry, History, PairParameters};
 use crate::engine::thermo::Sums;
@@ -16,7 +16,7 @@ pub(super) struct Measure<'a, const D: usize> {
     pub chunk: &'a Chunk<'a, D>,
     pub model: &'a Model,
     /// Empty without friction.
-    pub histories: &'a [HistoryRow<D>],
+    pub histories: &'a [Block<D>],
     pub inverse_masses: &'a [Row],
     pub velocities: &'a [Row],
     /// Empty without friction.
@@ -50,12 +50,13 @@ impl<const D: usize> Kernel for Measure<'_, D> {
                     work = (force_ratio * overlap_ratio).mul_add(distance_squared, work);
                     pair_virial = force_ratio.mul_add(distance_squared, pair_virial);
                 }
-                let pair = parameters.with_neighbor(pairs.is_wall);
+                let pair = chunk.parameters(&parameters, pairs.row, pairs.is_wall);
                 let stiffness = pair.larger_stiffness(pair.normal_stiffness(force_ratio, overlap_ratio));
                 stiffness_virial = stiffness_virial.add_product(pairs.branch * stiffness, lever);
                 let mut force = pairs.force();
-                if let Some(history) = self.histories.get(pairs.row) {
-                    let spring = History::load(history).tangential_force;
+                if pair.has_friction {
+                    let History { tangential_force: spring, couple } = History::load(self.histories, chunk.history_width, pairs.row);
+                    torque = torque.add_scaled(V::splat(FORCE_GAIN) * pair.lever, couple);
                     force = force - spring;
                     reaction = reaction - spring;
                     torque = torque.add_scaled(V::splat(FORCE_GAIN) / distance, separation.cross(spring));

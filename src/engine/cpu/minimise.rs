@@ -34,12 +34,17 @@ impl<const D: usize> System<D> {
         };
         let chunks = self.list.chunks();
         for taken in 0..steps {
-            let law = self.anchor.model.law;
+            let law = self.list.law;
             let mut strain = KernelStrain::of(self.strain);
             if minimisation.free_tilts {
                 strain.shear.get_or_insert_default();
             }
-            let scene = Scene { law, displacements: &self.displacements, strain };
+            let scene = Scene {
+                law,
+                displacements: &self.displacements,
+                strain,
+                tube_radius: self.anchor.space.width(0) as f32 / 2.0,
+            };
             let probes = chunks.iter().zip(self.forces.chunks_mut(CHUNK_BLOCKS)).map(|(chunk, forces)| Probe {
                 scene,
                 chunk,

@@ -9,6 +9,7 @@ mod list;
 mod measure;
 mod minimise;
 mod observables;
+mod pair_values;
 mod probe;
 mod rebuild;
 mod scene;
@@ -31,7 +32,7 @@ use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::observables::ChunkObservables;
 use self::scene::Scene;
-use self::vectors::{Field, HistoryRow, KernelStrain, Points, field_from, field_values, point_values, points_from};
+use self::vectors::{Block, Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
 use super::mass_scaling::typical_normal_stiffness;
@@ -44,7 +45,7 @@ use super::{
 };
 use crate::error::Result;
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
-use crate::model::space::{Affine, Strain, to_f64};
+use crate::model::space::{Affine, Strain, Vector, to_f64};
 
 /// Fewer chunks than this are not worth a hand-over to another thread.
 const CHUNKS_PER_TASK: usize = 2;
@@ -136,10 +137,10 @@ impl<const D: usize> Engine for Cpu<D> {
         Ok(())
     }
 
-    fn observables(&mut self) -> Result<Observables> {
+    fn observables(&mut self, moving: Option<&Dynamics>) -> Result<Observables> {
         let system = self.loaded();
         system.make_spare();
-        Ok(system.observables())
+        Ok(system.observables(moving))
     }
 
     fn steps_between_loads(&self) -> u64 {
@@ -167,13 +168,14 @@ struct System<const D: usize> {
     /// Empty until the masses are scaled. From then on `masses` is out of date.
     unit_stiffnesses: Vec<Row>,
     forcing: Forcing,
+    outside_forces: Vec<Vector>,
     largest_diameter: f64,
     box_scale: BoxScale,
     mobility: Mobility,
     skin: f64,
     list: List<D>,
     /// As the owner of each slot sees it; empty without friction.
-    histories: Vec<HistoryRow<D>>,
+    histories: Vec<Block<D>>,
     strain: Strain,
     displacements: Points,
     velocities: Points,
@@ -210,6 +212,7 @@ impl<const D: usize> System<D> {
             field_from::<1>(grains, state.forcing.inverse_masses(&state.masses).map(|it| [it as f32; 3]));
         let mut system = Self {
             simd,
+            outside_forces: state.outside_forces(),
             largest_diameter: state.packing.largest_diameter(),
             box_scale: BoxScale::of(&state),
             mobility: Mobility::of(&state),
@@ -243,8 +246,15 @@ impl<const D: usize> System<D> {
     }
 
     fn rebuild(&mut self, skin: f64) {
-        self.list.rebuild(self.simd, &mut self.histories, &self.anchor, &self.forcing.external_forces, skin);
-        self.anchor.springs = Vec::new();
+        self.list.rebuild(
+            self.simd,
+            &mut self.histories,
+            &self.anchor,
+            &self.outside_forces,
+            &self.inverse_masses,
+            skin,
+        );
+        self.anchor.springs = Default::default();
         self.skin = skin;
         self.strain = Strain::ZERO;
         self.displacements.fill(Row::default());
@@ -268,7 +278,8 @@ impl<const D: usize> System<D> {
         let mut anchor = Packing {
             positions: take(&mut self.anchor.positions),
             radii: take(&mut self.anchor.radii),
-            springs: Vec::new(),
+            springs: Default::default(),
+            makeup: take(&mut self.anchor.makeup),
             ..self.anchor
         };
         self.update(&mut anchor);
@@ -314,26 +325,22 @@ impl<const D: usize> System<D> {
         }
         let friction = self.anchor.model.friction;
         let dissipative = friction.is_some()
+            || (dynamics.is_physical && self.anchor.model.restitution < 1.0)
             || dynamics.mass_scaling.is_some()
             || dynamics.normal_dashpot + dynamics.tangential_dashpot > 0.0;
         self.make_spare();
         if dynamics.mass_scaling.is_some() && self.unit_stiffnesses.is_empty() {
-            let Packing { model, radii, .. } = &self.anchor;
-            let stiffnesses = radii.iter().map(|&radius| [typical_normal_stiffness(model, radius, 1.0) as f32; 3]);
-            self.unit_stiffnesses = field_from::<1>(radii.len(), stiffnesses).into_flattened();
+            let grains = self.anchor.len();
+            let stiffnesses = (0..grains).map(|grain| [typical_normal_stiffness(&self.anchor, grain, 1.0) as f32; 3]);
+            self.unit_stiffnesses = field_from::<1>(grains, stiffnesses).into_flattened();
         }
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
             .zip(self.spare.ahead.chunks_mut(Self::CHUNK_ROWS))
-            .map(|((displacements, velocities), ahead)| Drift::<D> {
-                time_step: dynamics.time_step as f32,
-                displacements,
-                velocities,
-                ahead,
-            });
+            .map(|((displacements, velocities), ahead)| Drift::<D> { dynamics, displacements, velocities, ahead });
         let mut travels = run_all(self.simd, drifts);
         let chunks = self.list.chunks();
         for taken in 0..steps {
-            let strain = self.strain + dynamics.strain_rate * dynamics.time_step;
+            let strain = dynamics.strain_after(self.strain);
             if self.is_stale(travels, &strain) {
                 return Some(taken);
             }
@@ -347,7 +354,8 @@ impl<const D: usize> System<D> {
                 old_velocities.clone_from(&self.velocities);
             }
             let scene = Scene {
-                law: self.anchor.model.law,
+                law: self.list.law,
+                tube_radius: self.anchor.space.width(0) as f32 / 2.0,
                 displacements: &self.displacements,
                 strain: KernelStrain::of(strain),
             };
@@ -361,11 +369,12 @@ impl<const D: usize> System<D> {
                     chunk,
                     dynamics,
                     model: &self.anchor.model,
+                    is_plain: self.list.value_layout.width == 0,
                     inverse_masses,
                     unit_stiffnesses: &self.unit_stiffnesses,
                     old_velocities: dissipative.then_some(&old_velocities[..]),
                     old_spins,
-                    histories: take_front(&mut histories, chunk.slots.len()),
+                    histories: take_front(&mut histories, chunk.history_blocks()),
                     new_velocities,
                     new_spins: spin_chunks.next().unwrap_or_default(),
                     ahead,
@@ -376,17 +385,23 @@ impl<const D: usize> System<D> {
     }
 
     fn scene(&self) -> Scene<'_> {
-        Scene { law: self.anchor.model.law, displacements: &self.displacements, strain: KernelStrain::of(self.strain) }
+        Scene {
+            law: self.list.law,
+            tube_radius: self.anchor.space.width(0) as f32 / 2.0,
+            displacements: &self.displacements,
+            strain: KernelStrain::of(self.strain),
+        }
     }
 
-    fn observables(&self) -> Observables {
+    fn observables(&self, moving: Option<&Dynamics>) -> Observables {
         let chunks = self.list.chunks();
         let mut histories = &self.histories[..];
         let kernels = chunks.iter().map(|chunk| ChunkObservables {
             scene: self.scene(),
+            moving,
             chunk,
             model: &self.anchor.model,
-            histories: histories.split_off(..chunk.slots.len()).unwrap_or_default(),
+            histories: histories.split_off(..chunk.history_blocks()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: [&self.spare.old_velocities, &self.velocities],
             spins: [&self.spare.old_spins, &self.spins],
@@ -402,7 +417,7 @@ impl<const D: usize> System<D> {
             scene,
             chunk,
             model: &self.anchor.model,
-            histories: histories.split_off(..chunk.slots.len()).unwrap_or_default(),
+            histories: histories.split_off(..chunk.history_blocks()).unwrap_or_default(),
             inverse_masses: &self.inverse_masses,
             velocities: &self.velocities,
             spins: &self.spins,

@@ -4,13 +4,15 @@ use rayon::prelude::*;
 
 use super::lanes::{Kernel, Lanes, Row, WIDTH, point_size};
 use super::list::{CHUNK_BLOCKS, List, Slots, VACANT_SEPARATION, take_front};
+use super::pair_values::PairValues;
 use super::search::{Found, Image, Neighbors, search};
-use super::vectors::{Block, HistoryRow, write_lane};
+use super::vectors::{Block, write_lane};
 use super::{Simd, law, run_all};
-use crate::engine::contact::{HISTORY_WIDTH, History};
+use crate::engine::contact::{History, history_width};
 use crate::model::contact::{ContactGeometry, Law};
 use crate::model::packing::{GRAINS_PER_TASK, Packing};
 use crate::model::space::{Vector, Wall, to_f32};
+use crate::model::springs::Spring;
 use crate::support::groups::Groups;
 
 impl<const D: usize> List<D> {
@@ -18,9 +20,10 @@ impl<const D: usize> List<D> {
     pub fn rebuild(
         &mut self,
         simd: Simd,
-        histories: &mut Vec<HistoryRow<D>>,
+        histories: &mut Vec<Block<D>>,
         packing: &Packing,
         external_forces: &[Vector],
+        inverse_masses: &[Row],
         skin: f64,
     ) {
         let Packing { space, model, positions, radii, .. } = packing;
@@ -38,8 +41,13 @@ impl<const D: usize> List<D> {
         let rows = self.row_starts[blocks];
         let zeros = [Row::default(); D];
         resize(&mut self.slots, rows, Slots::zeroed());
-        resize(&mut self.weights, if law::uses_radii(model.law) { rows } else { 0 }, Row::default());
-        resize(histories, if model.friction.is_some() { rows } else { 0 }, [zeros; HISTORY_WIDTH]);
+        self.law = if packing.makeup.mixture().is_some() { law::with_weights(model.law) } else { model.law };
+        self.history_width = history_width(model);
+        self.value_layout = PairValues::of(packing);
+        let Self { history_width, value_layout, .. } = *self;
+        resize(&mut self.weights, if law::uses_radii(self.law) { rows } else { 0 }, Row::default());
+        resize(&mut self.pair_values, rows * value_layout.width, Row::default());
+        resize(histories, rows * history_width, zeros);
         resize(&mut self.anchor_forces, blocks, zeros);
         resize(&mut self.radii, self.wall_counts.len(), Row::default());
 
@@ -47,6 +55,7 @@ impl<const D: usize> List<D> {
         let springs_of = &Groups::new(if model.friction.is_some() { packing.len() } else { 0 }, keyed_springs);
         let mut slots = &mut self.slots[..];
         let mut weights = &mut self.weights[..];
+        let mut pair_values = &mut self.pair_values[..];
         let mut histories = &mut histories[..];
         let mut radii = self.radii.chunks_mut(CHUNK_BLOCKS);
         let row_starts = &self.row_starts;
@@ -62,7 +71,11 @@ impl<const D: usize> List<D> {
                 found,
                 slots: take_front(&mut slots, rows),
                 weights: take_front(&mut weights, rows),
-                histories: take_front(&mut histories, rows),
+                histories: take_front(&mut histories, rows * history_width),
+                history_width,
+                value_layout,
+                inverse_masses,
+                pair_values: take_front(&mut pair_values, rows * value_layout.width),
                 anchor_forces,
                 radii: radii.next().unwrap_or_default(),
                 skin,
@@ -131,7 +144,11 @@ struct Fill<'a, const D: usize> {
     found: Found,
     slots: &'a mut [Slots<D>],
     weights: &'a mut [Row],
-    histories: &'a mut [HistoryRow<D>],
+    histories: &'a mut [Block<D>],
+    history_width: usize,
+    value_layout: PairValues,
+    pair_values: &'a mut [Row],
+    inverse_masses: &'a [Row],
     anchor_forces: &'a mut [Block<D>],
     radii: &'a mut [Row],
     skin: f64,
@@ -174,10 +191,9 @@ impl<const D: usize> Fill<'_, D> {
             }
             for (found_row, others) in rows.zip(&others) {
                 let neighbors = self.found.rows[found_row];
-                self.fill_row(law, row, &neighbors, &own, others, &mut forces);
-                if !self.histories.is_empty() {
-                    self.fill_histories(row, first_grain, &neighbors);
-                }
+                self.fill_row(law, [row, first_grain], &neighbors, &own, others, &mut forces);
+                self.fill_histories(row, first_grain, &neighbors.grains);
+                self.fill_pair_values(row, first_grain, Some(&neighbors.grains));
                 row += 1;
             }
             first_found += self.found.widths[block];
@@ -201,7 +217,7 @@ impl<const D: usize> Fill<'_, D> {
     fn fill_row(
         &mut self,
         law: Law,
-        row: usize,
+        [row, first_grain]: [usize; 2],
         neighbors: &Neighbors,
         own: &Bodies<D>,
         others: &Bodies<D>,
@@ -210,6 +226,12 @@ impl<const D: usize> Fill<'_, D> {
         let slots = &mut self.slots[row];
         let Neighbors { grains, images } = *neighbors;
         let Bodies { centres: mut separations, radii } = *others;
+        let mut stiffnesses = [1.0; WIDTH];
+        if let Some(materials) = &self.packing.makeup.materials {
+            for lane in 0..WIDTH.min(self.packing.len() - first_grain) {
+                stiffnesses[lane] = materials.between(first_grain + lane, grains[lane] as usize).stiffness;
+            }
+        }
         let mut has_images = false;
         for lane in 0..WIDTH {
             slots.neighbors.0[lane] = grains[lane] * point_size(D) as u32;
@@ -237,58 +259,63 @@ impl<const D: usize> Fill<'_, D> {
             let distance = f64::sqrt(squared);
             let geometry = ContactGeometry::pair(own.radii[lane], radii[lane], distance);
             let closeness = distance.recip();
-            let force_ratio = law.force(geometry) * closeness;
+            let force_ratio = stiffnesses[lane] * law.force(geometry) * closeness;
             for axis in 0..D {
                 forces[axis][lane] -= separations[axis][lane] * force_ratio;
                 slots.separation[axis].0[lane] = separations[axis][lane] as f32;
             }
             slots.overlap_ratio.0[lane] = (geometry.overlap * closeness) as f32;
         }
-        if law::uses_radii(law) {
-            let weights = &mut self.weights[row];
+        if let Some(weights) = self.weights.get_mut(row) {
             for lane in 0..WIDTH {
-                weights.0[lane] = law::weight(law, own.radii[lane], radii[lane]) as f32;
+                weights.0[lane] = (stiffnesses[lane] * law::weight(law, own.radii[lane], radii[lane])) as f32;
             }
         }
     }
 
-    fn fill_histories(&mut self, row: usize, first_grain: usize, neighbors: &Neighbors) {
-        self.histories[row] = [[Row::default(); D]; HISTORY_WIDTH];
-        for lane in (0..WIDTH).filter(|&lane| self.slots[row].overlap_ratio.0[lane] > 0.0) {
-            let grain = first_grain + lane;
-            let other = neighbors.grains[lane] as usize;
-            let first = grain.min(other);
-            let second = grain.max(other);
-            let springs = &self.packing.springs[self.springs_of.range(first)];
-            // A giant grain has thousands.
-            let place = springs.partition_point(|spring| (spring.second as usize) < second);
-            if let Some(spring) = springs.get(place).filter(|spring| spring.second as usize == second) {
-                let history = if grain == first { History::of(spring) } else { History::of(spring).mirrored() };
-                for (block, vector) in self.histories[row].iter_mut().zip(history.vectors()) {
-                    write_lane(block, lane, to_f32(&vector));
-                }
+    /// `neighbors` are the second ends of springs.
+    fn fill_histories(&mut self, row: usize, first_grain: usize, neighbors: &[u32; WIDTH]) {
+        let blocks = &mut self.histories[row * self.history_width..][..self.history_width];
+        blocks.fill([Row::default(); D]);
+        for lane in (0..WIDTH).filter(|&lane| self.history_width > 0 && self.slots[row].overlap_ratio.0[lane] > 0.0) {
+            let grain = (first_grain + lane) as u32;
+            let first = grain.min(neighbors[lane]);
+            let second = grain.max(neighbors[lane]);
+            let spring = self.packing.springs.of_among((first, second), self.springs_of.range(first as usize));
+            let history = History::of(&if grain == first { spring } else { spring.mirrored() }, D);
+            for (block, vector) in blocks.iter_mut().zip(history.vectors()) {
+                write_lane(block, lane, to_f32(&vector));
             }
+        }
+    }
+
+    fn fill_pair_values(&mut self, row: usize, first_grain: usize, neighbors: Option<&[u32; WIDTH]>) {
+        if self.value_layout.width > 0 {
+            let rows = &mut self.pair_values[row * self.value_layout.width..];
+            self.value_layout.fill(rows, self.packing, self.inverse_masses, first_grain, neighbors);
         }
     }
 
     fn fill_wall_row(&mut self, row: usize, first_grain: usize, wall: Wall, forces: &mut [Exact; D]) {
-        let Packing { model, space, positions, radii, .. } = self.packing;
+        let Packing { model, space, positions, radii, makeup, .. } = self.packing;
         let slots = &mut self.slots[row];
         // The lanes beyond the last grain never touch it.
         *slots = Slots { overlap_ratio: Row([-VACANT_SEPARATION as f32; WIDTH]), ..Slots::zeroed() };
-        let normal = wall.normal();
-        for (lane, (position, &radius)) in
-            positions[first_grain..].iter().zip(&radii[first_grain..]).take(WIDTH).enumerate()
-        {
-            let overlap = radius - space.distance_to(wall, position);
+        slots.neighbors.0 = [wall.index(); WIDTH];
+        for (lane, grain) in (first_grain..radii.len()).take(WIDTH).enumerate() {
+            let normal = space.normal_to(wall, &positions[grain]);
+            let overlap = radii[grain] - space.distance_to(wall, &positions[grain]);
             write_lane(&mut slots.separation, lane, to_f32(&normal));
             slots.overlap_ratio.0[lane] = overlap as f32;
-            let force = model.law.force(ContactGeometry::wall(radius, overlap));
+            let stiffness = makeup.relative_stiffness(grain, grain);
+            if let Some(weights) = self.weights.get_mut(row) {
+                weights.0[lane] = (stiffness * law::wall_weight(model.law, radii[grain])) as f32;
+            }
+            let force = stiffness * model.law.force(ContactGeometry::wall(radii[grain], overlap));
             (0..D).for_each(|axis| forces[axis][lane] -= normal[axis] * force);
         }
-        if let Some(history) = self.histories.get_mut(row) {
-            *history = [[Row::default(); D]; HISTORY_WIDTH];
-        }
+        self.fill_histories(row, first_grain, &[Spring::number_of(wall); WIDTH]);
+        self.fill_pair_values(row, first_grain, None);
     }
 }
 

@@ -7,6 +7,7 @@ use super::vectors::{KernelStrain, prefetch_points};
 use crate::engine::arithmetic::Vectors;
 use crate::engine::contact::Geometry;
 use crate::model::contact::Law;
+use crate::model::space::Wall;
 
 /// How far the prefetch runs ahead. A list that outgrows the cache is otherwise waited for, a block at a time.
 pub(super) const ROWS_AHEAD: usize = 16;
@@ -17,6 +18,8 @@ pub(super) struct Scene<'a> {
     pub law: Law,
     pub displacements: &'a [Row],
     pub strain: KernelStrain,
+    /// At the anchor, if there is a tube.
+    pub tube_radius: f32,
 }
 
 /// One row of slots, as it stands now.
@@ -133,13 +136,28 @@ impl<V: Lanes, const D: usize> Pairs<V, D> {
 
     #[inline(always)]
     pub fn of_wall(scene: &Scene, chunk: &Chunk<D>, block: usize, row: usize, displacement: Vectors<V, D>) -> Self {
-        let normal = Vectors::load(&chunk.slots[row].separation);
+        let anchor_normal = Vectors::load(&chunk.slots[row].separation);
         let anchor_overlap = V::load(&chunk.slots[row].overlap_ratio);
-        let radius = V::load(&chunk.radii[block]);
-        let anchor_branch = normal * (radius - anchor_overlap);
-        let retreat = (Vectors::zero() - displacement).add_strained(&scene.strain, anchor_branch).dot(normal);
+        let anchor_distance = V::load(&chunk.radii[block]) - anchor_overlap;
+        let anchor_branch = anchor_normal * anchor_distance;
+        let mut retreat =
+            (Vectors::zero() - displacement).add_strained(&scene.strain, anchor_branch).dot(anchor_normal);
+        let mut shift = Vectors::zero();
+        if D == 3 && chunk.slots[row].neighbors.0[0] == Wall::TUBE_INDEX {
+            let mut across = displacement;
+            across.0[D - 1] = V::zero();
+            // ρ is the distance from the axis, and ρ − ρ₀ = (ρ² − ρ₀²)/(ρ + ρ₀).
+            let before = V::zero().max(V::splat(scene.tube_radius) - anchor_distance);
+            let off_axis = across.add_scaled(before, anchor_normal);
+            let now = off_axis.dot(off_axis).sqrt();
+            let outward = across.dot(off_axis.add_scaled(before, anchor_normal)) * (now + before).guarded_recip();
+            retreat = V::splat(scene.strain.stretch[0]) * anchor_distance - outward;
+            shift = across.add_scaled(V::zero() - outward, anchor_normal) * now.guarded_recip();
+        }
+        let normal = anchor_normal + shift;
         let overlap = closed_part(anchor_overlap, V::splat(-1.0), retreat);
-        let force = law::wall_force(scene.law, overlap, radius);
+        let weight = if law::uses_radii(scene.law) { V::load(&chunk.weights[row]) } else { V::one() };
+        let force = law::wall_force(scene.law, overlap, weight);
         Self {
             row,
             is_wall: true,
@@ -149,10 +167,10 @@ impl<V: Lanes, const D: usize> Pairs<V, D> {
                 overlap_ratio: overlap.now,
                 force_ratio: force.now,
             },
-            branch: anchor_branch.add_scaled(retreat, normal),
+            branch: normal * (anchor_distance + retreat),
             anchor_branch,
-            anchor_separation: normal,
-            shift: Vectors::zero(),
+            anchor_separation: anchor_normal,
+            shift,
             force_ratio_change: force.change,
         }
     }

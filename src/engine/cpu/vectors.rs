@@ -2,7 +2,7 @@
 
 use super::lanes::{Lanes, Offsets, Row, WIDTH, point_size};
 use crate::engine::arithmetic::{Vectors, by_axis};
-use crate::engine::contact::{HISTORY_WIDTH, History};
+use crate::engine::contact::History;
 use crate::model::space::{Strain, Vector};
 
 /// A strain or its rate, as the kernels take it.
@@ -22,9 +22,6 @@ impl KernelStrain {
 
 /// The vectors of sixteen consecutive grains, component by component.
 pub(super) type Block<const D: usize> = [Row; D];
-
-/// The contact histories of one row of slots.
-pub(super) type HistoryRow<const D: usize> = [Block<D>; HISTORY_WIDTH];
 
 /// A vector for every grain.
 pub(super) type Field<const D: usize> = Vec<Block<D>>;
@@ -178,21 +175,22 @@ impl<V: Lanes, const D: usize> Vectors<V, D> {
 }
 
 impl<V: Lanes, const D: usize> History<Vectors<V, D>> {
+    /// That of a row of slots, where each has so many blocks.
     #[inline(always)]
-    #[allow(clippy::needless_range_loop)]
-    pub(super) fn load(blocks: &HistoryRow<D>) -> Self {
-        let mut vectors = [Vectors::zero(); HISTORY_WIDTH];
-        for place in 0..HISTORY_WIDTH {
-            vectors[place] = Vectors::load(&blocks[place]);
+    pub(super) fn load(blocks: &[Block<D>], width: usize, row: usize) -> Self {
+        Self {
+            tangential_force: if width > 0 { Vectors::load(&blocks[width * row]) } else { Vectors::zero() },
+            couple: if width > 1 { Vectors::load(&blocks[width * row + 1]) } else { Vectors::zero() },
         }
-        Self::from_vectors(vectors)
     }
 
     #[inline(always)]
-    #[allow(clippy::needless_range_loop)]
-    pub(super) fn store(self, blocks: &mut HistoryRow<D>) {
-        for place in 0..HISTORY_WIDTH {
-            self.vectors()[place].store(&mut blocks[place]);
+    pub(super) fn store(self, blocks: &mut [Block<D>], width: usize, row: usize) {
+        if width > 0 {
+            self.tangential_force.store(&mut blocks[width * row]);
+        }
+        if width > 1 {
+            self.couple.store(&mut blocks[width * row + 1]);
         }
     }
 }

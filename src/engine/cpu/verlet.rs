@@ -3,7 +3,7 @@
 use super::lanes::{Kernel, Lanes, Row, point_size};
 use super::list::Chunk;
 use super::scene::{PairBuffer, ROWS_AHEAD, Scene, for_each_neighbor};
-use super::vectors::{HistoryRow, KernelStrain, lane_peak, prefetch_points};
+use super::vectors::{Block, KernelStrain, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
 use crate::engine::arithmetic::Vectors;
 use crate::engine::contact::{History, PairParameters, RelativeMotion, capped, contact};
@@ -13,7 +13,7 @@ use crate::model::grain::inertia_factor;
 
 /// Finds where the next step will put the grains. Returns the square of their largest displacement.
 pub(super) struct Drift<'a, const D: usize> {
-    pub time_step: f32,
+    pub dynamics: &'a Dynamics,
     pub displacements: &'a [Row],
     pub velocities: &'a [Row],
     pub ahead: &'a mut [Row],
@@ -24,15 +24,34 @@ impl<const D: usize> Kernel for Drift<'_, D> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) -> f64 {
+        let advection = self.dynamics.advection().map(KernelStrain::of);
         let mut travel = V::zero();
         for block in 0..self.ahead.len() / point_size(D) {
-            let moved = Vectors::<V, D>::load_points(self.displacements, block)
-                .add_scaled(V::splat(self.time_step), Vectors::load_points(self.velocities, block));
+            let displacement = Vectors::<V, D>::load_points(self.displacements, block);
+            let moved = drifted(
+                displacement,
+                Vectors::load_points(self.velocities, block),
+                V::of(self.dynamics.time_step),
+                &advection,
+            );
             travel = travel.max(moved.dot(moved));
             moved.store_points(self.ahead, block);
         }
         lane_peak(travel)
     }
+}
+
+#[inline(always)]
+fn drifted<V: Lanes, const D: usize>(
+    displacement: Vectors<V, D>,
+    mut velocity: Vectors<V, D>,
+    time_step: V,
+    advection: &Option<KernelStrain>,
+) -> Vectors<V, D> {
+    if let Some(rate) = advection {
+        velocity = velocity.add_strained(rate, displacement);
+    }
+    displacement.add_scaled(time_step, velocity)
 }
 
 /// Forces, the kick, and the [`Drift`] of the next step, whose result it returns.
@@ -41,6 +60,8 @@ pub(super) struct Verlet<'a, const D: usize> {
     pub chunk: &'a Chunk<'a, D>,
     pub dynamics: &'a Dynamics,
     pub model: &'a Model,
+    /// Whether the slots have no values of their own.
+    pub is_plain: bool,
     /// Of this chunk.
     pub inverse_masses: &'a mut [Row],
     /// With scaled masses, k_n of each grain against its like at a strain of 1.
@@ -48,7 +69,7 @@ pub(super) struct Verlet<'a, const D: usize> {
     /// Of all grains, if contacts depend on them. Otherwise `new_velocities` is updated in place.
     pub old_velocities: Option<&'a [Row]>,
     pub old_spins: &'a [Row],
-    pub histories: &'a mut [HistoryRow<D>],
+    pub histories: &'a mut [Block<D>],
     pub new_velocities: &'a mut [Row],
     pub new_spins: &'a mut [Row],
     pub ahead: &'a mut [Row],
@@ -71,24 +92,29 @@ impl<const D: usize> Kernel for Verlet<'_, D> {
     fn run<V: Lanes>(self) -> f64 {
         // A copy for the usual law has no branch in its inner loop.
         let hooke = Scene { law: Law::Hooke, ..self.scene };
-        match (self.scene.law, self.model.friction.is_some(), self.dynamics.mass_scaling.is_some()) {
-            (_, false, true) => self.step::<V, false, true>(),
-            (Law::Hooke, true, true) => Self { scene: hooke, ..self }.step::<V, true, true>(),
-            (_, true, true) => self.step::<V, true, true>(),
-            (Law::Hooke, true, false) => Self { scene: hooke, ..self }.step::<V, true, false>(),
-            (_, true, false) => self.step::<V, true, false>(),
-            (Law::Hooke, false, false) => Self { scene: hooke, ..self }.step::<V, false, false>(),
-            (_, false, false) => self.step::<V, false, false>(),
+        match (self.scene.law, self.model.friction.is_some(), self.dynamics.mass_scaling.is_some(), self.is_plain) {
+            (Law::Hooke, false, false, true) => Self { scene: hooke, ..self }.step::<V, false, false, true>(),
+            (Law::Hooke, true, false, true) => Self { scene: hooke, ..self }.step::<V, true, false, true>(),
+            (Law::Hooke, true, true, true) => Self { scene: hooke, ..self }.step::<V, true, true, true>(),
+            (_, true, false, true) => self.step::<V, true, false, true>(),
+            (_, true, true, true) => self.step::<V, true, true, true>(),
+            (_, false, false, _) => self.step::<V, false, false, false>(),
+            (_, false, true, _) => self.step::<V, false, true, false>(),
+            (_, true, false, false) => self.step::<V, true, false, false>(),
+            (_, true, true, false) => self.step::<V, true, true, false>(),
         }
     }
 }
 
 impl<const D: usize> Verlet<'_, D> {
     #[inline(always)]
-    fn step<V: Lanes, const FRICTION: bool, const SCALED_MASSES: bool>(mut self) -> f64 {
+    fn step<V: Lanes, const FRICTION: bool, const SCALED_MASSES: bool, const PLAIN: bool>(mut self) -> f64 {
         let mut parameters = PairParameters::<V>::of_grains(self.model, self.dynamics);
         parameters.has_friction = FRICTION;
         parameters.has_scaled_masses = SCALED_MASSES;
+        parameters.has_couples &= FRICTION && !PLAIN;
+        parameters.has_restitution &= !SCALED_MASSES && !PLAIN;
+        let advection = if SCALED_MASSES { None } else { self.dynamics.advection().map(KernelStrain::of) };
         let time_step = V::of(self.dynamics.time_step);
         let kick_time = V::of(self.dynamics.time_step + self.dynamics.extra_kick);
         let drag = V::of(-self.dynamics.drag);
@@ -97,8 +123,7 @@ impl<const D: usize> Verlet<'_, D> {
         let typical_share = V::of(typical_strain.powf(self.scene.law.exponent() - 1.0));
         let inertia = if SCALED_MASSES { 1.0 } else { inertia_factor(D) };
         let mut pair_buffer = PairBuffer::new(self.chunk);
-        let at_rest = RelativeMotion { velocity: Vectors::zero(), spin: Vectors::zero() };
-        let mut motions = vec![at_rest; if FRICTION { self.chunk.longest_list } else { 0 }];
+        let mut motions = vec![[Vectors::zero(); 2]; if FRICTION { self.chunk.longest_list } else { 0 }];
         let mut travel = V::zero();
         for block in 0..self.chunk.anchor_forces.len() {
             let index = self.chunk.first_block + block;
@@ -116,8 +141,8 @@ impl<const D: usize> Verlet<'_, D> {
             }
             let displacement = Vectors::load_points(self.scene.displacements, index);
             let load = if FRICTION || self.old_velocities.is_some() {
-                let own = RelativeMotion { velocity, spin };
-                self.dissipative_load(&parameters, &mut pair_buffer, &mut motions, block, displacement, own)
+                let own = RelativeMotion { velocity, spin, own_spin: spin };
+                self.dissipative_load::<V, PLAIN>(&parameters, &mut pair_buffer, &mut motions, block, displacement, own)
             } else {
                 self.elastic_load(&mut pair_buffer, block, displacement)
             };
@@ -133,7 +158,11 @@ impl<const D: usize> Verlet<'_, D> {
             let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
             let kick = kick_time * V::load(&self.inverse_masses[block]);
             let slowing = kick.mul_add(drag, time_step * braking);
+            let before = velocity;
             velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
+            if let Some(rate) = &advection {
+                velocity = velocity.add_strained(rate, before * (V::zero() - kick_time).where_positive(kick));
+            }
             if SCALED_MASSES && self.dynamics.speed_limit > 0.0 {
                 velocity = capped(velocity, V::of(self.dynamics.speed_limit));
             }
@@ -143,7 +172,7 @@ impl<const D: usize> Verlet<'_, D> {
                 spin = spin.add_scaled(slowing, spin).add_scaled(kick, torque).where_positive(moving);
                 spin.store_points(self.new_spins, block);
             }
-            let moved = displacement.add_scaled(time_step, velocity);
+            let moved = drifted(displacement, velocity, time_step, &advection);
             travel = travel.max(moved.dot(moved));
             moved.store_points(self.ahead, block);
         }
@@ -169,11 +198,11 @@ impl<const D: usize> Verlet<'_, D> {
 
     /// `own` is the motion of the block, and `motions` is room for those relative to its neighbours.
     #[inline(always)]
-    fn dissipative_load<V: Lanes>(
+    fn dissipative_load<V: Lanes, const PLAIN: bool>(
         &mut self,
         parameters: &PairParameters<V>,
         pair_buffer: &mut PairBuffer<V, D>,
-        motions: &mut [RelativeMotion<V, D>],
+        motions: &mut [[Vectors<V, D>; 2]],
         block: usize,
         displacement: Vectors<V, D>,
         own: RelativeMotion<V, D>,
@@ -183,33 +212,38 @@ impl<const D: usize> Verlet<'_, D> {
         let grain_rows = self.chunk.grain_rows(block);
         if parameters.has_friction {
             // A loop that only fetches keeps many cache misses in flight at once.
-            for (slots, motion) in self.chunk.slots[grain_rows.clone()].iter().zip(&mut *motions) {
-                motion.velocity = own.velocity - Vectors::gather(old_velocities, &slots.neighbors);
-                motion.spin = own.spin + Vectors::gather(self.old_spins, &slots.neighbors);
+            for (slots, [velocity, spin]) in self.chunk.slots[grain_rows.clone()].iter().zip(&mut *motions) {
+                *velocity = own.velocity - Vectors::gather(old_velocities, &slots.neighbors);
+                *spin = own.spin + Vectors::gather(self.old_spins, &slots.neighbors);
             }
         }
+        let width = usize::from(parameters.has_friction) + usize::from(parameters.has_couples);
+        let is_physical = !parameters.has_scaled_masses && self.dynamics.is_physical;
         let mut reaction = Vectors::zero();
         let mut torque = Vectors::zero();
         let mut touching = V::zero();
         let mut stiffness = V::zero();
         for_each_neighbor!(pairs in (pair_buffer, &self.scene, self.chunk, block, displacement) {
             let mut motion = own;
-            let mut history = History { tangential_force: Vectors::zero() };
-            if parameters.has_friction {
-                V::prefetch(self.histories, pairs.row + ROWS_AHEAD);
-                history = History::load(&self.histories[pairs.row]);
+            for place in 0..width {
+                V::prefetch(self.histories, width * (pairs.row + ROWS_AHEAD) + place);
             }
+            let history = History::load(self.histories, width, pairs.row);
             if !pairs.is_wall && parameters.has_friction {
-                motion = motions[pairs.row - grain_rows.start];
+                [motion.velocity, motion.spin] = motions[pairs.row - grain_rows.start];
             } else if !pairs.is_wall {
                 let neighbors = &self.chunk.slots[pairs.row].neighbors;
                 motion.velocity = own.velocity - Vectors::gather(old_velocities, neighbors);
             }
-            motion.velocity = motion.velocity.add_strained(&closing_rate, pairs.anchor_branch);
-            let response = contact(&parameters.with_neighbor(pairs.is_wall), pairs.geometry, motion, history);
-            if parameters.has_friction {
-                response.history.store(&mut self.histories[pairs.row]);
-            }
+            let branch = if is_physical { pairs.branch } else { pairs.anchor_branch };
+            motion.velocity = motion.velocity.add_strained(&closing_rate, branch);
+            let pair = if PLAIN {
+                parameters.with_neighbor(pairs.is_wall)
+            } else {
+                self.chunk.parameters(parameters, pairs.row, pairs.is_wall)
+            };
+            let response = contact(&pair, pairs.geometry, motion, history);
+            response.history.store(self.histories, width, pairs.row);
             reaction = pairs.add_reaction(reaction).add_scaled(response.damping_ratio, pairs.geometry.separation);
             reaction = reaction - response.tangential_force;
             torque = torque + response.torque;

@@ -7,7 +7,8 @@ use bytemuck::Pod;
 use wgpu::BufferUsages;
 
 use super::layout::{
-    Arguments, Control, GROUP, Grain, MOST_CLASSES, MOST_GIANTS, Params, SCAN_RUN, SLICE, Strides, TOTALS_WORDS,
+    Arguments, Control, GROUP, Grain, MOST_CLASSES, MOST_GIANTS, PairConstants, Params, SCAN_RUN, SLICE, Strides,
+    TOTALS_WORDS,
 };
 use super::shaders::{Stage, Variant};
 use crate::engine::multilevel::CLUSTER;
@@ -43,8 +44,8 @@ fn largest_buffer(limits: &wgpu::Limits) -> u64 {
 /// About how many grains the limits admit. The slots are the largest buffer, with or without friction.
 pub(super) fn most_grains(limits: &wgpu::Limits, dim: usize) -> usize {
     let by_size = largest_buffer(limits) / (EXPECTED_SLOTS[dim - 2] * 4 * Strides::new(dim).slot as u64);
-    // An unsettled slot has 25 bits for its neighbour, which may be one of six walls.
-    let by_count = (u64::from(limits.max_compute_workgroups_per_dimension) * u64::from(GROUP)).min((1 << 25) - 6);
+    // An unsettled slot has 25 bits for its neighbour, which may be one of seven walls.
+    let by_count = (u64::from(limits.max_compute_workgroups_per_dimension) * u64::from(GROUP)).min((1 << 25) - 7);
     by_size.min(by_count) as usize
 }
 
@@ -93,6 +94,7 @@ impl Buffers {
             most_buckets(grains) + MOST_CLASSES * most_buckets(0) + 2 * grains + grains.div_ceil(SLICE as usize) + 2;
         let words = [
             ("params", size_of::<Params>() / 4),
+            ("pair_table", variant.types.pow(2) as usize * size_of::<PairConstants>() / 4),
             ("control", size_of::<Control>() / 4),
             ("anchors", grains * strides.anchor),
             ("grains", grains * size_of::<Grain>() / 4),
@@ -152,7 +154,11 @@ impl Buffers {
             )));
         }
         let size = if old_size == 0 { needed } else { (needed + needed / 8).min(limit) & !3 };
-        let role = if matches!(name, "params" | ARGUMENTS) { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
+        let role = if matches!(name, "params" | "pair_table" | ARGUMENTS) {
+            BufferUsages::UNIFORM
+        } else {
+            BufferUsages::STORAGE
+        };
         self.bound.clear();
         self.by_name.remove(name);
         self.by_name.insert(name, self.gpu.create_buffer(name, size, role)?);

@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::engine::conjugate::{SearchLine, Update};
-use crate::engine::contact::HISTORY_WIDTH;
 use crate::engine::thermo;
+use crate::model::contact::{Friction, Model};
 use crate::model::space::to_f64;
 
 /// Threads in a workgroup.
@@ -23,6 +23,8 @@ pub(super) const LONG_LIST: u32 = 512;
 pub(super) const MOST_GIANTS: u32 = 65_535;
 /// Classes of sizes: enough for a ratio of 1,500 without any gap between them.
 pub(super) const MOST_CLASSES: usize = 8;
+/// The bits of [`Grain::count_and_type`] that count the slots.
+pub(super) const COUNT_BITS: u32 = 28;
 /// Bits of [`Control::faults`].
 pub(super) const UNSTABLE: u32 = 1;
 pub(super) const LOOPS_CUT: u32 = 2;
@@ -68,9 +70,9 @@ pub(super) struct Params {
     pub strain_per_length: f32,
     pub skin: f32,
     pub largest_diameter: f32,
-    pub friction: f32,
-    pub tangential_constant: f32,
-    pub tangential_ratio: f32,
+    pub wall_friction: f32,
+    pub rolling_ratio: f32,
+    pub twisting_ratio: f32,
     pub quantum: f32,
     pub lift: u32,
     pub margin: f32,
@@ -94,6 +96,11 @@ pub(super) struct Params {
     pub speed_limit: f32,
     pub load_factors: [f32; 3],
     pub typical_strain: f32,
+    pub stiffest_ratio: f32,
+    pub has_lid: u32,
+    pub is_physical: u32,
+    pub counts_motion: u32,
+    pub typical_tangential: [f32; 4],
     pub tilts: [Axis; 3],
     pub slides: [[i64; 2]; 25],
 }
@@ -135,7 +142,8 @@ pub(super) struct Sums {
 pub(super) struct Observables {
     pub virial_x: [f32; 4],
     pub virial_y: [f32; 4],
-    pub virial_z: [f32; 4],
+    pub virial_z: [f32; 3],
+    pub translational_energy: f32,
     pub low_walls: [f32; 3],
     pub potential_energy: f32,
     pub high_walls: [f32; 3],
@@ -144,12 +152,14 @@ pub(super) struct Observables {
 
 impl From<Observables> for crate::engine::Observables {
     fn from(observables: Observables) -> Self {
-        let columns = [observables.virial_x, observables.virial_y, observables.virial_z].map(narrowed).map(to_f64);
+        let columns =
+            [narrowed(observables.virial_x), narrowed(observables.virial_y), observables.virial_z].map(to_f64);
         Self {
             virial: nalgebra::Matrix3::from_columns(&columns),
             wall_forces: [observables.low_walls, observables.high_walls].map(to_f64),
             potential_energy: observables.potential_energy.into(),
             kinetic_energy: observables.kinetic_energy.into(),
+            translational_energy: observables.translational_energy.into(),
         }
     }
 }
@@ -205,7 +215,43 @@ pub(super) struct Grain {
     pub radius: f32,
     pub inverse_mass: f32,
     pub first_slot: u32,
-    pub slot_count: u32,
+    pub count_and_type: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct PairConstants {
+    pub stiffness_digits: u64,
+    pub stiffness_exponent: i32,
+    pub stiffness: f32,
+    pub friction: f32,
+    pub tangential_constant: f32,
+    pub tangential_ratio: f32,
+    pub rolling: f32,
+    pub twisting: f32,
+    pub dashpot_factor: f32,
+    pub padding: [u32; 2],
+}
+
+impl From<Model> for PairConstants {
+    fn from(model: Model) -> Self {
+        let friction = model.friction.unwrap_or(Friction::new(0.0, 0.0));
+        let (constant, ratio) = friction.tangential.terms();
+        let bits = model.stiffness.to_bits();
+        Self {
+            // The leading 1 that an f64 leaves out, and then its 52 bits.
+            stiffness_digits: 1 << 63 | bits << 11,
+            stiffness_exponent: (bits >> 52) as i32 - 1023 - 63,
+            stiffness: model.stiffness as f32,
+            friction: friction.coefficient as f32,
+            tangential_constant: constant as f32,
+            tangential_ratio: ratio as f32,
+            rolling: friction.rolling as f32,
+            twisting: friction.twisting as f32,
+            dashpot_factor: model.dashpot_factor() as f32,
+            padding: [0; 2],
+        }
+    }
 }
 
 /// The array strides, in 4-byte words, of the types whose size depends on the dimension.
@@ -221,8 +267,13 @@ pub(super) struct Strides {
 
 impl Strides {
     pub fn new(dim: usize) -> Self {
+        Self::with_history(dim, 1)
+    }
+
+    /// For histories of so many vectors.
+    pub fn with_history(dim: usize, width: usize) -> Self {
         let vector = dim.next_power_of_two();
-        let saved_history = (HISTORY_WIDTH * dim + 1).next_multiple_of(if dim == 2 { vector } else { 1 });
-        Self { vector, anchor: 2 * (dim + 1), slot: dim + 2, history: HISTORY_WIDTH * vector, saved_history }
+        let saved_history = (width * dim + 1).next_multiple_of(if dim == 2 { vector } else { 1 });
+        Self { vector, anchor: 2 * (dim + 1), slot: dim + 2, history: width * vector, saved_history }
     }
 }

@@ -28,7 +28,8 @@ use crate::error::{Error, Result, problem, require};
 use crate::gpu::{Choice, Session};
 use crate::message::{Key, message};
 use crate::model::cells::{Grid, SizeClass};
-use crate::model::contact::Model;
+use crate::model::contact::{Friction, Model};
+use crate::model::makeup::Makeup;
 use crate::model::space::{SHEAR_AXES, Space, Strain, Vector};
 
 pub(super) fn engine(choice: Choice, grains: usize, dim: usize) -> Result<Box<dyn Engine>> {
@@ -45,7 +46,7 @@ pub(super) fn listed_neighbors(session: Session, state: State, grain: usize) -> 
     let skin = crate::engine::StepperState::FRESH.skin;
     let mut gpu = Gpu::new(session, state.packing.len(), dim)?;
     gpu.load(state, skin)?;
-    let layout::Grain { first_slot, slot_count, .. } = gpu.buffers.read("grains", grain..grain + 1)?[0];
+    let layout::Grain { first_slot, count_and_type: slot_count, .. } = gpu.buffers.read("grains", grain..grain + 1)?[0];
     let stride = layout::Strides::new(dim).slot;
     let end = first_slot + (slot_count.max(1) - 1) * SLICE + 1;
     let words: Vec<u32> = gpu.buffers.read("slots", first_slot as usize * stride..end as usize * stride)?;
@@ -142,8 +143,13 @@ impl Engine for Gpu {
         system.write_rates(buffers, &rates.velocities, &rates.spins, 2)
     }
 
-    fn observables(&mut self) -> Result<Observables> {
+    fn observables(&mut self, moving: Option<&Dynamics>) -> Result<Observables> {
         let (system, buffers) = self.loaded();
+        if let Some(dynamics) = moving {
+            system.describe(&Dynamics { time_step: 0.0, ..*dynamics });
+        }
+        system.params.counts_motion = u32::from(moving.is_some());
+        buffers.write("params", 0, &[system.params])?;
         let [strain, shear] = system.strain.to_f32();
         let arguments = Arguments { strain, shear: widened(shear), ..system.arguments(0) };
         let total = Dispatch { stage: Stage::TotalObservables, threads: 1, arguments: 0 };
@@ -179,6 +185,7 @@ struct System {
     space: Space,
     model: Model,
     radii: Vec<f64>,
+    makeup: Makeup,
     masses: Vec<f64>,
     /// Whether the device has changed them.
     has_scaled_masses: bool,
@@ -203,6 +210,7 @@ struct System {
 struct PreparedStep {
     time_step: f64,
     strain_rate: Strain,
+    is_physical: bool,
     is_stale: bool,
 }
 
@@ -212,13 +220,14 @@ impl System {
         let farthest = packing.positions.iter().map(|&point| packing.space.wrap(point).amax()).fold(0.0, f64::max);
         let extent = farthest.max(packing.space.longest_side()).max(packing.largest_diameter());
         let quantum = 2f64.powi(extent.log2().ceil() as i32 - FIXED_POINT_BITS);
-        let friction = packing.model.friction;
-        let (constant, ratio) = friction.map_or((0.0, 0.0), |friction| friction.tangential.terms());
+        let friction = packing.model.friction.unwrap_or(Friction::new(0.0, 0.0));
+        let (constant, ratio) = friction.tangential.terms();
         let Mobility { mean_mass, largest_mass, .. } = Mobility::of(state);
         let mut system = Self {
             space: packing.space,
             model: packing.model,
             radii: packing.radii.clone(),
+            makeup: packing.makeup.clone(),
             masses: state.masses.clone(),
             has_scaled_masses: false,
             forcing: state.forcing.clone(),
@@ -229,9 +238,12 @@ impl System {
                 grains: packing.len() as u32,
                 rounds: (packing.len() as u32).div_ceil(GROUP * MOST_PARTIALS),
                 largest_diameter: packing.largest_diameter() as f32,
-                friction: friction.map_or(0.0, |friction| friction.coefficient as f32),
-                tangential_constant: constant as f32,
-                tangential_ratio: ratio as f32,
+                typical_tangential: [constant as f32, ratio as f32, 0.0, 0.0],
+                wall_friction: friction.wall as f32,
+                rolling_ratio: friction.rolling_ratio as f32,
+                twisting_ratio: friction.twisting_ratio as f32,
+                stiffest_ratio: friction.couple_ratio().max(1.0) as f32,
+                has_lid: u32::from(packing.space.has_lid()),
                 quantum: quantum as f32,
                 mean_mass: mean_mass as f32,
                 largest_mass: largest_mass as f32,
@@ -250,6 +262,10 @@ impl System {
         system
     }
 
+    fn strides(&self) -> layout::Strides {
+        layout::Strides::with_history(self.space.dim, super::contact::history_width(&self.model))
+    }
+
     fn to_fixed(&self, length: f64) -> i64 {
         (length / self.quantum).round() as i64
     }
@@ -266,18 +282,12 @@ impl System {
         Dispatch { stage, threads: self.params.grains.div_ceil(self.params.rounds), arguments }
     }
 
-    fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
-        if dynamics.strain_rate.has_shear() {
-            buffers.allow_shear();
-        }
-        if steps > 0 {
-            buffers.set_mass_scaling(dynamics.mass_scaling.is_some());
-            self.has_scaled_masses |= dynamics.mass_scaling.is_some();
-        }
+    fn describe(&mut self, dynamics: &Dynamics) {
         let [stretch_rate, shear_rate] = dynamics.strain_rate.to_f32();
         self.params = Params {
             strain_rate: stretch_rate,
             shear_rate,
+            is_physical: u32::from(dynamics.is_physical),
             kick_time: (dynamics.time_step + dynamics.extra_kick) as f32,
             speed_limit: dynamics.speed_limit as f32,
             time_step: dynamics.time_step as f32,
@@ -289,12 +299,22 @@ impl System {
             typical_strain: dynamics.mass_scaling.unwrap_or_default() as f32,
             ..self.params
         };
+    }
+
+    fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
+        if dynamics.strain_rate.has_shear() {
+            buffers.allow_shear();
+        }
+        if steps > 0 {
+            buffers.set_mass_scaling(dynamics.mass_scaling.is_some());
+            self.has_scaled_masses |= dynamics.mass_scaling.is_some();
+        }
+        self.describe(dynamics);
         // The strain after each number of steps.
-        let strains: Vec<Strain> = std::iter::successors(Some(self.strain), |strain| {
-            Some(*strain + dynamics.strain_rate * dynamics.time_step)
-        })
-        .take(steps as usize + 3)
-        .collect();
+        let strains: Vec<Strain> =
+            std::iter::successors(Some(self.strain), |strain| Some(dynamics.strain_after(*strain)))
+                .take(steps as usize + 3)
+                .collect();
         let halves = [self.current, self.params.grains - self.current];
         let argument_rows: Vec<Arguments> = (0..=steps as usize)
             .map(|step| {
@@ -304,8 +324,10 @@ impl System {
                 Arguments { strain, next_strain, shear, next_shear, current, ..self.arguments(step as u32) }
             })
             .collect();
-        let Dynamics { time_step, strain_rate, .. } = *dynamics;
-        let prepared = self.prepared.filter(|step| (step.time_step, step.strain_rate) == (time_step, strain_rate));
+        let Dynamics { time_step, strain_rate, is_physical, .. } = *dynamics;
+        let prepared = self.prepared.filter(|step| {
+            (step.time_step, step.strain_rate, step.is_physical) == (time_step, strain_rate, is_physical)
+        });
         if steps > 0 && prepared.is_some_and(|step| step.is_stale) {
             return Ok(Outcome::Stale(0));
         }
@@ -317,7 +339,8 @@ impl System {
         self.strain = strains[taken as usize];
         self.current = halves[taken as usize % 2];
         if steps > 0 {
-            self.prepared = Some(PreparedStep { time_step, strain_rate, is_stale: control.halt_at == taken });
+            self.prepared =
+                Some(PreparedStep { time_step, strain_rate, is_physical, is_stale: control.halt_at == taken });
         }
         Ok(if taken < steps { Outcome::Stale(taken) } else { Outcome::Done(self.thermo(&control)) })
     }

@@ -1,7 +1,7 @@
 //! Has the device fold the displacements into the anchor and build its cell and neighbour lists.
 
 use super::buffers::{Buffers, Dispatch, LONGEST_LIST};
-use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE, Strides};
+use super::layout::{Arguments, Axis, Control, GROUP, Grid, MOST_GIANTS, SCAN_RUN, SLICE};
 use super::{Stage, System, check_faults};
 use crate::engine::Anchoring;
 use crate::error::{Error, Result, problem};
@@ -72,7 +72,7 @@ impl System {
         }
         self.slots = slots as usize;
         buffers.longest_list = longest_list;
-        let strides = Strides::new(self.space.dim);
+        let strides = self.strides();
         buffers.reserve("slots", self.slots * strides.slot)?;
         if self.model.friction.is_some() {
             buffers.reserve("histories", self.slots * strides.history)?;

@@ -1,10 +1,10 @@
 //! Assembles each stage's WGSL from a generated prelude, the shared pieces and the stage's own file.
 
-use super::layout::{GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
+use super::layout::{COUNT_BITS, GROUP, LONG_LIST, LOOPS_CUT, MOST_CLASSES, MOST_GIANTS, SCAN_RUN, SLICE, UNSTABLE};
 use crate::engine::{FORCE_GAIN, State, bath, conjugate, mass_scaling, multilevel};
 use crate::model::contact::Law;
 use crate::model::packing::Packing;
-use crate::model::space::SHRINKAGE_PER_SHEAR;
+use crate::model::space::{SHRINKAGE_PER_SHEAR, Wall};
 
 /// What the shaders are specialised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,7 +12,12 @@ pub(super) struct Variant {
     pub dim: usize,
     pub law: Law,
     pub friction: bool,
+    pub couples: bool,
+    pub restitution: bool,
+    /// The materials that differ, or 1.
+    pub types: u32,
     pub walls: bool,
+    pub tube: bool,
     /// Whether the box may be tilted, and a strain may have shear.
     pub shear: bool,
     pub external_forces: bool,
@@ -21,14 +26,18 @@ pub(super) struct Variant {
 
 impl Variant {
     pub fn of(state: &State) -> Self {
-        let Packing { space, model, .. } = &state.packing;
-        let external_forces = !state.forcing.external_forces.is_empty();
+        let Packing { space, model, makeup, .. } = &state.packing;
+        let external_forces = !state.forcing.external_forces.is_empty() || makeup.has_gravity();
         let friction = model.friction.is_some();
         Self {
             dim: space.dim,
             law: model.law,
             friction,
+            couples: model.has_couples(),
+            restitution: model.restitution < 1.0,
+            types: makeup.mixture().map_or(1, |materials| materials.names.len() as u32),
             walls: space.has_walls(),
+            tube: space.tube_diameter().is_some(),
             shear: space.is_tilted(),
             external_forces,
             scaled_masses: false,
@@ -37,6 +46,9 @@ impl Variant {
 
     fn prelude(self) -> String {
         let unsigned = [
+            ("TYPES", self.types),
+            ("COUNT_BITS", COUNT_BITS),
+            ("TUBE_INDEX", Wall::TUBE_INDEX),
             ("GROUP", GROUP),
             ("SLICE", SLICE),
             ("SCAN_RUN", SCAN_RUN),
@@ -66,7 +78,10 @@ impl Variant {
         ];
         let switches = [
             ("FRICTION", self.friction),
+            ("COUPLES", self.couples),
+            ("RESTITUTION", self.restitution),
             ("WALLS", self.walls),
+            ("TUBE", self.tube),
             ("SHEAR", self.shear),
             ("EXTERNAL_FORCES", self.external_forces),
             ("SCALED_MASSES", self.scaled_masses),
@@ -118,15 +133,15 @@ stages! {
     FillSlots: "fill_slots" in ["rebuild/lists", "rebuild/walls", "rebuild/slot", "rebuild/fill_slots"];
     Refine: "refine" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
     RefineLong: "refine_long" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
-    Drift: "drift" in ["shared/scene", "step/verlet"];
-    Verlet: "verlet" in ["shared/scene", "step/verlet"];
+    Drift: "drift" in ["shared/scene", "shared/motion", "step/verlet"];
+    Verlet: "verlet" in ["shared/scene", "shared/motion", "step/verlet"];
     Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];
     Decide: "decide" in ["shared/reduce", "step/multilevel", "step/conjugate"];
     Descend: "descend" in ["step/bath", "step/descend"];
     Measure: "measure" in ["shared/scene", "shared/reduce", "step/measure"];
     Total: "total" in ["shared/scene", "shared/reduce", "step/measure"];
-    Observables: "observables" in ["shared/scene", "shared/reduce", "step/observables"];
-    TotalObservables: "total_observables" in ["shared/scene", "shared/reduce", "step/observables"];
+    Observables: "observables" in ["shared/scene", "shared/motion", "shared/reduce", "step/observables"];
+    TotalObservables: "total_observables" in ["shared/scene", "shared/motion", "shared/reduce", "step/observables"];
 }
 
 impl Stage {

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::layout::{Axis, Grain, Grid, Observables, Strides, Sums};
+use super::layout::{Axis, Grain, Grid, Observables, PairConstants, Strides, Sums};
 use super::*;
 use crate::engine::conjugate::Update;
 use crate::engine::tests::{at_rest, gas, plain};
@@ -22,6 +22,10 @@ fn variants() -> impl Iterator<Item = Variant> {
             shear: bits & 8 != 0,
             external_forces: bits & 8 != 0,
             scaled_masses: bits & 10 == 10,
+            couples: bits & 6 == 6,
+            restitution: bits & 4 != 0,
+            types: if bits & 12 == 4 { 3 } else { 1 },
+            tube: bits & 13 == 5,
         })
     })
 }
@@ -36,6 +40,10 @@ fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
         shear: true,
         external_forces: true,
         scaled_masses: true,
+        couples: true,
+        restitution: true,
+        types: 2,
+        tube: dim == 3,
     });
     let module = naga::front::wgsl::parse_str(&source).unwrap();
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
@@ -54,26 +62,29 @@ fn rust_and_wgsl_layouts_agree() {
     compare!(Axis: side strain shrinks periodic);
     compare!(Grid: counts first_bucket cells_per_word buckets is_hashed largest_radius);
     compare!(Params: axes grids strain_rate time_step free_axes load scale grains drag normal_dashpot tangential_dashpot
-        stop_free_grains independent strain_per_length skin largest_diameter friction tangential_constant
-        tangential_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
+        stop_free_grains independent strain_per_length skin largest_diameter wall_friction rolling_ratio
+        twisting_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
-        shear_rate kick_time scale_shear speed_limit load_factors typical_strain tilts slides);
+        shear_rate kick_time scale_shear speed_limit load_factors typical_strain stiffest_ratio has_lid is_physical
+        counts_motion typical_tangential tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
     compare!(Control: line shear strain halt_at sums observables update steps_taken faults giants longest_list);
     compare!(Sums: virial pair_virial contacts force_sum work kinetic_energy net_force_squares largest_force_squared
         largest_torque_squared travel_squared shear_virial stiffness_virial);
-    compare!(Observables: virial_x virial_y virial_z low_walls potential_energy high_walls kinetic_energy);
-    compare!(Grain: radius inverse_mass first_slot slot_count);
+    compare!(Observables: virial_x virial_y virial_z translational_energy low_walls potential_energy high_walls kinetic_energy);
+    compare!(Grain: radius inverse_mass first_slot count_and_type);
+    compare!(PairConstants: stiffness_digits stiffness_exponent stiffness friction tangential_constant tangential_ratio
+        rolling twisting dashpot_factor);
     for dim in [2, 3] {
-        let strides = Strides::new(dim);
+        let strides = Strides::with_history(dim, 2);
         let two = |first: &str, second: &str, offset| vec![(first.to_owned(), 0), (second.to_owned(), offset)];
         assert_eq!(wgsl_layout(dim, "Anchor"), (4 * strides.anchor, two("position", "radius", 8 * dim)));
         assert_eq!(wgsl_layout(dim, "History").0, 4 * strides.history);
         let (size, members) = wgsl_layout(dim, "SavedHistory");
         assert_eq!(size, 4 * strides.saved_history);
-        assert_eq!(members.last(), Some(&("neighbor".to_owned(), 4 * dim * crate::engine::contact::HISTORY_WIDTH)));
+        assert_eq!(members.last(), Some(&("neighbor".to_owned(), 8 * dim)));
         assert_eq!(wgsl_layout(dim, "Slot").0, 4 * strides.slot);
     }
 }
@@ -135,6 +146,10 @@ fn glslang_compiles_the_hlsl() {
             law,
             friction,
             walls,
+            couples: friction && dim == 3,
+            restitution: friction,
+            types: if friction { 2 } else { 1 },
+            tube: walls && dim == 3,
             shear: walls,
             external_forces: walls,
             scaled_masses: friction && dim == 3,
@@ -146,10 +161,16 @@ fn glslang_compiles_the_hlsl() {
             hlsl::Writer::new(&mut text, &Default::default(), &Default::default()).write(&module, &info, None).unwrap();
         let place = module.entry_points.iter().position(|entry| entry.name == stage.entry()).unwrap();
         // Microsoft's compilers cast 0 to an array, and glslang does not.
-        let text =
-            text.replace("return (float4[3])0;", "float4 zeros[3] = {(float4)0, (float4)0, (float4)0}; return zeros;");
-        let text = text.replace("return (float3[2])0;", "float3 zeros[2] = {(float3)0, (float3)0}; return zeros;");
-        let text = text.replace("= (float3[2])0;", "= {(float3)0, (float3)0};");
+        for (width, count) in (2..=4).flat_map(|width| (1..=3).map(move |count| (width, count))) {
+            let cast = format!("(float{width}[{count}])0;");
+            let zeros = vec![format!("(float{width})0"); count].join(", ");
+            text = text.replace(
+                &format!("return {cast}"),
+                &format!("float{width} zeros[{count}] = {{{zeros}}}; return zeros;"),
+            );
+            text = text.replace(&format!("= {cast}"), &format!("= {{{zeros}}};"));
+        }
+
         std::fs::write(folder.path().join("stage.hlsl"), text).unwrap();
         let entry = translated.entry_point_names[place].as_ref().unwrap();
         let compiled = (std::process::Command::new("glslang").current_dir(&folder))

@@ -5,14 +5,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::buffers::Buffers;
-use super::layout::{Grain, SLICE, Strides};
+use super::layout::{COUNT_BITS, Grain, PairConstants, SLICE, Strides};
 use super::{Stage, System, Variant};
-use crate::engine::contact::{HISTORY_WIDTH, History};
+use crate::engine::contact::{History, history_width};
 use crate::engine::state::{field, midway, scaled_masses, swap_spin_axes};
 use crate::engine::{Anchoring, Rates, State};
 use crate::error::Result;
-use crate::model::packing::{GRAINS_PER_TASK, Packing, Spring};
-use crate::model::space::{Affine, Vector, padded, to_f32, to_f64};
+use crate::model::packing::{GRAINS_PER_TASK, Packing};
+use crate::model::space::{Affine, Vector, Wall, padded, to_f32, to_f64};
+use crate::model::springs::{Spring, Springs};
 use crate::support::groups::Groups;
 
 impl System {
@@ -30,8 +31,13 @@ impl System {
         });
         buffers.write("anchors", 0, &anchors)?;
         drop(anchors);
-        let records: Vec<Grain> = (packing.radii.iter().zip(state.forcing.inverse_masses(&state.masses)))
-            .map(|(&radius, inverse_mass)| Grain {
+        let mixture = packing.makeup.mixture();
+        let models = mixture
+            .map_or(vec![packing.model], |own| own.table.iter().map(|pair| pair.applied_to(packing.model)).collect());
+        buffers.write("pair_table", 0, &models.into_iter().map(PairConstants::from).collect::<Vec<_>>())?;
+        let records: Vec<Grain> = (packing.radii.iter().zip(state.forcing.inverse_masses(&state.masses)).enumerate())
+            .map(|(grain, (&radius, inverse_mass))| Grain {
+                count_and_type: mixture.map_or(0, |own| u32::from(own.types[grain]) << COUNT_BITS),
                 radius: radius as f32,
                 inverse_mass: inverse_mass as f32,
                 ..Grain::default()
@@ -42,7 +48,7 @@ impl System {
         system.write_rates(buffers, &state.velocities, &state.spins, 1)?;
         // Each is rounded to f32, and then its rest is.
         let first = grains;
-        let external = &state.forcing.external_forces;
+        let external = state.outside_forces();
         system.write_vectors(buffers, "anchor_forces", first..first + 2 * external.len(), |place| {
             let force = &external[place % grains];
             if place < grains { to_f32(force) } else { to_f32(&(force - to_f64(to_f32(force)))) }
@@ -72,14 +78,21 @@ impl System {
                 space.wrap(start + (strain.displacement(&start) + to_f64(moved)))
             })
             .collect();
-        let springs = if self.model.friction.is_some() { self.read_springs(buffers)? } else { Vec::new() };
+        let springs = if self.model.friction.is_some() { self.read_springs(buffers)? } else { Springs::default() };
         let per_grain = self.rates_per_grain();
         let Rates { velocities, spins } =
             self.split_rates(&self.read_vectors(buffers, "rates", current * per_grain, grains * per_grain)?);
         let search = self.read_vectors(buffers, "search", grains, 2 * grains)?;
         Ok(State {
             forcing: self.forcing.clone(),
-            packing: Packing { space, model: self.model, positions, radii: self.radii.clone(), springs },
+            packing: Packing {
+                space,
+                model: self.model,
+                positions,
+                radii: self.radii.clone(),
+                springs,
+                makeup: self.makeup.clone(),
+            },
             masses: self.read_masses(buffers)?,
             velocities,
             spins,
@@ -153,13 +166,13 @@ impl System {
         vector: impl Fn(usize) -> [f32; 3] + Sync,
     ) -> Result<()> {
         let dim = self.space.dim;
-        let stride = Strides::new(self.space.dim).vector;
+        let stride = self.strides().vector;
         let words = rows(places.len(), stride, |row, words| words[..dim].copy_from_slice(&vector(row)[..dim]));
         buffers.write(name, places.start * stride, &words)
     }
 
     fn read_vectors(&self, buffers: &Buffers, name: &str, first: usize, count: usize) -> Result<Vec<[f32; 3]>> {
-        let stride = Strides::new(self.space.dim).vector;
+        let stride = self.strides().vector;
         let words: Vec<f32> = buffers.read(name, first * stride..(first + count) * stride)?;
         Ok(words
             .par_chunks(stride)
@@ -170,23 +183,32 @@ impl System {
 
     /// Copies the histories that are not zero into `saved_histories`.
     pub(super) fn save_history(&self, buffers: &mut Buffers) -> Result<()> {
-        buffers.reserve("saved_histories", self.slots * Strides::new(self.space.dim).saved_history)?;
+        buffers.reserve("saved_histories", self.slots * self.strides().saved_history)?;
         buffers.run(&[self.arguments(0)], &[self.per_grain(Stage::SaveHistory, 0)])
     }
 
-    fn read_springs(&self, buffers: &mut Buffers) -> Result<Vec<Spring>> {
+    fn read_springs(&self, buffers: &mut Buffers) -> Result<Springs> {
         self.save_history(buffers)?;
         let ranges: Vec<[u32; 2]> = buffers.read("history_ranges", 0..self.radii.len())?;
         let dim = self.space.dim;
-        let stride = Strides::new(dim).saved_history;
+        let stride = self.strides().saved_history;
+        let width = history_width(&self.model);
         let words: Vec<u32> = buffers.read("saved_histories", 0..stride * self.slots.max(1))?;
-        let mut springs = Vec::new();
+        let mut springs = Springs::default();
         for ([start, count], first) in ranges.into_iter().zip(0u32..) {
             for entry in (0..count).map(|entry| &words[stride * (start + entry * SLICE) as usize..]) {
-                let second = entry[HISTORY_WIDTH * dim];
+                let neighbor = entry[width * dim];
+                let wall = neighbor.checked_sub(self.params.grains).and_then(Wall::from_index);
+                let second = wall.map_or(neighbor, Spring::number_of);
                 if first < second {
-                    let vector = |place: usize| to_f64(padded(bytemuck::cast_slice(&entry[place * dim..][..dim])));
-                    springs.push(History::from_vectors(std::array::from_fn(vector)).spring(first, second));
+                    let vector = |place: usize| {
+                        if place < width {
+                            to_f64(padded(bytemuck::cast_slice(&entry[place * dim..][..dim])))
+                        } else {
+                            Vector::zeros()
+                        }
+                    };
+                    springs.push(History::from_vectors(std::array::from_fn(vector)).spring(first, second, dim));
                 }
             }
         }
@@ -203,10 +225,11 @@ fn rows<T: Copy + Default + Send>(count: usize, width: usize, fill: impl Fn(usiz
 
 /// Fills `saved_histories` as `save_history` would, but with each grain's entries side by side.
 fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
-    let both_ends =
-        packing.springs.iter().zip(0u32..).flat_map(|(spring, place)| {
-            [(spring.first as usize, (place, true)), (spring.second as usize, (place, false))]
-        });
+    let both_ends = packing.springs.iter().zip(0u32..).flat_map(|(spring, place)| {
+        [(spring.first as usize, (place, true)), (spring.second as usize, (place, false))]
+            .into_iter()
+            .take(if spring.wall().is_some() { 1 } else { 2 })
+    });
     let ends = Groups::new(packing.len(), both_ends);
     let ranges: Vec<[u32; 2]> = (0..packing.len())
         .map(|grain| ends.range(grain))
@@ -214,14 +237,15 @@ fn write_springs(buffers: &mut Buffers, packing: &Packing) -> Result<()> {
         .collect();
     let ends = ends.into_items();
     let dim = packing.space.dim;
-    let words = rows(ends.len(), Strides::new(dim).saved_history, |end, words| {
+    let width = history_width(&packing.model);
+    let words = rows(ends.len(), Strides::with_history(dim, width).saved_history, |end, words| {
         let (place, is_first) = ends[end];
-        let spring = &packing.springs[place as usize];
-        let history = if is_first { History::of(spring) } else { History::of(spring).mirrored() };
-        for (words, vector) in words.chunks_mut(dim).zip(history.vectors()) {
+        let spring = packing.springs.get(place as usize);
+        let own = if is_first { spring } else { spring.mirrored() };
+        for (words, vector) in words.chunks_mut(dim).zip(History::of(&own, dim).vectors()).take(width) {
             words.copy_from_slice(&to_f32(&vector).map(f32::to_bits)[..dim]);
         }
-        words[HISTORY_WIDTH * dim] = if is_first { spring.second } else { spring.first };
+        words[width * dim] = own.wall().map_or(own.second, |wall| packing.len() as u32 + wall.index());
     });
     buffers.reserve("saved_histories", words.len())?;
     buffers.write("saved_histories", 0, &words)?;

@@ -7,8 +7,8 @@ use super::*;
 use crate::engine::f64_engine::F64Engine;
 use crate::model::contact::{Friction, Tangential};
 use crate::model::network::Network;
-use crate::model::packing::Spring;
 use crate::model::space::to_f32;
+use crate::model::springs::Spring;
 
 on_both_engines! {
     oblique_impacts_have_their_closed_forms,
@@ -62,7 +62,7 @@ fn immovable(state: State) -> State {
 }
 
 fn spring_force(stepper: &mut Stepper) -> Vector {
-    stepper.snapshot().unwrap().packing.springs.first().map_or(Vector::zeros(), |spring| spring.force)
+    stepper.snapshot().unwrap().packing.springs.iter().next().map_or(Vector::zeros(), |spring| spring.force)
 }
 
 fn springs_stretch_at_their_own_stiffness(open: Open) {
@@ -75,7 +75,7 @@ fn springs_stretch_at_their_own_stiffness(open: Open) {
         (3, Law::Hertz, Tangential::Mindlin(0.8), 0.8 * hertz_stiffness),
         (2, Law::Harmonic, Tangential::Mindlin(0.8), 0.8 / 4.0),
     ] {
-        let mut state = pair(dim, radii, overlap, law, Friction { coefficient: 0.5, tangential });
+        let mut state = pair(dim, radii, overlap, law, Friction::sliding(0.5, tangential));
         let normal_force = Network::of(&state.packing).unwrap().contacts[0].force;
         state.spins = vec![[0.0, 0.0, slip as f32], [0.0; 3]];
         let mut stepper = loaded(open, immovable(state));
@@ -94,7 +94,7 @@ fn pressing_leaves_a_mindlin_force_as_it_is(open: Open) {
     let overlap = 0.01;
     let slip = 1e-4;
     for dim in [2, 3] {
-        let friction = Friction { coefficient: 0.5, tangential: Tangential::Mindlin(0.8) };
+        let friction = Friction::sliding(0.5, Tangential::Mindlin(0.8));
         let mut state = immovable(pair(dim, [0.5; 2], overlap, Law::Hertz, friction));
         state.spins = vec![[0.0, 0.0, slip as f32], [0.0; 3]];
         let mut stepper = loaded(open, state);
@@ -112,7 +112,8 @@ fn a_spring_turns_with_its_pair(open: Open) {
     for (dim, radii) in [(2, [0.5; 2]), (3, [0.5; 2]), (2, [0.5, 5.0]), (3, [5.0, 0.5])] {
         let held = Vector::new(0.0, 0.03, if dim == 3 { 0.04 } else { 0.0 });
         let mut state = immovable(pair(dim, radii, 0.1, Law::Hooke, Friction::new(10.0, 0.01)));
-        state.packing.springs = vec![Spring { first: 0, second: 1, force: held }];
+        state.packing.springs =
+            [Spring { first: 0, second: 1, force: held, ..Spring::default() }].into_iter().collect();
         let mut stepper = open(dim);
         let turn = FRAC_PI_2 / f64::from(steps);
         for _ in 0..steps {
@@ -161,7 +162,8 @@ fn springs_survive_rebuilds_and_reordering(open: Open) {
 
 fn a_spring_ends_with_its_contact(open: Open) {
     let mut state = immovable(pair(2, [0.5; 2], 0.01, Law::Hooke, Friction::new(100.0, 1.0)));
-    state.packing.springs = vec![Spring { first: 0, second: 1, force: Vector::y() * 1e-3 }];
+    state.packing.springs =
+        [Spring { first: 0, second: 1, force: Vector::y() * 1e-3, ..Spring::default() }].into_iter().collect();
     let mut stepper = loaded(open, state);
     for (rate, contacts) in [(0.004, 0.0), (-0.004, 1.0)] {
         let dynamics =
@@ -192,7 +194,7 @@ fn scaled_masses_have_their_closed_form(open: Open) {
     for (dim, strain, typical_stiffness) in [(2, 1e-2, 0.1), (3, 1e-6, 1e-3)] {
         let positions = [0.0, 0.99, 1.98].map(|x| [20.0 + x, 20.0, 0.0]);
         let mut packing = grains(&[50.0; 3][..dim], &positions, &[0.5; 3], Law::Hertz);
-        packing.model.friction = Some(Friction { coefficient: 0.5, tangential: Tangential::Mindlin(2.0) });
+        packing.model.friction = Some(Friction::sliding(0.5, Tangential::Mindlin(2.0)));
         let mut stepper = loaded(open, State::at_rest(packing, vec![1e-9, 1e-9, 100.0]));
         let dynamics = Dynamics { time_step: 1.0, mass_scaling: Some(strain), ..Dynamics::default() };
         stepper.advance(Motion::Verlet(dynamics), 1).unwrap();

@@ -86,7 +86,7 @@ fn shear_is_slip(open: Open) {
         let mut stepper = loaded(open, at_rest(packing));
         let strain_rate = Strain { shear: Vector::ith(plane, 100.0), ..Strain::ZERO };
         stepper.advance(Motion::Verlet(Dynamics { time_step: 1e-6, strain_rate, ..Dynamics::default() }), 10).unwrap();
-        assert_close(stepper.snapshot().unwrap().packing.springs[0].force[along], 0.5 * 1e-3 * 0.9, 1e-4);
+        assert_close(stepper.snapshot().unwrap().packing.springs.get(0).force[along], 0.5 * 1e-3 * 0.9, 1e-4);
     }
 }
 

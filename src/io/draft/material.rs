@@ -5,9 +5,7 @@ use crate::error::{Result, require, require_unit};
 use crate::io::ReadOptions;
 use crate::io::reading::Source;
 use crate::message::{Key, message};
-use crate::model::contact::{
-    DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Friction, Law, Model, Tangential, customary_diameter,
-};
+use crate::model::contact::{DEFAULT_KT_RATIO, DEFAULT_STIFFNESS, Law, Model, Tangential, customary_diameter};
 use crate::model::grain::grain_volume;
 use crate::model::masses::Masses;
 use crate::model::material::{Elasticity, agrees, mass_at_unit_diameter, mindlin_ratio};
@@ -42,8 +40,9 @@ impl Draft {
             self.warnings.truncate(warnings);
         }
         self.reading.note("friction", coefficient, Source::of(options.friction.is_some(), self.friction.is_some()));
-        if coefficient == 0.0 {
-            return Ok(Model { law, stiffness, friction: None });
+        let frictionless = Model::new(law, stiffness);
+        if coefficient == 0.0 && options.wall_friction.or(self.extensions.coefficients.wall).is_none() {
+            return self.with_coefficients(frictionless, Tangential::Constant(0.0), options);
         }
         let mindlin = elasticity.map(|elasticity| Tangential::Mindlin(elasticity.kt_ratio()));
         let of_material = self.poisson_ratio.map(|ratio| Tangential::Mindlin(mindlin_ratio(ratio)));
@@ -53,7 +52,7 @@ impl Draft {
         });
         let source = Source::of(mindlin.is_some(), self.tangential.or(of_material).is_some());
         self.reading.note(crate::io::notes::tangential_key(tangential), tangential.value(), source);
-        Ok(Model { law, stiffness, friction: Some(Friction { coefficient, tangential }) })
+        self.with_coefficients(frictionless, tangential, options)
     }
 
     /// Gives the record the masses of the options, or else those of the file.

@@ -1,10 +1,12 @@
 //! What a file says about a packing, and how the user's options complete it.
 
+mod extensions;
 mod material;
 mod space;
 
 use rayon::slice::ParallelSliceMut;
 
+pub(super) use self::extensions::Extensions;
 pub(super) use self::space::Bounds;
 use super::ReadOptions;
 use super::reading::{Reading, Source};
@@ -12,9 +14,10 @@ use crate::error::{Result, bad_input, require, require_unit};
 use crate::message::{Key, Message, message};
 use crate::model::contact::{Law, Tangential};
 use crate::model::network::require_memory_to_analyse;
-use crate::model::packing::{Packing, Spring};
+use crate::model::packing::Packing;
 use crate::model::record::{Origin, Record, Target};
 use crate::model::space::{Space, Vector};
+use crate::model::springs::Spring;
 
 const MOST_TYPES: f64 = 1e6;
 
@@ -48,7 +51,9 @@ pub(crate) struct Draft {
     pub sheared: f64,
     /// Whether the densities are those of spheres even in 2D, as LAMMPS has them.
     pub weighs_spheres: bool,
+    /// Each with its torque in place of its couple.
     pub springs: Vec<Spring>,
+    pub extensions: Extensions,
     /// The line of each grain in a text file.
     pub lines: Vec<usize>,
     /// The arrays that hold the grains in a binary file.
@@ -130,6 +135,7 @@ impl Draft {
         self.settle_sizes(options, &types)?;
         let space = self.space(options)?;
         let model = self.model(options)?;
+        let gravity = self.settle_gravity(options);
         if self.is_overridden {
             // What the file certifies is another system.
             self.target = None;
@@ -143,9 +149,15 @@ impl Draft {
         require_memory_to_analyse(self.radii.len(), space.dim, &model)?;
         self.check_grains(&space)?;
         let mut packing = Packing::new(space, &std::mem::take(&mut self.positions), &self.radii, model)?;
-        if packing.model.friction.is_some() {
-            packing.set_springs(std::mem::take(&mut self.springs))?;
+        packing.makeup.materials = self.materials(options, &types)?;
+        if let Some(materials) = &packing.makeup.materials {
+            packing.model = materials.bounding(packing.model).checked()?;
         }
+        if packing.model.friction.is_some() {
+            packing.set_torqued_springs(std::mem::take(&mut self.springs))?;
+        }
+        self.fixed_axes[..2].iter_mut().for_each(|is_fixed| *is_fixed |= space.tube_diameter().is_some());
+        let has_materials = packing.makeup.materials.is_some();
         let Self {
             target, tolerance, is_unjammed, min_contacts, fixed_axes, independent_sides, shear_stabilized, ..
         } = *self;
@@ -162,13 +174,15 @@ impl Draft {
             independent_sides,
             shear_stabilized,
             origin,
-            types: if types.iter().all(|&own| own == 1) { Vec::new() } else { types },
+            types: if !has_materials && types.iter().all(|&own| own == 1) { Vec::new() } else { types },
             ids: self.ids.clone(),
             poisson_ratio: self.poisson_ratio,
             sheared: self.sheared,
             ..packing.into()
         };
         self.weigh(&mut record, options)?;
+        record.set_gravity(gravity)?;
+        record.movement = self.movement(record.packing.len())?;
         Ok(record)
     }
 

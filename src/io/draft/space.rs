@@ -74,6 +74,8 @@ impl Draft {
 
     pub(super) fn space(&mut self, options: &ReadOptions) -> Result<Space> {
         let dim = self.settle_dim(options)?;
+        let tube_diameter = self.settle_tube(options);
+        self.sides[..2].iter_mut().for_each(|side| *side = side.or(tube_diameter));
         let sides = self.settle_sides(dim, options.sides.as_deref())?;
         self.settle_corner(dim, options.origin.as_deref())?;
         if dim == 2 {
@@ -84,6 +86,12 @@ impl Draft {
         let boundaries = walls.map(|wall| if wall { "walls" } else { "periodic" });
         self.reading.note("boundaries", &boundaries[..dim], Source::of(options.walls.is_some(), stated.is_some()));
         let space = (0..3).filter(|&axis| walls[axis]).try_fold(Space::periodic(&sides)?, Space::with_walls)?;
+        let space = if tube_diameter.is_some() { space.with_tube()? } else { space };
+        require!(
+            space.tube_diameter() == tube_diameter,
+            "a tube fills its box in x and y",
+            message!("give ", Key("box"), " and ", Key("origin"), " to suit it")
+        );
         self.settle_tilt(space, options.tilt.as_deref())
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod data;
 pub(crate) mod dump;
 mod preamble;
+pub(crate) mod script;
 mod style;
 
 use super::draft::{Bounds, Draft};

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod extensions;
 mod hdf5;
 mod read;
 mod sidecar;
@@ -18,7 +19,7 @@ pub(crate) use write::{require_holds, write, write_with_modes};
 const FORMAT_VERSION: f64 = 1.0;
 /// Only for a tilted box, which a reader of the first version would take for an upright one.
 const TILTED_FORMAT_VERSION: f64 = 2.0;
-/// Only between walls, whose contacts the earlier versions leave out of the stress.
+/// Only between walls, whose contacts the earlier versions leave out of the stress, or with what `extensions.rs` holds.
 const WALLED_FORMAT_VERSION: f64 = 3.0;
 const POSITIONS: [&str; 3] = ["vecPosX", "vecPosY", "vecPosZ"];
 const SIDES: [&str; 3] = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"];

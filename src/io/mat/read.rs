@@ -14,9 +14,9 @@ use crate::io::ReadOptions;
 use crate::io::binary::index;
 use crate::io::draft::{Draft, single_resolution};
 use crate::model::contact::{Law, Tangential};
-use crate::model::packing::Spring;
 use crate::model::record::{Origin, Target};
 use crate::model::space::{Vector, padded};
+use crate::model::springs::Spring;
 
 /// The variables in which one generation of scripts keeps a packing.
 struct Naming {
@@ -64,7 +64,8 @@ fn read_with(decode: impl FnOnce(&dyn Fn(&str) -> bool) -> Result<Fields>, optio
         is_own.update(|is_own| is_own || name == "scalFormatVersion");
         is_small(name)
             || (is_grains(name) && !is_own.get())
-            || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides" | "vecTilt")
+            || matches!(name, "sFullState" | "vecPeriodic" | "vecFixedSides" | "vecTilt" | "vecGravity")
+            || super::extensions::TABLES.contains(&name)
     })?;
     if file.get("scalFormatVersion").is_some() { read_own(&file) } else { read_foreign(&file, options) }
 }
@@ -142,11 +143,12 @@ fn read_own(file: &Fields) -> Result<Draft> {
         draft.masses = state.vector("vecMass")?.to_vec();
         require!(draft.masses.len() == draft.radii.len(), "vecMass and vecDiameter differ in length");
     }
-    if draft.friction != Some(0.0) {
+    if positive("boolFrictionOn")?.is_some() {
         let constant = Tangential::Constant(file.scalar("scalKt")?);
         draft.tangential = Some(positive("scalMindlinRatio")?.map_or(constant, Tangential::Mindlin));
         draft.springs = read_springs(state, draft.dim.unwrap_or(2))?;
     }
+    super::extensions::read(file, state, &mut draft)?;
     Ok(draft)
 }
 
@@ -194,6 +196,7 @@ fn read_springs(state: &Fields, dim: usize) -> Result<Vec<Spring>> {
         first: index(firsts[row] - 1.0),
         second: index(seconds[row] - 1.0),
         force: Vector::from_fn(|axis, _| if axis < dim { forces[axis * count + row] } else { 0.0 }),
+        couple: Vector::zeros(),
     };
     Ok((0..count).map(spring).collect())
 }
@@ -211,7 +214,7 @@ fn written(shape: &[usize]) -> String {
 }
 
 impl Fields {
-    fn numbers(&self, name: &str) -> Result<(&[usize], &[f64])> {
+    pub(super) fn numbers(&self, name: &str) -> Result<(&[usize], &[f64])> {
         if let Some(Value::Numbers { shape, values }) = self.get(name) {
             Ok((shape, values))
         } else {
@@ -219,14 +222,14 @@ impl Fields {
         }
     }
 
-    fn vector(&self, name: &str) -> Result<&[f64]> {
+    pub(super) fn vector(&self, name: &str) -> Result<&[f64]> {
         let (shape, values) = self.numbers(name)?;
         require!(is_vector(shape), format!("{name} is {}, but must be one row or one column", written(shape)));
         Ok(values)
     }
 
     /// A single number. An empty array counts as absent, as in MATLAB.
-    fn optional(&self, name: &str) -> Result<Option<f64>> {
+    pub(super) fn optional(&self, name: &str) -> Result<Option<f64>> {
         match self.get(name).map_or(Ok(&[][..]), |_| self.vector(name))? {
             [] => Ok(None),
             &[value] => Ok(Some(value)),
@@ -238,7 +241,7 @@ impl Fields {
         self.optional(name)?.ok_or_else(|| missing(name))
     }
 
-    fn text(&self, name: &str) -> Option<&str> {
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
         if let Some(Value::Text(text)) = self.get(name) { Some(text) } else { None }
     }
 }

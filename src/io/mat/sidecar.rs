@@ -70,7 +70,13 @@ fn spring_displacements(network: &Network) -> Value {
     let mut entries: Vec<(u32, u32, f64)> = (network.loaded_contacts())
         .map(|(contact, force)| (contact, along_tangent(contact, force)))
         .filter(|(_, force)| *force != 0.0)
-        .map(|(contact, force)| (contact.first, contact.second, -force / network.tangential_stiffness(contact)))
+        .map(|(contact, force)| {
+            (
+                contact.first,
+                contact.second,
+                -force / network.grip(contact, Default::default()).map_or(0.0, |grip| grip.stiffness),
+            )
+        })
         .collect();
     entries.sort_by_key(|&(row, column, _)| (column, row));
     Value::Sparse { size: network.packing.len(), entries }

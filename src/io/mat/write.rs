@@ -69,7 +69,14 @@ fn variables(record: &Record) -> Result<Fields> {
     file.set("scalPressure", summary.pressure);
     file.set("N", summary.n_backbone);
     file.set("N_original", summary.n);
-    file.set("scalPackingFraction", kept.packing_fraction());
+    file.set(
+        "scalPackingFraction",
+        if kept.gravity() > 0.0 {
+            summary.packing_fraction * kept.solid_volume() / record.packing.solid_volume()
+        } else {
+            kept.packing_fraction()
+        },
+    );
     file.set("scalPackingFractionFull", summary.packing_fraction);
     file.set("scalMeanCoordNum", summary.z_backbone);
     file.set("boolFrictionOn", Value::Logicals(vec![model.friction.is_some()]));
@@ -130,6 +137,7 @@ fn variables(record: &Record) -> Result<Fields> {
         set_contact_pairs(&mut full_state, &network);
         full_state.set("matFt", tangential_forces(&network));
     }
+    super::extensions::write(record, &network, &mut file, &mut full_state);
     file.set("sFullState", Value::Struct(full_state));
     Ok(file)
 }
@@ -137,6 +145,7 @@ fn variables(record: &Record) -> Result<Fields> {
 /// The earliest that describes the record.
 fn format_version(record: &Record) -> f64 {
     match record.packing.space {
+        _ if record.packing.is_extended() => WALLED_FORMAT_VERSION,
         space if space.has_walls() && !record.target_omits_walls => WALLED_FORMAT_VERSION,
         space if space.is_tilted() => TILTED_FORMAT_VERSION,
         _ => FORMAT_VERSION,

@@ -32,6 +32,8 @@ pub struct Space {
     /// xy, xz and yz.
     tilt: Vector,
     periodic: [bool; 3],
+    has_tube: bool,
+    has_lid: bool,
 }
 
 impl Space {
@@ -43,10 +45,10 @@ impl Space {
             require_positive(format!("the box side along {name}"), *side)?;
         }
         let sides = Vector::from_fn(|axis, _| sides.get(axis).copied().unwrap_or(0.0));
-        Ok(Self { dim, sides, tilt: Vector::zeros(), periodic: [true; 3] })
+        Ok(Self { dim, sides, tilt: Vector::zeros(), periodic: [true; 3], has_tube: false, has_lid: true })
     }
 
-    /// The same box with flat, frictionless walls at both ends of `axis` (0 is x).
+    /// The same box with flat walls at both ends of `axis` (0 is x).
     pub fn with_walls(mut self, axis: usize) -> Result<Self> {
         require!(
             axis < self.dim,
@@ -72,9 +74,9 @@ impl Space {
         &self.periodic[..self.dim]
     }
 
-    /// The volume, which in 2D is the area.
+    /// The volume, which in 2D is the area. In a tube it is the tube's.
     pub fn volume(&self) -> f64 {
-        self.sides().iter().product()
+        self.sides().iter().product::<f64>() * if self.has_tube { std::f64::consts::FRAC_PI_4 } else { 1.0 }
     }
 
     /// [`sides`](Self::sides) as a vector, whose z is 0 in 2D. It is for files and pictures.
@@ -159,15 +161,6 @@ impl Space {
     #[inline]
     pub(crate) fn point_at(&self, fractions: &Vector) -> Vector {
         Affine { scale: self.sides, shear: self.tilt }.apply(fractions)
-    }
-
-    /// How far a grain reaches into the wall at 0 and the wall at L; negative for a gap.
-    pub(crate) fn wall_depths(&self, axis: usize, position: &Vector, radius: f64) -> [f64; 2] {
-        [radius - position[axis], radius - (self.sides[axis] - position[axis])]
-    }
-
-    pub(crate) fn touches_wall(&self, position: &Vector, radius: f64) -> bool {
-        self.wall_axes().flat_map(|axis| self.wall_depths(axis, position, radius)).any(|depth| depth > 0.0)
     }
 
     pub(crate) fn strained(self, strain: &Strain) -> Self {

@@ -15,11 +15,23 @@ impl Shape {
         let dim = proportions.len();
         let sides = Vector::from_fn(|axis, _| if axis < dim { fixed[axis].unwrap_or(proportions[axis]) } else { 0.0 });
         let free_axes = std::array::from_fn(|axis| axis < dim && fixed[axis].is_none());
-        Self { unscaled: Space { dim, sides, tilt: Vector::zeros(), periodic }, free_axes }
+        Self {
+            unscaled: Space { dim, sides, tilt: Vector::zeros(), periodic, has_tube: false, has_lid: true },
+            free_axes,
+        }
+    }
+
+    /// Of a box like this one, with its walls and its tilt.
+    pub fn like(space: &Space, proportions: &[f64], fixed: [Option<f64>; 3]) -> Self {
+        Self::new(proportions, fixed, space.periodic).with_container(space.has_tube, space.has_lid).tilted_as(space)
+    }
+
+    pub fn with_container(self, has_tube: bool, has_lid: bool) -> Self {
+        Self { unscaled: Space { has_tube, has_lid, ..self.unscaled }, ..self }
     }
 
     /// The same, tilted in proportion as this box is.
-    pub fn tilted_as(self, space: &Space) -> Self {
+    fn tilted_as(self, space: &Space) -> Self {
         let tilt = space.stretched(&space.factors_to(&self.unscaled)).tilt;
         Self { unscaled: Space { tilt, ..self.unscaled }, ..self }
     }

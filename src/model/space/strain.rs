@@ -90,6 +90,18 @@ impl Strain {
         }
     }
 
+    /// This strain, and then that one.
+    pub fn followed_by(self, next: &Self) -> Self {
+        let [xy, xz, yz] = self.shear.into();
+        let second = next.displacement(&Vector::new(xy, self.stretch.y, 0.0));
+        let third = next.displacement(&Vector::new(xz, yz, self.stretch.z));
+        self + *next
+            + Self {
+                stretch: self.stretch.component_mul(&next.stretch),
+                shear: Vector::new(second.x, third.x, third.y),
+            }
+    }
+
     pub fn as_map(&self) -> Affine {
         Affine { scale: self.stretch.add_scalar(1.0), shear: self.shear }
     }

@@ -66,12 +66,34 @@ fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
         [friction.coefficient, constant, ratio]
     });
     let sides = space.lengths();
-    let vectors = positions.iter().chain(springs.iter().map(|spring| &spring.force)).chain([&sides]).flatten();
+    let vectors = positions
+        .iter()
+        .copied()
+        .chain(springs.iter().map(|spring| spring.force))
+        .chain([sides])
+        .flat_map(<[f64; 3]>::from);
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(format!("{} {}", model.law, name_axes(space.periodic_axes())).as_bytes());
-    for number in vectors.chain(radii).chain(&targets).chain(&friction).chain([&model.stiffness]) {
+    for number in vectors.chain(radii.iter().copied()).chain(targets).chain(friction).chain([model.stiffness]) {
         hasher.update(&number.to_le_bytes());
     }
     space.tilt().iter().filter(|_| space.is_tilted()).for_each(|tilt| hasher.update(&tilt.to_le_bytes()));
+    if packing.is_extended() {
+        extensions(packing).for_each(|number| hasher.update(&number.to_le_bytes()));
+    }
     hasher.finalize()
+}
+
+/// All that release 0.2.0 did not have.
+fn extensions(Packing { space, model, springs, makeup, .. }: &Packing) -> impl Iterator<Item = f64> {
+    let of_friction = model
+        .friction
+        .into_iter()
+        .flat_map(|own| [own.rolling, own.twisting, own.rolling_ratio, own.twisting_ratio, own.wall]);
+    let of_materials = makeup.materials.iter().flat_map(|own| {
+        own.table.iter().flat_map(|pair| pair.values()).chain(own.types.iter().map(|&own| f64::from(own)))
+    });
+    let couples = springs.iter().flat_map(|spring| <[f64; 3]>::from(spring.couple));
+    let scalars = [model.restitution, space.tube_diameter().unwrap_or(0.0)];
+    scalars.into_iter().chain(of_friction).chain(of_materials).chain(couples).chain(makeup.weights.iter().copied())
 }

@@ -7,8 +7,9 @@ use super::task::{LoadingState, PathMotion, PathState, Prediction, Task};
 use super::{v1, v2};
 use crate::engine::State;
 use crate::model::contact::Model;
-use crate::model::packing::{Packing, Spring};
+use crate::model::packing::Packing;
 use crate::model::space::{Space, Vector, padded};
+use crate::model::springs::Spring;
 
 const SIGNATURE: &[u8] = b"grainpack checkpoint\n";
 
@@ -83,6 +84,9 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, task: &Task, state: &S
         sides: space.sides().to_vec(),
         tilt: space.tilt().to_vec(),
         periodic: space.periodic_axes(),
+        has_tube: space.tube_diameter().is_some(),
+        is_open: !space.has_lid(),
+        has_couples: springs.has_couples(),
         search_line: state.line.into(),
         grains: radii.len(),
         springs: springs.len(),
@@ -92,16 +96,21 @@ pub(super) fn encode(bytes: &mut Vec<u8>, identity: &str, task: &Task, state: &S
     let field_words: usize = arrays.iter().map(|(array, values)| values.len() * array.components(space.dim)).sum();
     bytes.clear();
     // Growing by doubling would take twice the memory.
-    let doubles = (space.dim + 2) * (radii.len() + springs.len()) + space.dim * row_positions.len();
+    let doubles = (space.dim + 2) * (radii.len() + springs.len())
+        + space.dim * row_positions.len()
+        + if springs.has_couples() { 3 * springs.len() } else { 0 };
     bytes.reserve_exact(text.len() + 1000 + 8 * doubles + 4 * field_words);
     bytes.extend([SIGNATURE, &VERSION.to_le_bytes(), &(text.len() as u64).to_le_bytes(), text.as_bytes()].concat());
     let mut put = |values: &[f64]| values.iter().for_each(|value| bytes.extend(value.to_le_bytes()));
     positions.iter().for_each(|position| put(&position.as_slice()[..space.dim]));
     put(radii);
     put(&state.masses);
-    for spring in springs {
+    for spring in springs.iter() {
         put(&[spring.first.into(), spring.second.into()]);
         put(&spring.force.as_slice()[..space.dim]);
+        if springs.has_couples() {
+            put(spring.couple.as_slice());
+        }
     }
     for (array, values) in arrays {
         let width = array.components(space.dim);
@@ -154,7 +163,8 @@ impl Reader<'_> {
     fn checkpoint(&mut self, version: u32, model: Model) -> Option<Checkpoint> {
         let header = self.header(version)?;
         let space_of = |sides: &[f64], tilt: &[f64]| {
-            let space = Space::periodic(sides).ok()?.with_periodic_axes(header.periodic);
+            let space = Space::periodic(sides).ok()?.with_periodic_axes(header.periodic).with_lid(!header.is_open);
+            let space = if header.has_tube { space.with_tube().ok()? } else { space };
             if tilt.is_empty() { Some(space) } else { space.with_tilt(tilt).ok() }
         };
         let space = space_of(&header.sides, &header.tilt)?;
@@ -165,9 +175,12 @@ impl Reader<'_> {
         let spring = |row: &[f64]| Spring {
             first: row[0] as u32,
             second: row[1] as u32,
-            force: Vector::from(padded(&row[2..])),
+            force: Vector::from(padded(&row[2..2 + space.dim])),
+            couple: Vector::from(padded(&row[2 + space.dim..])),
         };
-        packing.set_springs(self.rows(header.springs, 2 + space.dim, spring)?).ok()?;
+        packing
+            .set_springs(self.rows(header.springs, 2 + space.dim + 3 * usize::from(header.has_couples), spring)?)
+            .ok()?;
         let mut state = State { line: header.search_line.into(), ..State::at_rest(packing, masses) };
         let mut rates = Vec::new();
         for array in header.arrays {

@@ -20,9 +20,16 @@ pub(super) struct Header {
     pub sides: Vec<f64>,
     pub tilt: Vec<f64>,
     pub periodic: [bool; 3],
+    #[serde(default)]
+    pub has_tube: bool,
+    #[serde(default)]
+    pub is_open: bool,
     pub search_line: SearchLine,
     pub grains: usize,
     pub springs: usize,
+    /// Whether each spring has its couple too.
+    #[serde(default)]
+    pub has_couples: bool,
     /// Those that follow the springs, in order. The others are zero.
     pub arrays: Vec<Array>,
 }
@@ -195,6 +202,8 @@ stored!(struct Dynamics = engine::Dynamics {
     speed_limit: f64,
     #[serde(default)]
     mass_scaling: Option<f64>,
+    #[serde(default)]
+    is_physical: bool,
 });
 
 stored!(enum Schedule = protocol::Schedule {
@@ -202,7 +211,10 @@ stored!(enum Schedule = protocol::Schedule {
     Stepwise(it: Stepwise),
     Anneal(it: Anneal),
     Servo(it: Servo),
+    Pour(it: Pour),
 });
+
+stored!(struct Pour = protocol::pour::Pour { servo: Servo, excess: f64, time_left: f64, peak_energy: f64 });
 
 stored!(struct Servo = protocol::servo::Servo {
     dynamics: Dynamics,

@@ -160,6 +160,7 @@ impl From<Dynamics> for schema::Dynamics {
         Self {
             time_step,
             extra_kick: 0.0,
+            is_physical: false,
             drag,
             braking: 0.0,
             normal_dashpot,

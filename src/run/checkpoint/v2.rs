@@ -111,6 +111,19 @@ impl From<Header> for schema::Header {
                 schema::Task::Deforming { stepping: run_state.stepping, rows, landmarks: None, motion }
             }
         };
-        Self { identity, task, sides, tilt, periodic, search_line, grains, springs, arrays }
+        Self {
+            identity,
+            task,
+            sides,
+            tilt,
+            periodic,
+            search_line,
+            grains,
+            springs,
+            arrays,
+            has_couples: false,
+            has_tube: false,
+            is_open: false,
+        }
     }
 }

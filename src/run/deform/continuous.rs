@@ -41,7 +41,7 @@ pub(super) fn follow(
         Some((PathState { stepping, motion: PathMotion::Continuous(loading), .. }, state)) => {
             let LoadingState { servo, covered, row_space: space, row_positions: positions } = *loading;
             let Packing { model, radii, .. } = &recorder.record.packing;
-            let row = Packing { space, model: *model, positions, radii: radii.clone(), springs: Vec::new() };
+            let row = Packing::unchecked(space, *model, positions, radii.clone());
             let mut path = Continuous::new(recorder, sample, bench, row)?;
             path.drive.servo = servo;
             path.drive.covered = covered;

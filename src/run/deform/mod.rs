@@ -4,6 +4,7 @@ mod continuous;
 mod drive;
 mod earlier;
 mod files;
+mod flow;
 mod increments;
 mod path;
 mod predictor;
@@ -22,7 +23,7 @@ use self::files::Series;
 use self::path::Path;
 use self::recorder::Recorder;
 use self::sample::Sample;
-pub use self::strength::Strength;
+pub use self::strength::{SteadyFlow, Strength};
 use self::table::Table;
 pub(crate) use self::table::path_beside as table_path;
 use super::checkpoint::{Checkpoint, CheckpointWriter, Identity, Landmarks, PathState, Task};
@@ -35,7 +36,8 @@ use crate::event::{Event, Watcher, notify, warn};
 use crate::io::lock::FileLock;
 use crate::io::{self, load::save};
 use crate::message::{Key, message};
-use crate::model::contact::{DEFAULT_KT_RATIO, Friction, Model, Tangential, customary_diameter};
+use crate::model::contact::{DEFAULT_KT_RATIO, Tangential, customary_diameter};
+use crate::model::makeup::Coefficients;
 use crate::model::material::mindlin_ratio;
 use crate::model::neighbors::mean_diameter;
 use crate::model::packing::{Packing, most_springs};
@@ -108,7 +110,7 @@ pub struct Deformed {
 
 /// Strains the packing quasi-statically. Frictionless grains go by increments, and are balanced and tested in f64 after
 /// each. Frictional ones move slowly and steadily; only the last state and the kept ones are brought to rest and
-/// tested.
+/// tested. With an inertial number or a strain rate it is a flow instead, whose last state is saved as it moves.
 ///
 /// With `out`, a run that stops early leaves the rows so far and a checkpoint, from which the same call resumes, to the
 /// same bits.
@@ -130,7 +132,7 @@ pub fn deform(
 ) -> Result<Deformed> {
     let space = record.packing.space;
     let loading = options.deformation.loading(space.dim, space.periodic_axes())?;
-    let record = &*with_friction(record, options.deformation.friction);
+    let record = &*with_coefficients(record, options.deformation.coefficients())?;
     options.check(record)?;
     let Packing { model, radii, .. } = &record.packing;
     let length = mean_diameter(radii);
@@ -158,17 +160,22 @@ pub(crate) fn stored_strength(table: &std::path::Path, loading: &Loading) -> Opt
     Table::read(table, loading.increments() + 1, loading).map(|table| Strength::of(&table))
 }
 
-fn with_friction(record: &Record, coefficient: Option<f64>) -> Cow<'_, Record> {
-    let Some(coefficient) = coefficient else { return Cow::Borrowed(record) };
+fn with_coefficients(record: &Record, coefficients: Coefficients) -> Result<Cow<'_, Record>> {
+    if coefficients == Coefficients::default() {
+        return Ok(Cow::Borrowed(record));
+    }
     let mut record = record.clone();
-    let Packing { model, radii, springs, .. } = &mut record.packing;
+    let Packing { space, model, radii, springs, makeup, .. } = &mut record.packing;
     let diameter = customary_diameter(radii.iter().map(|radius| 2.0 * radius));
     let customary = Tangential::from_ratio(DEFAULT_KT_RATIO, model.law, model.stiffness, diameter);
     let usual = record.poisson_ratio.map_or(customary, |ratio| Tangential::Mindlin(mindlin_ratio(ratio)));
-    let tangential = model.friction.map_or(usual, |own| own.tangential);
-    *model = Model { friction: (coefficient > 0.0).then_some(Friction { coefficient, tangential }), ..*model };
-    springs.retain(|_| coefficient > 0.0);
-    Cow::Owned(record)
+    *model = coefficients.applied_to(*model, usual)?;
+    model.require_fits(space.dim)?;
+    makeup.materials.iter_mut().for_each(|materials| coefficients.replace_in(materials));
+    if model.friction.is_none() {
+        *springs = Default::default();
+    }
+    Ok(Cow::Owned(record))
 }
 
 impl DeformOptions {
@@ -176,6 +183,11 @@ impl DeformOptions {
         let packing = &record.packing;
         let friction = record.packing.model.friction.is_some();
         require!(!packing.is_empty(), "there are no grains to deform");
+        require!(
+            !packing.makeup.has_gravity(),
+            "a bed under gravity has no lid, so its box cannot load it",
+            message!("use a `Simulation`, or give ", Key("gravity").set_to("0"))
+        );
         limits::run_settings(None, self.tol, self.max_steps, self.protocol, friction)?;
         require!(
             self.protocol != Some(Protocol::Anneal),
@@ -303,18 +315,27 @@ impl DeformOptions {
         let route = Route {
             protocol: Protocol::chosen(self.protocol, has_friction),
             descent: false,
+            floor_area: None,
             inertial_number: DEFAULT_INERTIAL_NUMBER,
             dashpots: Dashpots::default(),
         };
-        let start = Start::Given(packing.clone());
-        let (_, start, _) = start.begin(route, &path.in_box);
+        let is_flow = path.loading.flow().is_some();
+        let start = if is_flow {
+            flow::start(record, &units)?
+        } else {
+            Start::Given(packing.clone().into()).begin(route, &path.in_box).1
+        };
+        let resumed = resumed.map(|(path_state, mut state)| {
+            state.packing.makeup = start.packing.makeup.clone();
+            (path_state, state)
+        });
         notify(watcher, &engine.description);
 
         let backend = engine.backend;
         let adapter = engine.adapter.clone();
         let sides = std::array::from_fn(|axis| path.keeps_side(axis).then(|| packing.space.width(axis)));
         let frame = Frame { units, sides, radii: Some(packing.radii.clone()) };
-        let bench = (has_friction && series.is_some_and(|series| !series.is_empty()))
+        let bench = (has_friction && !is_flow && series.is_some_and(|series| !series.is_empty()))
             .then(|| EngineRequest { backend, ..request.clone() }.open());
         let bench = bench.transpose()?.map(|engine| Sample::new(engine, frame.clone(), self, &start));
         let mut sample = Sample::new(engine, frame, self, &start);
@@ -330,7 +351,9 @@ impl DeformOptions {
             }
             None => sample.driver.load(StepperState::FRESH, start)?,
         }
-        let Certified { record: last, summary } = if has_friction {
+        let Certified { record: last, summary } = if is_flow {
+            flow::follow(recorder, sample, resumed, watcher)
+        } else if has_friction {
             continuous::follow(recorder, sample, bench, resumed, watcher)
         } else {
             increments::follow(recorder, sample, resumed, watcher)

@@ -47,7 +47,9 @@ impl Path {
         let is_stuck = match &path.loading {
             Loading::Shear(straining) => {
                 require!(
-                    path.has_friction || straining.step * space.width(1) < space.width(0) / 4.0,
+                    path.has_friction
+                        || straining.flow.is_some()
+                        || straining.step * space.width(1) < space.width(0) / 4.0,
                     "one step would slide the top of this narrow box by a quarter of its width or more",
                     message!("lower ", Key("step"))
                 );
@@ -168,7 +170,7 @@ impl Path {
             "`relax` it to a pressure first"
         );
         let strain = self.strain_of_grains(start);
-        Ok((is_loaded && !self.has_friction && path.step > COARSE * strain).then(|| {
+        Ok((is_loaded && !self.has_friction && path.flow.is_none() && path.step > COARSE * strain).then(|| {
             message!(
                 format!(
                     "a step is {:.0} times the strain of the contacts, so it jumps over rearrangements; lower ",

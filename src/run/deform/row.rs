@@ -1,6 +1,6 @@
 //! The columns of a deformation's table.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, Matrix3};
 
 use crate::analysis::balance::Summary;
 use crate::analysis::compare::Comparison;
@@ -32,6 +32,14 @@ pub(super) struct Reading<'a> {
     /// The count of steps now, and at the row before.
     pub step: u64,
     pub previous_step: u64,
+}
+
+/// Over the interval before a row of a flow, in the user's units.
+pub(super) struct FlowMeans {
+    pub stress: Matrix3<f64>,
+    pub packing_fraction: f64,
+    pub temperature: f64,
+    pub inertial_number: f64,
 }
 
 fn named(name: &str, axes: &[usize]) -> String {
@@ -98,7 +106,28 @@ fn ratio(numerator: f64, denominator: f64) -> f64 {
 
 impl Cells {
     fn add(&mut self, cells: &[(&str, f64)]) {
-        self.0.extend(cells.iter().map(|&(name, value)| (name.to_owned(), value)));
+        for &(name, value) in cells {
+            if self.find(name).is_some() { self.set(name, value) } else { self.0.push((name.to_owned(), value)) }
+        }
+    }
+
+    /// In place of the figures of one moment.
+    pub fn take_means(&mut self, means: &FlowMeans, loading: &Loading, first_fraction: f64) {
+        for [row, column] in (0..3).map(|axis| [axis; 2]).chain(SHEAR_AXES) {
+            self.set(&named("stress_", &[row, column]), means.stress[(row, column)]);
+        }
+        (0..3).for_each(|axis| self.set(&named("wall_stress_", &[axis]), means.stress[(axis, axis)]));
+        let pressure = means.stress.trace() / self.dim() as f64;
+        let shear_stress = self.shear_stress(loading);
+        self.add(&[
+            ("shear_stress", shear_stress),
+            ("virial_pressure", pressure),
+            ("packing_fraction", means.packing_fraction),
+            ("inertial_number", means.inertial_number),
+            ("stress_ratio", ratio(shear_stress, pressure)),
+            ("granular_temperature", means.temperature),
+        ]);
+        self.add_soil_columns(loading, first_fraction);
     }
 
     fn find(&self, column: &str) -> Option<f64> {

@@ -22,6 +22,37 @@ pub struct Strength {
     pub residual_friction_angle: f64,
     /// The fastest growth of the volume with the strain travelled: −dε_v/|dε|.
     pub dilatancy: f64,
+    /// Only of a flow.
+    #[serde(flatten)]
+    pub steady: Option<SteadyFlow>,
+}
+
+/// The means over the last half of a flow's rows.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct SteadyFlow {
+    /// μ: the shear stress over the pressure.
+    pub steady_stress_ratio: f64,
+    /// φ.
+    pub steady_packing_fraction: f64,
+    /// The mean square of a component of the velocity beyond the affine flow.
+    pub steady_temperature: f64,
+}
+
+impl SteadyFlow {
+    fn of(table: &Table) -> Option<Self> {
+        let first_row = table.rows.len().div_ceil(2);
+        let mean = |name: &str| {
+            table.column(name)[first_row..].iter().map(|value| value.abs()).sum::<f64>()
+                / (table.rows.len() - first_row) as f64
+        };
+        let steady_temperature = mean("granular_temperature");
+        steady_temperature.is_finite().then(|| Self {
+            steady_stress_ratio: mean("shear_stress") / mean("virial_pressure"),
+            steady_packing_fraction: mean("packing_fraction"),
+            steady_temperature,
+        })
+    }
 }
 
 /// Straight between its points, against the strain travelled.
@@ -85,7 +116,10 @@ impl Strength {
     pub(super) fn of(table: &Table) -> Self {
         let [strains, angles, volumetric_strains, mean_stresses] =
             ["strain", "friction_angle", "volumetric_strain", "virial_pressure"].map(|name| table.column(name));
-        Self::of_columns(&strains, &angles, volumetric_strains, &mean_stresses)
+        Self {
+            steady: SteadyFlow::of(table),
+            ..Self::of_columns(&strains, &angles, volumetric_strains, &mean_stresses)
+        }
     }
 
     fn of_columns(strains: &[f64], angles: &[f64], volumetric_strains: Vec<f64>, mean_stresses: &[f64]) -> Self {
@@ -100,6 +134,7 @@ impl Strength {
         Self {
             peak_friction_angle: angle.windows().map(|window| angle.mean(window)).fold(f64::MIN, f64::max),
             residual_friction_angle: angle.mean([angle.total() * 2.0 / 3.0, angle.total()]),
+            steady: None,
             dilatancy: volumetric.windows().map(dilatancy).fold(f64::MIN, f64::max),
         }
     }

@@ -1,7 +1,8 @@
 //! The one loop of batches: a schedule steers, the engine steps, and a goal judges.
 
+use super::stragglers::{STEPS_BETWEEN_TURNS, Stragglers};
 use super::{Audience, Driver};
-use crate::engine::Thermo;
+use crate::engine::{State, Thermo};
 use crate::error::{Error, Result, problem};
 use crate::event::Progress;
 use crate::message::{Key, message};
@@ -14,6 +15,8 @@ use crate::run::outputs::Outputs;
 
 /// An engine that finds balance so often where the f64 test does not is up against the rounding of the coordinates.
 const MOST_FAILED_TESTS: u32 = 100;
+/// Stragglers are calm at this share of the tolerance.
+const CALM_SHARE: f64 = 0.1;
 
 /// A way to a certified state.
 pub(crate) struct Balancing<'a> {
@@ -111,17 +114,32 @@ impl Driver {
         }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
+        if let Schedule::Pour(pour) = schedule
+            && let Some(dynamics) = pour.straggling(plan).filter(|_| steps.is_multiple_of(STEPS_BETWEEN_TURNS))
+        {
+            let mut bed = self.stepper.unload()?;
+            if let Some(stragglers) = Stragglers::among(&bed, plan.typical_grain.diameter()) {
+                stragglers.take_turn(&mut bed, dynamics, CALM_SHARE * assessment.tolerance * thermo.force_scale())?;
+            }
+            self.stepper.load(bed)?;
+        }
         match schedule.decide(plan, &thermo) {
             Action::Continue => {}
             Action::Scale(scale) => {
                 self.stepper
                     .stretch(plan.conditions.free_axes.map(|is_free| if is_free { scale } else { 1.0 }).into())?;
             }
-            Action::ScaleMasses => {
-                let mut state = self.stepper.unload()?;
-                scale_masses(&mut state, Protocol::Quench);
-                self.stepper.load(state)?;
-            }
+            Action::ScaleMasses => self.change_state(|state| scale_masses(state, Protocol::Quench))?,
+            Action::Land => self.change_state(|state| {
+                state.packing.crop_above_bed();
+                scale_masses(state, Protocol::Verlet);
+                state.velocities.clear();
+                state.spins.clear();
+            })?,
+            Action::Stiffen { widening, extra_gravity } => self.change_state(|state| {
+                state.packing.scale(widening);
+                state.forcing.extra_gravity = extra_gravity;
+            })?,
         }
         if let BoxMove::Stretch(factors) = box_move {
             self.stepper.stretch(factors)?;
@@ -132,6 +150,12 @@ impl Driver {
             self.pass_restart_point(balancing, &thermo, outputs)?;
         }
         Ok((progress, Finding::NotYet))
+    }
+
+    fn change_state(&mut self, change: impl FnOnce(&mut State)) -> Result<()> {
+        let mut state = self.stepper.unload()?;
+        change(&mut state);
+        self.stepper.load(state)
     }
 
     /// Pauses for the logs, which changes nothing in the motion, and for the strokes of a piston.

@@ -5,6 +5,7 @@
 
 mod audience;
 mod balancing;
+mod stragglers;
 
 use std::sync::Arc;
 
@@ -82,7 +83,7 @@ impl Driver {
     pub fn load(&mut self, stepping: StepperState, mut state: State) -> Result<()> {
         let unit = self.frame.units.force();
         let external_forces = self.forcing.external_forces.iter().map(|force| force / unit).collect();
-        state.forcing = Forcing { pinned: self.forcing.pinned.clone(), external_forces };
+        state.forcing = Forcing { pinned: self.forcing.pinned.clone(), external_forces, ..state.forcing };
         self.grains = state.packing.len();
         self.has_friction = state.packing.model.friction.is_some();
         self.on_threads(|driver| driver.stepper.resume(stepping, state))
@@ -111,8 +112,8 @@ impl Driver {
         self.quickly(Stepper::measure)
     }
 
-    pub fn observables(&mut self) -> Result<Observables> {
-        self.quickly(Stepper::observables)
+    pub fn observables(&mut self, moving: Option<&Dynamics>) -> Result<Observables> {
+        self.quickly(|stepper| stepper.observables(moving))
     }
 
     pub fn whole_step_rates(&mut self) -> Result<Rates> {

@@ -5,21 +5,24 @@ mod relaxing;
 mod setting;
 mod stepping;
 mod straining;
+#[cfg(test)]
+mod tests;
 
 pub use self::relaxing::{BalanceOptions, Balanced};
 pub use self::stepping::StepOptions;
 
 use self::relaxing::Relaxation;
 use self::stepping::{IntegratorState, Sorting};
-use crate::engine::{Backend, EngineRequest, Forcing, Rates, State, StepperState};
+use crate::engine::{Backend, EngineRequest, Forcing, Rates, StepperState};
 use crate::error::{Error, Result, problem, require, require_unit};
 use crate::message::Message;
 use crate::model::neighbors::mean_diameter;
-use crate::model::record::{Origin, Record};
-use crate::model::space::{Vector, to_f32, to_f64};
+use crate::model::record::{Movement, Origin, Record};
+use crate::model::space::Vector;
 use crate::model::units::Units;
 use crate::protocol::{Frame, Stability};
 use crate::run::driver::Driver;
+use crate::run::physical::state_of;
 
 /// Where a [`Simulation`] runs. The fields mean what those of [`Config`](crate::Config) do.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -84,30 +87,6 @@ struct Contents {
     unwrapped: Vec<Vector>,
 }
 
-/// Velocities and angular velocities, one of each for every grain.
-#[derive(Clone)]
-struct Movement {
-    velocities: Vec<Vector>,
-    spins: Vec<Vector>,
-}
-
-impl Movement {
-    fn of(rates: &Rates, units: &Units, radii: &[f64]) -> Self {
-        let at = |rates: &[[f32; 3]], grain| to_f64(rates.get(grain).copied().unwrap_or_default()) * units.speed();
-        let of_grain = |(grain, &radius)| (at(&rates.velocities, grain), at(&rates.spins, grain) / radius);
-        let (velocities, spins) = radii.iter().enumerate().map(of_grain).unzip();
-        Self { velocities, spins }
-    }
-
-    fn rates(&self, units: &Units, radii: &[f64]) -> Rates {
-        let reduced = |speed: Vector| to_f32(&(speed / units.speed()));
-        Rates {
-            velocities: self.velocities.iter().copied().map(reduced).collect(),
-            spins: self.spins.iter().zip(radii).map(|(spin, &radius)| reduced(spin * radius)).collect(),
-        }
-    }
-}
-
 fn frame_of(record: &Record) -> Frame {
     let packing = &record.packing;
     let length = mean_diameter(&record.packing.radii);
@@ -118,13 +97,8 @@ fn frame_of(record: &Record) -> Frame {
     }
 }
 
-/// In reduced units, with the true masses.
-fn state_of(record: &Record, units: &Units) -> State {
-    State::at_rest(units.reduce(record.packing.clone()), record.grain_masses().map(|mass| mass / units.mass).collect())
-}
-
 impl Simulation {
-    /// Puts the grains on an engine, at rest. They may be jammed, loose or overlapping.
+    /// Puts the grains on an engine, at rest unless a flow has left them moving. They may be jammed, loose or overlapping.
     pub fn new(record: &Record, options: &SimulationOptions) -> Result<Self> {
         let grains = record.packing.len();
         let space = record.packing.space;
@@ -147,7 +121,8 @@ impl Simulation {
         let units = driver.frame.units;
         // A thin skin grows within a few rebuilds, whereas a thick one takes thousands of steps to thin.
         let skin = StepperState::SETTLED.skin;
-        let movement = Movement::of(&Rates::default(), &units, &record.packing.radii);
+        let at_rest = || Movement::of(&Rates::default(), &units, &record.packing.radii);
+        let movement = record.movement.take().unwrap_or_else(at_rest);
         let contents =
             Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {

@@ -83,7 +83,7 @@ impl Simulation {
         (0..self.len()).map(|grain| self.driver.forcing.external_force(grain).into()).collect()
     }
 
-    /// The sum of the contact, wall and external forces on each grain, in f64, without dashpots and drag. On a pinned
+    /// The sum of the contact, wall and external forces on each grain and its weight, in f64, without dashpots and drag. On a pinned
     /// grain it is what the pin bears.
     pub fn net_forces(&mut self) -> Result<Vec<[f64; 3]>> {
         let record = self.record()?;
@@ -94,7 +94,7 @@ impl Simulation {
     }
 
     fn observables(&mut self) -> Result<Observables> {
-        self.driver()?.observables()
+        self.driver()?.observables(None)
     }
 
     /// For each axis, how hard the grains press on the wall at 0 and on the one at L. Like every sum, it is taken on
@@ -106,13 +106,31 @@ impl Simulation {
 
     /// [`Analysis::stress`](crate::Analysis::stress): that of the contacts' springs, positive under compression.
     pub fn stress(&mut self) -> Result<[[f64; 3]; 3]> {
-        let virial = self.observables()?.virial;
+        self.observables().and_then(|observables| self.stress_of(&observables))
+    }
+
+    /// That of a flow: it also counts the dashpots of the last step, and the momentum that the grains carry.
+    pub fn whole_stress(&mut self) -> Result<[[f64; 3]; 3]> {
+        let dynamics = self.last_dynamics();
+        let moving = matches!(self.role, Role::Moving { .. }).then_some(&dynamics);
+        self.driver()?.observables(moving).and_then(|observables| self.stress_of(&observables))
+    }
+
+    /// The mean square of a component of the velocity beyond the affine flow, weighted by mass.
+    pub fn granular_temperature(&mut self) -> Result<f64> {
+        let is_moving = matches!(self.role, Role::Moving { .. });
+        let energy = if is_moving { self.observables()?.translational_energy } else { 0.0 };
+        let units = self.driver.frame.units;
+        Ok(2.0 * energy * units.energy() / (units.dim as f64 * self.record.grain_masses().sum::<f64>()))
+    }
+
+    fn stress_of(&mut self, Observables { virial, .. }: &Observables) -> Result<[[f64; 3]; 3]> {
         let space = self.driver()?.measure()?.space;
         // nalgebra's arrays go column by column.
         Ok((virial.transpose() * (self.driver.frame.units.stress() / space.volume())).into())
     }
 
-    /// Of the normal forces, the walls and the tangential springs. The external forces have no part in it.
+    /// Of the normal forces, the walls and the tangential springs. Gravity and the external forces have no part in it.
     pub fn potential_energy(&mut self) -> Result<f64> {
         Ok(self.observables()?.potential_energy * self.driver.frame.units.energy())
     }

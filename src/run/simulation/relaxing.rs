@@ -169,6 +169,11 @@ impl Simulation {
         let typical_grain = TypicalGrain::new(packing.model.law, units.dim, &radii);
         if let Some(target) = target.map(|target| units.reduced_target(target)) {
             require!(
+                !packing.makeup.has_gravity(),
+                "a bed under gravity has no lid, so it cannot be brought to a pressure",
+                "leave that out"
+            );
+            require!(
                 self.record.free_axes().contains(&true),
                 "every side of this packing is fixed, so none can reach a pressure"
             );
@@ -206,7 +211,8 @@ impl Simulation {
         max_steps: u64,
         watcher: &mut Watcher,
     ) -> Result<(Certified, u64)> {
-        if balance.target.is_some() || !self.driver.forcing.is_empty() || self.record.packing.model.friction.is_none() {
+        let is_forced = !self.driver.forcing.is_empty() || self.record.packing.makeup.has_gravity();
+        if balance.target.is_some() || is_forced || self.record.packing.model.friction.is_none() {
             return self.seek(balance, None, typical_grain, max_steps, watcher);
         }
         let driver = self.driver()?;
@@ -233,10 +239,10 @@ impl Simulation {
         if balance.target.is_some() {
             self.release_sides(&Vector::from(self.record.free_axes().map(f64::from)));
         }
-        let Self { driver, role: Role::Relaxing(relaxation), .. } = self else {
+        let Self { driver, record, role: Role::Relaxing(relaxation), .. } = self else {
             unreachable!("the state has been loaded to be balanced")
         };
-        let goal = ForcedBalance::new(balance, driver.forcing.clone(), typical_grain);
+        let goal = ForcedBalance::new(balance, driver.forcing.clone(), typical_grain, &record.packing.makeup.weights);
         let (plan, schedule) = relaxation.schedule(&goal, balance.target, thermo.strain());
         if goal.assess(&thermo, 0)?.looks_reached
             && let Finding::Reached(certified) = driver.on_threads(|driver| goal.certify(driver.packing()?))?

@@ -3,9 +3,10 @@
 use super::{Movement, Role, Simulation};
 use crate::error::{Result, require, require_unit};
 use crate::model::network::Network;
-use crate::model::packing::{Packing, Spring};
+use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::space::{AXIS_NAMES, Vector};
+use crate::model::springs::Spring;
 
 /// A speed or a force of so many times the grains' own unit is a mistake of units, and its square would strain f32.
 const FARTHEST: f64 = 1e6;
@@ -16,7 +17,10 @@ const NOTICEABLE_SLIP: f64 = 1e-6;
 pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
     for axis in packing.space.wall_axes() {
         let side = packing.space.width(axis);
-        let stray = packing.positions.iter().position(|position| !(-side..=2.0 * side).contains(&position[axis]));
+        let stray = packing
+            .positions
+            .iter()
+            .position(|position| position[axis] < -side || (position[axis] > 2.0 * side && packing.space.has_lid()));
         let grain = stray.unwrap_or(0) + 1;
         let name = AXIS_NAMES[axis];
         require!(
@@ -28,10 +32,11 @@ pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
     let network = Network::of(packing)?;
     let admitted = network.admissible_springs();
     let slack = NOTICEABLE_SLIP * network.mean_force();
-    let kept = |spring: &Spring| {
-        admitted.binary_search_by_key(&spring.key(), Spring::key).map_or(Vector::zeros(), |at| admitted[at].force)
+    let has_slipped = |spring: &Spring| {
+        let kept = admitted.of(spring.key());
+        (spring.force - kept.force).norm().max((spring.couple - kept.couple).norm()) > slack
     };
-    let slipped = packing.springs.iter().filter(|spring| (spring.force - kept(spring)).norm() > slack).count();
+    let slipped = packing.springs.iter().filter(has_slipped).count();
     if slipped > 0 {
         packing.springs = admitted;
     }
@@ -40,11 +45,14 @@ pub(super) fn admit(packing: &mut Packing) -> Result<usize> {
 
 /// The record with other centres or radii, and no claim about them.
 fn rearranged(record: &Record, positions: &[[f64; 3]], radii: &[f64]) -> Result<Record> {
-    let Packing { space, model, springs, .. } = &record.packing;
-    let mut packing = Packing { springs: springs.clone(), ..Packing::new(*space, positions, radii, *model)? };
+    let Packing { space, model, springs, makeup, .. } = &record.packing;
+    let mut packing =
+        Packing { springs: springs.clone(), makeup: makeup.clone(), ..Packing::new(*space, positions, radii, *model)? };
     packing.positions.iter_mut().for_each(|position| *position = space.wrap(*position));
     admit(&mut packing)?;
-    Ok(record.with_packing(packing))
+    let mut record = record.with_packing(packing);
+    record.weigh();
+    Ok(record)
 }
 
 fn named<T>(name: &str, outcome: Result<T>) -> Result<T> {

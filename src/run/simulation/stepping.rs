@@ -5,10 +5,12 @@
 //! it.
 
 use super::{Role, Simulation};
-use crate::engine::Dynamics;
+use crate::config::Hold;
+use crate::engine::{Dynamics, Observables};
 use crate::error::{Error, Problem, Result, problem, require, require_not_negative, require_positive};
-use crate::model::space::Strain;
-use crate::protocol::{BATCH, Dashpots, Stability};
+use crate::model::space::{Strain, Vector};
+use crate::protocol::piston::STROKE;
+use crate::protocol::{BATCH, Dashpots, FlowPiston, Stability};
 
 /// The default time step over the longest that is sure to be stable. A collision then takes about 30 steps.
 const DEFAULT_SHARE: f64 = 0.1;
@@ -23,7 +25,7 @@ const STEPS_BETWEEN_LOADS: [u32; 2] = [10_000, 1000];
 /// The grains are sorted again once the skin has changed by this factor.
 const MOST_CHANGE_OF_SKIN: f64 = 3.0;
 
-/// The physics of [`Simulation::step`]. By default nothing takes energy out but sliding friction.
+/// The physics of [`Simulation::step`]. By default nothing takes energy out but friction and the model's restitution.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct StepOptions {
@@ -35,14 +37,19 @@ pub struct StepOptions {
     pub damping: f64,
     /// That against slip. `None` is `damping` with friction, and 0 without.
     pub damping_tangential: Option<f64>,
-    /// The rate of a [`strain`](Simulation::strain) that goes on during the steps.
+    /// The rate of a [`strain`](Simulation::strain) that goes on during the steps, by SLLOD's equations.
     pub strain_rate: [[f64; 3]; 3],
+    /// With a strain rate, `Pressure` or `Lateral` moves the free sides so that the whole stress stays what it was when
+    /// these options were first used.
+    pub hold: Option<Hold>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct IntegratorState {
     options: StepOptions,
     dynamics: Dynamics,
+    /// With the rate that it adds in the present stroke.
+    piston: Option<(FlowPiston, Strain)>,
     /// The stepper's count after the half kick.
     first_step: u64,
 }
@@ -67,7 +74,7 @@ impl Sorting {
 
 fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) -> f64 {
     let tangential = dynamics.tangential_dashpot;
-    2.0 * stability.time_step(strain, Dashpots { normal: dynamics.normal_dashpot, tangential }, dynamics.drag)
+    2.0 * stability.physical_time_step(strain, Dashpots { normal: dynamics.normal_dashpot, tangential }, dynamics.drag)
 }
 
 impl Simulation {
@@ -112,7 +119,14 @@ impl Simulation {
         options.time_step.map_or(Ok(()), |time_step| require_positive("time_step", time_step))?;
         let [drag, normal_dashpot, tangential_dashpot] = dashpots.map(|(_, value)| value * units.time() / units.mass);
         let strain_rate = self.strain_of("strain_rate", &options.strain_rate)? * units.time();
-        let mut dynamics = Dynamics { drag, normal_dashpot, tangential_dashpot, strain_rate, ..Dynamics::default() };
+        let mut dynamics = Dynamics {
+            drag,
+            normal_dashpot,
+            tangential_dashpot,
+            strain_rate,
+            is_physical: true,
+            ..Dynamics::default()
+        };
         let default = DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN);
         dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
         require!(
@@ -177,8 +191,11 @@ impl Simulation {
         }
         self.forget_claims();
         self.release_sides(&dynamics.strain_rate.stretch);
+        if let Some((piston, _)) = self.integrator().and_then(|integrator| integrator.piston) {
+            self.release_sides(&Vector::from(piston.free_axes.map(f64::from)));
+        }
         let first_step = self.driver.steps();
-        self.take_steps(steps, dynamics).map_err(|failure| match failure {
+        self.take_steps(steps).map_err(|failure| match failure {
             Error::NotConverged { reason, .. } => {
                 let steps = self.driver.steps() - first_step;
                 Error::NotConverged {
@@ -193,42 +210,90 @@ impl Simulation {
         })
     }
 
+    /// With the piston's share of the rate. Without an integrator, only the restitution acts.
+    pub(super) fn last_dynamics(&self) -> Dynamics {
+        let Some(IntegratorState { dynamics, piston, .. }) = self.integrator() else {
+            return Dynamics { is_physical: true, ..Dynamics::default() };
+        };
+        Dynamics {
+            strain_rate: piston.map_or(dynamics.strain_rate, |(_, rate)| dynamics.strain_rate + rate),
+            ..*dynamics
+        }
+    }
+
+    fn move_piston(&mut self, whole: &Observables, volume: f64) {
+        if let Role::Moving { integrator: Some(integrator), .. } = &mut self.role
+            && let Some((piston, rate)) = &mut integrator.piston
+        {
+            *rate = piston.rate(whole, volume, &integrator.dynamics.strain_rate);
+        }
+    }
+
+    fn piston_for(&mut self, options: &StepOptions, dynamics: &Dynamics) -> Result<Option<FlowPiston>> {
+        let Some(hold @ (Hold::Pressure | Hold::Lateral)) = options.hold else { return Ok(None) };
+        require!(dynamics.strain_rate != Strain::ZERO, "hold keeps the stress of a flow", "give a strain_rate");
+        let are_independent = hold == Hold::Lateral;
+        let mut free_axes = self.record.free_axes();
+        free_axes[self.record.packing.space.dim - 1] &= !are_independent;
+        require!(
+            free_axes.contains(&true) && !self.record.packing.makeup.has_gravity(),
+            "no side of this box is free to hold a stress",
+            "leave out hold"
+        );
+        let thermo = self.driver()?.measure()?;
+        let held = self.driver.observables(Some(dynamics))?.virial.diagonal() / thermo.space.volume();
+        let is_loaded = thermo.contacts > 0.0 && held.iter().take(thermo.space.dim).all(|&stress| stress > 0.0);
+        require!(is_loaded, "the grains bear no stress to hold", "`relax` them to a pressure first");
+        Ok(Some(FlowPiston { held, free_axes, are_independent }))
+    }
+
     fn start_integrator(&mut self, options: StepOptions, dynamics: Dynamics) -> Result<()> {
         match self.role {
             Role::Moving { .. } => self.synchronise_velocities()?,
             Role::Relaxing(_) => self.change(|_| Ok(()))?,
         }
+        let piston = self.piston_for(&options, &dynamics)?.map(|piston| (piston, Strain::ZERO));
         let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
         self.driver()?.coast(half_kick, 1)?;
         let first_step = self.driver.steps();
         if let Role::Moving { integrator, .. } = &mut self.role {
-            *integrator = Some(IntegratorState { options, dynamics, first_step }.into());
+            *integrator = Some(IntegratorState { options, dynamics, piston, first_step }.into());
         }
         Ok(())
     }
 
     /// All that happens between steps does so at counts that do not depend on where the calls end.
-    fn take_steps(&mut self, mut steps: u64, dynamics: Dynamics) -> Result<()> {
-        while let (Role::Moving { sorting, .. }, true) = (&mut self.role, steps > 0) {
+    fn take_steps(&mut self, mut steps: u64) -> Result<()> {
+        let has_piston = self.integrator().is_some_and(|integrator| integrator.piston.is_some());
+        let period = if has_piston { STROKE } else { BATCH };
+        while let (dynamics, Role::Moving { sorting, .. }, true) = (self.last_dynamics(), &mut self.role, steps > 0) {
             // A load forgets the velocities before the last step, so it waits until there is a next one.
             let skin = self.driver.stepping().skin;
             let is_due_for_load = sorting.is_outdated(skin);
             if is_due_for_load {
                 *sorting = Sorting::new(skin);
             }
-            let batch = u64::from(BATCH - sorting.steps % BATCH).min(steps) as u32;
+            let batch = u64::from(period - sorting.steps % period).min(steps) as u32;
             sorting.steps += batch;
             let ends_batch = sorting.steps.is_multiple_of(BATCH);
+            let ends_stroke = has_piston && sorting.steps.is_multiple_of(STROKE);
             steps -= u64::from(batch);
             let driver = self.driver()?;
             if is_due_for_load {
                 driver.reload()?;
             }
-            if !ends_batch {
+            if !ends_batch && !ends_stroke {
                 return driver.coast(dynamics, batch);
             }
             let thermo = driver.step(dynamics, batch)?;
-            driver.end_batch(&thermo)?;
+            if ends_stroke {
+                let whole = driver.observables(Some(&dynamics))?;
+                self.move_piston(&whole, thermo.space.volume());
+            }
+            if !ends_batch {
+                continue;
+            }
+            self.driver.end_batch(&thermo)?;
             if let Some(doubt) = self.doubt_about(&dynamics, thermo.strain()) {
                 return Err(Error::NotConverged { steps: 0, reason: doubt.after("the contacts have stiffened, and ") });
             }

@@ -34,6 +34,10 @@ impl Simulation {
                 "pin layers of grains and move those"
             );
         }
+        require!(
+            space.tube_diameter().is_none() || [matrix[0][0], matrix[1][1]] == [0.0; 2],
+            "{name} has an x or a y, but only the length of a tube changes"
+        );
         let shear = SHEAR_AXES.map(|[along, across]| matrix[along][across]).into();
         Ok(Strain { stretch: Vector::from_fn(|axis, _| matrix[axis][axis]), shear })
     }

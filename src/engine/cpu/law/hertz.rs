@@ -8,6 +8,10 @@ pub(super) fn weight(radius: f64, other_radius: f64) -> f64 {
     4.0 / 3.0 * (radius * other_radius).sqrt()
 }
 
+pub(super) fn wall_weight(radius: f64) -> f64 {
+    4.0 / 3.0 * radius.sqrt()
+}
+
 /// f/r = weight × √(κ³/(1 + κ)) with κ = δ/r. Its change is the difference of the squares, over the sum of the roots.
 #[inline(always)]
 pub(super) fn pair_force_ratio<V: Lanes>(overlap_ratio: Closed<V>, weight: V) -> Changed<V> {
@@ -24,8 +28,7 @@ pub(super) fn pair_force_ratio<V: Lanes>(overlap_ratio: Closed<V>, weight: V) ->
 
 /// a^1.5 − b^1.5 = (a − b) (a + √(a b) + b)/(√a + √b).
 #[inline(always)]
-pub(super) fn wall_force<V: Lanes>(depth: Closed<V>, radius: V) -> Changed<V> {
-    let weight = V::splat(4.0 / 3.0) * radius.sqrt();
+pub(super) fn wall_force<V: Lanes>(depth: Closed<V>, weight: V) -> Changed<V> {
     let root = depth.now.sqrt();
     let root_before = depth.before.sqrt();
     let slope = root.mul_add(root_before, depth.now + depth.before) * (root + root_before).guarded_recip();

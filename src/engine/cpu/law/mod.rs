@@ -49,6 +49,15 @@ pub(super) fn uses_radii(law: Law) -> bool {
     of_law!(law, USES_RADII)
 }
 
+/// The law whose kernel serves this one, if a factor on each pair's K is to go into the weights.
+pub(super) fn with_weights(law: Law) -> Law {
+    if law == Law::Hooke { Law::Harmonic } else { law }
+}
+
+pub(super) fn wall_weight(law: Law, radius: f64) -> f64 {
+    of_law!(law, wall_weight(radius))
+}
+
 #[inline(always)]
 pub(super) fn weight(law: Law, radius: f64, other_radius: f64) -> f64 {
     of_law!(law, weight(radius, other_radius))
@@ -61,6 +70,6 @@ pub(super) fn pair_force_ratio<V: Lanes>(law: Law, overlap_ratio: Closed<V>, wei
 }
 
 #[inline(always)]
-pub(super) fn wall_force<V: Lanes>(law: Law, depth: Closed<V>, radius: V) -> Changed<V> {
-    of_law!(law, wall_force(depth, radius))
+pub(super) fn wall_force<V: Lanes>(law: Law, depth: Closed<V>, weight: V) -> Changed<V> {
+    of_law!(law, wall_force(depth, weight))
 }

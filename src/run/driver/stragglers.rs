@@ -1,0 +1,121 @@
+//! The last grains of a bed to move roll for whole diameters under their own small weight, which takes far more steps
+//! than the bed does to balance. They take those steps alone, on the host, among neighbours that are held still.
+
+use crate::engine::{Dynamics, Motion, State, Stepper};
+use crate::error::Result;
+use crate::model::neighbors::PairSearch;
+use crate::model::packing::Packing;
+use crate::model::space::{Vector, to_f64};
+use crate::model::springs::{Spring, Springs};
+use crate::protocol::BATCH;
+use crate::protocol::brake::Brake;
+
+/// The bed takes so many steps between their turns. A turn costs at most as much as those.
+pub(super) const STEPS_BETWEEN_TURNS: u64 = 2000;
+/// They are at most one grain in so many, though a small bed may have a few.
+const RARITY: usize = 100;
+const FEW: usize = 8;
+/// They get a turn only if they have this share of the kinetic energy.
+const ENERGY_SHARE: f64 = 0.9;
+/// A grain with less than this share of the fastest one's energy is none of them.
+const LEAST_ENERGY: f64 = 1e-4;
+/// Their neighbours are the grains within this share of a typical diameter. A turn ends when one has gone half as far.
+const REACH: f64 = 0.5;
+/// The batches between two looks at how far they have gone.
+const BATCHES_PER_LOOK: u64 = 3;
+
+/// A part of a bed.
+pub(super) struct Stragglers {
+    /// They and their neighbours, in ascending order.
+    grains: Vec<u32>,
+    is_neighbor: Vec<bool>,
+    reach: f64,
+}
+
+fn rate_of(rates: &[[f32; 3]], grain: usize) -> Vector {
+    rates.get(grain).map_or(Vector::zeros(), |&rate| to_f64(rate))
+}
+
+impl Stragglers {
+    /// `None` while the motion is spread over the bed.
+    pub fn among(State { packing, masses, velocities, spins, .. }: &State, diameter: f64) -> Option<Self> {
+        let count = packing.len();
+        let energy_of = |grain: usize| {
+            masses[grain] * (rate_of(velocities, grain).norm_squared() + rate_of(spins, grain).norm_squared())
+        };
+        let mut fastest: Vec<(usize, f64)> = (0..count).map(|grain| (grain, energy_of(grain))).collect();
+        let whole: f64 = fastest.iter().map(|entry| entry.1).sum();
+        fastest.sort_by(|own, other| other.1.total_cmp(&own.1));
+        let least = LEAST_ENERGY * fastest[0].1;
+        fastest.truncate(FEW.max(count / RARITY));
+        fastest.retain(|entry| entry.1 > least);
+        if fastest.iter().map(|entry| entry.1).sum::<f64>() <= ENERGY_SHARE * whole {
+            return None;
+        }
+        let mut is_straggler = vec![false; count];
+        fastest.iter().for_each(|entry| is_straggler[entry.0] = true);
+        let reach = REACH * diameter;
+        let pairs = PairSearch::new(&packing.space, &packing.positions, &packing.radii, reach).map(|pair| {
+            Some([pair.first, pair.second]).filter(|ends| ends.iter().any(|&end| is_straggler[end as usize]))
+        });
+        let mut grains: Vec<u32> =
+            pairs.into_iter().flatten().chain(fastest.iter().map(|entry| entry.0 as u32)).collect();
+        grains.sort_unstable();
+        grains.dedup();
+        let is_neighbor = grains.iter().map(|&grain| !is_straggler[grain as usize]).collect();
+        Some(Self { grains, is_neighbor, reach })
+    }
+
+    /// Steps them until no net force exceeds `calm`, or their turn is over.
+    pub fn take_turn(&self, bed: &mut State, dynamics: Dynamics, calm: f64) -> Result<()> {
+        let mut part = bed.permuted(&self.grains);
+        part.forcing.pinned.clone_from(&self.is_neighbor);
+        for rates in [&mut part.velocities, &mut part.spins] {
+            rates.iter_mut().zip(&self.is_neighbor).filter(|entry| *entry.1).for_each(|entry| *entry.0 = [0.0; 3]);
+        }
+        let start = part.packing.positions.clone();
+        let mut stepper = Stepper::on_cpu(part.packing.space.dim)?;
+        stepper.load(part)?;
+        let mut brake = Brake::default();
+        let batches = STEPS_BETWEEN_TURNS * bed.packing.len() as u64 / (self.grains.len() as u64 * u64::from(BATCH));
+        for batch in 1..=batches {
+            let braking = dynamics.braking + brake.now;
+            let thermo = stepper.advance(Motion::Verlet(Dynamics { braking, ..dynamics }), BATCH)?;
+            let is_calm = thermo.largest_force.max(thermo.largest_torque) < calm;
+            if is_calm || (batch % BATCHES_PER_LOOK == 0 && self.have_left(&start, &stepper.snapshot()?.packing)) {
+                break;
+            }
+            brake.now = brake.rate(&thermo);
+        }
+        self.put_back(stepper.unload()?, bed);
+        Ok(())
+    }
+
+    fn have_left(&self, start: &[Vector], Packing { space, positions, .. }: &Packing) -> bool {
+        positions.iter().zip(start).any(|(now, start)| space.nearest_image(now - start).norm() > self.reach / 2.0)
+    }
+
+    fn put_back(&self, part: State, bed: &mut State) {
+        let mut has_moved = vec![false; bed.packing.len()];
+        for (place, &grain) in self.grains.iter().enumerate().filter(|entry| !self.is_neighbor[entry.0]) {
+            let grain = grain as usize;
+            has_moved[grain] = true;
+            bed.packing.positions[grain] = part.packing.positions[place];
+            bed.masses[grain] = part.masses[place];
+            for (all, own) in [(&mut bed.velocities, &part.velocities), (&mut bed.spins, &part.spins)] {
+                all.resize(if own.is_empty() { all.len() } else { has_moved.len() }, [0.0; 3]);
+                all.get_mut(grain).into_iter().for_each(|rate| *rate = own.get(place).copied().unwrap_or_default());
+            }
+        }
+        let in_bed = |place: u32| self.grains[place as usize];
+        let renumbered = part.packing.springs.iter().map(|spring| {
+            let second = if spring.wall().is_some() { spring.second } else { in_bed(spring.second) };
+            Spring { first: in_bed(spring.first), second, ..spring }
+        });
+        let is_theirs = |spring: &Spring| {
+            [spring.first, spring.second].iter().any(|&end| has_moved.get(end as usize) == Some(&true))
+        };
+        let others = bed.packing.springs.iter().filter(|spring| !is_theirs(spring));
+        bed.packing.springs = others.chain(renumbered.filter(is_theirs)).collect::<Springs>().sorted();
+    }
+}
