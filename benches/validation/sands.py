@@ -17,6 +17,8 @@ ROLLING_FRICTIONS = [0, 0.05, 0.1, 0.2, 0.4]
 BEADS = "--dim 3 --size-ratio 1 --law hertz --stiffness 1e6 --mindlin --gravity 1 --friction 0.4"
 TUBE_DIAMETER = 7
 FILLINGS = [250, 500, 1000, 2000, 3000]
+# Of the floor, by several overlaps.
+LOWERING = 5e-3
 INERTIAL_NUMBERS = [0.01, 0.03, 0.1, 0.3]
 FLOWING = "--distribution uniform --size-ratio 1.5 --stiffness 1e4 --virial-pressure 1 --friction 0.4 --mass-by-volume"
 FLOW_STRAIN = 12
@@ -50,7 +52,7 @@ class Sands(Deformations):
         grains = "-n 400 --dim 3 --distribution uniform --diameter 0.9 --size-ratio 1.2222 --virial-pressure 0.01"
         for name, resistance, expected in ("no", 0, 0.57), ("high", 0.5, 0.5):
             flags = f"{grains} --friction 0.5 --rolling-friction {resistance} --twisting-friction {resistance}"
-            fractions = [self.pack("loose", seed, flags)["packing_fraction"] for seed in range(1, 9)]
+            fractions = [self.pack(f"loose{resistance}", seed, flags)["packing_fraction"] for seed in range(1, 9)]
             yield f"φ at μ = 0.5, with {name} rolling and twisting friction", fractions, expected, 0.02
 
     def friction_angles(self, draw: Draw) -> Iterator[Figure]:
@@ -72,14 +74,22 @@ class Sands(Deformations):
 
     def poured(self, grains: int, wall_friction: float) -> list[Any]:
         flags = f"-n {grains} {BEADS} --tube-diameter {TUBE_DIAMETER} --wall-friction {wall_friction} --format npz"
-        return in_pairs(lambda seed: self.pack("beds", seed, flags), SEEDS)
+        return in_pairs(lambda seed: self.pack(f"beds{wall_friction}", seed, flags), SEEDS)
+
+    def load_on_lowered_floor(self, bed: Any) -> float:
+        lowered, arrays = Path(bed["file"]).with_suffix(".lowered.npz"), dict(np.load(bed["file"]))
+        if not lowered.exists():
+            lifted = lowered.with_suffix(".start.npz")
+            arrays["positions"][:, 2] += LOWERING
+            np.savez(lifted, **arrays)
+            self.run("relax", lifted, "-o", lowered, "--threads", 1, "-q")
+        return float(-self.run("analyze", lowered)["wall_forces"]["z_low"][2])
 
     def silo(self, draw: Draw) -> Iterator[Figure]:
         loads = {}
         for friction in 0, 0.4:
             for grains in FILLINGS:
-                forces = [self.run("analyze", bed["file"])["wall_forces"] for bed in self.poured(grains, friction)]
-                loads[friction, grains] = np.array([-force["z_low"][2] for force in forces])
+                loads[friction, grains] = np.array(in_pairs(self.load_on_lowered_floor, self.poured(grains, friction)))
             draw(0, f"μ = {friction} at the wall", FILLINGS, [loads[friction, grains].mean() for grains in FILLINGS])
         half, whole = FILLINGS[-3], FILLINGS[-1]
         yield "Floor's load over the weight, smooth wall", list(loads[0, whole] / whole), 1, 1e-4
@@ -126,10 +136,14 @@ class Sands(Deformations):
         )
         log = start.with_suffix(".log")
         if not log.exists():
-            whole = script.read_text().replace("run 0\n", work)
-            done = subprocess.run(
-                ["lmp", "-log", "none"], input=whole, capture_output=True, text=True, cwd=start.parent, check=True
+            whole = (
+                script.read_text().replace("neighbor ", "change_box all triclinic\nneighbor ").replace("run 0\n", work)
             )
+            done = subprocess.run(
+                ["lmp", "-log", "none"], input=whole, capture_output=True, text=True, cwd=start.parent
+            )
+            if done.returncode:
+                raise RuntimeError(done.stdout[-2000:])
             log.write_text(done.stdout)
         return np.array(re.findall(r"^means (.*)", log.read_text(), re.MULTILINE)[0].split(), float)
 

@@ -49,7 +49,7 @@ use self::pour::Pour;
 use self::quench::Quench;
 use self::servo::Servo;
 use self::stepwise::Stepwise;
-use crate::engine::{Motion, Thermo};
+use crate::engine::{Dynamics, Motion, Thermo};
 
 /// The route to a jammed state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -159,6 +159,15 @@ impl Schedule {
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Pour(schedule) => Motion::Verlet(schedule.servo.dynamics),
+        }
+    }
+
+    /// The dynamics of the last grains to move, while a bed comes to rest.
+    pub fn straggling(&self, plan: &Plan, thermo: &Thermo) -> Option<Dynamics> {
+        match self {
+            Self::Pour(pour) if pour.time_left == 0.0 => Some(pour.servo.straggling(plan)),
+            Self::Servo(servo) if thermo.mean_weight > 0.0 => Some(servo.straggling(plan)),
+            _ => None,
         }
     }
 

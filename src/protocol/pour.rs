@@ -15,8 +15,6 @@ const FALLING_STRAIN: f64 = 2e-3;
 const LANDED: f64 = 0.01;
 /// The typical residual that ends a stage. What is left to roll takes longer under the next one's gravity.
 const SETTLED: f64 = 1e-3;
-/// Per inertial time. The brake cannot damp several that swing out of step.
-const STRAGGLERS_DRAG: f64 = 0.1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pour {
@@ -69,12 +67,6 @@ impl Pour {
 
     fn stage(&self, plan: &Plan) -> Plan {
         plan.under(plan.conditions, self.excess * plan.strain())
-    }
-
-    /// For the last grains to move, once the bed has landed.
-    pub fn straggling(&self, plan: &Plan) -> Option<Dynamics> {
-        let braking = STRAGGLERS_DRAG / self.servo.inertial_time(plan);
-        (self.time_left == 0.0).then_some(Dynamics { braking, ..self.servo.dynamics })
     }
 
     /// The minimiser that finishes a frictionless bed, once it is its turn.

@@ -25,6 +25,8 @@ pub(super) const UNLOADING: f64 = 0.7;
 const LEAST_DRAG: f64 = 0.01;
 /// The most of that drag, per inertial time. Less of it makes the packing denser at high μ.
 const MOST_DRAG: f64 = 2.0;
+/// The drag on the last grains of a bed to move, per inertial time. The brake cannot damp several that swing out of step.
+const STRAGGLERS_DRAG: f64 = 0.1;
 /// The drag while a path waits for the piston, per inertial time.
 const WAITING_DRAG: f64 = 1.0;
 
@@ -102,6 +104,10 @@ impl Servo {
         let stiffness = self.mass_excess(plan) * plan.typical_grain.stiffness(self.contact_strain);
         let mass = MASS_PER_STIFFNESS * (plan.typical_grain.dim() + 2) as f64 * stiffness;
         plan.typical_grain.inertial_time(mass, self.pressure(plan))
+    }
+
+    pub(super) fn straggling(&self, plan: &Plan) -> Dynamics {
+        Dynamics { braking: STRAGGLERS_DRAG / self.inertial_time(plan), ..self.dynamics }
     }
 
     pub fn fastest_piston(&self, plan: &Plan) -> f64 {

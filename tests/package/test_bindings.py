@@ -63,6 +63,8 @@ def test_every_key_of_a_configuration_has_a_type_and_files_give_keywords():
     keys = re.findall(r"^    (\w+):", loadmat(made.run.file)["strConfig"][0], re.MULTILINE)
     # These are stored only when they are set.
     keys += ["void_ratio", "sieve_columns", "sieve_kind", "sieve_unit", "smallest", "largest"]
+    keys += ["rolling_friction", "twisting_friction", "rolling_ratio", "twisting_ratio", "wall_friction", "restitution"]
+    keys += ["tube_diameter", "gravity", "materials", "pairs"]
     assert {*keys, "progress", "settings"} == {*Settings.__annotations__, *signature(grainpack.pack).parameters}
 
 

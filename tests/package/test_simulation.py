@@ -170,13 +170,13 @@ def test_displacements_are_unwrapped_under_shear(backend):
     simulation = Simulation(Packing([[1, 1]], 0.5, [2, 30]), backend=backend)
     simulation.velocities = [[1, 0.5]]
     simulation.step(7000, time_step=0.01, strain_rate=[[0, 0.05], [0, 0]])
-    # The affine flow is that at the grain's unwrapped height, 1 + t/2, which it follows to within a quarter diameter.
-    assert simulation.displacements[0, 0] == approx(70 + 0.05 * (70 + 70**2 / 4), abs=0.05 * 70 / 4)
+    # It keeps the velocity of the flow at its first height, beside its own.
+    assert simulation.displacements[0, 0] == approx(70 * (1 + 0.05), rel=1e-3)
     assert simulation.displacements[0, 1] == approx(35)
     before = simulation.displacements[0] + 1
     simulation.strain([[0.1, 0.4], [0, -0.2]])
     assert simulation.displacements[0] + 1 == approx([[1.1, 0.4], [0, 0.8]] @ before)
-    assert simulation.packing().box == approx([2.2, 24]) and simulation.velocities[0] == approx([1, 0.5])
+    assert simulation.packing().box == approx([2.2, 24]) and simulation.velocities[0] == approx([-0.75, 0.5], rel=1e-3)
 
 
 @pytest.mark.parametrize(("flags", "band"), [({}, 1e-5), ({"friction": 0.4}, 5e-3)])

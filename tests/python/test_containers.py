@@ -95,7 +95,9 @@ def test_materials_get_their_shares_and_a_pair_its_own_constants():
     assert stored["matK"] == approx(np.array([[400, 800 / 9], [800 / 9, 50]]))
     once = [pair for pair in analysis["material_pairs"] if pair["materials"] != ["soft", "hard"]]
     assert sum(pair["contacts"] for pair in once) == analysis["contacts"]
-    assert sum(np.array(pair["stress"]) for pair in once) == approx(np.array(analysis["stress"]), abs=1e-12)
+    assert sum(np.array(pair["stress"]) for pair in analysis["material_pairs"]) == approx(
+        np.array(analysis["stress"]), abs=1e-12
+    )
 
 
 @pytest.mark.parametrize(

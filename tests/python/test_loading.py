@@ -51,7 +51,7 @@ def test_the_curves_of_lammps(backend, name, path):
 
 @each_engine
 def test_a_cycle_is_that_of_lammps_with_mindlin_force(backend):
-    file = run(f"pack -n 150 {BEADS} --virial-pressure 1e6")["file"]
+    file = run(f"pack -n 400 {BEADS} --virial-pressure 1e6")["file"]
     amplitude, rate, time_step = 2e-3, 2, 2e-7
     table = loaded(file, f"{GLASS} --friction 0.5 --axial {amplitude} --step 5e-4 --cycles 1 --backend {backend}")
     run(f"convert {file} start.data")

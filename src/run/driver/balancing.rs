@@ -114,9 +114,9 @@ impl Driver {
         }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
-        if let Schedule::Pour(pour) = schedule
-            && let Some(dynamics) = pour.straggling(plan).filter(|_| steps.is_multiple_of(STEPS_BETWEEN_TURNS))
-        {
+        // Their turn is in f32, which would undo what f64 steps have gained.
+        let is_stragglers_turn = steps.is_multiple_of(STEPS_BETWEEN_TURNS) && !self.stepping().in_f64;
+        if is_stragglers_turn && let Some(dynamics) = schedule.straggling(plan, &thermo) {
             let mut bed = self.stepper.unload()?;
             if let Some(stragglers) = Stragglers::among(&bed, plan.typical_grain.diameter()) {
                 stragglers.take_turn(&mut bed, dynamics, CALM_SHARE * assessment.tolerance * thermo.force_scale())?;
