@@ -64,7 +64,8 @@ def timed(command: str, patience: int) -> tuple[dict[str, Any], float]:
 def run(job: Job, grains: int, engine: str) -> tuple[dict[str, Any], float]:
     if job.flags == GLASS:
         draw_sand(Path("sand.csv"), grains)
-    report, seconds = timed(f"./grainpack pack -n {grains} {job.flags} {engine} --format npz --force", job.patience)
+    count = "" if job.flags == GLASS else f"-n {grains}"
+    report, seconds = timed(f"./grainpack pack {count} {job.flags} {engine} --format npz --force", job.patience)
     if job.path and "error" not in report:
         return timed(f"./grainpack deform {report['file']} -o end.npz {job.path} {engine}", job.patience)
     return report, seconds

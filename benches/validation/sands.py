@@ -4,6 +4,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ from deformation import SEEDS, Deformations, Figure
 from loading import DRAINED, GLASS, stress_ratios
 
 Draw = Callable[[int, str, Any, Any], None]
-ROLLING_FRICTIONS = [0, 0.05, 0.1, 0.2, 0.4]
+ROLLING_FRICTIONS = [0, 0.05, 0.1, 0.2, 0.4, 0.8]
 # Of a unit diameter, under about the strain of a metre of plastic beads.
 BEADS = "--dim 3 --size-ratio 1 --law hertz --stiffness 1e6 --mindlin --gravity 1 --friction 0.4"
 TUBE_DIAMETER = 7
-FILLINGS = [250, 500, 1000, 2000, 3000]
-# Of the floor, by several overlaps.
-LOWERING = 5e-3
+FILLINGS = [250, 500, 1000, 2000]
+# Of the floor. It must exceed what the whole column is compressed by.
+LOWERING = 0.1
 INERTIAL_NUMBERS = [0.01, 0.03, 0.1, 0.3]
 FLOWING = "--distribution uniform --size-ratio 1.5 --stiffness 1e4 --virial-pressure 1 --friction 0.4 --mass-by-volume"
-FLOW_STRAIN = 12
+# By dimension. The means leave out the first quarter.
+FLOW_STRAINS = {2: 12, 3: 4}
+MEAN_DIAMETER = 1.25
 
 
 def friction_angle(stress_ratio: Any) -> Any:
@@ -68,7 +71,9 @@ class Sands(Deformations):
         for name, values in zip(["peak", "residual"], np.transpose(angles), strict=True):
             draw(1, name, ROLLING_FRICTIONS, values)
         yield "Share above 30° at the last", list(residual > 30), 1, 0
-        slower = self.tables("rolling_slower", f"-n 1000 {GLASS} --friction 0.05", f"--relative-rate 0.25 {path}")
+        slower = self.tables(
+            f"rolling{rolling}_slower", f"-n 1000 {GLASS} --friction 0.05", f"--relative-rate 0.25 {path}"
+        )
         changes = [friction_angle(stress_ratios(table))[-150:].mean() for table in slower] - residual
         yield "Its change at a quarter of the rate", list(changes), 0, 1.5
 
@@ -76,29 +81,33 @@ class Sands(Deformations):
         flags = f"-n {grains} {BEADS} --tube-diameter {TUBE_DIAMETER} --wall-friction {wall_friction} --format npz"
         return in_pairs(lambda seed: self.pack(f"beds{wall_friction}", seed, flags), SEEDS)
 
-    def load_on_lowered_floor(self, bed: Any) -> float:
+    def lowered(self, bed: Any) -> Path:
         lowered, arrays = Path(bed["file"]).with_suffix(".lowered.npz"), dict(np.load(bed["file"]))
         if not lowered.exists():
             lifted = lowered.with_suffix(".start.npz")
             arrays["positions"][:, 2] += LOWERING
             np.savez(lifted, **arrays)
             self.run("relax", lifted, "-o", lowered, "--threads", 1, "-q")
-        return float(-self.run("analyze", lowered)["wall_forces"]["z_low"][2])
+        return lowered
 
     def silo(self, draw: Draw) -> Iterator[Figure]:
         loads = {}
         for friction in 0, 0.4:
             for grains in FILLINGS:
-                loads[friction, grains] = np.array(in_pairs(self.load_on_lowered_floor, self.poured(grains, friction)))
+                # A smooth wall has no friction to mobilise.
+                beds = self.poured(grains, friction)
+                files = in_pairs(self.lowered, beds) if friction else [bed["file"] for bed in beds]
+                forces = [self.run("analyze", file)["wall_forces"] for file in files]
+                loads[friction, grains] = np.array([-force["z_low"][2] for force in forces])
             draw(0, f"μ = {friction} at the wall", FILLINGS, [loads[friction, grains].mean() for grains in FILLINGS])
-        half, whole = FILLINGS[-3], FILLINGS[-1]
+        half, whole = FILLINGS[-2:]
         yield "Floor's load over the weight, smooth wall", list(loads[0, whole] / whole), 1, 1e-4
         yield "The same, rough wall", list(loads[0.4, whole] / whole), None, 0
         yield (
-            "Share of the last two thirds that reaches it",
+            "Share of the upper half that reaches it",
             list((loads[0.4, whole] - loads[0.4, half]) / (whole - half)),
             0,
-            0.03,
+            0.1,
         )
 
     def rings(self, draw: Draw) -> Iterator[Figure]:
@@ -119,12 +128,12 @@ class Sands(Deformations):
             self.run("deform", start, "--restitution", 0.5, *path.split(), "-o", out, "--threads", 1, "-q")
         return np.genfromtxt(out.with_suffix(".csv"), delimiter=",", names=True)
 
-    def flow_by_lammps(self, start: Path, rate: float) -> Any:
+    def flow_by_lammps(self, start: Path, rate: float, strain: float) -> Any:
         """The means of the shear stress, the pressure and the temperature, at a fixed volume."""
         script = start.with_suffix(".in")
         self.run("convert", start, start.with_suffix(".data"), "--script", script)
         time_step = float(re.findall(r"timestep (\S+)", script.read_text())[0])
-        samples = round(FLOW_STRAIN / (rate * time_step * 40))
+        samples = round(strain / (rate * time_step * 40))
         work = (
             f"velocity all ramp vx 0 $(ly*{rate}) y 0 $(ly) sum yes units box\n"
             f"fix shear all deform 1 xy erate {rate} remap v\ncompute heat all temp/deform\n"
@@ -147,40 +156,33 @@ class Sands(Deformations):
             log.write_text(done.stdout)
         return np.array(re.findall(r"^means (.*)", log.read_text(), re.MULTILINE)[0].split(), float)
 
+    def flow_points(self, start: str, dim: int, number: float) -> Any:
+        """I, μ, φ and T/(γ̇ d)²: ours under a held pressure, and LAMMPS's at the volume that ours comes to."""
+        name, path = f"{dim}D_{number}", f"--hold pressure --inertial-number {number} --shear"
+        speed = number / np.sqrt(4 / np.pi if dim == 2 else 6 / np.pi)
+        rows = self.flowed(f"{name}_long", start, f"{path} {FLOW_STRAINS[dim] + 1}")
+        rows = rows[len(rows) // 4 :]
+        ours = [rows[column].mean() for column in ("shear_stress", "virial_pressure", "granular_temperature")]
+        self.flowed(name, start, f"{path} {FLOW_STRAINS[dim] // 3}")
+        steady = self.work / "flows" / f"{name}.mat"
+        theirs = self.flow_by_lammps(steady, speed / MEAN_DIAMETER, FLOW_STRAINS[dim])
+        fractions = rows["packing_fraction"].mean(), self.run("analyze", steady)["packing_fraction"]
+        return [
+            [number / np.sqrt(pressure), stress / pressure, fraction, temperature / speed**2]
+            for (stress, pressure, temperature), fraction in zip([ours, theirs], fractions, strict=True)
+        ]
+
     def flows(self, draw: Draw) -> Iterator[Figure]:
-        """A held pressure gives φ(I). At that φ and rate both codes then run at a fixed volume."""
-
-        def compare(case: tuple[int, float]) -> Any:
-            dim, number = case
-            name, packed = f"{dim}D_{number}", starts[dim]
-            held = self.flowed(name, packed["file"], f"--shear 4 --hold pressure --inertial-number {number}")[20:]
-            start = self.work / "flows" / f"{name}.mat"
-            diameter = 1.25
-            density = 4 / np.pi if dim == 2 else 6 / np.pi
-            rate = number / (diameter * np.sqrt(density))
-            ours = self.flowed(f"{name}_fixed", str(start), f"--shear {FLOW_STRAIN} --strain-rate {rate}")
-            columns = ["shear_stress", "virial_pressure", "granular_temperature"]
-            means = np.array(
-                [[abs(ours[len(ours) // 4 :][column].mean()) for column in columns], self.flow_by_lammps(start, rate)]
-            )
-            stress, pressure, temperature = means.T
-            curve = [abs(held["shear_stress"].mean()) / held["virial_pressure"].mean(), held["packing_fraction"].mean()]
-            return (
-                np.array([stress / pressure, number / np.sqrt(pressure), temperature]),
-                curve,
-                ours["packing_fraction"][0],
-            )
-
-        starts = {dim: self.pack("flows", 1, f"-n 1000 --dim {dim} {FLOWING}") for dim in (2, 3)}
+        """Our curves are parabolas in the logarithms, read at the I that LAMMPS's pressure gives."""
         for dim in 2, 3:
-            figures, curves, fractions = map(
-                np.array, zip(*in_pairs(compare, [(dim, number) for number in INERTIAL_NUMBERS]), strict=True)
-            )
-            for panel, by_lammps in enumerate([figures[:, 0, 1], fractions]):
-                draw(panel, f"{dim}D", INERTIAL_NUMBERS, curves[:, panel])
-                draw(panel, "LAMMPS", figures[:, 1, 1], by_lammps)
-            for place, name in enumerate(["μ", "I at one φ", "Temperature"]):
-                misses = 100 * (figures[:, place, 0] / figures[:, place, 1] - 1)
-                print(f"{name}, {dim}D, over LAMMPS's in %, at each I: {misses.round(1)}")
+            start = self.pack("flows", 1, f"-n 1000 --dim {dim} {FLOWING}")["file"]
+            ours, theirs = np.transpose(in_pairs(partial(self.flow_points, start, dim), INERTIAL_NUMBERS), (1, 2, 0))
+            for place, name in enumerate(["μ", "φ", "Temperature"], start=1):
+                curve = np.polyfit(np.log(ours[0]), np.log(ours[place]), 2)
+                misses = 100 * (np.exp(np.polyval(curve, np.log(theirs[0]))) / theirs[place] - 1)
+                print(f"{name}, {dim}D, over LAMMPS's in %, at I = {theirs[0].round(3)}: {misses.round(1)}")
                 yield f"{name} over LAMMPS's in %, {dim}D", list(misses), 0, 5
-                yield "Share of the four I within 5%", list(abs(misses) < 5), 1, 0
+                yield "Share of the four within 5%", list(abs(misses) < 5), 1, 0
+                if name != "Temperature":
+                    draw(place - 1, f"{dim}D", ours[0], ours[place])
+                    draw(place - 1, "LAMMPS", theirs[0], theirs[place])

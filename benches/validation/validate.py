@@ -22,7 +22,7 @@ from sands import Draw, Sands
 
 Row = dict[str, Any]
 Quantity = Callable[[Row], float]
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#555555"]
 PARTS = ["jamming", "scaling", "spectra", "friction", "inertia", "routes", "annealing", "deformation", "loading"]
 PARTS += ["rolling", "beds", "flow"]
 # φ and z of one LAMMPS packing each, compressed from a gas along a path of its own.
