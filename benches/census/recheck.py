@@ -161,7 +161,7 @@ def flaws(path: Path, request: Request) -> list[str]:
     # harmonic law is the overlap over the size, and so for large grains far less than their overlap.
     mean_overlap = (between if len(pairs) else at_walls).overlap.mean()
     overlap = pressure * request["diameter"] if law == "harmonic" and len(pairs) else mean_overlap
-    tolerance = max(tolerance, min(file["scalTolerance"], 1e-14 * sides.max() / overlap))
+    tolerance = max(tolerance, min(file["scalTolerance"], 1e-14 * sides.max() * stiffnesses.max() / unit / overlap))
     holds = {
         "grain count": len(radii) == request["n"],
         "force balance": np.linalg.norm(net, axis=1).max() <= tolerance * scale,

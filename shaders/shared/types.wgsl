@@ -84,8 +84,6 @@ struct Params {
     is_physical: u32,
     // Whether the observed stress is the whole one.
     counts_motion: u32,
-    // The two terms of the model's own k_t, whatever the materials.
-    @size(16) typical_tangential: vec2<f32>,
     // xy, xz and yz.
     tilts: array<Axis, 3>,
     // Two Fixed each: how far an image has slid along x and y. Its sides along y and z, plus 2, are base-5 digits.

@@ -36,10 +36,11 @@ struct Load {
 fn next_inverse_mass(grain: Grain, stiffness: f32) -> f32 {
     let overlap_ratio = params.typical_strain / (1.0 - params.typical_strain);
     var normal = normal_stiffness(pair_force_ratio(at_anchor(overlap_ratio), grain.radius, grain.radius).now, overlap_ratio);
+    let own = constants_of(grain, grain);
     if MIXED {
-        normal *= pow(constants_of(grain, grain).stiffness, 1.0 / EXPONENT);
+        normal *= pow(own.stiffness, 1.0 / EXPONENT);
     }
-    let tangential = params.typical_tangential.x + params.typical_tangential.y * normal;
+    let tangential = own.tangential_constant + own.tangential_ratio * normal;
     let least = LEAST_CONTACTS * max(normal, select(1.0, params.stiffest_ratio, COUPLES) * tangential);
     return min(1.0 / (MASS_PER_STIFFNESS * max(stiffness, least)), grain.inverse_mass / KEPT_MASS);
 }

@@ -116,7 +116,14 @@ impl Config {
             message!("lower ", Key("gravity"), ", or give stiffer grains")
         );
         let floor_stress = Target::VirialPressure(recipe.makeup.weights.iter().sum::<f64>() / jammed.floor_area());
-        tolerance(self.tol, recipe.model, jammed.longest_side(), &typical_grain, floor_stress).map(drop)
+        tolerance(
+            self.tol,
+            recipe.model,
+            jammed.longest_side() * recipe.makeup.stiffest_pair(),
+            &typical_grain,
+            floor_stress,
+        )
+        .map(drop)
     }
 
     /// It also refuses a target that the grains cannot bear, or a box that will be too narrow for them.
@@ -133,7 +140,8 @@ impl Config {
         let typical_grain = TypicalGrain::new(self.law(), self.dim, &recipe.radii);
         let jammed = recipe.jammed_box(bearable_overlap(&typical_grain, target)?);
         self.require_room(recipe, &jammed)?;
-        tolerance(self.tol, recipe.model, jammed.longest_side(), &typical_grain, target).map(Some)
+        tolerance(self.tol, recipe.model, jammed.longest_side() * recipe.makeup.stiffest_pair(), &typical_grain, target)
+            .map(Some)
     }
 
     fn spec(&self, recipe: Recipe, units: Units, tolerance: Option<f64>) -> Result<RunSpec> {

@@ -123,6 +123,11 @@ impl<V: Real> PairParameters<V> {
         Self { coefficient, tangential, rolling, twisting, ..self }
     }
 
+    #[inline(always)]
+    pub fn with_tangential(self, tangential: V) -> Self {
+        Self { tangential, ..self }
+    }
+
     /// Those of the same grain with this neighbour. A wall has none of the user's dashpots, and a smooth one no springs.
     #[inline(always)]
     pub fn with_neighbor(self, is_wall: bool) -> Self {

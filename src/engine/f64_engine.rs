@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::arithmetic::Vectors;
 use super::contact::{Geometry, History, PairParameters, RelativeMotion, contact, material_values, rebound_dashpot};
-use super::mass_scaling::{kept_speed, next_inverse_mass, typical_normal_stiffness};
+use super::mass_scaling::{kept_speed, next_inverse_mass, typical_normal_stiffness, typical_tangential};
 use super::state::field;
 use super::{Dynamics, Forcing, State, Thermo};
 use crate::model::contact::ContactGeometry;
@@ -301,7 +301,8 @@ impl F64Engine {
             }
             let mut share = f64::from(load.touches || !dynamics.stop_free_grains);
             if let Some(strain) = dynamics.mass_scaling {
-                let typical = parameters.larger_stiffness(typical_normal_stiffness(&self.anchor, grain, strain));
+                let own = parameters.with_tangential(typical_tangential(&self.anchor, grain));
+                let typical = own.larger_stiffness(typical_normal_stiffness(&self.anchor, grain, strain));
                 let inverse_mass = next_inverse_mass(mass.recip(), load.stiffness, typical);
                 share *= kept_speed(mass.recip(), inverse_mass);
                 *mass = inverse_mass.recip();

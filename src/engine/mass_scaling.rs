@@ -30,6 +30,11 @@ pub(super) fn typical_normal_stiffness(
     of_material * model.law.stiffness(ContactGeometry::pair(radius, radius, 2.0 * radius * (1.0 - strain)))
 }
 
+/// Its k_t, or under Mindlin's rule k_t/k_n.
+pub(super) fn typical_tangential(packing: &Packing, grain: usize) -> f64 {
+    packing.model_between(grain, grain).friction.map_or(0.0, |friction| friction.tangential.value())
+}
+
 /// Of a grain whose contacts have this stiffness in all, and of which a typical one would have that.
 #[inline(always)]
 pub(super) fn next_inverse_mass<V: Real>(inverse_mass: V, stiffness: V, typical_stiffness: V) -> V {

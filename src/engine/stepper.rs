@@ -51,6 +51,7 @@ pub(crate) struct Stepper {
     stride: u32,
     has_external_forces: bool,
     mean_weight: f64,
+    stiffest_pair: f64,
     /// Only if someone asks for unwrapped centres.
     image_counters: Option<ImageCounters>,
     /// The most that a grain can have moved since the anchor.
@@ -69,6 +70,7 @@ impl Stepper {
             stride: u32::MAX,
             has_external_forces: false,
             mean_weight: 0.0,
+            stiffest_pair: 1.0,
             image_counters: None,
             reach: 0.0,
         }
@@ -118,6 +120,7 @@ impl Stepper {
         self.age = 0;
         self.has_external_forces = !state.forcing.external_forces.is_empty() || state.packing.makeup.has_gravity();
         self.mean_weight = state.packing.makeup.mean_weight() * (1.0 + state.forcing.extra_gravity);
+        self.stiffest_pair = state.packing.makeup.stiffest_pair();
         let stored = state.permuted(&order);
         self.skin_rule.fit(&state.packing);
         drop(state);
@@ -232,7 +235,7 @@ impl Stepper {
     /// Takes `steps` steps and reads the state after them.
     pub fn advance(&mut self, motion: Motion, steps: u32) -> Result<Thermo> {
         let thermo = self.take_steps(motion, steps, true)?.expect("an engine measures when it advances");
-        Ok(Thermo { mean_weight: self.mean_weight, ..thermo })
+        Ok(Thermo { mean_weight: self.mean_weight, stiffest_pair: self.stiffest_pair, ..thermo })
     }
 
     /// The same steps, without the cost of the reading.

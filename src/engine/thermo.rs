@@ -32,6 +32,8 @@ pub(crate) struct Thermo {
     pub travel: f64,
     /// Of a grain, or 0 without gravity. Residuals are shares of this where it exceeds the mean contact force.
     pub mean_weight: f64,
+    /// That of the [makeup](crate::model::makeup::Makeup::stiffest_pair).
+    pub stiffest_pair: f64,
 }
 
 impl Thermo {
@@ -53,6 +55,7 @@ impl Thermo {
             largest_torque: sums.largest_torque_squared.sqrt() / gain,
             travel: sums.travel_squared.sqrt(),
             mean_weight: 0.0,
+            stiffest_pair: 1.0,
         }
     }
 

@@ -146,6 +146,11 @@ impl Makeup {
         self.materials.as_ref().filter(|own| !is_plain(own))
     }
 
+    /// The highest K of any pair over the model's, or 1. Rounding the coordinates changes its force so many times as much.
+    pub fn stiffest_pair(&self) -> f64 {
+        self.materials.iter().flat_map(|own| &own.table).fold(1.0, |most, pair| pair.stiffness.max(most))
+    }
+
     /// K between these two grains over the model's.
     #[inline]
     pub fn relative_stiffness(&self, first: usize, second: usize) -> f64 {

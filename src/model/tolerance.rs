@@ -36,7 +36,7 @@ pub(crate) fn relative_shear(normal_stresses: &Vector, shear_stresses: &Vector, 
 }
 
 /// The most residual that rounding the coordinates to f64 leaves: about ten roundings of L, over the overlap. It is
-/// for a box side and an overlap scale in one unit.
+/// for a box side and an overlap scale in one unit. With several materials, the side is multiplied by the stiffest pair.
 pub(crate) fn rounding_residual(longest_side: f64, overlap_scale: f64) -> f64 {
     2e-15 * longest_side / overlap_scale
 }
@@ -62,7 +62,7 @@ pub(crate) fn attainable_tolerance(network: &Network) -> f64 {
     let deepest_in_wall = network.walls.iter().map(|wall| wall.geometry.overlap).fold(0.0, f64::max);
     // The overlap scale P is about twice the mean overlap.
     let rounding = rounding_residual(
-        packing.space.longest_side(),
+        packing.space.longest_side() * packing.makeup.stiffest_pair(),
         2.0 * if network.contacts.is_empty() { deepest_in_wall } else { network.mean_overlap() },
     );
     default_tolerance(packing.model.friction.is_some(), rounding).min(LOOSEST_DEFAULT_TOLERANCE)

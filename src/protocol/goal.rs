@@ -78,7 +78,10 @@ impl Balance {
         // A bed may rest on its floor alone.
         let conditions = self.conditions();
         let under_weight = thermo.mean_weight.powf(conditions.model.law.exponent().recip());
-        rounding_residual(thermo.space.longest_side(), conditions.pressure(thermo).max(under_weight))
+        rounding_residual(
+            thermo.space.longest_side() * thermo.stiffest_pair,
+            conditions.pressure(thermo).max(under_weight),
+        )
     }
 
     /// Whether the overlaps are too small for the coordinates to show a balance.

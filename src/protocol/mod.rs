@@ -162,10 +162,14 @@ impl Schedule {
         }
     }
 
+    pub fn is_falling(&self) -> bool {
+        matches!(self, Self::Pour(pour) if pour.time_left > 0.0)
+    }
+
     /// The dynamics of the last grains to move, while a bed comes to rest.
     pub fn straggling(&self, plan: &Plan, thermo: &Thermo) -> Option<Dynamics> {
         match self {
-            Self::Pour(pour) if pour.time_left == 0.0 => Some(pour.servo.straggling(plan)),
+            Self::Pour(pour) if !self.is_falling() => Some(pour.servo.straggling(plan)),
             Self::Servo(servo) if thermo.mean_weight > 0.0 => Some(servo.straggling(plan)),
             _ => None,
         }

@@ -23,6 +23,7 @@ fn thermo(grains: usize, overlap: f64, residual: f64) -> Thermo {
     let count = grains as f64;
     Thermo {
         mean_weight: 0.0,
+        stiffest_pair: 1.0,
         shear_virial: Vector::zeros(),
         stiffness_virial: Vector::zeros(),
         space: Space::periodic(&[9.0; 2]).unwrap(),

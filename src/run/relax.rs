@@ -232,8 +232,13 @@ impl RelaxOptions {
             let typical_grain =
                 TypicalGrain::new(model.law, space.dim, &radii.iter().map(reduced).collect::<Vec<f64>>());
             limits::bearable_overlap(&typical_grain, target)?;
-            tolerance =
-                Some(limits::tolerance(self.tol, *model, reduced(&space.longest_side()), &typical_grain, target)?);
+            tolerance = Some(limits::tolerance(
+                self.tol,
+                *model,
+                reduced(&space.longest_side()) * record.packing.makeup.stiffest_pair(),
+                &typical_grain,
+                target,
+            )?);
         }
         let stays_independent = record.independent_sides && self.aspect.is_none();
         let stays_stabilized = record.shear_stabilized && stays_independent && self.fixed_lengths(record) == [None; 3];

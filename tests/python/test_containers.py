@@ -180,3 +180,16 @@ def test_lammps_finds_a_smooth_bed_in_balance_by_the_script():
     rough = packed("everything")[0]
     assert "may collapse" in run("convert", rough, "rough.data --script rough.in")["stderr"]
     lammps(Path("rough.in").read_text() + "run 100")
+
+
+@pytest.mark.parametrize(
+    ("settings", "stiffnesses"),
+    [
+        ("-n 99 --seed 592934 --law harmonic --walls x --fixed-sides x=8.881 --gravity 6.45e-4", [210, 300, 4730]),
+        ("-n 167 --seed 743199 --law hertz --friction 0.875 --pressure 0.0239", [120, 250, 2510]),
+    ],
+)
+def test_a_stiff_material_among_soft_ones_comes_to_rest(settings, stiffnesses):
+    materials = [{"name": str(own), "volume_fraction": 1 / 3, "stiffness": own} for own in stiffnesses]
+    Path("mixed.toml").write_text(materials_file({"materials": materials}))
+    assert run(f"pack --config mixed.toml {settings} --max-steps 3e5")["converged"]

@@ -35,7 +35,7 @@ use self::scene::Scene;
 use self::vectors::{Block, Field, KernelStrain, Points, field_from, field_values, point_values, points_from};
 use self::verlet::{Drift, Verlet};
 use super::conjugate::{BoxScale, SearchLine};
-use super::mass_scaling::typical_normal_stiffness;
+use super::mass_scaling::{typical_normal_stiffness, typical_tangential};
 use super::multilevel::{CLUSTER, Mobility};
 use super::state::{field, midway, scaled_masses, swap_spin_axes};
 use super::thermo::Sums;
@@ -167,6 +167,8 @@ struct System<const D: usize> {
     inverse_masses: Vec<Row>,
     /// Empty until the masses are scaled. From then on `masses` is out of date.
     unit_stiffnesses: Vec<Row>,
+    /// Empty unless the materials differ, too.
+    own_tangentials: Vec<Row>,
     forcing: Forcing,
     outside_forces: Vec<Vector>,
     largest_diameter: f64,
@@ -220,6 +222,7 @@ impl<const D: usize> System<D> {
             masses: state.masses,
             inverse_masses: inverse_masses.into_flattened(),
             unit_stiffnesses: Vec::new(),
+            own_tangentials: Vec::new(),
             forcing: state.forcing,
             skin,
             list: List::default(),
@@ -333,6 +336,10 @@ impl<const D: usize> System<D> {
             let grains = self.anchor.len();
             let stiffnesses = (0..grains).map(|grain| [typical_normal_stiffness(&self.anchor, grain, 1.0) as f32; 3]);
             self.unit_stiffnesses = field_from::<1>(grains, stiffnesses).into_flattened();
+            if self.anchor.makeup.mixture().is_some() {
+                let tangentials = (0..grains).map(|grain| [typical_tangential(&self.anchor, grain) as f32; 3]);
+                self.own_tangentials = field_from::<1>(grains, tangentials).into_flattened();
+            }
         }
         let drifts = (self.displacements.chunks(Self::CHUNK_ROWS).zip(self.velocities.chunks(Self::CHUNK_ROWS)))
             .zip(self.spare.ahead.chunks_mut(Self::CHUNK_ROWS))
@@ -372,6 +379,7 @@ impl<const D: usize> System<D> {
                     is_plain: self.list.value_layout.width == 0,
                     inverse_masses,
                     unit_stiffnesses: &self.unit_stiffnesses,
+                    own_tangentials: &self.own_tangentials,
                     old_velocities: dissipative.then_some(&old_velocities[..]),
                     old_spins,
                     histories: take_front(&mut histories, chunk.history_blocks()),

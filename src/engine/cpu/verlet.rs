@@ -66,6 +66,8 @@ pub(super) struct Verlet<'a, const D: usize> {
     pub inverse_masses: &'a mut [Row],
     /// With scaled masses, k_n of each grain against its like at a strain of 1.
     pub unit_stiffnesses: &'a [Row],
+    /// With several materials, the tangential constant of that contact.
+    pub own_tangentials: &'a [Row],
     /// Of all grains, if contacts depend on them. Otherwise `new_velocities` is updated in place.
     pub old_velocities: Option<&'a [Row]>,
     pub old_spins: &'a [Row],
@@ -147,7 +149,11 @@ impl<const D: usize> Verlet<'_, D> {
                 self.elastic_load(&mut pair_buffer, block, displacement)
             };
             if SCALED_MASSES {
-                let typical = parameters.larger_stiffness(typical_share * V::load(&self.unit_stiffnesses[index]));
+                let own = match self.own_tangentials.get(index) {
+                    Some(row) if !PLAIN => parameters.with_tangential(V::load(row)),
+                    _ => parameters,
+                };
+                let typical = own.larger_stiffness(typical_share * V::load(&self.unit_stiffnesses[index]));
                 let before = V::load(&self.inverse_masses[block]);
                 let now = next_inverse_mass(before, load.stiffness, typical);
                 self.inverse_masses[block] = now.row();

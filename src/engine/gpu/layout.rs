@@ -100,7 +100,6 @@ pub(super) struct Params {
     pub has_lid: u32,
     pub is_physical: u32,
     pub counts_motion: u32,
-    pub typical_tangential: [f32; 4],
     pub tilts: [Axis; 3],
     pub slides: [[i64; 2]; 25],
 }

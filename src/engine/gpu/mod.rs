@@ -221,7 +221,6 @@ impl System {
         let extent = farthest.max(packing.space.longest_side()).max(packing.largest_diameter());
         let quantum = 2f64.powi(extent.log2().ceil() as i32 - FIXED_POINT_BITS);
         let friction = packing.model.friction.unwrap_or(Friction::new(0.0, 0.0));
-        let (constant, ratio) = friction.tangential.terms();
         let Mobility { mean_mass, largest_mass, .. } = Mobility::of(state);
         let mut system = Self {
             space: packing.space,
@@ -238,7 +237,6 @@ impl System {
                 grains: packing.len() as u32,
                 rounds: (packing.len() as u32).div_ceil(GROUP * MOST_PARTIALS),
                 largest_diameter: packing.largest_diameter() as f32,
-                typical_tangential: [constant as f32, ratio as f32, 0.0, 0.0],
                 wall_friction: friction.wall as f32,
                 rolling_ratio: friction.rolling_ratio as f32,
                 twisting_ratio: friction.twisting_ratio as f32,

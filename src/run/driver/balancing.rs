@@ -112,6 +112,10 @@ impl Driver {
                 finding => return Ok((progress, finding)),
             }
         }
+        // A fall sets no records, and ends by itself.
+        if balancing.schedule.is_falling() {
+            *watch = StallWatch::new(steps);
+        }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
         // Their turn is in f32, which would undo what f64 steps have gained.
