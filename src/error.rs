@@ -103,6 +103,7 @@ impl Error {
                 "check the path, its permissions and the free space",
             ),
             Self::NotConverged { steps, reason } => reason.after(format!("not converged after {steps} steps: ")),
+            Self::Cancelled { steps: 0 } => problem!("interrupted"),
             Self::Cancelled { steps } => problem!("interrupted after {steps} steps"),
         }
     }

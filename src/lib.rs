@@ -31,6 +31,7 @@ mod protocol;
 #[cfg(feature = "python")]
 mod python;
 mod run;
+mod structure;
 mod support;
 mod sweep;
 mod vibration;
@@ -38,7 +39,6 @@ mod vibration;
 pub use analysis::balance::Summary;
 pub use analysis::compare::{Comparison, compare};
 pub use analysis::contacts::{Analysis, Contact, analyze, contacts};
-pub use analysis::distributions::{Histogram, force_distribution, pair_correlation};
 pub use analysis::grading::{Grading, grading};
 pub use analysis::materials::MaterialContacts;
 pub use analysis::rattlers::{Backbone, CleanOptions, clean_rats};
@@ -57,6 +57,7 @@ pub use io::lammps::script::save_lammps_script;
 pub use io::load::{Loaded, load, save};
 pub use io::spectra::Spectra;
 pub use io::table::sieve::SieveKind;
+pub use io::voxels::save_voxels;
 pub use io::{ReadOptions, Reading};
 pub use linear::SparseMatrix;
 pub use message::Message;
@@ -73,6 +74,12 @@ pub use run::packed::Packed;
 pub use run::relax::{RelaxOptions, relax};
 pub use run::self_test::{Check, check_adapter};
 pub use run::simulation::{BalanceOptions, Balanced, Simulation, SimulationOptions, StepOptions};
+pub use structure::distributions::{Histogram, force_distribution, pair_correlation};
+pub use structure::measurement::Measurement;
+pub use structure::pool::{Pooled, pool};
+pub use structure::profile::ProfileAxis;
+pub use structure::voxels::{VoxelOptions, Voxels, voxelize};
+pub use structure::{MeasureOptions, Quantity, measure};
 pub use sweep::{SweepJob, SweepOptions, Swept, sweep, sweep_jobs};
 pub use vibration::{
     ComplexModuli, DampedModes, DensityOfStates, ElasticTensor, FarEnd, Method, Modes, Moduli, Oscillation,
@@ -82,6 +89,7 @@ pub use vibration::{
 /// For the command, the benchmarks and the fuzzers of this crate. No part of the stable interface.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::io::csv::save as save_table;
     pub use crate::io::replace::{Claim, require_replaceable};
     pub use crate::io::table::diameters::read as read_diameters;
     pub use crate::io::table::per_grain::GrainTable;
@@ -90,6 +98,9 @@ pub mod internal {
     pub use crate::plot::{Chart, PNG_MAKER, WaveFiles, is_plain_table};
     pub use crate::run::bench::{Kernel, Rig, Speed, workload};
     pub use crate::run::checkpoint::is_checkpoint;
+    pub use crate::structure::spectrum::Spectrum;
     pub use crate::support::range::parse_range;
+    pub use crate::support::statistics::mean_and_error;
+    pub use crate::support::threads::side_by_side;
     pub use crate::sweep::{JobOutcome, Shard, Status, Sweep};
 }

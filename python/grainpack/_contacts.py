@@ -64,14 +64,10 @@ class Analysis(Result):
     stress: Floats
     wall_forces: dict[str, Floats]
     material_pairs: list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Histogram(Result):
-    """A function's mean over bins of equal width that start at 0."""
-
-    centres: Floats
-    values: Floats
+    phi_j: float
+    excess_contacts: float
+    specific_surface: float
+    weak_contacts: int
 
 
 def contacts(packing: Packing, *, out: Path | None = None) -> Contacts:
@@ -88,17 +84,6 @@ def analyze(packing: Packing) -> Analysis:
         for pair in json.loads(found["material_pairs"])
     ]
     return Analysis(Summary(**found.pop("summary")), **found)
-
-
-def pair_correlation(packing: Packing, bins: int = 100, *, reach: float | None = None) -> Histogram:
-    """g(r) of the centres, up to `reach`: by default four mean diameters, or half the box if that is less."""
-    end = _convert.optional_number("reach", reach)
-    return Histogram(**grains_of(packing).distribution(True, _convert.count("bins", bins), end))
-
-
-def force_distribution(packing: Packing, bins: int = 100) -> Histogram:
-    """The probability density of the normal force over its mean."""
-    return Histogram(**grains_of(packing).distribution(False, _convert.count("bins", bins), None))
 
 
 def coordination(packing: Packing) -> Integers:

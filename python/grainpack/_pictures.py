@@ -55,7 +55,7 @@ class HasGrains(Protocol):
 
 
 class PictureOptions(Axes, total=False):
-    kind: Literal["packing", "chains", "mode", "dos", "normals", "pair_correlation", "force_distribution"]
+    kind: Literal["packing", "chains", "mode", "dos", "normals", "grading", "pair_correlation", "force_distribution", "gaps", "structure_factor", "profile", "voronoi", "bond_order", "voxels"]
     color: Literal["size", "coordination", "pressure"] | ArrayLike
     color_label: str
     color_range: Sequence[float]
@@ -66,6 +66,11 @@ class PictureOptions(Axes, total=False):
     unstressed: bool
     bins: int
     reach: float
+    by_pair: bool
+    largest_k: float
+    largest_gap: float
+    axis: Literal["x", "y", "z", "r"]
+    size: float
     title: str
     data: Path
 
@@ -114,7 +119,7 @@ def plot_table(
     data: Path | None = None,
     **axes: "Unpack[Axes]",
 ) -> Picture:
-    """Draws the table of a sweep, a deformation or waves, or a thermo log, as `grainpack plot` does.
+    """Draws the table of a sweep, a deformation, waves or a distribution, or a thermo log, as `grainpack plot` does.
 
     With `path`, a .png or .svg file, it is saved there, and the result has only the series.
     """

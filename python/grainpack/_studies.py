@@ -22,7 +22,7 @@ Table = dict[str, NDArray[Any]]
 class Swept(Result):
     """The tables of a sweep, each a dict of columns, with their files. A shard leaves none.
 
-    A job that fails is a row with its `status`, an entry of `errors` and a warning.
+    `curves` has the pooled curves, by their files. A job that fails is a row with its `status`, an entry of `errors` and a warning.
     """
 
     table: Table | None
@@ -36,6 +36,7 @@ class Swept(Result):
     skipped: int
     pending: int
     errors: list[str]
+    curves: dict[str, Table | None]
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ def sweep(
         _convert.warn([f"{len(found['errors'])} of {found['jobs']} jobs failed, the first with: {found['errors'][0]}"])
     for name in "table", "means", "waves":
         found[f"{name}_file"], found[name] = found[name], _table(found[name])
+    found["curves"] = {file: _table(file) for file in found["curves"]}
     return Swept(**found)
 
 

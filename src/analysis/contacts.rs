@@ -11,6 +11,9 @@ use crate::model::packing::Packing;
 use crate::model::record::Record;
 use crate::model::space::{Vector, Wall};
 
+/// Over the mean force.
+const WEAK_FORCE: f64 = 1e-4;
+
 /// Two grains that overlap. In 2D every z component is 0.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
@@ -90,6 +93,14 @@ pub struct Analysis {
     pub rattler_fraction: f64,
     /// The grains that are not in the backbone.
     pub n_outside_backbone: usize,
+    /// The packing fraction at which the pressure would vanish. NaN without contacts.
+    pub phi_j: f64,
+    /// The backbone's contacts, less the fewest that can hold it.
+    pub excess_contacts: f64,
+    /// The surface of the grains over their volume.
+    pub specific_surface: f64,
+    /// The contacts that carry less than 1e-4 of the mean normal force.
+    pub weak_contacts: usize,
     /// Σ n_a n_b/Nc; all zero without contacts.
     pub fabric: [[f64; 3]; 3],
     /// The d eigenvalues of the fabric, largest first.
@@ -125,7 +136,8 @@ fn force_on(network: &Network, wall: Wall) -> Vector {
 }
 
 impl Analysis {
-    pub(crate) fn of(Examined { network, summary, .. }: &Examined) -> Self {
+    pub(crate) fn of(examined: &Examined) -> Self {
+        let Examined { network, summary, .. } = examined;
         let space = &network.packing.space;
         let dim = space.dim;
         let contacts = network.contacts.len();
@@ -145,6 +157,7 @@ impl Analysis {
             std::array::from_fn(|axis| vector.get(axis).map_or(0.0, |value| value * vector[vector.iamax()].signum()))
         };
         let coordination = network.coordination();
+        let weak_force = WEAK_FORCE * network.mean_force();
         let n_rattlers = coordination.iter().filter(|&&count| count as usize <= dim).count();
         Self {
             summary: *summary,
@@ -156,6 +169,10 @@ impl Analysis {
             n_rattlers,
             n_outside_backbone: summary.n - summary.n_backbone,
             rattler_fraction: n_rattlers as f64 / grains,
+            phi_j: examined.jamming_fraction(),
+            excess_contacts: examined.excess_contacts(),
+            specific_surface: network.packing.specific_surface(),
+            weak_contacts: network.contacts.iter().filter(|contact| contact.force < weak_force).count(),
             fabric: fabric.into(),
             fabric_eigenvalues: order.iter().map(|&index| eigen.eigenvalues[index]).collect(),
             fabric_axes: order.iter().map(axis).collect(),

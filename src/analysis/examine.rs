@@ -12,6 +12,8 @@ pub(crate) struct Examined<'a> {
     pub backbone: Backbone,
     pub summary: Summary,
     pub is_given_in_stress: bool,
+    /// The strains by which the box was free to find its pressure.
+    pub box_freedoms: usize,
 }
 
 impl<'a> Examined<'a> {
@@ -20,7 +22,7 @@ impl<'a> Examined<'a> {
         let network = Network { packing, contacts: Vec::new(), walls: Vec::new() };
         let backbone = Backbone::of(&network, u32::MAX);
         let summary = Summary::of(&network, &backbone);
-        Self { network, backbone, summary, is_given_in_stress: false }
+        Self { network, backbone, summary, is_given_in_stress: false, box_freedoms: 0 }
     }
 }
 
@@ -55,6 +57,23 @@ impl Record {
         let backbone =
             Backbone::of(&network, self.min_contacts.unwrap_or_else(|| customary_min_contacts(&self.packing)));
         let summary = Summary::of(&network, &backbone);
-        Ok(Examined { network, backbone, summary, is_given_in_stress: self.is_given_in_stress() })
+        Ok(Examined {
+            network,
+            backbone,
+            summary,
+            is_given_in_stress: self.is_given_in_stress(),
+            box_freedoms: self.box_freedoms(),
+        })
+    }
+
+    fn box_freedoms(&self) -> usize {
+        let dim = self.packing.space.dim;
+        if self.shear_stabilized {
+            dim * (dim + 1) / 2
+        } else if self.independent_sides {
+            self.free_axes().iter().filter(|&&free| free).count()
+        } else {
+            usize::from(!self.packing.makeup.has_gravity())
+        }
     }
 }

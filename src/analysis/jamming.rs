@@ -25,7 +25,7 @@ impl Examined<'_> {
 
     /// The backbone's contacts, those with walls included, less the fewest that can hold it at a pressure. A stuck
     /// frictional contact removes several freedoms, so with friction this may be a fraction.
-    pub fn excess_contacts(&self, independent_axes: Option<[bool; 3]>, are_tilts_free: bool) -> f64 {
+    pub fn excess_contacts(&self) -> f64 {
         let Network { packing, contacts, walls } = &self.network;
         let dim = packing.space.dim;
         let is_frictional = packing.model.friction.is_some();
@@ -43,10 +43,7 @@ impl Examined<'_> {
         let rigid_moves = packing.space.is_periodic().iter().filter(|&&periodic| periodic).count()
             + usize::from(packing.space.tube_diameter().is_some());
         let rigid_moves = if packing.model.has_rough_walls() { 0 } else { rigid_moves };
-        let stretches = independent_axes
-            .map_or(usize::from(!packing.makeup.has_gravity()), |axes| axes.iter().filter(|&&free| free).count());
-        let box_freedoms = if are_tilts_free { dim * (dim + 1) / 2 } else { stretches };
-        let freedoms = (self.backbone.count() * freedoms_per_grain(dim, is_frictional) + box_freedoms) as f64;
+        let freedoms = (self.backbone.count() * freedoms_per_grain(dim, is_frictional) + self.box_freedoms) as f64;
         let left_to_pairs = freedoms - (rigid_moves + rolling + of_walls) as f64;
         self.backbone.contacts as f64 - left_to_pairs / constraints(&packing.model, dim) as f64
     }

@@ -3,7 +3,6 @@
 pub(crate) mod balance;
 pub(crate) mod compare;
 pub(crate) mod contacts;
-pub(crate) mod distributions;
 pub(crate) mod examine;
 pub(crate) mod grading;
 mod jamming;

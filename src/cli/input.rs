@@ -136,6 +136,11 @@ impl Input {
         grainpack::load(&self.file, &self.options()).inspect(|loaded| loaded.warnings.iter().for_each(warn))
     }
 
+    /// For a file whose warnings have been shown.
+    pub fn load_again(&self) -> grainpack::Result<Record> {
+        grainpack::load(&self.file, &self.options()).map(|loaded| loaded.record)
+    }
+
     /// Gives the packing to a job, and adds to its report, even of a failure, how the file was read.
     pub fn read_for(&self, job: impl FnOnce(Record) -> Result<Report, Failure>) -> Result<Report, Failure> {
         Self::give(self.load()?, job)

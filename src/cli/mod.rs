@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod analyze;
+mod batch;
 mod bench;
 mod deform;
 mod devices;
@@ -16,6 +17,7 @@ mod report;
 mod sweep;
 mod transform;
 mod vibration;
+mod voxelize;
 mod waves;
 mod wording;
 
@@ -58,9 +60,14 @@ enum Command {
     /// Remove the rattlers
     #[command(after_help = "Example:\n  grainpack clean channel.mat --walls x -o backbone.csv")]
     Clean(transform::Clean),
-    /// Report coordination, rattlers, fabric and stress, and write contacts and distributions
-    #[command(after_help = "Example:\n  grainpack analyze grains.csv --box 20,20 --contacts contacts.csv --forces")]
-    Analyze(analyze::Analyze),
+    /// Report coordination, fabric and stress, and write contacts, cells, S(k), gaps and profiles
+    #[command(
+        after_help = "Examples:\n  grainpack analyze grains.csv --box 20,20 --contacts contacts.csv --forces\n  grainpack analyze study/*.mat --gaps gaps.csv --log-bins --table rows.csv"
+    )]
+    Analyze(Box<analyze::Analyze>),
+    /// Write the solid and the pores as a block of voxels
+    #[command(after_help = "Example:\n  grainpack voxelize packing.mat -o solid.tif --size 0.05")]
+    Voxelize(voxelize::Voxelize),
     /// Recompute all forces in f64, and test their balance
     #[command(after_help = "Example:\n  grainpack verify packing.mat")]
     Verify(analyze::Verify),
@@ -135,14 +142,15 @@ fn run() -> u8 {
         Command::Deform(command) => command.run(&mut monitor),
         Command::Compare(command) => command.run(),
         Command::Clean(command) => command.run(),
-        Command::Analyze(command) => command.run(),
+        Command::Analyze(command) => command.run(&mut monitor),
+        Command::Voxelize(command) => command.run(&mut monitor),
         Command::Verify(command) => command.run(),
         Command::Modes(command) => command.run(&mut monitor),
         Command::Moduli(command) => command.run(&mut monitor),
         Command::Waves(command) => command.run(&mut monitor),
         Command::Tile(command) => command.run(),
         Command::Convert(command) => command.run(),
-        Command::Plot(command) => command.run(),
+        Command::Plot(command) => command.run(&mut monitor),
         Command::Sweep(command) => {
             monitor.naming = Naming::Keys;
             command.run(&mut monitor).map_err(Failure::naming_keys)

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 use grainpack::internal::{GrainTable, is_plain_table};
-use grainpack::{Axes, Colouring, Error, Figure, PictureKind, PictureOptions, TableOptions};
+use grainpack::{Axes, Colouring, Error, Figure, PictureKind, PictureOptions, ProfileAxis, TableOptions};
 
+use super::batch::{Batch, for_one_packing};
 use super::flags::{apply, pair};
 use super::input::Input;
-use super::progress::warn;
+use super::progress::{Monitor, warn};
 use super::report::{Failure, Report};
 
 #[derive(Args)]
-#[command(mut_arg("file", |file| file.help("A packing, a run's _thermo.csv, or the table of a sweep, a deformation or waves")))]
+#[command(mut_arg("file", |file| file.help("A packing, a run's _thermo.csv, or the table of a sweep, a deformation, waves or a distribution")))]
 pub struct Plot {
     /// The picture, as .png or .svg
     #[arg(short, long)]
@@ -29,6 +30,8 @@ pub struct Plot {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
+    batch: Batch,
+    #[command(flatten)]
     picture: PictureFlags,
     #[command(flatten)]
     table: TableFlags,
@@ -40,7 +43,7 @@ pub struct Plot {
 #[command(next_help_heading = "Of a packing")]
 #[group(conflicts_with_all = ["x", "by"])]
 struct PictureFlags {
-    /// packing, chains, mode, dos, normals, grading, pair_correlation or force_distribution [default: packing, or mode with --mode]
+    /// packing, chains, mode, dos, normals, grading, pair_correlation, force_distribution, gaps, structure_factor, profile, voronoi, bond_order or voxels [default: packing, or mode with --mode]
     #[arg(long)]
     kind: Option<PictureKind>,
     /// Colour the grains by size, coordination or pressure
@@ -59,7 +62,7 @@ struct PictureFlags {
     #[arg(long, value_name = "TEXT", requires = "per_grain", allow_hyphen_values = true)]
     color_label: Option<String>,
     /// The ends of the colour bar
-    #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, requires = "per_grain", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, allow_hyphen_values = true)]
     color_range: Option<[f64; 2]>,
     /// Cut a 3D packing at this z [default: a shaded view; for a mode, its largest move; else the middle]
     #[arg(long, value_name = "Z", allow_hyphen_values = true)]
@@ -79,6 +82,21 @@ struct PictureFlags {
     /// The largest r of g(r) [default: four mean diameters]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     reach: Option<f64>,
+    /// Add g(r) for each pair of types, or of the two sizes of a mixture
+    #[arg(long)]
+    by_pair: bool,
+    /// The end of S(k) [default: 5π over the mean diameter]
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    largest_k: Option<f64>,
+    /// The largest gap [default: 0.5]
+    #[arg(long, value_name = "H", allow_hyphen_values = true)]
+    largest_gap: Option<f64>,
+    /// The direction of a profile: x, y, z, or r from a tube's axis
+    #[arg(long)]
+    axis: Option<ProfileAxis>,
+    /// The edge of a voxel [default: a tenth of the mean diameter]
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    size: Option<f64>,
 }
 
 #[derive(Args)]
@@ -110,7 +128,7 @@ struct AxisFlags {
     /// The same for y
     #[arg(long, value_name = "LOW,HIGH", value_parser = pair::<f64>, allow_hyphen_values = true)]
     y_range: Option<[f64; 2]>,
-    /// A logarithmic x-axis
+    /// A logarithmic x-axis, and bins to match
     #[arg(long)]
     log_x: bool,
     /// A logarithmic y-axis
@@ -119,18 +137,28 @@ struct AxisFlags {
 }
 
 impl Plot {
-    pub fn run(self) -> Result<Report, Failure> {
+    pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
         Figure::prepare(&self.out)?;
         let mut inputs = [&self.picture.per_grain, &self.picture.from].into_iter().flatten().chain([&self.input.file]);
         let outputs = [Some(self.out.clone()), self.data.clone()];
         inputs.try_for_each(|file| self.input.of_file(file).require_spared_by(&outputs))?;
-        let finish = |figure: Figure| {
+        let finish = |figure: Figure| -> Result<Report, Failure> {
             self.data.iter().try_for_each(|path| figure.save_series(path))?;
             figure.warnings().iter().for_each(warn);
             figure.save(&self.out, self.width)?;
             Ok(Report::default().with("file", self.out.to_string_lossy()))
         };
         let TableFlags { x, y, by } = &self.table;
+        if self.batch.is_wanted() {
+            if x.is_some() || by.is_some() || self.picture.from.is_some() {
+                return Err(for_one_packing("a table's chart, or `--from`,"));
+            }
+            let (quantity, options) = self.picture_options()?.curve()?;
+            let mut rows = self.batch.open(&self.input, &outputs.each_ref())?;
+            rows.fill(None, monitor, |record, _| Ok((Report::default().with("n", record.packing.len()), ())))?;
+            let Some(pooled) = rows.pool(quantity, &options, monitor)? else { return rows.finish(Report::default()) };
+            return rows.finish(finish(Figure::of_measurement(&pooled, self.title.as_deref(), &self.axes())?)?);
+        }
         if x.is_none() && by.is_none() && !is_plain_table(&self.input.file) {
             let options = self.picture_options()?;
             return self.input.read_for(|record| {
@@ -165,7 +193,8 @@ impl Plot {
     fn picture_options(&self) -> grainpack::Result<PictureOptions> {
         let flags = self.picture.clone();
         let mut options = PictureOptions::default();
-        apply!(flags => options; kind, color_label, color_range, slice, mode, bins, reach);
+        apply!(flags => options; kind, color_label, color_range, slice, mode, bins, reach, largest_k, largest_gap, axis, size);
+        options.by_pair = flags.by_pair;
         options.color = flags.color;
         options.unstressed = flags.unstressed;
         options.title = self.title.clone();

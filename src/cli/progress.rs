@@ -1,7 +1,9 @@
 //! Shows a run's events on stderr, and turns signals into a request to stop.
 
+use std::cell::RefCell;
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -34,8 +36,28 @@ pub fn note(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
+thread_local! {
+    /// Among several files, the one that this thread works on.
+    static SUBJECT: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
 pub fn warn(warning: impl Into<Message>) {
-    note(&format!("warning: {}", Naming::Flags.spell(&warning.into())));
+    let text = Naming::Flags.spell(&warning.into());
+    let subject = SUBJECT.with_borrow(|subject| subject.as_ref().map(|file| naming(file, &text)));
+    note(&format!("warning: {}", subject.unwrap_or(text)));
+}
+
+/// The text, with the file before it unless it names that already.
+pub fn naming(file: &str, text: &str) -> String {
+    if text.contains(file) { text.into() } else { format!("{file}: {text}") }
+}
+
+/// Makes the job's warnings name the file.
+pub fn about<T>(file: &Path, job: impl FnOnce() -> T) -> T {
+    SUBJECT.set(Some(file.display().to_string()));
+    let outcome = job();
+    SUBJECT.set(None);
+    outcome
 }
 
 impl Monitor {
@@ -95,6 +117,12 @@ impl Monitor {
                 self.show_status(task, share, || format!("{task}  {:.0}%", 100.0 * share));
             }
             _ => {}
+        }
+    }
+
+    pub fn show_files(&mut self, done: usize, total: usize) {
+        if !self.quiet && self.started.elapsed() > QUICK_SOLVE {
+            self.show_status("files", done as f64 / total as f64, || format!("{done} of {total} files done"));
         }
     }
 

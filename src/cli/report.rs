@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use grainpack::{Error, Histogram, Message, Reading, Record};
+use grainpack::{Error, Measurement, Message, Reading, Record};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -43,9 +43,36 @@ impl Report {
         self
     }
 
-    pub fn with_histogram(self, key: &str, histogram: &Histogram) -> Self {
-        let [centres, values] = histogram.names;
-        self.with_for_scripts(key, serde_json::json!({ centres: histogram.centres, values: histogram.values }))
+    /// Its figures, and if it is a curve, its columns.
+    pub fn with_measurement(self, measurement: &Measurement) -> Self {
+        let report = self.with_figures(&measurement.figures);
+        if measurement.column("tag").is_some() {
+            return report;
+        }
+        let columns: Map<String, Value> =
+            measurement.columns.iter().map(|(name, values)| (name.clone(), values[..].into())).collect();
+        report.with_for_scripts(&measurement.quantity.to_string(), columns)
+    }
+
+    pub fn with_figures(self, figures: &[(String, f64)]) -> Self {
+        figures.iter().fold(self, |report, (name, value)| {
+            // A count is shown as one.
+            if name.starts_with("n_") && value.fract() == 0.0 {
+                report.with(name, *value as u64)
+            } else {
+                report.with(name, value)
+            }
+        })
+    }
+
+    /// Those that a table for people shows.
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
+    /// Without what is too long to keep for each of many files.
+    pub fn brief(self) -> Self {
+        Self { for_scripts: Vec::new(), ..self }
     }
 
     /// Adds every field of a struct.
@@ -122,7 +149,7 @@ impl Report {
     }
 }
 
-fn readable(value: &Value) -> String {
+pub fn readable(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),
         Value::String(text) => text.clone(),
@@ -159,6 +186,14 @@ impl From<Error> for Failure {
 impl Failure {
     pub fn new(message: String, code: u8, report: Report) -> Self {
         Self { message: message.into(), naming: Naming::Flags, code, report: report.into() }
+    }
+
+    pub fn message(&self) -> String {
+        self.naming.spell(&self.message)
+    }
+
+    pub fn code(&self) -> u8 {
+        self.code
     }
 
     /// For a failure of settings that stand in a file.
@@ -203,7 +238,7 @@ pub fn finish(outcome: Result<Report, Failure>, json: bool, signal: u8) -> u8 {
         }
         Err(failure) => failure,
     };
-    let message = failure.naming.spell(&failure.message);
+    let message = failure.message();
     note(&format!("error: {message}"));
     // The exit code already tells of a failure, if this fails too.
     let _ = if json { failure.report.with("error", message).print(json) } else { failure.report.print(json) };

@@ -58,6 +58,7 @@ impl Sweep {
             let [table, means, waves] =
                 [&swept.table, &swept.means, &swept.waves].map(|path| path.as_ref().map(|it| it.to_string_lossy()));
             report = report.with("table", table).with("means", means).with("waves", waves);
+            report = report.with("curves", swept.curves.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>());
         }
         let report = (report.with("jobs", swept.jobs).with("converged", swept.converged))
             .with("skipped", swept.skipped)

@@ -3,9 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use grainpack::{Backend, ComplexModuli, Masses, Method, Record, SolverOptions, Spectra, VibrationOptions, Vibrations};
+use grainpack::internal::{Spectrum, save_table};
+use grainpack::{
+    Backend, ComplexModuli, Masses, MeasureOptions, Method, Record, SolverOptions, Spectra, VibrationOptions,
+    Vibrations,
+};
 use serde_json::json;
 
+use super::batch::{Batch, for_one_packing};
 use super::drive::DriveFlags;
 use super::input::{Input, warn_of_frictional_spheres};
 use super::progress::{Monitor, warn};
@@ -81,12 +86,19 @@ impl SolverFlags {
         options.method = self.method;
         options.backend = self.backend;
         options.adapter = self.adapter.clone();
-        options.threads = self.threads;
+        // Among files that run side by side, each keeps to its own thread.
+        options.threads = self.threads.filter(|_| rayon::current_thread_index().is_none());
         options
+    }
+
+    /// The threads for files that run side by side. A GPU takes them in turn.
+    fn batch_threads(&self) -> Option<usize> {
+        if self.backend == Backend::Gpu || self.adapter.is_some() { Some(1) } else { self.threads }
     }
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("binned").multiple(true))]
 pub struct Modes {
     /// Write the results to this .mat file, or without the vectors to this .csv file
     #[arg(short, long)]
@@ -95,11 +107,17 @@ pub struct Modes {
     #[arg(long, value_name = "COUNT")]
     lowest: Option<usize>,
     /// Estimate the density of states without diagonalising
-    #[arg(long)]
+    #[arg(long, group = "binned")]
     dos: bool,
-    /// The bins of the density of states
-    #[arg(long, default_value_t = 100, requires = "dos")]
+    /// Write the distribution of the frequencies to this CSV file; of several packings, its mean with errors
+    #[arg(long, value_name = "OUT.csv", group = "binned")]
+    distribution: Option<PathBuf>,
+    /// The bins of the density of states and of the distribution
+    #[arg(long, default_value_t = 100, requires = "binned")]
     bins: usize,
+    /// Space the bins of the distribution by ratio
+    #[arg(long, requires = "distribution")]
+    log_bins: bool,
     /// Also find the damped modes for each of these dashpots, a mass per time
     #[arg(long, value_name = "GAMMA,...", value_delimiter = ',', allow_hyphen_values = true)]
     damping: Vec<f64>,
@@ -112,6 +130,8 @@ pub struct Modes {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
+    batch: Batch,
+    #[command(flatten)]
     approximation: Approximation,
     #[command(flatten)]
     solver: SolverFlags,
@@ -119,20 +139,66 @@ pub struct Modes {
 
 impl Modes {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        self.input.require_spared_by([&self.out, &self.matrices])?;
-        self.input.read_for(|record| self.solve(record, monitor))
+        let mut rows = self.batch.open(&self.input, &[&self.out, &self.matrices, &self.distribution])?;
+        if !self.batch.is_wanted() {
+            return self.input.read_for(|record| {
+                let (report, found) = self.solve(record, self.out.as_ref(), monitor)?;
+                self.with_distribution(report, vec![(0, found)])
+            });
+        }
+        let is_table = |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+        let refused = [
+            ("`--matrices`", self.matrices.is_some()),
+            ("`--damping`", !self.damping.is_empty()),
+            ("a file with the modes' vectors, which a .csv lacks,", !self.out.iter().all(is_table)),
+            ("`-o` with `--dos`, which `--distribution` pools,", self.out.is_some() && self.dos),
+        ];
+        if let Some((flag, _)) = refused.into_iter().find(|flag| flag.1) {
+            return Err(for_one_packing(flag));
+        }
+        // Dense solves take turns, and each would hold its matrix while it waits.
+        let threads = if self.lowest.is_none() && !self.dos { Some(1) } else { self.solver.batch_threads() };
+        let found = rows.fill(threads, monitor, |record, monitor| self.solve(record, None, monitor))?;
+        if let Some(path) = self.out.as_ref().filter(|_| !found.is_empty()) {
+            let modes = found.iter().flat_map(|(sample, found)| found.modes.iter().map(move |mode| (sample, mode)));
+            let row = |(sample, mode): (&usize, &[f64; 3])| {
+                mode.iter().map(|value| format!("{value:e}")).chain([sample.to_string()]).collect()
+            };
+            save_table(path, &["omega_squared", "participation", "residual", "sample"], modes.map(row))?;
+        }
+        rows.finish(self.with_distribution(Report::default(), found)?)
     }
 
-    fn solve(&self, mut record: Record, monitor: &mut Monitor) -> Result<Report, Failure> {
+    fn with_distribution(&self, report: Report, found: Vec<(usize, Frequencies)>) -> Result<Report, Failure> {
+        let spectra: Vec<(usize, Spectrum)> =
+            found.into_iter().filter_map(|(sample, found)| Some((sample, found.spectrum?))).collect();
+        let Some(path) = self.distribution.as_ref().filter(|_| !spectra.is_empty()) else { return Ok(report) };
+        let mut options = MeasureOptions::default();
+        options.bins = Some(self.bins);
+        options.log_bins = self.log_bins;
+        let distribution = Spectrum::pooled(&spectra, &options)?;
+        distribution.save(path)?;
+        Ok(report.with_measurement(&distribution))
+    }
+
+    fn solve(
+        &self,
+        mut record: Record,
+        out: Option<&PathBuf>,
+        monitor: &mut Monitor,
+    ) -> Result<(Report, Frequencies), Failure> {
         let (vibrations, report) = self.approximation.of(&mut record)?;
         let solver = self.solver.options();
         drop(record);
         let size = vibrations.masses().len();
-        let only_matrices = self.matrices.is_some() && self.out.is_none() && self.lowest.is_none() && !self.dos;
+        let only_matrices = self.matrices.is_some()
+            && out.or(self.distribution.as_ref()).is_none()
+            && self.lowest.is_none()
+            && !self.dos;
         let count = self.lowest.or((!self.dos && !only_matrices).then_some(size));
         let gammas = if only_matrices { &[] } else { &self.damping[..] };
         let prepare = |path| vibrations.prepare_spectra(path, count.unwrap_or(0), 2 * size * gammas.len());
-        let with_vectors = self.out.as_ref().map_or(Ok(false), prepare)?;
+        let with_vectors = out.map_or(Ok(false), prepare)?;
         let mut files = Vec::new();
         if let Some(path) = &self.matrices {
             let damping = vibrations.damping(self.damping.first().copied().unwrap_or(1.0), self.damping_tangential)?;
@@ -145,13 +211,29 @@ impl Modes {
         spectra.modes = count.map(|count| vibrations.lowest_modes(count, &solver, monitor.display())).transpose()?;
         spectra.density =
             self.dos.then(|| vibrations.density_of_states(self.bins, &solver, monitor.display())).transpose()?;
+        let spectrum = self.distribution.as_ref().map(|_| match &spectra.modes {
+            Some(modes) => Spectrum::of_modes(&vibrations, modes),
+            None => Spectrum::of_density(&vibrations, &solver, monitor.display()),
+        });
         monitor.clear();
-        if let Some(path) = &self.out {
+        if let Some(path) = out {
             files.extend(vibrations.save_spectra(path, &spectra)?);
         }
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-        Ok(describe(report.with("degrees_of_freedom", size).with("files", files), &spectra))
+        let modes = spectra.modes.iter().flat_map(|modes| {
+            (0..modes.omega_squared.len())
+                .map(|mode| [modes.omega_squared[mode], modes.participation[mode], modes.residuals[mode]])
+        });
+        let found = Frequencies { modes: modes.collect(), spectrum: spectrum.transpose()? };
+        Ok((describe(report.with("degrees_of_freedom", size).with("files", files), &spectra), found))
     }
+}
+
+/// What is kept of one packing's modes until all are solved.
+struct Frequencies {
+    /// ω², the participation ratio and the residual of each.
+    modes: Vec<[f64; 3]>,
+    spectrum: Option<Spectrum>,
 }
 
 fn describe(mut report: Report, spectra: &Spectra) -> Report {
@@ -201,6 +283,8 @@ pub struct Moduli {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
+    batch: Batch,
+    #[command(flatten)]
     approximation: Approximation,
     #[command(flatten)]
     solver: SolverFlags,
@@ -208,8 +292,15 @@ pub struct Moduli {
 
 impl Moduli {
     pub fn run(self, monitor: &mut Monitor) -> Result<Report, Failure> {
-        self.input.require_spared_by([&self.out])?;
-        self.input.read_for(|record| self.solve(record, monitor))
+        let mut rows = self.batch.open(&self.input, &[&self.out])?;
+        if !self.batch.is_wanted() {
+            return self.input.read_for(|record| self.solve(record, monitor));
+        }
+        if !self.drive.oscillation(None).omega.is_empty() {
+            return Err(for_one_packing("`--omega`"));
+        }
+        rows.fill(self.solver.batch_threads(), monitor, |record, monitor| Ok((self.solve(record, monitor)?, ())))?;
+        rows.finish(Report::default())
     }
 
     fn solve(&self, mut record: Record, monitor: &mut Monitor) -> Result<Report, Failure> {

@@ -67,6 +67,11 @@ pub(crate) fn require_writable(path: &Path) -> Result<()> {
     temporary_for(path).map(drop)
 }
 
+/// The bytes that a file at this path may take. Where the system does not say, any.
+pub(super) fn free_space(path: &Path) -> f64 {
+    fs4::available_space(folder_of(path)).map_or(f64::INFINITY, |bytes| bytes as f64)
+}
+
 /// Removes what a killed process left of this file and of its checkpoint. The caller must have claimed it, but that
 /// may not bind other nodes, so their files go only once they are old.
 pub(crate) fn remove_leftovers(path: &Path) {

@@ -1,10 +1,9 @@
-//! The contact CSV of the `dirt_contact_analysis` crate, and histograms as CSV.
+//! The contact CSV of the `dirt_contact_analysis` crate.
 
 use std::path::Path;
 
 use super::csv;
 use crate::analysis::contacts::Contact;
-use crate::analysis::distributions::Histogram;
 use crate::error::Result;
 
 const GEOMETRY: [&str; 9] = ["i_tag", "j_tag", "overlap", "cx", "cy", "cz", "nx", "ny", "nz"];
@@ -40,12 +39,4 @@ pub fn save_contacts(path: impl AsRef<Path>, contacts: &[Contact], with_forces: 
         [contact.first, contact.second].iter().map(usize::to_string).chain(values).collect()
     };
     csv::save(path.as_ref(), &header, contacts.iter().map(row))
-}
-
-impl Histogram {
-    /// Saves the centres and values of the bins as CSV, under a header of [`names`](Self::names).
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let [centres, values] = self.names;
-        csv::save_columns(path.as_ref(), &[(centres, &self.centres), (values, &self.values)])
-    }
 }

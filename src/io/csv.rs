@@ -26,7 +26,7 @@ pub(crate) fn write_rows<Row: IntoIterator<Item: AsRef<str>>>(
 }
 
 /// Saves rows under a header.
-pub(crate) fn save(path: &Path, header: &[impl AsRef<str>], rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
+pub fn save(path: &Path, header: &[impl AsRef<str>], rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
     let header: Vec<String> = header.iter().map(|name| name.as_ref().to_owned()).collect();
     atomic::write(path, |out| write_rows(out, b',', [header].into_iter().chain(rows)))
 }

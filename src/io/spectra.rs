@@ -181,21 +181,24 @@ fn save_tables(path: &Path, Spectra { modes, density, damped }: &Spectra) -> Res
     let further: Vec<_> = further.map(|(_, suffix, header)| (beside(path, suffix), Claim::Kind(header))).collect();
     require_replaceable(&further, &[], None)?;
     let mut files = Vec::new();
-    let mut save = |suffix: &str, columns: [(&str, &[f64]); 3]| {
+    let mut save = |suffix: &str, columns: &[(&str, &[f64])]| {
         // The first table takes the name that was given.
         let file = if files.is_empty() { path.to_owned() } else { beside(path, suffix) };
-        super::csv::save_columns(&file, &columns).map(|()| files.push(file))
+        super::csv::save_columns(&file, columns).map(|()| files.push(file))
     };
     if let Some(Modes { omega_squared, participation, residuals, .. }) = modes {
-        save(".csv", [("omega_squared", omega_squared), ("participation", participation), ("residual", residuals)])?;
+        save(".csv", &[("omega_squared", omega_squared), ("participation", participation), ("residual", residuals)])?;
     }
-    if let Some(DensityOfStates { omega, density, error, .. }) = density {
-        save("_dos.csv", [("omega", omega), ("density", density), ("error", error)])?;
+    if let Some(states @ DensityOfStates { omega, density, error, .. }) = density {
+        save(
+            "_dos.csv",
+            &[("omega", omega), ("density", density), ("error", error), ("cumulative", &states.cumulative())],
+        )?;
     }
     if !damped.is_empty() {
         let gammas: Vec<f64> = damped.iter().flat_map(|modes| modes.re.iter().map(|_| modes.gamma)).collect();
         let (re, im): (Vec<f64>, Vec<f64>) = damped.iter().flat_map(|modes| modes.re.iter().zip(&modes.im)).unzip();
-        save("_damped.csv", [("gamma", &gammas), ("re", &re), ("im", &im)])?;
+        save("_damped.csv", &[("gamma", &gammas), ("re", &re), ("im", &im)])?;
     }
     Ok(files)
 }

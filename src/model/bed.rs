@@ -30,11 +30,15 @@ impl Packing {
         is_bed.then(|| 2.0 * self.mean_by_volume(|grain| self.positions[grain][self.space.dim - 1]))
     }
 
-    /// φ of a slab that is clear of the floor and of the surface, or of the middle half of a shallow bed.
-    pub(super) fn bulk_fraction(&self, height: f64) -> f64 {
-        let dim = self.space.dim;
+    /// The heights between which a bed is clear of the floor and of the surface, or the middle half of a shallow one.
+    pub(crate) fn bulk_slab(&self) -> Option<[f64; 2]> {
+        let height = self.bed_height().filter(|&height| height > 0.0)?;
         let bottom = (DISTURBED_DEPTH * 2.0 * self.mean_by_volume(|grain| self.radii[grain])).min(height / 4.0);
-        let top = height - bottom;
+        Some([bottom, height - bottom])
+    }
+
+    pub(super) fn fraction_between(&self, [bottom, top]: [f64; 2]) -> f64 {
+        let dim = self.space.dim;
         let in_slab = |(position, &radius): (&super::space::Vector, &f64)| {
             volume_below(dim, radius, top - position[dim - 1]) - volume_below(dim, radius, bottom - position[dim - 1])
         };

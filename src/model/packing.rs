@@ -136,12 +136,17 @@ impl Packing {
     /// φ: the summed volume of the grains over that of the box. Overlaps count twice. Under gravity it is that of the bed's
     /// bulk, clear of the floor and the surface.
     pub fn packing_fraction(&self) -> f64 {
-        let height = self.bed_height().filter(|&height| height > 0.0);
-        height.map_or_else(|| self.solid_volume() / self.space.volume(), |height| self.bulk_fraction(height))
+        self.bulk_slab().map_or_else(|| self.solid_volume() / self.space.volume(), |slab| self.fraction_between(slab))
     }
 
     pub(crate) fn solid_volume(&self) -> f64 {
         self.radii.iter().map(|&radius| grain_volume(self.space.dim, radius)).sum()
+    }
+
+    pub(crate) fn specific_surface(&self) -> f64 {
+        let dim = self.space.dim;
+        self.radii.iter().map(|&radius| dim as f64 * grain_volume(dim, radius) / radius).sum::<f64>()
+            / self.solid_volume()
     }
 
     /// g, which acts along minus the last axis. 0 is none.

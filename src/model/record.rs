@@ -182,6 +182,19 @@ impl Record {
         self.types.iter().map(|own| own + shift).collect()
     }
 
+    /// The types from 1, or without any, 1 and 2 for the small and the large grains of a mixture of two sizes.
+    pub(crate) fn species(&self) -> Result<Vec<u32>> {
+        if !self.types.is_empty() {
+            return Ok(self.types_from_one());
+        }
+        let sizes = [self.packing.smallest_diameter(), self.packing.largest_diameter()];
+        let of_grain = |radius: &f64| sizes.iter().position(|&size| size == 2.0 * radius).map(|place| place as u32 + 1);
+        let species: Option<Vec<u32>> = self.packing.radii.iter().map(of_grain).collect();
+        species.ok_or_else(|| {
+            bad_input!("the grains have no types, and more than two sizes", "give the file a column of types")
+        })
+    }
+
     pub(crate) fn free_axes(&self) -> [bool; 3] {
         std::array::from_fn(|axis| axis < self.packing.space.dim && !self.fixed_axes[axis])
     }

@@ -4,7 +4,6 @@ use super::axes::{Frame, Key, Scale};
 use super::colours::{self, CATEGORIES, CLEAR, INK, WHITE};
 use super::text::number;
 use super::{Axes, Figure};
-use crate::analysis::distributions::Histogram;
 use crate::error::{Result, require};
 use crate::message::{self, message};
 use crate::vibration::DensityOfStates;
@@ -61,11 +60,6 @@ impl Chart {
         let points = (0..density.omega.len()).map(|bin| [density.omega[bin], density.density[bin], density.error[bin]]);
         let onset = density.omega_star.map_or(String::new(), |omega| format!(", ω* = {}", number(omega, 3)));
         Self::of_curve(&format!("Density of states{onset}"), ["ω", "D(ω)"], points.collect())
-    }
-
-    pub(super) fn of_histogram(histogram: &Histogram, title: &str, labels: [&str; 2]) -> Self {
-        let points = histogram.centres.iter().zip(&histogram.values).map(|(&x, &y)| [x, y, f64::NAN]);
-        Self::of_curve(title, labels, points.collect())
     }
 
     fn can_show(&self, point: &[f64; 3]) -> bool {

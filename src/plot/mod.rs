@@ -6,6 +6,7 @@ mod colours;
 mod deformation;
 mod grading;
 mod grains;
+mod measurement;
 mod normals;
 mod options;
 mod packing;

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::Colouring;
 use crate::error::{Result, require};
 use crate::message::{Key, message};
+use crate::structure::profile::ProfileAxis;
 
 /// What to show of a packing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,18 @@ pub enum PictureKind {
     PairCorrelation,
     /// The distribution of the normal force over its mean.
     ForceDistribution,
+    /// The distribution of the gaps between the backbone's grains.
+    Gaps,
+    /// S(k) and χ(k).
+    StructureFactor,
+    /// The porosity and the stress along an axis.
+    Profile,
+    /// The radical cells, with the grains coloured by their local packing fraction.
+    Voronoi,
+    /// The grains, coloured by ψ₆ or q₆.
+    BondOrder,
+    /// One slice of voxels.
+    Voxels,
 }
 
 crate::support::names::named!(
@@ -38,7 +51,13 @@ crate::support::names::named!(
     Normals = "normals",
     Grading = "grading",
     PairCorrelation = "pair_correlation",
-    ForceDistribution = "force_distribution"
+    ForceDistribution = "force_distribution",
+    Gaps = "gaps",
+    StructureFactor = "structure_factor",
+    Profile = "profile",
+    Voronoi = "voronoi",
+    BondOrder = "bond_order",
+    Voxels = "voxels"
 );
 
 /// Labels and ranges in place of a picture's own. With several charts side by side, those of y are the first one's.
@@ -110,10 +129,20 @@ pub struct PictureOptions {
     pub mode: Option<usize>,
     /// Leaves the prestress out of the modes.
     pub unstressed: bool,
-    /// The bins of a distribution: 100, or 40 for the forces.
+    /// The bins of a distribution: 100, or 40 for the forces. On a logarithmic x-axis they are spaced by ratio.
     pub bins: Option<usize>,
     /// The largest r of g(r): four mean diameters.
     pub reach: Option<f64>,
+    /// Adds g(r) for each pair of types, or of two sizes.
+    pub by_pair: bool,
+    /// The end of S(k).
+    pub largest_k: Option<f64>,
+    /// The largest gap.
+    pub largest_gap: Option<f64>,
+    /// The direction of a profile.
+    pub axis: Option<ProfileAxis>,
+    /// The edge of a voxel: a tenth of the mean diameter.
+    pub size: Option<f64>,
     /// Replaces the line above the picture.
     pub title: Option<String>,
     /// Labels and ranges.

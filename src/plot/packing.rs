@@ -7,16 +7,52 @@ use super::section::Section;
 use super::text::number;
 use super::{Axes, Chart, Colouring, Figure, PictureKind as Kind, PictureOptions, grading, normals, solid};
 use crate::analysis::compare::{compare, in_order_of};
-use crate::analysis::distributions::{force_distribution, pair_correlation};
-use crate::error::{Result, require};
+use crate::error::{Result, bad_input, require};
 use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::record::Record;
+use crate::structure::{MeasureOptions, Quantity, measure};
 use crate::vibration::{VibrationOptions, Vibrations};
 
+impl Kind {
+    /// What it charts, if that can be pooled.
+    fn curve(self) -> Option<Quantity> {
+        match self {
+            Self::Dos => Some(Quantity::ModeDistribution),
+            Self::PairCorrelation => Some(Quantity::PairCorrelation),
+            Self::ForceDistribution => Some(Quantity::ForceDistribution),
+            Self::Gaps => Some(Quantity::Gaps),
+            Self::StructureFactor => Some(Quantity::StructureFactor),
+            Self::Profile => Some(Quantity::Profile),
+            _ => None,
+        }
+    }
+}
+
 impl PictureOptions {
+    /// The curve that these options ask for.
+    #[doc(hidden)]
+    pub fn curve(&self) -> Result<(Quantity, MeasureOptions)> {
+        let no_curve = || {
+            let kinds = " dos, pair_correlation, force_distribution, gaps, structure_factor or profile";
+            bad_input!(
+                "only a curve can be drawn of several packings",
+                message!("draw one, or give as ", Key("kind"), kinds)
+            )
+        };
+        let (kind, quantity) = self.kind.and_then(|kind| Some((kind, kind.curve()?))).ok_or_else(no_curve)?;
+        self.require_all_used(kind, 2)?;
+        let Self { reach, by_pair, largest_k, largest_gap, axis, unstressed, .. } = *self;
+        let bins = self.bins.or((kind == Kind::ForceDistribution).then_some(40));
+        let log_bins = self.axes.log_x;
+        Ok((
+            quantity,
+            MeasureOptions { bins, log_bins, reach, by_pair, largest_k, largest_gap, axis, lowest: None, unstressed },
+        ))
+    }
+
     fn require_all_used(&self, kind: Kind, dim: usize) -> Result<()> {
-        let is_chart = matches!(kind, Kind::Dos | Kind::Grading | Kind::PairCorrelation | Kind::ForceDistribution);
+        let is_chart = kind == Kind::Grading || kind.curve().is_some();
         let is_solid = kind == Kind::Packing && dim == 3 && self.slice.is_none() && self.arrows.is_none();
         require!(
             !is_solid || self.axes == Axes::default(),
@@ -28,12 +64,20 @@ impl PictureOptions {
             ("values", self.values.is_some() && kind != Kind::Packing),
             ("arrows", self.arrows.is_some() && kind != Kind::Packing),
             ("color_label", self.color_label.is_some() && self.values.is_none()),
-            ("color_range", self.color_range.is_some() && self.values.is_none()),
+            (
+                "color_range",
+                self.color_range.is_some() && self.values.is_none() && !matches!(kind, Kind::Voronoi | Kind::BondOrder),
+            ),
             ("mode", self.mode.is_some() && kind != Kind::Mode),
             ("slice", self.slice.is_some() && (is_chart || kind == Kind::Normals)),
             ("unstressed", self.unstressed && !matches!(kind, Kind::Mode | Kind::Dos)),
             ("bins", self.bins.is_some() && (!is_chart || kind == Kind::Grading)),
             ("reach", self.reach.is_some() && kind != Kind::PairCorrelation),
+            ("by_pair", self.by_pair && kind != Kind::PairCorrelation),
+            ("largest_k", self.largest_k.is_some() && kind != Kind::StructureFactor),
+            ("largest_gap", self.largest_gap.is_some() && kind != Kind::Gaps),
+            ("axis", self.axis.is_some() && kind != Kind::Profile),
+            ("size", self.size.is_some() && kind != Kind::Voxels),
             ("a logarithmic axis", (self.axes.log_x || self.axes.log_y) && !is_chart),
             ("a setting of the axes", self.axes != Axes::default() && kind == Kind::Normals),
         ] {
@@ -64,24 +108,41 @@ impl Figure {
         let section = || Section::new(packing, options.slice, &options.axes);
         let title = options.title.as_deref();
         let chart = |chart: Chart| Self::of_charts_with(vec![chart], title, &options.axes);
+        let measured =
+            |quantity, options: &MeasureOptions| measure(record, quantity, options, |_| ControlFlow::Continue(()));
+        let painted = |quantity, column: &str, label: &str| {
+            let found = measured(quantity, &MeasureOptions::default())?;
+            let labelled = PictureOptions { color_label: Some(label.into()), ..options.clone() };
+            Paint::by_values(found.column(column).unwrap_or_default(), &labelled)
+        };
         match kind {
             Kind::Packing => Self::of_grains(record, options),
             Kind::Chains => Ok(section()?.chains(&record.examine()?, title)),
             Kind::Mode => Self::of_mode(packing, &vibrations()?, options),
             Kind::Grading => chart(grading::chart(packing, record.origin.sieve_curve().as_deref())),
-            Kind::Dos => chart(Chart::of_density(&vibrations()?.density_of_states(
+            Kind::Dos if !options.axes.log_x => chart(Chart::of_density(&vibrations()?.density_of_states(
                 options.bins.unwrap_or(100),
                 &Default::default(),
                 |_| std::ops::ControlFlow::Continue(()),
             )?)),
             Kind::Normals => normals::draw(&record.examine()?.network, title),
-            Kind::PairCorrelation => {
-                let found = pair_correlation(packing, options.reach, options.bins.unwrap_or(100))?;
-                chart(Chart::of_histogram(&found, "Pair correlation", ["r", "g(r)"]))
+            Kind::Voronoi => section()?.cells(painted(Quantity::Voronoi, "local_packing_fraction", "local φ")?, title),
+            Kind::BondOrder => {
+                let [column, label] = if packing.space.dim == 2 { ["psi6", "ψ₆"] } else { ["q6", "q₆"] };
+                let section = section()?;
+                let paint = painted(Quantity::BondOrder, column, label)?;
+                let figure = section.grains(&paint, title);
+                Ok(Self { series: paint.series.into_iter().collect(), ..figure })
             }
-            Kind::ForceDistribution => {
-                let found = force_distribution(packing, options.bins.unwrap_or(40))?;
-                chart(Chart::of_histogram(&found, "Normal forces", ["f / ⟨f⟩", "probability density"]))
+            Kind::Voxels => section()?.voxels(record, options.size, title),
+            Kind::Dos
+            | Kind::PairCorrelation
+            | Kind::ForceDistribution
+            | Kind::Gaps
+            | Kind::StructureFactor
+            | Kind::Profile => {
+                let (quantity, how) = options.curve()?;
+                Self::of_measurement(&measured(quantity, &how)?, title, &options.axes)
             }
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 
+use super::measurement::{from_table, quantity_of_header};
 use super::{Chart, Figure, Series, TableOptions};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::columns::Columns;
@@ -20,6 +21,11 @@ impl Figure {
     }
 
     pub(super) fn of_columns(table: &Columns, options: &TableOptions) -> Result<Self> {
+        if let Some(quantity) =
+            quantity_of_header(&table.names.join(",")).filter(|_| options.columns.is_none() && options.by.is_none())
+        {
+            return Self::of_measurement(&from_table(table, quantity)?, options.title.as_deref(), &options.axes);
+        }
         let against = |x: &str, y: &str, title: &str, log: [bool; 2]| {
             against(table, [x, y], options.by.as_deref()).map(|chart| Chart { title: title.into(), log, ..chart })
         };
@@ -53,7 +59,7 @@ pub fn is_plain_table(path: &Path) -> bool {
     let head = crate::io::text::decode(head);
     is_read
         && crate::io::extension(path) == "csv"
-        && ["force_residual", OF_WAVES].iter().any(|name| head.contains(name))
+        && (["force_residual", OF_WAVES].iter().any(|name| head.contains(name)) || quantity_of_header(&head).is_some())
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {
@@ -95,7 +101,10 @@ fn against(table: &Columns, names: [&str; 2], by: Option<&[String]>) -> Result<C
     let settings = table.find("seed").or_else(|_| table.find("jobs")).unwrap_or(0);
     let varies = |column: &usize| table.rows.iter().any(|row| row[*column] != table.rows[0][*column]);
     let varied: Vec<usize> = (0..settings).filter(varies).collect();
-    let is_measured = settings > 0 && columns[0] > settings;
+    // A sweep's pooled curves have many rows for each combination of settings.
+    let is_curve =
+        quantity_of_header(&table.names[settings..].iter().skip(1).cloned().collect::<Vec<_>>().join(",")).is_some();
+    let is_measured = settings > 0 && columns[0] > settings && !is_curve;
     // A measured x runs along the pressure, or else along the last setting that varies.
     let is_target = |column: &&usize| table.names[**column].ends_with("_target");
     let along = if is_measured { varied.iter().find(is_target).or(varied.last()).copied() } else { Some(columns[0]) };
@@ -106,6 +115,7 @@ fn against(table: &Columns, names: [&str; 2], by: Option<&[String]>) -> Result<C
     };
     let by: Vec<usize> = match by {
         Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
+        None if is_curve => varied.clone(),
         None if drive.is_some() => {
             let count = |column: &usize| table.rows.iter().map(|row| &row[*column]).collect::<HashSet<_>>().len();
             let others = drive.into_iter().flatten().filter(|&column| column != columns[0]);

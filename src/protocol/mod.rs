@@ -163,7 +163,7 @@ impl Schedule {
     }
 
     pub fn is_falling(&self) -> bool {
-        matches!(self, Self::Pour(pour) if pour.time_left > 0.0)
+        matches!(self, Self::Pour(pour) if pour.is_falling())
     }
 
     /// The dynamics of the last grains to move, while a bed comes to rest.

@@ -51,8 +51,12 @@ impl Pour {
         Self { servo: Servo { dynamics, ..Servo::new(plan.strain()) }, excess, time_left, peak_energy: 0.0 }
     }
 
+    pub fn is_falling(&self) -> bool {
+        self.time_left > 0.0
+    }
+
     pub fn phase(&self) -> &'static str {
-        if self.time_left > 0.0 {
+        if self.is_falling() {
             "fall"
         } else if self.excess > 1.0 {
             "stiffen"
@@ -71,12 +75,12 @@ impl Pour {
 
     /// The minimiser that finishes a frictionless bed, once it is its turn.
     pub fn successor(&self, plan: &Plan, thermo: &Thermo) -> Option<Quench> {
-        let is_due = self.time_left == 0.0 && self.excess == 1.0 && thermo.typical_residual() < LOCKED;
+        let is_due = !self.is_falling() && self.excess == 1.0 && thermo.typical_residual() < LOCKED;
         (is_due && plan.model.friction.is_none()).then(|| Quench::preconditioned(plan))
     }
 
     pub fn decide(&mut self, plan: &Plan, thermo: &Thermo) -> Action {
-        if self.time_left > 0.0 {
+        if self.is_falling() {
             return self.watch_fall(plan, thermo);
         }
         let stage = self.stage(plan);
@@ -97,7 +101,7 @@ impl Pour {
         let energy = thermo.kinetic_energy;
         self.peak_energy = self.peak_energy.max(energy);
         let lift = energy / (thermo.mean_weight * thermo.grains as f64 * plan.typical_grain.diameter());
-        if self.time_left > 0.0 && (lift > LANDED || energy == self.peak_energy) {
+        if self.is_falling() && (lift > LANDED || energy == self.peak_energy) {
             return Action::Continue;
         }
         self.time_left = 0.0;

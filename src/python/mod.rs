@@ -6,6 +6,7 @@ mod pictures;
 mod record;
 mod results;
 mod simulation;
+mod structure;
 mod studies;
 mod vibrations;
 
@@ -222,6 +223,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<simulation::Running>()?;
     module.add_function(wrap_pyfunction!(pictures::draw_packing, module)?)?;
     module.add_function(wrap_pyfunction!(pictures::draw_table, module)?)?;
+    module.add_function(wrap_pyfunction!(structure::measure, module)?)?;
+    module.add_function(wrap_pyfunction!(structure::voxelize, module)?)?;
     module.add_function(wrap_pyfunction!(studies::sweep, module)?)?;
     module.add_function(wrap_pyfunction!(studies::read_config, module)?)?;
     module.add_function(wrap_pyfunction!(studies::adapters, module)?)?;

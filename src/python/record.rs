@@ -228,6 +228,10 @@ impl Grains {
                 .value("contacts", analysis.contacts)
                 .value("n_rattlers", analysis.n_rattlers)
                 .value("n_outside_backbone", analysis.n_outside_backbone)
+                .value("phi_j", analysis.phi_j)
+                .value("excess_contacts", analysis.excess_contacts)
+                .value("specific_surface", analysis.specific_surface)
+                .value("weak_contacts", analysis.weak_contacts)
                 .points("fabric", analysis.fabric.into_iter().take(dim), dim)
                 .vector("fabric_eigenvalues", analysis.fabric_eigenvalues)
                 .points("fabric_axes", analysis.fabric_axes.into_iter(), dim)
@@ -235,18 +239,6 @@ impl Grains {
                 .value("wall_forces", serde_json::json!(analysis.wall_forces).to_string())
                 .value("material_pairs", serde_json::json!(analysis.material_pairs).to_string())
                 .points("stress", analysis.stress.into_iter().take(dim), dim))
-        })
-    }
-
-    /// g(r) if `of_pairs`, and otherwise the forces.
-    fn distribution(&self, py: Python, of_pairs: bool, bins: usize, reach: Option<f64>) -> PyResult<Results> {
-        computed(py, &self.0, move |Record { packing, .. }| {
-            let found = if of_pairs {
-                crate::pair_correlation(packing, reach, bins)
-            } else {
-                crate::force_distribution(packing, bins)
-            }?;
-            Ok(Results::default().vector("centres", found.centres).vector("values", found.values))
         })
     }
 

@@ -1,5 +1,6 @@
 //! Helpers that know nothing of grains.
 
+pub(crate) mod bins;
 pub(crate) mod groups;
 pub(crate) mod memory;
 pub(crate) mod names;

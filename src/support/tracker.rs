@@ -27,7 +27,9 @@ impl Tracker<'_> {
     /// Fails once the watcher has asked to stop.
     pub fn report(&self, share: f64, steps: usize) -> Result<()> {
         let share = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) };
-        self.tell(Event::Solving { task: self.task, share: self.span[0] + share * self.span[1] });
+        if self.span[1] > 0.0 {
+            self.tell(Event::Solving { task: self.task, share: self.span[0] + share * self.span[1] });
+        }
         self.check(steps)
     }
 
@@ -35,6 +37,11 @@ impl Tracker<'_> {
     pub fn check(&self, steps: usize) -> Result<()> {
         let is_stopped = self.link.as_ref().is_some_and(|(_, stopped)| stopped.load(Ordering::Relaxed));
         if is_stopped { Err(Error::Cancelled { steps: steps as u64 }) } else { Ok(()) }
+    }
+
+    /// For work that can be stopped, but whose share says nothing of the task's.
+    pub fn silent(&self) -> Self {
+        Self { span: [0.0; 2], ..self.clone() }
     }
 
     /// For one of `count` equal parts of the work.

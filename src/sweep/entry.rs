@@ -42,6 +42,8 @@ pub struct Swept {
     pub means: Option<PathBuf>,
     /// The table of waves, if the sweep asks for any.
     pub waves: Option<PathBuf>,
+    /// The tables of the curves that it pools, once every job has ended.
+    pub curves: Vec<PathBuf>,
     /// All jobs of the sweep, or of the shard.
     pub jobs: usize,
     /// Those that are certified.
@@ -114,14 +116,16 @@ impl Sweep {
         };
         let count = |holds: fn(&JobOutcome) -> bool| rows.iter().filter(|row| holds(row)).count();
         let [table, means] = self.tables().map(|path| shard.is_none().then_some(path));
+        let pending = count(|row| row.status == Status::Pending);
         let swept = Swept {
             table,
             means,
             waves: self.wave_table().filter(|_| shard.is_none()),
+            curves: self.curve_tables().into_iter().filter(|_| shard.is_none() && pending == 0).collect(),
             jobs: rows.len(),
             converged: count(|row| row.status == Status::Converged),
             skipped: count(|row| row.skipped),
-            pending: count(|row| row.status == Status::Pending),
+            pending,
             errors: rows.iter().filter_map(|row| row.error.clone()).collect(),
         };
         Ok((swept, rows.iter().find(|row| row.error.is_some()).map(|row| row.status)))

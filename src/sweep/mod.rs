@@ -7,6 +7,8 @@ mod outcome;
 mod runner;
 mod schedule;
 mod slurm;
+mod structure;
+mod summaries;
 mod tables;
 mod waves;
 
@@ -22,8 +24,8 @@ pub use self::outcome::{JobOutcome, Status};
 pub use self::runner::Shard;
 
 use self::grid::Grid;
-use self::outcome::Summaries;
 use self::slurm::Slurm;
+use self::summaries::Summaries;
 use crate::config::file::{from_values, read_document};
 use crate::config::{Config, Mark};
 use crate::error::{Error, Result, bad_input, require};

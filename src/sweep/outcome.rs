@@ -7,7 +7,10 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::waves::{WaveRows, WaveSummary};
+use super::structure;
+use super::summaries::{Summaries, is_of_geometry, is_of_path};
+use super::waves::WaveRows;
+use crate::analysis::contacts::Analysis;
 use crate::analysis::grading::grading;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -19,8 +22,6 @@ use crate::run::deformed_companion::{deformed_path, strength_beside};
 use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
-const STRENGTH: [&str; 3] = ["peak_friction_angle", "residual_friction_angle", "dilatancy"];
-const STEADY_FLOW: [&str; 3] = ["steady_stress_ratio", "steady_packing_fraction", "steady_temperature"];
 /// The figures that grains without contacts do have.
 const OF_UNJAMMED: [&str; 6] = ["steps", "seconds", "packing_fraction", "void_ratio", "d50", "compaction_friction"];
 /// Those that are 0 for such grains, and count in no mean.
@@ -34,42 +35,6 @@ const ZERO_IF_UNJAMMED: [&str; 8] = [
     "torque_residual",
     "tolerance",
 ];
-
-/// What a sweep computes for each packing, beyond the figures of `verify`.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Summaries {
-    moduli: bool,
-    modes: bool,
-    pub waves: Option<WaveSummary>,
-}
-
-impl Summaries {
-    pub fn check(&self) -> Result<()> {
-        self.waves.iter().try_for_each(|waves| waves.oscillation().map(drop))
-    }
-
-    pub fn is_any(&self) -> bool {
-        self.moduli || self.modes
-    }
-
-    /// The numeric columns, in a sweep of settings such as these.
-    pub fn figures(&self, config: &Config) -> Vec<&'static str> {
-        let mut names = vec!["steps", "seconds", "n_backbone", "pressure", "virial_pressure", "packing_fraction"];
-        names.extend(["z_backbone", "excess_z", "backbone_fraction", "force_residual", "torque_residual"]);
-        names.extend(["bulk", "shear"].into_iter().filter(|_| self.moduli));
-        names.extend(["lowest_omega", "omega_star", "dos_plateau"].into_iter().filter(|_| self.modes));
-        names.extend(["phi_j", "excess_contacts", "excess_z_isostatic"]);
-        names.extend(["least_shear_modulus", "mean_shear_modulus"].into_iter().filter(|_| self.moduli));
-        names.extend(["void_ratio", "d50", "tolerance"]);
-        names.extend(config.void_ratio.map(|_| "compaction_friction"));
-        names.extend(STRENGTH.into_iter().filter(|_| config.deform.shear.or(config.deform.axial).is_some()));
-        names.extend(
-            STEADY_FLOW.into_iter().filter(|_| config.deform.inertial_number.or(config.deform.strain_rate).is_some()),
-        );
-        names
-    }
-}
 
 /// How a job ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,7 +101,8 @@ impl JobOutcome {
 
     /// Its part in the mean of a figure.
     pub(super) fn sample(&self, name: &str) -> Option<&str> {
-        let is_defined = self.is_unjammed() != Some(true) || OF_UNJAMMED.contains(&name) || is_of_path(name);
+        let is_defined =
+            self.is_unjammed() != Some(true) || OF_UNJAMMED.contains(&name) || is_of_path(name) || is_of_geometry(name);
         is_defined.then(|| self.figure(name))
     }
 
@@ -231,8 +197,7 @@ impl JobOutcome {
         let examined = record.examine()?;
         let summary = examined.summary;
         let grading = grading(&record.packing);
-        let excess_contacts =
-            examined.excess_contacts(record.independent_sides.then(|| record.free_axes()), record.shear_stabilized);
+        let excess_contacts = examined.excess_contacts();
         self.set(json!(summary));
         self.set(json!({
             "steps": record.origin.steps,
@@ -246,6 +211,18 @@ impl JobOutcome {
             "excess_z_isostatic": 2.0 * excess_contacts / summary.n_backbone as f64,
         }));
         compaction_friction.iter().for_each(|friction| self.set(json!({ "compaction_friction": friction })));
+        if wanted.analysis {
+            let Analysis { specific_surface, weak_contacts, fabric_anisotropy, .. } = Analysis::of(&examined);
+            self.set(json!({ "specific_surface": specific_surface, "weak_contacts": weak_contacts, "fabric_anisotropy": fabric_anisotropy }));
+        }
+        for quantity in wanted.of_cells() {
+            if !structure::figure_names(quantity).iter().any(|&name| self.figures.contains_key(name)) {
+                self.set(structure::figures(record, quantity, watcher)?);
+            }
+        }
+        if let Some(options) = &wanted.voxels {
+            self.set(structure::voxels(config, record, options, watcher)?);
+        }
         // An edited sweep may have stored those of another path.
         self.figures.retain(|name, _| !is_of_path(name));
         self.set(json!(file.as_ref().and_then(|file| strength_beside(config, file))));
@@ -277,8 +254,4 @@ impl JobOutcome {
         }
         Ok(())
     }
-}
-
-fn is_of_path(figure: &str) -> bool {
-    STRENGTH.contains(&figure) || STEADY_FLOW.contains(&figure)
 }

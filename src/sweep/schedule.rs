@@ -53,7 +53,7 @@ impl Sweep {
         let stages = [
             run_bytes(tiled, dim, friction),
             if config.eig { dense_bytes(freedoms, 4.0) } else { 0.0 },
-            if self.summaries.is_any() { sparse_bytes(grains, dim, friction) } else { 0.0 },
+            if self.summaries.needs_solver() { sparse_bytes(grains, dim, friction) } else { 0.0 },
             self.summaries
                 .waves
                 .as_ref()

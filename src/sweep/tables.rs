@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::outcome::last_state;
-use super::{JobOutcome, Status, Sweep, plain};
+use super::{JobOutcome, Status, Sweep, plain, structure};
 use crate::config::{Config, Mark};
 use crate::engine::Backend;
 use crate::error::Result;
@@ -14,7 +14,9 @@ use crate::event::Watcher;
 use crate::io::atomic;
 use crate::io::lock::FileLock;
 use crate::io::replace::{Claim, require_replaceable};
+use crate::io::waves::cell;
 use crate::run::deform::table_path;
+use crate::structure::{MeasureOptions, Quantity};
 use crate::support::number::Number;
 use crate::support::statistics::mean_and_error;
 
@@ -38,6 +40,11 @@ pub(super) fn is_target(key: &str) -> bool {
     matches!(key, "pressure" | "virial_pressure" | "packing_fraction" | "void_ratio")
 }
 
+/// The results have columns with the targets' names too.
+fn column_name(key: &str) -> String {
+    if is_target(key) { format!("{key}_target") } else { key.to_owned() }
+}
+
 impl Sweep {
     /// The paths of the table of jobs and of the table of means.
     pub fn tables(&self) -> [PathBuf; 2] {
@@ -50,9 +57,17 @@ impl Sweep {
         self.summaries.waves.as_ref().map(|_| crate::io::beside(&self.tables()[0], "_waves.csv"))
     }
 
+    /// The paths of the curves that it pools.
+    pub fn curve_tables(&self) -> Vec<PathBuf> {
+        self.summaries
+            .curves()
+            .map(|(quantity, _)| crate::io::beside(&self.tables()[0], &format!("_{quantity}.csv")))
+            .collect()
+    }
+
     /// Refuses to replace files that merely have the tables' names.
     pub(super) fn require_room_for_tables(&self) -> Result<()> {
-        let tables = self.tables().into_iter().chain(self.wave_table());
+        let tables = self.tables().into_iter().chain(self.wave_table()).chain(self.curve_tables());
         let outputs: Vec<_> = tables.map(|path| (path, Claim::Kind(HEADER_START))).collect();
         let Config { force, sieve, diameters_file, .. } = self.config(0)?;
         let inputs = [&sieve, &diameters_file].into_iter().flatten().chain([&self.path]);
@@ -69,18 +84,78 @@ impl Sweep {
             Ok(at) => Ok(fresh[at].1.clone()),
             Err(_) => self.resolved_config(job).map(|config| JobOutcome::read(&config)),
         };
-        write_until_current(|| (0..self.grid.len()).map(read).collect(), |rows: &Vec<_>| self.write_tables(rows))
+        let rows =
+            write_until_current(|| (0..self.grid.len()).map(read).collect(), |rows: &Vec<_>| self.write_tables(rows))?;
+        // They take every packing, so the tasks of an array leave them to the last.
+        if rows.iter().all(|row| row.status != Status::Pending) {
+            for (path, (quantity, options)) in self.curve_tables().iter().zip(self.summaries.curves()) {
+                write(path, &self.curve_table(&rows, quantity, options, watcher)?)?;
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The settings that the tables show, but for the seed.
+    fn shown_settings(&self) -> Vec<String> {
+        let mut keys = shown_keys();
+        let varied = self.grid.axes.iter().map(|axis| axis.key.clone());
+        keys.extend(varied.filter(|key| key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
+        keys
+    }
+
+    /// The jobs that differ only in their seed, with their settings as the tables show them.
+    fn ensembles(&self, keys: &[String]) -> Result<Vec<(Vec<String>, Vec<usize>)>> {
+        let mut ensembles = Vec::new();
+        let mut places = HashMap::new();
+        for job in 0..self.grid.len() {
+            let parameters = self.parameters(job, &self.resolved_config(job)?, keys);
+            let place = *places.entry(parameters.clone()).or_insert_with(|| {
+                ensembles.push((parameters, Vec::new()));
+                ensembles.len() - 1
+            });
+            ensembles[place].1.push(job);
+        }
+        Ok(ensembles)
+    }
+
+    fn curve_table(
+        &self,
+        rows: &[JobOutcome],
+        quantity: Quantity,
+        options: &MeasureOptions,
+        watcher: &mut Watcher,
+    ) -> Result<Vec<Vec<String>>> {
+        let keys = self.shown_settings();
+        let mut names: Vec<String> = Vec::new();
+        let mut curves = Vec::new();
+        for (parameters, jobs) in self.ensembles(&keys)? {
+            let certified = jobs.iter().filter(|&&job| rows[job].is_unjammed().is_some());
+            let files: Vec<PathBuf> =
+                certified.map(|&job| Ok(last_state(&self.resolved_config(job)?))).collect::<Result<_>>()?;
+            let unstressed = options.unstressed || self.config(jobs[0])?.unstressed;
+            let options = MeasureOptions { unstressed, ..options.clone() };
+            if !files.is_empty()
+                && let Some(curve) = structure::pooled(&files, quantity, &options, watcher)?
+            {
+                names.extend(curve.names().into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
+                curves.push(([parameters, vec![files.len().to_string()]].concat(), curve));
+            }
+        }
+        let mut table =
+            vec![keys.iter().map(|key| column_name(key)).chain(["jobs".into()]).chain(names.clone()).collect()];
+        for (parameters, curve) in curves {
+            let cells = |row: usize| {
+                names.iter().map(|name| curve.column(name).map_or(String::new(), |values| cell(values[row]))).collect()
+            };
+            table.extend((0..curve.rows()).map(|row| [parameters.clone(), cells(row)].concat()));
+        }
+        Ok(table)
     }
 
     fn write_tables(&self, rows: &[JobOutcome]) -> Result<()> {
         let [jobs_path, means_path] = self.tables();
-        let shown = shown_keys();
-        let mut keys: Vec<&str> = shown.iter().map(String::as_str).collect();
-        let varied = self.grid.axes.iter().map(|axis| axis.key.as_str());
-        keys.extend(varied.filter(|key| *key != "seed" && !keys.contains(key)).collect::<Vec<_>>());
-        // The results have columns of these names too.
-        let named = |key: &&str| if is_target(key) { format!("{key}_target") } else { (*key).to_owned() };
-        let parameter_names: Vec<String> = keys.iter().map(named).collect();
+        let keys = self.shown_settings();
+        let parameter_names: Vec<String> = keys.iter().map(|key| column_name(key)).collect();
         let figures = self.summaries.figures(&self.config(0)?);
 
         let is_deformed = self.config(0)?.deform != Default::default();
@@ -95,8 +170,6 @@ impl Sweep {
             .map(|name| (*name).to_owned());
         let mut job_table = vec![parameter_names.iter().cloned().chain(header).collect::<Vec<_>>()];
         let mut wave_table = Vec::new();
-        let mut ensembles = Vec::new();
-        let mut places = HashMap::new();
         for (job, row) in rows.iter().enumerate() {
             let config = self.resolved_config(job)?;
             let parameters = self.parameters(job, &config, &keys);
@@ -117,11 +190,6 @@ impl Sweep {
                 let seed = [config.seed.to_string()];
                 wave_table.extend(row.waves.rows.iter().map(|wave| [&parameters[..], &seed, wave].concat()));
             }
-            let place = *places.entry(parameters.clone()).or_insert_with(|| {
-                ensembles.push((parameters, Vec::new()));
-                ensembles.len() - 1
-            });
-            ensembles[place].1.push(job);
         }
 
         let statistics = figures.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_error")]);
@@ -134,7 +202,7 @@ impl Sweep {
             ]
             .concat(),
         ];
-        for (parameters, jobs) in ensembles {
+        for (parameters, jobs) in self.ensembles(&keys)? {
             let rows = || jobs.iter().map(|&job| &rows[job]);
             let counts = [jobs.len(), rows().filter(|row| row.status == Status::Converged).count()];
             let certified: Vec<&JobOutcome> = rows().filter(|row| row.is_unjammed().is_some()).collect();
@@ -149,7 +217,7 @@ impl Sweep {
         write(&jobs_path, &job_table).and_then(|()| write(&means_path, &mean_table))
     }
 
-    fn parameters(&self, job: usize, config: &Config, keys: &[&str]) -> Vec<String> {
+    fn parameters(&self, job: usize, config: &Config, keys: &[String]) -> Vec<String> {
         let spelled_out =
             json!(Config { diameters: None, unstressed: config.unstressed, ..config.portable(Backend::Auto) });
         let point = self.grid.point(job);
@@ -159,7 +227,7 @@ impl Sweep {
             None if idle.contains(key) => String::new(),
             _ => plain(key.split('.').fold(&spelled_out, |section, name| &section[name])),
         };
-        keys.iter().map(value).collect()
+        keys.iter().map(|key| value(&key.as_str())).collect()
     }
 }
 
@@ -179,7 +247,7 @@ fn write_until_current<T: PartialEq>(read: impl Fn() -> Result<T>, write: impl F
 /// The mean and its standard error, each empty where there are too few values.
 fn statistic(rows: &[&JobOutcome], name: &str) -> [String; 2] {
     let values: Vec<f64> = rows.iter().filter_map(|row| row.sample(name)?.parse().ok()).collect();
-    mean_and_error(&values).map(|value| if value.is_nan() { String::new() } else { Number(value).to_string() })
+    mean_and_error(&values).map(cell)
 }
 
 fn write(path: &Path, table: &[Vec<String>]) -> Result<()> {

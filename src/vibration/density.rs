@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 
 use super::modes::ZERO;
 use super::{SolverOptions, Vibrations};
-use crate::analysis::distributions::require_bins;
 use crate::error::Result;
 use crate::event::Event;
 use crate::gpu::Backend;
 use crate::linear::chebyshev::Expansion;
 use crate::linear::null_space::NullSpace;
+use crate::support::bins::require_bins;
+use crate::support::statistics::running_sums;
 use crate::support::tracker::{Tracker, tracked};
 
 /// Where the plateau of a jammed packing lies, in units of √(k_n/m).
@@ -45,6 +46,14 @@ pub struct DensityOfStates {
     pub omega_star: Option<f64>,
     /// Where the products ran. Never `Auto`.
     pub backend: Backend,
+}
+
+impl DensityOfStates {
+    /// The share of the modes up to the end of each bin.
+    pub(crate) fn cumulative(&self) -> Vec<f64> {
+        let width = 2.0 * self.omega[0];
+        running_sums(self.density.iter().map(|density| density * width))
+    }
 }
 
 fn mean(samples: &[f64]) -> f64 {

@@ -4,6 +4,8 @@
 //! the sides, as with Lees and Edwards's sliding bricks. So cells stay rectangular, and a flip of the tilt moves
 //! nothing.
 
+use nalgebra::Matrix3;
+
 use super::strain::SHEAR_AXES;
 use super::{AXIS_NAMES, Affine, Space, Vector, padded};
 use crate::error::{Result, require};
@@ -69,6 +71,38 @@ impl Space {
             1 => Vector::new(tilt.x, sides.y, 0.0),
             _ => Vector::new(tilt.y, tilt.z, sides.z),
         }
+    }
+
+    /// Takes a point to its fractional coordinates. Its rows are the reciprocal lattice's edges, over 2π.
+    pub(crate) fn reciprocal(&self) -> Matrix3<f64> {
+        let edges =
+            Matrix3::from_columns(&[0, 1, 2].map(|axis| if axis < self.dim { self.edge(axis) } else { Vector::z() }));
+        edges.solve_upper_triangular(&Matrix3::identity()).expect("no side is 0")
+    }
+
+    /// Along each axis, a bound on how far a point is from the nearest image of another. Between walls it is infinite.
+    pub(crate) fn farthest_image(&self) -> Vector {
+        let is_sheared =
+            |axis: usize| self.tilt.iter().zip(SHEAR_AXES).any(|(&tilt, axes)| tilt != 0.0 && axes.contains(&axis));
+        let diagonal = (0..3).filter(|&axis| is_sheared(axis)).fold(0.0, |sum, axis| self.sides[axis].hypot(sum));
+        Vector::from_fn(|axis, _| match (self.periodic[axis], is_sheared(axis)) {
+            (false, _) => f64::INFINITY,
+            (true, false) => self.sides[axis] / 2.0,
+            (true, true) => diagonal / 2.0,
+        })
+    }
+
+    /// The shifts of the lattice that take a wrapped point to within `reach` of the rectangle, along each axis.
+    pub(crate) fn shifts_near(self, point: Vector, reach: Vector) -> impl Iterator<Item = Vector> {
+        let along = move |axis: usize, shift: Vector| {
+            let at = point[axis] + shift[axis];
+            let side = self.sides[axis];
+            let ends = [((-reach[axis] - at) / side).ceil(), ((side + reach[axis] - at) / side).floor()];
+            let [first, last] =
+                if axis < self.dim && self.periodic[axis] { ends.map(|end| end as i64) } else { [0; 2] };
+            (first..=last).map(move |edges| shift + self.edge(axis) * edges as f64)
+        };
+        along(2, Vector::zeros()).flat_map(move |shift| along(1, shift)).flat_map(move |shift| along(0, shift))
     }
 
     /// The box whose edges are this one's, each changed in a way that keeps them triangular.

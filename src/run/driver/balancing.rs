@@ -121,11 +121,12 @@ impl Driver {
         // Their turn is in f32, which would undo what f64 steps have gained.
         let is_stragglers_turn = steps.is_multiple_of(STEPS_BETWEEN_TURNS) && !self.stepping().in_f64;
         if is_stragglers_turn && let Some(dynamics) = schedule.straggling(plan, &thermo) {
-            let mut bed = self.stepper.unload()?;
+            let calm = CALM_SHARE * assessment.tolerance * thermo.force_scale();
+            let mut bed = self.stepper.snapshot()?;
             if let Some(stragglers) = Stragglers::among(&bed, plan.typical_grain.diameter()) {
-                stragglers.take_turn(&mut bed, dynamics, CALM_SHARE * assessment.tolerance * thermo.force_scale())?;
+                stragglers.take_turn(&mut bed, dynamics, calm)?;
+                self.stepper.load(bed)?;
             }
-            self.stepper.load(bed)?;
         }
         match schedule.decide(plan, &thermo) {
             Action::Continue => {}

@@ -45,9 +45,10 @@ impl Stragglers {
         };
         let mut fastest: Vec<(usize, f64)> = (0..count).map(|grain| (grain, energy_of(grain))).collect();
         let whole: f64 = fastest.iter().map(|entry| entry.1).sum();
-        fastest.sort_by(|own, other| other.1.total_cmp(&own.1));
-        let least = LEAST_ENERGY * fastest[0].1;
-        fastest.truncate(FEW.max(count / RARITY));
+        let least = LEAST_ENERGY * fastest.iter().map(|entry| entry.1).fold(0.0, f64::max);
+        let most = FEW.max(count / RARITY).min(count);
+        fastest.select_nth_unstable_by(most - 1, |own, other| other.1.total_cmp(&own.1));
+        fastest.truncate(most);
         fastest.retain(|entry| entry.1 > least);
         if fastest.iter().map(|entry| entry.1).sum::<f64>() <= ENERGY_SHARE * whole {
             return None;

@@ -1,5 +1,7 @@
 //! Pictures in the xy-plane, of a 2D packing or of a slice through a 3D one: grains, force chains and modes.
 
+mod pores;
+
 use super::axes::{Frame, Key, Scale, can_show};
 use super::colours::{self, INK, WHITE};
 use super::grains::{Paint, headline};
