@@ -5,7 +5,7 @@
 //! along its walls, as a real one does, and does not spring back up them.
 
 use super::quench::Quench;
-use super::servo::{LOCKED, Servo, UNLOADING};
+use super::servo::{LOCKED, Servo};
 use super::{Action, BATCH, Plan};
 use crate::engine::{Dynamics, State, Thermo};
 
@@ -15,6 +15,8 @@ const FALLING_STRAIN: f64 = 2e-3;
 const LANDED: f64 = 0.01;
 /// The typical residual that ends a stage. What is left to roll takes longer under the next one's gravity.
 const SETTLED: f64 = 1e-3;
+/// The share of their overlaps that the grains keep from one stage to the next.
+const STIFFENING: f64 = 0.5;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pour {
@@ -89,7 +91,7 @@ impl Pour {
         if self.excess == 1.0 || thermo.typical_residual() >= SETTLED {
             return Action::Continue;
         }
-        let excess = (UNLOADING * self.excess).max(1.0);
+        let excess = (STIFFENING * self.excess).max(1.0);
         let widening = (plan.strain() * (self.excess - excess)).exp();
         self.servo.contact_strain *= excess / self.excess;
         self.excess = excess;

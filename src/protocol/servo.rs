@@ -20,13 +20,15 @@ const FASTEST_PISTON: f64 = 1e-2;
 /// act.
 pub(super) const LOCKED: f64 = 1e-2;
 /// The share of their overlaps that locked grains keep in each stage of unloading. A sudden drop would unjam them.
-pub(super) const UNLOADING: f64 = 0.7;
+const UNLOADING: f64 = 0.7;
 /// The least drag on the way to rest, per inertial time. The brake damps what swings, and more would hold up what creeps.
 const LEAST_DRAG: f64 = 0.01;
+/// The same in a bed. Each grain that drops makes it ring, which shakes others loose. Those that creep have turns of their own.
+const LEAST_DRAG_IN_BED: f64 = 0.1;
 /// The most of that drag, per inertial time. Less of it makes the packing denser at high μ.
 const MOST_DRAG: f64 = 2.0;
 /// The drag on the last grains of a bed to move, per inertial time. The brake cannot damp several that swing out of step.
-const STRAGGLERS_DRAG: f64 = 0.1;
+const STRAGGLERS_DRAG: f64 = 0.03;
 /// The drag while a path waits for the piston, per inertial time.
 const WAITING_DRAG: f64 = 1.0;
 
@@ -178,7 +180,8 @@ impl Servo {
 
     fn damp(&mut self, plan: &Plan, thermo: &Thermo) {
         // It falls with the residual, so that calm grains can creep.
-        let drag = (thermo.typical_residual() / LOCKED).clamp(LEAST_DRAG, MOST_DRAG);
+        let least = if thermo.mean_weight > 0.0 { LEAST_DRAG_IN_BED } else { LEAST_DRAG };
+        let drag = (thermo.typical_residual() / LOCKED).clamp(least, MOST_DRAG);
         self.set_dynamics(plan, drag, self.slowness(plan, thermo));
     }
 

@@ -1,6 +1,6 @@
 //! The one loop of batches: a schedule steers, the engine steps, and a goal judges.
 
-use super::stragglers::{STEPS_BETWEEN_TURNS, Stragglers};
+use super::stragglers::{STEPS_BETWEEN_TURNS, Turn};
 use super::{Audience, Driver};
 use crate::engine::{State, Thermo};
 use crate::error::{Error, Result, problem};
@@ -118,17 +118,21 @@ impl Driver {
         }
         watch.check(&balancing.plan, &thermo, &progress)?;
         let Balancing { plan, schedule, .. } = balancing;
-        // Their turn is in f32, which would undo what f64 steps have gained.
-        let is_stragglers_turn = steps.is_multiple_of(STEPS_BETWEEN_TURNS) && !self.stepping().in_f64;
-        if is_stragglers_turn && let Some(dynamics) = schedule.straggling(plan, &thermo) {
+        if let Some(dynamics) = schedule.straggling(plan, &thermo).filter(|_| steps.is_multiple_of(STEPS_BETWEEN_TURNS))
+        {
             let calm = CALM_SHARE * assessment.tolerance * thermo.force_scale();
+            let turn = Turn { dynamics, diameter: plan.typical_grain.diameter(), calm, in_f64: self.stepping().in_f64 };
             let mut bed = self.stepper.snapshot()?;
-            if let Some(stragglers) = Stragglers::among(&bed, plan.typical_grain.diameter()) {
-                stragglers.take_turn(&mut bed, dynamics, calm)?;
+            if turn.take(&mut bed)? {
                 self.stepper.load(bed)?;
             }
         }
-        match schedule.decide(plan, &thermo) {
+        let action = schedule.decide(plan, &thermo);
+        // Under another gravity the records start afresh.
+        if matches!(action, Action::Stiffen { .. }) {
+            *watch = StallWatch::new(steps);
+        }
+        match action {
             Action::Continue => {}
             Action::Scale(scale) => {
                 self.stepper
@@ -143,6 +147,8 @@ impl Driver {
             })?,
             Action::Stiffen { widening, extra_gravity } => self.change_state(|state| {
                 state.packing.scale(widening);
+                // Friction keeps its share of the load, or every contact would start to slide.
+                state.packing.springs.scale((1.0 + extra_gravity) / (1.0 + state.forcing.extra_gravity));
                 state.forcing.extra_gravity = extra_gravity;
             })?,
         }

@@ -1,7 +1,7 @@
 //! The last grains of a bed to move roll for whole diameters under their own small weight, which takes far more steps
 //! than the bed does to balance. They take those steps alone, on the host, among neighbours that are held still.
 
-use crate::engine::{Dynamics, Motion, State, Stepper};
+use crate::engine::{Dynamics, Motion, State, Stepper, StepperState};
 use crate::error::Result;
 use crate::model::neighbors::PairSearch;
 use crate::model::packing::Packing;
@@ -10,22 +10,52 @@ use crate::model::springs::{Spring, Springs};
 use crate::protocol::BATCH;
 use crate::protocol::brake::Brake;
 
-/// The bed takes so many steps between their turns. A turn costs at most as much as those.
-pub(super) const STEPS_BETWEEN_TURNS: u64 = 2000;
+/// The bed takes so many steps between their turns.
+pub(super) const STEPS_BETWEEN_TURNS: u64 = 1000;
+/// A turn costs at most so many steps of the whole bed.
+const COST_OF_TURN: u64 = 400;
+/// Choosing them costs about so many.
+const COST_OF_CHOICE: u64 = 30;
 /// They are at most one grain in so many, though a small bed may have a few.
 const RARITY: usize = 100;
 const FEW: usize = 8;
-/// They get a turn only if they have this share of the kinetic energy.
-const ENERGY_SHARE: f64 = 0.9;
+/// They get a turn only if they have this share of the kinetic energy, which is more than chance would give them.
+const ENERGY_SHARE: f64 = 0.25;
 /// A grain with less than this share of the fastest one's energy is none of them.
 const LEAST_ENERGY: f64 = 1e-4;
-/// Their neighbours are the grains within this share of a typical diameter. A turn ends when one has gone half as far.
+/// Their neighbours are the grains within this share of a typical diameter. They are chosen anew when one has gone half as far.
 const REACH: f64 = 0.5;
 /// The batches between two looks at how far they have gone.
 const BATCHES_PER_LOOK: u64 = 3;
 
+/// How they move, and when they may stop.
+pub(super) struct Turn {
+    pub dynamics: Dynamics,
+    /// That of a typical grain.
+    pub diameter: f64,
+    /// The largest net force of grains at rest.
+    pub calm: f64,
+    /// As the bed is stepped, whose gains f32 would undo.
+    pub in_f64: bool,
+}
+
+impl Turn {
+    /// Whether any grains took it.
+    pub fn take(&self, bed: &mut State) -> Result<bool> {
+        let grains = bed.packing.len() as u64;
+        let mut moves_left = COST_OF_TURN * grains;
+        while let Some(stragglers) = Stragglers::among(bed, self.diameter) {
+            moves_left = moves_left.saturating_sub(COST_OF_CHOICE * grains);
+            if !stragglers.step(bed, self, &mut moves_left)? {
+                return Ok(true);
+            }
+        }
+        Ok(moves_left < COST_OF_TURN * grains)
+    }
+}
+
 /// A part of a bed.
-pub(super) struct Stragglers {
+struct Stragglers {
     /// They and their neighbours, in ascending order.
     grains: Vec<u32>,
     is_neighbor: Vec<bool>,
@@ -38,7 +68,7 @@ fn rate_of(rates: &[[f32; 3]], grain: usize) -> Vector {
 
 impl Stragglers {
     /// `None` while the motion is spread over the bed.
-    pub fn among(State { packing, masses, velocities, spins, .. }: &State, diameter: f64) -> Option<Self> {
+    fn among(State { packing, masses, velocities, spins, .. }: &State, diameter: f64) -> Option<Self> {
         let count = packing.len();
         let energy_of = |grain: usize| {
             masses[grain] * (rate_of(velocities, grain).norm_squared() + rate_of(spins, grain).norm_squared())
@@ -67,8 +97,8 @@ impl Stragglers {
         Some(Self { grains, is_neighbor, reach })
     }
 
-    /// Steps them until no net force exceeds `calm`, or their turn is over.
-    pub fn take_turn(&self, bed: &mut State, dynamics: Dynamics, calm: f64) -> Result<()> {
+    /// Steps them until they are calm or have no moves left. Returns early, with `true`, if they need other neighbours.
+    fn step(&self, bed: &mut State, &Turn { dynamics, calm, in_f64, .. }: &Turn, moves_left: &mut u64) -> Result<bool> {
         let mut part = bed.permuted(&self.grains);
         part.forcing.pinned.clone_from(&self.is_neighbor);
         for rates in [&mut part.velocities, &mut part.spins] {
@@ -76,20 +106,22 @@ impl Stragglers {
         }
         let start = part.packing.positions.clone();
         let mut stepper = Stepper::on_cpu(part.packing.space.dim)?;
-        stepper.load(part)?;
+        stepper.resume(StepperState { in_f64, ..StepperState::FRESH }, part)?;
         let mut brake = Brake::default();
-        let batches = STEPS_BETWEEN_TURNS * bed.packing.len() as u64 / (self.grains.len() as u64 * u64::from(BATCH));
-        for batch in 1..=batches {
+        let moves_per_batch = self.grains.len() as u64 * u64::from(BATCH);
+        let mut have_left = false;
+        for batch in 1..=*moves_left / moves_per_batch {
+            *moves_left -= moves_per_batch;
             let braking = dynamics.braking + brake.now;
             let thermo = stepper.advance(Motion::Verlet(Dynamics { braking, ..dynamics }), BATCH)?;
-            let is_calm = thermo.largest_force.max(thermo.largest_torque) < calm;
-            if is_calm || (batch % BATCHES_PER_LOOK == 0 && self.have_left(&start, &stepper.snapshot()?.packing)) {
+            have_left = batch % BATCHES_PER_LOOK == 0 && self.have_left(&start, &stepper.snapshot()?.packing);
+            if have_left || thermo.largest_force.max(thermo.largest_torque) < calm {
                 break;
             }
             brake.now = brake.rate(&thermo);
         }
         self.put_back(stepper.unload()?, bed);
-        Ok(())
+        Ok(have_left)
     }
 
     fn have_left(&self, start: &[Vector], Packing { space, positions, .. }: &Packing) -> bool {

@@ -1,5 +1,9 @@
 //! The radical tessellation, in which a point belongs to the grain with the shortest tangent from it.
+//!
+//! Each cell is cut on its own, with its grain at the origin. A grain's *power* at a point is |x − centre|² − R², and a
+//! neighbour's is that at the origin, less the own grain's.
 
+mod neighborhood;
 mod polyhedron;
 mod search;
 mod tree;
@@ -9,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use self::neighborhood::Neighborhood;
 use self::polyhedron::{Plane, Polyhedron};
 use self::search::Search;
 use self::tree::{Site, Tree};
@@ -23,11 +28,28 @@ use crate::support::memory;
 use crate::support::tracker::Tracker;
 
 /// Fixed, so that sums do not depend on the thread count.
-const CELLS_PER_TASK: usize = 256;
+const LEAVES_PER_TASK: u32 = 64;
+/// The guess for the reach of a leaf's cells, over the median of the last leaf's.
+const SPARE_REACH: f64 = 1.25;
 /// A face with less than this share of a cell's surface is a sliver of rounding, where the cells of a lattice meet.
 const SLIVER: f64 = 1e-10;
 /// The tree, the results in two orders, and their table.
 const BYTES_PER_GRAIN: f64 = 170.0;
+
+/// Whether a neighbour that is at least so far, and has at least this power, can cut a cell of this reach.
+#[inline]
+fn may_reach(distance_squared: f64, power: f64, reach_squared: f64) -> bool {
+    (power <= 0.0) | (distance_squared <= reach_squared) | (power * power <= 4.0 * distance_squared * reach_squared)
+}
+
+/// Of two grains with one centre and one radius, the earlier has the cell.
+#[inline]
+fn cut_by(cell: &mut Polyhedron, separation: Vector, power: f64, is_earlier: bool) {
+    if power == 0.0 && is_earlier && separation == Vector::zeros() {
+        cell.clear();
+    }
+    cell.cut(Plane { normal: separation, offset: power / 2.0 });
+}
 
 /// What a cell shares with a neighbour.
 pub(super) struct Face {
@@ -100,19 +122,28 @@ pub(super) fn map_cells<T: Default + Send, Sums: Default + Send>(
     let space = &packing.space;
     let tree = Tree::of(packing);
     let done = AtomicUsize::new(0);
-    let of_task = |sites: &[Site]| {
+    let of_task = |first: u32| {
         let mut search = Search::new(space, &tree);
+        let mut neighborhood = Neighborhood::default();
         let mut sums = Sums::default();
-        let of_site = |site: &Site| {
-            search.find_cell(site);
-            convert(Cell { space, site, polyhedron: &mut search.cell }, &mut sums)
-        };
-        let found: Vec<T> = sites.iter().map(of_site).collect();
-        tracker.report(done.fetch_add(sites.len(), Ordering::Relaxed) as f64 / grains as f64, 0)?;
+        let mut found = Vec::new();
+        let mut reaches: Vec<f64> = Vec::new();
+        for leaf in first..tree.leaves().end.min(first + LEAVES_PER_TASK) {
+            reaches.sort_by(f64::total_cmp);
+            let guess = reaches.get(reaches.len() / 2).map_or(0.0, |median| SPARE_REACH * median);
+            neighborhood.gather(space, &tree, leaf, guess);
+            reaches.clear();
+            for site in tree.sites_of(leaf) {
+                search.find_cell(site, &mut neighborhood);
+                reaches.extend((!search.cell.is_empty()).then(|| search.cell.reach_squared.sqrt()));
+                found.push(convert(Cell { space, site, polyhedron: &mut search.cell }, &mut sums));
+            }
+        }
+        tracker.report(done.fetch_add(found.len(), Ordering::Relaxed) as f64 / grains as f64, 0)?;
         Ok((found, sums))
     };
     let (parts, sums): (Vec<Vec<T>>, Vec<Sums>) =
-        tree.sites.par_chunks(CELLS_PER_TASK).map(of_task).collect::<Result<_>>()?;
+        tree.leaves().into_par_iter().step_by(LEAVES_PER_TASK as usize).map(of_task).collect::<Result<_>>()?;
     let mut by_grain: Vec<T> = std::iter::repeat_with(T::default).take(grains).collect();
     tree.sites.iter().zip(parts.into_iter().flatten()).for_each(|(site, found)| by_grain[site.grain as usize] = found);
     Ok((by_grain, sums))

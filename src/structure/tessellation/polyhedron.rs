@@ -116,13 +116,15 @@ impl Polyhedron {
         self.replaced.clear();
         for &outer in &self.removed {
             let corner = self.corners[outer as usize];
+            let outside = self.heights[outer as usize];
+            let end = self.points[outer as usize];
             for (edge, inner) in corner.next.into_iter().enumerate() {
-                let [inside, outside] = [inner, outer].map(|end| self.heights[end as usize]);
+                let inside = self.heights[inner as usize];
                 if inside > 0.0 {
                     continue;
                 }
                 let new = self.points.len() as u32;
-                let [start, end] = [inner, outer].map(|end| self.points[end as usize]);
+                let start = self.points[inner as usize];
                 let right = corner.face_right_of(edge);
                 self.points.push(start + (end - start) * (inside / (inside - outside)));
                 self.corners.push(Corner { next: [inner, 0, 0], faces: [corner.faces[edge], new_face, right] });
@@ -163,7 +165,7 @@ impl Polyhedron {
     /// Each edge in both directions, with the face on its left.
     pub fn edges(&self) -> impl Iterator<Item = (usize, [Vector; 2])> {
         self.corners.iter().zip(&self.points).flat_map(move |(corner, &start)| {
-            [0, 1, 2].map(|edge| (corner.faces[edge] as usize, [start, self.points[corner.next[edge] as usize]]))
+            (0..3).map(move |edge| (corner.faces[edge] as usize, [start, self.points[corner.next[edge] as usize]]))
         })
     }
 

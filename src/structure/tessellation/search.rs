@@ -1,12 +1,12 @@
 //! Cuts one cell by its neighbours, the nearest first, until no other can reach it.
-//!
-//! The cell's grain is at the origin. A point x belongs to the grain with the least power |x − centre|² − R².
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::polyhedron::{Plane, Polyhedron};
+use super::neighborhood::Neighborhood;
+use super::polyhedron::Polyhedron;
 use super::tree::{Site, Tree};
+use super::{cut_by, may_reach};
 use crate::model::space::{Space, Vector};
 
 /// A cell starts as a box of at most so many radii, which grows by this factor while it confines the cell. A larger
@@ -39,11 +39,9 @@ struct Candidate {
 }
 
 impl Candidate {
-    /// Whether it can have a lower power than the cell's grain anywhere within this distance of the origin.
     #[inline]
     fn may_reach(&self, reach_squared: f64) -> bool {
-        let is_within = (self.power <= 0.0) | (self.distance_squared <= reach_squared);
-        is_within | (self.power * self.power <= 4.0 * self.distance_squared * reach_squared)
+        may_reach(self.distance_squared, self.power, reach_squared)
     }
 }
 
@@ -75,7 +73,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn find_cell(&mut self, own: &Site) {
+    pub fn find_cell(&mut self, own: &Site, neighborhood: &mut Neighborhood) {
         let ends = |axis: usize| match self.space.wraps(axis) {
             _ if axis == self.space.dim => [-0.5, 0.5].map(|half| half * thickness(own)),
             // The grain's own images cut this back.
@@ -83,9 +81,16 @@ impl<'a> Search<'a> {
             false => [0.0, self.space.width(axis)].map(|wall| wall - own.position[axis]),
         };
         let [low, high] = [0, 1].map(|end| Vector::from_fn(|axis, _| ends(axis)[end]));
+        let within = |bound: f64| [low.sup(&Vector::repeat(-bound)), high.inf(&Vector::repeat(bound))];
+        if neighborhood.reach > 0.0 {
+            self.cell.reset(within(neighborhood.reach));
+            if neighborhood.cut(&mut self.cell, own) {
+                return;
+            }
+        }
         let mut bound = FIRST_BOUND * own.radius_squared.sqrt();
         loop {
-            self.cell.reset([low.sup(&Vector::repeat(-bound)), high.inf(&Vector::repeat(bound))]);
+            self.cell.reset(within(bound));
             self.cut_by_all(own);
             let is_clear_of_bound = !self.cell.is_empty() && self.cell.reach_squared < bound * bound;
             if is_clear_of_bound || bound >= low.amax().max(high.amax()) {
@@ -136,20 +141,15 @@ impl<'a> Search<'a> {
             let candidate = self.candidates[entry as u32 as usize];
             match candidate.part {
                 _ if !candidate.may_reach(self.cell.reach_squared) => {}
-                Part::Site(place) => self.cut_by(&self.tree.sites[place as usize], &candidate, own),
+                Part::Site(place) => {
+                    let other = &self.tree.sites[place as usize];
+                    let separation = other.position - self.centres[candidate.image as usize];
+                    cut_by(&mut self.cell, separation, candidate.power, other.grain < own.grain);
+                }
                 Part::Node(node) => self.open(node, &candidate, own),
                 Part::FurtherImages => self.add_images(own),
             }
         }
-    }
-
-    fn cut_by(&mut self, other: &Site, candidate: &Candidate, own: &Site) {
-        let normal = other.position - self.centres[candidate.image as usize];
-        // Of two grains with one centre and one radius, the first has the cell.
-        if candidate.distance_squared == 0.0 && candidate.power == 0.0 && other.grain < own.grain {
-            self.cell.clear();
-        }
-        self.cell.cut(Plane { normal, offset: candidate.power / 2.0 });
     }
 
     fn open(&mut self, node: u32, &Candidate { image, power, .. }: &Candidate, own: &Site) {
@@ -161,10 +161,10 @@ impl<'a> Search<'a> {
         if power > 0.0 && !self.cell.has_corner(may_take) {
             return;
         }
-        let Some(places) = tree.leaf(node) else {
+        if !tree.is_leaf(node) {
             return [2 * node, 2 * node + 1].into_iter().for_each(|half| self.offer_node(half, image, own));
-        };
-        for (place, site) in places.clone().zip(&tree.sites[places]) {
+        }
+        for (place, site) in tree.places_of(node).zip(tree.sites_of(node)) {
             let distance_squared = (site.position - centre).norm_squared();
             self.offer(
                 Part::Site(place as u32),

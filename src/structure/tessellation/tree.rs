@@ -1,12 +1,14 @@
 //! A k-d tree of the grains. A cell's neighbours may be any distance away, as over a bed or beside a large grain, where
 //! the grid of the pair search would have to visit all that lies between.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::model::packing::Packing;
 use crate::model::space::Vector;
 
-const LEAF_GRAINS: usize = 8;
+const LEAF_GRAINS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(super) struct Site {
@@ -34,13 +36,31 @@ impl Node {
         })
     }
 
+    pub fn middle(&self) -> Vector {
+        (self.low + self.high) / 2.0
+    }
+
+    pub fn half_sides(&self) -> Vector {
+        (self.high - self.low) / 2.0
+    }
+
+    pub fn shifted(self, shift: &Vector) -> Self {
+        Self { low: self.low + shift, high: self.high + shift, ..self }
+    }
+
     #[inline]
     pub fn distance_squared(&self, point: &Vector) -> f64 {
+        self.gap_squared(&Self { low: *point, high: *point, radius_squared: 0.0 })
+    }
+
+    #[inline]
+    pub fn gap_squared(&self, other: &Self) -> f64 {
         // `f64::max` would spend time on NaN.
         let larger = |own: f64, other: f64| if own > other { own } else { other };
-        let [x, y, z] =
-            [0, 1, 2].map(|axis| larger(larger(self.low[axis] - point[axis], point[axis] - self.high[axis]), 0.0));
-        x * x + y * y + z * z
+        let along = |axis: usize| {
+            larger(larger(self.low[axis] - other.high[axis], other.low[axis] - self.high[axis]), 0.0).powi(2)
+        };
+        along(0) + along(1) + along(2)
     }
 }
 
@@ -84,10 +104,21 @@ impl Tree {
         Self { sites, nodes, depth }
     }
 
-    /// The places of its sites, if the node is a leaf.
-    pub fn leaf(&self, node: u32) -> Option<std::ops::Range<usize>> {
-        let place = node.checked_sub(1 << self.depth)? as usize;
-        Some(first_site(self.sites.len(), self.depth, place)..first_site(self.sites.len(), self.depth, place + 1))
+    pub fn leaves(&self) -> Range<u32> {
+        1 << self.depth..2 << self.depth
+    }
+
+    pub fn is_leaf(&self, node: u32) -> bool {
+        node >> self.depth > 0
+    }
+
+    pub fn places_of(&self, leaf: u32) -> Range<usize> {
+        let place = (leaf - self.leaves().start) as usize;
+        first_site(self.sites.len(), self.depth, place)..first_site(self.sites.len(), self.depth, place + 1)
+    }
+
+    pub fn sites_of(&self, leaf: u32) -> &[Site] {
+        &self.sites[self.places_of(leaf)]
     }
 }
 
