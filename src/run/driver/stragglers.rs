@@ -25,6 +25,8 @@ const ENERGY_SHARE: f64 = 0.25;
 const LEAST_ENERGY: f64 = 1e-4;
 /// Their neighbours are the grains within this share of a typical diameter. They are chosen anew when one has gone half as far.
 const REACH: f64 = 0.5;
+/// A swing takes a grain no further than so many steps at its speed would.
+const SWING: f64 = 300.0;
 /// The batches between two looks at how far they have gone.
 const BATCHES_PER_LOOK: u64 = 3;
 
@@ -40,17 +42,20 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    /// Whether any grains took it.
+    /// Whether any grains have gained by it, and so have moved.
     pub fn take(&self, bed: &mut State) -> Result<bool> {
         let grains = bed.packing.len() as u64;
         let mut moves_left = COST_OF_TURN * grains;
+        let mut have_moved = false;
         while let Some(stragglers) = Stragglers::among(bed, self.diameter) {
             moves_left = moves_left.saturating_sub(COST_OF_CHOICE * grains);
-            if !stragglers.step(bed, self, &mut moves_left)? {
-                return Ok(true);
+            let travel = stragglers.step(bed, self, &mut moves_left)?;
+            have_moved |= travel > 0.0;
+            if travel <= stragglers.reach / 2.0 {
+                break;
             }
         }
-        Ok(moves_left < COST_OF_TURN * grains)
+        Ok(have_moved)
     }
 }
 
@@ -60,10 +65,16 @@ struct Stragglers {
     grains: Vec<u32>,
     is_neighbor: Vec<bool>,
     reach: f64,
+    /// Of the fastest, per step.
+    speed: f64,
 }
 
 fn rate_of(rates: &[[f32; 3]], grain: usize) -> Vector {
     rates.get(grain).map_or(Vector::zeros(), |&rate| to_f64(rate))
+}
+
+fn farthest_travel(start: &[Vector], Packing { space, positions, .. }: &Packing) -> f64 {
+    positions.iter().zip(start).map(|(now, start)| space.nearest_image(now - start).norm()).fold(0.0, f64::max)
 }
 
 impl Stragglers {
@@ -94,11 +105,12 @@ impl Stragglers {
         grains.sort_unstable();
         grains.dedup();
         let is_neighbor = grains.iter().map(|&grain| !is_straggler[grain as usize]).collect();
-        Some(Self { grains, is_neighbor, reach })
+        let speed = fastest.iter().map(|entry| rate_of(velocities, entry.0).norm()).fold(0.0, f64::max);
+        Some(Self { grains, is_neighbor, reach, speed })
     }
 
-    /// Steps them until they are calm or have no moves left. Returns early, with `true`, if they need other neighbours.
-    fn step(&self, bed: &mut State, &Turn { dynamics, calm, in_f64, .. }: &Turn, moves_left: &mut u64) -> Result<bool> {
+    /// Steps them until they are calm, need other neighbours, or have no moves left. Returns how far any has gone.
+    fn step(&self, bed: &mut State, &Turn { dynamics, calm, in_f64, .. }: &Turn, moves_left: &mut u64) -> Result<f64> {
         let mut part = bed.permuted(&self.grains);
         part.forcing.pinned.clone_from(&self.is_neighbor);
         for rates in [&mut part.velocities, &mut part.spins] {
@@ -109,23 +121,25 @@ impl Stragglers {
         stepper.resume(StepperState { in_f64, ..StepperState::FRESH }, part)?;
         let mut brake = Brake::default();
         let moves_per_batch = self.grains.len() as u64 * u64::from(BATCH);
-        let mut have_left = false;
         for batch in 1..=*moves_left / moves_per_batch {
             *moves_left -= moves_per_batch;
             let braking = dynamics.braking + brake.now;
             let thermo = stepper.advance(Motion::Verlet(Dynamics { braking, ..dynamics }), BATCH)?;
-            have_left = batch % BATCHES_PER_LOOK == 0 && self.have_left(&start, &stepper.snapshot()?.packing);
+            let have_left = batch % BATCHES_PER_LOOK == 0
+                && farthest_travel(&start, &stepper.snapshot()?.packing) > self.reach / 2.0;
             if have_left || thermo.largest_force.max(thermo.largest_torque) < calm {
                 break;
             }
             brake.now = brake.rate(&thermo);
         }
-        self.put_back(stepper.unload()?, bed);
-        Ok(have_left)
-    }
-
-    fn have_left(&self, start: &[Vector], Packing { space, positions, .. }: &Packing) -> bool {
-        positions.iter().zip(start).any(|(now, start)| space.nearest_image(now - start).norm() > self.reach / 2.0)
+        let part = stepper.unload()?;
+        let travel = farthest_travel(&start, &part.packing);
+        // Grains that only swing go no further than that. Holding their neighbours still would keep the bed ringing.
+        if travel <= (SWING * self.speed).min(self.reach / 2.0) {
+            return Ok(0.0);
+        }
+        self.put_back(part, bed);
+        Ok(travel)
     }
 
     fn put_back(&self, part: State, bed: &mut State) {
