@@ -18,10 +18,10 @@ PAIRS = 9
 JITTER, DRAG = 1e-4, 0.05
 
 
-def seconds_per_step(simulation: grainpack.Simulation, calls: int, steps: int) -> float:
+def seconds_per_step(simulation: grainpack.Simulation, calls: int, steps: int, temperature: float = 0.0) -> float:
     started = time.perf_counter()
     for _ in range(calls):
-        simulation.step(steps, drag=DRAG)
+        simulation.step(steps, drag=DRAG, temperature=temperature)
     return (time.perf_counter() - started) / (calls * steps)
 
 
@@ -44,6 +44,10 @@ def rows(binary: str) -> Rows:
     ]
     print("  ns a grain:", ", ".join(f"{ours:.2f} / {own:.2f}" for ours, own in pairs))
     yield "step(1000) over the engine's time, 100,000 grains", statistics.median(a / b for a, b in pairs), "<=", 1.1
+    # So cold that the lists last as they do without it.
+    heated = humming(cell.tile([10, 10]))
+    pairs = [(seconds_per_step(heated, 1, 1000, 1e-9), seconds_per_step(large, 1, 1000)) for _ in range(PAIRS)]
+    yield "A Langevin step over a plain one, 100,000 grains", statistics.median(a / b for a, b in pairs), "<=", 1.5
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def cells(binary: str) -> Rows:
 
 
 def ratio(binary: str) -> Rows:
-    """Fines on a shaken lattice, around grains 100 times as large. Four times the grains should take four times as long."""
+    """Fines on a shaken lattice, around grains 100 times as large. The time for a cell must not grow with N."""
     for dim, spacing, copies in (2, 120, [20, 40]), (3, 104, [1, 2]):
         sites = np.indices([spacing] * dim).reshape(dim, -1).T - (spacing - 1) / 2
         fines = sites[np.linalg.norm(sites, axis=1) > 50.5]
@@ -60,7 +60,12 @@ def ratio(binary: str) -> Rows:
             report = run(binary, "analyze graded.npz --voronoi cells.csv")
             costs.append(report["wall"] / report["n"])
             print(f"{dim}D, {report['n']} grains: {report['wall']:.1f} s", file=sys.stderr)
-        yield f"A cell at size ratio 100 in {dim}D, among four times the grains, over before", costs[1] / costs[0], "<=", 1.3
+        yield (
+            f"A cell at size ratio 100 in {dim}D, among four times the grains, over before",
+            costs[1] / costs[0],
+            "<=",
+            1.3,
+        )
 
 
 def structure_factor(binary: str) -> Rows:

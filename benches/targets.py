@@ -1,6 +1,6 @@
 """Checks the speed and memory targets that need no other program.
 
-Usage: python benches/targets.py GRAINPACK [scaling] [memory] [threading] [sweep] [picture]
+Usage: python benches/targets.py GRAINPACK [scaling] [memory] [threading] [sweep] [picture] [swap]
 
 It needs Linux and two cores, and exits 1 if a target is missed.
 """
@@ -70,9 +70,23 @@ def picture(binary: str) -> Rows:
     yield "picture of 1e6 over reading and verifying them", ratio(*seconds), "<=", 3
 
 
+def swap(binary: str) -> Rows:
+    glass = "--distribution uniform --size-ratio 2 --stiffness 1 --virial-pressure 1e-4 --backend cpu"
+    for grains, dim, seeds in (10_000, 2, [1, 2, 3]), (10_000, 3, [1]), (100_000, 2, [1]):
+        command = f"pack -n {grains} --dim {dim} {glass} --force --seed"
+        pairs = [[run(binary, f"{command} {seed} {flag}") for flag in ("--protocol swap", "")] for seed in seeds]
+        for pair in pairs:
+            figures = (f"φ = {it['packing_fraction']:.4f} in {it['steps']} steps, {it['wall']:.1f} s" for it in pair)
+            print(f"  {grains} in {dim}D:", " / ".join(figures), file=sys.stderr)
+        slowness = statistics.median(swapped["wall"] / usual["wall"] for swapped, usual in pairs)
+        yield f"swap of {grains} grains in {dim}D, time over the default protocol's", slowness, "<=", 20
+        if dim == 2:
+            yield "its least φ", min(swapped["packing_fraction"] for swapped, _ in pairs), ">=", 0.895
+
+
 def main(binary: str, *chosen: str) -> int:
     binary = str(Path(binary).resolve())
-    checks = {check.__name__: check for check in (scaling, memory, threading, sweep, picture)}
+    checks = {check.__name__: check for check in (scaling, memory, threading, sweep, picture, swap)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         return judge(row for key in chosen or checks for row in checks[key](binary))

@@ -24,7 +24,7 @@ Row = dict[str, Any]
 Quantity = Callable[[Row], float]
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#555555"]
 PARTS = ["jamming", "scaling", "spectra", "friction", "inertia", "routes", "annealing", "deformation", "loading"]
-PARTS += ["rolling", "beds", "flow"]
+PARTS += ["rolling", "beds", "flow", "exponents", "marginality", "ultrastable"]
 # φ and z of one LAMMPS packing each, compressed from a gas along a path of its own.
 LAMMPS = {
     2: {0.1: (0.822, 3.70), 0.5: (0.799, 3.20), 10: (0.794, 3.10)},
@@ -169,6 +169,63 @@ class Study:
             axes[0].plot([1e-4, 1e-2], factor * np.sqrt([1e-4, 1e-2]), "k:", label="expected" * (factor < 5))
         axes[2].plot([0.05, 1], [0.02, 0.4], "k:", label="slope 1")
         self.save("scaling")
+
+    def exponents(self) -> Iterator[Check]:
+        rows = self.sweep("exponents")
+        for dim in 2, 3:
+            for exponent in 2, 2.5, 3, 3.5, 4:
+                own = where(rows, dim=dim, exponent=exponent)
+                points = curve(grouped(own, "pressure_target"), column("virial_pressure"), column("excess_z"))
+                expected = 1 / (2 * exponent - 2)
+                yield Check(
+                    f"Slope of z − 2d against p, α = {exponent}, {dim}D",
+                    len(own),
+                    *fit(points),
+                    expected,
+                    0.1 * expected,
+                )
+
+    def marginality(self) -> Iterator[Check]:
+        """The power laws at the low ends of three cumulative distributions."""
+        compressed, marginal = ([row["file"] for row in self.sweep(name)] for name in ("soft_modes", "marginal"))
+        modes, gaps, forces = (self.work / f"{name}.csv" for name in ("modes", "gaps", "forces"))
+        self.run("modes", *compressed, "--lowest", 12, "--log-bins", "--bins", 40, "--distribution", modes)
+        self.run("analyze", *marginal, "--log-bins", "--bins", 40, "--gaps", gaps, "--force-distribution", forces)
+        # The shares that are fitted. Below a hundred gaps a sample, its finite size steepens their law.
+        laws = [
+            ("ω", modes, (2e-6, 2e-4), 4, 0.8),
+            ("h", gaps, (0.025, 0.4), -0.41, 0.05),
+            ("f", forces, (1e-3, 3e-2), 0.18, 0.1),
+        ]
+        axes = self.panels(*((symbol, "cumulative share") for symbol, *_ in laws), log="xy")
+        for panel, (symbol, file, (least, most), expected, band) in zip(axes, laws, strict=True):
+            table = np.genfromtxt(file, delimiter=",", names=True)
+            table = table[table["cumulative"] > 1.5 * table["cumulative_error"]]
+            panel.errorbar(table["bin_end"], table["cumulative"], table["cumulative_error"], fmt="o", markersize=3)
+            tail = table[(table["cumulative"] > least) & (table["cumulative"] < most)]
+            slope, error = fit([tail["bin_end"], tail["cumulative"]])
+            line = tail["cumulative"][-1] * (tail["bin_end"] / tail["bin_end"][-1]) ** slope
+            panel.plot(tail["bin_end"], line, "k", label=f"slope {slope:.2f}", zorder=3)
+            yield Check(
+                f"Exponent of the density of {symbol}",
+                len(compressed if file == modes else marginal),
+                slope - 1,
+                error,
+                expected,
+                band,
+            )
+        axes[0].set_xticks([0.04, 0.06, 0.1], ["0.04", "0.06", "0.1"])
+        axes[0].set_xticks([], minor=True)
+        self.save("marginality")
+
+    def ultrastable(self) -> Iterator[Check]:
+        rows, quenched = self.sweep("swapped"), self.sweep("unswapped")
+        for dim in 2, 3:
+            swapped = grouped(where(rows, dim=dim), "swap_rounds")
+            routes = {"quench": where(quenched, dim=dim)} | {f"{own[0]['swap_rounds']} rounds": own for own in swapped}
+            for name, own in routes.items():
+                for symbol, key in ("φ", "packing_fraction"), ("G", "shear"):
+                    yield Check(f"{symbol}, {dim}D, {name}", len(own), *mean(own, column(key)))
 
     def spectra(self) -> Iterator[Check]:
         axes = self.panels(("ω, 2D", "D(ω)"), ("ω, 3D", "D(ω)"), ("z − 2d", "ω*"))

@@ -28,7 +28,20 @@ from ._pictures import Picture, Series, plot_table
 from ._runs import Progress, pack, relax
 from ._simulation import Balanced, Simulation
 from ._springs import Springs, WallSprings
-from ._structure import (Histogram, Measurement, Voxels, bond_order, force_distribution, gaps, mode_distribution, pair_correlation, profile, structure_factor, voronoi, voxelize,)
+from ._structure import (
+    Histogram,
+    Measurement,
+    Voxels,
+    bond_order,
+    force_distribution,
+    gaps,
+    mode_distribution,
+    pair_correlation,
+    profile,
+    structure_factor,
+    voronoi,
+    voxelize,
+)
 from ._studies import Adapter, SweepJob, Swept, adapters, check_adapter, read_config, sweep, sweep_jobs
 from ._vibrations import (
     DampedModes,

@@ -21,6 +21,8 @@ class Deformed(Result):
 
     The friction angles, in degrees, and the dilatancy are smoothed along the path. A ladder has none.
     The steady figures are the means over the last half of a flow.
+    `events` has a column for each figure of the plastic events of frictionless grains in a periodic box.
+    `period` is the cycles of a limit cycle, if one was asked for and found.
     """
 
     packing: Packing
@@ -32,6 +34,8 @@ class Deformed(Result):
     steady_stress_ratio: float | None = None
     steady_packing_fraction: float | None = None
     steady_temperature: float | None = None
+    events: dict[str, Floats] | None = None
+    period: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ def deform(
     step: float | None = None,
     hold: Literal["volume", "pressure", "lateral", "sides"] | None = None,
     cycles: int | None = None,
+    until_limit_cycle: bool = False,
     keep_every: int | None = None,
     friction: float | None = None,
     relative_rate: float | None = None,
@@ -110,12 +115,21 @@ def deform(
         checkpoint_seconds=checkpoint_seconds,
         force=force,
     )
+    stops_early = _convert.flag("until_limit_cycle", until_limit_cycle)
     with _Listener(progress) as listener:
-        grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, listener)
+        grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, stops_early, listener)
     columns = dict(zip(table["columns"], table["rows"].T, strict=True))
     strength = table["peak_friction_angle"], table["residual_friction_angle"], table["dilatancy"]
     steady = table["steady_stress_ratio"], table["steady_packing_fraction"], table["steady_temperature"]
-    return Deformed(Packing._of(grains, Run(**report)), columns, table["file"], *strength, *steady)
+    last = Packing._of(grains, Run(**report))
+    return Deformed(last, columns, table["file"], *strength, *steady, _events(table["events"]), table["period"])
+
+
+def _events(rows: list[list[float]] | None) -> dict[str, Floats] | None:
+    if rows is None:
+        return None
+    names = "increment", "cycle", "strain", "energy_drop", "stress_drop", "participation"
+    return dict(zip(names, np.array(rows, dtype=np.float64).reshape(-1, len(names)).T, strict=True))
 
 
 def compare(before: Packing, after: Packing) -> Comparison:

@@ -116,6 +116,7 @@ class Packing:
     twisting_ratio: float
     wall_friction: float
     restitution: float
+    exponent: float | None
     tube_diameter: float | None
     gravity: float
     bed_height: float | None
@@ -157,6 +158,7 @@ class Packing:
         pairs: Sequence[Mapping[str, Any]] | None = None,
         torques: ArrayLike | None = None,
         wall_springs: WallSprings | tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+        exponent: float | None = None,
     ) -> None:
         centres, sizes = _convert.floats("positions", positions), _convert.floats("radii", radii)
         sides = _convert.floats("box", box)
@@ -174,6 +176,7 @@ class Packing:
         model = _convert.settings(
             walls=walls,
             law=law,
+            exponent=exponent,
             stiffness=stiffness,
             friction=friction,
             kt_ratio=kt_ratio,
@@ -281,6 +284,7 @@ class Packing:
             if getattr(self, name) not in (None, [], idle.get(name, 0))
         ]
         further += ["types"] * (self.types is not None) + ["torques"] * bool(self.torques.any())
+        further += ["exponent"] * (self.exponent not in (None, 2))
         further += ["wall_springs"] * bool(len(self.wall_springs.contacts))
         return {name: getattr(self, name) for name in (*names, *masses, "springs", "fixed_axes", *further)}
 
@@ -299,6 +303,7 @@ class Packing:
             *_MASS,
             *_CONTACT,
             *_HISTORY,
+            "exponent",
             "types",
             "tube_diameter",
             "gravity",
@@ -310,6 +315,8 @@ class Packing:
         displaced = _MODEL if "youngs_modulus" in changes else set()
         if changes.get("law", self.law) != self.law and not changes.keys() & {"stiffness", "youngs_modulus"}:
             raise InputError("each law has its own unit of stiffness; give stiffness with the new law")
+        if changes.get("law", self.law) != self.law or "youngs_modulus" in changes:
+            displaced = displaced | {"exponent"}
         if changes.keys() & {*_MASS, "density"}:
             displaced = displaced | (_MASS if changes.keys() & {"mass", "masses", "density"} else {"masses"})
         if _convert.number("friction", changes.get("friction", 1)) == 0:
@@ -336,7 +343,7 @@ class Packing:
         count = len(np.atleast_1d(_convert.floats("positions", arguments["positions"])))
         if count != len(self) and "springs" not in changes and "springs" not in displaced and len(self.springs.pairs):
             raise InputError(f"the springs are those of {len(self)} grains, not {count}; give others, or springs=None")
-        keeps_model = not changes.keys() & {*_MODEL, *_CONTACT, "youngs_modulus", "radii"}
+        keeps_model = not changes.keys() & {*_MODEL, *_CONTACT, "youngs_modulus", "radii", "exponent"}
         return Packing._of(Packing(**arguments)._grains.descended_from(self._grains, keeps_model))
 
     def without_overlap(self, gap: float = 0.0) -> "Packing":
@@ -414,12 +421,14 @@ def load(
     restitution: float | None = None,
     tube_diameter: float | None = None,
     gravity: float | None = None,
+    exponent: float | None = None,
 ) -> Packing:
     """Reads any file that the command does. The options supply what it does not say."""
     options = _convert.settings(
         box=box,
         walls=walls,
         law=law,
+        exponent=exponent,
         stiffness=stiffness,
         friction=friction,
         columns=columns,

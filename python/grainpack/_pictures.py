@@ -55,7 +55,22 @@ class HasGrains(Protocol):
 
 
 class PictureOptions(Axes, total=False):
-    kind: Literal["packing", "chains", "mode", "dos", "normals", "grading", "pair_correlation", "force_distribution", "gaps", "structure_factor", "profile", "voronoi", "bond_order", "voxels"]
+    kind: Literal[
+        "packing",
+        "chains",
+        "mode",
+        "dos",
+        "normals",
+        "grading",
+        "pair_correlation",
+        "force_distribution",
+        "gaps",
+        "structure_factor",
+        "profile",
+        "voronoi",
+        "bond_order",
+        "voxels",
+    ]
     color: Literal["size", "coordination", "pressure"] | ArrayLike
     color_label: str
     color_range: Sequence[float]

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from ._convert import Path
 
 Backend = Literal["auto", "gpu", "cpu"]
-Protocol = Literal["quench", "anneal", "verlet"]
+Protocol = Literal["quench", "anneal", "swap", "verlet"]
 
 
 class Settings(TypedDict, total=False):
     void_ratio: float
     stiffness: float
+    exponent: float
     youngs_modulus: float
     poisson_ratio: float
     density: float
@@ -22,6 +23,7 @@ class Settings(TypedDict, total=False):
     distribution: str
     number_fraction: float
     polydispersity: float
+    size_exponent: float
     diameters: ArrayLike
     diameters_file: Path
     sieve: Path
@@ -56,6 +58,7 @@ class Settings(TypedDict, total=False):
     save_friction_state: bool
     protocol: Protocol
     descent: bool
+    swap_rounds: int
     tol: float
     max_steps: int
     adapter: str

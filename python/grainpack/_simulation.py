@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _convert, _native
-from ._convert import Floats
+from ._convert import Floats, Path
 from ._errors import InputError
 from ._packing import Packing, grains_of
 from ._plain import Result
@@ -47,6 +47,23 @@ class Simulation:
         self._backend, doubts = self._running.describe()
         _convert.warn(doubts)
 
+    @classmethod
+    def load(
+        cls, path: Path, *, backend: Backend = "auto", adapter: str | None = None, threads: int | None = None
+    ) -> "Simulation":
+        """Opens what `save` has written, on any engine."""
+        simulation = cls.__new__(cls)
+        options = _convert.settings(backend=backend, adapter=adapter, threads=threads)
+        simulation._running, grains, dim = _native.Running.load(_convert.path("path", path), options)
+        simulation._shape = (grains, dim)
+        simulation._backend, doubts = simulation._running.describe()
+        _convert.warn(doubts)
+        return simulation
+
+    def save(self, path: Path) -> None:
+        """Saves the whole state as .npz. It then goes on from that file, with the bits of one that loads it."""
+        self._running.save(_convert.path("path", path))
+
     def __len__(self) -> int:
         return self._shape[0]
 
@@ -54,7 +71,9 @@ class Simulation:
         return f"<Simulation of {len(self)} grains in {self._shape[1]}D on the {self.backend.upper()}>"
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a Simulation cannot be copied or pickled; make another from its packing() and its arrays")
+        raise TypeError(
+            "a Simulation cannot be copied or pickled; save and load it, or make another from its packing()"
+        )
 
     def _array(self, name: str) -> NDArray[Any]:
         array: NDArray[Any] = self._running.read(name)[name]
@@ -176,6 +195,21 @@ class Simulation:
         """The time that `step` has covered."""
         return float(self._running.read("time")["time"])
 
+    @property
+    def time_step(self) -> float:
+        """That of the last step, or before any, the default."""
+        return float(self._running.read("time_step")["time_step"])
+
+    @property
+    def box(self) -> Floats:
+        """The d sides."""
+        return self._array("box")
+
+    @property
+    def tilt(self) -> Floats:
+        """xy, and in 3D also xz and yz, as lengths."""
+        return self._array("tilt")
+
     def packing(self) -> Packing:
         """The present state, springs included. It has no velocities, pins or external forces."""
         return Packing._of(self._running.read("packing")["packing"])
@@ -190,12 +224,17 @@ class Simulation:
         damping_tangential: float | None = None,
         strain_rate: ArrayLike | None = None,
         hold: Literal["pressure", "lateral"] | None = None,
+        temperature: float = 0.0,
+        overdamped: bool = False,
+        seed: int = 0,
     ) -> None:
         """Takes steps of velocity Verlet. By default the time step is a tenth of the longest stable one.
 
         `drag` is b in the force −b v, and `damping` each contact's dashpot; both are a mass per time. The dashpot also
         resists slip, as in `waves`, unless `damping_tangential` is 0. `strain_rate` is the rate of a `strain`.
         With it, `hold` moves the free sides so that the whole stress stays what it was at the first such step.
+        `temperature`, with k_B = 1, adds the random forces that balance the drag, and `overdamped` drops the inertia.
+        Those forces depend on `seed`, the grain and the count of steps alone.
         """
         # The usual types pass unchecked, since a call of one step must cost little.
         if type(steps) is not int or not 0 <= steps < 2**32:
@@ -206,8 +245,15 @@ class Simulation:
         if damping_tangential is not None:
             damping_tangential = _convert.number("damping_tangential", damping_tangential)
         rate = None if strain_rate is None else self._matrix("strain_rate", strain_rate)
+        if not (type(temperature) is float and type(overdamped) is bool and type(seed) is int and 0 <= seed < 2**32):
+            temperature, overdamped = (
+                _convert.number("temperature", temperature),
+                _convert.flag("overdamped", overdamped),
+            )
+            seed = _convert.count("seed", seed)
+        held = None if hold is None else str(hold)
         self._running.step(
-            steps, time_step, drag, damping, damping_tangential, rate, None if hold is None else str(hold)
+            steps, time_step, drag, damping, damping_tangential, rate, held, (temperature, overdamped, seed)
         )
 
     def strain(self, matrix: ArrayLike) -> None:

@@ -22,7 +22,8 @@ Table = dict[str, NDArray[Any]]
 class Swept(Result):
     """The tables of a sweep, each a dict of columns, with their files. A shard leaves none.
 
-    `curves` has the pooled curves, by their files. A job that fails is a row with its `status`, an entry of `errors` and a warning.
+    `curves` has the pooled curves, by their files.
+    A job that fails is a row with its `status`, an entry of `errors` and a warning.
     """
 
     table: Table | None

@@ -84,6 +84,10 @@ struct Params {
     is_physical: u32,
     // Whether the observed stress is the whole one.
     counts_motion: u32,
+    // Those of `thermostat.rs`.
+    noise: f32,
+    mobility: f32,
+    padding: vec2<u32>,
     // xy, xz and yz.
     tilts: array<Axis, 3>,
     // Two Fixed each: how far an image has slid along x and y. Its sides along y and z, plus 2, are base-5 digits.

@@ -25,7 +25,7 @@ fn descend(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     var direction = update.steer * (push + mobility * base) + update.beta * old_direction;
     if update.noise > 0.0 {
-        direction += update.noise * sqrt(mobility) * noise(arguments.noise_key, index);
+        direction += update.noise * sqrt(mobility) * noise(hash(arguments.noise_key ^ index));
     }
     let moved = displacements[arguments.current + index] + (update.rewind * old_direction + update.step * direction);
     search[params.grains + index] = base;

@@ -92,9 +92,23 @@ fn verlet(@builtin(global_invocation_id) id: vec3<u32>) {
         velocity *= kept_speed;
         spin *= kept_speed;
     }
-    let kick = params.kick_time * inverse_mass;
-    let slowing = kick * params.drag + params.time_step * params.braking;
-    let advection = select(0.0, params.kick_time, kick > 0.0) * advected(velocity);
+    var kick = params.kick_time * inverse_mass;
+    var slowing = kick * params.drag + params.time_step * params.braking;
+    var advection = select(0.0, params.kick_time, kick > 0.0) * advected(velocity);
+    if NOISE {
+        // The labels follow the external forces.
+        let halves = anchor_forces[select(1u, 3u, EXTERNAL_FORCES) * params.grains + index];
+        let bits = hash(arguments.noise_key ^ (u32(halves.x) | (u32(halves.y) << 16u)));
+        load.force += params.noise * noise(bits);
+        // A disc turns about one axis, which is stored first.
+        let axes = from_xyz(vec3(1.0, f32(DIM == 3u), 1.0));
+        load.torque += params.noise * sqrt(INERTIA_FACTOR) * axes * noise(hash(bits));
+        if params.mobility > 0.0 && kick > 0.0 {
+            kick = params.mobility;
+            slowing = 1.0;
+            advection = Vector();
+        }
+    }
     velocity = select(Vector(), velocity + (kick * (anchor_forces[index] + load.force) - slowing * velocity - advection), moving);
     if SCALED_MASSES && params.speed_limit > 0.0 {
         velocity = capped(velocity, params.speed_limit);

@@ -37,6 +37,9 @@ pub struct Deform {
     /// Go to the strain, to its opposite and back to 0, so many times
     #[arg(long, value_name = "C", value_parser = count::<u32>)]
     cycles: Option<u32>,
+    /// Stop once a cycle ends in a state that an earlier one did, and report the period
+    #[arg(long)]
+    until_limit_cycle: bool,
     /// Also save the start, and the state after each such number of increments
     #[arg(long, value_name = "K", value_parser = count::<u64>)]
     keep_every: Option<u64>,
@@ -67,6 +70,7 @@ impl Deform {
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         options.out = Some(self.out);
         options.force = self.force;
+        options.until_limit_cycle = self.until_limit_cycle;
         options.input = Some(self.input.file.clone());
         self.input.for_test().read_to_save(|record| {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
@@ -75,6 +79,12 @@ impl Deform {
             // A flow claims no balance.
             let report = report.with("converged", deformed.last.record.tolerance.is_some());
             let report = deformed.strength.into_iter().fold(report, Report::with_all);
+            let report = deformed.events.iter().fold(report, |report, events| {
+                report
+                    .with("events", events.len())
+                    .with("events_table", deformed.events_table.as_deref().map(Path::to_string_lossy))
+            });
+            let report = if options.until_limit_cycle { report.with("period", deformed.period) } else { report };
             Ok(report.with("table", deformed.table.as_deref().map(Path::to_string_lossy)))
         })
     }

@@ -61,7 +61,7 @@ pub struct EngineFlags {
     /// CPU threads; the result does not depend on them [default: all cores]
     #[arg(long)]
     pub threads: Option<usize>,
-    /// quench, anneal or verlet [default: verlet with friction, else quench, or anneal to pack 10,000 grains and more]
+    /// quench, anneal, swap or verlet [default: verlet with friction, else quench, or anneal to pack 10,000 grains and more]
     #[arg(long)]
     pub protocol: Option<Protocol>,
     /// The largest net force on a grain, over the mean contact force [default: 1e-8, or 1e-5 with friction]

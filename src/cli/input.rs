@@ -33,6 +33,9 @@ struct InputFlags {
     /// hooke, hertz or harmonic [default: hooke]
     #[arg(long)]
     law: Option<Law>,
+    /// α of the harmonic law, U = (K/α)(δ/σ)^α: 2, 2.5, 3, 3.5 or 4 [default: 2]
+    #[arg(long, value_name = "ALPHA", allow_hyphen_values = true)]
+    exponent: Option<f64>,
     /// Contact stiffness [default: 100]
     #[arg(long, value_name = "K", allow_hyphen_values = true)]
     stiffness: Option<f64>,
@@ -113,7 +116,7 @@ impl Input {
     fn options(&self) -> ReadOptions {
         let flags = self.flags.clone();
         let mut options = ReadOptions::default();
-        apply!(flags => options; sides, tilt, walls, law, stiffness, friction, columns, skip_rows, frame, dim, origin);
+        apply!(flags => options; sides, tilt, walls, law, exponent, stiffness, friction, columns, skip_rows, frame, dim, origin);
         apply!(flags.contact => options; rolling_friction, twisting_friction, wall_friction, restitution);
         apply!(flags.container => options; tube_diameter, gravity);
         match flags.diameter {

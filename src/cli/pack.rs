@@ -41,6 +41,12 @@ pub struct Pack {
     /// hooke, hertz or harmonic [default: hooke]
     #[arg(long)]
     law: Option<Law>,
+    /// α of the harmonic law, U = (K/α)(δ/σ)^α: 2, 2.5, 3, 3.5 or 4 [default: 2]
+    #[arg(long, value_name = "ALPHA", allow_hyphen_values = true)]
+    exponent: Option<f64>,
+    /// How often `--protocol swap` deals the sizes anew; more gives a more stable packing [default: 300]
+    #[arg(long, value_name = "ROUNDS", value_parser = count::<u32>)]
+    swap_rounds: Option<u32>,
     /// Quench straight to the target, instead of stepping down from P = 0.01 D
     #[arg(long)]
     no_descent: bool,
@@ -103,7 +109,7 @@ struct SizeFlags {
     /// The diameter that the distribution starts from [default: 1]
     #[arg(long, value_name = "D", allow_hyphen_values = true)]
     diameter: Option<f64>,
-    /// binary (D and G·D), uniform (from D to G·D) or lognormal (mean D) [default: binary]
+    /// binary (D and G·D), uniform or power (from D to G·D), or lognormal (mean D) [default: binary]
     #[arg(long)]
     distribution: Option<Distribution>,
     /// G [default: 1.4]
@@ -115,6 +121,9 @@ struct SizeFlags {
     /// The standard deviation of log-normal diameters over their mean [default: 0.2]
     #[arg(long, value_name = "S", allow_hyphen_values = true)]
     polydispersity: Option<f64>,
+    /// The density of a power law's diameters falls with this power of them [default: 3]
+    #[arg(long, value_name = "POWER", allow_hyphen_values = true)]
+    size_exponent: Option<f64>,
     /// The diameter of every grain: one a row, or a table with a column `diameter` or `radius`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["n", "diameter"])]
     diameters_file: Option<PathBuf>,
@@ -198,6 +207,8 @@ impl Pack {
         apply!(self.sizes => config; diameters_file, sieve, sieve_columns, sieve_kind, sieve_unit, smallest, largest);
         apply!(self.shape => config; aspect, fixed_sides);
         apply!(self.friction => config; friction, kt_ratio, rolling_ratio, twisting_ratio, inertial_number);
+        apply!(self => config; exponent, swap_rounds);
+        apply!(self.sizes => config; size_exponent);
         apply!(self.friction.contact => config; rolling_friction, twisting_friction, wall_friction, restitution);
         apply!(self.container => config; tube_diameter, gravity);
         apply!(self.friction.dashpots => config; gamma_normal, gamma_tangential);

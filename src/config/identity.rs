@@ -3,9 +3,11 @@
 use serde_json::Value;
 
 use super::keys::Role;
-use super::{Config, DEFAULT_MAX_STEPS};
+use super::sizes::USUAL_SIZE_EXPONENT;
+use super::{Config, DEFAULT_MAX_STEPS, Distribution};
 use crate::engine::Backend;
 use crate::model::record::Target;
+use crate::protocol::swap::USUAL_ROUNDS;
 use crate::protocol::{DEFAULT_INERTIAL_NUMBER, Protocol};
 
 impl Config {
@@ -22,6 +24,10 @@ impl Config {
             pressure: self.target().filter(|_| self.virial_pressure.is_none()).map(Target::value),
             protocol: Some(self.chosen_protocol()),
             inertial_number: self.has_piston().then(|| self.inertial_number.unwrap_or(DEFAULT_INERTIAL_NUMBER)),
+            swap_rounds: (self.protocol == Some(Protocol::Swap)).then(|| self.swap_rounds.unwrap_or(USUAL_ROUNDS)),
+            size_exponent: (self.distribution == Distribution::Power)
+                .then(|| self.size_exponent.unwrap_or(USUAL_SIZE_EXPONENT)),
+            exponent: self.law().stated_exponent(),
             backend,
             max_steps: self.max_steps.max(DEFAULT_MAX_STEPS),
             ..portable
@@ -53,7 +59,7 @@ impl Config {
         match self.chosen_protocol() {
             Protocol::Quench => identity.gamma_normal = 0.0,
             Protocol::Verlet => identity.descent = default.descent,
-            Protocol::Anneal => {
+            Protocol::Anneal | Protocol::Swap => {
                 identity.gamma_normal = 0.0;
                 identity.descent = default.descent;
             }
@@ -76,6 +82,7 @@ impl Config {
             ("inertial_number", self.inertial_number.is_some() && !self.has_piston()),
             ("rolling_ratio", self.rolling_ratio.is_some() && !self.model().has_couples()),
             ("twisting_ratio", self.twisting_ratio.is_some() && !self.model().has_couples()),
+            ("swap_rounds", self.swap_rounds.is_some() && used.swap_rounds.is_none()),
             ("descent", self.descent != used.descent),
         ];
         is_unused.into_iter().filter_map(|(key, is_unused)| is_unused.then_some(key)).collect()

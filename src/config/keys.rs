@@ -66,6 +66,7 @@ keys! {
     packing_fraction = None, Identity, InFileName;
     void_ratio = None, Identity, InFileName;
     law = None, Identity, InFileName, Column;
+    exponent = None, Identity, InFileName;
     seed = 1, Identity, InFileName;
     protocol = None, Identity, Column;
     stiffness = None, Identity, Column;
@@ -74,6 +75,7 @@ keys! {
     size_ratio = 1.4, Identity, Column;
     number_fraction = 0.5, Identity, Column;
     polydispersity = 0.2, Identity, Column;
+    size_exponent = None, Identity;
     diameters = None, Identity, ListValued;
     diameters_file = None, Identity;
     sieve = None, Identity;
@@ -110,6 +112,7 @@ keys! {
     materials = Vec::new(), Identity, ListValued;
     pairs = Vec::new(), Identity, ListValued;
     descent = true, Identity, Column;
+    swap_rounds = None, Identity;
 
     tol = None, Stopping, Column;
     max_steps = DEFAULT_MAX_STEPS, Stopping;

@@ -9,6 +9,8 @@ use crate::protocol::{Protocol, TypicalGrain};
 
 /// Overlaps beyond this share of a diameter let grains pass through each other.
 pub(crate) const DEEPEST_OVERLAP: f64 = 0.4;
+/// In reduced units. The squares of its last net forces must not underflow.
+const WEAKEST_STRESS: f64 = 1e-16;
 /// The least and the most. Overlaps are about that deep at the most.
 const PACKING_FRACTIONS: [f64; 2] = [1e-4, 1.2];
 /// The least and the most for a compression. A faster one is no longer a dense flow.
@@ -44,7 +46,7 @@ pub(crate) fn run_settings(
     require!(tol.is_none_or(|tol| tol < 1.0), "tol is a share of the mean contact force", "give less than 1");
     require!(max_steps > 0, "max_steps is 0", "give 1 or more");
     match protocol {
-        Some(protocol @ (Protocol::Quench | Protocol::Anneal)) if frictional => Err(bad_input!(
+        Some(protocol @ (Protocol::Quench | Protocol::Anneal | Protocol::Swap)) if frictional => Err(bad_input!(
             "the {protocol} protocol minimises an energy, but frictional forces depend on the path and have none",
             message!("use ", Key("protocol").set_to("verlet"), ", or no friction")
         )),
@@ -72,6 +74,11 @@ pub(crate) fn bearable_overlap(typical_grain: &TypicalGrain, target: Target) -> 
         "the target pressure means overlaps of about {overlap:.2e} diameters, and above {DEEPEST_OVERLAP} \
          grains pass through each other",
         message!("lower it. ", Key("pressure"), " is P, a scale of overlap, and a stress is ", Key("virial_pressure"))
+    );
+    require!(
+        typical_grain.law().exponent() <= 1.5 || typical_grain.virial_pressure(overlap) >= WEAKEST_STRESS,
+        "at overlaps of about {overlap:.1e} diameters, the forces of this exponent are too weak for the engines' f32",
+        message!("raise ", Key("pressure"), ", or lower ", Key("exponent"))
     );
     Ok(overlap)
 }

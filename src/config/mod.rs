@@ -98,6 +98,9 @@ pub struct Config {
     pub number_fraction: f64,
     /// The standard deviation of log-normal diameters over their mean: 0.2.
     pub polydispersity: f64,
+    /// Under [`Distribution::Power`], the density of diameters falls with this power of them: 3.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_exponent: Option<f64>,
     /// The diameter of every grain, in place of a distribution. N is then their number, and D their median.
     pub diameters: Option<Vec<f64>>,
     /// A text file of such diameters: one a row, or a table with a column `diameter` or `radius`.
@@ -138,6 +141,9 @@ pub struct Config {
     pub mass_by_volume: Option<bool>,
     /// The normal force law: Hooke's.
     pub law: Option<Law>,
+    /// α of the harmonic law, U = (K/α)(δ/σ)^α: 2. It may be 2.5, 3, 3.5 or 4.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exponent: Option<f64>,
     /// The Coulomb coefficient μ: 0, which is frictionless. In a file, `true` means 0.5.
     #[serde(deserialize_with = "lenient::friction")]
     pub friction: f64,
@@ -189,6 +195,9 @@ pub struct Config {
     pub protocol: Option<Protocol>,
     /// Whether a quench steps the pressure down from P = 0.01 D, which is faster and ends slightly denser: on.
     pub descent: bool,
+    /// How often [`Protocol::Swap`] deals the sizes anew: 300. More rounds give a more stable packing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub swap_rounds: Option<u32>,
     /// The residual to reach. `None` is 1e-8, or 1e-5 with friction, raised where f64 coordinates cannot express that.
     pub tol: Option<f64>,
     /// The run fails when it has taken this many steps: 20,000,000.
@@ -270,7 +279,7 @@ impl Config {
             return Ok(Cow::Borrowed(self));
         }
         require!(matches!(self.dim, 2 | 3), format!("dim is {}", self.dim), "give 2 or 3");
-        let mut config = self.clone();
+        let mut config = Self { exponent: self.checked_law()?.stated_exponent(), ..self.clone() };
         config.resolve_container()?;
         config.resolution = Some(if config.materials.is_empty() {
             config.resolve_material()?;

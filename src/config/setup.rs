@@ -19,12 +19,14 @@ use crate::model::tolerance::warning_if_raised;
 use crate::model::units::Units;
 use crate::protocol::random::Random;
 use crate::protocol::start::Recipe;
+use crate::protocol::swap::USUAL_ROUNDS;
 use crate::protocol::{
     Balance, DEFAULT_INERTIAL_NUMBER, Dashpots, Fraction, Frame, Margins, Protocol, Route, RunSpec, Start,
     TypicalGrain, floor_strain,
 };
 use crate::vibration::require_dense_fits;
 
+const STEEPEST_SIZES: f64 = 20.0;
 const STIFFEST_KT_RATIO: f64 = 1e3;
 /// The overlap over the diameter on the floor of a bed.
 const DEEPEST_IN_BED: f64 = 0.03;
@@ -49,6 +51,7 @@ impl Config {
         require_memory(config.n(), config.dim, config.is_frictional())?;
         let units = config.units();
         let recipe = config.recipe(&units)?;
+        config.check_swap(&recipe)?;
         let tolerance = config.tolerance_for(&recipe, &units)?;
         config.check_companions()?;
         Ok(Setup {
@@ -95,6 +98,28 @@ impl Config {
                 recipe.grain_masses().iter().map(|mass| mass * units.mass * gravity / units.force()).collect();
         }
         Ok(recipe)
+    }
+
+    fn check_swap(&self, recipe: &Recipe) -> Result<()> {
+        if self.protocol != Some(Protocol::Swap) {
+            return Ok(());
+        }
+        require!(
+            self.target().is_some(),
+            "`swap` works under a pressure",
+            "give one, and no packing fraction or gravity"
+        );
+        require!(self.materials.is_empty(), "`swap` would move sizes from one material to another", "use one material");
+        require!(self.swap_rounds != Some(0), message!(Key("swap_rounds"), " is 0"), "give 1 or more");
+        let mut sizes = recipe.radii.clone();
+        sizes.sort_by(f64::total_cmp);
+        sizes.dedup();
+        require!(
+            sizes.len() > 2,
+            "`swap` moves each size to its neighbour in rank, but there are only one or two sizes",
+            message!("give ", Key("distribution").set_to("power"), " or another continuous one")
+        );
+        Ok(())
     }
 
     fn check_bed(&self, recipe: &Recipe) -> Result<()> {
@@ -153,6 +178,7 @@ impl Config {
         let route = Route {
             protocol,
             descent: self.descent,
+            swap_rounds: self.swap_rounds.unwrap_or(USUAL_ROUNDS),
             floor_area: self.is_bed().then(|| recipe.box_at(1.0).floor_area()),
             dashpots,
             inertial_number: self.inertial_number.unwrap_or(DEFAULT_INERTIAL_NUMBER),
@@ -288,9 +314,16 @@ impl Config {
 
     /// The numbers that describe the grains and their contacts.
     pub(crate) fn check_model(&self) -> Result<()> {
+        self.checked_law()?;
         for (name, value) in [("stiffness", self.stiffness()), ("diameter", self.diameter()), ("mass", self.mass())] {
             require_unit(name, value)?;
         }
+        let power = self.size_exponent.unwrap_or_default();
+        require!(
+            power.abs() <= STEEPEST_SIZES,
+            message!(Key("size_exponent"), " is {power:?}"),
+            "give -{STEEPEST_SIZES} to {STEEPEST_SIZES}"
+        );
         let ratio = self.size_ratio;
         let least = WIDEST_SIZE_RATIO.recip();
         require!(

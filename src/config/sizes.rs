@@ -16,6 +16,8 @@ use crate::protocol::random::Random;
 
 /// The largest diameter over the smallest.
 pub(super) const WIDEST_SIZE_RATIO: f64 = 100.0;
+/// That of most studies of glasses by swap Monte Carlo.
+pub(super) const USUAL_SIZE_EXPONENT: f64 = 3.0;
 /// A sample follows its sieve curve if it is within this share of the mass at every size.
 const SIEVE_MISS: f64 = 0.02;
 /// In metres. A larger sieve is more likely given in millimetres.
@@ -35,6 +37,8 @@ pub enum Distribution {
     Uniform,
     /// Log-normal, with mean D and standard deviation `polydispersity` × D.
     Lognormal,
+    /// Between D and G·D, with a density that falls as a power of the diameter, `size_exponent`.
+    Power,
 }
 
 crate::support::names::named!(
@@ -42,7 +46,8 @@ crate::support::names::named!(
     "distribution",
     Binary = "binary",
     Uniform = "uniform",
-    Lognormal = "lognormal"
+    Lognormal = "lognormal",
+    Power = "power"
 );
 
 /// The sieve curve that the grains of a packing were made to follow.
@@ -196,7 +201,7 @@ impl Config {
     }
 
     /// Each key of a distribution, with whether it is off its default, and whether these grains use it.
-    pub(super) fn size_settings(&self) -> [(&'static str, bool, bool); 4] {
+    pub(super) fn size_settings(&self) -> [(&'static str, bool, bool); 5] {
         let default = Self::default();
         let drawn = self.diameters.is_none().then_some(self.distribution);
         [
@@ -208,6 +213,7 @@ impl Config {
             ),
             ("number_fraction", self.number_fraction != default.number_fraction, drawn == Some(Distribution::Binary)),
             ("polydispersity", self.polydispersity != default.polydispersity, drawn == Some(Distribution::Lognormal)),
+            ("size_exponent", self.size_exponent.is_some(), drawn == Some(Distribution::Power)),
         ]
     }
 
@@ -239,6 +245,15 @@ impl Config {
             }
             (_, Distribution::Uniform) => {
                 (0..self.n()).map(|_| 1.0 + (self.size_ratio - 1.0) * random.uniform()).collect()
+            }
+            (_, Distribution::Power) => {
+                let rise = 1.0 - self.size_exponent.unwrap_or(USUAL_SIZE_EXPONENT);
+                let span = self.size_ratio.ln();
+                // The inverse of the cumulative share, whose limit at a rise of 0 is even in the logarithm.
+                let logarithm = |share: f64| {
+                    if rise == 0.0 { share * span } else { (share * (rise * span).exp_m1()).ln_1p() / rise }
+                };
+                (0..self.n()).map(|_| logarithm(random.uniform()).exp()).collect()
             }
             (_, Distribution::Lognormal) => {
                 let variance = self.polydispersity.powi(2).ln_1p();

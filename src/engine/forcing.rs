@@ -12,6 +12,8 @@ pub(crate) struct Forcing {
     pub external_forces: Vec<Vector>,
     /// By what multiple of itself gravity is raised, which is as if the grains were softer.
     pub extra_gravity: f64,
+    /// Each grain's number in the user's order, on which its random force depends.
+    pub labels: Vec<u32>,
 }
 
 impl Forcing {
@@ -33,7 +35,12 @@ impl Forcing {
     }
 
     pub(super) fn permuted(&self, order: &[u32]) -> Self {
-        Self { pinned: permuted(&self.pinned, order), external_forces: permuted(&self.external_forces, order), ..*self }
+        Self {
+            pinned: permuted(&self.pinned, order),
+            external_forces: permuted(&self.external_forces, order),
+            labels: permuted(&self.labels, order),
+            ..*self
+        }
     }
 }
 

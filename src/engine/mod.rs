@@ -25,6 +25,7 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 mod thermo;
+mod thermostat;
 pub(crate) mod trials;
 
 pub(crate) use bath::Bath;
@@ -40,6 +41,7 @@ pub(crate) use select::{EngineRequest, Opened, gpu_host_bytes, require_memory, r
 pub(crate) use state::{Rates, State};
 pub(crate) use stepper::{Stepper, StepperState};
 pub(crate) use thermo::Thermo;
+pub(crate) use thermostat::Thermostat;
 
 use crate::error::{Error, Result, problem};
 pub use crate::gpu::Backend;

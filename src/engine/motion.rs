@@ -1,6 +1,6 @@
 //! The two ways in which an engine moves the grains.
 
-use super::Bath;
+use super::{Bath, Thermostat};
 use crate::model::space::Strain;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,8 @@ pub(crate) struct Dynamics {
     /// Whether the model's restitution acts, and a strain rate enters by SLLOD's equations. Otherwise the affine flow is
     /// that at each grain's anchor, which will do for a slow one.
     pub is_physical: bool,
+    /// With noise, the grains need their labels.
+    pub thermostat: Thermostat,
 }
 
 impl Dynamics {

@@ -50,6 +50,7 @@ pub(super) fn describe(record: &Record) -> String {
         ]
     });
     let others = [
+        ("exponent", model.law.stated_exponent().unwrap_or(2.0), 2.0),
         ("restitution", model.restitution, 1.0),
         ("tube_diameter", space.tube_diameter().unwrap_or(0.0), 0.0),
         ("gravity", record.packing.gravity(), 0.0),
@@ -126,13 +127,14 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
 }
 
 const BOX_KEYS: [&str; 4] = ["dim", "lx", "ly", "lz"];
-const MODEL_KEYS: [&str; 25] = [
+const MODEL_KEYS: [&str; 26] = [
     "rolling_friction",
     "twisting_friction",
     "rolling_ratio",
     "twisting_ratio",
     "wall_friction",
     "restitution",
+    "exponent",
     "tube_diameter",
     "gravity",
     "poisson_ratio",
@@ -231,6 +233,7 @@ fn set(key: &str, value: &str, draft: &mut Draft) -> Result<()> {
         "fixed_axes" => draft.fixed_axes = crate::model::space::parse_axes(value)?,
         "independent_sides" => draft.independent_sides = flag()?,
         "law" => draft.law = Some(value.parse()?),
+        "exponent" => draft.exponent = Some(number()?),
         "stiffness" => draft.stiffness = Some(number()?),
         "friction" => draft.friction = Some(number()?),
         "rolling_friction" => draft.extensions.coefficients.rolling = Some(number()?),

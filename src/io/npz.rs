@@ -132,7 +132,32 @@ impl<W: Write + Seek> Writer<W> {
     }
 }
 
+/// What a file holds beside its packing, for whoever knows its name.
+pub(crate) struct Attachment {
+    pub text: String,
+    pub arrays: Vec<Vec<Vector>>,
+}
+
+/// `None` if the file has none of this name.
+pub(crate) fn read_attachment(path: &Path, name: &str, arrays: &[&str]) -> Result<Option<Attachment>> {
+    let mut archive = Archive(ZipArchive::new(super::text::open(path)?).map_err(damaged)?);
+    let Some(text) = archive.find(|own| own == name)? else { return Ok(None) };
+    let read = |array: &&str| {
+        archive.find(|own| own == format!("{name}_{array}"))?.map_or(Ok(Vec::new()), |array| array.vectors())
+    };
+    Ok(Some(Attachment { text: text.text(), arrays: arrays.iter().map(read).collect::<Result<_>>()? }))
+}
+
 pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::Result<()> {
+    write_with(out, record, None)
+}
+
+/// The attachment comes with its name, and those of its arrays.
+pub(crate) fn write_with(
+    out: &mut (impl Write + Seek),
+    record: &Record,
+    attached: Option<(&str, &[&str], &Attachment)>,
+) -> std::io::Result<()> {
     let Packing { space, model, positions, radii, springs, .. } = &record.packing;
     let dim = space.dim;
     let notes = notes::describe(record);
@@ -181,6 +206,17 @@ pub(super) fn write(out: &mut (impl Write + Seek), record: &Record) -> std::io::
     if record.tolerance.is_some() {
         let json = serde_json::to_vec(&Provenance::of(record))?;
         archive.add(PROVENANCE, &format!("|S{}", json.len()), &[], [&json[..]])?;
+    }
+    if let Some((name, names, Attachment { text, arrays })) = attached {
+        archive.add(name, &format!("<U{}", text.chars().count()), &[], [text.as_str()])?;
+        for (array, vectors) in names.iter().zip(arrays) {
+            archive.add(
+                &format!("{name}_{array}"),
+                "<f8",
+                &[vectors.len(), dim],
+                vectors.iter().copied().flat_map(components),
+            )?;
+        }
     }
     archive.0.finish().map(drop).map_err(Into::into)
 }

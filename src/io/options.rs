@@ -15,6 +15,8 @@ pub struct ReadOptions {
     pub walls: Option<[bool; 3]>,
     /// Otherwise Hooke's.
     pub law: Option<Law>,
+    /// α of the harmonic law: 2.
+    pub exponent: Option<f64>,
     /// K; otherwise 100.
     pub stiffness: Option<f64>,
     /// μ; otherwise 0. Where the file has no tangential stiffness, it is that of a [`Config`](crate::Config) with the

@@ -43,6 +43,7 @@ pub(crate) fn energy(packing: &Packing) -> f64 {
         Law::Hooke => overlap.powi(2) / 2.0,
         Law::Hertz => 8.0 / 15.0 * reduced_radius.sqrt() * overlap.powf(2.5),
         Law::Harmonic => (overlap / reach).powi(2) / 2.0,
+        Law::Power(_) => (overlap / reach).powf(model.law.energy_exponent()) / model.law.energy_exponent(),
     };
     let mut energy = 0.0;
     for (first, second, separation) in pairs(packing, 0.0) {

@@ -11,6 +11,8 @@ use crate::vibration::DensityOfStates;
 const SIZE: [f32; 2] = [480.0, 340.0];
 /// A longer series is a curve with a band, and a shorter one is points with bars.
 const MOST_POINTS: usize = 40;
+/// The largest error, over its value, whose lower end a logarithmic axis makes room for.
+const LONGEST_LOG_BAR: f64 = 0.9;
 pub(super) const MOST_SERIES: usize = 2 * CATEGORIES.len();
 
 /// A named run of points.
@@ -79,7 +81,10 @@ impl Chart {
         let all = || self.series.iter().flat_map(|series| self.shown(series));
         let given = |axis: usize| self.ranges[axis].map(|[low, high]| Scale { low, high, log: self.log[axis] });
         let across = given(0).unwrap_or_else(|| Scale::around(all().map(|point| point[0]), self.log[0], 0.04));
-        let ys = all().filter(|point| across.holds(point[0])).flat_map(|[_, y, error]| [y, y - error, y + error]);
+        // An error as large as its value would stretch a logarithmic axis without end. Its bar runs to the frame.
+        let lower_end = |y: f64, error: f64| if self.log[1] && error > LONGEST_LOG_BAR * y { y } else { y - error };
+        let ys =
+            all().filter(|point| across.holds(point[0])).flat_map(|[_, y, error]| [y, lower_end(y, error), y + error]);
         [across, given(1).unwrap_or_else(|| Scale::around(ys, self.log[1], 0.06))]
     }
 

@@ -24,6 +24,7 @@ mod stall;
 pub(crate) mod start;
 pub(crate) mod stepwise;
 mod substitutes;
+pub(crate) mod swap;
 #[cfg(test)]
 mod tests;
 pub(crate) mod time_step;
@@ -49,6 +50,7 @@ use self::pour::Pour;
 use self::quench::Quench;
 use self::servo::Servo;
 use self::stepwise::Stepwise;
+use self::swap::{Round, Swap};
 use crate::engine::{Dynamics, Motion, Thermo};
 
 /// The route to a jammed state.
@@ -62,9 +64,18 @@ pub enum Protocol {
     Verlet,
     /// Cools the grains from a little heat before it minimises. The fast route for large packings; frictionless only.
     Anneal,
+    /// Lets the sizes move among the grains, which gives a far denser and more stable packing; frictionless only.
+    Swap,
 }
 
-crate::support::names::named!(Protocol, "protocol", Quench = "quench", Verlet = "verlet", Anneal = "anneal");
+crate::support::names::named!(
+    Protocol,
+    "protocol",
+    Quench = "quench",
+    Verlet = "verlet",
+    Anneal = "anneal",
+    Swap = "swap"
+);
 
 impl Protocol {
     pub(crate) fn chosen(wanted: Option<Self>, frictional: bool) -> Self {
@@ -82,6 +93,7 @@ pub(crate) enum Action {
     Scale(f64),
     /// Give the grains the masses that precondition the minimiser.
     ScaleMasses,
+    DealSizes(Round),
     /// Stop the grains of a bed, give them scaled masses, and end the box just above them.
     Land,
     /// Multiply the box and all positions, and lower gravity.
@@ -98,6 +110,7 @@ pub(crate) enum Schedule {
     Anneal(Anneal),
     Servo(Servo),
     Pour(Pour),
+    Swap(Swap),
 }
 
 impl Schedule {
@@ -115,7 +128,7 @@ impl Schedule {
     /// For a state that is given, and may be close to balance.
     pub fn relax(plan: &Plan, protocol: Protocol) -> Self {
         match protocol {
-            Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::preconditioned(plan)),
+            Protocol::Quench | Protocol::Anneal | Protocol::Swap => Self::Quench(Quench::preconditioned(plan)),
             Protocol::Verlet => Self::Servo(Servo::at_rest(plan)),
         }
     }
@@ -123,7 +136,7 @@ impl Schedule {
     /// For a state whose free sides bore this mean stress before a small strain.
     pub fn after_increment(plan: &Plan, protocol: Protocol, load: f64) -> Self {
         match protocol {
-            Protocol::Quench | Protocol::Anneal => Self::Quench(Quench::under_load(plan, load)),
+            Protocol::Quench | Protocol::Anneal | Protocol::Swap => Self::Quench(Quench::under_load(plan, load)),
             Protocol::Verlet => Self::Servo(Servo::at_rest(plan)),
         }
     }
@@ -133,7 +146,7 @@ impl Schedule {
         match self {
             Self::Servo(_) | Self::Pour(_) => plan.servo_substitutes(),
             Self::Stepwise(_) => plan.frictionless_substitute().into_iter().collect(),
-            Self::Quench(_) | Self::Anneal(_) => Vec::new(),
+            Self::Quench(_) | Self::Anneal(_) | Self::Swap(_) => Vec::new(),
         }
     }
 
@@ -149,12 +162,14 @@ impl Schedule {
             Self::Anneal(schedule) => schedule.phase(),
             Self::Servo(schedule) => schedule.phase(),
             Self::Pour(schedule) => schedule.phase(),
+            Self::Swap(_) => "swap",
         }
     }
 
     pub fn motion(&self) -> Motion {
         match self {
             Self::Quench(schedule) => Motion::Minimise(schedule.minimisation),
+            Self::Swap(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Anneal(schedule) => Motion::Minimise(schedule.minimisation),
             Self::Stepwise(schedule) => Motion::Verlet(schedule.dynamics),
             Self::Servo(schedule) => Motion::Verlet(schedule.dynamics),
@@ -201,6 +216,10 @@ impl Schedule {
                 }
                 None => schedule.decide(plan, thermo),
             },
+            Self::Swap(schedule) => schedule.decide(plan).unwrap_or_else(|| {
+                *self = Self::Quench(Swap::successor(plan));
+                Action::Continue
+            }),
             Self::Anneal(schedule) => {
                 if let Some(quench) = schedule.decide(plan, thermo) {
                     *self = Self::Quench(quench);

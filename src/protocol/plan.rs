@@ -48,6 +48,12 @@ impl Plan {
     pub fn new(state: &State, conditions: Conditions, route: Route) -> Self {
         let mut plan =
             Self { inertial_number: route.inertial_number, ..Self::as_given(state, conditions, route.dashpots) };
+        if route.protocol == super::Protocol::Swap {
+            // A resumed run has the sizes in another order, which would change the last bits of their sums.
+            let mut radii = state.packing.radii.clone();
+            radii.sort_by(f64::total_cmp);
+            plan.typical_grain = TypicalGrain::new(plan.model.law, state.packing.space.dim, &radii);
+        }
         if let Some(area) = route.floor_area {
             plan.usual_strain = floor_strain(&plan.typical_grain, &state.packing.makeup.weights, area);
         }

@@ -4,6 +4,7 @@ use super::anneal::Anneal;
 use super::pour::Pour;
 use super::start::{Recipe, suit_speeds};
 use super::substitutes::raise_light_masses;
+use super::swap::{Swap, dealt_by_rank};
 use super::time_step::{Dashpots, stiffness_masses};
 use super::{Balance, Goal, Margins, Plan, Protocol, Schedule};
 use crate::engine::{Motion, State, StepperState, WEIGHTLESS};
@@ -49,6 +50,7 @@ pub(crate) struct Route {
     pub protocol: Protocol,
     /// Whether a quench from random positions steps the pressure down.
     pub descent: bool,
+    pub swap_rounds: u32,
     /// The user's, in reduced units.
     pub dashpots: Dashpots,
     /// Of a compression under the piston.
@@ -81,7 +83,10 @@ impl Frame {
         packing.space = space;
         packing.positions.iter_mut().for_each(|position| *position = packing.space.wrap(*position));
         if let Some(radii) = &self.radii {
-            packing.radii.clone_from(radii);
+            // Under `swap` the grains have traded them.
+            let is_own = |(given, restored): (&f64, &f64)| (restored / given - 1.0).abs() <= SAME_SIDE;
+            let are_in_place = radii.iter().zip(&packing.radii).all(is_own);
+            packing.radii = if are_in_place { radii.clone() } else { dealt_by_rank(radii, &packing.radii) };
         }
         packing
     }
@@ -123,11 +128,17 @@ impl Start {
                 let state = recipe.start(Protocol::Quench);
                 (Schedule::quench(&plan_for(&state), route.descent).into(), state, None)
             }
-            (Self::Drawn(recipe), Protocol::Anneal) => {
+            (Self::Drawn(recipe), protocol @ (Protocol::Anneal | Protocol::Swap)) => {
                 let seed = recipe.random.clone().uniform().to_bits() as u32;
                 let mut state = recipe.start(Protocol::Anneal);
                 state.masses = stiffness_masses(&state.packing);
-                (Schedule::Anneal(Anneal::new(&plan_for(&state), seed)).into(), state, None)
+                let plan = plan_for(&state);
+                let schedule = if protocol == Protocol::Swap {
+                    Schedule::Swap(Swap::new(&plan, route.swap_rounds, seed))
+                } else {
+                    Schedule::Anneal(Anneal::new(&plan, seed))
+                };
+                (schedule.into(), state, None)
             }
             (Self::Drawn(recipe), Protocol::Verlet) if recipe.model.friction.is_some() => {
                 let state = recipe.random_gas();

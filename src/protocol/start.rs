@@ -107,7 +107,7 @@ impl Recipe {
     pub fn start(self, protocol: Protocol) -> State {
         let mut random = self.random.clone();
         let ((space, positions), velocities) = match protocol {
-            Protocol::Quench | Protocol::Anneal => {
+            Protocol::Quench | Protocol::Anneal | Protocol::Swap => {
                 (self.scattered(QUENCH_FRACTIONS[self.shape.dim() - 2], &mut random), Vec::new())
             }
             Protocol::Verlet => (self.on_grid(&mut random), self.velocities(&mut random)),

@@ -27,6 +27,10 @@ pub(crate) fn mean_by_volume(dim: usize, radii: &[f64], values: &[f64]) -> f64 {
 }
 
 impl TypicalGrain {
+    pub fn law(&self) -> Law {
+        self.law
+    }
+
     pub fn new(law: Law, dim: usize, radii: &[f64]) -> Self {
         let radius = mean_by_volume(dim, radii, radii);
         // How many such grains have the volume of all, over the number of all.
@@ -73,7 +77,7 @@ impl TypicalGrain {
     }
 
     /// An estimate.
-    pub(super) fn virial_pressure(&self, strain: f64) -> f64 {
+    pub fn virial_pressure(&self, strain: f64) -> f64 {
         self.virial_pressure * strain.powf(self.law.exponent())
     }
 

@@ -98,6 +98,7 @@ fn deform(
     grains: &Grains,
     json: &str,
     to_disk: bool,
+    until_limit_cycle: bool,
     listener: Py<PyAny>,
 ) -> PyResult<(Grains, Results, Results)> {
     let Config {
@@ -116,6 +117,7 @@ fn deform(
     let out = to_disk.then_some(out);
     let options = DeformOptions {
         input: None,
+        until_limit_cycle,
         deformation,
         protocol,
         tol,
@@ -127,13 +129,15 @@ fn deform(
         checkpoint_seconds,
         force,
     };
-    let Deformed { last, columns, rows, table, strength } =
+    let Deformed { last, columns, rows, table, strength, events, period, .. } =
         watched(py, listener, |watcher| crate::deform(&grains.0, &options, watcher))?;
     let (grains, run) = outcome(last);
     let shape = [rows.len(), columns.len()];
     let table = Results::default()
         .value("file", table.map(|file| file.to_string_lossy().into_owned()))
         .value("columns", columns)
+        .value("events", events.map(|events| events.iter().map(crate::PlasticEvent::values).collect::<Vec<_>>()))
+        .value("period", period)
         .value("peak_friction_angle", strength.map(|it| it.peak_friction_angle))
         .value("residual_friction_angle", strength.map(|it| it.residual_friction_angle))
         .value("dilatancy", strength.map(|it| it.dilatancy))
@@ -150,6 +154,7 @@ struct ReadSettings {
     r#box: Option<Vec<f64>>,
     walls: Option<String>,
     law: Option<Law>,
+    exponent: Option<f64>,
     stiffness: Option<f64>,
     friction: Option<f64>,
     rolling_friction: Option<f64>,
@@ -180,6 +185,7 @@ impl ReadSettings {
             sides: self.r#box,
             walls: walls.map_err(|error| error.about("walls"))?,
             law: self.law,
+            exponent: self.exponent,
             stiffness: self.stiffness,
             friction: self.friction,
             rolling_friction: self.rolling_friction,

@@ -196,6 +196,7 @@ impl Grains {
                 .vector("tilt", space.tilt().to_vec())
                 .value("periodic", space.is_periodic().to_vec())
                 .value("law", model.law.to_string())
+                .value("exponent", model.law.is_harmonic().then(|| model.law.energy_exponent()))
                 .value("stiffness", model.stiffness)
                 .value("friction", model.friction.map_or(0.0, |friction| friction.coefficient)))
         })

@@ -1,5 +1,6 @@
 //! A simulation, as Python holds it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -52,6 +53,19 @@ impl Running {
         Ok(Self { simulation: simulation.into(), dim: grains.0.packing.space.dim })
     }
 
+    /// With the number of grains and the dimension.
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf, json: &str) -> PyResult<(Self, usize, usize)> {
+        let mut simulation = py.detach(|| Simulation::load(path, &settings(json)?)).map_err(raised)?;
+        let grains = simulation.radii().len();
+        let dim = simulation.space().map_err(raised)?.dim;
+        Ok((Self { simulation: simulation.into(), dim }, grains, dim))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |simulation| simulation.save(path))
+    }
+
     /// The engine, and the doubts about it.
     fn describe(&self) -> PyResult<(String, Vec<crate::Message>)> {
         self.lock().map(|simulation| (simulation.backend().to_string(), simulation.warnings().to_vec()))
@@ -80,6 +94,9 @@ impl Running {
                 "potential_energy" => results.value("potential_energy", simulation.potential_energy()?),
                 "kinetic_energy" => results.value("kinetic_energy", simulation.kinetic_energy()?),
                 "time" => results.value("time", simulation.time()),
+                "time_step" => results.value("time_step", simulation.time_step()?),
+                "box" => results.vector("box", simulation.space()?.sides().to_vec()),
+                "tilt" => results.vector("tilt", simulation.space()?.tilt().to_vec()),
                 "packing" => results.value("packing", Grains(Arc::new(simulation.record()?))),
                 _ => return Err(bad_input!("a simulation has no {name}")),
             })
@@ -118,8 +135,10 @@ impl Running {
         damping_tangential: Option<f64>,
         strain_rate: Option<[[f64; 3]; 3]>,
         hold: Option<&str>,
+        thermostat: (f64, bool, u64),
     ) -> PyResult<()> {
         let hold = hold.map(str::parse).transpose().map_err(raised)?;
+        let (temperature, overdamped, seed) = thermostat;
         let options = StepOptions {
             time_step,
             drag,
@@ -127,6 +146,9 @@ impl Running {
             damping_tangential,
             strain_rate: strain_rate.unwrap_or_default(),
             hold,
+            temperature,
+            overdamped,
+            seed,
         };
         let simulation = &mut *self.lock()?;
         if simulation.backend() == Backend::Cpu && steps.saturating_mul(simulation.radii().len() as u64) <= BRIEF_WORK {

@@ -67,6 +67,7 @@ pub(super) fn save_deformed(
         adapter: config.adapter.clone(),
         out: Some(out),
         input: None,
+        until_limit_cycle: false,
         tol,
         max_steps,
         backend,

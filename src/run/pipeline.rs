@@ -17,7 +17,8 @@ use crate::message::{Key, message};
 use crate::model::packing::Packing;
 use crate::model::record::{Origin, Target, Traits};
 use crate::protocol::start::Recipe;
-use crate::protocol::{Balance, Certified, Finding, Goal, Margins, Plan, Route, RunSpec, RunState, Start};
+use crate::protocol::{Balance, Certified, Finding, Goal, Margins, Plan, Protocol, Route, RunSpec, RunState, Start};
+use crate::structure::order::doubts_about_glass;
 
 /// A box of few large grains may end too narrow for them, by chance. The run then starts anew, so many times at most.
 const MOST_RESTARTS: u32 = 20;
@@ -142,6 +143,9 @@ fn reach_goal(
             audience.watcher,
             message!(doubt, Key("pressure"), " is about their overlap, so give a small share of their size"),
         );
+    }
+    if route.protocol == Protocol::Swap {
+        doubts_about_glass(&packed.record.packing)?.into_iter().for_each(|doubt| warn(audience.watcher, doubt));
     }
     if packed.record.is_unjammed {
         warn(audience.watcher, "this packing fraction is below jamming, so the result is unjammed: no grains overlap");

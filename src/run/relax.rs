@@ -177,6 +177,11 @@ impl RelaxOptions {
         require!(!record.packing.is_empty(), "there are no grains to relax");
         limits::run_settings(self.target, self.tol, self.max_steps, self.protocol, model.friction.is_some())?;
         require!(
+            self.protocol != Some(Protocol::Swap),
+            "`relax` leaves each grain its size",
+            "use `pack` with a file of diameters"
+        );
+        require!(
             self.protocol != Some(Protocol::Anneal),
             "`relax` finds the nearest balance, so it never heats a state as `anneal` would",
             "use `quench` or `verlet`"
@@ -264,6 +269,7 @@ impl RelaxOptions {
         Route {
             protocol,
             descent: false,
+            swap_rounds: 0,
             floor_area: None,
             inertial_number: DEFAULT_INERTIAL_NUMBER,
             dashpots: Dashpots::reduced(units, normal, tangential),

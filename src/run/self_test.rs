@@ -96,12 +96,14 @@ fn trials() -> Result<Vec<(String, Trial)>> {
         (Law::Hertz, 2, true, true, Protocol::Verlet),
         (Law::Harmonic, 3, false, false, Protocol::Quench),
         (Law::Harmonic, 2, true, false, Protocol::Verlet),
+        (Law::Harmonic.with_exponent(2.5)?, 2, false, true, Protocol::Quench),
     ] {
         let friction = if has_friction { 0.5 } else { 0.0 };
         let model = Model { friction: has_friction.then(|| Friction::new(friction, 0.3)), ..Model::new(law, 1.0) };
         let parts =
             [(has_friction, ", friction"), (has_walls, ", walls")].map(|(has, part)| if has { part } else { "" });
-        let case = format!("{law}, {dim}D{}", parts.concat());
+        let exponent = law.stated_exponent().map(|exponent| format!(" {exponent}")).unwrap_or_default();
+        let case = format!("{law}{exponent}, {dim}D{}", parts.concat());
         trials.push((format!("{case}: steps against f64"), Trial::Steps(trials::crowd(dim, model, has_walls)?)));
         let walls = [false, has_walls, false];
         let protocol = Some(protocol);

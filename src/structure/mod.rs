@@ -4,6 +4,7 @@ mod bond_order;
 pub(crate) mod distributions;
 mod fourier;
 pub(crate) mod measurement;
+pub(crate) mod order;
 pub(crate) mod pool;
 pub(crate) mod profile;
 pub(crate) mod spectrum;

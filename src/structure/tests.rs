@@ -208,3 +208,14 @@ fn threads_change_no_bit() {
         assert!(one == three, "{quantity}");
     }
 }
+
+#[test]
+fn a_glass_is_doubted_if_its_sizes_are_sorted() {
+    let doubts = |radius: &dyn Fn(&Vector) -> f64| {
+        let mut packing = gas(Space::periodic(&[20.0; 2]).unwrap(), 400, 0.5..0.7, 1);
+        packing.radii = packing.positions.iter().map(radius).collect();
+        super::order::doubts_about_glass(&packing).unwrap()
+    };
+    assert!(doubts(&|centre| 0.5 + 0.2 * (1e4 * centre.x).fract()).is_empty());
+    assert!(matches!(&doubts(&|centre| 0.5 + 0.01 * centre.x)[..], [doubt] if doubt.contains("demixed")));
+}

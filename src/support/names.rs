@@ -31,7 +31,7 @@ impl<'de> DeserializeSeed<'de> for VariantName {
 
 /// Implements `Display`, and `FromStr` and `Deserialize` in any letter case.
 macro_rules! named {
-    ($type:ident, $what:literal, $($variant:ident = $name:literal),+) => {
+    ($type:ident, $what:literal, $($variant:ident = $name:literal),+ $(; $other:pat => $shared_name:literal)?) => {
         impl $type {
             /// Every variant, so that a test of them all cannot miss a new one.
             #[cfg(test)]
@@ -41,7 +41,7 @@ macro_rules! named {
 
         impl std::fmt::Display for $type {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.pad(match self { $(Self::$variant => $name),+ })
+                formatter.pad(match self { $(Self::$variant => $name,)+ $($other => $shared_name)? })
             }
         }
 

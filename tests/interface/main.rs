@@ -1113,3 +1113,35 @@ fn sands(config: Config, material: Material, pair: MaterialPair, friction: Frict
     let _: fn(&mut Simulation) -> Result<f64> = Simulation::granular_temperature;
     let _ = |record: &Record| -> Result<Vec<Message>> { save_lammps_script("in", "grains.data", record) };
 }
+
+fn structure(record: &Record, options: MeasureOptions, voxel_options: VoxelOptions, analysis: Analysis) -> Result<()> {
+    let go_on = |_: Event| ControlFlow::Continue(());
+    let _ = [Quantity::Voronoi, Quantity::BondOrder, Quantity::StructureFactor, Quantity::Gaps, Quantity::Profile];
+    let _ = [Quantity::ForceDistribution, Quantity::PairCorrelation];
+    let found: Measurement = measure(record, Quantity::Gaps, &options, go_on)?;
+    let _: (Option<&[f64]>, Option<f64>) = (found.column("gap"), found.figure("mean_q6"));
+    found.save("gaps.csv")?;
+    let _: [Option<f64>; 3] = [options.reach, options.largest_k, options.largest_gap];
+    let _: (Option<usize>, Option<ProfileAxis>) = (options.bins, options.axis);
+    let _: [bool; 2] = [options.log_bins, options.by_pair];
+    let _: Voxels = voxelize(record, &voxel_options, go_on)?;
+    let _: f64 = save_voxels("block.npy", record, &voxel_options, go_on)?.porosity;
+    let _: (f64, bool, bool) = (voxel_options.size, voxel_options.fraction, voxel_options.types);
+    let _: f64 = analysis.specific_surface;
+    Ok(())
+}
+
+fn glasses(config: Config, steps: StepOptions, deformed: Deformed, event: PlasticEvent) -> Result<()> {
+    let _ = (Protocol::Swap, Distribution::Power);
+    let _: f64 = Law::Harmonic.with_exponent(2.5)?.energy_exponent();
+    let _: (Option<f64>, Option<f64>, Option<u32>) = (config.exponent, config.size_exponent, config.swap_rounds);
+    let _: (f64, bool, u64) = (steps.temperature, steps.overdamped, steps.seed);
+    let mut simulation = Simulation::load("state.npz", &SimulationOptions::default())?;
+    simulation.save("state.npz")?;
+    let _: (Space, f64) = (simulation.space()?, simulation.time_step()?);
+    let _: bool = DeformOptions::default().until_limit_cycle;
+    let _: (Option<Vec<PlasticEvent>>, Option<PathBuf>) = (deformed.events, deformed.events_table);
+    let _: [Option<u64>; 3] = [deformed.period, Some(event.increment), Some(event.cycle)];
+    let _: [f64; 4] = [event.strain, event.energy_drop, event.stress_drop, event.participation];
+    Ok(())
+}

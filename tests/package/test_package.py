@@ -295,7 +295,8 @@ os.wait()
 
 
 def test_the_tutorial_on_a_silo_finds_that_a_rough_wall_bears_most():
-    smooth, rough = (float(line.split()[-1]) for line in printed_by("tutorials/silo.md").splitlines())
+    smooth, rough, first_ring = (float(line.split()[-1]) for line in printed_by("tutorials/silo.md").splitlines())
+    assert first_ring == approx(0.5, abs=0.1) and Path("rings.png").exists()
     assert smooth == 1 and rough < 0.5 and Path("silo.png").exists()
 
 
@@ -311,3 +312,8 @@ def test_a_bed_of_two_materials_is_made_again_from_its_arguments():
         assert copy.summary.torque_residual < 1e-5 and copy.gravity == 0.002
     assert bed.replace(gravity=0.004).summary.force_residual > 0.01
     assert len(grainpack.analyze(bed).material_pairs) == 4
+
+
+def test_the_tutorial_on_a_glass_finds_it_brittle():
+    quenched, swapped = (float(line.split()[-1]) for line in printed_by("tutorials/glass.md").splitlines())
+    assert swapped > 3 * quenched and Path("glass.png").exists()

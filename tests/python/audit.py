@@ -10,14 +10,14 @@ AXES = "XYZ"
 SIDES = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"]
 
 
-def law_of(name, stiffness, overlap, radius_product, reach):
+def law_of(name, stiffness, overlap, radius_product, reach, exponent=2):
     """Force and energy."""
     depth = np.maximum(overlap, 0)
     if name == "hertz":
         scale = stiffness * np.sqrt(radius_product / reach)
         return 4 / 3 * scale * depth**1.5, 8 / 15 * scale * depth**2.5
-    scale = stiffness / reach**2 if name == "harmonic" else stiffness
-    return scale * depth, scale * depth**2 / 2
+    scale = stiffness / reach**exponent if name == "harmonic" else stiffness
+    return scale * depth ** (exponent - 1), scale * depth**exponent / exponent
 
 
 def edges_of(box, tilt):
@@ -47,7 +47,8 @@ def recompute(path):
     distance = np.linalg.norm(toward, axis=2) + np.diag(np.full(len(x), 1e30))
     normal = toward / distance[..., None]
     reach = np.add.outer(radius, radius)
-    force, energy = law_of(law, stiffness, reach - distance, np.outer(radius, radius), reach)
+    exponent = 2.5 if law == "hertz" else file.get("scalExponent", 2)
+    force, energy = law_of(law, stiffness, reach - distance, np.outer(radius, radius), reach, exponent)
     tangential = np.zeros_like(normal)
     if file["boolFrictionOn"]:
         first, second = (np.atleast_1d(full[name]).astype(int) - 1 for name in ("vecContactNN", "vecContactMM"))
@@ -57,7 +58,7 @@ def recompute(path):
     at_wall, wall_virial = np.zeros(len(x), bool), np.zeros(dim)
     for axis in np.flatnonzero(~wraps):
         for sign, gap in (1, x[:, axis]), (-1, box[axis] - x[:, axis]):
-            push = law_of(law, stiffness, radius - gap, radius**2, radius)[0]
+            push = law_of(law, stiffness, radius - gap, radius**2, radius, exponent)[0]
             net[:, axis] += sign * push
             wall_virial[axis] += push @ gap
             at_wall |= gap < radius
@@ -72,7 +73,7 @@ def recompute(path):
     figures = {
         "n": len(x),
         "n_backbone": keep.sum(),
-        "pressure": (2.5 * per_grain) ** 0.4 if law == "hertz" else np.sqrt(2 * per_grain),
+        "pressure": (exponent * per_grain) ** (1 / exponent),
         "virial_pressure": ((force * distance).sum() / 2 + wall_virial.sum()) / (dim * box.prod()),
         "packing_fraction": (np.pi * radius**dim * (dim + 1) / 3).sum() / box.prod(),
         "z_backbone": touching[keep][:, keep].sum() / keep.sum(),
@@ -96,7 +97,7 @@ def audit(report, tolerance=None):
     if file.get("boolShearStabilized"):
         pressure = found.figures["virial_pressure"]
         assert abs(found.stress / pressure - np.eye(found.dim)).max() <= (1e-2 if frictional else 1e-4)
-    assert (file["scalFormatVersion"] == 3) == (not found.wraps.all())
+    assert (file["scalFormatVersion"] == 3) == (not found.wraps.all() or "scalExponent" in file)
     assert ((found.x >= 0) & (found.x < found.box)).all()
     assert file["scalMinContacts"] == (2 if frictional else found.dim + 1)
     assert (found.full["vecKeep"] == found.keep).all()

@@ -141,11 +141,12 @@ def test_a_checkpoint_between_walls_resumes(backend):
 @each_engine
 @each_version_of("shearing")
 def test_a_checkpoint_of_frictionless_increments_resumes(backend):
-    stored = Path("shearing/end.csv").read_text()
+    stored = np.genfromtxt("shearing/end.csv", delimiter=",", names=True, ndmin=1)
     report = run(f"deform shearing/start.mat --shear 0.01 --step 0.002 --backend {backend} -o shearing/end.mat")
     audit(report)
     assert report["increments"] == 5 and "resuming after increment" in report["stderr"]
-    assert Path(report["table"]).read_text().startswith(stored)
+    table = np.genfromtxt(report["table"], delimiter=",", names=True)
+    assert all((table[column][: len(stored)] == stored[column]).all() for column in stored.dtype.names)
 
 
 @each_version_of("deformed")

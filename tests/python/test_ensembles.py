@@ -32,6 +32,10 @@ def files():
     return [run(f"pack -n 80 --pressure 1e-2 --seed {seed}")["file"] for seed in (1, 2, 3)]
 
 
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
 def mean_and_error(samples):
     return np.mean(samples, axis=0), np.std(samples, axis=0, ddof=1) / np.sqrt(len(samples))
 
@@ -42,7 +46,7 @@ def test_rows_and_pooled_curves_leave_out_a_bad_file(files):
     singles = [run("analyze", file, flags) for file in files]
     report = run("analyze", files[0], "bad.mat", *files[1:], flags, "--table rows.csv", code=2)
     assert "bad.mat" in report["stderr"] and (report["packings"], report["failed"]) == (4, 1)
-    rows = list(csv.DictReader(open("rows.csv")))
+    rows = rows_of("rows.csv")
     assert [bool(row["error"]) for row in rows] == [False, True, False, False]
     for name in "z_backbone", "phi_j", "mean_local_packing_fraction":
         values = [single[name] for single in singles]
@@ -52,7 +56,9 @@ def test_rows_and_pooled_curves_leave_out_a_bad_file(files):
         mean, error = mean_and_error([single["gaps"][name] for single in singles])
         assert read("h.csv")[name] == approx(mean) and read("h.csv")[f"{name}_error"] == approx(error)
     assert (read("cells.csv")["sample"] == np.repeat([0, 2, 3], 80)).all()
-    assert read("s.csv")["count"].sum() == approx(sum(sum(one["structure_factor"]["count"]) for one in singles), rel=0.01)
+    assert read("s.csv")["count"].sum() == approx(
+        sum(sum(one["structure_factor"]["count"]) for one in singles), rel=0.01
+    )
     run("plot", *files, "--kind gaps --bins 6 -o h.png --data drawn.csv")
     run("plot h.csv -o h.png --data again.csv")
     assert read("drawn.csv")["error"] == approx(read("h.csv")["density_error"])
@@ -82,14 +88,14 @@ def test_moduli_of_many_files_are_those_of_each(files):
 def test_a_sweep_gives_what_the_commands_do():
     Path("study.toml").write_text(SWEEP)
     assert len(run("sweep study.toml")["curves"]) == 4
-    jobs = [row for row in csv.DictReader(open("study/study.csv")) if row["pressure_target"] == "0.01"]
+    jobs = [row for row in rows_of("study/study.csv") if row["pressure_target"] == "0.01"]
     files = [f"study/{job['file']}" for job in jobs]
     report = run("analyze", *files, "--voronoi v.csv --bond-order b.csv --gaps h.csv --bins 5 --log-bins")
     for name in "specific_surface", "global_psi6", "std_local_packing_fraction":
         assert [float(job[name]) for job in jobs] == [row[name] for row in report["results"]]
     assert float(jobs[0]["voxel_porosity"]) == approx(1 - np.load(files[0].replace(".mat", "_voxels.npy")).mean())
-    pooled = [row for row in csv.DictReader(open("study/study_gaps.csv")) if row["pressure_target"] == "0.01"]
+    pooled = [row for row in rows_of("study/study_gaps.csv") if row["pressure_target"] == "0.01"]
     assert [float(row["density_error"]) for row in pooled] == approx(report["gaps"]["density_error"])
     run("plot study/study_gaps.csv -x gap -y density --log-x -o h.png --data drawn.csv")
-    drawn = [row for row in csv.DictReader(open("drawn.csv")) if row["series"] == "pressure_target = 0.01"]
+    drawn = [row for row in rows_of("drawn.csv") if row["series"] == "pressure_target = 0.01"]
     assert [float(row["error"]) for row in drawn] == approx(report["gaps"]["density_error"])

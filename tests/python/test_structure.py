@@ -145,7 +145,9 @@ def test_gaps_forces_and_pairs_match_brute_force():
     for name, samples in ("h", gap[(gap >= 0) & (gap < 0.5)]), ("f", force / force.mean()):
         table = read(f"{name}.csv")
         edges = np.geomspace(samples.min() * (1 - 1e-8), table["bin_end"][-1] * (1 + 1e-8), 13)
-        assert table["bin_end"] == approx(edges[1:]) and table[table.dtype.names[0]] ** 2 == approx(edges[1:] * edges[:-1])
+        assert table["bin_end"] == approx(edges[1:]) and table[table.dtype.names[0]] ** 2 == approx(
+            edges[1:] * edges[:-1]
+        )
         assert table["density"] == approx(np.histogram(samples, edges, density=True)[0])
         assert table["cumulative"] == approx([(samples <= end).mean() for end in edges[1:]])
     pairs = read("g.csv")

@@ -67,9 +67,11 @@ def test_lattices(dim, cells, flag):
     assert max(map(abs, moduli["c_non_affine"].values())) < 1e-10
 
 
-@pytest.mark.parametrize("law", ["hooke", "hertz", "harmonic"])
+@pytest.mark.parametrize(
+    "law, exponent", [("hooke", 2), ("hertz", 2), *(("harmonic", half / 2) for half in range(4, 9))]
+)
 @pytest.mark.parametrize("dim", [2, 3])
-def test_the_hessian_is_the_slope_of_the_forces(dim, law):
+def test_the_hessian_is_the_slope_of_the_forces(dim, law, exponent):
     box, radius = np.array([4.5, 5.0] if dim == 2 else [3.0, 3.1, 3.2]), np.array([0.5, 0.7] * 10)
     centres = np.random.default_rng(3).random((20, dim)) * box
     write_table("gas.txt", centres, radius, box)
@@ -79,15 +81,17 @@ def test_the_hessian_is_the_slope_of_the_forces(dim, law):
         toward[..., 1:] -= box[1:] * np.rint(toward[..., 1:] / box[1:])
         distance, reach = np.linalg.norm(toward, axis=2) + 9 * np.eye(20), np.add.outer(radius, radius)
         net = -np.einsum(
-            "ij,ija->ia", law_of(law, 7, reach - distance, np.outer(radius, radius), reach)[0] / distance, toward
+            "ij,ija->ia",
+            law_of(law, 7, reach - distance, np.outer(radius, radius), reach, exponent)[0] / distance,
+            toward,
         )
         for sign, gap in (1, x[:, 0]), (-1, box[0] - x[:, 0]):
-            net[:, 0] += sign * law_of(law, 7, radius - gap, radius**2, radius)[0]
+            net[:, 0] += sign * law_of(law, 7, radius - gap, radius**2, radius, exponent)[0]
         return net.ravel()
 
     nudges = 1e-6 * np.eye(20 * dim).reshape(-1, 20, dim)
     slopes = np.array([(forces(centres - nudge) - forces(centres + nudge)) / 2e-6 for nudge in nudges])
-    flags = f"gas.txt --walls x --law {law} --stiffness 7 --min-contacts 0"
+    flags = f"gas.txt --walls x --law {law} --stiffness 7 --min-contacts 0" + f" --exponent {exponent}" * (exponent > 2)
     assert matrices(flags)[0] == approx(slopes, abs=1e-6)
     dense = run("modes", flags)
     assert "not balanced (residual" in dense["stderr"] and dense["n_negative"] > 0

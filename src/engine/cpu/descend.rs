@@ -38,7 +38,8 @@ impl<const D: usize> Kernel for Descend<'_, D> {
             let old_direction = Vectors::load(&self.directions[block]);
             let mut direction = (downhill * V::splat(steer)).add_scaled(V::splat(beta), old_direction);
             if noise > 0.0 {
-                direction = direction.add_scaled(V::splat(noise) * mobility.sqrt(), block_noise(self.noise_key, index));
+                let random = block_noise(|lane| hash(self.noise_key ^ (index * WIDTH + lane) as u32));
+                direction = direction.add_scaled(V::splat(noise) * mobility.sqrt(), random);
             }
             let moved = Vectors::load_points(self.displacements, block)
                 + (old_direction * V::splat(rewind)).add_scaled(V::splat(step), direction);
@@ -51,12 +52,13 @@ impl<const D: usize> Kernel for Descend<'_, D> {
     }
 }
 
+/// From the random bits of each lane.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-fn block_noise<V: Lanes, const D: usize>(key: u32, block: usize) -> Vectors<V, D> {
+pub(super) fn block_noise<V: Lanes, const D: usize>(bits_of: impl Fn(usize) -> u32) -> Vectors<V, D> {
     let mut rows = [Row::default(); D];
     for lane in 0..WIDTH {
-        let bits = hash(key ^ (block * WIDTH + lane) as u32);
+        let bits = bits_of(lane);
         for axis in 0..D {
             rows[axis].0[lane] = noise(bits, axis);
         }

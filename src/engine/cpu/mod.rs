@@ -27,7 +27,7 @@ use rayon::prelude::*;
 pub(super) use self::search::list_lengths;
 pub(super) use self::simd::Simd;
 
-use self::lanes::{Kernel, Row, point_size};
+use self::lanes::{Kernel, Row, WIDTH, point_size};
 use self::list::{CHUNK_BLOCKS, List, take_front};
 use self::measure::Measure;
 use self::observables::ChunkObservables;
@@ -114,7 +114,7 @@ impl<const D: usize> Engine for Cpu<D> {
     fn coast(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
         let system = self.loaded();
         let stale_after = match motion {
-            Motion::Verlet(dynamics) => system.integrate(dynamics, steps),
+            Motion::Verlet(dynamics) => system.integrate(dynamics, first_step, steps),
             Motion::Minimise(minimisation) => system.minimise(minimisation, first_step, steps),
         };
         Ok(stale_after.map_or(Outcome::Coasted, Outcome::Stale))
@@ -170,6 +170,8 @@ struct System<const D: usize> {
     /// Empty unless the materials differ, too.
     own_tangentials: Vec<Row>,
     forcing: Forcing,
+    /// Those of the forcing, by blocks.
+    labels: Vec<[u32; WIDTH]>,
     outside_forces: Vec<Vector>,
     largest_diameter: f64,
     box_scale: BoxScale,
@@ -223,6 +225,12 @@ impl<const D: usize> System<D> {
             inverse_masses: inverse_masses.into_flattened(),
             unit_stiffnesses: Vec::new(),
             own_tangentials: Vec::new(),
+            labels: state
+                .forcing
+                .labels
+                .chunks(WIDTH)
+                .map(|block| std::array::from_fn(|lane| block.get(lane).copied().unwrap_or(0)))
+                .collect(),
             forcing: state.forcing,
             skin,
             list: List::default(),
@@ -322,7 +330,7 @@ impl<const D: usize> System<D> {
     }
 
     /// Returns the steps taken if the list went stale.
-    fn integrate(&mut self, dynamics: &Dynamics, steps: u32) -> Option<u32> {
+    fn integrate(&mut self, dynamics: &Dynamics, first_step: u64, steps: u32) -> Option<u32> {
         if steps == 0 {
             return None;
         }
@@ -366,6 +374,7 @@ impl<const D: usize> System<D> {
                 displacements: &self.displacements,
                 strain: KernelStrain::of(strain),
             };
+            let noise_key = dynamics.thermostat.key(first_step + u64::from(taken));
             let mut spin_chunks = self.spins.chunks_mut(Self::CHUNK_ROWS);
             let mut histories = &mut self.histories[..];
             let kernels = (chunks.iter())
@@ -384,6 +393,8 @@ impl<const D: usize> System<D> {
                     old_spins,
                     histories: take_front(&mut histories, chunk.history_blocks()),
                     new_velocities,
+                    labels: &self.labels,
+                    noise_key,
                     new_spins: spin_chunks.next().unwrap_or_default(),
                     ahead,
                 });

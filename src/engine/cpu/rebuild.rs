@@ -164,6 +164,7 @@ impl<const D: usize> Kernel for Fill<'_, D> {
             Law::Hooke => self.fill(Law::Hooke),
             Law::Hertz => self.fill(Law::Hertz),
             Law::Harmonic => self.fill(Law::Harmonic),
+            law @ Law::Power(_) => self.fill(law),
         }
     }
 }

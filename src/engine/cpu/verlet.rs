@@ -1,11 +1,13 @@
 //! A step of the dynamics on one chunk; `shaders/step/verlet.wgsl` is its twin.
 
-use super::lanes::{Kernel, Lanes, Row, point_size};
+use super::descend::block_noise;
+use super::lanes::{Kernel, Lanes, Row, WIDTH, point_size};
 use super::list::Chunk;
 use super::scene::{PairBuffer, ROWS_AHEAD, Scene, for_each_neighbor};
 use super::vectors::{Block, KernelStrain, lane_peak, prefetch_points};
 use crate::engine::Dynamics;
 use crate::engine::arithmetic::Vectors;
+use crate::engine::bath::hash;
 use crate::engine::contact::{History, PairParameters, RelativeMotion, capped, contact};
 use crate::engine::mass_scaling::{kept_speed, next_inverse_mass};
 use crate::model::contact::{Law, Model};
@@ -74,6 +76,9 @@ pub(super) struct Verlet<'a, const D: usize> {
     pub histories: &'a mut [Block<D>],
     pub new_velocities: &'a mut [Row],
     pub new_spins: &'a mut [Row],
+    /// Of all grains, if there is noise.
+    pub labels: &'a [[u32; WIDTH]],
+    pub noise_key: u32,
     pub ahead: &'a mut [Row],
 }
 
@@ -124,6 +129,8 @@ impl<const D: usize> Verlet<'_, D> {
         let typical_strain = self.dynamics.mass_scaling.unwrap_or(1.0);
         let typical_share = V::of(typical_strain.powf(self.scene.law.exponent() - 1.0));
         let inertia = if SCALED_MASSES { 1.0 } else { inertia_factor(D) };
+        let thermostat = self.dynamics.thermostat;
+        let is_overdamped = !SCALED_MASSES && thermostat.mobility > 0.0;
         let mut pair_buffer = PairBuffer::new(self.chunk);
         let mut motions = vec![[Vectors::zero(); 2]; if FRICTION { self.chunk.longest_list } else { 0 }];
         let mut travel = V::zero();
@@ -142,7 +149,7 @@ impl<const D: usize> Verlet<'_, D> {
                 spin = Vectors::load_points(self.old_spins, index);
             }
             let displacement = Vectors::load_points(self.scene.displacements, index);
-            let load = if FRICTION || self.old_velocities.is_some() {
+            let mut load = if FRICTION || self.old_velocities.is_some() {
                 let own = RelativeMotion { velocity, spin, own_spin: spin };
                 self.dissipative_load::<V, PLAIN>(&parameters, &mut pair_buffer, &mut motions, block, displacement, own)
             } else {
@@ -162,11 +169,25 @@ impl<const D: usize> Verlet<'_, D> {
                 spin = spin * share;
             }
             let moving = if self.dynamics.stop_free_grains { load.touching } else { V::one() };
-            let kick = kick_time * V::load(&self.inverse_masses[block]);
-            let slowing = kick.mul_add(drag, time_step * braking);
+            let mut kick = kick_time * V::load(&self.inverse_masses[block]);
+            let mut slowing = kick.mul_add(drag, time_step * braking);
+            if !SCALED_MASSES && thermostat.noise > 0.0 {
+                let bits = |lane: usize| hash(self.noise_key ^ self.labels[index][lane]);
+                load.force = load.force.add_scaled(V::of(thermostat.noise), block_noise(bits));
+                if FRICTION {
+                    let mut torque = block_noise::<V, D>(|lane| hash(bits(lane)));
+                    // A disc turns about one axis.
+                    torque.0[1] = if D == 2 { V::zero() } else { torque.0[1] };
+                    load.torque = load.torque.add_scaled(V::of(thermostat.noise * inertia.sqrt()), torque);
+                }
+            }
+            if is_overdamped {
+                slowing = V::of(-1.0).where_positive(kick);
+                kick = V::of(thermostat.mobility).where_positive(kick);
+            }
             let before = velocity;
             velocity = velocity.add_scaled(slowing, velocity).add_scaled(kick, load.force).where_positive(moving);
-            if let Some(rate) = &advection {
+            if let Some(rate) = advection.as_ref().filter(|_| !is_overdamped) {
                 velocity = velocity.add_strained(rate, before * (V::zero() - kick_time).where_positive(kick));
             }
             if SCALED_MASSES && self.dynamics.speed_limit > 0.0 {

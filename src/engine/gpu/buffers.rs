@@ -98,7 +98,7 @@ impl Buffers {
             ("control", size_of::<Control>() / 4),
             ("anchors", grains * strides.anchor),
             ("grains", grains * size_of::<Grain>() / 4),
-            ("anchor_forces", vectors * (1 + 2 * usize::from(variant.external_forces))),
+            ("anchor_forces", vectors * (1 + 2 * usize::from(variant.external_forces) + usize::from(variant.noise))),
             ("displacements", 2 * vectors),
             ("rates", 2 * vectors * (1 + usize::from(variant.friction))),
             ("search", 3 * vectors),

@@ -100,6 +100,9 @@ pub(super) struct Params {
     pub has_lid: u32,
     pub is_physical: u32,
     pub counts_motion: u32,
+    pub noise: f32,
+    pub mobility: f32,
+    pub padding: [u32; 2],
     pub tilts: [Axis; 3],
     pub slides: [[i64; 2]; 25],
 }

@@ -127,7 +127,7 @@ impl Engine for Gpu {
     fn advance(&mut self, motion: &Motion, first_step: u64, steps: u32) -> Result<Outcome> {
         let (system, buffers) = self.loaded();
         match motion {
-            Motion::Verlet(dynamics) => system.integrate(buffers, dynamics, steps),
+            Motion::Verlet(dynamics) => system.integrate(buffers, dynamics, first_step, steps),
             Motion::Minimise(minimisation) => system.minimise(buffers, minimisation, first_step, steps),
         }
     }
@@ -290,6 +290,8 @@ impl System {
             speed_limit: dynamics.speed_limit as f32,
             time_step: dynamics.time_step as f32,
             drag: dynamics.drag as f32,
+            noise: dynamics.thermostat.noise as f32,
+            mobility: dynamics.thermostat.mobility as f32,
             braking: dynamics.braking as f32,
             normal_dashpot: dynamics.normal_dashpot as f32,
             tangential_dashpot: dynamics.tangential_dashpot as f32,
@@ -299,7 +301,13 @@ impl System {
         };
     }
 
-    fn integrate(&mut self, buffers: &mut Buffers, dynamics: &Dynamics, steps: u32) -> Result<Outcome> {
+    fn integrate(
+        &mut self,
+        buffers: &mut Buffers,
+        dynamics: &Dynamics,
+        first_step: u64,
+        steps: u32,
+    ) -> Result<Outcome> {
         if dynamics.strain_rate.has_shear() {
             buffers.allow_shear();
         }
@@ -319,7 +327,8 @@ impl System {
                 let [[strain, shear], [next_strain, next_shear]] = [1, 2].map(|ahead| strains[step + ahead].to_f32());
                 let [shear, next_shear] = [shear, next_shear].map(widened);
                 let current = halves[step % 2];
-                Arguments { strain, next_strain, shear, next_shear, current, ..self.arguments(step as u32) }
+                let noise_key = dynamics.thermostat.key(first_step + step as u64);
+                Arguments { strain, next_strain, shear, next_shear, current, noise_key, ..self.arguments(step as u32) }
             })
             .collect();
         let Dynamics { time_step, strain_rate, is_physical, .. } = *dynamics;

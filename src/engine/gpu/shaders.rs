@@ -22,6 +22,8 @@ pub(super) struct Variant {
     pub shear: bool,
     pub external_forces: bool,
     pub scaled_masses: bool,
+    /// Whether the grains have labels, and so may get random forces.
+    pub noise: bool,
 }
 
 impl Variant {
@@ -41,11 +43,13 @@ impl Variant {
             shear: space.is_tilted(),
             external_forces,
             scaled_masses: false,
+            noise: !state.forcing.labels.is_empty(),
         }
     }
 
     fn prelude(self) -> String {
         let unsigned = [
+            ("ROOTS", if let Law::Power(exponent) = self.law { exponent.roots.into() } else { 0 }),
             ("TYPES", self.types),
             ("COUNT_BITS", COUNT_BITS),
             ("TUBE_INDEX", Wall::TUBE_INDEX),
@@ -85,6 +89,7 @@ impl Variant {
             ("SHEAR", self.shear),
             ("EXTERNAL_FORCES", self.external_forces),
             ("SCALED_MASSES", self.scaled_masses),
+            ("NOISE", self.noise),
         ];
         (unsigned.iter().map(|(name, value)| format!("const {name} = {value}u;\n")))
             .chain(real.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
@@ -133,8 +138,8 @@ stages! {
     FillSlots: "fill_slots" in ["rebuild/lists", "rebuild/walls", "rebuild/slot", "rebuild/fill_slots"];
     Refine: "refine" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
     RefineLong: "refine_long" in ["rebuild/lists", "rebuild/walls", "rebuild/refine"];
-    Drift: "drift" in ["shared/scene", "shared/motion", "step/verlet"];
-    Verlet: "verlet" in ["shared/scene", "shared/motion", "step/verlet"];
+    Drift: "drift" in ["shared/scene", "shared/motion", "step/bath", "step/verlet"];
+    Verlet: "verlet" in ["shared/scene", "shared/motion", "step/bath", "step/verlet"];
     Probe: "probe" in ["shared/scene", "shared/reduce", "step/probe"];
     Decide: "decide" in ["shared/reduce", "step/multilevel", "step/conjugate"];
     Descend: "descend" in ["step/bath", "step/descend"];
@@ -148,12 +153,14 @@ impl Stage {
     pub fn source(self, mut variant: Variant) -> String {
         // The other stages are then the ones that have been compiled already.
         variant.scaled_masses &= self == Self::Verlet;
+        variant.noise &= self == Self::Verlet;
         let dimension = if variant.dim == 2 { wgsl!("shared/dim2") } else { wgsl!("shared/dim3") };
         // `pair_force_ratio` and `wall_force` in f32, and `wide_force` for exact anchors.
         let law = match variant.law {
             Law::Hooke => wgsl!("law/hooke"),
             Law::Hertz => wgsl!("law/hertz"),
             Law::Harmonic => wgsl!("law/harmonic"),
+            Law::Power(_) => wgsl!("law/power"),
         };
         let shared = wgsl!("shared/types", "shared/fixed", "shared/wide", "shared/contact");
         [&variant.prelude(), dimension, shared, law, self.body()].concat()

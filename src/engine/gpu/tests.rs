@@ -14,7 +14,10 @@ use crate::model::contact::Law;
 
 fn variants() -> impl Iterator<Item = Variant> {
     (0..16).flat_map(|bits| {
-        Law::ALL.map(|law| Variant {
+        // The powers share their code, so they take turns.
+        let power = Law::every()[3 + bits % 4];
+        [Law::Hooke, Law::Hertz, Law::Harmonic, power].map(|law| Variant {
+            noise: bits & 10 != 10 && bits % 3 == 0,
             dim: 2 + bits % 2,
             law,
             friction: bits & 2 != 0,
@@ -40,6 +43,7 @@ fn wgsl_layout(dim: usize, name: &str) -> (usize, Vec<(String, usize)>) {
         shear: true,
         external_forces: true,
         scaled_masses: true,
+        noise: true,
         couples: true,
         restitution: true,
         types: 2,
@@ -66,7 +70,7 @@ fn rust_and_wgsl_layouts_agree() {
         twisting_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
         shear_rate kick_time scale_shear speed_limit load_factors typical_strain stiffest_ratio has_lid is_physical
-        counts_motion tilts slides);
+        counts_motion noise mobility tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);
@@ -142,6 +146,7 @@ fn glslang_compiles_the_hlsl() {
         variants.into_iter().flat_map(|it| Stage::ALL.iter().map(move |stage| (it, stage)))
     {
         let module = naga::front::wgsl::parse_str(&stage.source(Variant {
+            noise: walls,
             dim,
             law,
             friction,

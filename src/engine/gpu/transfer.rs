@@ -53,6 +53,12 @@ impl System {
             let force = &external[place % grains];
             if place < grains { to_f32(force) } else { to_f32(&(force - to_f64(to_f32(force)))) }
         })?;
+        // In halves, which floats hold exactly.
+        let first = grains + 2 * external.len();
+        let labels = &state.forcing.labels;
+        system.write_vectors(buffers, "anchor_forces", first..first + labels.len(), |grain| {
+            [labels[grain] & 0xffff, labels[grain] >> 16, 0].map(|half| half as f32)
+        })?;
         for (first, vectors) in [(grains, &state.base_forces), (2 * grains, &state.directions)] {
             system.write_vectors(buffers, "search", first..first + vectors.len(), |grain| vectors[grain])?;
         }

@@ -96,7 +96,7 @@ fn a_giant_grain_keeps_all_its_neighbors(open: Open) {
 
 fn forces_match_the_reference_far_from_the_anchor(open: Open) {
     for (dim, law, walls) in
-        [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law, law != Law::Hooke || dim == 3)))
+        [2, 3].into_iter().flat_map(|dim| Law::every().map(|law| (dim, law, law != Law::Hooke || dim == 3)))
     {
         let mut state = at_rest(gas(dim, 200, 0.6, 3.0, law));
         if walls {
@@ -136,7 +136,7 @@ fn precision_does_not_depend_on_place(open: Open) {
 }
 
 fn exact_anchors_lead_to_the_reference_balance(open: Open) {
-    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::every().map(|law| (dim, law))) {
         let mut packing = gas(dim, 40, [1.0, 0.8][dim - 2], 3.0, law);
         packing.space = packing.space.with_walls(dim - 1).unwrap();
         let mut stepper = loaded(open, at_rest(packing));
@@ -198,7 +198,7 @@ fn the_minimiser_copes_with_hopeless_starts(open: Open) {
 
 #[test]
 fn reference_forces_are_the_slope_of_the_energy() {
-    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::every().map(|law| (dim, law))) {
         let mut packing = gas(dim, 40, 0.7, 2.0, law);
         packing.space = packing.space.with_walls(0).unwrap();
         packing.model.stiffness = 7.0;

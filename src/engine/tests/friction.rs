@@ -206,7 +206,7 @@ fn scaled_masses_have_their_closed_form(open: Open) {
 }
 
 fn compare_with_finisher(open: Open, strain_rate: Vector, steps: u32, mass_scaling: Option<f64>) {
-    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::ALL.map(|law| (dim, law))) {
+    for (dim, law) in [2, 3].into_iter().flat_map(|dim| Law::every().map(|law| (dim, law))) {
         let mut start = sheared_gas(dim, 60);
         if let Some(overlap) = mass_scaling {
             // The overlaps of a gas are too deep for so long a step.

@@ -26,6 +26,11 @@ impl Draft {
         let given_law = options.law.or(elasticity.map(|_| Law::Hertz));
         let law = self.prefer("law", given_law, self.law).unwrap_or_default();
         self.reading.note("law", law, Source::of(given_law.is_some(), self.law.is_some()));
+        let stated_exponent = self.exponent.filter(|_| Some(law) == self.law);
+        let exponent = self.prefer("exponent", options.exponent, stated_exponent);
+        let source = Source::of(options.exponent.is_some(), stated_exponent.is_some());
+        exponent.into_iter().for_each(|exponent| self.reading.note("exponent", exponent, source));
+        let law = exponent.map_or(Ok(law), |exponent| law.with_exponent(exponent))?;
         let given_stiffness = options.stiffness.or(elasticity.map(Elasticity::stiffness));
         let stiffness = self.prefer("stiffness", given_stiffness, self.stiffness).unwrap_or(DEFAULT_STIFFNESS);
         self.reading.note("stiffness", stiffness, Source::of(given_stiffness.is_some(), self.stiffness.is_some()));

@@ -34,6 +34,7 @@ pub(crate) struct Draft {
     pub corner: Option<[f64; 3]>,
     pub walls: Option<[bool; 3]>,
     pub law: Option<Law>,
+    pub exponent: Option<f64>,
     pub stiffness: Option<f64>,
     pub friction: Option<f64>,
     pub tangential: Option<Tangential>,

@@ -32,7 +32,7 @@ pub fn save_lammps_script(path: impl AsRef<Path>, data: impl AsRef<Path>, record
     );
     require!(path != data, "the script would replace the data file", "give it another name");
     require!(
-        packing.model.law != Law::Harmonic,
+        !packing.model.law.is_harmonic(),
         "LAMMPS's granular pair style has no harmonic law",
         "give hooke or hertz"
     );

@@ -39,6 +39,7 @@ pub(super) fn write(record: &Record, network: &Network, file: &mut Fields, state
         state.set("matWallFt", rows_of(&forces, space.dim));
         state.set("matWallTorque", rows_of(&torques, 3));
     }
+    model.law.stated_exponent().into_iter().for_each(|exponent| file.set("scalExponent", exponent));
     if model.restitution < 1.0 {
         file.set("scalRestitution", model.restitution);
     }
@@ -82,6 +83,7 @@ pub(super) fn read(file: &Fields, state: &Fields, draft: &mut Draft) -> Result<(
     let dim = draft.dim.unwrap_or(2);
     let grains = draft.positions.len();
     let movement = read_rows(state, "matVelocity", grains, dim)?.zip(read_rows(state, "matSpin", grains, 3)?);
+    draft.exponent = file.optional("scalExponent")?;
     draft.extensions = Extensions {
         coefficients: Coefficients {
             friction: None,

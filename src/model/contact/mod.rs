@@ -3,7 +3,7 @@
 mod law;
 
 pub(crate) use law::ContactGeometry;
-pub use law::Law;
+pub use law::{Exponent, Law};
 
 use crate::error::{Result, require, require_not_negative, require_unit};
 use crate::message::{Key, message};
@@ -107,7 +107,7 @@ impl Model {
 
     /// Whether it has a term that release 0.2.0 lacks.
     pub(crate) fn is_extended(&self) -> bool {
-        self.has_couples() || self.has_rough_walls() || self.restitution < 1.0
+        self.has_couples() || self.has_rough_walls() || self.restitution < 1.0 || self.law.stated_exponent().is_some()
     }
 
     /// Between a wall and a grain that has this model with its like. A smooth wall lets it roll and twist too.

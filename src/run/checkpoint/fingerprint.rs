@@ -74,6 +74,7 @@ fn fingerprint(packing: &Packing, model: Model, target: Option<Target>) -> u32 {
         .flat_map(<[f64; 3]>::from);
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(format!("{} {}", model.law, name_axes(space.periodic_axes())).as_bytes());
+    model.law.stated_exponent().into_iter().for_each(|exponent| hasher.update(&exponent.to_le_bytes()));
     for number in vectors.chain(radii.iter().copied()).chain(targets).chain(friction).chain([model.stiffness]) {
         hasher.update(&number.to_le_bytes());
     }

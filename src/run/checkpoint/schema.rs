@@ -204,6 +204,9 @@ stored!(struct Dynamics = engine::Dynamics {
     mass_scaling: Option<f64>,
     #[serde(default)]
     is_physical: bool,
+    // Only a `Simulation` has one, and it keeps no checkpoints.
+    #[serde(skip)]
+    thermostat: engine::Thermostat,
 });
 
 stored!(enum Schedule = protocol::Schedule {
@@ -212,7 +215,10 @@ stored!(enum Schedule = protocol::Schedule {
     Anneal(it: Anneal),
     Servo(it: Servo),
     Pour(it: Pour),
+    Swap(it: Swap),
 });
+
+stored!(struct Swap = protocol::swap::Swap { minimisation: Minimisation, batches: u32, rounds: u32, seed: u32 });
 
 stored!(struct Pour = protocol::pour::Pour { servo: Servo, excess: f64, time_left: f64, peak_energy: f64 });
 

@@ -169,6 +169,7 @@ impl From<Dynamics> for schema::Dynamics {
             strain_rate,
             speed_limit: 0.0,
             mass_scaling: None,
+            thermostat: Default::default(),
         }
     }
 }

@@ -51,6 +51,7 @@ impl<'a> Series<'a> {
     pub fn claim(
         result: &'a Path,
         (interval, last_row): (Option<u64>, u64),
+        events: Option<&Path>,
         input: Option<&Path>,
         force: bool,
     ) -> Result<Self> {
@@ -60,6 +61,7 @@ impl<'a> Series<'a> {
         let has_run = table.is_file() || table.with_added_extension("part").is_file();
         let is_earlier = |row: u64| has_run && earlier.binary_search(&row).is_ok();
         let mut outputs = vec![(result.to_owned(), Claim::Packing), (table.clone(), Claim::Kind(TABLE_HEADER))];
+        outputs.extend(events.map(|path| (path.to_owned(), Claim::Kind("energy_drop,stress_drop"))));
         outputs.extend(series.rows().map(|row| (series.path(row), Claim::Earlier(is_earlier(row)))));
         series.stale = earlier.iter().filter(|&&row| !series.keeps(row)).map(|&row| series.path(row)).collect();
         outputs.extend(series.stale.iter().map(|path| (path.clone(), Claim::Earlier(false))));
@@ -87,8 +89,9 @@ impl<'a> Series<'a> {
         named(self.result, &format!("{row:06}.part"))
     }
 
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.rows().map(|row| self.path(row)).collect()
+    /// Of a run that has written so many rows.
+    pub fn paths(&self, written: u64) -> Vec<PathBuf> {
+        self.rows().filter(|&row| row < written).map(|row| self.path(row)).collect()
     }
 
     /// Where the state of this row is written, if it is kept.
@@ -96,11 +99,16 @@ impl<'a> Series<'a> {
         self.keeps(row).then(|| if self.are_staged { self.staged_path(row) } else { self.path(row) })
     }
 
-    /// For a run that has finished.
-    pub fn complete(&self) -> Result<()> {
-        for row in self.rows().filter(|&row| self.are_staged && self.staged_path(row).is_file()) {
+    /// For a run that has finished, with so many rows. An earlier run may have gone further.
+    pub fn complete(&self, written: u64) -> Result<()> {
+        for row in self.rows().filter(|&row| row < written && self.are_staged && self.staged_path(row).is_file()) {
             std::fs::rename(self.staged_path(row), self.path(row)).map_err(Error::io("write", &self.path(row)))?;
         }
-        self.stale.iter().try_for_each(|path| std::fs::remove_file(path).map_err(Error::io("remove", path)))
+        let beyond = self.rows().filter(|&row| row >= written).map(|row| self.path(row)).filter(|path| path.is_file());
+        self.stale
+            .iter()
+            .cloned()
+            .chain(beyond)
+            .try_for_each(|path| std::fs::remove_file(&path).map_err(Error::io("remove", &path)))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Newton's method on an updated factor is no faster, since contacts that open and close cost it tens of iterations.
 
+use super::events::period;
 use super::recorder::{Arrival, Recorder, contact_snapshot};
 use super::sample::Sample;
 use crate::analysis::compare::ContactSnapshot;
@@ -20,6 +21,8 @@ struct Increments<'a> {
     recorder: Recorder<'a>,
     sample: Sample,
     prediction: Prediction,
+    /// If a limit cycle ends the path.
+    rows_per_cycle: Option<u64>,
 }
 
 /// Returns the last state. Unless the run resumes, the start is on the engine.
@@ -27,9 +30,10 @@ pub(super) fn follow(
     recorder: Recorder,
     sample: Sample,
     resumed: Option<(PathState, State)>,
+    rows_per_cycle: Option<u64>,
     watcher: &mut Watcher,
 ) -> Result<Certified> {
-    let mut increments = Increments { recorder, sample, prediction: Prediction::default() };
+    let mut increments = Increments { recorder, sample, prediction: Prediction::default(), rows_per_cycle };
     let previous = match resumed {
         Some((path_state, state)) => increments.resume(path_state, state)?,
         None => {
@@ -61,7 +65,7 @@ impl Increments<'_> {
             let certified = self.recorder.labelled(certified, &self.sample, steps);
             self.recorder.keep_if_due(&certified.record, watcher)?;
             previous = self.add_row(&certified.record, &previous)?;
-            if row == last_row {
+            if row == last_row || self.rows_per_cycle.is_some_and(|rows| period(self.recorder.table, rows).is_some()) {
                 return Ok(certified);
             }
             if steps - last_restart_point >= STEPS_BETWEEN_RESTART_POINTS {

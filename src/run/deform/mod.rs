@@ -3,6 +3,7 @@
 mod continuous;
 mod drive;
 mod earlier;
+mod events;
 mod files;
 mod flow;
 mod increments;
@@ -19,6 +20,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 pub(crate) use self::earlier::is_of_increments_alone;
+pub use self::events::PlasticEvent;
 use self::files::Series;
 use self::path::Path;
 use self::recorder::Recorder;
@@ -29,7 +31,7 @@ pub(crate) use self::table::path_beside as table_path;
 use super::checkpoint::{Checkpoint, CheckpointWriter, Identity, Landmarks, PathState, Task};
 use super::fallback::run_or_fall_back;
 use super::packed::Packed;
-use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Loading, limits};
+use crate::config::{DEFAULT_CHECKPOINT_SECONDS, DEFAULT_MAX_STEPS, Deformation, Hold, Loading, limits};
 use crate::engine::{Backend, EngineRequest, Opened, State, StepperState};
 use crate::error::{Error, Result, require, require_not_negative};
 use crate::event::{Event, Watcher, notify, warn};
@@ -45,12 +47,14 @@ use crate::model::record::Record;
 use crate::model::units::Units;
 use crate::protocol::{Balance, Certified, DEFAULT_INERTIAL_NUMBER, Dashpots, Frame, Protocol, Route, Start};
 
-/// How [`deform`] works. All fields but the first mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
+/// How [`deform`] works. All fields but the first two mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DeformOptions {
     /// The path.
     pub deformation: Deformation,
+    /// Ends the cycles as soon as one ends in a state that an earlier one did: off.
+    pub until_limit_cycle: bool,
     /// `None` is `Verlet` with friction, else `Quench`.
     pub protocol: Option<Protocol>,
     /// The residual to reach in every state that is certified.
@@ -78,6 +82,7 @@ impl Default for DeformOptions {
     fn default() -> Self {
         Self {
             deformation: Deformation::default(),
+            until_limit_cycle: false,
             protocol: None,
             tol: None,
             max_steps: DEFAULT_MAX_STEPS,
@@ -106,6 +111,12 @@ pub struct Deformed {
     pub table: Option<PathBuf>,
     /// What the rows show of the strength. `None` for a ladder.
     pub strength: Option<Strength>,
+    /// `None` with friction, between walls, in a flow and for a ladder.
+    pub events: Option<Vec<PlasticEvent>>,
+    /// Where those are saved, if they are.
+    pub events_table: Option<PathBuf>,
+    /// With `until_limit_cycle`, the cycles after which the last state has returned, if it has.
+    pub period: Option<u64>,
 }
 
 /// Strains the packing quasi-statically. Frictionless grains go by increments, and are balanced and tested in f64 after
@@ -190,14 +201,22 @@ impl DeformOptions {
         );
         limits::run_settings(None, self.tol, self.max_steps, self.protocol, friction)?;
         require!(
-            self.protocol != Some(Protocol::Anneal),
-            "a deformation never heats the grains",
+            !matches!(self.protocol, Some(Protocol::Anneal | Protocol::Swap)),
+            "a deformation never heats the grains, or changes their sizes",
             "use `quench` or `verlet`"
         );
         require!(
             friction || self.deformation.relative_rate.is_none(),
             "frictionless grains are balanced after every increment, so they have no rate",
             message!("leave out ", Key("relative_rate"))
+        );
+        let Deformation { cycles, hold, inertial_number, strain_rate, .. } = self.deformation;
+        let returns_exactly =
+            !friction && hold.unwrap_or_default() == Hold::Volume && inertial_number.or(strain_rate).is_none();
+        require!(
+            !self.until_limit_cycle || (returns_exactly && cycles.is_some()),
+            message!(Key("until_limit_cycle"), " is for slow cycles of frictionless grains at a fixed volume"),
+            message!("give the most ", Key("cycles"), ", and no friction, rate or other hold")
         );
         require_not_negative("checkpoint_seconds", self.checkpoint_seconds)?;
         require!(
@@ -231,11 +250,17 @@ impl DeformOptions {
         watcher: &mut Watcher,
     ) -> Result<Deformed> {
         let protocol = Protocol::chosen(self.protocol, record.packing.model.friction.is_some());
+        let Packing { space, model, .. } = &record.packing;
+        // The table has no energy of tangential springs or of walls.
+        let has_events = model.friction.is_none()
+            && !space.has_walls()
+            && path.loading.straining().is_some_and(|own| own.flow.is_none());
+        let events_table = self.out.as_deref().filter(|_| has_events).map(events::path_for);
         let keeping = (self.deformation.keep_every, path.loading.increments());
         let series = self
             .out
             .as_deref()
-            .map(|out| Series::claim(out, keeping, self.input.as_deref(), self.force))
+            .map(|out| Series::claim(out, keeping, events_table.as_deref(), self.input.as_deref(), self.force))
             .transpose()?;
         let identity = || Identity::of_deformation(&record.packing, &self.deformation, protocol);
         let writer = |out| CheckpointWriter::new(out, identity(), self.checkpoint_seconds);
@@ -245,7 +270,9 @@ impl DeformOptions {
         let outcome = outcome.and_then(|last| {
             let losses = self.out.as_deref().map_or(Ok(Vec::new()), |out| save(out, &last.record))?;
             losses.into_iter().for_each(|loss| warn(watcher, loss));
-            series.iter().try_for_each(Series::complete).map(|()| last)
+            let events = has_events.then(|| events::find(&table, &path.loading, space.dim));
+            events_table.iter().zip(&events).try_for_each(|(file, events)| events::save(file, events))?;
+            series.iter().try_for_each(|series| series.complete(table.rows.len() as u64)).map(|()| (last, events))
         });
         let closed = table.close(outcome.is_ok());
         let outcome = outcome.and_then(|last| closed.map(|()| last));
@@ -256,7 +283,8 @@ impl DeformOptions {
             }
             other => other,
         };
-        let last = outcome.map_err(in_increment)?;
+        let (last, events) = outcome.map_err(in_increment)?;
+        let period = self.rows_per_cycle(path).and_then(|rows| events::period(&table, rows));
         let unstressed = table.column("virial_pressure").into_iter().filter(|&pressure| pressure == 0.0).count();
         if 2 * unstressed > table.rows.len() {
             let rows = table.rows.len();
@@ -276,7 +304,18 @@ impl DeformOptions {
             rows: table.rows,
             table: self.out.as_deref().map(table_path),
             strength,
+            events,
+            events_table,
+            period,
         })
+    }
+
+    /// If the run is to end in a limit cycle.
+    fn rows_per_cycle(&self, path: &Path) -> Option<u64> {
+        self.deformation
+            .cycles
+            .filter(|_| self.until_limit_cycle)
+            .map(|cycles| path.loading.increments() / u64::from(cycles))
     }
 
     /// This run's checkpoint, if there is one whose rows are still there. The table then holds those.
@@ -315,6 +354,7 @@ impl DeformOptions {
         let route = Route {
             protocol: Protocol::chosen(self.protocol, has_friction),
             descent: false,
+            swap_rounds: 0,
             floor_area: None,
             inertial_number: DEFAULT_INERTIAL_NUMBER,
             dashpots: Dashpots::default(),
@@ -356,10 +396,10 @@ impl DeformOptions {
         } else if has_friction {
             continuous::follow(recorder, sample, bench, resumed, watcher)
         } else {
-            increments::follow(recorder, sample, resumed, watcher)
+            increments::follow(recorder, sample, resumed, self.rows_per_cycle(path), watcher)
         }?;
         let file = self.out.clone();
-        let other_files = series.map_or(Vec::new(), Series::paths);
+        let other_files = series.map_or(Vec::new(), |series| series.paths(table.rows.len() as u64));
         let steps = last.origin.steps;
         Ok(Packed { file, other_files, adapter, resumed_from_step, ..Packed::unsaved(last, summary, backend, steps) })
     }

@@ -84,6 +84,7 @@ impl Reading<'_> {
         cells.0.extend(space.wall_axes().map(|axis| (named("wall_stress_", &[axis]), stress[axis][axis])));
         cells.add(&[("inertial_number", 0.0), ("unbalanced_force", unbalanced_force(examined))]);
         cells.add_soil_columns(loading, first_fraction);
+        cells.add(&[("participation", of_change(participation))]);
         let normal_stresses = std::array::from_fn(|axis| stress[axis][axis].max(0.0));
         let Summary { pressure, virial_pressure, .. } = summary;
         Row {
@@ -91,6 +92,16 @@ impl Reading<'_> {
             state: RowState { step, strain: at.strain, packing_fraction, pressure, virial_pressure, normal_stresses },
         }
     }
+}
+
+/// (Σ u²)²/(N Σ u⁴) over the backbone's non-affine displacements: 1 if all grains move alike, and 1/N if one does.
+fn participation(change: &Comparison) -> f64 {
+    let moves = change.nonaffine.iter().zip(&change.backbone).filter(|grain| *grain.1);
+    let squares: Vec<f64> = moves.map(|(moved, _)| moved.iter().map(|part| part * part).sum()).collect();
+    ratio(
+        squares.iter().sum::<f64>().powi(2),
+        squares.len() as f64 * squares.iter().map(|square| square * square).sum::<f64>(),
+    )
 }
 
 /// The mean net force on a grain over the mean contact force; 0 without contacts.
@@ -183,8 +194,19 @@ impl Cells {
         ]);
     }
 
-    /// A row of release 0.2.0 as one of today. It was at rest, and its stresses left the walls out.
-    pub fn migrated(mut self, loading: &Loading, first_fraction: f64) -> Self {
+    /// A stored row as one of today. A participation that was not kept is 0, which no increment has.
+    pub fn migrated(self, loading: &Loading, first_fraction: f64) -> Self {
+        let mut cells = self.with_soil_columns(loading, first_fraction);
+        if cells.find("participation").is_none() {
+            let place =
+                cells.0.iter().position(|cell| cell.0 == "lateral_ratio").map_or(cells.0.len(), |place| place + 1);
+            cells.0.insert(place, ("participation".into(), 0.0));
+        }
+        cells
+    }
+
+    /// A row of release 0.2.0 was at rest, and its stresses left the walls out.
+    fn with_soil_columns(mut self, loading: &Loading, first_fraction: f64) -> Self {
         if self.find("inertial_number").is_some() {
             return self;
         }

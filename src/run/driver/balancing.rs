@@ -139,6 +139,12 @@ impl Driver {
                     .stretch(plan.conditions.free_axes.map(|is_free| if is_free { scale } else { 1.0 }).into())?;
             }
             Action::ScaleMasses => self.change_state(|state| scale_masses(state, Protocol::Quench))?,
+            Action::DealSizes(round) => {
+                let mut state = self.stepper.unload()?;
+                round.deal(&mut state.packing)?;
+                scale_masses(&mut state, Protocol::Swap);
+                self.stepper.load(state)?;
+            }
             Action::Land => self.change_state(|state| {
                 state.packing.crop_above_bed();
                 scale_masses(state, Protocol::Verlet);

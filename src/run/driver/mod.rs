@@ -83,7 +83,12 @@ impl Driver {
     pub fn load(&mut self, stepping: StepperState, mut state: State) -> Result<()> {
         let unit = self.frame.units.force();
         let external_forces = self.forcing.external_forces.iter().map(|force| force / unit).collect();
-        state.forcing = Forcing { pinned: self.forcing.pinned.clone(), external_forces, ..state.forcing };
+        state.forcing = Forcing {
+            pinned: self.forcing.pinned.clone(),
+            external_forces,
+            labels: self.forcing.labels.clone(),
+            ..state.forcing
+        };
         self.grains = state.packing.len();
         self.has_friction = state.packing.model.friction.is_some();
         self.on_threads(|driver| driver.stepper.resume(stepping, state))

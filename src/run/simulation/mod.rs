@@ -2,6 +2,7 @@
 
 mod reading;
 mod relaxing;
+mod saving;
 mod setting;
 mod stepping;
 mod straining;
@@ -12,7 +13,7 @@ pub use self::relaxing::{BalanceOptions, Balanced};
 pub use self::stepping::StepOptions;
 
 use self::relaxing::Relaxation;
-use self::stepping::{IntegratorState, Sorting};
+use self::stepping::{Bounds, IntegratorState, Sorting};
 use crate::engine::{Backend, EngineRequest, Forcing, Rates, StepperState};
 use crate::error::{Error, Result, problem, require, require_unit};
 use crate::message::Message;
@@ -20,7 +21,7 @@ use crate::model::neighbors::mean_diameter;
 use crate::model::record::{Movement, Origin, Record};
 use crate::model::space::Vector;
 use crate::model::units::Units;
-use crate::protocol::{Frame, Stability};
+use crate::protocol::Frame;
 use crate::run::driver::Driver;
 use crate::run::physical::state_of;
 
@@ -61,10 +62,15 @@ pub struct Simulation {
     is_fetched: bool,
     /// The centres that displacements count from, in the user's units.
     start: Vec<Vector>,
-    stability: Stability,
+    stability: Bounds,
     role: Role,
     /// Without that of the integrator's present state.
     time: f64,
+    /// Likewise.
+    steps_taken: u64,
+    last_time_step: Option<f64>,
+    /// What a piston held when the simulation was saved, until the next steps.
+    restored_hold: Option<(StepOptions, [f64; 3])>,
     /// Whether the device has failed, or has refused a state that it held.
     is_lost: bool,
 }
@@ -126,10 +132,13 @@ impl Simulation {
         let contents =
             Contents { record: record.clone(), forcing: Forcing::default(), movement, unwrapped: start.clone() };
         let mut simulation = Self {
-            stability: Stability::of(&state_of(&record, &units)),
+            stability: Bounds::of(&mut state_of(&record, &units)),
             role: Role::Moving { integrator: None, sorting: Sorting::new(skin) },
             is_fetched: true,
             time: 0.0,
+            steps_taken: 0,
+            last_time_step: None,
+            restored_hold: None,
             is_lost: false,
             driver,
             warnings,
@@ -184,14 +193,14 @@ impl Simulation {
         let before = self.contents()?;
         let mut after = before.clone();
         change(&mut after)?;
-        self.load(after, false).inspect_err(|_| self.go_back_to(before))
+        self.put_on_engine(after, false).inspect_err(|_| self.go_back_to(before))
     }
 
     fn go_back_to(&mut self, contents: Contents) {
-        self.is_lost = self.load(contents, false).is_err();
+        self.is_lost = self.put_on_engine(contents, false).is_err();
     }
 
-    fn load(&mut self, contents: Contents, to_relax: bool) -> Result<()> {
+    fn put_on_engine(&mut self, contents: Contents, to_relax: bool) -> Result<()> {
         self.load_with_skin(contents, to_relax, self.driver.stepping().skin)
     }
 
@@ -200,7 +209,7 @@ impl Simulation {
         let frame = frame_of(&record);
         let mut state = state_of(&record, &frame.units);
         let mut rates = movement.rates(&frame.units, &record.packing.radii);
-        let stability = Stability::of(&state);
+        let stability = Bounds::of(&mut state);
         let role = if to_relax {
             Role::Relaxing(Relaxation::begin(&mut state, &frame.units, std::mem::take(&mut rates), &forcing).into())
         } else {

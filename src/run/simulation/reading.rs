@@ -5,7 +5,7 @@ use crate::engine::{Observables, unstable};
 use crate::error::Result;
 use crate::model::network::Network;
 use crate::model::record::Record;
-use crate::model::space::Vector;
+use crate::model::space::{Space, Vector};
 
 fn arrays(vectors: Vec<Vector>) -> Vec<[f64; 3]> {
     bytemuck::cast_vec(vectors)
@@ -56,6 +56,11 @@ impl Simulation {
     /// strain's affine move counts.
     pub fn displacements(&mut self) -> Result<Vec<[f64; 3]>> {
         Ok(arrays(self.unwrapped()?.into_iter().zip(&self.start).map(|(now, start)| now - start).collect()))
+    }
+
+    /// The box, with its tilt.
+    pub fn space(&mut self) -> Result<Space> {
+        Ok(self.fetch()?.packing.space)
     }
 
     /// The radii.

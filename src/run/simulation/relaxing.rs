@@ -115,7 +115,7 @@ impl Simulation {
         self.require_support()?;
         let before = self.contents()?;
         if let Role::Moving { .. } = self.role {
-            self.load(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
+            self.put_on_engine(before.clone(), true).inspect_err(|_| self.go_back_to(before.clone()))?;
         }
         let (Certified { record, summary }, steps) =
             match self.seek_in_own_box(balance, typical_grain, options.max_steps, &mut watcher) {

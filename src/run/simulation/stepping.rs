@@ -6,7 +6,7 @@
 
 use super::{Role, Simulation};
 use crate::config::Hold;
-use crate::engine::{Dynamics, Observables};
+use crate::engine::{Dynamics, Observables, State, Thermostat};
 use crate::error::{Error, Problem, Result, problem, require, require_not_negative, require_positive};
 use crate::model::space::{Strain, Vector};
 use crate::protocol::piston::STROKE;
@@ -20,13 +20,15 @@ const ROUGH_STRAIN: f64 = 0.05;
 const SHORTEST_TIME_STEP: f64 = 1e-12;
 /// More strain in one step is no longer a rate.
 const MOST_STRAIN_PER_STEP: f64 = 0.01;
+/// By default, heat moves the lightest grain by at most this in a step, in reduced units.
+const THERMAL_MOVE: f64 = 0.01;
 /// The most steps between two sortings of the grains, and those between two looks at the skin. Both are whole batches.
 const STEPS_BETWEEN_LOADS: [u32; 2] = [10_000, 1000];
 /// The grains are sorted again once the skin has changed by this factor.
 const MOST_CHANGE_OF_SKIN: f64 = 3.0;
 
 /// The physics of [`Simulation::step`]. By default nothing takes energy out but friction and the model's restitution.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct StepOptions {
     /// `None` is a tenth of the longest that is stable for these grains and dashpots.
@@ -42,6 +44,12 @@ pub struct StepOptions {
     /// With a strain rate, `Pressure` or `Lateral` moves the free sides so that the whole stress stays what it was when
     /// these options were first used.
     pub hold: Option<Hold>,
+    /// k_B T. Random forces and torques then balance the drag, which makes the steps Langevin dynamics.
+    pub temperature: f64,
+    /// Drops the inertia, so that each velocity is the force over the drag: Brownian dynamics.
+    pub overdamped: bool,
+    /// With the grain and the count of all steps so far, it fixes the random forces.
+    pub seed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +80,28 @@ impl Sorting {
     }
 }
 
-fn longest_stable_step(stability: &Stability, dynamics: &Dynamics, strain: f64) -> f64 {
+/// The bounds on the motion of some grains.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    inertial: Stability,
+    /// At masses of 1, so that the square of its frequency is a stiffness.
+    massless: Stability,
+}
+
+impl Bounds {
+    pub fn of(state: &mut State) -> Self {
+        let inertial = Stability::of(state);
+        let masses = std::mem::replace(&mut state.masses, vec![1.0; state.packing.len()]);
+        let massless = Stability::of(state);
+        state.masses = masses;
+        Self { inertial, massless }
+    }
+}
+
+fn longest_stable_step(Bounds { inertial: stability, massless }: &Bounds, dynamics: &Dynamics, strain: f64) -> f64 {
+    if dynamics.thermostat.mobility > 0.0 {
+        return 2.0 * dynamics.drag / massless.frequency(strain).powi(2);
+    }
     let tangential = dynamics.tangential_dashpot;
     2.0 * stability.physical_time_step(strain, Dashpots { normal: dynamics.normal_dashpot, tangential }, dynamics.drag)
 }
@@ -87,6 +116,24 @@ impl Simulation {
                 * integrator.options.time_step.unwrap_or(integrator.dynamics.time_step * self.driver.frame.units.time())
     }
 
+    /// The length of the last step, or before any, that of a step with the default options.
+    pub fn time_step(&self) -> Result<f64> {
+        let usual = || {
+            self.dynamics(&StepOptions::default()).map(|dynamics| dynamics.time_step * self.driver.frame.units.time())
+        };
+        self.last_time_step.map_or_else(usual, Ok)
+    }
+
+    pub(super) fn steps_taken(&self) -> u64 {
+        self.steps_taken + self.integrator().map_or(0, |integrator| self.driver.steps() - integrator.first_step)
+    }
+
+    /// The options of the present steps, if a piston holds their stress, and that stress in reduced units.
+    pub(super) fn held_stress(&self) -> Option<(StepOptions, [f64; 3])> {
+        let own = self.integrator().and_then(|integrator| Some((integrator.options, integrator.piston?.0.held.into())));
+        own.or(self.restored_hold)
+    }
+
     fn integrator(&self) -> Option<&IntegratorState> {
         if let Role::Moving { integrator, .. } = &self.role { integrator.as_deref() } else { None }
     }
@@ -94,6 +141,7 @@ impl Simulation {
     /// For a caller that replaces the rates on the engine.
     pub(super) fn drop_integrator(&mut self) {
         self.time = self.time();
+        self.steps_taken = self.steps_taken();
         if let Role::Moving { integrator, .. } = &mut self.role {
             *integrator = None;
         }
@@ -127,7 +175,19 @@ impl Simulation {
             is_physical: true,
             ..Dynamics::default()
         };
-        let default = DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN);
+        self.check_thermostat(options, tangential)?;
+        let temperature = options.temperature / units.energy();
+        dynamics.thermostat = Thermostat {
+            mobility: if options.overdamped { drag.recip() } else { 0.0 },
+            seed: options.seed,
+            ..Default::default()
+        };
+        let of_heat = if options.overdamped {
+            THERMAL_MOVE.powi(2) * drag / (2.0 * temperature)
+        } else {
+            THERMAL_MOVE * (self.stability.inertial.lightest / temperature).sqrt()
+        };
+        let default = (DEFAULT_SHARE * longest_stable_step(&self.stability, &dynamics, ROUGH_STRAIN)).min(of_heat);
         dynamics.time_step = options.time_step.map_or(default, |time_step| time_step / units.time());
         require!(
             dynamics.time_step >= SHORTEST_TIME_STEP,
@@ -138,6 +198,7 @@ impl Simulation {
             ),
             "check its unit, and that of the damping"
         );
+        dynamics.thermostat.noise = Thermostat::noise_at(temperature, drag, dynamics.time_step);
         let strain = strain_rate.size() * dynamics.time_step;
         require!(
             strain <= MOST_STRAIN_PER_STEP,
@@ -145,6 +206,22 @@ impl Simulation {
             "lower it, or time_step"
         );
         Ok(dynamics)
+    }
+
+    fn check_thermostat(&self, options: &StepOptions, tangential_damping: f64) -> Result<()> {
+        require_not_negative("temperature", options.temperature)?;
+        require!(
+            options.drag > 0.0 || (options.temperature == 0.0 && !options.overdamped),
+            "a temperature, like overdamped motion, acts through the drag",
+            "give drag too"
+        );
+        let has_dashpots = options.damping + tangential_damping > 0.0 || self.record.packing.model.restitution < 1.0;
+        require!(
+            !(options.overdamped && has_dashpots),
+            "overdamped grains have no dashpots between them",
+            "leave out damping, and give the packing a restitution of 1"
+        );
+        Ok(())
     }
 
     /// Among contacts of this strain.
@@ -241,18 +318,31 @@ impl Simulation {
             "leave out hold"
         );
         let thermo = self.driver()?.measure()?;
-        let held = self.driver.observables(Some(dynamics))?.virial.diagonal() / thermo.space.volume();
+        let now = self.driver.observables(Some(dynamics))?.virial.diagonal() / thermo.space.volume();
+        let restored = self.restored_hold.filter(|(earlier, _)| earlier == options);
+        let held = restored.map_or(now, |(_, held)| held.into());
         let is_loaded = thermo.contacts > 0.0 && held.iter().take(thermo.space.dim).all(|&stress| stress > 0.0);
         require!(is_loaded, "the grains bear no stress to hold", "`relax` them to a pressure first");
         Ok(Some(FlowPiston { held, free_axes, are_independent }))
     }
 
-    fn start_integrator(&mut self, options: StepOptions, dynamics: Dynamics) -> Result<()> {
+    fn start_integrator(&mut self, options: StepOptions, mut dynamics: Dynamics) -> Result<()> {
+        let grains = self.len() as u32;
         match self.role {
+            _ if (options.temperature > 0.0 || options.overdamped) && self.driver.forcing.labels.is_empty() => {
+                self.change(|contents| {
+                    contents.forcing.labels = (0..grains).collect();
+                    Ok(())
+                })?;
+            }
             Role::Moving { .. } => self.synchronise_velocities()?,
             Role::Relaxing(_) => self.change(|_| Ok(()))?,
         }
         let piston = self.piston_for(&options, &dynamics)?.map(|piston| (piston, Strain::ZERO));
+        self.restored_hold = None;
+        self.last_time_step = Some(options.time_step.unwrap_or(dynamics.time_step * self.driver.frame.units.time()));
+        // The half kick counts as the last step, whose random force it completes.
+        dynamics.thermostat.step_offset = self.steps_taken.wrapping_sub(self.driver.steps() + 1);
         let half_kick = Dynamics { time_step: 0.0, extra_kick: dynamics.time_step / 2.0, ..dynamics };
         self.driver()?.coast(half_kick, 1)?;
         let first_step = self.driver.steps();

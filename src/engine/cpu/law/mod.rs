@@ -5,6 +5,7 @@
 mod harmonic;
 mod hertz;
 mod hooke;
+mod power;
 
 use super::lanes::Lanes;
 use crate::model::contact::Law;
@@ -33,9 +34,19 @@ pub(super) fn closed_part<V: Lanes>(before: V, slope: V, shift: V) -> Closed<V> 
     Closed { now: closed_before + change, before: closed_before, change }
 }
 
+/// An item of the law's file. After `with roots`, a function that for a power takes those first.
 macro_rules! of_law {
+    ($law:expr, with roots $function:ident($($argument:expr),+)) => {
+        match $law {
+            Law::Hooke => hooke::$function($($argument),+),
+            Law::Hertz => hertz::$function($($argument),+),
+            Law::Harmonic => harmonic::$function($($argument),+),
+            Law::Power(exponent) => power::$function(exponent.roots, $($argument),+),
+        }
+    };
     ($law:expr, $($item:tt)+) => {
         match $law {
+            Law::Power(_) => power::$($item)+,
             Law::Hooke => hooke::$($item)+,
             Law::Hertz => hertz::$($item)+,
             Law::Harmonic => harmonic::$($item)+,
@@ -55,7 +66,7 @@ pub(super) fn with_weights(law: Law) -> Law {
 }
 
 pub(super) fn wall_weight(law: Law, radius: f64) -> f64 {
-    of_law!(law, wall_weight(radius))
+    of_law!(law, with roots wall_weight(radius))
 }
 
 #[inline(always)]
@@ -66,10 +77,10 @@ pub(super) fn weight(law: Law, radius: f64, other_radius: f64) -> f64 {
 /// f/r, from δ/r.
 #[inline(always)]
 pub(super) fn pair_force_ratio<V: Lanes>(law: Law, overlap_ratio: Closed<V>, weight: V) -> Changed<V> {
-    of_law!(law, pair_force_ratio(overlap_ratio, weight))
+    of_law!(law, with roots pair_force_ratio(overlap_ratio, weight))
 }
 
 #[inline(always)]
 pub(super) fn wall_force<V: Lanes>(law: Law, depth: Closed<V>, weight: V) -> Changed<V> {
-    of_law!(law, wall_force(depth, weight))
+    of_law!(law, with roots wall_force(depth, weight))
 }
