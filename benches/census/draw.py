@@ -16,6 +16,7 @@ STABILIZED_SHARE = 0.2
 DEFORMED_SHARE = 0.15
 LOADED_SHARE = 0.3
 ENGINEERED_SHARE = 0.4
+GLASSY_SHARE = 0.3
 # The mean pressure of fewer grains scatters by more than the check allows.
 FEWEST_FLOWING = 100
 # The steps of a path grow with its length over the strain of the contacts.
@@ -111,7 +112,18 @@ def draw(seed: int, index: int, most_grains: int) -> Request:
         size = diameter * statistics.mean(diameters)
         force = stiffness * {"hooke": overlap * size, "hertz": overlap**1.5 * size**2, "harmonic": overlap / size}[law]
         engineer(chance, request, volume ** (1 / dim), diameter * max(diameters), force)
+    elif chance.random() < GLASSY_SHARE:
+        vitrify(chance, request)
     return request
+
+
+def vitrify(chance: random.Random, request: Request) -> None:
+    """Adds another exponent and `swap`, where they can act."""
+    if request["law"] == "harmonic" and request.get("pressure", 0) >= 1e-4:
+        request["exponent"] = chance.choice([2.5, 3, 3.5, 4])
+    if "distribution" in request and "friction" not in request:
+        leave_out(request, "descent gamma_normal")
+        request |= {"protocol": "swap", "swap_rounds": chance.choice([10, 100])}
 
 
 def leave_out(request: Request, keys: str) -> None:
@@ -245,5 +257,6 @@ def kinds(request: Request) -> list[str]:
         "materials": "materials" in request,
         "flow": "inertial_number" in request.get("deform", {}),
     }
-    marks |= engineered | {"engineered": any(engineered.values()), "plain": not any(engineered.values())}
+    groups = {"engineered": any(engineered.values()), "glassy": "exponent" in request or route == "swap"}
+    marks |= engineered | groups | {"plain": not any(groups.values())}
     return [f"{route}, {request['law']}", *(mark for mark, applies in marks.items() if applies), "all"]

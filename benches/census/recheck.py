@@ -15,12 +15,12 @@ Indices = NDArray[np.int64]
 SIDES = ["scalBoxWidthX", "scalBoxHeightY", "scalBoxDepthZ"]
 
 
-def normal_force(law: str, overlap: Array, reach: Array, reduced_radius: Array) -> Array:
+def normal_force(law: str, overlap: Array, reach: Array, reduced_radius: Array, exponent: float) -> Array:
     """At K = 1."""
     depth = np.maximum(overlap, 0)
     if law == "hertz":
         return np.asarray(4 / 3 * np.sqrt(reduced_radius) * depth**1.5)
-    return np.asarray(depth / reach**2) if law == "harmonic" else depth
+    return np.asarray(depth ** (exponent - 1) / reach**exponent) if law == "harmonic" else depth
 
 
 def touching_pairs(centres: Array, radii: Array, edges: Array) -> tuple[Indices, Array]:
@@ -99,6 +99,7 @@ def flaws(path: Path, request: Request) -> list[str]:
     """Each condition of the certificate that the file does not meet."""
     file = loadmat(path, simplify_cells=True)
     state, dim, law = file["sFullState"], request["dim"], request["law"]
+    exponent = 2.5 if law == "hertz" else request.get("exponent", 2)
     sides, radii = np.array([file[side] for side in SIDES[:dim]]), state["vecDiameter"] / 2
     centres = np.stack([state[f"vecPos{axis.upper()}"] for axis in AXES[:dim]], axis=1)
     edges = np.diag(sides * [axis not in wall_axes(request) for axis in range(dim)])
@@ -121,7 +122,7 @@ def flaws(path: Path, request: Request) -> list[str]:
     ):
         other = own.second if own is between else own.first
         stiffness = 2 / (1 / stiffnesses[own.first] + 1 / stiffnesses[other])
-        force = stiffness * normal_force(law, own.overlap, own.reach, own.reduced_radius)
+        force = stiffness * normal_force(law, own.overlap, own.reach, own.reduced_radius, exponent)
         tangential, couple = (stored(state, ends, name, own) for name in names)
         on_first = tangential - force[:, None] * own.normal
         for grains, sign in [(own.first, 1), (other, -1)][: 2 if own is between else 1]:
@@ -145,7 +146,7 @@ def flaws(path: Path, request: Request) -> list[str]:
 
     # With materials the file's K is the unit of P.
     unit = file["K"] if "materials" in request else request["stiffness"]
-    pressure = (forces[0] @ between.overlap / (unit * len(radii))) ** (0.4 if law == "hertz" else 0.5)
+    pressure = (forces[0] @ between.overlap / (unit * len(radii))) ** (1 / exponent)
     if "pressure" in request:
         ratio = pressure / request["pressure"]
     elif "virial_pressure" in request:

@@ -93,6 +93,7 @@ def deform(
         "step": step,
         "hold": hold,
         "cycles": cycles,
+        "until_limit_cycle": until_limit_cycle,
         "keep_every": keep_every,
         "friction": friction,
         "relative_rate": relative_rate,
@@ -115,9 +116,8 @@ def deform(
         checkpoint_seconds=checkpoint_seconds,
         force=force,
     )
-    stops_early = _convert.flag("until_limit_cycle", until_limit_cycle)
     with _Listener(progress) as listener:
-        grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, stops_early, listener)
+        grains, report, table = _native.deform(grains_of(packing), chosen, out is not None, listener)
     columns = dict(zip(table["columns"], table["rows"].T, strict=True))
     strength = table["peak_friction_angle"], table["residual_friction_angle"], table["dilatancy"]
     steady = table["steady_stress_ratio"], table["steady_packing_fraction"], table["steady_temperature"]

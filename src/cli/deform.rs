@@ -70,7 +70,7 @@ impl Deform {
         apply!(self.engine => options; backend, adapter, threads, protocol, tol, max_steps, checkpoint_seconds);
         options.out = Some(self.out);
         options.force = self.force;
-        options.until_limit_cycle = self.until_limit_cycle;
+        options.deformation.until_limit_cycle = self.until_limit_cycle;
         options.input = Some(self.input.file.clone());
         self.input.for_test().read_to_save(|record| {
             let outcome = grainpack::deform(&record, &options, monitor.watcher());
@@ -84,7 +84,8 @@ impl Deform {
                     .with("events", events.len())
                     .with("events_table", deformed.events_table.as_deref().map(Path::to_string_lossy))
             });
-            let report = if options.until_limit_cycle { report.with("period", deformed.period) } else { report };
+            let report =
+                if options.deformation.until_limit_cycle { report.with("period", deformed.period) } else { report };
             Ok(report.with("table", deformed.table.as_deref().map(Path::to_string_lossy)))
         })
     }

@@ -92,6 +92,9 @@ pub struct Deformation {
     /// μ at the walls, in place of the packing's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_friction: Option<f64>,
+    /// Ends the cycles as soon as one ends in a state that an earlier one did.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub until_limit_cycle: bool,
 }
 
 /// A [`Deformation`] that has been checked.

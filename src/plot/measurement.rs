@@ -6,25 +6,38 @@ use crate::io::table::columns::Columns;
 use crate::structure::Quantity;
 use crate::structure::measurement::{BIN_END, Measurement};
 
-/// How the table of each curve starts.
-const HEADERS: [(&str, Quantity); 6] = [
-    ("k,s,chi", Quantity::StructureFactor),
-    ("gap,density", Quantity::Gaps),
-    ("f_over_mean,density", Quantity::ForceDistribution),
-    ("r,g", Quantity::PairCorrelation),
-    ("position,porosity", Quantity::Profile),
-    ("omega,density,cumulative", Quantity::ModeDistribution),
+/// The columns that tell the table of each curve. The first is its x.
+const HEADERS: [(&[&str], Quantity); 6] = [
+    (&["k", "s", "chi"], Quantity::StructureFactor),
+    (&["gap", "density", "cumulative"], Quantity::Gaps),
+    (&["f_over_mean", "density", "cumulative"], Quantity::ForceDistribution),
+    (&["r", "g", "cumulative"], Quantity::PairCorrelation),
+    (&["position", "porosity"], Quantity::Profile),
+    (&["omega", "density", "cumulative"], Quantity::ModeDistribution),
 ];
 
-pub(super) fn quantity_of_header(header: &str) -> Option<Quantity> {
-    let starts_with =
-        |start: &str| header.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
-    HEADERS.iter().find(|known| starts_with(known.0)).map(|known| known.1)
+fn known_header(line: &str) -> Option<(&'static [&'static str], Quantity)> {
+    let words = || line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let has = |name: &&str| words().any(|word| word.eq_ignore_ascii_case(name));
+    // A sweep's table holds a curve for each of its settings.
+    HEADERS.into_iter().find(|(names, _)| names.iter().all(has) && !has(&"jobs"))
 }
 
-pub(super) fn from_table(table: &Columns, quantity: Quantity) -> Result<Measurement> {
-    let mut columns = table.names.iter().enumerate();
-    columns.try_fold(Measurement::new(quantity), |read, (place, name)| Ok(read.with(name, table.numbers(place)?)))
+pub(super) fn is_header_of_curve(line: &str) -> bool {
+    known_header(line).is_some()
+}
+
+/// `None` if the table is no curve of ours. Columns of remarks are passed over.
+pub(super) fn from_table(table: &Columns) -> Result<Option<Measurement>> {
+    let Some((names, quantity)) = known_header(&table.names.join(",")) else { return Ok(None) };
+    let needed: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
+    let is_numeric = |place: &usize| table.rows.iter().any(|row| row[*place].contains(|it: char| it.is_ascii_digit()));
+    let others = (0..table.names.len()).filter(|place| !needed.contains(place)).filter(is_numeric);
+    let mut measurement = Measurement::new(quantity);
+    for place in needed.iter().copied().chain(others) {
+        measurement = measurement.with(table.names[place].to_lowercase().replace(' ', "_"), table.numbers(place)?);
+    }
+    Ok(Some(measurement))
 }
 
 impl Measurement {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 
-use super::measurement::{from_table, quantity_of_header};
+use super::measurement::{from_table, is_header_of_curve};
 use super::{Chart, Figure, Series, TableOptions};
 use crate::error::{Result, bad_input, require};
 use crate::io::table::columns::Columns;
@@ -21,10 +21,11 @@ impl Figure {
     }
 
     pub(super) fn of_columns(table: &Columns, options: &TableOptions) -> Result<Self> {
-        if let Some(quantity) =
-            quantity_of_header(&table.names.join(",")).filter(|_| options.columns.is_none() && options.by.is_none())
+        if options.columns.is_none()
+            && options.by.is_none()
+            && let Some(curve) = from_table(table)?
         {
-            return Self::of_measurement(&from_table(table, quantity)?, options.title.as_deref(), &options.axes);
+            return Self::of_measurement(&curve, options.title.as_deref(), &options.axes);
         }
         let against = |x: &str, y: &str, title: &str, log: [bool; 2]| {
             against(table, [x, y], options.by.as_deref()).map(|chart| Chart { title: title.into(), log, ..chart })
@@ -59,7 +60,7 @@ pub fn is_plain_table(path: &Path) -> bool {
     let head = crate::io::text::decode(head);
     is_read
         && crate::io::extension(path) == "csv"
-        && (["force_residual", OF_WAVES].iter().any(|name| head.contains(name)) || quantity_of_header(&head).is_some())
+        && (["force_residual", OF_WAVES].iter().any(|name| head.contains(name)) || head.lines().any(is_header_of_curve))
 }
 
 fn convergence(table: &Columns) -> Result<Vec<Chart>> {
@@ -102,8 +103,7 @@ fn against(table: &Columns, names: [&str; 2], by: Option<&[String]>) -> Result<C
     let varies = |column: &usize| table.rows.iter().any(|row| row[*column] != table.rows[0][*column]);
     let varied: Vec<usize> = (0..settings).filter(varies).collect();
     // A sweep's pooled curves have many rows for each combination of settings.
-    let is_curve =
-        quantity_of_header(&table.names[settings..].iter().skip(1).cloned().collect::<Vec<_>>().join(",")).is_some();
+    let is_curve = is_header_of_curve(&table.names[settings..].iter().skip(1).cloned().collect::<Vec<_>>().join(","));
     let is_measured = settings > 0 && columns[0] > settings && !is_curve;
     // A measured x runs along the pressure, or else along the last setting that varies.
     let is_target = |column: &&usize| table.names[**column].ends_with("_target");

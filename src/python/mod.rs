@@ -98,7 +98,6 @@ fn deform(
     grains: &Grains,
     json: &str,
     to_disk: bool,
-    until_limit_cycle: bool,
     listener: Py<PyAny>,
 ) -> PyResult<(Grains, Results, Results)> {
     let Config {
@@ -117,7 +116,6 @@ fn deform(
     let out = to_disk.then_some(out);
     let options = DeformOptions {
         input: None,
-        until_limit_cycle,
         deformation,
         protocol,
         tol,

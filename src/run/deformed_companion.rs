@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::deform::{DeformOptions, Strength, deform, is_of_increments_alone, stored_strength, table_path};
+use super::deform::{DeformOptions, Strength, deform, events_path, is_of_increments_alone, stored_outcome, table_path};
 use super::packed::Packed;
 use crate::config::Config;
 use crate::error::Result;
@@ -20,11 +20,12 @@ fn deforms_with_friction(config: &Config) -> bool {
     config.deform.friction.unwrap_or(config.friction) > 0.0
 }
 
-/// Of the deformation that these settings have saved beside this result, unless its curve is wrong.
-pub(crate) fn strength_beside(config: &Config, result: &Path) -> Option<Strength> {
+/// The strength and the period of the deformation that these settings have saved beside this result, unless its curve is wrong.
+pub(crate) fn outcome_beside(config: &Config, result: &Path) -> Option<(Strength, Option<u64>)> {
     let loading = config.deform.loading(config.dim, config.walls.map(|wall| !wall)).ok()?;
     let table = table_path(&deformed_path(config, result));
-    stored_strength(&table, &loading).filter(|_| !(deforms_with_friction(config) && is_of_increments_alone(&table)))
+    stored_outcome(&table, &config.deform, &loading)
+        .filter(|_| !(deforms_with_friction(config) && is_of_increments_alone(&table)))
 }
 
 /// Its name tells paths apart, so one that is there already is this one's, unless the packing is new.
@@ -38,6 +39,8 @@ pub(super) fn save_deformed(
     let out = deformed_path(config, result);
     let has_friction = deforms_with_friction(config);
     let paths = vec![out.clone(), table_path(&out)];
+    let events = events_path(&out);
+    let with_events = |paths: Vec<PathBuf>| paths.into_iter().chain(events.is_file().then(|| events.clone())).collect();
     // A checkpoint is that of a later run, which has not finished.
     if packed.skipped
         && paths.iter().all(|path| path.is_file())
@@ -52,7 +55,7 @@ pub(super) fn save_deformed(
                 ),
             );
         }
-        return Ok(paths);
+        return Ok(with_events(paths));
     }
     let mut record = packed.record.clone();
     if let (Some(friction), false) = (config.deform.friction, config.is_frictional() || !config.materials.is_empty()) {
@@ -67,7 +70,6 @@ pub(super) fn save_deformed(
         adapter: config.adapter.clone(),
         out: Some(out),
         input: None,
-        until_limit_cycle: false,
         tol,
         max_steps,
         backend,
@@ -75,5 +77,6 @@ pub(super) fn save_deformed(
         checkpoint_seconds,
         force,
     };
-    Ok([paths, deform(&record, &options, watcher)?.last.other_files].concat())
+    let kept = deform(&record, &options, watcher)?.last.other_files;
+    Ok([with_events(paths), kept].concat())
 }

@@ -157,7 +157,7 @@ mod tests {
     #[test]
     fn the_gpu_self_test_passes() {
         let checks = check_adapter(0, &mut |_| ControlFlow::Continue(())).unwrap();
-        assert!(checks.len() == 26 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
+        assert!(checks.len() == 28 && checks.iter().all(|check| check.failure.is_none()), "{checks:#?}");
     }
 
     /// That of the first trial whose name has this part, and that fails.

@@ -18,7 +18,7 @@ use crate::event::{Event, Watcher};
 use crate::io::load::load;
 use crate::io::{atomic, stored_figures};
 use crate::model::record::Record;
-use crate::run::deformed_companion::{deformed_path, strength_beside};
+use crate::run::deformed_companion::{deformed_path, outcome_beside};
 use crate::run::packed::Packed;
 use crate::vibration::{SolverOptions, VibrationOptions, Vibrations};
 
@@ -225,7 +225,10 @@ impl JobOutcome {
         }
         // An edited sweep may have stored those of another path.
         self.figures.retain(|name, _| !is_of_path(name));
-        self.set(json!(file.as_ref().and_then(|file| strength_beside(config, file))));
+        if let Some((strength, period)) = file.as_ref().and_then(|file| outcome_beside(config, file)) {
+            self.set(json!(strength));
+            self.set(json!(period.map(|period| json!({ "period": period }))));
+        }
         // The rows of 0.1.0 give a G even between walls, which carry no shear.
         let has_undefined_shear = record.packing.space.has_walls() && !self.figure("shear").is_empty();
         let needs_moduli = has_undefined_shear || (wanted.moduli && !self.figures.contains_key("least_shear_modulus"));

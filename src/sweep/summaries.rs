@@ -13,7 +13,7 @@ const STRENGTH: [&str; 3] = ["peak_friction_angle", "residual_friction_angle", "
 const STEADY_FLOW: [&str; 3] = ["steady_stress_ratio", "steady_packing_fraction", "steady_temperature"];
 
 pub(super) fn is_of_path(figure: &str) -> bool {
-    STRENGTH.contains(&figure) || STEADY_FLOW.contains(&figure)
+    STRENGTH.contains(&figure) || STEADY_FLOW.contains(&figure) || figure == "period"
 }
 
 #[derive(Default, Deserialize)]
@@ -83,6 +83,7 @@ impl Summaries {
         names.extend(
             STEADY_FLOW.into_iter().filter(|_| config.deform.inertial_number.or(config.deform.strain_rate).is_some()),
         );
+        names.extend(config.deform.until_limit_cycle.then_some("period"));
         names.extend(["specific_surface", "weak_contacts", "fabric_anisotropy"].into_iter().filter(|_| self.analysis));
         names.extend(self.of_cells().flat_map(figure_names));
         names.extend(self.voxels.as_ref().map(|_| "voxel_porosity"));

@@ -1139,7 +1139,7 @@ fn glasses(config: Config, steps: StepOptions, deformed: Deformed, event: Plasti
     let mut simulation = Simulation::load("state.npz", &SimulationOptions::default())?;
     simulation.save("state.npz")?;
     let _: (Space, f64) = (simulation.space()?, simulation.time_step()?);
-    let _: bool = DeformOptions::default().until_limit_cycle;
+    let _: bool = Deformation::default().until_limit_cycle;
     let _: (Option<Vec<PlasticEvent>>, Option<PathBuf>) = (deformed.events, deformed.events_table);
     let _: [Option<u64>; 3] = [deformed.period, Some(event.increment), Some(event.cycle)];
     let _: [f64; 4] = [event.strain, event.energy_drop, event.stress_drop, event.participation];

@@ -64,7 +64,7 @@ def test_every_key_of_a_configuration_has_a_type_and_files_give_keywords():
     # These are stored only when they are set.
     keys += ["void_ratio", "sieve_columns", "sieve_kind", "sieve_unit", "smallest", "largest"]
     keys += ["rolling_friction", "twisting_friction", "rolling_ratio", "twisting_ratio", "wall_friction", "restitution"]
-    keys += ["tube_diameter", "gravity", "materials", "pairs"]
+    keys += ["tube_diameter", "gravity", "materials", "pairs", "exponent", "size_exponent", "swap_rounds"]
     assert {*keys, "progress", "settings"} == {*Settings.__annotations__, *signature(grainpack.pack).parameters}
 
 

@@ -1,6 +1,7 @@
 """Langevin and Brownian dynamics, other exponents, and simulations that are saved, on both engines."""
 
 import zipfile
+from pathlib import Path
 
 import grainpack
 import numpy as np
@@ -152,3 +153,13 @@ def test_a_file_that_holds_no_simulation_is_named():
             cut.writestr(name, whole.read(name))
     with pytest.raises(InputError, match="damaged"):
         Simulation.load("cut.npz")
+
+
+@pytest.mark.parametrize("file", sorted(Path(__file__).parents[1].glob("formats/*/simulation/state.npz")))
+def test_a_stored_simulation_opens_whole(backend, file):
+    simulation = Simulation.load(file, backend=backend)
+    assert (simulation.time, simulation.time_step) == approx((0.2, 0.002))
+    assert simulation.tilt == approx([0.01 * simulation.box[1]], rel=1e-6)
+    assert simulation.pinned.nonzero()[0].tolist() == [3] and (simulation.external_forces == [0.01, 0]).all()
+    assert simulation.displacements.any() and simulation.spins.any() and len(simulation.packing().springs.pairs)
+    assert simulation.velocities == approx(np.load(file)["peculiar_velocities"], abs=1e-6)

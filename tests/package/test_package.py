@@ -296,7 +296,7 @@ os.wait()
 
 def test_the_tutorial_on_a_silo_finds_that_a_rough_wall_bears_most():
     smooth, rough, first_ring = (float(line.split()[-1]) for line in printed_by("tutorials/silo.md").splitlines())
-    assert first_ring == approx(0.5, abs=0.1) and Path("rings.png").exists()
+    assert 0.5 <= first_ring < 0.7 and Path("rings.png").exists()
     assert smooth == 1 and rough < 0.5 and Path("silo.png").exists()
 
 

@@ -156,7 +156,7 @@ def test_every_command_has_an_example_in_its_help():
         return subprocess.run([BINARY, *command, "--help"], capture_output=True, text=True, check=True).stdout
 
     commands = set(re.findall(r"^  ([a-z]+)  ", helped(), re.MULTILINE)) - {"help"}
-    assert len(commands) == 17 and all(f"\n  grainpack {command}" in helped(command) for command in commands)
+    assert len(commands) == 18 and all(f"\n  grainpack {command}" in helped(command) for command in commands)
 
 
 def test_bench_counts_and_draws():

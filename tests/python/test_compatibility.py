@@ -207,3 +207,24 @@ def test_a_checkpoint_of_a_flow_resumes():
         "deform flowing/start.mat --shear 20 --step 1 --hold pressure --inertial-number 0.1 -o flowing/end.mat"
     )
     assert report["increments"] == 20 and "resuming after increment" in report["stderr"]
+
+
+SWAPPED = (
+    "pack -n 24 --pressure 1e-3 --protocol swap --distribution power --size-ratio 2.2 --law harmonic --exponent 2.5"
+)
+
+
+@each_engine
+@each_version_of("swapping")
+def test_a_checkpoint_of_a_swap_resumes(backend):
+    report = run(SWAPPED, f"--backend {backend} --out swapping")
+    audit(report)
+    assert report["resumed_from_step"] == 5000
+
+
+@pytest.mark.parametrize("extension", ["mat", "npz"])
+@each_version_of("glass")
+def test_a_packing_with_an_exponent_opens_whole(extension):
+    report = run(SWAPPED, f"--swap-rounds 20 --size-exponent 2 --format {extension} --out glass")
+    run("convert", report["file"], "copy.mat")
+    assert report["skipped"] and recompute("copy.mat").residual < 1e-8

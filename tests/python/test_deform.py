@@ -247,5 +247,7 @@ def test_a_sweep_deforms_its_packings():
     )
     jobs = np.genfromtxt(run("sweep a.toml")["table"], delimiter=",", names=True)
     assert (jobs["least_shear_modulus"] < jobs["mean_shear_modulus"]).all() and len(jobs) == 4
-    ends = [np.loadtxt(table, delimiter=",", skiprows=1)[-1, 2] for table in Path("a").glob("*/*_Deformed_*.csv")]
+    ends = [
+        np.loadtxt(table, delimiter=",", skiprows=1)[-1, 2] for table in Path("a").glob("*/*_Deformed_????????.csv")
+    ]
     assert sorted(ends) == [-0.002, -0.002, 0.001, 0.001]

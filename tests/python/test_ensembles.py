@@ -99,3 +99,13 @@ def test_a_sweep_gives_what_the_commands_do():
     run("plot study/study_gaps.csv -x gap -y density --log-x -o h.png --data drawn.csv")
     drawn = [row for row in rows_of("drawn.csv") if row["series"] == "pressure_target = 0.01"]
     assert [float(row["error"]) for row in drawn] == approx(report["gaps"]["density_error"])
+
+
+def test_a_curve_is_drawn_as_a_spreadsheet_saves_it(files):
+    run("analyze", *files, "--gaps h.csv --bins 6")
+    header, *rows = (line.split(",")[::-1] for line in Path("h.csv").read_text().splitlines())
+    lines = [["Gaps"], [f'"{name.title()}"' for name in [*header, "remark"]], *([*row, "fine"] for row in rows)]
+    Path("saved.csv").write_text("".join(";".join(line) + "\r\n" for line in lines))
+    for name in "h", "saved":
+        run(f"plot {name}.csv -o h.png --data {name}_drawn.csv")
+    assert Path("saved_drawn.csv").read_text() == Path("h_drawn.csv").read_text()

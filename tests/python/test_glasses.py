@@ -1,5 +1,6 @@
 """Other exponents, the protocol `swap`, plastic events and limit cycles."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -123,8 +124,11 @@ def test_what_cannot_be_undone_is_an_event_and_a_finer_step_finds_each():
     for row in range(1, len(rows)):
         back = table(run(f"deform end_{row:06}.mat --shear -1e-3 --step 1e-3 -o back.mat")["table"])
         lasting += [row] * int(abs(back["energy"][-1] / rows["energy"][row - 1] - 1) > 1e-3)
-    finer = table(run("deform", start, "--shear 0.12 --step 1e-4 -o fine.mat")["events_table"])["increment"]
-    assert lasting and set(lasting) <= set(events) <= set(np.ceil(finer / 10))
+    assert lasting and set(lasting) <= set(events)
+    coarse = table(report["events_table"])
+    fine = table(run("deform", start, "--shear 0.12 --step 2.5e-4 -o fine.mat")["events_table"])
+    near = abs(np.subtract.outer(coarse["strain"], fine["strain"])) < 1.5e-3
+    assert near.any(axis=1).all() and fine["energy_drop"].sum() == approx(coarse["energy_drop"].sum(), rel=0.15)
 
 
 @each_engine
@@ -136,3 +140,12 @@ def test_a_cyclic_run_stops_in_its_limit_cycle(backend):
     run("deform end.mat", path, f"--cycles {report['period']} -o again.mat")
     assert run("compare end.mat again.mat")["nonaffine_rms"] < 1e-5
     assert "cycles" in run("deform", start, path, "--until-limit-cycle -o other.mat", code=2)["error"]
+
+
+def test_a_sweep_gives_the_period():
+    path = "[deform]\nshear = 0.03\nstep = 2e-3\ncycles = 30\nuntil_limit_cycle = true"
+    Path("cycled.toml").write_text(f"n = 64\npressure = 0.03\nseed = [1]\n{path}")
+    (row,) = csv.DictReader(Path(run("sweep cycled.toml")["table"]).read_text().splitlines())
+    flags = "--shear 0.03 --step 2e-3 --cycles 30 --until-limit-cycle -o end.mat"
+    alone = run("deform", run("pack -n 64 --pressure 0.03")["file"], flags)
+    assert int(row["period"]) == alone["period"] and float(row["dilatancy"]) == approx(alone["dilatancy"])

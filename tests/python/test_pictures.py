@@ -183,5 +183,10 @@ def test_a_distribution_is_drawn_as_it_is_analysed(kind):
     file = run("pack -n 200 --pressure 0.01")["file"]
     run("analyze", file, f"--{kind.replace('_', '-')} expected.csv --bins 30")
     labels = drawn(file, f"--kind {kind} --bins 30 --data series.csv --y-label mine --y-range 0,70")[1]
-    assert series("series.csv") == approx(np.loadtxt("expected.csv", delimiter=",", skiprows=1))
+    assert series("series.csv") == approx(np.loadtxt("expected.csv", delimiter=",", skiprows=1)[:, :2])
     assert {"mine", "60"} <= set(labels)
+
+
+def test_an_error_as_large_as_its_value_does_not_stretch_a_logarithmic_axis():
+    Path("low.csv").write_text("x,y,y_error\n1,1,0.9999999999999\n2,10,1\n3,100,1\n")
+    assert {"1", "10", "100"} <= set(drawn("low.csv", "-x x -y y --log-y")[1])

@@ -105,7 +105,7 @@ def test_a_series_is_never_a_mixture():
     assert "k_000030.mat" in run("deform a.csv --shear 2e-3 --keep-every 10 -o k.mat", code=2)["error"]
     assert contents() == before
     report = run("deform a.csv --shear 2e-3 --keep-every 10 -o k.mat --force")
-    assert sorted(map(str, Path().glob("k_*"))) == report["other_files"]
+    assert sorted(map(str, Path().glob("k_0*"))) == report["other_files"]
 
 
 def test_an_unfinished_repeat_of_a_deformation_is_finished():
@@ -138,4 +138,4 @@ def test_a_series_whose_table_has_gone_is_no_mixture_either():
     run("deform a.csv --shear 4e-3 --keep-every 10 -o m.mat")
     Path("m.csv").rename("first.csv")
     report = run("deform a.csv --axial 2e-3 --keep-every 10 -o m.mat --force")
-    assert sorted(map(str, Path().glob("m_*"))) == report["other_files"]
+    assert sorted(map(str, Path().glob("m_0*"))) == report["other_files"]

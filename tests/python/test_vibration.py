@@ -248,7 +248,7 @@ def test_saved_modes_solve_their_equations():
     assert octave("load modes.mat; load matrices.mat; disp(issparse(matH) && iscomplex(matDampedModes))") == "1\n"
     run("modes", file, "--lowest 5 --dos -o modes.csv")
     assert np.loadtxt("modes.csv", delimiter=",", skiprows=1)[:, 0] == approx(values[:5], abs=1e-9)
-    assert Path("modes_dos.csv").read_text().startswith("omega,density,error\n")
+    assert Path("modes_dos.csv").read_text().startswith("omega,density,error,cumulative\n")
 
 
 def test_pack_adds_missing_modes_to_both_files():

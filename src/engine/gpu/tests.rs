@@ -70,7 +70,7 @@ fn rust_and_wgsl_layouts_agree() {
         twisting_ratio quantum lift margin neighbor_counters cursor_counters slice_counters history_stride rounds braking
         preconditioned mean_mass largest_mass bath_step bath_momentum bath_noise size_classes free_tilts
         shear_rate kick_time scale_shear speed_limit load_factors typical_strain stiffest_ratio has_lid is_physical
-        counts_motion noise mobility tilts slides);
+        counts_motion noise mobility padding tilts slides);
     compare!(Arguments: strain index next_strain current start length noise_key partner_bits shear next_shear);
     compare!(SearchLine: box_force step box_direction retreats shear_force shear_direction);
     compare!(Update: alpha rewind steer beta step noise);

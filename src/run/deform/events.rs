@@ -1,11 +1,12 @@
 //! The plastic events of frictionless grains, and the return of a cycled packing to an earlier state. Both are read from
 //! the table, so a resumed run finds the same.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::table::{Table, path_beside};
-use crate::config::Loading;
-use crate::error::Result;
+use crate::config::{Deformation, Loading};
+use crate::error::{Error, Result};
 use crate::io::{beside, csv};
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
@@ -32,7 +33,7 @@ pub struct PlasticEvent {
     pub participation: f64,
 }
 
-pub(super) fn path_for(result: &Path) -> PathBuf {
+pub(crate) fn path_for(result: &Path) -> PathBuf {
     beside(&path_beside(result), "_events.csv")
 }
 
@@ -78,7 +79,15 @@ pub(super) fn find(table: &Table, loading: &Loading, dim: usize) -> Vec<PlasticE
     rows.zip(accounts).filter(|(_, [released, doubt])| *released > doubt.max(usual_doubt)).map(event).collect()
 }
 
-pub(super) fn save(path: &Path, events: &[PlasticEvent]) -> Result<()> {
+/// A run that has no such table leaves none of an earlier run beside its own files.
+pub(super) fn save_or_remove(path: &Path, events: Option<&[PlasticEvent]>) -> Result<()> {
+    let Some(events) = events else {
+        let header = HEADER.join(",").into_bytes();
+        let mut start = vec![0; header.len()];
+        let is_earlier =
+            std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header;
+        return if is_earlier { std::fs::remove_file(path).map_err(Error::io("remove", path)) } else { Ok(()) };
+    };
     let row = |event: &PlasticEvent| event.values().map(|value| Number(value).to_string()).to_vec();
     csv::save(path, &HEADER, events.iter().map(row))
 }
@@ -88,6 +97,12 @@ impl PlasticEvent {
     pub(crate) fn values(&self) -> [f64; 6] {
         [self.increment as f64, self.cycle as f64, self.strain, self.energy_drop, self.stress_drop, self.participation]
     }
+}
+
+/// If the run is to end in a limit cycle.
+pub(super) fn rows_per_cycle(deformation: &Deformation, loading: &Loading) -> Option<u64> {
+    let cycles = deformation.cycles.filter(|_| deformation.until_limit_cycle)?;
+    Some(loading.increments() / u64::from(cycles))
 }
 
 /// If the last row ends a cycle in a state that an earlier one has, or the start, the cycles since the latest such.

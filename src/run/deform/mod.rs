@@ -21,6 +21,7 @@ use std::path::PathBuf;
 
 pub(crate) use self::earlier::is_of_increments_alone;
 pub use self::events::PlasticEvent;
+pub(crate) use self::events::path_for as events_path;
 use self::files::Series;
 use self::path::Path;
 use self::recorder::Recorder;
@@ -47,14 +48,12 @@ use crate::model::record::Record;
 use crate::model::units::Units;
 use crate::protocol::{Balance, Certified, DEFAULT_INERTIAL_NUMBER, Dashpots, Frame, Protocol, Route, Start};
 
-/// How [`deform`] works. All fields but the first two mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
+/// How [`deform`] works. All fields but the first mean what those of [`RelaxOptions`](crate::RelaxOptions) do.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DeformOptions {
     /// The path.
     pub deformation: Deformation,
-    /// Ends the cycles as soon as one ends in a state that an earlier one did: off.
-    pub until_limit_cycle: bool,
     /// `None` is `Verlet` with friction, else `Quench`.
     pub protocol: Option<Protocol>,
     /// The residual to reach in every state that is certified.
@@ -82,7 +81,6 @@ impl Default for DeformOptions {
     fn default() -> Self {
         Self {
             deformation: Deformation::default(),
-            until_limit_cycle: false,
             protocol: None,
             tol: None,
             max_steps: DEFAULT_MAX_STEPS,
@@ -166,9 +164,16 @@ pub fn deform(
 }
 
 /// What the table of a finished deformation shows, if it is whole. `None` for a ladder too.
-pub(crate) fn stored_strength(table: &std::path::Path, loading: &Loading) -> Option<Strength> {
+pub(crate) fn stored_outcome(
+    table: &std::path::Path,
+    deformation: &Deformation,
+    loading: &Loading,
+) -> Option<(Strength, Option<u64>)> {
     loading.straining()?;
-    Table::read(table, loading.increments() + 1, loading).map(|table| Strength::of(&table))
+    let most_rows = loading.increments() + 1;
+    let rows_per_cycle = events::rows_per_cycle(deformation, loading);
+    let table = Table::read(table, rows_per_cycle.map_or(most_rows, |rows| rows + 1)..=most_rows, loading)?;
+    Some((Strength::of(&table), rows_per_cycle.and_then(|rows| events::period(&table, rows))))
 }
 
 fn with_coefficients(record: &Record, coefficients: Coefficients) -> Result<Cow<'_, Record>> {
@@ -214,7 +219,7 @@ impl DeformOptions {
         let returns_exactly =
             !friction && hold.unwrap_or_default() == Hold::Volume && inertial_number.or(strain_rate).is_none();
         require!(
-            !self.until_limit_cycle || (returns_exactly && cycles.is_some()),
+            !self.deformation.until_limit_cycle || (returns_exactly && cycles.is_some()),
             message!(Key("until_limit_cycle"), " is for slow cycles of frictionless grains at a fixed volume"),
             message!("give the most ", Key("cycles"), ", and no friction, rate or other hold")
         );
@@ -271,7 +276,7 @@ impl DeformOptions {
             let losses = self.out.as_deref().map_or(Ok(Vec::new()), |out| save(out, &last.record))?;
             losses.into_iter().for_each(|loss| warn(watcher, loss));
             let events = has_events.then(|| events::find(&table, &path.loading, space.dim));
-            events_table.iter().zip(&events).try_for_each(|(file, events)| events::save(file, events))?;
+            self.out.iter().try_for_each(|out| events::save_or_remove(&events::path_for(out), events.as_deref()))?;
             series.iter().try_for_each(|series| series.complete(table.rows.len() as u64)).map(|()| (last, events))
         });
         let closed = table.close(outcome.is_ok());
@@ -284,7 +289,8 @@ impl DeformOptions {
             other => other,
         };
         let (last, events) = outcome.map_err(in_increment)?;
-        let period = self.rows_per_cycle(path).and_then(|rows| events::period(&table, rows));
+        let period =
+            events::rows_per_cycle(&self.deformation, &path.loading).and_then(|rows| events::period(&table, rows));
         let unstressed = table.column("virial_pressure").into_iter().filter(|&pressure| pressure == 0.0).count();
         if 2 * unstressed > table.rows.len() {
             let rows = table.rows.len();
@@ -308,14 +314,6 @@ impl DeformOptions {
             events_table,
             period,
         })
-    }
-
-    /// If the run is to end in a limit cycle.
-    fn rows_per_cycle(&self, path: &Path) -> Option<u64> {
-        self.deformation
-            .cycles
-            .filter(|_| self.until_limit_cycle)
-            .map(|cycles| path.loading.increments() / u64::from(cycles))
     }
 
     /// This run's checkpoint, if there is one whose rows are still there. The table then holds those.
@@ -396,7 +394,13 @@ impl DeformOptions {
         } else if has_friction {
             continuous::follow(recorder, sample, bench, resumed, watcher)
         } else {
-            increments::follow(recorder, sample, resumed, self.rows_per_cycle(path), watcher)
+            increments::follow(
+                recorder,
+                sample,
+                resumed,
+                events::rows_per_cycle(&self.deformation, &path.loading),
+                watcher,
+            )
         }?;
         let file = self.out.clone();
         let other_files = series.map_or(Vec::new(), |series| series.paths(table.rows.len() as u64));

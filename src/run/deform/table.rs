@@ -31,18 +31,18 @@ impl Table {
         Self { log: result.map(|result| GrowingFile::new(path_beside(result), result)), ..Self::default() }
     }
 
-    /// The first rows of a file that this or an earlier release wrote for this path, if it has so many whole ones.
-    pub fn read(path: &Path, rows: u64, loading: &Loading) -> Option<Self> {
+    /// The first rows of a file that this or an earlier release wrote for this path, if it has enough whole ones.
+    pub fn read(path: &Path, rows: std::ops::RangeInclusive<u64>, loading: &Loading) -> Option<Self> {
         let bytes = std::fs::read(path).ok()?;
         // A killed run may have written a part of a row.
         let whole_lines = &bytes[..bytes.iter().rposition(|&byte| byte == b'\n')?];
         let mut reader = ::csv::Reader::from_reader(whole_lines);
         let columns: Vec<String> = reader.headers().ok()?.iter().map(str::to_owned).collect();
-        let mut records = reader.deserialize::<Vec<f64>>();
+        let records = reader.deserialize::<Vec<f64>>();
         let mut table = Self::default();
         let mut first_fraction = None;
-        for _ in 0..rows {
-            let values = records.next()?.ok()?;
+        for values in records.take(*rows.end() as usize) {
+            let values = values.ok()?;
             let cells = Cells(columns.iter().cloned().zip(values).collect());
             let first_fraction = *first_fraction.get_or_insert(cells.get("packing_fraction"));
             if !(first_fraction + cells.get("stress_xx") + cells.get("stress_xy") + cells.get("stress_yy")).is_finite()
@@ -51,7 +51,7 @@ impl Table {
             }
             table.push(cells.migrated(loading, first_fraction)).ok()?;
         }
-        Some(table)
+        rows.contains(&(table.rows.len() as u64)).then_some(table)
     }
 
     pub fn push(&mut self, cells: Cells) -> Result<()> {
@@ -80,7 +80,9 @@ impl Table {
     /// Takes up so many rows of an earlier run's file. Returns whether it has them.
     pub fn take_up(&mut self, rows: u64, loading: &Loading) -> Result<bool> {
         let Some(log) = &mut self.log else { return Ok(false) };
-        let Some(Self { columns, rows, .. }) = Self::read(&log.earlier_path(), rows, loading) else { return Ok(false) };
+        let Some(Self { columns, rows, .. }) = Self::read(&log.earlier_path(), rows..=rows, loading) else {
+            return Ok(false);
+        };
         let mut bytes = Vec::new();
         let lines = rows.iter().map(|row| texts(row));
         csv::write_rows(&mut bytes, b',', [columns.clone()].into_iter().chain(lines))
