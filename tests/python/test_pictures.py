@@ -189,4 +189,4 @@ def test_a_distribution_is_drawn_as_it_is_analysed(kind):
 
 def test_an_error_as_large_as_its_value_does_not_stretch_a_logarithmic_axis():
     Path("low.csv").write_text("x,y,y_error\n1,1,0.9999999999999\n2,10,1\n3,100,1\n")
-    assert {"1", "10", "100"} <= set(drawn("low.csv", "-x x -y y --log-y")[1])
+    assert {"10⁰", "10¹", "10²"} <= set(drawn("low.csv", "-x x -y y --log-y")[1])
