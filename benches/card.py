@@ -18,7 +18,6 @@ from typing import Any
 from versus_release import GLASS, draw_sand
 
 BEADS = "--dim 3 --youngs-modulus 70e9 --poisson-ratio 0.22 --density 2500 --diameter 5e-4 --virial-pressure 1e5"
-FEWEST_GRAINS = 64
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,12 @@ class Job:
     most_seconds: float | None = None
     # The flags of `deform`, if that is what is timed.
     path: str = ""
+    # Under `--shrink`. A box of wide sizes needs more.
+    fewest_grains: int = 64
 
 
 JOBS = [
-    Job("Glass sand, μ = 0.3, 100 kPa", 5000, GLASS, 20),
+    Job("Glass sand, μ = 0.3, 100 kPa", 5000, GLASS, 20, fewest_grains=500),
     Job("Discs, μ = 0.5, p = 1e-4 K", 1000, "--friction 0.5 --virial-pressure 1e-2", 10),
     Job("Discs, μ = 0.5, P = 1e-3", 100_000, "--friction 0.5 --pressure 1e-3", 20),
     Job("Equal spheres, P = 1e-9", 1024, "--dim 3 --size-ratio 1 --pressure 1e-9", 20),
@@ -85,7 +86,7 @@ def main() -> int:
         os.chdir(folder)
         Path("grainpack").symlink_to(binary)
         for job in JOBS:
-            grains = max(job.grains // options.shrink, FEWEST_GRAINS)
+            grains = max(job.grains // options.shrink, job.fewest_grains)
             report, seconds = run(job, grains, f"--backend gpu --adapter {options.adapter}")
             is_late = options.shrink == 1 and seconds > (job.most_seconds or job.patience)
             outcome = report.get("error") or f"{seconds:.1f} s{f', MISSED {job.most_seconds} s' * is_late}"
