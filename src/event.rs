@@ -43,7 +43,7 @@ pub struct Progress {
     pub phase: &'static str,
     /// Steps so far.
     pub steps: u64,
-    /// The targeted pressure over its target; 1 in a fixed box.
+    /// The targeted pressure over its target; exactly 1 without a target.
     pub pressure_ratio: f64,
     /// The larger of the force and torque residuals; infinite while nothing touches.
     pub residual: f64,

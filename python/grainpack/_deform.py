@@ -122,13 +122,13 @@ def deform(
     strength = table["peak_friction_angle"], table["residual_friction_angle"], table["dilatancy"]
     steady = table["steady_stress_ratio"], table["steady_packing_fraction"], table["steady_temperature"]
     last = Packing._of(grains, Run(**report))
-    return Deformed(last, columns, table["file"], *strength, *steady, _events(table["events"]), table["period"])
+    events = _events(table["event_columns"], table["events"])
+    return Deformed(last, columns, table["file"], *strength, *steady, events, table["period"])
 
 
-def _events(rows: list[list[float]] | None) -> dict[str, Floats] | None:
+def _events(names: list[str], rows: list[list[float]] | None) -> dict[str, Floats] | None:
     if rows is None:
         return None
-    names = "increment", "cycle", "strain", "energy_drop", "stress_drop", "participation"
     return dict(zip(names, np.array(rows, dtype=np.float64).reshape(-1, len(names)).T, strict=True))
 
 

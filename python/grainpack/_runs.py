@@ -64,7 +64,9 @@ class _Listener:
         _convert.warn([text], depth=5)
 
     def progress(self, phase: str, steps: int, ratio: float, residual: float, tolerance: float) -> None:
-        status = f"{phase:<8}  step {steps:<8}  P/Pt {ratio:<8.4f}  residual {residual:.1e}"
+        has_target = ratio != 1
+        pressure = f"P/Pt {ratio:<8.4f}  " if has_target else ""
+        status = f"{phase:<8}  step {steps:<8}  {pressure}residual {residual:.1e}"
         self._show(Progress(phase, steps, ratio, residual, tolerance), status)
 
     def share(self, task: str, share: float) -> None:

@@ -143,7 +143,9 @@ impl Monitor {
         }
         // The bar counts the digits of balance reached, and falls back at a rearrangement.
         self.show_status(phase, residual.ln() / tolerance.ln(), || {
-            format!("{phase:<8}  step {steps:<8}  P/Pt {pressure_ratio:<8.4}  residual {residual:.1e}")
+            let has_target = pressure_ratio != 1.0;
+            let pressure = if has_target { format!("P/Pt {pressure_ratio:<8.4}  ") } else { String::new() };
+            format!("{phase:<8}  step {steps:<8}  {pressure}residual {residual:.1e}")
         });
     }
 

@@ -112,6 +112,7 @@ pub(crate) struct Straining {
     pub amplitude: f64,
     pub step: f64,
     cycles: Option<u32>,
+    until_limit_cycle: bool,
     /// `None` is quasi-static.
     pub flow: Option<FlowRate>,
 }
@@ -226,7 +227,8 @@ impl Deformation {
             "that is {count:e} increments, and the limit is {MOST_INCREMENTS:e}",
             message!("raise ", Key("step"), ", or go on from the result")
         );
-        Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles: self.cycles, flow })
+        let Self { cycles, until_limit_cycle, .. } = *self;
+        Ok(Straining { hold: self.hold.unwrap_or_default(), amplitude, step, cycles, until_limit_cycle, flow })
     }
 
     fn ladder(&self, values: &[f64], target: fn(f64) -> Target) -> Result<Loading> {
@@ -252,6 +254,11 @@ impl Deformation {
 }
 
 impl Loading {
+    /// The rows of a cycle, if the run is to end once a state returns.
+    pub fn rows_between_returns(&self) -> Option<u64> {
+        self.straining().filter(|path| path.until_limit_cycle && path.cycles.is_some()).map(Straining::per_cycle)
+    }
+
     /// `None` for a ladder.
     pub fn straining(&self) -> Option<&Straining> {
         match self {

@@ -32,13 +32,15 @@ impl Claim {
         match self {
             Self::Packing | Self::Named => true,
             Self::Earlier(is_own) => is_own,
-            Self::Kind(text) => {
-                let mut head = Vec::new();
-                let read = std::fs::File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head));
-                read.is_ok() && (head.is_empty() || String::from_utf8_lossy(&head).contains(text))
-            }
+            Self::Kind(text) => head_of(path).is_some_and(|head| head.is_empty() || head.contains(text)),
         }
     }
+}
+
+pub(crate) fn head_of(path: &Path) -> Option<String> {
+    let mut head = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).ok()?;
+    Some(String::from_utf8_lossy(&head).into_owned())
 }
 
 fn is_same(first: &Path, second: &Path) -> bool {

@@ -31,7 +31,8 @@ pub(super) fn is_header_of_curve(line: &str) -> bool {
 pub(super) fn from_table(table: &Columns) -> Result<Option<Measurement>> {
     let Some((names, quantity)) = known_header(&table.names.join(",")) else { return Ok(None) };
     let needed: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
-    let is_numeric = |place: &usize| table.rows.iter().any(|row| row[*place].contains(|it: char| it.is_ascii_digit()));
+    let is_number = |cell: &str| cell.trim().replace(',', ".").parse::<f64>().is_ok();
+    let is_numeric = |place: &usize| table.rows.iter().any(|row| is_number(&row[*place]));
     let others = (0..table.names.len()).filter(|place| !needed.contains(place)).filter(is_numeric);
     let mut measurement = Measurement::new(quantity);
     for place in needed.iter().copied().chain(others) {

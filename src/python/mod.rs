@@ -134,6 +134,7 @@ fn deform(
     let table = Results::default()
         .value("file", table.map(|file| file.to_string_lossy().into_owned()))
         .value("columns", columns)
+        .value("event_columns", crate::PlasticEvent::columns())
         .value("events", events.map(|events| events.iter().map(crate::PlasticEvent::values).collect::<Vec<_>>()))
         .value("period", period)
         .value("peak_friction_angle", strength.map(|it| it.peak_friction_angle))

@@ -24,8 +24,7 @@ fn deforms_with_friction(config: &Config) -> bool {
 pub(crate) fn outcome_beside(config: &Config, result: &Path) -> Option<(Strength, Option<u64>)> {
     let loading = config.deform.loading(config.dim, config.walls.map(|wall| !wall)).ok()?;
     let table = table_path(&deformed_path(config, result));
-    stored_outcome(&table, &config.deform, &loading)
-        .filter(|_| !(deforms_with_friction(config) && is_of_increments_alone(&table)))
+    stored_outcome(&table, &loading).filter(|_| !(deforms_with_friction(config) && is_of_increments_alone(&table)))
 }
 
 /// Its name tells paths apart, so one that is there already is this one's, unless the packing is new.

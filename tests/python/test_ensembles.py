@@ -104,7 +104,7 @@ def test_a_sweep_gives_what_the_commands_do():
 def test_a_curve_is_drawn_as_a_spreadsheet_saves_it(files):
     run("analyze", *files, "--gaps h.csv --bins 6")
     header, *rows = (line.split(",")[::-1] for line in Path("h.csv").read_text().splitlines())
-    lines = [["Gaps"], [f'"{name.title()}"' for name in [*header, "remark"]], *([*row, "fine"] for row in rows)]
+    lines = [["Gaps"], [f'"{name.title()}"' for name in [*header, "remark"]], *([*row, "run 2"] for row in rows)]
     Path("saved.csv").write_text("".join(";".join(line) + "\r\n" for line in lines))
     for name in "h", "saved":
         run(f"plot {name}.csv -o h.png --data {name}_drawn.csv")

@@ -1,17 +1,17 @@
 //! The plastic events of frictionless grains, and the return of a cycled packing to an earlier state. Both are read from
 //! the table, so a resumed run finds the same.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::table::{Table, path_beside};
-use crate::config::{Deformation, Loading};
+use crate::config::Loading;
 use crate::error::{Error, Result};
+use crate::io::replace::head_of;
 use crate::io::{beside, csv};
 use crate::model::space::AXIS_NAMES;
 use crate::support::number::Number;
 
-pub(super) const HEADER: [&str; 6] = ["increment", "cycle", "strain", "energy_drop", "stress_drop", "participation"];
+pub(super) const HEADER: &str = "increment,cycle,strain,energy_drop,stress_drop,participation";
 /// Two states are one if their energies and stresses agree to this share. Balance at the default tolerance gives less.
 const SAME_STATE: f64 = 1e-6;
 
@@ -39,7 +39,7 @@ pub(crate) fn path_for(result: &Path) -> PathBuf {
 
 /// Of the increment that ends in this row, for each strain that the box has: the force that it works against before
 /// and after, which is a stress times the volume, and its own size.
-fn strokes(table: &Table, loading: &Loading, dim: usize, row: usize) -> Vec<([f64; 2], f64)> {
+fn forces_and_strains(table: &Table, loading: &Loading, dim: usize, row: usize) -> Vec<([f64; 2], f64)> {
     let ends = |column: &str| [row - 1, row].map(|row| table.cell(row, column));
     let sides: Vec<[f64; 2]> = AXIS_NAMES[..dim].iter().map(|axis| ends(&format!("l{axis}"))).collect();
     let times_volume =
@@ -59,9 +59,11 @@ pub(super) fn find(table: &Table, loading: &Loading, dim: usize) -> Vec<PlasticE
     let rows = 1..table.rows.len();
     let change = |row: usize, column: &str| table.cell(row, column) - table.cell(row - 1, column);
     let account = |row: usize| {
-        let strokes = strokes(table, loading, dim, row);
-        let work: f64 = strokes.iter().map(|([before, after], strain)| (before + after) / 2.0 * strain).sum();
-        let doubt: f64 = strokes.iter().map(|([before, after], strain)| ((after - before) / 2.0 * strain).abs()).sum();
+        let forces_and_strains = forces_and_strains(table, loading, dim, row);
+        let work: f64 =
+            forces_and_strains.iter().map(|([before, after], strain)| (before + after) / 2.0 * strain).sum();
+        let doubt: f64 =
+            forces_and_strains.iter().map(|([before, after], strain)| ((after - before) / 2.0 * strain).abs()).sum();
         [work - change(row, "energy"), doubt]
     };
     let accounts: Vec<[f64; 2]> = rows.clone().map(account).collect();
@@ -82,31 +84,27 @@ pub(super) fn find(table: &Table, loading: &Loading, dim: usize) -> Vec<PlasticE
 /// A run that has no such table leaves none of an earlier run beside its own files.
 pub(super) fn save_or_remove(path: &Path, events: Option<&[PlasticEvent]>) -> Result<()> {
     let Some(events) = events else {
-        let header = HEADER.join(",").into_bytes();
-        let mut start = vec![0; header.len()];
-        let is_earlier =
-            std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header;
+        let is_earlier = head_of(path).is_some_and(|head| head.starts_with(HEADER));
         return if is_earlier { std::fs::remove_file(path).map_err(Error::io("remove", path)) } else { Ok(()) };
     };
     let row = |event: &PlasticEvent| event.values().map(|value| Number(value).to_string()).to_vec();
-    csv::save(path, &HEADER, events.iter().map(row))
+    csv::save(path, &PlasticEvent::columns(), events.iter().map(row))
 }
 
 impl PlasticEvent {
-    /// In the order of the fields.
+    pub(crate) fn columns() -> Vec<&'static str> {
+        HEADER.split(',').collect()
+    }
+
+    /// In the order of the columns.
     pub(crate) fn values(&self) -> [f64; 6] {
         [self.increment as f64, self.cycle as f64, self.strain, self.energy_drop, self.stress_drop, self.participation]
     }
 }
 
-/// If the run is to end in a limit cycle.
-pub(super) fn rows_per_cycle(deformation: &Deformation, loading: &Loading) -> Option<u64> {
-    let cycles = deformation.cycles.filter(|_| deformation.until_limit_cycle)?;
-    Some(loading.increments() / u64::from(cycles))
-}
-
 /// If the last row ends a cycle in a state that an earlier one has, or the start, the cycles since the latest such.
-pub(super) fn period(table: &Table, rows_per_cycle: u64) -> Option<u64> {
+pub(super) fn period(table: &Table, loading: &Loading) -> Option<u64> {
+    let rows_per_cycle = loading.rows_between_returns()?;
     let last = table.rows.len() as u64 - 1;
     let agrees = |row: u64, column: &str, scale: &str| {
         let [earlier, now] = [row, last].map(|row| table.cell(row as usize, column));

@@ -61,7 +61,7 @@ impl<'a> Series<'a> {
         let has_run = table.is_file() || table.with_added_extension("part").is_file();
         let is_earlier = |row: u64| has_run && earlier.binary_search(&row).is_ok();
         let mut outputs = vec![(result.to_owned(), Claim::Packing), (table.clone(), Claim::Kind(TABLE_HEADER))];
-        outputs.extend(events.map(|path| (path.to_owned(), Claim::Kind("energy_drop,stress_drop"))));
+        outputs.extend(events.map(|path| (path.to_owned(), Claim::Kind(super::events::HEADER))));
         outputs.extend(series.rows().map(|row| (series.path(row), Claim::Earlier(is_earlier(row)))));
         series.stale = earlier.iter().filter(|&&row| !series.keeps(row)).map(|&row| series.path(row)).collect();
         outputs.extend(series.stale.iter().map(|path| (path.clone(), Claim::Earlier(false))));

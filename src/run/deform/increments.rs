@@ -21,8 +21,6 @@ struct Increments<'a> {
     recorder: Recorder<'a>,
     sample: Sample,
     prediction: Prediction,
-    /// If a limit cycle ends the path.
-    rows_per_cycle: Option<u64>,
 }
 
 /// Returns the last state. Unless the run resumes, the start is on the engine.
@@ -30,10 +28,9 @@ pub(super) fn follow(
     recorder: Recorder,
     sample: Sample,
     resumed: Option<(PathState, State)>,
-    rows_per_cycle: Option<u64>,
     watcher: &mut Watcher,
 ) -> Result<Certified> {
-    let mut increments = Increments { recorder, sample, prediction: Prediction::default(), rows_per_cycle };
+    let mut increments = Increments { recorder, sample, prediction: Prediction::default() };
     let previous = match resumed {
         Some((path_state, state)) => increments.resume(path_state, state)?,
         None => {
@@ -65,7 +62,7 @@ impl Increments<'_> {
             let certified = self.recorder.labelled(certified, &self.sample, steps);
             self.recorder.keep_if_due(&certified.record, watcher)?;
             previous = self.add_row(&certified.record, &previous)?;
-            if row == last_row || self.rows_per_cycle.is_some_and(|rows| period(self.recorder.table, rows).is_some()) {
+            if row == last_row || period(self.recorder.table, &self.recorder.path.loading).is_some() {
                 return Ok(certified);
             }
             if steps - last_restart_point >= STEPS_BETWEEN_RESTART_POINTS {

@@ -164,16 +164,12 @@ pub fn deform(
 }
 
 /// What the table of a finished deformation shows, if it is whole. `None` for a ladder too.
-pub(crate) fn stored_outcome(
-    table: &std::path::Path,
-    deformation: &Deformation,
-    loading: &Loading,
-) -> Option<(Strength, Option<u64>)> {
+pub(crate) fn stored_outcome(table: &std::path::Path, loading: &Loading) -> Option<(Strength, Option<u64>)> {
     loading.straining()?;
     let most_rows = loading.increments() + 1;
-    let rows_per_cycle = events::rows_per_cycle(deformation, loading);
-    let table = Table::read(table, rows_per_cycle.map_or(most_rows, |rows| rows + 1)..=most_rows, loading)?;
-    Some((Strength::of(&table), rows_per_cycle.and_then(|rows| events::period(&table, rows))))
+    let least_rows = loading.rows_between_returns().map_or(most_rows, |rows| rows + 1);
+    let table = Table::read(table, least_rows..=most_rows, loading)?;
+    Some((Strength::of(&table), events::period(&table, loading)))
 }
 
 fn with_coefficients(record: &Record, coefficients: Coefficients) -> Result<Cow<'_, Record>> {
@@ -289,8 +285,7 @@ impl DeformOptions {
             other => other,
         };
         let (last, events) = outcome.map_err(in_increment)?;
-        let period =
-            events::rows_per_cycle(&self.deformation, &path.loading).and_then(|rows| events::period(&table, rows));
+        let period = events::period(&table, &path.loading);
         let unstressed = table.column("virial_pressure").into_iter().filter(|&pressure| pressure == 0.0).count();
         if 2 * unstressed > table.rows.len() {
             let rows = table.rows.len();
@@ -394,13 +389,7 @@ impl DeformOptions {
         } else if has_friction {
             continuous::follow(recorder, sample, bench, resumed, watcher)
         } else {
-            increments::follow(
-                recorder,
-                sample,
-                resumed,
-                events::rows_per_cycle(&self.deformation, &path.loading),
-                watcher,
-            )
+            increments::follow(recorder, sample, resumed, watcher)
         }?;
         let file = self.out.clone();
         let other_files = series.map_or(Vec::new(), |series| series.paths(table.rows.len() as u64));

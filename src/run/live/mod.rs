@@ -81,7 +81,9 @@ impl LiveView {
 
     pub fn show(&mut self, packing: &Packing, progress: &Progress, is_last: bool, watcher: &mut Watcher) {
         let Progress { phase, steps, pressure_ratio, residual, .. } = *progress;
-        let title = format!("P/Pt = {pressure_ratio:.4}    residual {residual:.1e}    step {steps}, {phase}");
+        let has_target = pressure_ratio != 1.0;
+        let pressure = if has_target { format!("P/Pt = {pressure_ratio:.4}    ") } else { String::new() };
+        let title = format!("{pressure}residual {residual:.1e}    step {steps}, {phase}");
         let outcome = Figure::of_frame(packing, &title).and_then(|figure| {
             let first_size = self.size(&figure, ANIMATION_PIXELS);
             if let Some(animation) = self.animation.as_mut().filter(|animation| is_last || animation.is_due(steps)) {
