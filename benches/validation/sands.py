@@ -25,6 +25,8 @@ FLOWING = "--distribution uniform --size-ratio 1.5 --stiffness 1e4 --virial-pres
 # By dimension. The means leave out the first quarter.
 FLOW_STRAINS = {2: 12, 3: 4}
 MEAN_DIAMETER = 1.25
+# That of `deform`: the rate of a side over the shear rate, for a relative excess of pressure of 1.
+PISTON_GAIN = 0.1
 
 
 def friction_angle(stress_ratio: Any) -> Any:
@@ -128,20 +130,22 @@ class Sands(Deformations):
             self.run("deform", start, "--restitution", 0.5, *path.split(), "-o", out, "--threads", 1, "-q")
         return np.genfromtxt(out.with_suffix(".csv"), delimiter=",", names=True)
 
-    def flow_by_lammps(self, start: Path, rate: float, strain: float) -> Any:
-        """The means of the shear stress, the pressure and the temperature, at a fixed volume."""
+    def flow_by_lammps(self, start: Path, dim: int, rate: float, strain: float) -> Any:
+        """The means of the shear stress, the pressure, the temperature and the volume, under a piston like ours."""
         script = start.with_suffix(".in")
         self.run("convert", start, start.with_suffix(".data"), "--script", script)
         time_step = float(re.findall(r"timestep (\S+)", script.read_text())[0])
         samples = round(strain / (rate * time_step * 40))
+        piston = " ".join(f"{axis} pressure/mean 1 {PISTON_GAIN * rate}" for axis in "xyz"[:dim])
         work = (
             f"velocity all ramp vx 0 $(ly*{rate}) y 0 $(ly) sum yes units box\n"
-            f"fix shear all deform 1 xy erate {rate} remap v\ncompute heat all temp/deform\n"
-            "compute stress all pressure heat\n"
+            f"fix shear all deform/pressure 1 xy erate/rescale {rate} {piston} remap v\n"
+            "compute heat all temp/deform\ncompute stress all pressure heat\n"
+            "fix_modify shear temp heat\nfix_modify shear press stress\nvariable volume equal vol\n"
             f'variable temperature equal "c_heat*1.380649e-23*(atoms-1)/mass(all)"\nrun {10 * samples}\n'
             "reset_timestep 0\n"
-            f"fix means all ave/time 10 {3 * samples} {30 * samples} c_stress[4] c_stress v_temperature\n"
-            f"run {30 * samples}\nprint 'means $(-f_means[1]) $(f_means[2]) $(f_means[3])'\n"
+            f"fix means all ave/time 10 {3 * samples} {30 * samples} c_stress[4] c_stress v_temperature v_volume\n"
+            f"run {30 * samples}\nprint 'means $(-f_means[1]) $(f_means[2]) $(f_means[3]) $(f_means[4])'\n"
         )
         log = start.with_suffix(".log")
         if not log.exists():
@@ -157,32 +161,31 @@ class Sands(Deformations):
         return np.array(re.findall(r"^means (.*)", log.read_text(), re.MULTILINE)[0].split(), float)
 
     def flow_points(self, start: str, dim: int, number: float) -> Any:
-        """I, μ, φ and T/(γ̇ d)²: ours under a held pressure, and LAMMPS's at the volume that ours comes to."""
+        """μ, φ and the temperature, ours and LAMMPS's. Both go on from one state of steady flow."""
         name, path = f"{dim}D_{number}", f"--hold pressure --inertial-number {number} --shear"
-        speed = number / np.sqrt(4 / np.pi if dim == 2 else 6 / np.pi)
+        rate = number / np.sqrt(4 / np.pi if dim == 2 else 6 / np.pi) / MEAN_DIAMETER
         rows = self.flowed(f"{name}_long", start, f"{path} {FLOW_STRAINS[dim] + 1}")
         rows = rows[len(rows) // 4 :]
-        ours = [rows[column].mean() for column in ("shear_stress", "virial_pressure", "granular_temperature")]
-        self.flowed(name, start, f"{path} {FLOW_STRAINS[dim] // 3}")
+        columns = "shear_stress", "virial_pressure", "granular_temperature", "packing_fraction"
+        ours = [rows[column].mean() for column in columns]
+        last = self.flowed(name, start, f"{path} {FLOW_STRAINS[dim] // 3}")[-1]
         steady = self.work / "flows" / f"{name}.mat"
-        theirs = self.flow_by_lammps(steady, speed / MEAN_DIAMETER, FLOW_STRAINS[dim])
-        fractions = rows["packing_fraction"].mean(), self.run("analyze", steady)["packing_fraction"]
+        *theirs, volume = self.flow_by_lammps(steady, dim, rate, FLOW_STRAINS[dim])
+        last_volume = np.prod([last[f"l{axis}"] for axis in "xyz"[:dim]])
+        theirs.append(self.run("analyze", steady)["packing_fraction"] * last_volume / volume)
         return [
-            [number / np.sqrt(pressure), stress / pressure, fraction, temperature / speed**2]
-            for (stress, pressure, temperature), fraction in zip([ours, theirs], fractions, strict=True)
+            [stress / pressure, fraction, temperature] for stress, pressure, temperature, fraction in (ours, theirs)
         ]
 
     def flows(self, draw: Draw) -> Iterator[Figure]:
-        """Our curves are parabolas in the logarithms, read at the I that LAMMPS's pressure gives."""
         for dim in 2, 3:
             start = self.pack("flows", 1, f"-n 1000 --dim {dim} {FLOWING}")["file"]
             ours, theirs = np.transpose(in_pairs(partial(self.flow_points, start, dim), INERTIAL_NUMBERS), (1, 2, 0))
-            for place, name in enumerate(["μ", "φ", "Temperature"], start=1):
-                curve = np.polyfit(np.log(ours[0]), np.log(ours[place]), 2)
-                misses = 100 * (np.exp(np.polyval(curve, np.log(theirs[0]))) / theirs[place] - 1)
-                print(f"{name}, {dim}D, over LAMMPS's in %, at I = {theirs[0].round(3)}: {misses.round(1)}")
+            for place, name in enumerate(["μ", "φ", "Temperature"]):
+                misses = 100 * (ours[place] / theirs[place] - 1)
+                print(f"{name}, {dim}D, over LAMMPS's in %, at I = {INERTIAL_NUMBERS}: {misses.round(1)}")
                 yield f"{name} over LAMMPS's in %, {dim}D", list(misses), 0, 5
                 yield "Share of the four within 5%", list(abs(misses) < 5), 1, 0
                 if name != "Temperature":
-                    draw(place - 1, f"{dim}D", ours[0], ours[place])
-                    draw(place - 1, "LAMMPS", theirs[0], theirs[place])
+                    draw(place, f"{dim}D", INERTIAL_NUMBERS, ours[place])
+                    draw(place, "LAMMPS", INERTIAL_NUMBERS, theirs[place])

@@ -171,14 +171,15 @@ class Study:
         self.save("scaling")
 
     def exponents(self) -> Iterator[Check]:
-        rows = self.sweep("exponents")
+        """The excess is over the isostatic count of these grains, since z − 2d lacks 2d/N at jamming."""
+        rows, excess = self.sweep("exponents_discs") + self.sweep("exponents_spheres"), column("excess_z_isostatic")
         for dim in 2, 3:
             for exponent in 2, 2.5, 3, 3.5, 4:
                 own = where(rows, dim=dim, exponent=exponent)
-                points = curve(grouped(own, "pressure_target"), column("virial_pressure"), column("excess_z"))
+                points = curve(grouped(own, "pressure_target"), column("virial_pressure"), excess)
                 expected = 1 / (2 * exponent - 2)
                 yield Check(
-                    f"Slope of z − 2d against p, α = {exponent}, {dim}D",
+                    f"Slope of the excess z against p, α = {exponent}, {dim}D",
                     len(own),
                     *fit(points),
                     expected,
