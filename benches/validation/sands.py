@@ -161,7 +161,7 @@ class Sands(Deformations):
         return np.array(re.findall(r"^means (.*)", log.read_text(), re.MULTILINE)[0].split(), float)
 
     def flow_points(self, start: str, dim: int, number: float) -> Any:
-        """μ, φ and the temperature, ours and LAMMPS's. Both go on from one state of steady flow."""
+        """μ, φ and the temperature, ours and LAMMPS's. LAMMPS goes on from a state of our steady flow."""
         name, path = f"{dim}D_{number}", f"--hold pressure --inertial-number {number} --shear"
         rate = number / np.sqrt(4 / np.pi if dim == 2 else 6 / np.pi) / MEAN_DIAMETER
         rows = self.flowed(f"{name}_long", start, f"{path} {FLOW_STRAINS[dim] + 1}")
